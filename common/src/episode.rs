@@ -1,0 +1,144 @@
+//! One call of a simulator: what it is given and what it returns.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+use crate::random::derive;
+
+/// Why an episode is played. It sits in the top two bits of the seed, so that no search ever
+/// meets a validation seed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// Scores candidates for an algorithm.
+    Search = 0,
+    /// Picks the winner among the finalists.
+    Selection = 1,
+    /// Measures the winner. Nothing is selected on these.
+    Validation = 2,
+}
+
+/// Names one game, match or level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Episode {
+    /// Its place among the episodes of one evaluation, from 0.
+    pub index: u32,
+    /// The source of all its randomness.
+    pub seed: u64,
+}
+
+impl Episode {
+    /// The episode that all of an island's candidates play at `index` in one generation.
+    pub fn derive(
+        run_seed: u64,
+        purpose: Purpose,
+        island: u32,
+        generation: u64,
+        index: u32,
+    ) -> Self {
+        let bits = derive(&[run_seed, purpose as u64, island.into(), generation, index.into()]);
+        Self { index, seed: (purpose as u64) << 62 | bits >> 2 }
+    }
+
+    /// The held-out episode at `index`, which both a run's validation and `eval` play.
+    pub fn validation(run_seed: u64, index: u32) -> Self {
+        Self::derive(run_seed, Purpose::Validation, 0, 0, index)
+    }
+
+    /// Why it is played.
+    pub fn purpose(self) -> Purpose {
+        match self.seed >> 62 {
+            0 => Purpose::Search,
+            1 => Purpose::Selection,
+            _ => Purpose::Validation,
+        }
+    }
+}
+
+/// Named figures of an episode besides its score.
+pub type Metrics = Vec<(Cow<'static, str>, f64)>;
+
+/// What an episode came to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// Better is higher or lower, as the problem's goal says. It must be finite.
+    pub score: f64,
+    /// 0 if the genome is feasible, and otherwise how far it is from that.
+    pub violation: f64,
+    /// The episode's cost in the problem's own unit.
+    pub steps: u64,
+    /// Other figures, whose means are reported with the score.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Metrics,
+}
+
+impl Outcome {
+    /// A feasible outcome of one step.
+    pub fn new(score: f64) -> Self {
+        Self { score, violation: 0.0, steps: 1, metrics: Vec::new() }
+    }
+
+    /// Sets the violation.
+    pub fn violation(self, violation: f64) -> Self {
+        Self { violation, ..self }
+    }
+
+    /// Sets the steps.
+    pub fn steps(self, steps: u64) -> Self {
+        Self { steps, ..self }
+    }
+
+    /// Adds a metric.
+    pub fn metric(mut self, name: impl Into<Cow<'static, str>>, value: f64) -> Self {
+        self.metrics.push((name.into(), value));
+        self
+    }
+
+    /// Says which number cannot be ranked or averaged, if one cannot.
+    pub fn flaw(&self) -> Option<String> {
+        if !self.score.is_finite() {
+            Some(format!("the score is {}, not a finite number", self.score))
+        } else if !(self.violation.is_finite() && self.violation >= 0.0) {
+            Some(format!("the violation is {}, not a finite number of 0 or more", self.violation))
+        } else {
+            let (name, value) = self.metrics.iter().find(|(_, value)| !value.is_finite())?;
+            Some(format!("the metric `{name}` is {value}, not a finite number"))
+        }
+    }
+}
+
+/// Why an episode has no outcome.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The cause, in one line.
+    pub cause: String,
+    /// The end of what the evaluator wrote to its standard error.
+    pub log: String,
+    /// Whether the clock decided it, which a second run may not repeat.
+    pub timed_out: bool,
+}
+
+impl Failure {
+    /// A failure with a cause alone.
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), ..Self::default() }
+    }
+}
+
+/// Tells a running episode that nobody wants its outcome any more.
+#[derive(Debug, Default)]
+pub struct Cancel(AtomicBool);
+
+impl Cancel {
+    /// Asks the episode to end.
+    pub fn set(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Long episodes check this now and then. What they return once it is set is thrown away.
+    #[inline]
+    pub fn is_set(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

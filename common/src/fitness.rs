@@ -1,0 +1,84 @@
+//! How candidates are ranked: feasibility first, then the score.
+
+use std::cmp::Ordering;
+
+use serde::{Deserialize, Serialize};
+
+use crate::genome::Genome;
+
+/// Which way a score is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Goal {
+    /// Lower scores are better.
+    Minimize,
+    /// Higher scores are better.
+    Maximize,
+}
+
+impl Goal {
+    /// Turns a score into a cost, where lower is always better.
+    pub fn cost(self, score: f64) -> f64 {
+        match self {
+            Self::Minimize => score,
+            // Not `-score`, which would turn a score of 0 into one of -0.
+            Self::Maximize => 0.0 - score,
+        }
+    }
+
+    /// Turns a cost back into a score.
+    pub fn score(self, cost: f64) -> f64 {
+        self.cost(cost)
+    }
+}
+
+/// An evaluation reduced to what ranks it. The lesser fitness is the better one.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Fitness {
+    /// The mean violation: 0 if feasible, infinite if the candidate failed.
+    pub violation: f64,
+    /// The mean score, as a [cost](Goal::cost). Infinite if the candidate failed.
+    pub cost: f64,
+}
+
+impl Fitness {
+    /// Ranks behind every candidate that was scored.
+    pub const FAILED: Self = Self { violation: f64::INFINITY, cost: f64::INFINITY };
+
+    pub fn is_feasible(self) -> bool {
+        self.violation == 0.0
+    }
+
+    pub fn is_failed(self) -> bool {
+        self.violation == f64::INFINITY
+    }
+}
+
+impl Ord for Fitness {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.violation.total_cmp(&other.violation).then(self.cost.total_cmp(&other.cost))
+    }
+}
+
+impl PartialOrd for Fitness {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Fitness {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Fitness {}
+
+/// A genome with its fitness.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scored {
+    pub genome: Genome,
+    pub fitness: Fitness,
+}

@@ -1,0 +1,62 @@
+//! The one packed form of a genome, for the wire, the digest and checkpoints.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// A genome's genes, laid out as its [`Space`](crate::space::Space) says. Clones share memory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Genome(Arc<[f64]>);
+
+impl Genome {
+    /// Appends the genes as little-endian bytes.
+    pub fn pack_into(&self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.iter().flat_map(|gene| gene.to_le_bytes()));
+    }
+}
+
+impl Deref for Genome {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        &self.0
+    }
+}
+
+impl From<&[f64]> for Genome {
+    fn from(genes: &[f64]) -> Self {
+        Self(genes.into())
+    }
+}
+
+impl From<Vec<f64>> for Genome {
+    fn from(genes: Vec<f64>) -> Self {
+        Self(genes.into())
+    }
+}
+
+impl FromIterator<f64> for Genome {
+    fn from_iter<I: IntoIterator<Item = f64>>(genes: I) -> Self {
+        Self(genes.into_iter().collect())
+    }
+}
+
+impl Serialize for Genome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut bytes = Vec::with_capacity(self.len() * 8);
+        self.pack_into(&mut bytes);
+        serializer.serialize_bytes(&bytes)
+    }
+}
+
+impl<'de> Deserialize<'de> for Genome {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = serde_bytes::ByteBuf::deserialize(deserializer)?;
+        match bytes.as_chunks::<8>() {
+            (genes, []) => Ok(genes.iter().copied().map(f64::from_le_bytes).collect()),
+            _ => Err(D::Error::invalid_length(bytes.len(), &"a multiple of 8 bytes")),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The files that a spec names. A client reads them from its disk; everyone else gets them from
+//! the bundle that travels with the spec, so a submitted spec can make nobody open a file.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use sha2::{Digest, Sha256};
+
+use super::{Invalid, Source};
+use crate::limits;
+
+/// Files by their paths as the spec writes them. A folder's files are `folder/name`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bundle {
+    pub contents: BTreeMap<String, ByteBuf>,
+    /// The SHA-256, in hex, of files that operators install themselves.
+    pub hashes: BTreeMap<String, String>,
+}
+
+impl Bundle {
+    pub fn bytes(&self) -> usize {
+        self.contents.values().map(|contents| contents.len()).sum()
+    }
+}
+
+/// Where a problem gets its files. Errors have no place yet: add it with [`Invalid::at`].
+#[derive(Debug, Default)]
+pub struct Files {
+    /// The spec's folder, where the disk may be read.
+    folder: Option<PathBuf>,
+    bundle: RefCell<Bundle>,
+}
+
+impl Files {
+    pub fn none() -> Self {
+        Self::default()
+    }
+
+    /// Reads from `folder`, and remembers what was read.
+    pub fn on_disk(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()), ..Self::default() }
+    }
+
+    pub fn bundled(bundle: Bundle) -> Self {
+        Self { folder: None, bundle: RefCell::new(bundle) }
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    /// Everything that has been read.
+    pub fn into_bundle(self) -> Bundle {
+        self.bundle.into_inner()
+    }
+
+    pub fn read(&self, path: &str) -> Result<Vec<u8>, Invalid> {
+        let mut bundle = self.bundle.borrow_mut();
+        if let Some(contents) = bundle.contents.get(path) {
+            return Ok(contents.to_vec());
+        }
+        let room = limits::FILE_BYTES.saturating_sub(bundle.bytes());
+        let mut contents = Vec::new();
+        self.open(path, |file| file.take(room as u64 + 1).read_to_end(&mut contents))?;
+        if contents.len() > room {
+            let message = format!(
+                "with `{path}`, the spec's files pass the limit of {} MiB",
+                limits::FILE_BYTES >> 20
+            );
+            return Err(Invalid::new(message, "name fewer or smaller files"));
+        }
+        bundle.contents.insert(path.into(), contents.clone().into());
+        Ok(contents)
+    }
+
+    pub fn source(&self, path: &str) -> Result<Source, Invalid> {
+        Source::decode(path, &self.read(path)?)
+    }
+
+    /// A file's SHA-256. Only the hash travels, so the file may be of any size.
+    pub fn hash(&self, path: &str) -> Result<String, Invalid> {
+        let mut bundle = self.bundle.borrow_mut();
+        if let Some(hash) = bundle.hashes.get(path) {
+            return Ok(hash.clone());
+        }
+        let mut hasher = Sha256::new();
+        match bundle.contents.get(path) {
+            Some(contents) => hasher.update(contents),
+            None => drop(self.open(path, |mut file| io::copy(&mut file, &mut hasher))?),
+        }
+        let hash = format!("{:x}", hasher.finalize());
+        bundle.hashes.insert(path.into(), hash.clone());
+        Ok(hash)
+    }
+
+    pub fn is_file(&self, path: &str) -> bool {
+        let bundle = self.bundle.borrow();
+        bundle.contents.contains_key(path)
+            || bundle.hashes.contains_key(path)
+            || self.folder.as_ref().is_some_and(|folder| folder.join(path).is_file())
+    }
+
+    /// The sorted paths of the files in a folder and below it, hidden ones left out. A bundle holds
+    /// only those that were then read or hashed.
+    pub fn list(&self, folder: &str) -> Result<Vec<String>, Invalid> {
+        let prefix = format!("{}/", folder.trim_end_matches('/'));
+        let mut paths = Vec::new();
+        if let Some(base) = &self.folder {
+            walk(base, &prefix, &mut paths)
+                .map_err(|error| unreadable(&base.join(folder), &error))?;
+        } else {
+            let bundle = self.bundle.borrow();
+            let sent = bundle.contents.keys().chain(bundle.hashes.keys());
+            paths.extend(sent.filter(|path| path.starts_with(&prefix)).cloned());
+        }
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    fn open<T>(&self, path: &str, read: impl FnOnce(File) -> io::Result<T>) -> Result<T, Invalid> {
+        let Some(folder) = &self.folder else {
+            let help = "send the file's contents with the spec, as `archipel submit` does";
+            return Err(Invalid::new(
+                format!("the file `{path}` did not come with the spec"),
+                help,
+            ));
+        };
+        let path = folder.join(path);
+        File::open(&path).and_then(read).map_err(|error| unreadable(&path, &error))
+    }
+}
+
+fn walk(base: &Path, prefix: &str, paths: &mut Vec<String>) -> io::Result<()> {
+    for entry in base.join(prefix).read_dir()? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name.starts_with('.') {
+            continue;
+        }
+        // The entry's own type does not follow links, so a loop of them cannot trap us.
+        if entry.file_type()?.is_dir() {
+            walk(base, &format!("{prefix}{name}/"), paths)?;
+        } else if entry.path().is_file() {
+            paths.push(format!("{prefix}{name}"));
+        }
+    }
+    Ok(())
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Invalid {
+    Invalid::new(
+        format!("cannot read `{}`: {error}", path.display()),
+        "check the path: in a spec it is relative to the spec's folder",
+    )
+}

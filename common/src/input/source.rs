@@ -1,0 +1,132 @@
+//! A user's text file.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::{Invalid, Key, KeyPath, Node, locate};
+
+/// Text with a name for errors to cite. Its lines end in `\n`, however it was saved.
+#[derive(Clone, Debug)]
+pub struct Source {
+    name: String,
+    text: String,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Self { name: name.into(), text }
+    }
+
+    /// Reads UTF-8, or UTF-16 with a byte order mark, which PowerShell's `>` writes.
+    pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, Invalid> {
+        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+            let units: Vec<u16> = bytes.as_chunks::<2>().0.iter().copied().map(unit).collect();
+            Self::new(name, &String::from_utf16_lossy(&units))
+        };
+        match bytes {
+            [0xff, 0xfe, rest @ ..] => Ok(utf16(rest, u16::from_le_bytes)),
+            [0xfe, 0xff, rest @ ..] => Ok(utf16(rest, u16::from_be_bytes)),
+            _ => std::str::from_utf8(bytes).map(|text| Self::new(name, text)).map_err(|error| {
+                let at = error.valid_up_to();
+                Invalid::new("this is not UTF-8 text", "save the file as UTF-8").showing(
+                    name,
+                    &String::from_utf8_lossy(bytes),
+                    at..at + 1,
+                )
+            }),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Points an error at some bytes of [`text`](Self::text).
+    pub fn blame(&self, span: Range<usize>, error: Invalid) -> Invalid {
+        error.showing(&self.name, &self.text, span)
+    }
+
+    /// Points an error at a line and a column in characters, both counted from 0.
+    pub fn blame_line(&self, line: usize, column: usize, error: Invalid) -> Invalid {
+        let line_start: usize = self.text.split_inclusive('\n').take(line).map(str::len).sum();
+        let before = self.text[line_start..].chars().take_while(|&c| c != '\n').take(column);
+        let start = line_start + before.map(char::len_utf8).sum::<usize>();
+        self.blame(start..start + 1, error)
+    }
+
+    /// Parses TOML and hands it to `read`, whose errors then show their line.
+    pub fn read_toml<T>(
+        &self,
+        read: impl FnOnce(Node) -> Result<T, Invalid>,
+    ) -> Result<T, Invalid> {
+        let table: toml::Table = self.text.parse().map_err(|error: toml::de::Error| {
+            let help =
+                "write `key = value` on each line, with text in \"quotes\" and each key once";
+            self.blame(
+                error.span().unwrap_or(0..0),
+                Invalid::new(format!("not valid TOML: {}", error.message()), help),
+            )
+        })?;
+        from_toml(table.into(), &KeyPath::default())
+            .and_then(|root| read(Node::root(root)))
+            .map_err(|error| match locate::in_toml(&self.text, error.path(), error.blames_key()) {
+                Some(span) => self.blame(span, error),
+                None => error.within(&self.name),
+            })
+    }
+
+    /// Parses JSON and hands it to `read`, whose errors then show their line.
+    pub fn read_json<T>(
+        &self,
+        read: impl FnOnce(Node) -> Result<T, Invalid>,
+    ) -> Result<T, Invalid> {
+        let root = serde_json::from_str(&self.text).map_err(|error| {
+            let cause = error.to_string();
+            let cause = cause.split(" at line ").next().unwrap_or_default();
+            let help = "write JSON such as [1, -2.5] or {\"name\": 3}, with finite numbers and no comma at the end";
+            let (line, column) = (error.line().saturating_sub(1), error.column().saturating_sub(1));
+            self.blame_line(line, column, Invalid::new(format!("not valid JSON: {cause}"), help))
+        })?;
+        read(Node::root(root)).map_err(|error| match locate::in_json(&self.text, error.path()) {
+            Some(span) => self.blame(span, error),
+            None => error.within(&self.name),
+        })
+    }
+}
+
+/// Both formats become JSON values, so NaN and infinity are refused here for every key at once.
+pub(crate) fn from_toml(value: toml::Value, path: &KeyPath) -> Result<Value, Invalid> {
+    Ok(match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) if number.is_finite() => number.into(),
+        toml::Value::Float(number) => {
+            return Err(Invalid::new(
+                format!("{number} is not a finite number"),
+                "write an ordinary number",
+            )
+            .at(path));
+        }
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(moment) => moment.to_string().into(),
+        toml::Value::Array(items) => {
+            let items = items.into_iter().enumerate();
+            items
+                .map(|(index, item)| from_toml(item, &path.join(Key::Index(index))))
+                .collect::<Result<_, _>>()?
+        }
+        toml::Value::Table(table) => {
+            let entries = table.into_iter().map(|(name, item)| {
+                let item = from_toml(item, &path.join(Key::Name(name.clone())))?;
+                Ok((name, item))
+            });
+            Value::Object(entries.collect::<Result<_, Invalid>>()?)
+        }
+    })
+}

@@ -1,0 +1,24 @@
+//! The stated limits. `docs/reference.md` lists them for users.
+
+/// Bytes of a spec's text.
+pub const SPEC_BYTES: usize = 16 << 20;
+/// Bytes of all the files that travel with one spec.
+pub const FILE_BYTES: usize = 64 << 20;
+/// Bytes of one gRPC message: room for the largest spec with its files.
+pub const MESSAGE_BYTES: usize = 128 << 20;
+/// Genes of one genome.
+pub const GENES: usize = 1_000_000;
+/// Candidates of one island in one generation.
+pub const POPULATION: usize = 100_000;
+/// Islands of one run.
+pub const ISLANDS: usize = 10_000;
+/// Genes of one generation over all islands, which the coordinator holds in memory.
+pub const GENERATION_GENES: u64 = 200_000_000;
+/// Episodes of one generation over all islands.
+pub const GENERATION_EPISODES: u64 = 20_000_000;
+/// Episodes of one evaluation or validation.
+pub const EPISODES: u32 = 1_000_000;
+/// Running and paused runs on one coordinator.
+pub const OPEN_RUNS: usize = 1_000;
+/// Compute threads of one process.
+pub const THREADS: usize = 4_096;

@@ -1,0 +1,141 @@
+//! The standard test functions of continuous optimisation. Each has its minimum of 0 at the
+//! origin, but Rosenbrock's, which is at all ones.
+
+use std::f64::consts::{E, TAU};
+
+use serde_json::Value;
+
+use crate::episode::{Cancel, Episode, Failure, Outcome};
+use crate::fitness::Goal;
+use crate::genome::Genome;
+use crate::input::{Files, Invalid, Node, Table};
+use crate::limits;
+use crate::problem::{Problem, ProblemKind};
+use crate::space::Space;
+
+/// A function's name, its formula and its customary bounds.
+type Definition = (&'static str, fn(&[f64]) -> f64, (f64, f64));
+
+const FUNCTIONS: [Definition; 4] = [
+    ("sphere", sphere, (-5.12, 5.12)),
+    ("rosenbrock", rosenbrock, (-5.0, 10.0)),
+    ("rastrigin", rastrigin, (-5.12, 5.12)),
+    ("ackley", ackley, (-32.768, 32.768)),
+];
+
+fn sphere(point: &[f64]) -> f64 {
+    point.iter().map(|x| x * x).sum()
+}
+
+fn rosenbrock(point: &[f64]) -> f64 {
+    let term = |x: f64, next: f64| 100.0 * (next - x * x) * (next - x * x) + (1.0 - x) * (1.0 - x);
+    point.windows(2).map(|pair| term(pair[0], pair[1])).sum()
+}
+
+fn rastrigin(point: &[f64]) -> f64 {
+    point.iter().map(|x| x * x + 10.0 * (1.0 - libm::cos(TAU * x))).sum()
+}
+
+fn ackley(point: &[f64]) -> f64 {
+    let dimensions = point.len() as f64;
+    let radius = (sphere(point) / dimensions).sqrt();
+    let ripple = point.iter().map(|x| libm::cos(TAU * x)).sum::<f64>() / dimensions;
+    20.0 * (1.0 - libm::exp(-0.2 * radius)) + (E - libm::exp(ripple)).max(0.0)
+}
+
+pub struct Kind;
+
+impl ProblemKind for Kind {
+    fn name(&self) -> &str {
+        "function"
+    }
+
+    fn summary(&self) -> &str {
+        "Standard test functions, minimised"
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn build(&self, settings: &mut Table, _: &Files) -> Result<Box<dyn Problem>, Invalid> {
+        let options = FUNCTIONS.map(|function| (function.0, function));
+        let (name, formula, (min, max)) =
+            settings.choice("function", "sphere", &options, "What to minimise")?;
+        let least = if name == "rosenbrock" { 2 } else { 1 };
+        let dimensions =
+            settings.integer("dimensions", 10, least..=limits::GENES, "Genes of a genome")?;
+        Ok(Box::new(Function { formula, space: Space::reals(dimensions, min, max) }))
+    }
+
+    fn probes(&self) -> &[&str] {
+        &[
+            "function = 'sphere'",
+            "function = 'rosenbrock'",
+            "function = 'rastrigin'",
+            "function = 'ackley'",
+        ]
+    }
+}
+
+struct Function {
+    formula: fn(&[f64]) -> f64,
+    space: Space,
+}
+
+impl Problem for Function {
+    fn space(&self) -> &Space {
+        &self.space
+    }
+
+    fn goal(&self) -> Goal {
+        Goal::Minimize
+    }
+
+    fn noisy(&self) -> bool {
+        false
+    }
+
+    fn search_defaults(&self) -> String {
+        "islands = [{ algorithm = 'ga' }]\nstop.evaluations = 100000".into()
+    }
+
+    fn play(&self, genes: &[f64], _: Episode, _: &Cancel) -> Result<Outcome, Failure> {
+        Ok(Outcome::new((self.formula)(genes)))
+    }
+
+    fn write_genome(&self, genes: &[f64]) -> Value {
+        genes.into()
+    }
+
+    fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
+        genome
+            .list_of(self.space.max_genes())?
+            .iter()
+            .map(|gene| gene.number(-1e50..=1e50))
+            .collect()
+    }
+
+    fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
+        genes.iter().enumerate().map(|(index, &gene)| (format!("x{index}"), gene.into())).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_minimum_is_zero() {
+        assert_eq!([sphere(&[0.0; 5]), rosenbrock(&[1.0; 5]), rastrigin(&[0.0; 5])], [0.0; 3]);
+        assert!(ackley(&[0.0; 5]) < 1e-15);
+    }
+
+    #[test]
+    fn values_away_from_the_minimum() {
+        assert_eq!(sphere(&[1.0, -2.0]), 5.0);
+        assert_eq!(rosenbrock(&[-1.0, 2.0]), 104.0);
+        assert_eq!(rastrigin(&[0.5, 1.0]), 21.25);
+        assert!((ackley(&[1.0, 1.0]) - 3.625_384_938_440_363).abs() < 1e-12);
+    }
+}

@@ -1,0 +1,11 @@
+//! The built-in problems, one folder each.
+
+use std::sync::Arc;
+
+use crate::problem::ProblemKind;
+
+pub mod function;
+
+pub(crate) fn builtin() -> Vec<Arc<dyn ProblemKind>> {
+    vec![Arc::new(function::Kind)]
+}

@@ -1,0 +1,136 @@
+//! Genome spaces: products of blocks, laid out one after another in a genome.
+
+mod gene;
+mod vary;
+
+pub use gene::Gene;
+
+use crate::random::Stream;
+
+/// A run of genes with one meaning.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Block {
+    /// `length` reals, integers or choices of one kind.
+    Genes {
+        gene: Gene,
+        length: usize,
+        /// How far from a `[[start]]` genome to look first, in the gene's own unit.
+        spread: Option<f64>,
+    },
+    /// An ordering of `0..length`.
+    Permutation { length: usize },
+    /// Up to `max_records` records. Packed as their count, then each record's fields.
+    List { fields: Vec<Gene>, max_records: usize },
+}
+
+impl Block {
+    /// `length` genes of one kind.
+    pub fn of(gene: Gene, length: usize) -> Self {
+        Self::Genes { gene, length, spread: None }
+    }
+
+    /// How many of the genes at the front of `genes` are this block's.
+    pub fn width(&self, genes: &[f64]) -> usize {
+        match self {
+            Self::Genes { length, .. } | Self::Permutation { length } => *length,
+            Self::List { fields, max_records } => {
+                let records = genes.first().map_or(0, |&count| count as usize);
+                1 + records.min(*max_records) * fields.len()
+            }
+        }
+    }
+
+    fn sample(&self, genes: &mut Vec<f64>, stream: &mut Stream) {
+        match self {
+            Self::Genes { gene, length, .. } => {
+                genes.extend((0..*length).map(|_| gene.sample(stream)))
+            }
+            Self::Permutation { length } => {
+                let start = genes.len();
+                genes.extend((0..*length).map(|item| item as f64));
+                stream.shuffle(&mut genes[start..]);
+            }
+            Self::List { fields, max_records } => {
+                let records = stream.below(max_records + 1);
+                genes.push(records as f64);
+                for _ in 0..records {
+                    genes.extend(fields.iter().map(|field| field.sample(stream)));
+                }
+            }
+        }
+    }
+
+    fn contains(&self, genes: &[f64]) -> bool {
+        match self {
+            Self::Genes { gene, .. } => genes.iter().all(|&value| gene.contains(value)),
+            Self::Permutation { length } => {
+                let (items, mut seen) = (Gene::Choice { options: *length }, vec![false; *length]);
+                genes.iter().all(|&item| {
+                    items.contains(item) && !std::mem::replace(&mut seen[item as usize], true)
+                })
+            }
+            Self::List { fields, max_records } => {
+                Gene::Choice { options: max_records + 1 }.contains(genes[0])
+                    && fields
+                        .iter()
+                        .cycle()
+                        .zip(&genes[1..])
+                        .all(|(field, &value)| field.contains(value))
+            }
+        }
+    }
+}
+
+/// All the genomes that a search may propose.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Space {
+    pub blocks: Vec<Block>,
+}
+
+impl Space {
+    pub fn new(blocks: Vec<Block>) -> Self {
+        Self { blocks }
+    }
+
+    /// `length` reals between the same bounds.
+    pub fn reals(length: usize, min: f64, max: f64) -> Self {
+        Self::new(vec![Block::of(Gene::real(min, max), length)])
+    }
+
+    /// The genes of the longest genome.
+    pub fn max_genes(&self) -> usize {
+        self.blocks.iter().map(|block| block.width(&[f64::MAX])).sum()
+    }
+
+    /// Each block with its genes. `genes` must lie in this space.
+    pub fn split<'a>(
+        &'a self,
+        mut genes: &'a [f64],
+    ) -> impl Iterator<Item = (&'a Block, &'a [f64])> {
+        self.blocks.iter().map(move |block| {
+            let (own, rest) = genes.split_at(block.width(genes));
+            genes = rest;
+            (block, own)
+        })
+    }
+
+    /// Whether any list of numbers is a genome of this space.
+    pub fn contains(&self, mut genes: &[f64]) -> bool {
+        for block in &self.blocks {
+            match genes.split_at_checked(block.width(genes)) {
+                Some((own, rest)) if block.contains(own) => genes = rest,
+                _ => return false,
+            }
+        }
+        genes.is_empty()
+    }
+
+    /// A uniformly random genome.
+    pub fn sample(&self, stream: &mut Stream) -> Vec<f64> {
+        let mut genes = Vec::new();
+        for block in &self.blocks {
+            block.sample(&mut genes, stream);
+        }
+        genes
+    }
+}

@@ -1,0 +1,91 @@
+//! Means with their errors.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::episode::Outcome;
+
+/// A sample's mean and the standard error of that mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub mean: f64,
+    /// 0 for a sample of one.
+    pub stderr: f64,
+}
+
+impl Estimate {
+    /// Sums in the sample's order, so the result does not depend on who computed what.
+    pub fn of(sample: impl Iterator<Item = f64> + Clone) -> Self {
+        let count = sample.clone().count() as f64;
+        let mean = mean(sample.clone());
+        if count < 2.0 {
+            return Self { mean, stderr: 0.0 };
+        }
+        let squares: f64 = sample.map(|value| (value - mean) * (value - mean)).sum();
+        Self { mean, stderr: (squares / (count - 1.0) / count).sqrt().min(f64::MAX) }
+    }
+}
+
+/// The mean, or 0 of nothing. It stays finite even where evaluators return the largest float as a
+/// penalty.
+pub fn mean(sample: impl Iterator<Item = f64>) -> f64 {
+    let (count, sum) = sample.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
+    if count == 0.0 { 0.0 } else { (sum / count).clamp(f64::MIN, f64::MAX) }
+}
+
+/// What some episodes of one genome come to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub score: Estimate,
+    pub violation: f64,
+    pub episodes: u32,
+    pub steps: u64,
+    /// Each metric's mean over the episodes that report it.
+    pub metrics: BTreeMap<String, f64>,
+}
+
+impl Summary {
+    pub fn of<'a>(outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Self {
+        let mut samples = BTreeMap::<&str, Vec<f64>>::new();
+        for (name, value) in outcomes.clone().flat_map(|outcome| &outcome.metrics) {
+            samples.entry(name).or_default().push(*value);
+        }
+        Self {
+            score: Estimate::of(outcomes.clone().map(|outcome| outcome.score)),
+            violation: mean(outcomes.clone().map(|outcome| outcome.violation)),
+            episodes: outcomes.clone().count() as u32,
+            steps: outcomes.fold(0, |steps, outcome| steps.saturating_add(outcome.steps)),
+            metrics: samples
+                .into_iter()
+                .map(|(name, sample)| (name.to_owned(), mean(sample.into_iter())))
+                .collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_error_uses_the_sample_variance() {
+        let estimate = Estimate::of([1.0, 2.0, 3.0, 6.0].into_iter());
+        assert_eq!(estimate.mean, 3.0);
+        assert!((estimate.stderr - (14.0f64 / 12.0).sqrt()).abs() < 1e-15);
+        assert_eq!(Estimate::of([5.0].into_iter()), Estimate { mean: 5.0, stderr: 0.0 });
+    }
+
+    #[test]
+    fn huge_penalties_stay_finite() {
+        let estimate = Estimate::of([f64::MAX, f64::MAX, 0.0].into_iter());
+        assert!(estimate.mean.is_finite() && estimate.stderr.is_finite());
+    }
+
+    #[test]
+    fn a_metric_is_averaged_over_the_episodes_that_have_it() {
+        let outcomes = [Outcome::new(1.0).metric("won", 1.0), Outcome::new(3.0).steps(4)];
+        let summary = Summary::of(outcomes.iter());
+        assert_eq!((summary.score.mean, summary.steps, summary.metrics["won"]), (2.0, 5, 1.0));
+    }
+}
