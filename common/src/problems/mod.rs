@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::problem::ProblemKind;
 
 pub mod function;
+pub mod pvz;
 
 pub(crate) fn builtin() -> Vec<Arc<dyn ProblemKind>> {
-    vec![Arc::new(function::Kind)]
+    vec![Arc::new(function::Kind), Arc::new(pvz::Kind)]
 }

@@ -1,0 +1,38 @@
+//! Genomes as JSON.
+
+use serde_json::{Value, json};
+
+use super::lawn::Action;
+use super::level::Level;
+use super::schedule;
+use crate::genome::Genome;
+use crate::input::{Invalid, Node};
+use crate::limits;
+
+pub fn write_schedule(level: &Level, genes: &[f64]) -> Value {
+    let names = level.plant_names();
+    let write = |Action { second, plant, lane, column }| json!({"second": second, "plant": names[plant], "lane": lane, "column": column});
+    schedule::records(genes).iter().map(schedule::action).map(write).collect()
+}
+
+pub fn read_schedule(level: &Level, genome: &Node) -> Result<Genome, Invalid> {
+    const MAX_ACTIONS: usize = limits::GENES / 4 - 1;
+    let example = r#"[{"second": 0, "plant": "peashooter", "lane": 0, "column": 0}]"#;
+    let items = genome.list().map_err(|_| genome.expected(&format!("a list such as {example}")))?;
+    if items.len() > MAX_ACTIONS {
+        return Err(genome.expected(&format!("at most {MAX_ACTIONS} actions")));
+    }
+    let names = level.plant_names();
+    let read = |item: &Node| {
+        let mut table = item.table()?;
+        let action = Action {
+            second: table.required("second", "when, counted from 0")?.integer(0..=i32::MAX)?,
+            plant: table.required("plant", "its name, or \"shovel\"")?.position_among(&names)?,
+            lane: table.required("lane", "counted from 0")?.integer(0..=level.lanes - 1)?,
+            column: table.required("column", "counted from 0")?.integer(0..=level.columns - 1)?,
+        };
+        table.finish().map(|_| action)
+    };
+    let actions = items.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    Ok(schedule::genes(&actions).into())
+}
