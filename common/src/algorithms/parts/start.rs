@@ -1,0 +1,60 @@
+//! First populations: random, or centred on a user's `[[start]]` genomes.
+
+use super::numbers;
+use crate::genome::Genome;
+use crate::problem::Problem;
+use crate::random::Stream;
+use crate::space::{Block, Gene, Space};
+
+/// How far from a start to look where no `spread` says, as a share of the range.
+pub const DEFAULT_SPREAD: f64 = 0.1;
+
+/// A gene's spread around `value`, as a share of its range.
+pub fn spread_share(gene: Gene, spread: Option<f64>, value: f64) -> f64 {
+    let share = |spread| gene.position_of(value + spread) - gene.position_of(value);
+    spread.map_or(DEFAULT_SPREAD, share).clamp(1e-12, 0.5)
+}
+
+/// The mutation strength to begin with: the least spread around the first start.
+pub fn strength(space: &Space, starts: &[Genome]) -> f64 {
+    let blocks = starts.first().into_iter().flat_map(|start| space.split(start));
+    let shares = blocks.filter_map(|(block, values)| match block {
+        Block::Genes { gene, spread, .. } if gene.is_number() => {
+            Some(spread_share(*gene, *spread, *values.first()?))
+        }
+        _ => None,
+    });
+    shares.reduce(f64::min).unwrap_or(DEFAULT_SPREAD)
+}
+
+/// The starts themselves and then their neighbours, or random genomes if there are no starts.
+pub fn population(
+    problem: &dyn Problem,
+    starts: &[Genome],
+    size: usize,
+    stream: &mut Stream,
+) -> Vec<Genome> {
+    let member = |index: usize| match starts.get(index) {
+        Some(start) => start.clone(),
+        None if starts.is_empty() => problem.sample(stream).into(),
+        None => neighbour(problem, &starts[index % starts.len()], stream),
+    };
+    (0..size).map(member).collect()
+}
+
+fn neighbour(problem: &dyn Problem, start: &Genome, stream: &mut Stream) -> Genome {
+    let mut genes = Vec::with_capacity(start.len());
+    for (block, values) in problem.space().split(start) {
+        genes.extend(values.iter().map(|&value| match *block {
+            Block::Genes { gene, spread, .. } if gene.is_number() => {
+                let step = spread_share(gene, spread, value) * stream.normal();
+                gene.value_at(gene.position_of(value) + step)
+            }
+            _ => value,
+        }));
+    }
+    if !numbers::suits(problem.space()) || genes[..] == start[..] {
+        problem.mutate(&mut genes, strength(problem.space(), std::slice::from_ref(start)), stream);
+    }
+    genes.into()
+}

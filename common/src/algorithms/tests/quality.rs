@@ -1,0 +1,90 @@
+use super::*;
+use crate::algorithms::builtin;
+use crate::space::{Block, Gene};
+
+/// What each algorithm that suits the toy reaches with its defaults.
+fn results(toy: &Toy, evaluations: usize) -> Vec<(&'static str, Outcome)> {
+    let search = |kind: AlgorithmKind| {
+        let mut algorithm =
+            create(&kind, "", toy.setup((kind.default_population)(toy), 1)).unwrap();
+        (kind.name, toy.search(&mut *algorithm, evaluations))
+    };
+    builtin().into_iter().filter(|kind| (kind.suits)(&toy.space)).map(search).collect()
+}
+
+fn assert_all_reach(toy: &Toy, evaluations: usize, target: f64) {
+    let results = results(toy, evaluations);
+    let reaches = |outcome: &Outcome| outcome.violation == 0.0 && outcome.score <= target;
+    assert!(results.iter().all(|(_, outcome)| reaches(outcome)), "{results:?}");
+}
+
+#[test]
+fn reals_converge() {
+    assert_all_reach(&Toy::new(Space::reals(10, -5.0, 5.0), bowl), 30_000, 1e-8);
+}
+
+#[test]
+fn an_optimum_on_the_bounds_is_reached() {
+    assert_all_reach(&Toy::new(Space::reals(10, -5.0, 0.0), bowl), 30_000, 10.0 + 1e-6);
+}
+
+#[test]
+fn integers_do_not_freeze_beside_reals() {
+    let blocks = vec![Block::of(Gene::integer(-50, 50), 8), Block::of(Gene::real(-5.0, 5.0), 4)];
+    assert_all_reach(&Toy::new(Space::new(blocks), bowl), 30_000, 1e-4);
+}
+
+#[test]
+fn a_tour_of_a_circle_is_untangled() {
+    let tour = |stops: &[f64]| {
+        let legs = stops.iter().zip(stops.iter().cycle().skip(1)).map(|(a, b)| (a - b).abs());
+        Outcome::new(legs.map(|leg| libm::sin(leg / 30.0 * std::f64::consts::PI)).sum())
+    };
+    let toy = Toy::new(Space::new(vec![Block::Permutation { length: 30 }]), tour);
+    assert_all_reach(&toy, 30_000, 3.2);
+}
+
+#[test]
+fn a_list_grows_to_spell_a_word() {
+    let misses = |list: &[f64]| {
+        let word = [3.0, 1.0, 4.0, 1.0, 5.0, 2.0, 0.0];
+        let hits = word.iter().zip(&list[1..]).filter(|(a, b)| a == b).count();
+        Outcome::new(list[0].max(7.0) - hits as f64)
+    };
+    let block = Block::List { fields: vec![Gene::Choice { options: 6 }], max_records: 30 };
+    assert_all_reach(&Toy::new(Space::new(vec![block]), misses), 10_000, 0.0);
+}
+
+#[test]
+fn feasibility_comes_before_the_score() {
+    let fenced = |genes: &[f64]| bowl(genes).violation((genes[0] + 4.0).max(0.0));
+    assert_all_reach(&Toy::new(Space::reals(4, -5.0, 5.0), fenced), 20_000, 25.1);
+}
+
+#[test]
+fn recommendations_average_luck_away() {
+    let toy = Toy { noise: 5.0, ..Toy::new(Space::reals(6, -5.0, 5.0), bowl) };
+    assert_all_reach(&toy, 20_000, 0.25);
+    let choices = Space::new(vec![Block::of(Gene::Choice { options: 3 }, 20)]);
+    assert_all_reach(&Toy { noise: 1.5, ..Toy::new(choices, bowl) }, 20_000, 1.0);
+}
+
+#[test]
+fn a_better_migrant_is_taken_up_and_worse_ones_do_no_harm() {
+    let toy = Toy::new(Space::reals(10, -5.0, 5.0), bowl);
+    for kind in builtin() {
+        let population = (kind.default_population)(&toy);
+        let mut algorithm = create(&kind, "", toy.setup(population, 1)).unwrap();
+        let abroad = &mut Stream::new(2);
+        for _ in 0..30_000 / population {
+            toy.generation(&mut *algorithm, 0);
+            algorithm.immigrate(&toy, &[toy.score(toy.sample(abroad).into(), 0)]);
+        }
+        assert!(bowl(&algorithm.recommend(&toy)).score < 1e-8, "{}", kind.name);
+
+        let mut algorithm = create(&kind, "", toy.setup(population, 1)).unwrap();
+        toy.generation(&mut *algorithm, 0);
+        algorithm.immigrate(&toy, &[toy.score(vec![1.0; 10].into(), 0)]);
+        assert_eq!(toy.search(&mut *algorithm, 1).score, 0.0, "{}", kind.name);
+    }
+}
