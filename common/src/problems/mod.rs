@@ -6,7 +6,8 @@ use crate::problem::ProblemKind;
 
 pub mod function;
 pub mod pvz;
+pub mod rps;
 
 pub(crate) fn builtin() -> Vec<Arc<dyn ProblemKind>> {
-    vec![Arc::new(function::Kind), Arc::new(pvz::Kind)]
+    vec![Arc::new(function::Kind), Arc::new(pvz::Kind), Arc::new(rps::Kind)]
 }

@@ -1,0 +1,160 @@
+use serde_json::{Value, json};
+
+use super::Kind;
+use crate::episode::{Cancel, Episode};
+use crate::genome::Genome;
+use crate::input::{Bundle, Files, Invalid, Source};
+use crate::problem::{Problem, ProblemKind};
+use crate::random::Stream;
+use crate::registry::build;
+
+fn problem(settings: &str) -> Box<dyn Problem> {
+    build(&Kind, settings).unwrap()
+}
+
+fn read(problem: &dyn Problem, genome: &Value) -> Result<Genome, Invalid> {
+    Source::new("genome.json", &genome.to_string()).read_json(|root| problem.read_genome(&root))
+}
+
+fn score(problem: &dyn Problem, genes: &[f64], index: u32) -> f64 {
+    problem.play(genes, Episode::validation(1, index), &Cancel::default()).unwrap().score
+}
+
+/// One side's moves in the first match.
+fn moves(problem: &dyn Problem, genes: &[f64], side: &str) -> String {
+    problem.details(genes, Episode::validation(1, 0))["matches"][0][side].as_str().unwrap().into()
+}
+
+fn against_recording(text: &str) -> Result<Box<dyn Problem>, Invalid> {
+    let mut bundle = Bundle::default();
+    bundle.contents.insert("game.txt".into(), text.as_bytes().to_vec().into());
+    Source::new("spec", "rounds = 7\nopponents = ['recorded:game.txt']")
+        .read_toml(|root| Kind.build(&mut root.table()?, &Files::bundled(bundle)))
+}
+
+#[test]
+fn exhaustive_search_finds_the_known_optima_at_depth_one() {
+    for (opponent, optimum) in [("rock", 100.0), ("rpsp", 76.0)] {
+        let problem = problem(&format!("depth = 1\nopponents = ['{opponent}']"));
+        let scores = (0..3u32.pow(10)).map(|number| {
+            let genes: Vec<f64> = (0..10).map(|at| f64::from(number / 3u32.pow(at) % 3)).collect();
+            score(&*problem, &genes, 0)
+        });
+        assert_eq!(scores.fold(f64::MIN, f64::max), optimum);
+    }
+}
+
+#[test]
+fn a_table_reads_the_last_rounds_in_base_nine_with_the_oldest_first() {
+    let digit = |letter: char| "srp".find(letter).unwrap();
+    for depth in 1..=4 {
+        let problem = problem(&format!("depth = {depth}\nrounds = 300\nopponents = 'random'"));
+        let genes = problem.sample(&mut Stream::new(3));
+        let genome = problem.write_genome(&genes);
+        assert_eq!(*read(&*problem, &genome).unwrap(), *genes);
+        let [mine, theirs] = ["mine", "theirs"]
+            .map(|side| moves(&*problem, &genes, side).chars().map(digit).collect::<Vec<_>>());
+        for round in 0..300 {
+            let expected = if round < depth {
+                &genome["opening"][round]
+            } else {
+                let entry =
+                    (round - depth..round).fold(0, |sum, at| 9 * sum + 3 * mine[at] + theirs[at]);
+                &genome["table"][entry]
+            };
+            assert_eq!(*expected, mine[round], "round {round} at depth {depth}");
+        }
+    }
+}
+
+#[test]
+fn each_opponent_plays_as_its_name_says() {
+    // It plays rock, paper, scissors, rock and so on, whatever it meets.
+    let rotor = json!({"opening": [1], "table": [1, 1, 1, 2, 2, 2, 0, 0, 0]});
+    for (opponent, expected) in [
+        ("rock", "rrrrrrr"),
+        ("Paper", "ppppppp"),
+        ("scissors", "sssssss"),
+        ("rpsp", "rpsprps"),
+        ("cycle:1202", "rpsprps"),
+        ("cycle: SSr", "ssrssrs"),
+        ("biased:0,0,0.5", "ppppppp"),
+        ("copy", "rrpsrps"),
+        ("beat_last", "rpsrpsr"),
+        ("win-stay-lose-shift", "rpsrpsr"),
+        ("frequency", "rpprppr"),
+        ("markov", "rrrpsrp"),
+    ] {
+        let problem = problem(&format!("rounds = 7\nopponents = ['{opponent}']"));
+        let played = moves(&*problem, &read(&*problem, &rotor).unwrap(), "theirs");
+        assert_eq!(played, expected, "{opponent}");
+    }
+    let problem = problem("rounds = 4\nopponents = 'win-stay-lose-shift'");
+    assert_eq!(moves(&*problem, &problem.preset("rock").unwrap(), "theirs"), "rppp");
+}
+
+#[test]
+fn the_score_is_the_mean_over_the_opponents() {
+    let problem = problem("opponents = ['scissors', 'scissors', 'rock', 'rpsp']");
+    assert_eq!(score(&*problem, &problem.preset("rock").unwrap(), 0), (200.0 - 25.0) / 4.0);
+}
+
+#[test]
+fn only_random_opponents_make_it_noisy() {
+    let steady = problem("opponents = ['rpsp', 'copy', 'frequency', 'markov:2']");
+    let biased = problem("rounds = 10000\nopponents = ['biased:6,3,1']");
+    let rock = steady.preset("rock").unwrap();
+    assert!(!steady.noisy() && biased.noisy());
+    assert_eq!(score(&*steady, &rock, 0), score(&*steady, &rock, 1));
+    assert_ne!(score(&*biased, &rock, 0), score(&*biased, &rock, 1));
+    assert!((score(&*biased, &rock, 0) - 5000.0).abs() < 300.0);
+}
+
+#[test]
+fn a_recorded_game_repeats_the_persons_moves() {
+    for text in ["r p\np p\ns r\n", "\u{feff}# mine\r\nRock,2\r\n\r\n P ; p # tie\r\n0"] {
+        let problem = against_recording(text).unwrap();
+        assert_eq!(moves(&*problem, &problem.preset("rock").unwrap(), "theirs"), "rpsrpsr");
+    }
+    for (text, expected) in
+        [("r\np lizard", "game.txt:2:3"), ("r p s", "a third move"), ("# none", "no rounds")]
+    {
+        let error = against_recording(text).err().unwrap().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn bad_settings_name_the_value_and_the_fix() {
+    for (settings, expected) in [
+        ("depth = 5", "from 1 to 4"),
+        ("rounds = 0", "from 1 to 1000000"),
+        ("opponents = []", "1 to 1000 opponents"),
+        ("opponents = ['rok']", "did you mean `rock`"),
+        ("opponents = ['rock:2']", "`rock` alone"),
+        ("opponents = ['cycle:123']", "`cycle:123` is not"),
+        ("opponents = ['cycle:']", "`cycle:1202`"),
+        ("opponents = ['biased:0,0,0']", "not all 0"),
+        ("opponents = ['biased:1,inf,1']", "`biased:1,2,1`"),
+        ("opponents = ['biased:1,nan,1']", "`biased:1,2,1`"),
+        ("opponents = ['markov:99']", "from 1 to 6"),
+        ("opponents = ['recorded']", "--save"),
+    ] {
+        let error = build(&Kind, settings).err().unwrap().to_string();
+        assert!(error.contains(expected) && error.contains("settings:1:"), "{error}");
+    }
+}
+
+#[test]
+fn bad_genomes_name_the_value_and_the_fix() {
+    let nine = [0; 9];
+    for (settings, genome, expected) in [
+        ("", json!({"opening": [0], "table": [0, 1]}), "a list of 9, since the depth is 1"),
+        ("depth = 2", json!({"opening": [0], "table": nine}), "a list of 2, since the depth is 2"),
+        ("", json!({"opening": [3], "table": nine}), "2 for paper"),
+        ("", json!({"opening": [0], "tabel": nine}), "did you mean `table`"),
+    ] {
+        let error = read(&*problem(settings), &genome).unwrap_err().to_string();
+        assert!(error.contains(expected) && error.contains("genome.json:1:"), "{error}");
+    }
+}
