@@ -7,6 +7,7 @@ use crate::episode::{Cancel, Episode, Failure, Outcome};
 use crate::fitness::Goal;
 use crate::genome::Genome;
 use crate::input::{Files, Invalid, Node, Source, Table};
+use crate::program::Program;
 use crate::random::Stream;
 use crate::space::Space;
 use crate::view::{Game, Listing, Replay};
@@ -92,6 +93,11 @@ pub trait Problem: Send + Sync {
 
     /// The inverse of [`write_genome`](Self::write_genome).
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid>;
+
+    /// The user's program that plays the episodes in place of [`play`](Self::play).
+    fn program(&self) -> Option<&Program> {
+        None
+    }
 
     /// What the score counts, such as "lines".
     fn unit(&self) -> &str {

@@ -4,10 +4,16 @@ use std::sync::Arc;
 
 use crate::problem::ProblemKind;
 
+pub mod command;
 pub mod function;
 pub mod pvz;
 pub mod rps;
 
 pub(crate) fn builtin() -> Vec<Arc<dyn ProblemKind>> {
-    vec![Arc::new(function::Kind), Arc::new(pvz::Kind), Arc::new(rps::Kind)]
+    vec![
+        Arc::new(command::Kind),
+        Arc::new(function::Kind),
+        Arc::new(pvz::Kind),
+        Arc::new(rps::Kind),
+    ]
 }

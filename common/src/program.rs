@@ -1,0 +1,72 @@
+//! A user's program that plays a problem's episodes. This is only its description: workers run it,
+//! and only from a spec that their own operator named.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::parameters::Parameters;
+
+/// How a program is given its episodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// It starts once per compute slot, and answers a line with a line.
+    Persistent,
+    /// It starts for each episode, and its last line of output is the score.
+    Once,
+}
+
+impl Mode {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Persistent => "persistent",
+            Self::Once => "once",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    pub name: String,
+    /// How many of a worker's threads one episode takes.
+    pub threads: u32,
+    /// The executable and its arguments. Never empty.
+    pub command: Vec<String>,
+    pub mode: Mode,
+    /// Its version: each file's path from the spec's folder, with its SHA-256.
+    pub files: BTreeMap<String, String>,
+    pub parameters: Parameters,
+}
+
+impl Program {
+    /// What keeps this offer from playing for a run of `wanted`. Bounds and threads may differ.
+    pub fn differences(&self, wanted: &Self) -> Vec<String> {
+        let (ours, theirs) = (self.traits(), wanted.traits());
+        let all: BTreeSet<&String> = ours.keys().chain(theirs.keys()).collect();
+        let difference = |what: &String| match (ours.get(what), theirs.get(what)) {
+            (Some(ours), Some(theirs)) if ours == theirs => None,
+            (Some(ours), Some(theirs)) => {
+                Some(format!("{what} differs: {ours} in the offer, {theirs} in the run"))
+            }
+            (Some(_), None) => Some(format!("{what} is in the offer but not in the run")),
+            (None, _) => Some(format!("{what} is in the run but not in the offer")),
+        };
+        all.into_iter().filter_map(difference).collect()
+    }
+
+    /// All that must agree, in words.
+    fn traits(&self) -> BTreeMap<String, String> {
+        let whole = [
+            ("the name".into(), format!("`{}`", self.name)),
+            ("the command".into(), format!("{:?}", self.command)),
+            ("the mode".into(), self.mode.name().into()),
+        ];
+        let files = self
+            .files
+            .iter()
+            .map(|(path, hash)| (format!("the file `{path}`"), format!("SHA-256 {hash:.16}")));
+        let parameters = self
+            .parameters
+            .iter()
+            .map(|parameter| (format!("the parameter `{}`", parameter.name), parameter.shape()));
+        whole.into_iter().chain(files).chain(parameters).collect()
+    }
+}

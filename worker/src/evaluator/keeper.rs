@@ -1,0 +1,201 @@
+//! Makes sure that nothing a program starts outlives its worker, even one ended by `kill -9`.
+//!
+//! Between the worker and each program stands a keeper: a fork of the worker that holds one end of
+//! a socket, the lifeline. When the program exits or the lifeline closes, the keeper ends the
+//! program's process group. On Linux it also adopts orphans, and so ends those that left the group.
+//! Last it sends the program's wait status down the lifeline.
+//!
+//! The worker has threads, so the keeper may only make system calls: no allocation, lock or panic.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString};
+use std::io;
+use std::mem::zeroed;
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::ptr::{null, null_mut};
+
+use libc::{c_int, pid_t};
+
+/// The keeper's only open file.
+const LIFELINE: RawFd = 0;
+/// Between SIGTERM and SIGKILL, so that a wrapper such as `docker run` can pass the signal on.
+const GRACE: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 500_000_000 };
+
+/// Starts a program under a keeper, which removes `scratch` at the end if it is empty. Returns the
+/// keeper, whose pipes are the program's, and the lifeline.
+pub(super) fn spawn(mut command: Command, scratch: &Path) -> io::Result<(Child, UnixStream)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    let (lifeline, scratch) = (theirs.as_raw_fd(), CString::new(scratch.as_os_str().as_bytes())?);
+    // In a group of its own, the keeper survives a signal to the worker's group.
+    command.process_group(0);
+    // SAFETY: `split` only makes system calls, and `theirs` stays open until `spawn` returns.
+    unsafe { command.pre_exec(move || split(lifeline, &scratch)) };
+    Ok((command.spawn()?, ours))
+}
+
+/// Forks. The child returns, to become the program; the parent is the keeper and never does.
+fn split(lifeline: RawFd, scratch: &CStr) -> io::Result<()> {
+    let before = block_signals();
+    system::adopt_orphans();
+    // SAFETY: this process has one thread, and both sides go on with system calls alone.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => {
+            system::die_with_parent();
+            // SAFETY: `before` is an initialised set.
+            unsafe {
+                libc::setpgid(0, 0);
+                libc::sigprocmask(libc::SIG_SETMASK, &before, null_mut());
+            }
+            Ok(())
+        }
+        program => keep(program, lifeline, scratch),
+    }
+}
+
+fn keep(program: pid_t, lifeline: RawFd, scratch: &CStr) -> ! {
+    let mut status: c_int = 0;
+    // SAFETY: every pointer is to a live local. The program is reaped only after the last signal
+    // to its group, so its id cannot have passed to another process.
+    unsafe {
+        libc::setpgid(program, program);
+        libc::dup2(lifeline, LIFELINE);
+        system::close_from(LIFELINE + 1);
+        while !has_exited(program) {
+            if sleep(None) {
+                libc::kill(-program, libc::SIGTERM);
+                if !has_exited(program) {
+                    sleep(Some(&GRACE));
+                }
+                break;
+            }
+        }
+        libc::kill(-program, libc::SIGKILL);
+        libc::kill(program, libc::SIGKILL);
+        libc::waitpid(program, &mut status, 0);
+        // Each orphan that dies leaves its own children to us.
+        while system::kill_children() && libc::wait(null_mut()) > 0 {}
+        libc::rmdir(scratch.as_ptr());
+        libc::write(LIFELINE, (&raw const status).cast(), size_of::<c_int>());
+        libc::_exit(0)
+    }
+}
+
+/// Returns the mask as it was.
+fn block_signals() -> libc::sigset_t {
+    extern "C" fn wake(_: c_int) {}
+    // SAFETY: a zeroed set is valid, and the handler does nothing.
+    unsafe {
+        let (mut all, mut before) = (zeroed(), zeroed());
+        libc::sigfillset(&mut all);
+        libc::sigprocmask(libc::SIG_SETMASK, &all, &mut before);
+        libc::signal(libc::SIGCHLD, wake as extern "C" fn(c_int) as libc::sighandler_t);
+        before
+    }
+}
+
+/// Sleeps until a child exits, and else for `limit` or, without one, until the lifeline closes.
+/// Returns whether it closed.
+fn sleep(limit: Option<&libc::timespec>) -> bool {
+    // SAFETY: zeroed sets are valid, and every pointer is null or to a live value.
+    unsafe {
+        let (mut blocked, mut readable) = (zeroed(), zeroed());
+        libc::sigfillset(&mut blocked);
+        libc::sigdelset(&mut blocked, libc::SIGCHLD);
+        if limit.is_none() {
+            libc::FD_SET(LIFELINE, &mut readable);
+        }
+        let limit = limit.map_or(null(), std::ptr::from_ref);
+        libc::pselect(LIFELINE + 1, &mut readable, null_mut(), null_mut(), limit, &blocked) > 0
+    }
+}
+
+/// Reaps the orphans that have exited, but leaves the program itself unreaped.
+fn has_exited(program: pid_t) -> bool {
+    loop {
+        // SAFETY: a zeroed `siginfo_t` is valid, and reads as process 0 if no child has exited.
+        unsafe {
+            let mut info: libc::siginfo_t = zeroed();
+            libc::waitid(libc::P_ALL, 0, &mut info, libc::WEXITED | libc::WNOHANG | libc::WNOWAIT);
+            match info.si_pid() {
+                0 => return false,
+                exited if exited == program => return true,
+                orphan => libc::waitpid(orphan, null_mut(), 0),
+            };
+        }
+    }
+}
+
+fn close_one_by_one(first: RawFd) {
+    // SAFETY: the keeper uses none of these files.
+    unsafe {
+        for file in first..libc::getdtablesize().min(1 << 16) {
+            libc::close(file);
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use super::{RawFd, pid_t};
+
+    pub fn adopt_orphans() {
+        // SAFETY: both change only this process. The name keeps `killall archipel` off the keeper.
+        unsafe {
+            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong);
+            libc::prctl(libc::PR_SET_NAME, c"keeper".as_ptr());
+        }
+    }
+
+    pub fn die_with_parent() {
+        // SAFETY: it changes only this process.
+        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
+    }
+
+    pub fn close_from(first: RawFd) {
+        // SAFETY: the keeper uses none of these files.
+        if unsafe { libc::syscall(libc::SYS_close_range, first, u32::MAX, 0) } != 0 {
+            super::close_one_by_one(first);
+        }
+    }
+
+    /// Returns whether any child was signalled.
+    pub fn kill_children() -> bool {
+        let (mut list, mut any) = ([0u8; 4096], false);
+        // SAFETY: `read` gets the buffer's true length. The ids are of unreaped children of ours.
+        unsafe {
+            let file = libc::open(c"/proc/thread-self/children".as_ptr(), libc::O_RDONLY);
+            libc::read(file, list.as_mut_ptr().cast(), list.len());
+            libc::close(file);
+            // A space ends each id, so one that the buffer cut short is left for the next call.
+            for word in list.split_inclusive(|&byte| byte == b' ') {
+                let id = word.strip_suffix(b" ").and_then(|id| str::from_utf8(id).ok());
+                if let Some(child @ 1..) = id.and_then(|id| id.parse::<pid_t>().ok()) {
+                    any |= libc::kill(child, libc::SIGKILL) == 0;
+                }
+            }
+        }
+        any
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    pub fn adopt_orphans() {}
+
+    pub fn die_with_parent() {}
+
+    pub fn close_from(first: super::RawFd) {
+        super::close_one_by_one(first);
+    }
+
+    pub fn kill_children() -> bool {
+        false
+    }
+}

@@ -1,0 +1,121 @@
+//! Unchanged programs, which start for each episode and print its score last.
+
+use std::io;
+
+use archipel_common::episode::{Failure, Outcome};
+use archipel_common::program::Program;
+use serde_json::Value;
+use tempfile::NamedTempFile;
+
+use super::process::{Event, Launcher, Process, describe};
+use super::reply::{Lines, last_line};
+use super::tail::{Tail, excerpt};
+use super::{Attempt, Request};
+
+pub(super) fn play(
+    program: &Program,
+    launcher: &Launcher,
+    request: &Request,
+    attempt: &Attempt,
+) -> Result<Outcome, Failure> {
+    let scratch = launcher.scratch()?;
+    let file = mentions(program, "parameters").then(|| write_file(&request.parameters));
+    let file = file.transpose().map_err(|error| {
+        Failure::new(format!("cannot write the file for `{{parameters}}`: {error}"))
+    })?;
+    let value_of = |name: &str| match name {
+        "seed" => Some(request.seed.to_string()),
+        "scratch" => Some(scratch.path().display().to_string()),
+        "parameters" => file.as_ref().map(|file| file.path().display().to_string()),
+        _ => request.parameters.get(name).map(argument),
+    };
+    let words: Vec<String> = program.command.iter().map(|word| fill(word, value_of)).collect();
+    let mut process = launcher.start(&words, scratch)?;
+    let mut output = Tail::default();
+    score(&mut process, &mut output, attempt).map_err(|failure| {
+        let line: Vec<String> = words.iter().map(|word| quote(word)).collect();
+        let sent = file.map(|_| request.parameters.to_string()).unwrap_or_default();
+        let exchange = [
+            ("command", excerpt(line.join(" ").as_ref(), 1_000)),
+            ("file", excerpt(sent.as_ref(), 1_000)),
+            ("stdout", output.text()),
+        ];
+        launcher.fail(process, failure, &exchange)
+    })
+}
+
+/// Advice if the command leaves out a parameter, which is most likely a slip.
+pub(super) fn unused_parameter(program: &Program) -> Option<String> {
+    if mentions(program, "parameters") {
+        return None;
+    }
+    let name = &program.parameters.iter().find(|one| !mentions(program, &one.name))?.name;
+    Some(format!("the program never gets `{name}`: write `{{{name}}}` in its command"))
+}
+
+fn mentions(program: &Program, name: &str) -> bool {
+    program.command.iter().any(|word| word.contains(&format!("{{{name}}}")))
+}
+
+fn score(process: &mut Process, output: &mut Tail, attempt: &Attempt) -> Result<Outcome, Failure> {
+    let (mut lines, mut last) = (Lines::default(), Vec::new());
+    let mut note =
+        |complete: Vec<u8>| match complete.trim_ascii_end().rsplit(|&b| b == b'\n').next() {
+            Some([]) | None => {}
+            Some(line) => line.clone_into(&mut last),
+        };
+    process.close_input();
+    loop {
+        match process.wait(&mut &[][..]) {
+            Event::Printed(bytes) => {
+                output.push(bytes);
+                note(lines.push(bytes));
+            }
+            Event::Exited(status) if status.success() => {
+                note(lines.push(b"\n"));
+                return last_line(&last).map_err(Failure::new);
+            }
+            Event::Exited(status) => {
+                return Err(Failure::new(format!("the program {}", describe(status))));
+            }
+            Event::Nothing => {}
+        }
+        process.check(attempt)?;
+    }
+}
+
+fn write_file(parameters: &Value) -> io::Result<NamedTempFile> {
+    let file = tempfile::Builder::new().prefix("archipel-").suffix(".json").tempfile()?;
+    io::Write::write_all(&mut file.as_file(), format!("{parameters}\n").as_bytes())?;
+    Ok(file)
+}
+
+fn argument(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(argument).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}
+
+/// Replaces each `{name}` that has a value, in one pass, so that a value is never filled in itself.
+fn fill(word: &str, value_of: impl Fn(&str) -> Option<String>) -> String {
+    let mut pieces = word.split('{');
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}').and_then(|(name, rest)| Some((value_of(name)?, rest))) {
+            Some((value, rest)) => filled.extend([&value, rest]),
+            None => filled.extend(["{", piece]),
+        }
+    }
+    filled
+}
+
+/// A word as a shell would take it, so that the user can run the command by hand.
+fn quote(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_=+.,/:@%".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}

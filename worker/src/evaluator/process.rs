@@ -1,0 +1,265 @@
+//! One running program: its pipes, its clock and its end.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use archipel_common::episode::Failure;
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, ioctl_fionbio};
+
+use super::scratch::Scratch;
+use super::tail::{Tail, excerpt};
+use super::{Attempt, keeper};
+
+/// Output of one episode. Without a limit, a program that prints in an endless loop never fails.
+const FLOOD_BYTES: usize = 256 << 20;
+/// Scratch folders of failed episodes that one evaluator leaves on the disk: the newest ones.
+const KEPT_FOLDERS: usize = 100;
+/// How often a wait looks at the clock and for a cancel.
+const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+
+/// What the processes of one evaluator share.
+pub(super) struct Launcher {
+    folder: PathBuf,
+    threads: u32,
+    kept: Mutex<VecDeque<PathBuf>>,
+}
+
+impl Launcher {
+    pub fn new(folder: PathBuf, threads: u32) -> Self {
+        Self { folder, threads, kept: Mutex::default() }
+    }
+
+    pub fn scratch(&self) -> Result<Scratch, Failure> {
+        Scratch::new().map_err(|error| {
+            Failure::new(format!("cannot make a scratch folder: {error}; check TMPDIR"))
+        })
+    }
+
+    pub fn start(&self, words: &[String], scratch: Scratch) -> Result<Process, Failure> {
+        let name = &words[0];
+        let executable = if name.contains('/') { self.folder.join(name) } else { name.into() };
+        let mut command = Command::new(executable);
+        command.args(&words[1..]).current_dir(&self.folder).env_remove("ARCHIPEL_TOKEN");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // Or each process's BLAS would start a thread for every core.
+        if std::env::var_os("OMP_NUM_THREADS").is_none() {
+            command.env("OMP_NUM_THREADS", self.threads.to_string());
+        }
+        Process::start(command, scratch).map_err(|error| {
+            let advice = self.advice(name, &error);
+            Failure::new(format!("cannot start `{}`: {error}{advice}", excerpt(name.as_ref(), 200)))
+        })
+    }
+
+    fn advice(&self, name: &str, error: &io::Error) -> &'static str {
+        match (error.kind(), self.folder.join(name).is_file()) {
+            (ErrorKind::NotFound, true) if name.contains('/') => {
+                "; check the interpreter on its `#!` line, and that its lines do not end in CRLF"
+            }
+            (ErrorKind::NotFound, true) => "; write `./` before a program in the spec's folder",
+            (ErrorKind::NotFound, false) if name.contains(' ') => {
+                "; give each argument as an item of its own, as no shell reads the command"
+            }
+            (ErrorKind::NotFound, false) => "; install it on this worker, or correct `command`",
+            (ErrorKind::PermissionDenied, true) => "; make it executable with `chmod +x`",
+            (ErrorKind::ArgumentListTooLong, _) => "; pass long lists through `{parameters}`",
+            _ => "",
+        }
+    }
+
+    /// Ends a process whose episode failed, and completes the failure with what it left behind.
+    /// `exchange` holds labelled texts, of which the empty ones are left out.
+    pub fn fail(
+        &self,
+        mut process: Process,
+        failure: Failure,
+        exchange: &[(&str, String)],
+    ) -> Failure {
+        process.end();
+        let folder = process.scratch.take().and_then(Scratch::keep);
+        let shown = folder.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
+        let mut kept = self.kept.lock();
+        kept.extend(folder);
+        if kept.len() > KEPT_FOLDERS {
+            kept.pop_front().map(std::fs::remove_dir_all);
+        }
+        let rest = [("scratch", shown), ("stderr", process.errors.text())];
+        let labelled = exchange
+            .iter()
+            .chain(&rest)
+            .flat_map(|(label, text)| text.lines().map(move |line| format!("{label:>7} | {line}")));
+        Failure { log: labelled.collect::<Vec<_>>().join("\n"), ..failure }
+    }
+}
+
+/// What a process did during one [`Process::wait`].
+pub(super) enum Event<'a> {
+    Printed(&'a [u8]),
+    /// It has exited, and all its output has been seen.
+    Exited(ExitStatus),
+    Nothing,
+}
+
+pub(super) struct Process {
+    keeper: Child,
+    lifeline: UnixStream,
+    stdin: Option<ChildStdin>,
+    stdout: Option<OwnedFd>,
+    stderr: Option<OwnedFd>,
+    buffer: Box<[u8]>,
+    errors: Tail,
+    scratch: Option<Scratch>,
+    /// When the current episode began, and its output since.
+    began: Instant,
+    printed: usize,
+}
+
+impl Process {
+    fn start(command: Command, scratch: Scratch) -> io::Result<Self> {
+        let (mut keeper, lifeline) = keeper::spawn(command, scratch.path())?;
+        let process = Self {
+            stdin: keeper.stdin.take(),
+            stdout: keeper.stdout.take().map(OwnedFd::from),
+            stderr: keeper.stderr.take().map(OwnedFd::from),
+            keeper,
+            lifeline,
+            buffer: vec![0; 1 << 16].into(),
+            errors: Tail::default(),
+            scratch: Some(scratch),
+            began: Instant::now(),
+            printed: 0,
+        };
+        let pipes = [&process.stdout, &process.stderr].into_iter().flatten().map(AsFd::as_fd);
+        for pipe in pipes.chain(process.stdin.as_ref().map(AsFd::as_fd)) {
+            ioctl_fionbio(pipe, true)?;
+        }
+        Ok(process)
+    }
+
+    pub fn begin_episode(&mut self) {
+        (self.began, self.printed) = (Instant::now(), 0);
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.began.elapsed()
+    }
+
+    /// Empties the scratch folder, and says whether that worked.
+    pub fn reset_scratch(&self) -> bool {
+        self.scratch.as_ref().is_some_and(Scratch::reset)
+    }
+
+    pub fn close_input(&mut self) {
+        self.stdin = None;
+    }
+
+    /// Fails once the episode is cancelled, out of time or flooding.
+    pub fn check(&self, attempt: &Attempt) -> Result<(), Failure> {
+        if attempt.cancel.is_set() {
+            Err(Failure::new("the episode was cancelled"))
+        } else if let Some(limit) = attempt.timeout.filter(|&limit| self.elapsed() >= limit) {
+            let cause = format!("no score within the timeout of {limit:?}");
+            Err(Failure { timed_out: true, ..Failure::new(cause) })
+        } else if self.printed > FLOOD_BYTES {
+            let limit = FLOOD_BYTES >> 20;
+            Err(Failure::new(format!("the program printed over {limit} MiB in one episode")))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Sends what it can of `input`, and waits a moment for the process to do something.
+    pub fn wait(&mut self, input: &mut &[u8]) -> Event<'_> {
+        if let Some(stdin) = self.stdin.as_mut().filter(|_| !input.is_empty()) {
+            match stdin.write(input) {
+                Ok(sent) => *input = &input[sent..],
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => self.stdin = None,
+                Err(_) => {}
+            }
+        }
+        // A pipe that is closed or not needed leaves its place to the lifeline, with no events.
+        let lifeline = self.lifeline.as_fd();
+        let mut files = [
+            (Some(lifeline), PollFlags::IN),
+            (self.stdout.as_ref().map(AsFd::as_fd), PollFlags::IN),
+            (self.stderr.as_ref().map(AsFd::as_fd), PollFlags::IN),
+            (self.stdin.as_ref().filter(|_| !input.is_empty()).map(AsFd::as_fd), PollFlags::OUT),
+        ]
+        .map(|(file, events)| match file {
+            Some(file) => PollFd::from_borrowed_fd(file, events),
+            None => PollFd::from_borrowed_fd(lifeline, PollFlags::empty()),
+        });
+        // An interrupted poll reports nothing, and the caller comes back.
+        let _ = poll(&mut files, Some(&TICK));
+        let [ended, stdout, stderr, _] = files.map(|file| !file.revents().is_empty());
+        if stderr {
+            self.read_errors();
+        }
+        let read = if stdout || ended { read(&mut self.stdout, &mut self.buffer) } else { 0 };
+        self.printed += read;
+        match read {
+            0 if ended => Event::Exited(self.end()),
+            0 => Event::Nothing,
+            _ => Event::Printed(&self.buffer[..read]),
+        }
+    }
+
+    fn read_errors(&mut self) -> usize {
+        let read = read(&mut self.stderr, &mut self.buffer);
+        self.errors.push(&self.buffer[..read]);
+        self.printed += read;
+        read
+    }
+
+    /// Has the keeper end the program and all that it started, and waits for that.
+    fn end(&mut self) -> ExitStatus {
+        /// More reads than a full pipe takes, in case something beyond our reach still writes.
+        const LAST_READS: usize = 32;
+        // What it prints once it is told to end says nothing of the episode.
+        for _ in 0..LAST_READS {
+            if self.read_errors() == 0 {
+                break;
+            }
+        }
+        self.stderr = None;
+        let _ = self.lifeline.shutdown(Shutdown::Write);
+        let mut status = [0; 4];
+        let reported = self.lifeline.read_exact(&mut status);
+        let _ = self.keeper.wait();
+        // A keeper that reports nothing was killed, and its program with it.
+        ExitStatus::from_raw(reported.map_or(libc::SIGKILL, |()| i32::from_ne_bytes(status)))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+/// Reads what a pipe holds now, and closes it at its end.
+fn read(pipe: &mut Option<OwnedFd>, buffer: &mut [u8]) -> usize {
+    match pipe.as_ref().map(|pipe| rustix::io::read(pipe, buffer)) {
+        Some(Ok(read @ 1..)) => return read,
+        Some(Err(Errno::AGAIN | Errno::INTR)) => {}
+        _ => *pipe = None,
+    }
+    0
+}
+
+/// How a program ended, to follow "the program".
+pub(super) fn describe(status: ExitStatus) -> String {
+    match status.code() {
+        Some(code) => format!("exited with status {code}"),
+        None => format!("was ended by {}", status.to_string().replacen(": ", " ", 1)),
+    }
+}

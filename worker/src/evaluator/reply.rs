@@ -1,0 +1,171 @@
+//! Tells a program's reply from the rest of its output, and reads it.
+
+use archipel_common::episode::Outcome;
+use serde_json::{Map, Value};
+
+use super::tail::excerpt;
+
+/// Bytes of one line. A longer one is no reply.
+const LINE_BYTES: usize = 1 << 20;
+const METRICS: usize = 1_000;
+const KEYS: [&str; 5] = ["id", "score", "violation", "metrics", "error"];
+
+type Object = Map<String, Value>;
+
+/// Cuts output into lines, in bounded memory.
+#[derive(Default)]
+pub(super) struct Lines {
+    unfinished: Vec<u8>,
+}
+
+impl Lines {
+    /// Returns the lines that `bytes` complete, each with its end.
+    pub fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
+        let end = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        let mut complete = Vec::new();
+        if end > 0 {
+            complete = std::mem::take(&mut self.unfinished);
+            complete.extend(&bytes[..end]);
+        }
+        self.unfinished.extend(&bytes[end..]);
+        // The end is what counts: a reply may follow a progress bar on the same line.
+        if self.unfinished.len() > 2 * LINE_BYTES {
+            self.unfinished.drain(..self.unfinished.len() - LINE_BYTES);
+        }
+        complete
+    }
+
+    pub fn unfinished(&self) -> &[u8] {
+        &self.unfinished
+    }
+}
+
+/// What a line of a persistent program's output is.
+#[derive(Debug, PartialEq)]
+pub(super) enum Line {
+    Noise,
+    /// A reply that is not JSON, or else a print of one for debugging.
+    Garbled,
+    /// The outcome, or the cause of the failure.
+    Reply(Result<Outcome, String>),
+}
+
+pub(super) fn classify(line: &[u8], id: u64) -> Line {
+    let Some(start) = line.iter().position(|&byte| byte == b'{') else { return Line::Noise };
+    let text = String::from_utf8_lossy(&line[start..]);
+    let after_noise = || parse(&text[text.rfind("{\"id\"").filter(|&at| at > 0)?..]);
+    let Some(object) = parse(&text).or_else(after_noise) else {
+        let is_garbled = line[..start].trim_ascii().is_empty()
+            && ["\"id\"", "'id'", "{id"].iter().any(|key| text.contains(key))
+            && (text.contains("score") || text.contains("error"));
+        return if is_garbled { Line::Garbled } else { Line::Noise };
+    };
+    let answers = object.contains_key("score") || object.contains_key("error");
+    let is_echo = !answers && object.contains_key("parameters");
+    match object.get("id") {
+        Some(found) if number(found) == Some(id as f64) && !is_echo => {
+            Line::Reply(outcome(&object))
+        }
+        Some(found) if answers => {
+            let found = excerpt(found.to_string().as_ref(), 40);
+            Line::Reply(Err(format!("the reply's id is {found}, not the request's")))
+        }
+        None if answers && object.keys().all(|key| KEYS.contains(&key.as_str())) => {
+            let cause = "the reply has no `id`: copy it from the request".into();
+            Line::Reply(Err(error(&object).unwrap_or(cause)))
+        }
+        _ => Line::Noise,
+    }
+}
+
+/// Reads the last line of a program that ran once: a number, or a reply that needs no id.
+pub(super) fn last_line(line: &[u8]) -> Result<Outcome, String> {
+    let text = String::from_utf8_lossy(line);
+    // What stands before a carriage return was overwritten, as progress bars do.
+    let text = text.trim().rsplit('\r').next().unwrap_or_default();
+    let text = text.trim_start_matches('\u{feff}').trim();
+    // Fortran writes a double's exponent with a D.
+    match (text.replace(['D', 'd'], "e").parse(), parse(text)) {
+        (Ok(score), _) => checked(Outcome::new(score)),
+        (_, Some(object)) => outcome(&object),
+        _ if text.is_empty() => Err("the program printed no score".into()),
+        _ => Err(format!("the last line of output is not a number: {}", excerpt(line, 80))),
+    }
+}
+
+fn parse(text: &str) -> Option<Object> {
+    let text = text.trim_end();
+    if !text.ends_with('}') {
+        return None;
+    }
+    serde_json::from_str(text).or_else(|_| serde_json::from_str(&quote_numbers(text))).ok()
+}
+
+/// Puts quotes round the numbers that languages print and JSON lacks: `NaN`, `-inf`, `1e999`, `.5`.
+fn quote_numbers(text: &str) -> String {
+    let (mut quoted, mut in_string, mut escaped) = (String::new(), false, false);
+    let in_word = |c: char| c.is_ascii_alphanumeric() || "+-.".contains(c);
+    for piece in text.split_inclusive(|c| !in_word(c)) {
+        let word = piece.trim_end_matches(|c| !in_word(c));
+        let end = &piece[word.len()..];
+        if !in_string && word.parse::<f64>().is_ok() {
+            quoted.extend(["\"", word, "\"", end]);
+        } else {
+            quoted += piece;
+        }
+        let is_escaped = escaped && word.is_empty();
+        in_string ^= end == "\"" && !is_escaped;
+        escaped = end == "\\" && !is_escaped;
+    }
+    quoted
+}
+
+fn number(value: &Value) -> Option<f64> {
+    match value {
+        Value::String(text) => text.trim().parse().ok(),
+        Value::Bool(flag) => Some(u8::from(*flag).into()),
+        _ => value.as_f64(),
+    }
+}
+
+fn error(reply: &Object) -> Option<String> {
+    let why = match reply.get("error")? {
+        Value::Null | Value::Bool(false) => return None,
+        Value::String(why) if why.is_empty() && reply.contains_key("score") => return None,
+        Value::String(why) => why.replace('\n', " "),
+        other => other.to_string(),
+    };
+    Some(format!("the program reports: {}", excerpt(why.as_ref(), 300)))
+}
+
+fn outcome(reply: &Object) -> Result<Outcome, String> {
+    if let Some(cause) = error(reply) {
+        return Err(cause);
+    }
+    let read = |name: &str, value: &Value| {
+        number(value).ok_or_else(|| {
+            format!("`{name}` is {}, not a number", excerpt(value.to_string().as_ref(), 80))
+        })
+    };
+    let optional = |key| reply.get(key).filter(|value| !value.is_null());
+    let score = reply.get("score").ok_or("the reply has neither `score` nor `error`")?;
+    let mut outcome = Outcome::new(read("score", score)?);
+    if let Some(violation) = optional("violation") {
+        // Adding 0 turns -0 into 0, which would otherwise rank before it.
+        outcome.violation = read("violation", violation)? + 0.0;
+    }
+    if let Some(metrics) = optional("metrics") {
+        let metrics = (metrics.as_object().filter(|metrics| metrics.len() <= METRICS))
+            .ok_or_else(|| format!("`metrics` is not an object of up to {METRICS} numbers"))?;
+        for (name, value) in metrics.iter().filter(|(_, value)| !value.is_null()) {
+            let name = excerpt(name.as_ref(), 100);
+            let value = read(&name, value)?;
+            outcome = outcome.metric(name, value);
+        }
+    }
+    checked(outcome)
+}
+
+fn checked(outcome: Outcome) -> Result<Outcome, String> {
+    outcome.flaw().map_or(Ok(outcome), Err)
+}

@@ -1,0 +1,35 @@
+//! The empty folder that each episode gets.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+/// One process's folder. It is emptied between episodes, which costs far less than a new one.
+pub(super) struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn new() -> io::Result<Self> {
+        tempfile::Builder::new().prefix("archipel-").tempdir().map(Self)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// Empties the folder, and says whether that worked.
+    pub fn reset(&self) -> bool {
+        let remove = |entry: io::Result<fs::DirEntry>| {
+            let path = entry?.path();
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path))
+        };
+        fs::read_dir(self.path()).and_then(|mut entries| entries.try_for_each(remove)).is_ok()
+    }
+
+    /// Leaves the folder on the disk, if there is anything in it.
+    pub fn keep(self) -> Option<PathBuf> {
+        let is_used = fs::read_dir(self.path()).is_ok_and(|mut entries| entries.next().is_some());
+        is_used.then(|| self.0.keep())
+    }
+}
