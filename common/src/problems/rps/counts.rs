@@ -1,9 +1,13 @@
 //! Tables that learn: each counts the moves that have followed each context.
 
+use std::array::from_fn;
+
 use super::rules::{Move, Round};
 
 /// The most rounds that a context reaches back.
 pub const MAX_REACH: usize = 6;
+/// Added to what decays, so that it never reaches the subnormal numbers, on which CPUs crawl.
+pub const FLOOR: f32 = 1e-12;
 
 /// What a table sees of each past round.
 ///
@@ -120,7 +124,7 @@ pub struct Forecast {
 
 pub struct Counts {
     context: Context,
-    /// What is left of an entry's counts each time that it gains one.
+    /// The share of an entry's counts that fades each time that it gains one.
     decay: f32,
     entries: Vec<Forecast>,
 }
@@ -130,33 +134,33 @@ impl Counts {
         Self { context, decay, entries: vec![Forecast::default(); context.entries()] }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn forecast(&self, recent: &Recent) -> Forecast {
-        let (entry, origin) =
-            (&self.entries[self.context.entry(recent)], self.context.origin(recent));
+        let entry = self.entries[self.context.entry(recent)];
+        if !self.context.view.counts_steps() {
+            return entry;
+        }
+        let by_move =
+            |by_step: [f32; 3], last: Move| Move::ALL.map(|next| by_step[next.steps_from(last)]);
         Forecast {
-            mine: Move::ALL.map(|next| entry.mine[next.steps_from(origin.mine)]),
-            theirs: Move::ALL.map(|next| entry.theirs[next.steps_from(origin.theirs)]),
+            mine: by_move(entry.mine, recent.last.mine),
+            theirs: by_move(entry.theirs, recent.last.theirs),
         }
     }
 
     /// Counts the round that follows `recent`.
-    #[inline]
+    #[inline(always)]
     pub fn learn(&mut self, recent: &Recent, round: Round) {
-        let origin = self.context.origin(recent);
+        const ONES: [[f32; 3]; 3] = [[1.0, FLOOR, FLOOR], [FLOOR, 1.0, FLOOR], [FLOOR, FLOOR, 1.0]];
+        let (origin, kept) = (self.context.origin(recent), 1.0 - self.decay);
         let entry = &mut self.entries[self.context.entry(recent)];
-        let columns = [round.mine.steps_from(origin.mine), round.theirs.steps_from(origin.theirs)];
-        for (counts, column) in [&mut entry.mine, &mut entry.theirs].into_iter().zip(columns) {
-            *counts =
-                std::array::from_fn(|at| faded(counts[at], self.decay) + f32::from(at == column));
-        }
+        let (mine, theirs) = (
+            ONES[round.mine.steps_from(origin.mine)],
+            ONES[round.theirs.steps_from(origin.theirs)],
+        );
+        entry.mine = from_fn(|at| kept * entry.mine[at] + mine[at]);
+        entry.theirs = from_fn(|at| kept * entry.theirs[at] + theirs[at]);
     }
-}
-
-/// A value after one decay. It stops short of the subnormal numbers, on which CPUs crawl.
-#[inline]
-pub fn faded(value: f32, decay: f32) -> f32 {
-    if value.abs() < 1e-20 { 0.0 } else { value * decay }
 }
 
 /// What each move would gain against moves of these weights.

@@ -1,22 +1,26 @@
 //! Rock-paper-scissors: a match against each of some opponents.
 
-#[allow(dead_code)]
+mod adaptive;
 mod counts;
+mod game;
 mod genome;
+mod judge;
+mod learner;
 mod opponents;
-#[allow(dead_code)]
+mod precedent;
 mod recording;
-#[allow(dead_code)]
+mod replay;
 mod rules;
+mod sparring;
 mod table;
 #[cfg(test)]
 mod tests;
 
 use serde_json::{Value, json};
 
-use self::genome::Strategy;
+use self::genome::Species;
 use self::opponents::Opponent;
-use self::rules::{Round, Side};
+use self::rules::{Match, Round, Side};
 use crate::episode::{Cancel, Episode, Failure, Outcome};
 use crate::fitness::Goal;
 use crate::genome::Genome;
@@ -24,8 +28,11 @@ use crate::input::{Files, Invalid, Node, Table};
 use crate::problem::{Preset, Problem, ProblemKind};
 use crate::random::{Stream, derive};
 use crate::space::Space;
+use crate::view::{Game, Replay};
 
 const MAX_ROUNDS: usize = 1_000_000;
+/// The rounds of an episode whose moves `details` lists.
+const DETAILED_ROUNDS: usize = 1_000_000;
 
 pub struct Kind;
 
@@ -43,23 +50,39 @@ impl ProblemKind for Kind {
     }
 
     fn build(&self, settings: &mut Table, files: &Files) -> Result<Box<dyn Problem>, Invalid> {
+        let species =
+            settings.choice("player", "table", &Species::NAMES, "What a search evolves")?;
         let is_depth_given = settings.has("depth");
-        let depth =
-            settings.integer("depth", 2, 1..=table::MAX_DEPTH, "Past rounds that a table reads")?;
-        let rounds = settings.integer("rounds", 100, 1..=MAX_ROUNDS, "Rounds of a match")?;
-        let usual = json!(["rpsp", "biased", "beat-last", "win-stay-lose-shift", "markov"]);
-        let opponents =
-            Opponent::read_all(&settings.or("opponents", usual, opponents::ABOUT), files)?;
-        let space = table::space(depth + table::entries(depth));
-        Ok(Box::new(Rps { depth, is_depth_given, rounds, opponents, space }))
+        let about = "Past rounds that a fixed or learned table reads";
+        let depth = settings.integer("depth", table::USUAL_DEPTH, 1..=table::MAX_DEPTH, about)?;
+        let (rounds, opponents) = match species {
+            Species::Adaptive => (1000, json!(sparring::FAMILIES.map(|(name, _)| name))),
+            _ => (100, json!(["rpsp", "biased", "beat-last", "win-stay-lose-shift", "markov"])),
+        };
+        let rounds = settings.integer("rounds", rounds, 1..=MAX_ROUNDS, "Rounds of a match")?;
+        let opponents = settings.or("opponents", opponents, opponents::ABOUT);
+        let opponents = Opponent::read_all(&opponents, files)?;
+        let space = species.space(depth);
+        Ok(Box::new(Rps { species, depth, is_depth_given, rounds, opponents, space }))
     }
 
     fn probes(&self) -> &[&str] {
-        &["", "depth = 1\nopponents = ['rock', 'random', 'copy', 'frequency', 'markov:3']"]
+        &[
+            "",
+            "depth = 1\nopponents = ['rock', 'random', 'copy', 'frequency', 'markov:3']",
+            "player = 'learner'\ndepth = 1\nrounds = 5\nopponents = 'rpsp'",
+            "player = 'adaptive'\nrounds = 20",
+        ]
+    }
+
+    fn game_settings(&self) -> &str {
+        // A person plays until they leave.
+        "player = 'adaptive'\nrounds = 1_000_000"
     }
 }
 
 struct Rps {
+    species: Species,
     depth: usize,
     /// If not, users' tables may be of any depth.
     is_depth_given: bool,
@@ -69,17 +92,36 @@ struct Rps {
 }
 
 impl Rps {
-    /// The rounds of an episode's match against the opponent at `position`.
-    fn rounds_against<'a>(
+    /// An episode's matches, in the order of the opponents.
+    fn matches<'a>(
         &'a self,
-        position: usize,
-        strategy: &Strategy<'a>,
+        genes: &'a [f64],
         episode: Episode,
-    ) -> impl Iterator<Item = Round> + use<'a> {
-        let stream = |side| Stream::new(derive(&[episode.seed, position as u64, side]));
-        let mut ours = Side { player: strategy.player(), stream: stream(0) };
-        let mut theirs = Side { player: self.opponents[position].player(), stream: stream(1) };
-        (0..self.rounds).map(move |_| ours.meet(&mut theirs))
+    ) -> impl ExactSizeIterator<Item = Match<'a>> {
+        self.opponents.iter().enumerate().map(move |(position, opponent)| {
+            let [ours, mut theirs] =
+                [0, 1].map(|side| Stream::new(derive(&[episode.seed, position as u64, side])));
+            Match {
+                ours: Side { player: genome::player(genes), stream: ours },
+                theirs: Side { player: opponent.player(&mut theirs), stream: theirs },
+                rounds_left: self.rounds,
+            }
+        })
+    }
+
+    /// Without noise one episode is taken for the exact score, which a random player's is not.
+    fn admit(&self, genome: Genome) -> Result<Genome, Invalid> {
+        let species = Species::of(&genome);
+        if species == Species::Table || self.noisy() {
+            return Ok(genome);
+        }
+        Err(Invalid::new(
+            "this genome plays partly by chance, but the problem is set up for a fixed table",
+            format!(
+                "add `--set player={0}`, or `player = \"{0}\"` under [problem]",
+                species.name()
+            ),
+        ))
     }
 }
 
@@ -93,26 +135,35 @@ impl Problem for Rps {
     }
 
     fn noisy(&self) -> bool {
-        self.opponents.iter().any(Opponent::is_noisy)
+        self.species != Species::Table || self.opponents.iter().any(Opponent::is_noisy)
     }
 
     fn search_defaults(&self) -> String {
-        "islands = [{ algorithm = 'ga', count = 3, population = 64 }, { algorithm = 'sa', population = 16 }]\n\
-         evaluation.episodes = 4\nstop.generations = 500"
-            .into()
+        match self.species {
+            Species::Table => {
+                "islands = [{ algorithm = 'ga', count = 3, population = 64 }, { algorithm = 'sa', population = 64 }]
+                evaluation.episodes = 4
+                stop.generations = 1000"
+            }
+            Species::Learner => {
+                "islands = [{ algorithm = 'ga', population = 8 }]
+                evaluation = { episodes = 1, validation_episodes = 50 }
+                stop.generations = 10"
+            }
+            Species::Adaptive => {
+                "islands = [{ algorithm = 'cmaes', population = 16 }]
+                evaluation = { episodes = 3, validation_episodes = 100 }
+                stop.generations = 70"
+            }
+        }
+        .into()
     }
 
     fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
-        let strategy = Strategy::from_genes(genes)
-            .ok_or_else(|| Failure::new("these genes describe no player"))?;
         let (mut won, mut lost) = (0u64, 0u64);
-        for position in 0..self.opponents.len() {
-            for round in
-                self.rounds_against(position, &strategy, episode).take_while(|_| !cancel.is_set())
-            {
-                won += u64::from(round.score() > 0);
-                lost += u64::from(round.score() < 0);
-            }
+        for round in self.matches(genes, episode).flatten().take_while(|_| !cancel.is_set()) {
+            won += u64::from(round.score() > 0);
+            lost += u64::from(round.score() < 0);
         }
         let (won, lost, matches) = (won as f64, lost as f64, self.opponents.len());
         let steps = (matches * self.rounds) as u64;
@@ -123,11 +174,11 @@ impl Problem for Rps {
     }
 
     fn write_genome(&self, genes: &[f64]) -> Value {
-        Strategy::from_genes(genes).map_or(Value::Null, |strategy| strategy.to_json())
+        genome::write(genes)
     }
 
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
-        genome::read(genome, self.is_depth_given.then_some(self.depth))
+        self.admit(genome::read(genome, self.species, self.is_depth_given.then_some(self.depth))?)
     }
 
     fn unit(&self) -> &str {
@@ -135,25 +186,48 @@ impl Problem for Rps {
     }
 
     fn presets(&self) -> Vec<Preset> {
-        genome::presets()
+        genome::presets(self.species)
     }
 
     fn preset(&self, name: &str) -> Result<Genome, Invalid> {
         let names: Vec<&str> = self.presets().iter().map(|preset| preset.name).collect();
-        genome::preset(name, self.depth).ok_or_else(|| Invalid::unknown("preset", name, &names))
+        self.admit(
+            genome::preset(name, self.depth)
+                .ok_or_else(|| Invalid::unknown("preset", name, &names))?,
+        )
+    }
+
+    fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
+        genome::parameters(genes)
     }
 
     fn details(&self, genes: &[f64], episode: Episode) -> Value {
-        let Some(strategy) = Strategy::from_genes(genes) else { return Value::Null };
-        let account = |(position, opponent): (usize, &Opponent)| {
-            let rounds: Vec<Round> = self.rounds_against(position, &strategy, episode).collect();
-            json!({
+        let account = |(opponent, mut played): (&Opponent, Match)| {
+            let rounds: Vec<Round> = played.by_ref().collect();
+            let listed = rounds.iter().take(DETAILED_ROUNDS / self.opponents.len());
+            let mut account = json!({
                 "opponent": opponent.name,
                 "score": rounds.iter().map(|round| round.score()).sum::<i32>(),
-                "mine": rounds.iter().map(|round| round.mine.letter()).collect::<String>(),
-                "theirs": rounds.iter().map(|round| round.theirs.letter()).collect::<String>(),
-            })
+                "mine": listed.clone().map(|round| round.mine.letter()).collect::<String>(),
+                "theirs": listed.map(|round| round.theirs.letter()).collect::<String>(),
+            });
+            if let Some(evaluations) = played.ours.player.evaluations() {
+                account["evaluations"] = evaluations.into();
+            }
+            account
         };
-        json!({"matches": self.opponents.iter().enumerate().map(account).collect::<Value>()})
+        let matches = self.opponents.iter().zip(self.matches(genes, episode));
+        json!({"matches": matches.map(account).collect::<Value>()})
+    }
+
+    fn replay(&self, genes: &[f64], episode: Episode) -> Option<Replay> {
+        let names = self.opponents.iter().map(|opponent| opponent.name.as_str());
+        Some(replay::replay(names.zip(self.matches(genes, episode)), self.rounds))
+    }
+
+    fn game(&self, opponent: Option<Genome>, seed: u64) -> Option<Box<dyn Game + '_>> {
+        let genes = opponent.or_else(|| genome::preset(self.species.usual_preset(), self.depth))?;
+        let machine = Side { player: genome::player(genes), stream: Stream::new(seed) };
+        Some(Box::new(game::Duel::new(machine, self.rounds)))
     }
 }

@@ -3,6 +3,7 @@
 use super::counts::{Context, Counts, MAX_REACH, Recent, View};
 use super::recording::{self, excerpt};
 use super::rules::{Move, Player, Round};
+use super::sparring::{FAMILIES, Family};
 use crate::input::{Files, Invalid, Node};
 use crate::random::Stream;
 
@@ -26,7 +27,8 @@ const NAMES: [&str; 13] = [
 
 pub const ABOUT: &str = "Whom to play, a match each: rock, paper, scissors, rpsp, cycle:MOVES, \
     random, biased[:SCISSORS,ROCK,PAPER], copy, beat-last, win-stay-lose-shift, frequency, \
-    markov[:DEPTH], recorded:FILE";
+    markov[:DEPTH], recorded:FILE; and, drawn anew for each match, habit, rhythm, balancer, \
+    predictor, committee, historian, second-guesser";
 
 pub struct Opponent {
     /// As the spec writes it.
@@ -45,6 +47,7 @@ enum Style {
     Markov {
         depth: usize,
     },
+    Sparring(Family),
 }
 
 impl Opponent {
@@ -66,16 +69,17 @@ impl Opponent {
     }
 
     pub fn is_noisy(&self) -> bool {
-        matches!(self.style, Style::Random { .. })
+        matches!(self.style, Style::Random { .. } | Style::Sparring(_))
     }
 
-    pub fn player(&self) -> Box<dyn Player + '_> {
+    pub fn player(&self, stream: &mut Stream) -> Box<dyn Player + '_> {
         match &self.style {
             Style::Cycle(moves) => Box::new(Cycle { moves, position: 0 }),
+            Style::Sparring(draw) => draw(stream),
             &Style::Random { weights } => Box::new(Random { weights }),
             &Style::Reflex(answer) => Box::new(Reflex { answer, next: Move::ROCK }),
             &Style::Markov { depth } => Box::new(Markov {
-                counts: Counts::new(Context { view: View::Theirs, depth }, 1.0),
+                counts: Counts::new(Context { view: View::Theirs, depth }, 0.0),
                 recent: Recent::default(),
             }),
         }
@@ -122,8 +126,14 @@ impl Style {
                 return Err(malformed("`recorded:FILE`, with a file from `archipel play rps --save FILE`"));
             }
             ("recorded", Some(path)) => Self::Cycle(recording::read(&files.source(path)?)?),
-            (name, Some(_)) if NAMES.contains(&name) => return Err(malformed(&format!("`{name}` alone"))),
-            _ => return Err(Invalid::unknown("opponent", &excerpt(name), &NAMES)),
+            (name, _) => {
+                let names = [&NAMES[..], &FAMILIES.map(|(name, _)| name)].concat();
+                match FAMILIES.into_iter().find(|family| family.0 == name) {
+                    Some((_, draw)) if argument.is_none() => Self::Sparring(draw),
+                    _ if names.contains(&name) => return Err(malformed(&format!("`{name}` alone"))),
+                    _ => return Err(Invalid::unknown("opponent", &excerpt(name), &names)),
+                }
+            }
         })
     }
 }

@@ -93,6 +93,11 @@ pub trait Player {
     fn choose(&mut self, stream: &mut Stream) -> Move;
 
     fn observe(&mut self, round: Round);
+
+    /// The tables that it has scored so far, if it searches during the match.
+    fn evaluations(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// A player with random numbers of its own, so that its draws never shift its opponent's.
@@ -105,12 +110,23 @@ impl Side<'_> {
     pub fn choose(&mut self) -> Move {
         self.player.choose(&mut self.stream)
     }
+}
 
-    /// Plays one round.
-    pub fn meet(&mut self, opponent: &mut Side) -> Round {
-        let round = Round { mine: self.choose(), theirs: opponent.choose() };
-        self.player.observe(round);
-        opponent.player.observe(round.swapped());
-        round
+/// Plays its rounds as they are asked for.
+pub struct Match<'a> {
+    pub ours: Side<'a>,
+    pub theirs: Side<'a>,
+    pub rounds_left: usize,
+}
+
+impl Iterator for Match<'_> {
+    type Item = Round;
+
+    fn next(&mut self) -> Option<Round> {
+        self.rounds_left = self.rounds_left.checked_sub(1)?;
+        let round = Round { mine: self.ours.choose(), theirs: self.theirs.choose() };
+        self.ours.player.observe(round);
+        self.theirs.player.observe(round.swapped());
+        Some(round)
     }
 }

@@ -1,10 +1,14 @@
 //! The fixed table: a move for each way that the last few rounds can have gone.
 
+use std::ops::Deref;
+
 use super::rules::{Move, Player, Round};
+use crate::input::{Invalid, Node};
 use crate::random::Stream;
 use crate::space::{Block, Gene, Space};
 
 pub const MAX_DEPTH: usize = 4;
+pub const USUAL_DEPTH: usize = 2;
 
 pub fn entries(depth: usize) -> usize {
     9usize.pow(depth as u32)
@@ -20,7 +24,7 @@ pub fn space(length: usize) -> Space {
 pub struct Cursor {
     depth: usize,
     entries: usize,
-    pub rounds: usize,
+    rounds: usize,
     entry: usize,
 }
 
@@ -40,36 +44,34 @@ impl Cursor {
     }
 }
 
-/// A table's genes.
-#[derive(Clone, Copy)]
-pub struct FixedTable<'a> {
-    pub opening: &'a [f64],
-    pub table: &'a [f64],
+/// The depth of the table that has this many genes.
+pub fn depth_of(genes: &[f64]) -> Option<usize> {
+    (1..=MAX_DEPTH).find(|&depth| depth + entries(depth) == genes.len())
 }
 
-impl<'a> FixedTable<'a> {
-    pub fn from_genes(genes: &'a [f64]) -> Option<Self> {
-        let depth = (1..=MAX_DEPTH).find(|&depth| depth + entries(depth) == genes.len())?;
-        let (opening, table) = genes.split_at(depth);
-        Some(Self { opening, table })
-    }
-
-    pub fn player(self) -> impl Player + 'a {
-        Reader { genes: self, cursor: Cursor::new(self.opening.len()) }
-    }
+pub fn read_moves(moves: &[Node]) -> Result<Vec<f64>, Invalid> {
+    let help = "0 for scissors, 1 for rock or 2 for paper";
+    let read = |node: &Node| node.integer(0..=2u8).map(f64::from).map_err(|_| node.expected(help));
+    moves.iter().map(read).collect()
 }
 
-struct Reader<'a> {
-    genes: FixedTable<'a>,
+pub struct FixedTable<G> {
+    /// The opening and then the table.
+    genes: G,
     cursor: Cursor,
 }
 
-impl Player for Reader<'_> {
+impl<G: Deref<Target = [f64]>> FixedTable<G> {
+    pub fn new(genes: G) -> Self {
+        let depth = depth_of(&genes).expect("a genome has the length of some player's");
+        Self { genes, cursor: Cursor::new(depth) }
+    }
+}
+
+impl<G: Deref<Target = [f64]>> Player for FixedTable<G> {
     fn choose(&mut self, _: &mut Stream) -> Move {
-        Move::new(match self.cursor.entry() {
-            Some(entry) => self.genes.table[entry],
-            None => self.genes.opening[self.cursor.rounds],
-        } as usize)
+        let Cursor { depth, rounds, .. } = self.cursor;
+        Move::new(self.genes[self.cursor.entry().map_or(rounds, |entry| depth + entry)] as usize)
     }
 
     fn observe(&mut self, round: Round) {

@@ -1,35 +1,43 @@
-use serde_json::{Value, json};
+//! Fixed tables, the opponents, and bad input.
 
-use super::Kind;
-use crate::episode::{Cancel, Episode};
-use crate::genome::Genome;
-use crate::input::{Bundle, Files, Invalid, Source};
-use crate::problem::{Problem, ProblemKind};
+use serde_json::json;
+
+use super::{Kind, against_recording, moves, problem, read, score};
+use crate::algorithm::Setup;
+use crate::fitness::{Fitness, Scored};
+use crate::input::{Source, Table};
 use crate::random::Stream;
-use crate::registry::build;
+use crate::registry::{Registry, build};
 
-fn problem(settings: &str) -> Box<dyn Problem> {
-    build(&Kind, settings).unwrap()
-}
-
-fn read(problem: &dyn Problem, genome: &Value) -> Result<Genome, Invalid> {
-    Source::new("genome.json", &genome.to_string()).read_json(|root| problem.read_genome(&root))
-}
-
-fn score(problem: &dyn Problem, genes: &[f64], index: u32) -> f64 {
-    problem.play(genes, Episode::validation(1, index), &Cancel::default()).unwrap().score
-}
-
-/// One side's moves in the first match.
-fn moves(problem: &dyn Problem, genes: &[f64], side: &str) -> String {
-    problem.details(genes, Episode::validation(1, 0))["matches"][0][side].as_str().unwrap().into()
-}
-
-fn against_recording(text: &str) -> Result<Box<dyn Problem>, Invalid> {
-    let mut bundle = Bundle::default();
-    bundle.contents.insert("game.txt".into(), text.as_bytes().to_vec().into());
-    Source::new("spec", "rounds = 7\nopponents = ['recorded:game.txt']")
-        .read_toml(|root| Kind.build(&mut root.table()?, &Files::bundled(bundle)))
+#[test]
+fn ga_alone_and_sa_alone_reach_the_exact_optima_with_the_defaults() {
+    let optima = [("rock", 1, 100.0), ("rock", 2, 100.0), ("rpsp", 1, 76.0), ("rpsp", 2, 100.0)];
+    for (opponent, depth, optimum) in optima {
+        let problem = &*problem(&format!("depth = {depth}\nopponents = ['{opponent}']"));
+        let defaults = Source::new("defaults", &problem.search_defaults());
+        let defaults = defaults.read_toml(|root| Ok(root.value)).unwrap();
+        for (name, seed) in
+            ["ga", "sa"].into_iter().flat_map(|name| (1..=5).map(move |seed| (name, seed)))
+        {
+            let islands = defaults["islands"].as_array().unwrap();
+            let island = islands.iter().find(|island| island["algorithm"] == name).unwrap();
+            let population = island["population"].as_u64().unwrap() as usize;
+            let mut settings = Table::default();
+            settings.fill_from(island);
+            let setup = Setup { problem, population, stream: Stream::new(seed), starts: &[] };
+            let create = Registry::builtin().algorithm(name).unwrap().create;
+            let mut search = create(&mut settings, setup).unwrap();
+            let is_reached = (0..defaults["stop"]["generations"].as_u64().unwrap()).any(|_| {
+                let scored = search.ask(problem).into_iter().map(|genome| {
+                    let cost = problem.goal().cost(score(problem, &genome, 0));
+                    Scored { genome, fitness: Fitness { violation: 0.0, cost } }
+                });
+                search.tell(problem, &scored.collect::<Vec<_>>());
+                score(problem, &search.recommend(problem), 0) == optimum
+            });
+            assert!(is_reached, "{name} with seed {seed} at depth {depth} against {opponent}");
+        }
+    }
 }
 
 #[test]
@@ -153,6 +161,10 @@ fn bad_genomes_name_the_value_and_the_fix() {
         ("depth = 2", json!({"opening": [0], "table": nine}), "a list of 2, since the depth is 2"),
         ("", json!({"opening": [3], "table": nine}), "2 for paper"),
         ("", json!({"opening": [0], "tabel": nine}), "did you mean `table`"),
+        ("", json!([0, 1]), "\"opening\""),
+        ("", json!({"algorithm": "de"}), "ga, sa"),
+        ("", json!({"algorithm": "ga", "evaluations": 0}), "from 20 to 10000"),
+        ("", json!({"slow_table_decay": 7}), "from 0.0001 to 0.5"),
     ] {
         let error = read(&*problem(settings), &genome).unwrap_err().to_string();
         assert!(error.contains(expected) && error.contains("genome.json:1:"), "{error}");
