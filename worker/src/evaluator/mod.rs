@@ -8,6 +8,8 @@ mod process;
 mod reply;
 mod scratch;
 mod tail;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::{Arc, Once};

@@ -169,3 +169,76 @@ fn outcome(reply: &Object) -> Result<Outcome, String> {
 fn checked(outcome: Outcome) -> Result<Outcome, String> {
     outcome.flaw().map_or(Ok(outcome), Err)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replies_are_found_however_they_are_printed() {
+        for line in [
+            r#"{"id": 7, "score": 0.5}"#,
+            "\u{feff}{\"score\": 5e-1, \"id\": 7.0, \"error\": null}\r\n",
+            r#"step {3}... {"id": "7", "score": .5, "violation": -0.0, "note": "a \"1\" b"}"#,
+        ] {
+            assert_eq!(classify(line.as_ref(), 7), Line::Reply(Ok(Outcome::new(0.5))), "{line}");
+        }
+        let full = br#"{"id":7,"score":1,"violation":2,"metrics":{"won":true,"gap":null}}"#;
+        let expected = Outcome::new(1.0).violation(2.0).metric("won", 1.0);
+        assert_eq!(classify(full, 7), Line::Reply(Ok(expected)));
+    }
+
+    #[test]
+    fn other_output_is_noise() {
+        for line in [
+            "1.5",
+            "{",
+            r#"{"level": "info", "error": "none"}"#,
+            r#"{"epoch": 3, "score": 0.1}"#,
+            r#"{"id": 7, "seed": 1, "parameters": {"x": 1}}"#,
+            "{'id': 7, 'seed': 1, 'parameters': {'x': 1}}",
+        ] {
+            assert_eq!(classify(line.as_ref(), 7), Line::Noise, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_bad_reply_says_what_is_wrong() {
+        for (line, expected) in [
+            (r#"{"id": 7, "score": NaN}"#, "the score is NaN"),
+            (r#"{"id": 7, "score": -Infinity}"#, "the score is -inf"),
+            (r#"{"id": 7, "score": 1e999}"#, "the score is inf"),
+            (r#"{"id": 7, "score": null}"#, "`score` is null"),
+            (r#"{"id": 7, "score": 1, "violation": -1}"#, "the violation is -1"),
+            (r#"{"id": 7, "score": 1, "metrics": {"a": -nan}}"#, "the metric `a` is NaN"),
+            (r#"{"id": 7, "score": 1, "metrics": [1]}"#, "`metrics` is not an object"),
+            (r#"{"id": 7, "fitness": 1}"#, "neither `score` nor `error`"),
+            (r#"{"id": 7, "error": "no\nmesh"}"#, "the program reports: no mesh"),
+            (r#"{"id": 8, "score": 1}"#, "the reply's id is 8"),
+            (r#"{"score": 1}"#, "no `id`"),
+        ] {
+            let found = classify(line.as_ref(), 7);
+            assert!(matches!(&found, Line::Reply(Err(why)) if why.contains(expected)), "{found:?}");
+        }
+    }
+
+    #[test]
+    fn a_last_line_is_a_number_or_a_reply() {
+        for line in [" 2.5\r", "+.25D+01", "10%\r2.5", r#"{"score": 2.5}"#] {
+            assert_eq!(last_line(line.as_ref()), Ok(Outcome::new(2.5)), "{line}");
+        }
+        assert!(last_line(b"score: 2.5").unwrap_err().contains("not a number: score: 2.5"));
+        assert!(last_line(b"nan").unwrap_err().contains("NaN"));
+    }
+
+    #[test]
+    fn an_endless_line_takes_bounded_memory() {
+        let mut lines = Lines::default();
+        for _ in 0..100 {
+            assert!(lines.push(&[b'.'; 1 << 16]).is_empty());
+        }
+        assert!(lines.unfinished().len() <= 2 * LINE_BYTES);
+        assert!(lines.push(b"end\nnext").ends_with(b".end\n"));
+        assert_eq!(lines.unfinished(), b"next");
+    }
+}

@@ -1,6 +1,8 @@
 //! A user's own program as a problem. Nothing here starts it: see [`Program`].
 
 mod files;
+#[cfg(test)]
+mod tests;
 
 use serde_json::Value;
 

@@ -1,0 +1,264 @@
+use std::fs;
+use std::sync::Barrier;
+use std::thread;
+
+use archipel_common::episode::Purpose;
+use archipel_common::input::{Files, Source};
+use archipel_common::problem::ProblemKind;
+use archipel_common::problems::command::Kind;
+use tempfile::TempDir;
+
+use super::*;
+
+/// Shell that answers each request with `body`, which has `$id`, `$x`, `$scratch` and `reply`.
+fn serving(body: &str) -> String {
+    format!(
+        r#"reply() {{ echo "{{\"id\":$id,\"score\":$1}}"; }}
+while read -r line; do
+  id=${{line#*:}}; id=${{id%%,*}}; x=${{line##*:}}; x=${{x%??}}
+  scratch=${{line#*scratch\":\"}}; scratch=${{scratch%%\"*}}
+  {body}
+done"#
+    )
+}
+
+struct Bench {
+    evaluator: Evaluator,
+    offer: Offer,
+    folder: TempDir,
+}
+
+impl Bench {
+    fn persistent(body: &str) -> Self {
+        Self::new("command = ['sh', 'sim.sh']", &serving(body))
+    }
+
+    fn once(script: &str) -> Self {
+        Self::new("command = ['sh', 'sim.sh', '{x}']\nmode = 'once'", script)
+    }
+
+    fn new(settings: &str, script: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("sim.sh"), script).unwrap();
+        let settings = format!("{settings}\nparameters.x = {{ min = 0, max = 9, type = 'int' }}");
+        let problem = Source::new("spec", &settings)
+            .read_toml(|root| Kind.build(&mut root.table()?, &Files::on_disk(folder.path())));
+        let offer = Offer::new(problem.unwrap().into(), folder.path()).unwrap();
+        let evaluator = choose(std::slice::from_ref(&offer), &offer.0.program).unwrap();
+        Self { evaluator, offer, folder }
+    }
+
+    fn attempt(&self, genes: &[f64], attempt: Attempt) -> Result<f64, Failure> {
+        self.evaluator.play(genes, Episode::validation(1, 0), &attempt).map(|outcome| outcome.score)
+    }
+
+    fn play(&self, x: f64) -> Result<f64, Failure> {
+        self.attempt(&[x], plain(&Cancel::default()))
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder.path().join(name)).unwrap_or_default()
+    }
+
+    /// How many of the processes that the script listed in `pids` exist.
+    fn survivors(&self) -> usize {
+        let pids = self.read("pids");
+        assert!(!pids.is_empty());
+        let pid = |word: &str| rustix::process::Pid::from_raw(word.parse().unwrap()).unwrap();
+        let exists = |word: &&str| rustix::process::test_kill_process(pid(word)).is_ok();
+        pids.split_whitespace().filter(exists).count()
+    }
+}
+
+fn plain(cancel: &Cancel) -> Attempt<'_> {
+    Attempt { timeout: None, fresh: false, cancel, hint: &|_| {} }
+}
+
+#[test]
+fn a_process_serves_many_episodes_until_a_fresh_one_is_asked_for() {
+    let bench = Bench::persistent("echo $$ >> pids; reply $id");
+    assert_eq!(bench.read("pids"), "");
+    assert_eq!([bench.play(0.0), bench.play(0.0)], [Ok(1.0), Ok(2.0)]);
+    assert_eq!(
+        bench.attempt(&[0.0], Attempt { fresh: true, ..plain(&Cancel::default()) }),
+        Ok(1.0)
+    );
+    assert_eq!(bench.survivors(), 1);
+}
+
+#[test]
+fn callers_at_once_get_a_process_each_and_all_end_with_the_evaluator() {
+    let meet = "echo $$ >> pids; until [ $(wc -l < pids) -ge 3 ]; do sleep 0.01; done; reply $x";
+    let mut bench = Bench::new("command = ['sh', 'sim.sh']", &(serving(meet) + "\necho >> bye"));
+    let start = Barrier::new(3);
+    thread::scope(|scope| {
+        for x in [1.0, 2.0, 3.0] {
+            let (bench, start) = (&bench, &start);
+            scope.spawn(move || assert_eq!((start.wait(), bench.play(x)).1, Ok(x)));
+        }
+    });
+    assert_eq!(bench.survivors(), 3);
+    bench.evaluator = choose(&[bench.offer.clone()], &bench.offer.0.program).unwrap();
+    assert_eq!((bench.survivors(), bench.read("bye").len()), (0, 3));
+}
+
+#[test]
+fn each_fault_fails_one_episode_with_its_cause_and_the_exchange() {
+    for (fault, cause) in [
+        ("exit 3", "exited with status 3 before it replied"),
+        ("kill -9 $$", "was ended by signal 9 (SIGKILL)"),
+        ("sleep 600 & exit 4", "exited with status 4"),
+        ("reply NaN", "the score is NaN"),
+        ("id=99; reply 1", "the reply's id is 99"),
+        (r#"echo "{'id': $id, 'score': 1}""#, "not valid JSON"),
+        ("yes 'a flood of output, line after line'", "printed over 256 MiB"),
+    ] {
+        let body =
+            format!("if [ $x = 5 ]; then echo chatter; echo boom >&2; {fault}; else reply $x; fi");
+        let bench = Bench::persistent(&body);
+        assert_eq!(bench.play(1.0), Ok(1.0));
+        let failure = bench.play(5.0).unwrap_err();
+        assert!(failure.cause.contains(cause) && !failure.timed_out, "{failure:?}");
+        for shown in [r#"request | {"id":2,"#, r#"{"x":5}"#, " stdout | ", " stderr | boom"] {
+            assert!(failure.log.contains(shown) && failure.log.len() < 5_000, "{failure:?}");
+        }
+        assert_eq!(bench.play(2.0), Ok(2.0));
+    }
+}
+
+#[test]
+fn noise_on_either_stream_does_no_harm() {
+    let bench = Bench::persistent(
+        r#"echo "$line"; head -c 3000000 /dev/zero >&2; head -c 3000000 /dev/zero; reply $x; echo after"#,
+    );
+    assert_eq!([bench.play(1.0), bench.play(2.0)], [Ok(1.0), Ok(2.0)]);
+}
+
+#[test]
+fn a_program_that_exits_after_each_reply_starts_again() {
+    let bench = Bench::persistent("reply $x; exit");
+    assert_eq!([bench.play(1.0), bench.play(2.0), bench.play(3.0)], [Ok(1.0), Ok(2.0), Ok(3.0)]);
+}
+
+#[test]
+fn a_timeout_holds_even_if_the_request_is_never_read() {
+    let bench = Bench::new(
+        "command = ['sleep', '600']\nparameters.w = { min = 0, max = 1, length = 100000 }",
+        "",
+    );
+    let (timeout, cancel) = (Some(Duration::from_millis(50)), Cancel::default());
+    let failure = bench.attempt(&vec![0.0; 100_001], Attempt { timeout, ..plain(&cancel) });
+    let failure = failure.unwrap_err();
+    assert!(failure.timed_out && failure.cause.contains("flush"), "{failure:?}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_cancel_ends_children_that_ignore_signals_or_left_the_group() {
+    let hang = "trap '' TERM; sleep 600 & a=$!; setsid sh -c 'sleep 600 & echo $$ $! > far; wait' &
+                until [ -s far ]; do sleep 0.01; done; echo $$ $a $(cat far) > pids; wait";
+    for bench in [Bench::persistent(hang), Bench::once(hang)] {
+        let cancel = Cancel::default();
+        thread::scope(|scope| {
+            let played = scope.spawn(|| bench.attempt(&[0.0], plain(&cancel)));
+            while bench.read("pids").is_empty() && !played.is_finished() {
+                thread::sleep(Duration::from_millis(5));
+            }
+            let before = bench.survivors();
+            cancel.set();
+            assert!(played.join().unwrap().unwrap_err().cause.contains("cancelled"));
+            assert_eq!((before, bench.survivors()), (4, 0));
+        });
+    }
+}
+
+#[test]
+fn scratch_is_empty_for_each_episode_and_kept_after_a_failure() {
+    let bench = Bench::persistent(
+        r#"n=$(ls "$scratch" | wc -l); mkdir "$scratch/mesh$x"; [ $x = 5 ] && exit 1; reply $n"#,
+    );
+    assert_eq!([bench.play(1.0), bench.play(2.0)], [Ok(0.0), Ok(0.0)]);
+    let log = bench.play(5.0).unwrap_err().log;
+    let kept = log.lines().find_map(|line| line.strip_prefix("scratch | ")).unwrap();
+    assert!(Path::new(kept).join("mesh5").is_dir());
+    fs::remove_dir_all(kept).unwrap();
+}
+
+#[test]
+fn once_fills_in_the_arguments_and_leaves_other_braces() {
+    let bench = Bench::new(
+        "command = ['sh', 'sim.sh', '{parameters}', '{scratch}', '{{x}}:{p}:{r}:{y}:{', '{seed}']
+         mode = 'once'
+         parameters.p.choices = ['{x}']
+         parameters.r.permutation = 3",
+        r#"{ cat "$1"; ls "$2"; echo "$3"; } > seen; echo working; echo "$4"; echo"#,
+    );
+    let seed = bench.attempt(&[0.0, 2.0, 0.0, 1.0, 7.0], plain(&Cancel::default()));
+    assert_eq!(seed, Ok(short_seed(Episode::validation(1, 0)).into()));
+    assert_eq!(bench.read("seen"), "{\"p\":\"{x}\",\"r\":[2,0,1],\"x\":7}\n{7}:{x}:2,0,1:{y}:{\n");
+}
+
+#[test]
+fn once_needs_a_number_and_a_clean_exit_but_waits_for_no_child() {
+    assert_eq!(Bench::once("sleep 600 & printf $1").play(4.0), Ok(4.0));
+    for (script, cause) in [
+        ("echo 1; exit 2", "exited with status 2"),
+        ("echo 1; echo done", "not a number: done"),
+        ("cat", "printed no score"),
+    ] {
+        let failure = Bench::once(script).play(4.0).unwrap_err();
+        assert!(failure.cause.contains(cause), "{failure:?}");
+        assert!(failure.log.starts_with("command | sh sim.sh 4"), "{failure:?}");
+    }
+}
+
+#[test]
+fn a_program_that_cannot_start_gets_advice() {
+    for (command, advice) in [
+        ("./sim.sh", "chmod +x"),
+        ("sim.sh", "write `./`"),
+        ("sh sim.sh", "an item of its own"),
+        ("./absent", "install it"),
+    ] {
+        let failure = Bench::new(&format!("command = ['{command}']"), "").play(0.0).unwrap_err();
+        assert!(failure.cause.contains(advice), "{failure:?}");
+    }
+}
+
+#[test]
+fn an_edited_file_gives_no_scores_until_it_is_put_back() {
+    let bench = Bench::once("echo 1");
+    let path = bench.folder.path().join("sim.sh");
+    fs::write(&path, "echo 22").unwrap();
+    assert!(bench.play(0.0).unwrap_err().cause.contains("`sim.sh` of `command` has changed"));
+    assert!(choose(std::slice::from_ref(&bench.offer), &bench.offer.0.program).is_err());
+    fs::write(&path, "echo 1").unwrap();
+    assert_eq!(bench.play(0.0), Ok(1.0));
+    assert!(Bench::once("echo 1; echo '# edited' >> sim.sh").play(0.0).is_err());
+}
+
+#[test]
+fn a_missing_offer_names_the_flag_and_another_version_its_file() {
+    let (old, new) = (Bench::once("echo 1"), Bench::once("echo 2"));
+    let wanted = &new.offer.0.program;
+    assert!(choose(&[], wanted).err().unwrap().contains("--offer"));
+    let offers = [old.offer.clone(), new.offer.clone()];
+    assert!(choose(&offers[..1], wanted).err().unwrap().contains("the file `sim.sh` differs"));
+    assert!(choose(&offers, wanted).is_ok());
+}
+
+#[test]
+fn only_genes_of_the_parameters_types_reach_a_program() {
+    let bench = Bench::once("echo $1");
+    assert_eq!(bench.play(50.0), Ok(50.0));
+    for genes in [&[][..], &[0.5], &[f64::NAN], &[1.0, 1.0]] {
+        assert!(bench.attempt(genes, plain(&Cancel::default())).is_err());
+    }
+}
+
+#[test]
+fn short_seeds_keep_their_purpose() {
+    for purpose in [Purpose::Search, Purpose::Selection, Purpose::Validation] {
+        assert_eq!(short_seed(Episode::derive(1, purpose, 0, 0, 0)) >> 29, purpose as u32);
+    }
+}
