@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::parts::average::Average;
 use super::parts::selection::Selection;
 use super::parts::strength::Levels;
-use super::parts::{check_noisy_population, keep_best, numbers, standing, start};
+use super::parts::{check_noisy_population, keep_best, numbers, standings, start};
 use crate::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
 use crate::fitness::{Fitness, Scored};
 use crate::genome::Genome;
@@ -201,7 +201,7 @@ impl Ga {
         if let Some(average) = &mut self.average {
             if !is_first {
                 // The mean of two niches may be far worse than either.
-                let standing = standing(generation, usize::from(!self.average_leads));
+                let standing = standings(generation)[usize::from(!self.average_leads)];
                 let is_behind = average.review(standing);
                 self.average_leads = !is_behind && (self.average_leads || standing < 0.5);
             }

@@ -1,5 +1,9 @@
 //! The search algorithms, one file each, and the parts that they share.
 
+mod cem;
+mod cmaes;
+mod de;
+pub mod defaults;
 mod ga;
 mod parts;
 mod sa;
@@ -9,5 +13,5 @@ mod tests;
 use crate::algorithm::AlgorithmKind;
 
 pub(crate) fn builtin() -> Vec<AlgorithmKind> {
-    vec![ga::KIND, sa::KIND]
+    vec![ga::KIND, sa::KIND, cem::KIND, cmaes::KIND, de::KIND]
 }

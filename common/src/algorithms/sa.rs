@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::parts::average::Average;
 use super::parts::strength::Levels;
 use super::parts::thermostat::{Thermostat, rise};
-use super::parts::{check_noisy_population, keep_best, numbers, standing, start};
+use super::parts::{check_noisy_population, keep_best, numbers, standings, start};
 use crate::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
 use crate::fitness::{Fitness, Scored};
 use crate::genome::Genome;
@@ -179,9 +179,10 @@ impl Sa {
             self.best = Some(next.clone());
             return next.clone();
         }
-        self.lead += standing(generation, 0) - standing(generation, slot);
+        let standings = standings(generation);
+        self.lead += standings[0] - standings[slot];
         if let Some(average) = &mut self.average {
-            average.review(standing(generation, 0));
+            average.review(standings[0]);
             average.add(&numbers::positions(problem.space(), &next.genome));
             let genome = numbers::genome(problem.space(), average.positions());
             self.best = Some(Scored { genome, ..generation[0] });

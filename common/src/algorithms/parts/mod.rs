@@ -1,7 +1,12 @@
 //! What several algorithms need.
 
 pub mod average;
+pub mod correlation;
+pub mod fold;
+pub mod matrix;
 pub mod numbers;
+pub mod progress;
+pub mod sampler;
 pub mod selection;
 pub mod start;
 pub mod strength;
@@ -23,12 +28,17 @@ pub fn check_noisy_population(table: &Table, setup: &Setup, least: usize) -> Res
     Ok(())
 }
 
-/// The share of the others that beat the candidate at `index`, a tie counting half. Unlike its
-/// fitness, that compares between the generations of a noisy problem.
-pub fn standing(generation: &[Scored], index: usize) -> f64 {
-    let own = generation[index].fitness;
-    let halves: i64 = generation.iter().map(|other| own.cmp(&other.fitness) as i64 + 1).sum();
-    (halves - 1) as f64 / (2 * (generation.len() - 1).max(1)) as f64
+/// Each candidate's *standing*: the share of the others that beat it, a tie counting half. Unlike
+/// its fitness, that compares between the generations of a noisy problem.
+pub fn standings(generation: &[Scored]) -> Vec<f64> {
+    let mut sorted: Vec<_> = generation.iter().map(|scored| scored.fitness).collect();
+    sorted.sort_unstable();
+    let standing = |own: &Scored| {
+        let ahead = sorted.partition_point(|other| *other < own.fitness);
+        let not_behind = sorted.partition_point(|other| *other <= own.fitness) - 1;
+        (ahead + not_behind) as f64 / (2 * (sorted.len() - 1).max(1)) as f64
+    };
+    generation.iter().map(standing).collect()
 }
 
 /// Keeps the better of `best` and `candidate`.

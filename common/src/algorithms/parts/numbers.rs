@@ -37,3 +37,20 @@ pub fn centre<'a>(space: &Space, genomes: impl ExactSizeIterator<Item = &'a Geno
     }
     centre
 }
+
+/// The share of the range that the integer at `position` takes up, or 0 for a real.
+pub fn cell(gene: Gene, position: f64) -> f64 {
+    if gene.is_real() {
+        return 0.0;
+    }
+    let value = gene.value_at(position);
+    gene.position_of(value + 0.5) - gene.position_of(value - 0.5)
+}
+
+/// For each gene, the least deviation around a position. It keeps integers from freezing, yet
+/// leaves most samples with all of them as they are.
+pub fn floors(space: &Space) -> impl Iterator<Item = impl Fn(f64) -> f64> {
+    let integers = genes(space).filter(|(gene, _)| !gene.is_real()).count();
+    let cells = 0.5 / (2.0 * libm::log(2.0 + integers as f64)).sqrt();
+    genes(space).map(move |(gene, _)| move |position| cells * cell(gene, position))
+}

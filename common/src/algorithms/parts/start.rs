@@ -34,12 +34,21 @@ pub fn population(
     size: usize,
     stream: &mut Stream,
 ) -> Vec<Genome> {
-    let member = |index: usize| match starts.get(index) {
+    (0..size).map(|index| member(problem, starts, index, stream)).collect()
+}
+
+/// The genome at `index` of a first [`population`].
+pub fn member(
+    problem: &dyn Problem,
+    starts: &[Genome],
+    index: usize,
+    stream: &mut Stream,
+) -> Genome {
+    match starts.get(index) {
         Some(start) => start.clone(),
         None if starts.is_empty() => problem.sample(stream).into(),
         None => neighbour(problem, &starts[index % starts.len()], stream),
-    };
-    (0..size).map(member).collect()
+    }
 }
 
 fn neighbour(problem: &dyn Problem, start: &Genome, stream: &mut Stream) -> Genome {

@@ -110,7 +110,13 @@ fn each_version_asks_what_it_always_has() {
         let hashes: Vec<_> = toys.map(|toy| trace(kind, &toy, 12, 1, false)).collect();
         format!("{} {} {:016x}", kind.name, kind.version, derive(&hashes))
     };
-    let expected = ["ga 1 65ad5ccfc549ba1b", "sa 1 1cd5388ea1fef99a"];
+    let expected = [
+        "ga 1 65ad5ccfc549ba1b",
+        "sa 1 1cd5388ea1fef99a",
+        "cem 1 f1b39c271d209edb",
+        "cmaes 1 740b85877f4702dc",
+        "de 1 230016e27397c3fc",
+    ];
     assert_eq!(builtin().iter().map(golden).collect::<Vec<_>>(), expected);
 }
 
@@ -122,6 +128,10 @@ fn bad_settings_show_the_line_and_the_fix() {
         ("ga", "selection = 'roulette'", "tournament"),
         ("ga", "pressure = 0", "from 1 to 100"),
         ("ga", "elit = 2", "`elite`"),
+        ("cem", "elite_share = 0", "from 0.001 to 0.9"),
+        ("cem", "noise = -1", "from 0.0 to 10.0"),
+        ("cmaes", "diagonal = 3", "true"),
+        ("de", "elite_share = 2", "from 0.001 to 1.0"),
         ("sa", "heat = -1", "from 0.0 to 1000.0"),
         ("sa", "cooling = 0", "from 1 to"),
     ] {
