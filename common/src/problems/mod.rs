@@ -8,6 +8,7 @@ pub mod command;
 pub mod function;
 pub mod pvz;
 pub mod rps;
+pub mod tetris;
 
 pub(crate) fn builtin() -> Vec<Arc<dyn ProblemKind>> {
     vec![
@@ -15,5 +16,6 @@ pub(crate) fn builtin() -> Vec<Arc<dyn ProblemKind>> {
         Arc::new(function::Kind),
         Arc::new(pvz::Kind),
         Arc::new(rps::Kind),
+        Arc::new(tetris::Kind),
     ]
 }

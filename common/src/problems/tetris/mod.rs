@@ -1,0 +1,198 @@
+//! Tetris weights. The player rates the board that each placement of a piece would leave, by a
+//! weighted sum of features, and takes the best. The default rules are the research literature's.
+
+mod board;
+mod deal;
+mod estimate;
+mod feature;
+mod game;
+mod genome;
+mod kernel;
+mod picture;
+mod piece;
+#[cfg(test)]
+mod plain;
+mod player;
+mod presets;
+mod replay;
+mod rules;
+#[cfg(test)]
+mod tests;
+mod tuck;
+mod weights;
+
+use serde_json::{Value, json};
+
+use self::board::WIDTH;
+use self::genome::Layout;
+use self::kernel::Path;
+use self::player::Player;
+use self::presets::PRESETS;
+use self::rules::{End, Rules};
+use self::weights::Weights;
+use crate::episode::{Cancel, Episode, Failure, Outcome};
+use crate::fitness::Goal;
+use crate::genome::Genome;
+use crate::input::{Files, Invalid, Node, Source, Table};
+use crate::problem::{Method, Preset, Problem, ProblemKind};
+use crate::space::Space;
+use crate::view::{Game, Replay};
+
+pub struct Kind;
+
+impl ProblemKind for Kind {
+    fn name(&self) -> &str {
+        "tetris"
+    }
+
+    fn summary(&self) -> &str {
+        "Weights for a Tetris player, to clear the most lines"
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn build(&self, settings: &mut Table, _: &Files) -> Result<Box<dyn Problem>, Invalid> {
+        let rules = Rules::read(settings)?;
+        let layout = Layout::read(settings)?;
+        let methods = [("played", Method::Played), ("estimated", Method::Estimated)];
+        let about = "Play each game out, or estimate the mean game from bounded work";
+        let method = settings.choice("method", "played", &methods, about)?;
+        let about = "Pieces that one estimate places after warming up";
+        let effort = settings.integer("effort", 1_000_000, 10_000..=1_000_000_000_000, about)?;
+        if method == Method::Estimated && rules.pieces.is_some() {
+            let message = "\"estimated\" needs random pieces, but `pieces` fixes them";
+            return Err(settings.invalid("method", message, "remove `method` or `pieces`"));
+        }
+        Ok(Box::new(Tetris { space: layout.space(), rules, layout, method, effort }))
+    }
+
+    fn probes(&self) -> &[&str] {
+        &[
+            "height = 6\nmax_pieces = 300",
+            "height = 6\nmax_pieces = 100\nfeatures = 'rich'",
+            "height = 4\nmax_pieces = 40\nlookahead = 1\nmoves = 'tuck'\nrandomizer = 'bag'",
+        ]
+    }
+
+    fn game_settings(&self) -> &str {
+        "height = 20"
+    }
+}
+
+struct Tetris {
+    rules: Rules,
+    layout: Layout,
+    space: Space,
+    method: Method,
+    effort: u64,
+}
+
+impl Tetris {
+    fn player(&self, genes: &[f64]) -> Player {
+        Player::new(Weights::new(&self.layout.weights(genes)), &self.rules, Path::chosen())
+    }
+}
+
+impl Problem for Tetris {
+    fn space(&self) -> &Space {
+        &self.space
+    }
+
+    fn goal(&self) -> Goal {
+        Goal::Maximize
+    }
+
+    fn noisy(&self) -> bool {
+        self.rules.pieces.is_none()
+    }
+
+    fn unit(&self) -> &str {
+        "lines"
+    }
+
+    fn method(&self) -> Method {
+        self.method
+    }
+
+    fn search_defaults(&self) -> String {
+        "islands = [{ algorithm = 'ga', population = 64 }]\nevaluation.episodes = 8\nstop.steps = 4e8"
+            .into()
+    }
+
+    fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
+        let (rules, player) = (&self.rules, &mut self.player(genes));
+        let (lines, placed, is_capped) = match self.method {
+            Method::Played => {
+                let game = rules.play(player, episode.seed, cancel, |_, _, _| {});
+                (game.lines as f64, game.placed, game.end == End::Capped)
+            }
+            Method::Estimated => {
+                let mean = estimate::estimate(rules, player, self.effort, episode.seed, cancel);
+                (mean.lines, mean.placed, mean.is_floor)
+            }
+        };
+        Ok(Outcome::new(lines).steps(placed).metric("capped", is_capped.into()))
+    }
+
+    fn write_genome(&self, genes: &[f64]) -> Value {
+        self.layout.write(genes)
+    }
+
+    fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
+        self.layout.read_genome(genome)
+    }
+
+    fn presets(&self) -> Vec<Preset> {
+        let count = self.layout.features().len();
+        let preset = |known: &presets::Known| Preset {
+            name: known.name,
+            summary: known.summary,
+            baseline: known.baseline_for.contains(&count),
+        };
+        PRESETS.iter().map(preset).collect()
+    }
+
+    fn preset(&self, name: &str) -> Result<Genome, Invalid> {
+        let known = PRESETS.iter().find(|known| known.name == name);
+        let names = PRESETS.map(|known| known.name);
+        let known = known.ok_or_else(|| Invalid::unknown("preset", name, &names))?;
+        Source::new(name, known.json).read_json(|genome| self.layout.read_preset(&genome))
+    }
+
+    fn start_from(&self, genome: &Genome) -> Result<Genome, Invalid> {
+        self.layout.adopt(genome)
+    }
+
+    fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
+        let entries = self.layout.entries(genes).into_iter();
+        entries.map(|(feature, weight)| (feature.name().into(), weight.into())).collect()
+    }
+
+    fn details(&self, genes: &[f64], episode: Episode) -> Value {
+        if self.method == Method::Estimated {
+            return Value::Null;
+        }
+        let player = &mut self.player(genes);
+        let game = self.rules.play(player, episode.seed, &Cancel::default(), |_, _, _| {});
+        let end = match game.end {
+            End::Lost => "lost",
+            End::OutOfPieces => "pieces",
+            End::Capped => "max_pieces",
+        };
+        let cell = |column, row| if game.board.is_filled(column, row) { '#' } else { '.' };
+        let draw = |row| (0..WIDTH).map(|column| cell(column, row)).collect::<String>();
+        let board: Vec<String> = (0..self.rules.height).rev().map(draw).collect();
+        json!({ "lines": game.lines, "placed": game.placed, "ended_by": end, "board": board })
+    }
+
+    fn replay(&self, genes: &[f64], episode: Episode) -> Option<Replay> {
+        Some(replay::replay(&self.rules, &mut self.player(genes), episode.seed))
+    }
+
+    fn game(&self, opponent: Option<Genome>, seed: u64) -> Option<Box<dyn Game + '_>> {
+        let opponent = opponent.map(|genes| self.player(&genes));
+        Some(Box::new(game::Contest::new(&self.rules, opponent, seed)))
+    }
+}

@@ -1,0 +1,44 @@
+//! Players with a name.
+
+pub struct Known {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// The genome, as `--genome` takes it.
+    pub json: &'static str,
+    /// The numbers of features with which a run plays it beside its winner.
+    pub baseline_for: std::ops::RangeInclusive<usize>,
+}
+
+pub const PRESETS: [Known; 5] = [
+    Known {
+        name: "dellacherie",
+        summary: "Six weights set by hand (Pierre Dellacherie, 2003)",
+        json: "[-1, 1, -1, -1, -4, -1]",
+        baseline_for: 1..=7,
+    },
+    Known {
+        name: "el-tetris",
+        summary: "The same six features, tuned (Islam El-Ashi, 2011)",
+        json: "[-4.500158825082766, 3.4181268101392694, -3.2178882868487753, \
+                -9.348695305445199, -7.899265427351652, -3.3855972247263626]",
+        baseline_for: 1..=7,
+    },
+    Known {
+        name: "bcts",
+        summary: "Eight features (Thiery and Scherrer, 2009)",
+        json: "[-12.63, 6.60, -9.22, -19.77, -13.08, -10.49, -1.61, -24.04]",
+        baseline_for: 8..=8,
+    },
+    Known {
+        name: "dt-10",
+        summary: "Nine features, for 10 rows (Gabillon, Ghavamzadeh and Scherrer, 2013)",
+        json: "[-2.18, 2.42, -2.17, -3.31, 0.95, -2.22, -0.81, -9.65, 1.27]",
+        baseline_for: 9..=usize::MAX,
+    },
+    Known {
+        name: "dt-20",
+        summary: "Nine features, for 20 rows (Gabillon, Ghavamzadeh and Scherrer, 2013)",
+        json: "[-2.68, 1.38, -2.41, -6.32, 2.03, -2.71, -0.43, -9.48, 0.89]",
+        baseline_for: 9..=usize::MAX,
+    },
+];
