@@ -6,6 +6,7 @@ use crate::problem::ProblemKind;
 
 pub mod command;
 pub mod function;
+pub mod micromouse;
 pub mod pvz;
 pub mod rps;
 pub mod tetris;
@@ -14,6 +15,7 @@ pub(crate) fn builtin() -> Vec<Arc<dyn ProblemKind>> {
     vec![
         Arc::new(command::Kind),
         Arc::new(function::Kind),
+        Arc::new(micromouse::Kind),
         Arc::new(pvz::Kind),
         Arc::new(rps::Kind),
         Arc::new(tetris::Kind),
