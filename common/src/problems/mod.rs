@@ -7,6 +7,7 @@ use crate::problem::ProblemKind;
 pub mod command;
 pub mod function;
 pub mod micromouse;
+pub mod pincer;
 pub mod pvz;
 pub mod rps;
 pub mod tetris;
@@ -16,6 +17,7 @@ pub(crate) fn builtin() -> Vec<Arc<dyn ProblemKind>> {
         Arc::new(command::Kind),
         Arc::new(function::Kind),
         Arc::new(micromouse::Kind),
+        Arc::new(pincer::Kind),
         Arc::new(pvz::Kind),
         Arc::new(rps::Kind),
         Arc::new(tetris::Kind),
