@@ -1,3 +1,4 @@
+mod contest;
 mod strategies;
 
 use super::maze::{Direction, Grid};
@@ -137,31 +138,4 @@ fn a_replay_shows_walls_as_they_are_found_and_ends_with_the_sprint() {
     assert_eq!(row(0, 3), "##  ::      ::  ##");
     assert_eq!(row(2, 3), "##  ::      ##/\\##");
     assert_eq!(row(replay.frames.len() - 1, 1), "##<=************##");
-}
-
-/// Checks the collection in the folder `ARCHIPEL_MAZES` against its `expected.tsv`.
-#[test]
-#[ignore = "needs the contest mazes, which are not in the repository"]
-fn contest_mazes_give_the_expected_moves() {
-    let folder = std::env::var("ARCHIPEL_MAZES").expect("set ARCHIPEL_MAZES to the mazes' folder");
-    let files = Files::on_disk(folder);
-    let mazes = formats::load(".", &files).unwrap_or_else(|error| panic!("{error}"));
-    let (expected, timing) = (files.source("expected.tsv").unwrap(), timing());
-    let mut expected: Vec<&str> = expected.text().lines().skip(1).collect();
-    expected.sort_unstable();
-    assert_eq!(mazes.len(), expected.len());
-    let (flood, explorers) = (preset("flood"), explorers(2));
-    for ((name, maze), expected) in mazes.iter().zip(expected) {
-        let (trial, _) = play(maze, &flood, &timing);
-        let moves = match (maze.shortest(), &trial.sprint) {
-            (Some(shortest), Some(_)) => format!("{shortest}\t{}", trial.search.moves),
-            _ => "none\tnone".into(),
-        };
-        let Grid { width, height } = maze.grid;
-        assert_eq!(format!("{}\t{width}x{height}\t{moves}", &name[2..]), expected);
-        for strategy in &explorers {
-            assert_sound(&play(maze, strategy, &timing).0, &timing);
-            assert_sound(&play(&maze.mirrored(), strategy, &timing).0, &timing);
-        }
-    }
 }
