@@ -4,19 +4,25 @@ use serde_json::{Value, json};
 
 use super::lawn::Action;
 use super::level::Level;
-use super::schedule;
+use super::{policy, schedule};
 use crate::genome::Genome;
 use crate::input::{Invalid, Node};
 use crate::limits;
 
 pub fn write_schedule(level: &Level, genes: &[f64]) -> Value {
     let names = level.plant_names();
-    let write = |Action { second, plant, lane, column }| json!({"second": second, "plant": names[plant], "lane": lane, "column": column});
+    let write = |Action { second, plant, lane, column }| {
+        let plant = names[plant];
+        json!({"second": second, "plant": plant, "lane": lane, "column": column})
+    };
     schedule::records(genes).iter().map(schedule::action).map(write).collect()
 }
 
 pub fn read_schedule(level: &Level, genome: &Node) -> Result<Genome, Invalid> {
     const MAX_ACTIONS: usize = limits::GENES / 4 - 1;
+    if genome.value.get(policy::GENES[0].0).is_some() {
+        return Err(genome.invalid("this is a policy, not a schedule", "set `player = \"policy\"`"));
+    }
     let example = r#"[{"second": 0, "plant": "peashooter", "lane": 0, "column": 0}]"#;
     let items = genome.list().map_err(|_| genome.expected(&format!("a list such as {example}")))?;
     if items.len() > MAX_ACTIONS {
@@ -35,4 +41,18 @@ pub fn read_schedule(level: &Level, genome: &Node) -> Result<Genome, Invalid> {
     };
     let actions = items.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     Ok(schedule::genes(&actions).into())
+}
+
+pub fn read_policy(genome: &Node) -> Result<Genome, Invalid> {
+    if genome.value.is_array() {
+        return Err(
+            genome.invalid("a list is a schedule, not a policy", "set `player = \"schedule\"`")
+        );
+    }
+    let mut table = genome.table()?;
+    let genes = policy::GENES.iter().map(|&(name, min, max)| {
+        table.required(name, &format!("a number from {min} to {max}"))?.number(min..=max)
+    });
+    let genes = genes.collect::<Result<_, _>>()?;
+    table.finish().map(|_| genes)
 }

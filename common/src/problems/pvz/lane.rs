@@ -35,6 +35,21 @@ pub struct Bullet {
     pub damage: i32,
 }
 
+impl Bullet {
+    /// The leftmost zombie in its path so far, and the earliest spawned of those.
+    #[inline(always)]
+    fn target(&self, zombies: &[Zombie]) -> Option<usize> {
+        let is_in_path = |zombie: &Zombie| zombie.x <= self.x && zombie.x >= self.origin;
+        match zombies {
+            [] => None,
+            [only] => is_in_path(only).then_some(0),
+            _ => (0..zombies.len())
+                .filter(|&at| is_in_path(&zombies[at]))
+                .min_by_key(|&at| zombies[at].x),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Lane {
     /// The number of its leftmost cell on the lawn.
@@ -133,13 +148,8 @@ impl Lane {
         let (bullets, mut kept) = (self.bullets.as_mut_slice(), 0);
         for index in 0..bullets.len() {
             let bullet = Bullet { x: bullets[index].x + BULLET_SPEED, ..bullets[index] };
-            let (mut target, mut beyond) = (usize::MAX, bullet.x + 1);
-            for (index, zombie) in zombies.iter().enumerate() {
-                if zombie.x >= bullet.origin && zombie.x < beyond {
-                    (target, beyond) = (index, zombie.x);
-                }
-            }
-            if let Some(zombie) = zombies.get_mut(target) {
+            if let Some(target) = bullet.target(zombies) {
+                let zombie = &mut zombies[target];
                 zombie.health -= bullet.damage;
                 if zombie.health <= 0 {
                     zombies.remove(target);
@@ -164,7 +174,7 @@ impl Lane {
     }
 
     #[inline]
-    fn hurt(&mut self, column: usize, bite: i32, kinds: &[PlantKind], sun: &mut Producers) {
+    pub fn hurt(&mut self, column: usize, bite: i32, kinds: &[PlantKind], sun: &mut Producers) {
         let plant = &mut self.plants[column];
         plant.health -= bite;
         let row = &kinds[plant.kind];
@@ -181,9 +191,14 @@ impl Lane {
     #[inline]
     pub fn advance(&mut self, second: i32) -> bool {
         let (mut leftmost, mut rightmost) = (i32::MAX, 0);
-        for zombie in &mut self.zombies {
+        let mut walk = |zombie: &mut Zombie| {
             zombie.x = (zombie.x - zombie.speed).max(zombie.halt);
             (leftmost, rightmost) = (leftmost.min(zombie.x), rightmost.max(zombie.x));
+        };
+        match self.zombies.as_mut_slice() {
+            [] => return false,
+            [only] => walk(only),
+            several => several.iter_mut().for_each(walk),
         }
         for column in bits(self.attackers) {
             let (plant, origin) = (&mut self.plants[column % MAX_COLUMNS], position(column));

@@ -11,17 +11,17 @@ pub fn essentials(level: &Level, timing: Timing, genes: &[f64]) -> Vec<Action> {
     let (ending, lawn) = follow(level, timing, genes);
     let mut actions = lawn.done;
     let budget = ending.min_initial_sun.max(level.sun.into());
-    let mut at = actions.len();
-    while at > 0 {
-        at -= 1;
-        let action = actions.remove(at);
-        let (without, _) = follow(level, Timing::Exact, &schedule::genes(&actions));
-        let is_same = Ending { min_initial_sun: ending.min_initial_sun, ..without } == ending;
-        if is_same && without.min_initial_sun <= budget {
-            // A later action may have mattered only because of this one.
-            at = actions.len();
-        } else {
-            actions.insert(at, action);
+    // An action may have mattered only because of one that a pass then dropped.
+    let mut before = usize::MAX;
+    while actions.len() < before {
+        before = actions.len();
+        for at in (0..before).rev() {
+            let action = actions.remove(at);
+            let (without, _) = follow(level, Timing::Exact, &schedule::genes(&actions));
+            let is_same = Ending { min_initial_sun: ending.min_initial_sun, ..without } == ending;
+            if !is_same || without.min_initial_sun > budget {
+                actions.insert(at, action);
+            }
         }
     }
     actions

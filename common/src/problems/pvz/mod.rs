@@ -1,5 +1,7 @@
 //! Plants vs. Zombies: survive a level and keep as much sun as possible.
 
+mod defaults;
+mod fit;
 mod genome;
 mod lane;
 mod lawn;
@@ -8,6 +10,9 @@ mod level_file;
 mod listing;
 mod model;
 mod operators;
+mod optimal;
+mod packing;
+mod policy;
 mod producers;
 mod replay;
 mod schedule;
@@ -21,13 +26,14 @@ use serde_json::{Value, json};
 use self::lawn::{Ending, Lawn};
 use self::level::{Level, Spawn};
 use self::operators::Draft;
+use self::policy::Policy;
 use self::replay::Camera;
 use self::schedule::{Follower, Record, Timing};
 use crate::episode::{Cancel, Episode, Failure, Outcome};
 use crate::fitness::Goal;
 use crate::genome::Genome;
-use crate::input::{Files, Invalid, Node, Table};
-use crate::problem::{Problem, ProblemKind};
+use crate::input::{Files, Invalid, Node, Source, Table};
+use crate::problem::{Preset, Problem, ProblemKind};
 use crate::random::Stream;
 use crate::space::Space;
 use crate::view::{Listing, Replay};
@@ -53,9 +59,25 @@ impl ProblemKind for Kind {
     fn build(&self, settings: &mut Table, files: &Files) -> Result<Box<dyn Problem>, Invalid> {
         let level = settings.or("level", 1, "1 to 4, or the path of a level file");
         let level = level_file::named(&level, files)?;
+        let usual = if level.unknown > 0 { "policy" } else { "schedule" };
+        let players = [("schedule", false), ("policy", true)];
+        let about = "What a genome is (a policy by default where zombies are unknown)";
+        let is_policy = settings.choice("player", usual, &players, about)?;
         let timings = [("earliest", Timing::Earliest), ("exact", Timing::Exact)];
-        let timing = settings.choice("timing", "earliest", &timings, "When an action happens")?;
-        Ok(Box::new(Pvz { space: schedule::space(&level), level, timing }))
+        let timing =
+            settings.choice("timing", "earliest", &timings, "When a schedule's actions happen")?;
+        let about = "Whether a policy's forecast learns from the zombies that have spawned";
+        let forecast = settings.boolean("forecast", true, about)?;
+        let (style, space) = if is_policy {
+            (Style::Policy { forecast }, policy::space())
+        } else {
+            (Style::Schedule(timing), schedule::space(&level))
+        };
+        Ok(Box::new(Pvz { level, style, space }))
+    }
+
+    fn fit(&self, recordings: &Source, settings: &mut Table) -> Result<String, Invalid> {
+        fit::to_toml(recordings, settings)
     }
 
     fn probes(&self) -> &[&str] {
@@ -63,9 +85,16 @@ impl ProblemKind for Kind {
     }
 }
 
+/// What the genes mean.
+#[derive(Clone, Copy)]
+enum Style {
+    Schedule(Timing),
+    Policy { forecast: bool },
+}
+
 struct Pvz {
     level: Level,
-    timing: Timing,
+    style: Style,
     space: Space,
 }
 
@@ -89,8 +118,16 @@ impl Pvz {
         Scratch { lawn, wave, sorted }: &mut Scratch,
         watch: impl FnMut(&Lawn),
     ) -> Ending {
-        self.level.draw_wave(seed, wave);
-        lawn.play(&self.level, wave, &mut Follower::new(genes, self.timing, sorted), watch)
+        let level = &self.level;
+        level.draw_wave(seed, wave);
+        match self.style {
+            Style::Schedule(timing) => {
+                lawn.play(level, wave, &mut Follower::new(genes, timing, sorted), watch)
+            }
+            Style::Policy { forecast } => {
+                lawn.play(level, wave, &mut Policy::new(level, genes, forecast), watch)
+            }
+        }
     }
 }
 
@@ -112,7 +149,10 @@ impl Problem for Pvz {
     }
 
     fn search_defaults(&self) -> String {
-        "islands = [{ algorithm = 'sa', count = 2 }]\nstop.evaluations = 1000000".into()
+        match self.style {
+            Style::Schedule(_) => defaults::for_schedule(&self.level),
+            Style::Policy { .. } => defaults::for_policy(&self.level),
+        }
     }
 
     fn play(&self, genes: &[f64], episode: Episode, _: &Cancel) -> Result<Outcome, Failure> {
@@ -131,11 +171,43 @@ impl Problem for Pvz {
     }
 
     fn write_genome(&self, genes: &[f64]) -> Value {
-        genome::write_schedule(&self.level, genes)
+        match self.style {
+            Style::Schedule(_) => genome::write_schedule(&self.level, genes),
+            Style::Policy { .. } => Value::Object(self.parameters(genes).into_iter().collect()),
+        }
     }
 
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
-        genome::read_schedule(&self.level, genome)
+        match self.style {
+            Style::Schedule(_) => genome::read_schedule(&self.level, genome),
+            Style::Policy { .. } => genome::read_policy(genome),
+        }
+    }
+
+    fn presets(&self) -> Vec<Preset> {
+        let summary = "The best schedule, by dynamic programming. Small levels only";
+        let optimal = Preset { name: "optimal", summary, baseline: false };
+        match self.style {
+            Style::Schedule(_) => vec![optimal],
+            Style::Policy { .. } => Vec::new(),
+        }
+    }
+
+    fn preset(&self, name: &str) -> Result<Genome, Invalid> {
+        let names: Vec<&str> = self.presets().iter().map(|preset| preset.name).collect();
+        match name {
+            _ if !names.contains(&name) => Err(Invalid::unknown("preset", name, &names)),
+            _ => Ok(schedule::genes(&optimal::solve(&self.level)?).into()),
+        }
+    }
+
+    fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
+        let Style::Policy { .. } = self.style else { return Vec::new() };
+        policy::GENES
+            .iter()
+            .zip(genes)
+            .map(|(&(name, ..), &gene)| (name.into(), gene.into()))
+            .collect()
     }
 
     fn details(&self, genes: &[f64], episode: Episode) -> Value {
@@ -145,8 +217,9 @@ impl Problem for Pvz {
     }
 
     fn listing(&self, genes: &[f64]) -> Option<Listing> {
+        let Style::Schedule(timing) = self.style else { return None };
         // Against unknown zombies, actions happen at other seconds in every episode.
-        (!self.noisy()).then(|| listing::of(&self.level, self.timing, genes))
+        (!self.noisy()).then(|| listing::of(&self.level, timing, genes))
     }
 
     fn replay(&self, genes: &[f64], episode: Episode) -> Option<Replay> {
@@ -156,21 +229,27 @@ impl Problem for Pvz {
     }
 
     fn sample(&self, stream: &mut Stream) -> Vec<f64> {
-        let (mut draft, mut genes) =
-            (Draft::new(&self.level, self.timing, &[], stream), Vec::new());
+        let Style::Schedule(timing) = self.style else { return self.space.sample(stream) };
+        let (mut draft, mut genes) = (Draft::new(&self.level, timing, &[], stream), Vec::new());
         draft.sample();
         draft.finish(&mut genes);
         genes
     }
 
     fn mutate(&self, genes: &mut Vec<f64>, strength: f64, stream: &mut Stream) {
-        let mut draft = Draft::new(&self.level, self.timing, genes, stream);
+        let Style::Schedule(timing) = self.style else {
+            return self.space.mutate(genes, strength, stream);
+        };
+        let mut draft = Draft::new(&self.level, timing, genes, stream);
         draft.mutate(strength);
         draft.finish(genes);
     }
 
     fn cross(&self, mother: &[f64], father: &[f64], child: &mut Vec<f64>, stream: &mut Stream) {
-        let mut draft = Draft::new(&self.level, self.timing, mother, stream);
+        let Style::Schedule(timing) = self.style else {
+            return self.space.cross(mother, father, child, stream);
+        };
+        let mut draft = Draft::new(&self.level, timing, mother, stream);
         draft.cross(father);
         draft.finish(child);
     }

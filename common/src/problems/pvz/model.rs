@@ -4,6 +4,9 @@ use crate::random::Stream;
 
 pub const MAX_STATES: usize = 16;
 
+/// The chance of each state.
+pub type Belief = [f64; MAX_STATES];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct State {
     pub name: String,
@@ -46,6 +49,38 @@ impl Model {
         let kind = pick(draws.iter().copied(), stream);
         *state = pick(next.iter().copied(), stream);
         kind
+    }
+
+    /// The belief before the first draw.
+    pub fn prior(&self) -> Belief {
+        std::array::from_fn(|index| self.states.get(index).map_or(0.0, |state| state.start))
+    }
+
+    /// The chance that the next draw is of this kind.
+    pub fn chance_of(&self, kind: usize, belief: &Belief) -> f64 {
+        self.states.iter().zip(belief).map(|(state, chance)| chance * state.draws[kind]).sum()
+    }
+
+    /// Learns that a draw was of this kind, and returns the chance that it had.
+    pub fn observe(&self, kind: usize, belief: &mut Belief) -> f64 {
+        let total = self.chance_of(kind, belief);
+        if total > 0.0 {
+            for (state, chance) in self.states.iter().zip(belief) {
+                *chance *= state.draws[kind] / total;
+            }
+        }
+        total
+    }
+
+    /// The belief after the state has moved.
+    pub fn moved(&self, belief: &Belief) -> Belief {
+        let mut moved = Belief::default();
+        for (state, chance) in self.states.iter().zip(belief) {
+            for (moved, next) in moved.iter_mut().zip(&state.next) {
+                *moved += chance * next;
+            }
+        }
+        moved
     }
 }
 

@@ -50,8 +50,19 @@ impl Producers {
         self.rows[cell / WIDTH].rate[cell % WIDTH] = health as i16;
     }
 
+    /// The work done towards the next sun.
+    pub fn progress(&self, cell: usize) -> i32 {
+        let (row, slot) = (&self.rows[cell / WIDTH], cell % WIDTH);
+        (row.work[slot] - 1 - row.left[slot]).into()
+    }
+
+    pub fn set_progress(&mut self, cell: usize, progress: i32) {
+        let (row, slot) = (&mut self.rows[cell / WIDTH], cell % WIDTH);
+        row.left[slot] = row.work[slot] - 1 - progress as i16;
+    }
+
     /// Plays one second, and returns the sun made.
-    #[inline]
+    #[inline(always)]
     pub fn work(&mut self) -> i32 {
         let mut made = [0i16; WIDTH];
         for row in &mut self.rows[..self.used] {
