@@ -1,0 +1,78 @@
+{{/* What the three kinds of pod share. They meet the `restricted` pod security level. */}}
+
+{{- define "archipel.pod" -}}
+automountServiceAccountToken: false
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes `coordinator` or `workers` of the values. */}}
+{{- define "archipel.placement" -}}
+{{- range $key, $value := pick . "nodeSelector" "affinity" "tolerations" }}
+{{- if $value }}
+      {{- dict $key $value | toYaml | nindent 6 }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The command is named because an evaluator's image may have an entry point of its own. */}}
+{{- define "archipel.container" -}}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+command: [/usr/local/bin/archipel]
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}
+
+{{/* The arguments of a pod that dials the coordinator. */}}
+{{- define "archipel.dial" -}}
+- --coordinator={{ include "archipel.scheme" . }}://{{ include "archipel.host" . }}:7470
+- --log-format={{ .Values.logFormat }}
+{{- if .Values.tls.existingSecret }}
+- --tls-ca=/etc/archipel/ca.crt
+{{- end }}
+{{- end }}
+
+{{- define "archipel.mounts" -}}
+- {name: secrets, mountPath: /etc/archipel, readOnly: true}
+- {name: tmp, mountPath: /tmp}
+{{- end }}
+
+{{/* Takes the root context, the tokens' keys and the TLS keys: a pod sees no other secret. */}}
+{{- define "archipel.volumes" -}}
+{{- $root := first . -}}
+- name: tmp
+  emptyDir: {}
+- name: secrets
+  projected:
+    defaultMode: 288 # 0440
+    sources:
+      - secret:
+          name: {{ include "archipel.tokenSecret" $root }}
+          items:
+            {{- range index . 1 }}
+            - {key: {{ . }}, path: {{ . }}}
+            {{- end }}
+      {{- if $root.Values.tls.existingSecret }}
+      - secret:
+          name: {{ $root.Values.tls.existingSecret }}
+          items:
+            {{- range index . 2 }}
+            - {key: {{ . }}, path: {{ . }}}
+            {{- end }}
+      {{- end }}
+{{- end }}

@@ -1,0 +1,59 @@
+{{- $kind := include "archipel.autoscaler" . }}
+{{- $name := include "archipel.name" . }}
+{{- $scaling := .Values.autoscaling }}
+{{- if gt (int $scaling.minReplicas) (int $scaling.maxReplicas) }}
+{{- fail "autoscaling.minReplicas is above autoscaling.maxReplicas" }}
+{{- end }}
+{{- if eq $kind "keda" }}
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata:
+  {{- include "archipel.metadata" (list . "worker" "") | nindent 2 }}
+spec:
+  secretTargetRef:
+    - {parameter: token, name: {{ include "archipel.tokenSecret" . }}, key: token}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  {{- include "archipel.metadata" (list . "worker" "-worker") | nindent 2 }}
+spec:
+  scaleTargetRef: {name: {{ $name }}-worker}
+  minReplicaCount: {{ int $scaling.minReplicas }}
+  maxReplicaCount: {{ int $scaling.maxReplicas }}
+  pollingInterval: 5
+  cooldownPeriod: {{ int $scaling.scaleDownSeconds }}
+  advanced:
+    horizontalPodAutoscalerConfig:
+      behavior:
+        scaleDown: {stabilizationWindowSeconds: {{ int $scaling.scaleDownSeconds }}}
+  triggers:
+    - type: metrics-api
+      metricType: AverageValue
+      authenticationRef: {name: {{ $name }}}
+      metadata:
+        url: {{ include "archipel.scheme" . }}://{{ include "archipel.host" . }}:7471/metrics
+        authMode: bearer
+        format: prometheus
+        valueLocation: archipel_wanted_threads
+        targetValue: {{ include "archipel.workerThreads" . | quote }}
+{{- else if eq $kind "hpa" }}
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  {{- include "archipel.metadata" (list . "worker" "-worker") | nindent 2 }}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ $name }}-worker}
+  minReplicas: {{ int $scaling.minReplicas }}
+  maxReplicas: {{ int $scaling.maxReplicas }}
+  behavior:
+    scaleDown: {stabilizationWindowSeconds: {{ int $scaling.scaleDownSeconds }}}
+  metrics:
+    - type: External
+      external:
+        metric:
+          name: archipel_wanted_threads
+          selector:
+            matchLabels: {service: {{ $name }}}
+        target: {type: AverageValue, averageValue: {{ include "archipel.workerThreads" . | quote }}}
+{{- end }}

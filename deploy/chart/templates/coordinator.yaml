@@ -1,0 +1,88 @@
+{{- $coordinator := .Values.coordinator -}}
+{{- $selector := include "archipel.selector" (list . "coordinator") -}}
+{{- $scheme := include "archipel.scheme" . | upper -}}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "archipel.metadata" (list . "coordinator" "") | nindent 2 }}
+  {{- with $coordinator.service.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ $coordinator.service.type }}
+  selector: {{- $selector | nindent 4 }}
+  ports:
+    - {name: grpc, port: 7470, targetPort: grpc}
+    - {name: http, port: 7471, targetPort: http}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  {{- include "archipel.metadata" (list . "coordinator" "-coordinator") | nindent 2 }}
+spec:
+  # A store has one owner. Workers and clients wait while it is replaced.
+  replicas: 1
+  # With OrderedReady, an upgrade could not replace a pod that never became ready.
+  podManagementPolicy: Parallel
+  serviceName: {{ include "archipel.name" . }}
+  selector:
+    matchLabels: {{- $selector | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- $selector | nindent 8 }}
+      {{- with $coordinator.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      {{- include "archipel.pod" . | nindent 6 }}
+      {{- include "archipel.placement" $coordinator }}
+      containers:
+        - name: coordinator
+          image: {{ include "archipel.image" . | quote }}
+          {{- include "archipel.container" . | nindent 10 }}
+          args:
+            - serve
+            - --listen=0.0.0.0:7470
+            - --http=0.0.0.0:7471
+            - --store=/data
+            - --token-file=/etc/archipel/token
+            - --worker-token-file=/etc/archipel/worker-token
+            - --log-format={{ .Values.logFormat }}
+            {{- if .Values.tls.existingSecret }}
+            - --tls-cert=/etc/archipel/tls.crt
+            - --tls-key=/etc/archipel/tls.key
+            {{- end }}
+          ports:
+            - {name: grpc, containerPort: 7470}
+            - {name: http, containerPort: 7471}
+          startupProbe:
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 600
+          readinessProbe:
+            httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {{- toYaml $coordinator.resources | nindent 12 }}
+          volumeMounts:
+            - {name: store, mountPath: /data}
+            {{- include "archipel.mounts" . | nindent 12 }}
+      volumes:
+        {{- include "archipel.volumes" (list . (list "token" "worker-token") (list "tls.crt" "tls.key")) | nindent 8 }}
+  volumeClaimTemplates:
+    - apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata:
+        name: store
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- if kindIs "string" $coordinator.storage.className }}
+        storageClassName: {{ quote $coordinator.storage.className }}
+        {{- end }}
+        resources:
+          requests: {storage: {{ $coordinator.storage.size }}}

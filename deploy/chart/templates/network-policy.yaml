@@ -1,0 +1,44 @@
+{{- $policy := .Values.networkPolicy }}
+{{- $coordinator := include "archipel.selector" (list . "coordinator") }}
+{{- if $policy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "archipel.metadata" (list . "coordinator" "-coordinator") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- $coordinator | nindent 6 }}
+  # It dials no one.
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: 7470}]
+      from:
+        {{- range list "worker" "job" }}
+        - podSelector:
+            matchLabels: {{- include "archipel.selector" (list $ .) | nindent 14 }}
+        {{- end }}
+        {{- with $policy.clients }}{{ toYaml . | nindent 8 }}{{ end }}
+    {{- /* An empty `from` would admit everyone. */}}
+    {{- with $policy.readers }}
+    - ports: [{port: 7471}]
+      from: {{- toYaml . | nindent 8 }}
+    {{- end }}
+{{- range list "worker" "job" }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "archipel.metadata" (list $ . (printf "-%s" .)) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "archipel.selector" (list $ .) | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  egress:
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    - ports: [{port: 7470}]
+      to:
+        - podSelector:
+            matchLabels: {{- $coordinator | nindent 14 }}
+    {{- if and (eq . "worker") $policy.workerEgress }}{{ toYaml $policy.workerEgress | nindent 4 }}{{ end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,102 @@
+image:
+  # Build deploy/Dockerfile, push it, and name it here.
+  repository: archipel
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# text or json.
+logFormat: json
+
+tokens:
+  # A Secret with the keys `token` and `worker-token`. Without one, the chart makes random tokens
+  # and keeps them through upgrades. Name one wherever the chart is only rendered, as by Argo CD.
+  existingSecret: ""
+
+tls:
+  # A Secret with the keys `tls.crt`, `tls.key` and `ca.crt`, as cert-manager writes it. The
+  # certificate must name SERVICE.NAMESPACE.svc. Empty: no TLS.
+  existingSecret: ""
+
+coordinator:
+  storage:
+    size: 10Gi
+    # Default: the cluster's. SQLite needs block storage, not NFS.
+    className: null
+  service:
+    type: ClusterIP
+    annotations: {}
+  resources:
+    requests: {cpu: 500m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  podAnnotations: {}
+  nodeSelector: {}
+  affinity: {}
+  tolerations: []
+
+workers:
+  # How many there are without autoscaling.
+  replicas: 2
+  # The full name of an image with archipel and your evaluator. Default: `image`.
+  image: ""
+  # Paths, in that image, of the specs whose commands the workers may run.
+  offers: []
+  # A worker starts a compute thread for each whole CPU of its limit. The CPU request defaults
+  # to the limit.
+  resources:
+    requests: {memory: 64Mi}
+    limits: {cpu: 1, memory: 1Gi}
+  env: []
+  volumes: []
+  volumeMounts: []
+  podAnnotations: {}
+  nodeSelector: {}
+  affinity: {}
+  # A lost worker costs only its unfinished episodes, so workers accept spot nodes.
+  tolerations:
+    - {key: cloud.google.com/gke-spot, operator: Exists, effect: NoSchedule}
+    - {key: kubernetes.azure.com/scalesetpriority, value: spot, effect: NoSchedule}
+    - {key: spot, operator: Exists, effect: NoSchedule}
+
+# Keeps as many workers as the running runs can keep busy (archipel_wanted_threads).
+autoscaling:
+  # keda: a ScaledObject that reads the coordinator directly. Needs KEDA 2.14 or later.
+  # hpa:  an autoscaler on the external metric. Needs a metrics adapter, and for minReplicas 0
+  #       the feature gate HPAScaleToZero.
+  # none: workers.replicas.
+  # auto: keda where the cluster has it, and otherwise none.
+  kind: auto
+  minReplicas: 0
+  maxReplicas: 20
+  # How long demand must stay low before workers go.
+  scaleDownSeconds: 60
+
+# For the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+
+networkPolicy:
+  enabled: true
+  # Who may reach the gRPC port besides this release's pods, as NetworkPolicy peers.
+  clients: []
+  # Who may reach the dashboard and the metrics.
+  readers:
+    - namespaceSelector:
+        matchExpressions:
+          - {key: kubernetes.io/metadata.name, operator: In, values: [keda, monitoring]}
+  # Egress rules for evaluators that need more than DNS and the coordinator.
+  workerEgress: []
+
+# A Job that submits a spec and prints its result. Give `spec` or `path`.
+job:
+  # The spec's text: --set-file job.spec=search.toml
+  spec: ""
+  # The text of the files that it names, by name.
+  files: {}
+  # The path of a spec in the workers' image.
+  path: ""
+  # Changes to the spec, each as KEY=VALUE.
+  set: []
