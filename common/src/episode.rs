@@ -126,6 +126,14 @@ impl Failure {
     }
 }
 
+/// Turns a panic in a simulator or an operator into its message.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|panic| {
+        let text = panic.downcast_ref::<&str>().copied();
+        text.or(panic.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message").into()
+    })
+}
+
 /// Tells a running episode that nobody wants its outcome any more.
 #[derive(Debug, Default)]
 pub struct Cancel(AtomicBool);

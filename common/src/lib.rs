@@ -4,6 +4,7 @@
 pub mod algorithm;
 pub mod algorithms;
 pub mod episode;
+pub mod figures;
 pub mod fitness;
 pub mod genome;
 pub mod input;
@@ -15,5 +16,6 @@ pub mod program;
 pub mod random;
 pub mod registry;
 pub mod space;
+pub mod spec;
 pub mod statistics;
 pub mod view;

@@ -1,1 +1,11 @@
+//! The code that is generated from `archipel/v1/*.proto`.
 
+tonic::include_proto!("archipel.v1");
+
+/// The encoded descriptors of those files, for gRPC reflection.
+pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+/// The revision of the worker protocol. Raise it only for a change that an older peer would misread.
+pub const PROTOCOL: u32 = 1;
+
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");

@@ -23,6 +23,13 @@ pub struct Bundle {
 }
 
 impl Bundle {
+    pub fn new(contents: BTreeMap<String, Vec<u8>>, hashes: BTreeMap<String, String>) -> Self {
+        Self {
+            contents: contents.into_iter().map(|(path, bytes)| (path, bytes.into())).collect(),
+            hashes,
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         self.contents.values().map(|contents| contents.len()).sum()
     }

@@ -99,7 +99,7 @@ impl Invalid {
         &self.0.path
     }
 
-    pub(super) fn blames_key(&self) -> bool {
+    pub(crate) fn blames_key(&self) -> bool {
         self.0.blames_key
     }
 }

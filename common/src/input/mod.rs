@@ -15,3 +15,6 @@ pub use invalid::{Invalid, Key, KeyPath, nearest, printable};
 pub use node::Node;
 pub use source::Source;
 pub use table::{Setting, Settings, Table};
+
+pub(crate) use source::from_toml;
+pub(crate) use table::same_name;

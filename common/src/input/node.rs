@@ -20,6 +20,11 @@ impl Node {
         Self { value, path: KeyPath::default() }
     }
 
+    /// A value that stands in for the one at `key` of a document's root.
+    pub fn at(key: &str, value: Value) -> Self {
+        Self { value, path: KeyPath(vec![Key::Name(key.into())]) }
+    }
+
     /// An error that points at this value.
     pub fn invalid(&self, message: impl Into<String>, help: impl Into<String>) -> Invalid {
         Invalid::new(message, help).at(&self.path)

@@ -39,23 +39,21 @@ impl Settings {
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     unread: Vec<(String, Node)>,
+    /// Values that take the place of the readers' own defaults.
+    fallback: Vec<(String, Value)>,
     path: KeyPath,
     asked: Settings,
 }
 
 impl Table {
     pub(super) fn new(unread: Vec<(String, Node)>, path: KeyPath) -> Self {
-        Self { unread, path, asked: Settings::default() }
+        Self { unread, path, ..Self::default() }
     }
 
     /// Supplies those keys of `defaults` that this table lacks.
     pub fn fill_from(&mut self, defaults: &Value) {
-        for (key, value) in defaults.as_object().into_iter().flatten() {
-            let is_asked = self.asked.0.iter().any(|setting| same_name(&setting.key, key));
-            if !is_asked && !self.has(key) {
-                self.unread.push((key.clone(), self.node(key, value.clone())));
-            }
-        }
+        let entries = defaults.as_object().into_iter().flatten();
+        self.fallback.extend(entries.map(|(key, value)| (key.clone(), value.clone())));
     }
 
     /// Whether the user gave this key, which has not been asked for yet.
@@ -76,7 +74,10 @@ impl Table {
     /// A key without a default. `about` is its line of documentation.
     pub fn optional(&mut self, key: &str, about: &str) -> Option<Node> {
         let position = self.unread.iter().position(|(written, _)| same_name(written, key));
-        let node = position.map(|position| self.unread.remove(position).1);
+        let node = position.map(|position| self.unread.remove(position).1).or_else(|| {
+            let (_, value) = self.fallback.iter().find(|(known, _)| same_name(known, key))?;
+            Some(self.node(key, value.clone()))
+        });
         let value = node.as_ref().map(|node| node.value.clone());
         self.asked.0.push(Setting { key: key.into(), value, about: about.into() });
         node
