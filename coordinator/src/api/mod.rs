@@ -1,0 +1,115 @@
+//! The gRPC services.
+
+mod runs;
+mod work;
+
+use std::time::Duration;
+
+use archipel_common::limits::MESSAGE_BYTES;
+use archipel_proto::run_service_server::RunServiceServer;
+use archipel_proto::work_service_server::WorkServiceServer;
+use tokio::net::TcpListener;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::server::TcpIncoming;
+use tonic::transport::{self, Server, ServerTlsConfig};
+use tonic::{Request, Status};
+
+use crate::access::{Access, Identity, Right, bearer};
+use crate::{Coordinator, Error};
+
+/// Ends the connection of a client that vanished without closing it. Workers have their lease.
+const PING_EVERY: Duration = Duration::from_secs(30);
+const PING_TIMEOUT: Duration = Duration::from_secs(30);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// Implements both services.
+#[derive(Clone)]
+pub struct Api(Coordinator);
+
+/// The run service without a guard, for calls from inside the process.
+pub fn run_service(coordinator: &Coordinator) -> RunServiceServer<Api> {
+    RunServiceServer::new(Api(coordinator.clone())).max_decoding_message_size(MESSAGE_BYTES)
+}
+
+/// Serves until it is dropped. Streams end by themselves once the coordinator is closed.
+pub fn serve(
+    coordinator: &Coordinator,
+    listener: TcpListener,
+    access: &Access,
+    identity: Option<&Identity>,
+) -> Result<impl Future<Output = Result<(), transport::Error>> + use<>, transport::Error> {
+    let mut server = Server::builder()
+        .http2_keepalive_interval(Some(PING_EVERY))
+        .http2_keepalive_timeout(Some(PING_TIMEOUT));
+    if let Some(Identity { certificates, key }) = identity {
+        let identity = transport::Identity::from_pem(certificates, key);
+        server = server
+            .tls_config(ServerTlsConfig::new().identity(identity).timeout(HANDSHAKE_TIMEOUT))?;
+    }
+    let work =
+        WorkServiceServer::new(Api(coordinator.clone())).max_decoding_message_size(MESSAGE_BYTES);
+    let reflection = || {
+        let builder = tonic_reflection::server::Builder::configure();
+        let builder = builder.register_encoded_file_descriptor_set(archipel_proto::DESCRIPTORS);
+        builder.register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let sound = "the descriptors are compiled in";
+    let (reporter, health) = tonic_health::server::health_reporter();
+    let router = server
+        .add_service(health)
+        .add_service(InterceptedService::new(
+            reflection().build_v1().expect(sound),
+            guard(access, Right::Control),
+        ))
+        .add_service(InterceptedService::new(
+            reflection().build_v1alpha().expect(sound),
+            guard(access, Right::Control),
+        ))
+        .add_service(InterceptedService::new(
+            run_service(coordinator),
+            guard(access, Right::Control),
+        ))
+        .add_service(InterceptedService::new(work, guard(access, Right::Compute)));
+    Ok(async move {
+        reporter.set_serving::<RunServiceServer<Api>>().await;
+        reporter.set_serving::<WorkServiceServer<Api>>().await;
+        // The builder's own `tcp_nodelay` does not reach a listener that it is handed.
+        router.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))).await
+    })
+}
+
+/// It sees only the headers, so a stranger's message is never decoded.
+fn guard(
+    access: &Access,
+    right: Right,
+) -> impl FnMut(Request<()>) -> Result<Request<()>, Status> + Clone + use<> {
+    let access = access.clone();
+    move |request| {
+        let token = bearer(request.metadata().get("authorization").map(|header| header.as_bytes()));
+        if access.allows(token, right) {
+            Ok(request)
+        } else if access.allows(token, Right::Compute) {
+            Err(Status::permission_denied("this is the workers' token, which may only compute"))
+        } else if token.is_empty() {
+            Err(Status::unauthenticated(
+                "this coordinator needs a token: give it with --token-file FILE or ARCHIPEL_TOKEN",
+            ))
+        } else {
+            Err(Status::unauthenticated(
+                "the token is wrong: give the coordinator's with --token-file FILE or ARCHIPEL_TOKEN",
+            ))
+        }
+    }
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::BadInput(message) => Self::invalid_argument(message),
+            Error::NotFound(message) => Self::not_found(message),
+            Error::Refused(message) => Self::failed_precondition(message),
+            Error::Failed(message) => Self::aborted(message),
+            Error::Store(message) => Self::data_loss(message),
+        }
+    }
+}

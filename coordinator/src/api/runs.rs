@@ -1,0 +1,277 @@
+//! Starting, following and steering runs.
+
+use std::time::{Duration, Instant};
+
+use archipel_common::input::{Bundle, Files, Source};
+use archipel_common::limits;
+use archipel_common::spec::{Override, Spec};
+use archipel_proto::run_service_server::RunService;
+use archipel_proto::{self as proto, ExportFormat, ExportTable, RunState, Steering};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Request, Response};
+
+use super::Api;
+use crate::dispatch::{RunId, WorkerView};
+use crate::export::{Format, Table};
+use crate::service::Order;
+use crate::status::{State, Status};
+use crate::store::Origin;
+use crate::{Coordinator, Error};
+
+type Reply<T> = Result<Response<T>, tonic::Status>;
+/// It holds one message, so a client that does not read makes us wait and costs nothing.
+type Stream<T> = ReceiverStream<Result<T, tonic::Status>>;
+
+const WATCH_EVERY: Duration = Duration::from_millis(200);
+
+impl Api {
+    async fn steer(&self, id: &str, order: Order) -> Result<Option<proto::Run>, Error> {
+        let run = id.parse()?;
+        self.0
+            .call(move |coordinator| {
+                coordinator.steer(run, &order).and_then(|()| describe(coordinator, run))
+            })
+            .await
+    }
+}
+
+#[tonic::async_trait]
+impl RunService for Api {
+    type ListRunsStream = Stream<proto::ListRunsResponse>;
+    type WatchRunStream = Stream<proto::WatchRunResponse>;
+    type ExportRunStream = Stream<proto::ExportRunResponse>;
+
+    async fn submit(&self, request: Request<proto::SubmitRequest>) -> Reply<proto::SubmitResponse> {
+        let run = self.0.call(|coordinator| submit(coordinator, request.into_inner())).await?;
+        Ok(Response::new(proto::SubmitResponse { run }))
+    }
+
+    async fn get_run(
+        &self,
+        request: Request<proto::GetRunRequest>,
+    ) -> Reply<proto::GetRunResponse> {
+        let id = request.get_ref().id.parse()?;
+        let get = move |coordinator: &Coordinator| {
+            Ok::<_, Error>(proto::GetRunResponse {
+                run: describe(coordinator, id)?,
+                spec: coordinator.read(|store| store.spec(id))?.text,
+            })
+        };
+        Ok(Response::new(self.0.call(get).await?))
+    }
+
+    async fn list_runs(&self, _: Request<proto::ListRunsRequest>) -> Reply<Self::ListRunsStream> {
+        let (coordinator, (sender, stream)) = (self.0.clone(), mpsc::channel(1));
+        let states =
+            coordinator.call(|coordinator| coordinator.read(|store| store.states())).await?;
+        tokio::spawn(async move {
+            for (id, _) in states {
+                let message =
+                    match coordinator.call(move |coordinator| describe(coordinator, id)).await {
+                        Err(Error::NotFound(_)) => continue,
+                        run => run.map(|run| proto::ListRunsResponse { run }).map_err(Into::into),
+                    };
+                if sender.send(message).await.is_err() {
+                    break;
+                }
+            }
+        });
+        Ok(Response::new(stream.into()))
+    }
+
+    async fn watch_run(
+        &self,
+        request: Request<proto::WatchRunRequest>,
+    ) -> Reply<Self::WatchRunStream> {
+        let id = request.get_ref().id.parse()?;
+        let (coordinator, (sender, stream)) = (self.0.clone(), mpsc::channel(1));
+        let mut checkpoints = coordinator.checkpoints();
+        tokio::spawn(async move {
+            while let Ok(permit) = sender.reserve().await {
+                if coordinator.is_closed() {
+                    return permit
+                        .send(Err(tonic::Status::unavailable("the coordinator is shutting down")));
+                }
+                let began = Instant::now();
+                let status = coordinator.call(move |coordinator| coordinator.status(id)).await;
+                let is_open = status.as_ref().is_ok_and(|status| status.state.is_open());
+                permit.send(
+                    status
+                        .map(|status| proto::WatchRunResponse { run: Some(status.into()) })
+                        .map_err(Into::into),
+                );
+                if !is_open {
+                    return;
+                }
+                _ = tokio::time::timeout(
+                    WATCH_EVERY.max(20 * began.elapsed()),
+                    checkpoints.changed(),
+                )
+                .await;
+            }
+        });
+        Ok(Response::new(stream.into()))
+    }
+
+    async fn steer_run(
+        &self,
+        request: Request<proto::SteerRunRequest>,
+    ) -> Reply<proto::SteerRunResponse> {
+        let order = match request.get_ref().steering() {
+            Steering::Pause => Order::Pause,
+            Steering::Resume => Order::Resume,
+            Steering::Cancel => Order::Cancel,
+            Steering::Unspecified => {
+                return Err(tonic::Status::invalid_argument("`steering` is not set"));
+            }
+        };
+        Ok(Response::new(proto::SteerRunResponse {
+            run: self.steer(&request.get_ref().id, order).await?,
+        }))
+    }
+
+    async fn extend_run(
+        &self,
+        request: Request<proto::ExtendRunRequest>,
+    ) -> Reply<proto::ExtendRunResponse> {
+        let proto::ExtendRunRequest { id, overrides } = request.into_inner();
+        Ok(Response::new(proto::ExtendRunResponse {
+            run: self.steer(&id, Order::Extend(overrides)).await?,
+        }))
+    }
+
+    async fn validate_run(
+        &self,
+        request: Request<proto::ValidateRunRequest>,
+    ) -> Reply<proto::ValidateRunResponse> {
+        let (id, episodes) = (
+            request.get_ref().id.parse()?,
+            Some(request.get_ref().episodes).filter(|&episodes| episodes > 0),
+        );
+        let mut checkpoints = self.0.checkpoints();
+        let guest = self.0.call(move |coordinator| coordinator.validate(id, episodes)).await?;
+        loop {
+            if let Some(status) = guest.result() {
+                return Ok(Response::new(proto::ValidateRunResponse { run: Some(status?.into()) }));
+            }
+            _ = tokio::time::timeout(WATCH_EVERY, checkpoints.changed()).await;
+        }
+    }
+
+    async fn remove_run(
+        &self,
+        request: Request<proto::RemoveRunRequest>,
+    ) -> Reply<proto::RemoveRunResponse> {
+        let id = request.get_ref().id.parse()?;
+        self.0.call(move |coordinator| coordinator.steer(id, &Order::Remove)).await?;
+        Ok(Response::new(proto::RemoveRunResponse {}))
+    }
+
+    async fn export_run(
+        &self,
+        request: Request<proto::ExportRunRequest>,
+    ) -> Reply<Self::ExportRunStream> {
+        let request = request.into_inner();
+        let table = if request.table() == ExportTable::Evaluations {
+            Table::Evaluations
+        } else {
+            Table::History
+        };
+        let format =
+            if request.format() == ExportFormat::Jsonl { Format::Jsonl } else { Format::Csv };
+        let pieces =
+            self.0.export_in_pieces(request.id.parse()?, table, format, |piece| match piece {
+                Ok(data) => Ok(proto::ExportRunResponse { data }),
+                Err(error) => Err(error.into()),
+            });
+        Ok(Response::new(pieces.into()))
+    }
+
+    async fn list_workers(
+        &self,
+        _: Request<proto::ListWorkersRequest>,
+    ) -> Reply<proto::ListWorkersResponse> {
+        let describe = |view| {
+            let WorkerView {
+                id,
+                name,
+                release,
+                threads,
+                busy_threads,
+                busy,
+                episodes,
+                steps_per_second,
+                silent_seconds,
+                notices,
+            } = view;
+            proto::Worker {
+                id,
+                name,
+                release,
+                threads,
+                busy_threads,
+                busy,
+                episodes,
+                steps_per_second,
+                silent_seconds,
+                notices,
+            }
+        };
+        Ok(Response::new(proto::ListWorkersResponse {
+            workers: self.0.workers().into_iter().map(describe).collect(),
+        }))
+    }
+}
+
+fn submit(
+    coordinator: &Coordinator,
+    request: proto::SubmitRequest,
+) -> Result<Option<proto::Run>, Error> {
+    let proto::SubmitRequest { spec, files, overrides, request_key } = request;
+    let proto::Files { contents, hashes } = files.unwrap_or_default();
+    let bundle = Bundle::new(contents, hashes);
+    if bundle.bytes() > limits::FILE_BYTES {
+        return Err(Error::BadInput(format!(
+            "the spec's files pass the limit of {} MiB",
+            limits::FILE_BYTES >> 20
+        )));
+    }
+    let overrides: Vec<Override> =
+        overrides.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
+    let spec = Spec::read(
+        &Source::new("the spec", &spec),
+        &overrides,
+        Files::bundled(bundle),
+        coordinator.registry(),
+    )?;
+    let origin =
+        Origin { request_key: Some(request_key).filter(|key| !key.is_empty()), folder: None };
+    describe(coordinator, coordinator.submit(spec, &origin)?)
+}
+
+fn describe(coordinator: &Coordinator, run: RunId) -> Result<Option<proto::Run>, Error> {
+    Ok(Some(coordinator.status(run)?.into()))
+}
+
+impl From<Status> for proto::Run {
+    fn from(status: Status) -> Self {
+        let state = match status.state {
+            State::Running => RunState::Running,
+            State::Paused => RunState::Paused,
+            State::Finished => RunState::Finished,
+            State::Cancelled => RunState::Cancelled,
+            State::Failed => RunState::Failed,
+        };
+        Self {
+            json: serde_json::to_string(&status).expect("a status is plain data"),
+            score: status.score(),
+            state: state.into(),
+            generations: status.counts.generations,
+            evaluations: status.counts.evaluations,
+            id: status.run,
+            name: status.name,
+            digest: status.digest,
+        }
+    }
+}

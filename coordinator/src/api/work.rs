@@ -1,0 +1,59 @@
+//! A worker's stream.
+
+use std::time::Duration;
+
+use archipel_proto::work_request::Message as Incoming;
+use archipel_proto::work_service_server::WorkService;
+use archipel_proto::{WorkRequest, WorkResponse};
+use tokio::sync::{mpsc, oneshot};
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::Api;
+use crate::service::Sink;
+
+const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[tonic::async_trait]
+impl WorkService for Api {
+    /// Leases bound what is sent to a worker that does not read, so the queue needs no bound of its own.
+    type WorkStream = UnboundedReceiverStream<Result<WorkResponse, Status>>;
+
+    async fn work(
+        &self,
+        request: Request<Streaming<WorkRequest>>,
+    ) -> Result<Response<Self::WorkStream>, Status> {
+        let mut inbound = request.into_inner();
+        let first =
+            tokio::time::timeout(HELLO_TIMEOUT, inbound.message()).await.unwrap_or(Ok(None))?;
+        let Some(Incoming::Hello(hello)) = first.and_then(|first| first.message) else {
+            return Err(Status::invalid_argument("a worker's first message is a Hello"));
+        };
+        let (worker, threads) = (hello.name.chars().take(100).collect::<String>(), hello.threads);
+        let (outbound, stream) = mpsc::unbounded_channel();
+        let (presence, mut dismissal) = oneshot::channel::<()>();
+        let sink: Sink = Box::new(move |message| {
+            let _dropped_with_the_sink = &presence;
+            _ = outbound.send(Ok(WorkResponse { message: Some(message) }));
+        });
+        let connection = self.0.connect(hello, true, sink).map_err(|reason| {
+            tracing::warn!(?worker, ?reason, "worker turned away");
+            Status::failed_precondition(reason)
+        })?;
+        tracing::info!(?worker, threads, "worker joined");
+        tokio::spawn(async move {
+            loop {
+                tokio::select! {
+                    received = inbound.message() => match received {
+                        Ok(Some(WorkRequest { message: Some(message) })) => connection.receive(message),
+                        Ok(Some(_)) => {}
+                        Ok(None) => return tracing::info!(?worker, "worker left"),
+                        Err(_) => return tracing::info!(?worker, "worker lost"),
+                    },
+                    _ = &mut dismissal => return tracing::info!(?worker, "worker dismissed"),
+                }
+            }
+        });
+        Ok(Response::new(stream.into()))
+    }
+}

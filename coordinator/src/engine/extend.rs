@@ -1,0 +1,105 @@
+//! Changing a run's stop rules and evaluation, such that its stored spec still reproduces it.
+
+use std::sync::Arc;
+
+use archipel_common::input::{Files, Invalid, Source};
+use archipel_common::registry::Registry;
+use archipel_common::spec::{Override, Spec};
+
+use super::Run;
+use crate::search::{Rule, rules_met};
+
+impl Run {
+    /// Leaves the run as it was if the changes are refused.
+    pub fn extend(&mut self, changes: &[Override], registry: &Registry) -> Result<(), Invalid> {
+        if changes.is_empty() {
+            return Err(Invalid::new(
+                "nothing is changed",
+                "add a change, such as --set stop.generations=200",
+            ));
+        }
+        let (old, frontier, seconds) =
+            (self.search.spec(), self.search.frontier(), self.ledger.seconds);
+        let sets = |rule: Rule| {
+            changes.iter().find(|change| change.section() == "stop" && key_of(change) == rule.key())
+        };
+        let mut overrides = Vec::new();
+        if self.search.stopped_by().is_some()
+            && changes.iter().any(|change| change.section() == "stop")
+        {
+            // A rule that has already ended the run would end it again at once.
+            let spent = rules_met(old, frontier, seconds).filter(|&rule| sets(rule).is_none());
+            overrides.extend(
+                spent.map(|rule| {
+                    Override::new(&format!("stop.{}", rule.key()), None, String::new())
+                }),
+            );
+        }
+        overrides.extend(translate(changes, old, self.search.first_unbegun_generation())?);
+        let source = Source::new("the run's spec", &old.to_toml());
+        let spec = Spec::read(&source, &overrides, Files::bundled(old.bundle.clone()), registry)?;
+
+        let generations = frontier.counts.generations;
+        for rule in rules_met(&spec, frontier, seconds) {
+            let stops_here = rule == Rule::Time || spec.last_generation() == Some(generations);
+            let is_repeated = self.search.stopped_by().is_some() && spec.stop == old.stop;
+            if let Some(change) = sets(rule).filter(|_| !stops_here && !is_repeated) {
+                let message = format!(
+                    "the run is already past this `stop.{}`, at generation {generations}",
+                    rule.key()
+                );
+                let help = "set a later stop, or end it after this generation with stop.time=1s";
+                return Err(Invalid::new(message, help).within(change.written()));
+            }
+        }
+        self.search.extend(Arc::new(spec), seconds);
+        (self.has_new_spec, self.is_dirty) = (true, true);
+        Ok(())
+    }
+}
+
+fn key_of(change: &Override) -> String {
+    change.inner_keys().join(".").to_ascii_lowercase().replace('-', "_")
+}
+
+/// Turns changes of the evaluation into an `[[evaluation.changes]]` table that holds from `generation`.
+fn translate(changes: &[Override], spec: &Spec, generation: u64) -> Result<Vec<Override>, Invalid> {
+    let earlier = spec.to_json()["evaluation"]["changes"].as_array().map_or(0, Vec::len);
+    let mut overrides = Vec::new();
+    for change in changes {
+        let key = key_of(change);
+        let at =
+            |path: String| Override::new(&path, change.value().cloned(), change.written().into());
+        match (change.section().as_str(), key.as_str()) {
+            ("stop", _) => overrides.push(change.clone()),
+            // Only the newest value of these is ever read, so they need no generation.
+            ("evaluation", "timeout" | "validation_episodes") => {
+                overrides.push(at(format!("evaluation.{key}")));
+                overrides.extend(
+                    (0..earlier).map(|index| at(format!("evaluation.changes.{index}.{key}"))),
+                );
+            }
+            ("evaluation", _)
+                if change.inner_keys().len() == 1
+                    && !["changes", "generation"].contains(&key.as_str()) =>
+            {
+                let table = format!("evaluation.changes.{earlier}");
+                overrides.push(Override::new(
+                    &format!("{table}.generation"),
+                    Some(generation.into()),
+                    change.written().into(),
+                ));
+                overrides.push(at(format!("{table}.{key}")));
+            }
+            _ => {
+                let help = "for other changes start a new run, with this one's best as a [[start]]";
+                return Err(Invalid::new(
+                    "only `stop.KEY` and `evaluation.KEY` can change in a run",
+                    help,
+                )
+                .within(change.written()));
+            }
+        }
+    }
+    Ok(overrides)
+}

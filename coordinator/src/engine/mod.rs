@@ -1,0 +1,215 @@
+//! Joins the searches of the running runs to dispatch. It is a state machine like dispatch: it
+//! takes workers' messages and the time, and yields messages and checkpoints.
+
+mod checkpoint;
+mod extend;
+mod pins;
+mod run;
+mod wire;
+mod workers;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use archipel_common::episode::catch_panic;
+use archipel_common::input::Invalid;
+use archipel_common::registry::Registry;
+use archipel_common::spec::Override;
+use archipel_proto::work_response::Message as Outgoing;
+
+pub use checkpoint::Checkpoint;
+pub use pins::Pins;
+pub use run::{Changes, Ledger, Run};
+pub use wire::files;
+
+use crate::dispatch::{Dispatch, RunId, Settled, WorkerId};
+use crate::status::{Snapshot, State};
+
+/// With more recorded evaluations than this in memory, the search waits for the store.
+const JOURNAL_BYTES: usize = 64 << 20;
+
+impl RunId {
+    /// Guests only validate another run. They are never stored, and no stored run's id gets this far.
+    pub const FIRST_GUEST: Self = Self(1 << 62);
+
+    pub fn is_guest(self) -> bool {
+        self >= Self::FIRST_GUEST
+    }
+}
+
+pub struct Engine {
+    dispatch: Dispatch,
+    /// The running runs, and those whose end is not stored yet.
+    runs: BTreeMap<RunId, Run>,
+    /// Whether no other worker can ever join, so that waiting for one is pointless.
+    is_alone: bool,
+    hold: Option<String>,
+    journal_bytes: usize,
+    has_ended: bool,
+    receipts: BTreeMap<WorkerId, u64>,
+    outbox: VecDeque<(WorkerId, Outgoing)>,
+}
+
+impl Engine {
+    pub fn new(lease: Duration, is_alone: bool) -> Self {
+        let (dispatch, runs, receipts, outbox) =
+            (Dispatch::new(lease), BTreeMap::new(), BTreeMap::new(), VecDeque::new());
+        Self {
+            dispatch,
+            runs,
+            is_alone,
+            hold: None,
+            journal_bytes: 0,
+            has_ended: false,
+            receipts,
+            outbox,
+        }
+    }
+
+    pub fn dispatch(&self) -> &Dispatch {
+        &self.dispatch
+    }
+
+    pub fn runs(&self) -> &BTreeMap<RunId, Run> {
+        &self.runs
+    }
+
+    /// Takes a run in. One that is not running only waits for its checkpoint.
+    pub fn add(&mut self, id: RunId, mut run: Run, now: Duration) {
+        (run.counted_to, run.is_dirty) = (now, true);
+        if run.is_running() {
+            let threads =
+                run.search.spec().problem.problem.program().map_or(1, |program| program.threads);
+            self.dispatch.add_run(id, threads, run.ledger.witness.clone());
+        }
+        self.runs.insert(id, run);
+        self.reopen(id, now);
+        self.feed(now);
+    }
+
+    /// Stops a running run.
+    pub fn end(&mut self, id: RunId, state: State, error: Option<String>, now: Duration) {
+        let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
+        run.count_time(now, self.hold.is_some());
+        run.ledger.witness = self.dispatch.witness(id).cloned();
+        (run.ledger.state, run.ledger.error, run.is_dirty) = (state, error, true);
+        self.has_ended = true;
+        self.dispatch.remove_run(id, now);
+        self.feed(now);
+    }
+
+    /// Drops a guest.
+    pub fn forget(&mut self, id: RunId, now: Duration) {
+        self.end(id, State::Cancelled, None, now);
+        self.runs.remove(&id);
+    }
+
+    /// Changes a running run, whose episodes under way go on.
+    pub fn extend(
+        &mut self,
+        id: RunId,
+        changes: &[Override],
+        registry: &Registry,
+        now: Duration,
+    ) -> Result<(), Invalid> {
+        if let Some(run) = self.runs.get_mut(&id) {
+            run.count_time(now, self.hold.is_some());
+            run.extend(changes, registry)?;
+            self.reopen(id, now);
+            self.feed(now);
+        }
+        Ok(())
+    }
+
+    /// Call it about ten times a second.
+    pub fn handle_tick(&mut self, now: Duration) {
+        self.dispatch.handle_tick(now);
+        while let Some((id, failure)) = self.dispatch.poll_hopeless() {
+            let error = format!("every episode fails: {}\n{}", failure.cause, failure.log);
+            self.end(id, State::Failed, Some(error.trim_end().into()), now);
+        }
+        let is_stranded = |id: &RunId| self.is_alone && self.dispatch.is_shunned(*id);
+        for id in self.runs.keys().copied().filter(is_stranded).collect::<Vec<_>>() {
+            self.end(id, State::Failed, Some(self.dispatch.notices(id, None).join("\n")), now);
+        }
+        self.feed(now);
+    }
+
+    /// A run's end shows only once it is stored, so nobody is told what a crash could take back.
+    pub fn snapshot(&mut self, id: RunId, now: Duration) -> Option<Snapshot> {
+        let notices = self.notices(id);
+        let run = self.runs.get_mut(&id)?;
+        run.count_time(now, self.hold.is_some());
+        let mut snapshot = run.snapshot(id, notices);
+        if !id.is_guest() {
+            snapshot.state = if self.hold.is_some() { State::Paused } else { State::Running };
+            (snapshot.error, snapshot.measurement) = (self.hold.clone(), None);
+        }
+        Some(snapshot)
+    }
+
+    fn notices(&self, id: RunId) -> Vec<String> {
+        let Some(run) = self.runs.get(&id).filter(|run| run.is_running() && self.hold.is_none())
+        else {
+            return Vec::new();
+        };
+        let spec = run.search.spec();
+        let round = spec.candidates() * u64::from(spec.evaluation.latest().episodes_after(0));
+        self.dispatch.notices(id, run.search.is_searching().then_some(round))
+    }
+
+    fn feed(&mut self, now: Duration) {
+        if self.hold.is_none() && self.journal_bytes <= JOURNAL_BYTES {
+            self.dispatch.feed(now);
+        }
+    }
+
+    /// Hands played slots to their search, and the rounds that this opens to dispatch.
+    fn enter(&mut self, settled: Option<Settled>, now: Duration) {
+        let Some(Settled { run: id, lane, slots }) =
+            settled.filter(|settled| !settled.slots.is_empty())
+        else {
+            return;
+        };
+        let Some(run) = self.runs.get_mut(&id) else { return };
+        let seconds = run.count_time(now, self.hold.is_some());
+        let (was_searching, bytes) = (run.search.is_searching(), run.search.journal().bytes);
+        run.is_dirty = true;
+        if let Err(panic) =
+            catch_panic(|| run.search.handle_played(lane, slots.into_iter(), seconds))
+        {
+            return self.abandon(id, &panic, now);
+        }
+        self.journal_bytes += run.search.journal().bytes - bytes;
+        if was_searching != run.search.is_searching() || run.search.measurement().is_some() {
+            return self.reopen(id, now);
+        }
+        while let Some(opening) = run.search.poll_opening() {
+            self.dispatch.add_round(id, opening);
+        }
+    }
+
+    /// Makes dispatch's rounds those that the search wants now, or ends a run that wants none.
+    fn reopen(&mut self, id: RunId, now: Duration) {
+        let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
+        if let Some(measurement) = run.search.measurement() {
+            return match measurement.validation {
+                Some(_) => self.end(id, State::Finished, None, now),
+                None => {
+                    let error = measurement.remarks.first().cloned();
+                    self.end(id, State::Failed, error, now)
+                }
+            };
+        }
+        match catch_panic(|| run.search.open_rounds()) {
+            Ok(openings) => self.dispatch.set_rounds(id, openings, now),
+            Err(panic) => self.abandon(id, &panic, now),
+        }
+    }
+
+    /// A panic in one run's algorithm or operators must not take the other runs down.
+    fn abandon(&mut self, id: RunId, panic: &str, now: Duration) {
+        self.runs.entry(id).and_modify(|run| run.has_panicked = true);
+        self.end(id, State::Failed, Some(format!("the search panicked: {panic}")), now);
+    }
+}

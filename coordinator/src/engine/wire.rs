@@ -1,0 +1,93 @@
+//! Between dispatch's own types and the worker protocol.
+
+use archipel_common::episode::{Failure, Outcome};
+use archipel_common::spec::Spec;
+use archipel_proto as proto;
+
+use crate::dispatch::{Report, RunId, Span};
+use crate::search::Round;
+
+/// Characters kept of any text that a worker sends.
+const MOST_TEXT: usize = 8192;
+
+pub fn clipped(mut text: String) -> String {
+    if let Some((end, _)) = text.char_indices().nth(MOST_TEXT) {
+        text.truncate(end);
+    }
+    text
+}
+
+impl From<proto::Span> for Span {
+    fn from(proto::Span { round, first, count }: proto::Span) -> Self {
+        Self { round, first, count }
+    }
+}
+
+impl From<Span> for proto::Span {
+    fn from(Span { round, first, count }: Span) -> Self {
+        Self { round, first, count }
+    }
+}
+
+pub fn open(run: RunId, spec: &Spec) -> proto::Open {
+    proto::Open {
+        run: run.0,
+        problem: spec.problem.settings.to_value().to_string(),
+        files: Some(files(spec)),
+    }
+}
+
+/// The files that travel with a spec.
+pub fn files(spec: &Spec) -> proto::Files {
+    let contents = spec.bundle.contents.iter().map(|(path, bytes)| (path.clone(), bytes.to_vec()));
+    proto::Files { contents: contents.collect(), hashes: spec.bundle.hashes.clone() }
+}
+
+pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool) -> proto::Batch {
+    let candidates = round.candidates_of(span.slots());
+    let mut genes = Vec::with_capacity(candidates.iter().map(|genome| genome.len()).sum());
+    candidates.iter().for_each(|genome| genes.extend_from_slice(genome));
+    proto::Batch {
+        run: run.0,
+        span: Some(span.into()),
+        episodes: round.seeds.len() as u32,
+        first_index: round.first_index,
+        seeds: span.slots().take(round.seeds.len()).map(|slot| round.slot(slot).1.seed).collect(),
+        genes,
+        lengths: candidates.iter().map(|genome| genome.len() as u32).collect(),
+        metrics: round.wants_metrics,
+        timeout_seconds: round.timeout.map_or(0.0, |timeout| timeout.as_secs_f64()),
+        fresh,
+    }
+}
+
+pub fn report(report: proto::Report) -> (Span, Result<Report, String>) {
+    let proto::Report { span, scores, violations, steps, metrics, failure, seconds, .. } = report;
+    let span = span.unwrap_or_default().into();
+    let is_optional_list = |length: usize| length == 0 || length == scores.len();
+    let is_paired = metrics.iter().all(|metrics| metrics.names.len() == metrics.values.len());
+    if steps.len() != scores.len()
+        || !is_optional_list(violations.len())
+        || !is_optional_list(metrics.len())
+        || !is_paired
+    {
+        return (span, Err("its lists differ in length".into()));
+    }
+    let (mut violations, mut metrics) = (violations.into_iter(), metrics.into_iter());
+    let named = |metrics: proto::Metrics| {
+        metrics.names.into_iter().map(Into::into).zip(metrics.values).collect()
+    };
+    let outcomes = scores.into_iter().zip(steps).map(|(score, steps)| Outcome {
+        score,
+        // Adding 0 turns -0 into 0, as leaving the list out does.
+        violation: violations.next().unwrap_or(0.0) + 0.0,
+        steps,
+        metrics: metrics.next().map(named).unwrap_or_default(),
+    });
+    let failure = failure.map(|failure| Failure {
+        cause: clipped(failure.cause),
+        log: clipped(failure.log),
+        timed_out: failure.timed_out,
+    });
+    (span, Ok(Report { outcomes: outcomes.collect(), failure, seconds }))
+}

@@ -1,0 +1,123 @@
+//! The engine's side of the worker protocol.
+
+use std::time::Duration;
+
+use archipel_common::limits;
+use archipel_proto::work_request::Message as Incoming;
+use archipel_proto::work_response::Message as Outgoing;
+use archipel_proto::{Close, Hello, Hint, PROTOCOL, RELEASE, Welcome};
+
+use super::{Engine, wire};
+use crate::dispatch::{Introduction, Order, RunId, WorkerId};
+
+const MOST_HINTS: usize = 3;
+
+impl Engine {
+    /// `Err` turns the worker away.
+    pub fn handle_hello(
+        &mut self,
+        id: WorkerId,
+        hello: Hello,
+        is_remote: bool,
+        now: Duration,
+    ) -> Result<(), String> {
+        let Hello { protocol, release, name, threads, running, unstored } = hello;
+        let [release, name] =
+            [release, name].map(|text| text.chars().take(100).collect::<String>());
+        if protocol != PROTOCOL {
+            return Err(format!(
+                "this worker is release {release} (protocol {protocol}), and the coordinator is release {RELEASE} \
+                 (protocol {PROTOCOL}): run one release on both"
+            ));
+        }
+        if !(1..=limits::THREADS).contains(&(threads as usize)) {
+            return Err(format!(
+                "a worker has from 1 thread to the limit of {}, not {threads}",
+                limits::THREADS
+            ));
+        }
+        self.outbox.push_back((id, Outgoing::Welcome(Welcome { release: RELEASE.into() })));
+        self.dispatch.handle_joined(id, Introduction { name, release, threads, is_remote }, now);
+        for report in unstored {
+            self.receipts.insert(id, report.receipt);
+            let (span, report) = wire::report(report);
+            let settled = self.dispatch.handle_unstored(id, span, report, now);
+            self.enter(settled, now);
+        }
+        for span in running.into_iter().take(threads as usize) {
+            self.dispatch.handle_running(id, span.into(), now);
+        }
+        self.feed(now);
+        Ok(())
+    }
+
+    pub fn handle_message(&mut self, id: WorkerId, message: Incoming, now: Duration) {
+        self.dispatch.handle_heard(id, now);
+        match message {
+            Incoming::Report(report) => {
+                if report.receipt != 0 {
+                    self.receipts.insert(id, report.receipt);
+                }
+                let (span, report) = wire::report(report);
+                let settled = self.dispatch.handle_report(id, span, report, now);
+                self.enter(settled, now);
+            }
+            Incoming::Verdict(verdict) => {
+                let run = RunId(verdict.run);
+                if let Some(known) = self.runs.get(&run) {
+                    self.dispatch.handle_verdict(
+                        id,
+                        run,
+                        known.ledger.pins.judge(verdict).map_err(wire::clipped),
+                        now,
+                    );
+                }
+            }
+            Incoming::Heartbeat(heartbeat) if heartbeat.leaving => self.dispatch.handle_leaving(id),
+            Incoming::Hint(hint) => return self.note(hint),
+            Incoming::Heartbeat(_) | Incoming::Hello(_) => return,
+        }
+        self.feed(now);
+    }
+
+    pub fn handle_left(&mut self, id: WorkerId, now: Duration) {
+        self.receipts.remove(&id);
+        self.dispatch.handle_left(id, now);
+        self.feed(now);
+    }
+
+    /// What to send next. `None` in place of a message ends that worker's connection.
+    pub fn poll_message(&mut self) -> Option<(WorkerId, Option<Outgoing>)> {
+        if let Some((id, message)) = self.outbox.pop_front() {
+            return Some((id, Some(message)));
+        }
+        loop {
+            let (id, order) = self.dispatch.poll_order()?;
+            let message = match order {
+                Order::Open(run) => match self.runs.get(&run) {
+                    Some(known) => Outgoing::Open(wire::open(run, known.search.spec())),
+                    None => continue,
+                },
+                Order::Close(run) => Outgoing::Close(Close { run: run.0 }),
+                Order::Play { run, round, span, fresh } => {
+                    Outgoing::Batch(wire::batch(run, &round, span, fresh))
+                }
+                Order::Revoke(span) => Outgoing::Revoke(span.into()),
+                Order::Dismiss => return Some((id, None)),
+            };
+            return Some((id, Some(message)));
+        }
+    }
+
+    fn note(&mut self, Hint { run, text }: Hint) {
+        let text = wire::clipped(text);
+        if let Some(run) = self
+            .runs
+            .get_mut(&RunId(run))
+            .filter(|run| run.hints.len() < MOST_HINTS && !run.hints.contains(&text))
+        {
+            run.hints.push(text);
+            run.is_dirty = true;
+        }
+    }
+}

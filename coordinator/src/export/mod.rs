@@ -1,0 +1,200 @@
+//! A run's history and recorded evaluations as CSV or JSON lines.
+
+mod rows;
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use archipel_common::spec::Spec;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+pub use rows::{Format, Rows};
+
+use crate::dispatch::RunId;
+use crate::search::Recorded;
+use crate::search::history::Evaluations;
+use crate::{Coordinator, Error};
+
+const HISTORY: [&str; 12] = [
+    "generation",
+    "island",
+    "algorithm",
+    "best",
+    "violation",
+    "mean",
+    "diversity",
+    "evaluations",
+    "episodes",
+    "steps",
+    "failures",
+    "seconds",
+];
+const EVALUATIONS: [&str; 8] =
+    ["generation", "island", "candidate", "score", "violation", "episodes", "steps", "failure"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Table {
+    History,
+    Evaluations,
+}
+
+impl Coordinator {
+    /// The table as a stream of messages, made only as fast as they are read. A bad request fails
+    /// before the first piece.
+    pub fn export_in_pieces<T: Send + 'static>(
+        &self,
+        run: RunId,
+        table: Table,
+        format: Format,
+        message: fn(Result<Vec<u8>, Error>) -> T,
+    ) -> mpsc::Receiver<T> {
+        let (coordinator, (sender, receiver)) = (self.clone(), mpsc::channel(1));
+        // A thread of its own, since a client that does not read would take one from the shared pool.
+        std::thread::spawn(move || {
+            let mut pieces = Pieces(|piece| sender.blocking_send(message(Ok(piece))).is_ok());
+            if let Err(error) = coordinator.export(run, table, format, &mut pieces) {
+                _ = sender.blocking_send(message(Err(error)));
+            }
+        });
+        receiver
+    }
+
+    fn export(
+        &self,
+        run: RunId,
+        table: Table,
+        format: Format,
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let spec = self.spec(run)?;
+        match table {
+            Table::History => self.export_history(run, &spec, format, out),
+            Table::Evaluations => self.export_evaluations(run, &spec, format, out),
+        }
+    }
+
+    fn export_history(
+        &self,
+        run: RunId,
+        spec: &Spec,
+        format: Format,
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let history = self.read(|store| store.history(run))?;
+        let mut rows = Rows::new(HISTORY.map(Into::into).into(), format, out)?;
+        for row in history {
+            let counts = row.counts;
+            for ((index, island), group) in row.islands.iter().enumerate().zip(spec.islands()) {
+                let own = [
+                    json!(island.best),
+                    json!(island.violation),
+                    json!(island.mean),
+                    json!(island.diversity),
+                ];
+                let totals = [counts.evaluations, counts.episodes, counts.steps, counts.failures]
+                    .map(Value::from);
+                let place = [json!(counts.generations), json!(index), json!(group.algorithm.name)];
+                rows.write(place.into_iter().chain(own).chain(totals).chain([json!(row.seconds)]))?;
+            }
+        }
+        rows.finish()
+    }
+
+    fn export_evaluations(
+        &self,
+        run: RunId,
+        spec: &Spec,
+        format: Format,
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
+        // A header needs every metric's name, and any episode may bring a new one.
+        let (mut metrics, mut parameters, mut last) = (BTreeSet::new(), None, None);
+        self.each_evaluations(run, |Evaluations { generation, island, candidates }| {
+            parameters =
+                parameters.take().or_else(|| Some(parameters_of(spec, candidates.first()?)));
+            metrics
+                .extend(candidates.into_iter().flat_map(|candidate| candidate.metrics.into_keys()));
+            last = Some((generation, island));
+            Ok(true)
+        })?;
+        if last.is_none() && !spec.evaluation.latest().record {
+            let help = "set `record = \"all\"` under [evaluation], or --set evaluation.record=all";
+            return Err(Error::BadInput(format!(
+                "run {run} has not recorded its evaluations\n  help: {help}"
+            )));
+        }
+        let mut header: Vec<String> = EVALUATIONS.map(Into::into).into();
+        let mut taken: BTreeSet<String> = header.iter().cloned().collect();
+        let names = parameters.into_iter().flatten().map(|(name, _)| ("parameter", name));
+        for (kind, mut name) in names.chain(metrics.iter().map(|name| ("metric", name.clone()))) {
+            while !taken.insert(name.clone()) {
+                name = format!("{kind}.{name}");
+            }
+            header.push(name);
+        }
+        let mut rows = Rows::new(header, format, out)?;
+        self.each_evaluations(run, |Evaluations { generation, island, candidates }| {
+            // The run may have gone on since the header was made.
+            let is_covered = Some((generation, island)) <= last;
+            for (index, candidate) in candidates.iter().enumerate().filter(|_| is_covered) {
+                let fitness = Some(candidate.fitness).filter(|fitness| !fitness.is_failed());
+                let score = fitness.map(|fitness| spec.problem.problem.goal().score(fitness.cost));
+                let place = [json!(generation), json!(island), json!(index)];
+                let result = [json!(score), json!(fitness.map(|fitness| fitness.violation))];
+                let cost =
+                    [json!(candidate.episodes), json!(candidate.steps), json!(candidate.failure)];
+                let values = parameters_of(spec, candidate).into_iter().map(|(_, value)| value);
+                let figures = metrics.iter().map(|name| json!(candidate.metrics.get(name)));
+                rows.write(
+                    place.into_iter().chain(result).chain(cost).chain(values).chain(figures),
+                )?;
+            }
+            Ok(is_covered)
+        })?;
+        rows.finish()
+    }
+
+    /// Goes on for as long as `visit` returns true.
+    fn each_evaluations(
+        &self,
+        run: RunId,
+        mut visit: impl FnMut(Evaluations) -> Result<bool, Error>,
+    ) -> Result<(), Error> {
+        let mut after = (0, 0);
+        loop {
+            let page = self.read(|store| store.evaluations(run, after))?;
+            let Some(last) = page.last() else { return Ok(()) };
+            after = (last.generation, last.island);
+            for evaluations in page {
+                if !visit(evaluations)? {
+                    return Ok(());
+                }
+            }
+        }
+    }
+}
+
+/// Hands each write to a function, which says whether anybody still listens.
+struct Pieces<F>(F);
+
+impl<F: FnMut(Vec<u8>) -> bool> Write for Pieces<F> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0(bytes.to_vec()) { Ok(bytes.len()) } else { Err(io::ErrorKind::BrokenPipe.into()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The whole genome is one column where its parts have no names.
+fn parameters_of(spec: &Spec, candidate: &Recorded) -> Vec<(String, Value)> {
+    let problem = &spec.problem.problem;
+    let parameters = problem.parameters(&candidate.genome);
+    if parameters.is_empty() {
+        vec![("genome".into(), problem.write_genome(&candidate.genome))]
+    } else {
+        parameters
+    }
+}

@@ -1,0 +1,49 @@
+//! One worker's stay, whether it is across a network or inside the process.
+
+use archipel_proto::Hello;
+use archipel_proto::work_request::Message as Incoming;
+use archipel_proto::work_response::Message as Outgoing;
+
+use super::Coordinator;
+use crate::dispatch::WorkerId;
+
+/// Takes the messages for one worker. It is called under the engine's lock, so it must not block.
+/// The coordinator drops it to dismiss the worker.
+pub type Sink = Box<dyn Fn(Outgoing) + Send>;
+
+/// Dropping it puts the worker's batches back in the queue.
+pub struct Connection {
+    coordinator: Coordinator,
+    id: WorkerId,
+}
+
+impl Coordinator {
+    /// `Err` says why the worker is turned away.
+    pub fn connect(&self, hello: Hello, is_remote: bool, sink: Sink) -> Result<Connection, String> {
+        let id = self.with_hub(|hub, now| {
+            hub.workers_seen += 1;
+            let id = WorkerId(hub.workers_seen);
+            hub.engine.handle_hello(id, hello, is_remote, now)?;
+            if !hub.is_closed {
+                hub.sinks.insert(id, sink);
+            }
+            Ok::<_, String>(id)
+        })?;
+        Ok(Connection { coordinator: self.clone(), id })
+    }
+}
+
+impl Connection {
+    pub fn receive(&self, message: Incoming) {
+        self.coordinator.with_engine(|engine, now| engine.handle_message(self.id, message, now));
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.coordinator.with_hub(|hub, now| {
+            hub.sinks.remove(&self.id);
+            hub.engine.handle_left(self.id, now);
+        });
+    }
+}

@@ -1,0 +1,74 @@
+//! Reading runs and workers. Running runs are read from the engine, and all others from the store.
+
+use std::sync::Arc;
+
+use archipel_common::spec::Spec;
+
+use super::Coordinator;
+use crate::Error;
+use crate::dispatch::{Load, RunId, WorkerView};
+use crate::status::{State, Status};
+use crate::store::{Store, StoreError};
+
+impl Coordinator {
+    pub fn status(&self, run: RunId) -> Result<Status, Error> {
+        if run.is_guest() {
+            return Err(Error::no_run(run));
+        }
+        if let Some(snapshot) = self.with_engine(|engine, now| engine.snapshot(run, now)) {
+            return Ok(snapshot.into_status());
+        }
+        let store = self.0.reader.lock();
+        // Asked first, since an owner stores a run's end before it lets go.
+        let is_owned = store.is_claimed(run);
+        let mut status = store.status(run)?.ok_or(Error::no_run(run))?;
+        if status.state == State::Running && !is_owned {
+            status.notices = vec![format!(
+                "no process is computing it: `archipel resume {run}` or `archipel serve` continues it"
+            )];
+        }
+        Ok(status)
+    }
+
+    /// Whether this process computes the run.
+    pub fn owns(&self, run: RunId) -> bool {
+        self.0.hub.lock().engine.runs().contains_key(&run)
+    }
+
+    /// The resolved spec.
+    pub fn spec(&self, run: RunId) -> Result<Arc<Spec>, Error> {
+        let running =
+            self.0.hub.lock().engine.runs().get(&run).map(|run| run.search.spec().clone());
+        match running {
+            Some(spec) => Ok(spec),
+            None => self
+                .status(run)
+                .and_then(|_| self.rebuild(run, self.read(|store| store.spec(run))?)),
+        }
+    }
+
+    /// Reads the store, which is at most a checkpoint behind.
+    pub fn read<T>(&self, read: impl FnOnce(&Store) -> Result<T, StoreError>) -> Result<T, Error> {
+        Ok(read(&self.0.reader.lock())?)
+    }
+
+    pub fn workers(&self) -> Vec<WorkerView> {
+        self.with_engine(|engine, now| engine.dispatch().workers(now))
+    }
+
+    pub fn load(&self) -> Load {
+        self.0.hub.lock().engine.dispatch().load()
+    }
+
+    /// The search's own score of each run that this process computes.
+    pub fn scores(&self) -> Vec<(RunId, f64)> {
+        let hub = self.0.hub.lock();
+        let scores =
+            hub.engine.runs().iter().filter(|(id, _)| !id.is_guest()).filter_map(|(&id, run)| {
+                let fitness = run.search.frontier().leader.as_ref()?.scored.fitness;
+                (!fitness.is_failed())
+                    .then(|| (id, run.search.spec().problem.problem.goal().score(fitness.cost)))
+            });
+        scores.collect()
+    }
+}

@@ -1,0 +1,170 @@
+//! A run as users see it: the document that `--json` prints.
+
+use std::sync::Arc;
+
+use archipel_common::fitness::Goal;
+use archipel_common::problem::Method;
+use archipel_common::spec::Spec;
+use archipel_common::view::Listing;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::dispatch::RunId;
+use crate::search::{Baseline, Counts, FailureNote, Leader, Measurement, Rule, Validation};
+
+/// A longer genome is not repeated by name.
+const MOST_PARAMETERS: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Running,
+    Paused,
+    Finished,
+    Cancelled,
+    Failed,
+}
+
+impl State {
+    pub const ALL: [Self; 5] =
+        [Self::Running, Self::Paused, Self::Finished, Self::Cancelled, Self::Failed];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Finished => "finished",
+            Self::Cancelled => "cancelled",
+            Self::Failed => "failed",
+        }
+    }
+
+    /// Whether the run is still expected to reach a result.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Running | Self::Paused)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Best {
+    pub genome: Value,
+    pub feasible: bool,
+    /// `None` while every candidate has failed.
+    pub search_score: Option<f64>,
+    pub validation: Option<Validation>,
+    /// The island that put it forward.
+    pub island: u32,
+    pub parameters: Map<String, Value>,
+    pub listing: Option<Listing>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub run: String,
+    pub name: String,
+    pub seed: u64,
+    pub state: State,
+    pub stopped_by: Option<Rule>,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub seconds: f64,
+    pub digest: String,
+    pub reproducible: bool,
+    pub best: Option<Best>,
+    pub baselines: Vec<Baseline>,
+    pub problem: String,
+    pub goal: Goal,
+    pub unit: String,
+    pub method: Method,
+    /// From 0 to 1, where the stop rules let anyone tell.
+    pub progress: Option<f64>,
+    /// Why it waits or is slow, and other advice.
+    pub notices: Vec<String>,
+    pub recent_failures: Vec<FailureNote>,
+    /// Why it failed, or paused by itself.
+    pub error: Option<String>,
+}
+
+impl Status {
+    /// The validated score if there is one, and otherwise the search's own.
+    pub fn score(&self) -> Option<f64> {
+        let best = self.best.as_ref()?;
+        best.validation.as_ref().map(|validation| validation.mean).or(best.search_score)
+    }
+
+    /// Until the search stops, at its pace so far.
+    pub fn seconds_left(&self) -> Option<f64> {
+        let progress = self.progress.filter(|&progress| progress > 0.0 && self.state.is_open())?;
+        Some(self.seconds * (1.0 - progress) / progress)
+    }
+}
+
+/// All that a [`Status`] is made from. It is cheap to take, and is written out with no lock held.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub run: RunId,
+    pub spec: Arc<Spec>,
+    pub state: State,
+    pub stopped_by: Option<Rule>,
+    pub counts: Counts,
+    pub seconds: f64,
+    pub digest: String,
+    pub reproducible: bool,
+    pub leader: Option<Leader>,
+    pub measurement: Option<Measurement>,
+    pub progress: Option<f64>,
+    pub notices: Vec<String>,
+    pub recent_failures: Vec<FailureNote>,
+    pub error: Option<String>,
+}
+
+impl Snapshot {
+    pub fn into_status(self) -> Status {
+        let (spec, mut notices) = (self.spec, self.notices);
+        let problem = &spec.problem.problem;
+        let (leader, validation, baselines) = match self.measurement {
+            Some(Measurement { winner, validation, baselines, remarks, .. }) => {
+                notices.extend(remarks);
+                (Some(winner), validation, baselines)
+            }
+            None => (self.leader, None, Vec::new()),
+        };
+        let best = leader.map(|Leader { island, scored }| {
+            let is_short = scored.genome.len() <= MOST_PARAMETERS;
+            let parameters = if is_short { problem.parameters(&scored.genome) } else { Vec::new() };
+            let fitness = scored.fitness;
+            Best {
+                genome: problem.write_genome(&scored.genome),
+                feasible: validation
+                    .as_ref()
+                    .map_or(fitness.is_feasible(), |played| played.violation == 0.0),
+                search_score: (!fitness.is_failed()).then(|| problem.goal().score(fitness.cost)),
+                validation,
+                island,
+                parameters: parameters.into_iter().collect(),
+                listing: problem.listing(&scored.genome),
+            }
+        });
+        Status {
+            run: self.run.to_string(),
+            name: spec.name.clone(),
+            seed: spec.seed,
+            state: self.state,
+            stopped_by: self.stopped_by,
+            counts: self.counts,
+            seconds: self.seconds,
+            digest: self.digest,
+            reproducible: self.reproducible,
+            best,
+            baselines,
+            problem: spec.problem.kind.name().into(),
+            goal: problem.goal(),
+            unit: problem.unit().into(),
+            method: problem.method(),
+            progress: self.progress,
+            notices,
+            recent_failures: self.recent_failures,
+            error: self.error,
+        }
+    }
+}

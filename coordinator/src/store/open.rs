@@ -1,0 +1,124 @@
+//! Opening a store: checking it without touching it, and then bringing its schema up to date.
+
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags};
+
+use super::{Fault, Store, StoreError};
+
+const FILE: &str = "archipel.db";
+/// "ARCH".
+const APPLICATION_ID: i64 = 0x4152_4348;
+/// A larger store is checked page by page only by `serve`, so that `status` stays quick.
+const QUICKLY_CHECKED_BYTES: u64 = 64 << 20;
+
+/// Each takes a store from the format of its index to the next. Released ones never change.
+const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intent {
+    /// The store must exist.
+    Use,
+    Create,
+    /// As `Create`, with a full check however large it is.
+    Serve,
+}
+
+impl Store {
+    pub fn exists(folder: &Path) -> bool {
+        // A folder that may not be read is for `open` to complain of.
+        folder.join(FILE).try_exists().unwrap_or(true)
+    }
+
+    pub fn open(folder: &Path, intent: Intent) -> Result<Self, StoreError> {
+        if intent == Intent::Use && !Self::exists(folder) {
+            return Err(StoreError::Missing(folder.into()));
+        }
+        let fault = |fault: Fault| fault.of(folder);
+        // Held throughout, so that nobody begins to write while we take the file for immutable.
+        let _turn = take_turn(folder).map_err(|error| fault(error.into()))?;
+        let format = inspect(folder, intent).map_err(fault)?;
+        let pending = usize::try_from(format).ok().and_then(|format| MIGRATIONS.get(format..));
+        let pending = pending.ok_or(StoreError::Newer(folder.into(), format))?;
+        let store = Self::connect(folder)?;
+        store.attempt(|connection| {
+            if !pending.is_empty() {
+                connection.pragma_update(None, "journal_mode", "WAL")?;
+                let (steps, format) = (pending.concat(), MIGRATIONS.len());
+                connection.execute_batch(&format!(
+                    "BEGIN IMMEDIATE; {steps} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {format}; COMMIT;"
+                ))?;
+            }
+            // The first read makes the log, which tells the next process that the store is in use.
+            Ok(connection.query_row("SELECT count(*) FROM requests", [], |_| Ok(()))?)
+        })?;
+        Ok(store)
+    }
+
+    /// Another connection, so that readers never wait for a checkpoint.
+    pub fn reader(&self) -> Result<Self, StoreError> {
+        Self::connect(&self.folder)
+    }
+
+    fn connect(folder: &Path) -> Result<Self, StoreError> {
+        let connect = || {
+            let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI;
+            let connection =
+                Connection::open_with_flags(std::path::absolute(folder)?.join(FILE), flags)?;
+            connection.busy_timeout(Duration::from_secs(30))?;
+            connection.execute_batch(
+                "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
+                 PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 1048576;",
+            )?;
+            Ok(Self { folder: folder.into(), connection })
+        };
+        connect().map_err(|fault: Fault| fault.of(folder))
+    }
+}
+
+fn take_turn(folder: &Path) -> std::io::Result<File> {
+    std::fs::create_dir_all(folder)?;
+    let turn = File::open(folder)?;
+    turn.lock()?;
+    Ok(turn)
+}
+
+/// The store's format, or 0 if there is no store yet.
+fn inspect(folder: &Path, intent: Intent) -> Result<i64, Fault> {
+    let path = std::path::absolute(folder)?.join(FILE);
+    let bytes = path.metadata().map_or(0, |metadata| metadata.len());
+    if bytes == 0 {
+        return Ok(0);
+    }
+    // Even a read-only connection makes files beside the store, unless it is told that none are needed.
+    let is_at_rest =
+        ["wal", "journal"].iter().all(|log| !folder.join(format!("{FILE}-{log}")).exists());
+    let escaped: String =
+        path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    let uri = format!("file:{escaped}?immutable={}", u8::from(is_at_rest));
+    let connection = Connection::open_with_flags(
+        uri,
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+    )?;
+    connection.busy_timeout(Duration::from_secs(30))?;
+    let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i64>(0));
+    if number("PRAGMA application_id")? != APPLICATION_ID {
+        return match number("SELECT count(*) FROM sqlite_schema")? {
+            0 => Ok(0),
+            _ => Err(Fault::Damage("it is another program's database".into())),
+        };
+    }
+    let format = number("PRAGMA user_version")?;
+    if format as usize <= MIGRATIONS.len()
+        && (intent == Intent::Serve || bytes <= QUICKLY_CHECKED_BYTES)
+    {
+        let finding: String =
+            connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        if finding != "ok" {
+            return Err(Fault::Damage(finding.replace('\n', " ")));
+        }
+    }
+    Ok(format)
+}

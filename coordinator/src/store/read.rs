@@ -1,0 +1,128 @@
+//! Reading runs back.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use rusqlite::{Connection, Params};
+use serde::de::DeserializeOwned;
+
+use super::{Fault, SavedSpec, Store, StoreError, unseal};
+use crate::dispatch::RunId;
+use crate::engine::Ledger;
+use crate::search::history::{Evaluations, Row};
+use crate::search::{Core, SavedIsland};
+use crate::status::{State, Status};
+
+/// A run's last checkpoint, without its islands.
+pub struct Stored {
+    pub spec: SavedSpec,
+    pub ledger: Ledger,
+    pub core: Core,
+}
+
+impl Store {
+    /// Every run, oldest first.
+    pub fn states(&self) -> Result<Vec<(RunId, State)>, StoreError> {
+        self.attempt(|connection| {
+            let mut query = connection.prepare_cached("SELECT id, state FROM runs ORDER BY id")?;
+            let rows = query.query_and_then([], |row| {
+                let name: String = row.get(1)?;
+                let state = State::ALL.into_iter().find(|state| state.name() == name);
+                Ok((
+                    RunId(row.get(0)?),
+                    state.ok_or(Fault::Damage(format!("a run has the state `{name}`")))?,
+                ))
+            })?;
+            rows.collect()
+        })
+    }
+
+    /// As of the run's last checkpoint.
+    pub fn status(&self, run: RunId) -> Result<Option<Status>, StoreError> {
+        self.attempt(|connection| {
+            let mut query = connection.prepare_cached("SELECT status FROM runs WHERE id = ?")?;
+            let parse = |text: String| {
+                serde_json::from_str(&text)
+                    .map_err(|error| Fault::Damage(format!("the status of run {run}: {error}")))
+            };
+            query.query_and_then([run.0], |row| parse(row.get(0)?))?.next().transpose()
+        })
+    }
+
+    /// The folder of the spec file, for a run that was started from one on this machine.
+    pub fn spec_folder(&self, run: RunId) -> Result<Option<PathBuf>, StoreError> {
+        let query = "SELECT (SELECT folder FROM runs WHERE id = ?)";
+        let bytes: Option<Vec<u8>> =
+            self.attempt(|connection| Ok(connection.query_row(query, [run.0], |row| row.get(0))?))?;
+        Ok(bytes.map(|bytes| OsString::from_vec(bytes).into()))
+    }
+
+    pub fn spec(&self, run: RunId) -> Result<SavedSpec, StoreError> {
+        self.attempt(|connection| part(connection, run, "spec"))
+    }
+
+    pub fn checkpoint(&self, run: RunId) -> Result<Stored, StoreError> {
+        self.attempt(|connection| {
+            // The owner may be writing, and the parts must be of one moment.
+            let moment = connection.unchecked_transaction()?;
+            Ok(Stored {
+                spec: part(&moment, run, "spec")?,
+                ledger: part(&moment, run, "ledger")?,
+                core: part(&moment, run, "core")?,
+            })
+        })
+    }
+
+    /// Only for the run's owner, under whom they cannot change.
+    pub fn islands(&self, run: RunId) -> Result<Vec<SavedIsland>, StoreError> {
+        self.attempt(|connection| {
+            bodies(
+                connection,
+                "SELECT body FROM parts WHERE run = ? AND kind = 'island' ORDER BY position",
+                [run.0],
+            )
+        })
+    }
+
+    pub fn history(&self, run: RunId) -> Result<Vec<Row>, StoreError> {
+        self.attempt(|connection| {
+            bodies(
+                connection,
+                "SELECT body FROM history WHERE run = ? ORDER BY generation",
+                [run.0],
+            )
+        })
+    }
+
+    /// The next few islands' evaluations after a generation and island. Paging keeps a slow reader
+    /// from holding a transaction open, which would make the log grow.
+    pub fn evaluations(
+        &self,
+        run: RunId,
+        after: (u64, u32),
+    ) -> Result<Vec<Evaluations>, StoreError> {
+        let query = "SELECT body FROM evaluations WHERE run = ? AND (generation, island) > (?, ?) ORDER BY generation, island LIMIT 16";
+        self.attempt(|connection| bodies(connection, query, (run.0, after.0, after.1)))
+    }
+}
+
+pub(super) fn part<T: DeserializeOwned>(
+    connection: &Connection,
+    run: RunId,
+    kind: &str,
+) -> Result<T, Fault> {
+    let found =
+        bodies(connection, "SELECT body FROM parts WHERE run = ? AND kind = ?", (run.0, kind))?
+            .pop();
+    found.ok_or(Fault::Damage(format!("run {run} has no {kind}")))
+}
+
+pub(super) fn bodies<T: DeserializeOwned>(
+    connection: &Connection,
+    query: &str,
+    parameters: impl Params,
+) -> Result<Vec<T>, Fault> {
+    let mut query = connection.prepare_cached(query)?;
+    query.query_and_then(parameters, |row| unseal(&row.get::<_, Vec<u8>>(0)?))?.collect()
+}

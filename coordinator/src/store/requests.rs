@@ -1,0 +1,51 @@
+//! Orders for a run that another process owns. They travel through the store, which is all that
+//! the two processes share.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::read::bodies;
+use super::{Store, StoreError, seal, unseal};
+use crate::dispatch::RunId;
+
+impl Store {
+    /// Returns the request's number.
+    pub fn post(&self, run: RunId, order: &impl Serialize) -> Result<i64, StoreError> {
+        self.attempt(|connection| {
+            connection
+                .execute("INSERT INTO requests (run, body) VALUES (?, ?)", (run.0, seal(order)))?;
+            Ok(connection.last_insert_rowid())
+        })
+    }
+
+    pub fn unanswered<T: DeserializeOwned>(&self) -> Result<Vec<(i64, RunId, T)>, StoreError> {
+        self.attempt(|connection| {
+            let mut query = connection.prepare_cached(
+                "SELECT id, run, body FROM requests WHERE answer IS NULL ORDER BY id",
+            )?;
+            query
+                .query_and_then([], |row| {
+                    Ok((row.get(0)?, RunId(row.get(1)?), unseal(&row.get::<_, Vec<u8>>(2)?)?))
+                })?
+                .collect()
+        })
+    }
+
+    pub fn answer(&self, request: i64, answer: &impl Serialize) -> Result<(), StoreError> {
+        self.attempt(|connection| {
+            Ok(_ = connection
+                .execute("UPDATE requests SET answer = ? WHERE id = ?", (seal(answer), request))?)
+        })
+    }
+
+    pub fn answer_to<T: DeserializeOwned>(&self, request: i64) -> Result<Option<T>, StoreError> {
+        let query = "SELECT answer FROM requests WHERE id = ? AND answer IS NOT NULL";
+        self.attempt(|connection| Ok(bodies(connection, query, [request])?.pop()))
+    }
+
+    pub fn withdraw(&self, request: i64) -> Result<(), StoreError> {
+        self.attempt(|connection| {
+            Ok(_ = connection.execute("DELETE FROM requests WHERE id = ?", [request])?)
+        })
+    }
+}
