@@ -1,0 +1,103 @@
+//! Playing one batch, on one thread.
+
+use std::time::{Duration, Instant};
+
+use archipel_common::episode::{Cancel, Episode, Failure, Outcome};
+use archipel_proto::{self as proto, Batch, Report};
+
+use crate::Player;
+use crate::evaluator::Attempt;
+
+/// After this long the rest of a batch is handed back, so that finished work is not held hostage
+/// by a long episode, and idle threads elsewhere can share what is left.
+const TIME_SLICE: Duration = Duration::from_secs(1);
+/// Below this many steps an episode may cost less than reading the clock does.
+const FEW_STEPS: u64 = 2;
+const CLOCK_EVERY: usize = 16;
+
+/// An episode that is cancelled, and all after it, are left out of the report.
+pub fn play(
+    player: Option<&Player>,
+    batch: &Batch,
+    cancel: &Cancel,
+    hint: &dyn Fn(&str),
+) -> Report {
+    let began = Instant::now();
+    let mut report = Report { span: batch.span, ..Report::default() };
+    let timeout = Duration::try_from_secs_f64(batch.timeout_seconds)
+        .ok()
+        .filter(|timeout| !timeout.is_zero());
+    let attempt = Attempt { timeout, fresh: batch.fresh, cancel, hint };
+    let failure = match (player, slots(batch)) {
+        (Some(player), Some(slots)) => {
+            fill(&mut report, player, slots, batch.metrics, &attempt, began).err()
+        }
+        _ => Some(Failure::new("the worker cannot read this batch")),
+    };
+    report.failure =
+        failure.map(|Failure { cause, log, timed_out }| proto::Failure { cause, log, timed_out });
+    if report.violations.iter().all(|violation| *violation == 0.0) {
+        report.violations.clear();
+    }
+    report.seconds = began.elapsed().as_secs_f64();
+    report
+}
+
+fn fill<'a>(
+    report: &mut Report,
+    player: &Player,
+    slots: impl ExactSizeIterator<Item = (&'a [f64], Episode)>,
+    wants_metrics: bool,
+    attempt: &Attempt,
+    began: Instant,
+) -> Result<(), Failure> {
+    let count = slots.len();
+    (report.scores, report.violations, report.steps) =
+        (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
+    let mut is_cheap = false;
+    for (position, (genes, episode)) in slots.enumerate() {
+        let played = player.play(genes, episode, attempt);
+        if attempt.cancel.is_set() {
+            break;
+        }
+        let Outcome { score, violation, steps, metrics } = played?;
+        report.scores.push(score);
+        report.violations.push(violation);
+        report.steps.push(steps);
+        if wants_metrics {
+            let (names, values) =
+                metrics.into_iter().map(|(name, value)| (name.into_owned(), value)).unzip();
+            report.metrics.push(proto::Metrics { names, values });
+        }
+        if !is_cheap || steps >= FEW_STEPS || position % CLOCK_EVERY == 0 {
+            let elapsed = began.elapsed();
+            is_cheap = elapsed < Duration::from_micros(position as u64);
+            if elapsed >= TIME_SLICE {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Each slot's genes and episode. `None` if the batch's parts do not fit together.
+fn slots(batch: &Batch) -> Option<impl ExactSizeIterator<Item = (&[f64], Episode)>> {
+    let (span, episodes) = (batch.span?, batch.episodes as usize);
+    let (skipped, count) = ((span.first as usize).checked_rem(episodes)?, span.count as usize);
+    let mut rest = &batch.genes[..];
+    let genomes: Vec<&[f64]> = batch
+        .lengths
+        .iter()
+        .map(|&length| rest.split_off(..length as usize))
+        .collect::<Option<_>>()?;
+    if genomes.len() != (skipped + count).div_ceil(episodes)
+        || batch.seeds.len() != count.min(episodes)
+    {
+        return None;
+    }
+    Some((0..count).map(move |position| {
+        let slot = skipped + position;
+        let index = batch.first_index.wrapping_add((slot % episodes) as u32);
+        (genomes[slot / episodes], Episode { index, seed: batch.seeds[position % episodes] })
+    }))
+}

@@ -1,0 +1,154 @@
+//! Reaching a coordinator, for workers and clients alike.
+
+use std::error::Error;
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use archipel_common::input::Invalid;
+use tonic::metadata::{Ascii, MetadataValue};
+use tonic::service::Interceptor;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Uri};
+use tonic::{Code, Request, Status};
+
+const DEFAULT_PORT: u16 = 7470;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// HTTP/2 pings notice a connection that has gone silent without closing.
+const PING_EVERY: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A coordinator's address, with what it takes to get in.
+#[derive(Clone)]
+pub struct Dialer {
+    endpoint: Endpoint,
+    pub credentials: Credentials,
+}
+
+/// Adds the token to each request.
+#[derive(Clone, Default)]
+pub struct Credentials(Option<MetadataValue<Ascii>>);
+
+impl Interceptor for Credentials {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        if let Some(header) = &self.0 {
+            request.metadata_mut().insert("authorization", header.clone());
+        }
+        Ok(request)
+    }
+}
+
+impl Dialer {
+    /// `address` is a URL or `host:port`. It is dialled with TLS if it starts with `https://` or
+    /// there is an `authority`, which is PEM.
+    pub fn new(
+        address: &str,
+        token: Option<&str>,
+        authority: Option<Vec<u8>>,
+    ) -> Result<Self, Invalid> {
+        let malformed = || {
+            Invalid::new(
+                format!("`{address}` is not a coordinator's address"),
+                "write HOST:PORT, http://HOST:PORT or https://HOST:PORT",
+            )
+        };
+        let (scheme, host) =
+            address.trim().trim_end_matches('/').split_once("://").unwrap_or(("", address.trim()));
+        let is_secure = match scheme.to_ascii_lowercase().as_str() {
+            "https" => true,
+            "" | "http" => authority.is_some(),
+            _ => return Err(malformed()),
+        };
+        let has_port = host.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']'));
+        let port = if has_port || scheme.eq_ignore_ascii_case("https") {
+            String::new()
+        } else {
+            format!(":{DEFAULT_PORT}")
+        };
+        let uri: Uri = format!("{}://{host}{port}", if is_secure { "https" } else { "http" })
+            .parse()
+            .map_err(|_| malformed())?;
+        if uri.host().is_none_or(str::is_empty)
+            || has_port && uri.port().is_none()
+            || host.contains(['/', '@'])
+        {
+            return Err(malformed());
+        }
+        let mut endpoint = Endpoint::from(uri)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .http2_keep_alive_interval(PING_EVERY)
+            .keep_alive_timeout(PING_TIMEOUT);
+        if is_secure {
+            let tls = ClientTlsConfig::new().timeout(CONNECT_TIMEOUT);
+            let tls = authority.map_or_else(
+                || tls.clone().with_native_roots(),
+                |pem| tls.clone().ca_certificate(Certificate::from_pem(pem)),
+            );
+            let unusable = |error| {
+                Invalid::new(
+                    format!("cannot use TLS: {}", root_cause(&error)),
+                    "give the authority's PEM certificate with --tls-ca FILE",
+                )
+            };
+            endpoint = endpoint.tls_config(tls).map_err(unusable)?;
+        }
+        let header = token
+            .map(|token| format!("Bearer {token}").parse::<MetadataValue<Ascii>>())
+            .transpose();
+        let mut header = header.map_err(|_| {
+            Invalid::new("the token is not one line of plain text", "use letters and digits")
+        })?;
+        header.iter_mut().for_each(|header| header.set_sensitive(true));
+        Ok(Self { endpoint, credentials: Credentials(header) })
+    }
+
+    /// A channel that connects when it is first used. It looks the name up for each connection.
+    pub fn channel(&self) -> Channel {
+        self.endpoint.connect_lazy()
+    }
+
+    pub fn address(&self) -> String {
+        let uri = self.endpoint.uri().to_string();
+        uri.trim_start_matches("http://").trim_end_matches('/').into()
+    }
+
+    /// Says that the coordinator cannot be reached, where, and why.
+    pub fn describe(&self, status: &Status) -> String {
+        let cause = status.source().map_or(status.message().into(), root_cause);
+        format!("cannot reach the coordinator at {}: {cause}", self.address())
+    }
+}
+
+/// Whether the connection failed, as opposed to the coordinator answering with a refusal.
+pub fn is_transient(status: &Status) -> bool {
+    status.source().is_some()
+        || matches!(
+            status.code(),
+            Code::Unavailable | Code::Unknown | Code::Cancelled | Code::Internal
+        )
+}
+
+/// Whether the request cannot have arrived.
+pub fn never_connected(status: &Status) -> bool {
+    std::iter::successors(status.source(), |&error| error.source())
+        .any(|error| error.is::<tonic::ConnectError>())
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
+/// Waits that grow, with jitter so that a thousand workers do not come back in step.
+#[derive(Default)]
+pub struct Backoff {
+    failures: u32,
+}
+
+impl Backoff {
+    pub async fn wait(&mut self) {
+        const FIRST: Duration = Duration::from_millis(50);
+        const LONGEST: Duration = Duration::from_secs(2);
+        let jitter = 0.5 + (RandomState::new().hash_one(()) % 1000) as f64 / 2000.0;
+        let delay = (FIRST * (1 << self.failures.min(8))).min(LONGEST).mul_f64(jitter);
+        self.failures = self.failures.saturating_add(1);
+        tokio::time::sleep(delay).await;
+    }
+}
