@@ -1,0 +1,94 @@
+//! `archipel algorithms`.
+
+use archipel_common::algorithm::AlgorithmKind;
+use archipel_common::input::{Invalid, Node, Settings};
+use archipel_common::registry::Registry;
+use archipel_common::spec::{IslandGroup, Spec};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::console::Context;
+use crate::fault::Fault;
+use crate::show::{settings, table};
+
+#[derive(clap::Args)]
+pub struct Algorithms {
+    /// Shows this one in full
+    name: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Description {
+    name: &'static str,
+    summary: &'static str,
+    /// Those whose default genomes it can search.
+    problems: Vec<String>,
+    /// With the defaults that it has on the first of those.
+    settings: Settings,
+}
+
+impl Algorithms {
+    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+        let registry = &context.registry;
+        let specs: Vec<Spec> = registry
+            .problem_names()
+            .into_iter()
+            .map(|name| Spec::of_kind(name, "", &[], registry))
+            .collect::<Result<_, _>>()?;
+        if let Some(name) = self.name {
+            let kind = registry
+                .algorithm(&name)
+                .ok_or_else(|| Invalid::unknown("algorithm", &name, &registry.algorithm_names()))?;
+            let description = describe(kind, &specs, registry)?;
+            return context.print(&description, || text(&description));
+        }
+        let all: Vec<_> = registry
+            .algorithms
+            .iter()
+            .map(|kind| describe(kind, &specs, registry))
+            .collect::<Result<_, _>>()?;
+        context.print(&all, || {
+            table(
+                &["ALGORITHM", "WHAT IT IS"],
+                all.iter().map(|one| [one.name.into(), one.summary.into()]),
+            )
+        })
+    }
+}
+
+fn describe(
+    kind: &AlgorithmKind,
+    specs: &[Spec],
+    registry: &Registry,
+) -> Result<Description, Fault> {
+    let suited: Vec<_> = specs
+        .iter()
+        .map(|spec| &spec.problem)
+        .filter(|spec| (kind.suits)(spec.problem.space()))
+        .collect();
+    let table = Node::root(json!({ "algorithm": kind.name }));
+    let group = suited
+        .first()
+        .map(|spec| IslandGroup::read(&table, &Value::Null, &*spec.problem, registry))
+        .transpose()?;
+    let settings = group
+        .into_iter()
+        .flat_map(|group| group.settings.0)
+        .filter(|setting| setting.key != "algorithm");
+    let problems = suited.iter().map(|spec| spec.kind.name().into()).collect();
+    Ok(Description {
+        name: kind.name,
+        summary: kind.summary,
+        problems,
+        settings: Settings(settings.collect()),
+    })
+}
+
+fn text(Description { name, summary, problems, settings: own }: &Description) -> String {
+    let closing = "Defaults depend on the problem: `archipel check SPEC` shows yours.";
+    format!(
+        "{name}: {summary}\nIt suits: {}\n\n{}\n\n{closing}",
+        problems.join(", "),
+        settings(own)
+    )
+}

@@ -1,0 +1,39 @@
+//! `archipel check`.
+
+use serde_json::json;
+
+use crate::console::Context;
+use crate::fault::Fault;
+use crate::options::SpecFile;
+use crate::show::count;
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    spec: SpecFile,
+}
+
+impl Check {
+    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+        let spec = self.spec.load(&context.registry)?;
+        let (generation, search, finals) = (
+            spec.generation_episodes(spec.evaluation.latest()),
+            spec.most_episodes(),
+            archipel_coordinator::search::most_final_episodes(&spec),
+        );
+        let mut document = spec.to_json();
+        document["cost"] = json!({ "generation_episodes": generation, "search_episodes": search, "validation_episodes": finals });
+        let search = match search {
+            Some(episodes) => format!("at most {} episodes in all", count(episodes)),
+            None => "until a stop rule is met".into(),
+        };
+        context.print(&document, || {
+            format!(
+                "{}\n# Cost: {} episodes a generation, {search}.\n# Then at most {} more to pick the winner and validate it.",
+                spec.to_toml(),
+                count(generation),
+                count(finals)
+            )
+        })
+    }
+}

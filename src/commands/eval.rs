@@ -1,0 +1,216 @@
+//! `archipel eval`.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Instant;
+
+use archipel_common::episode::{Cancel, Episode, Failure, Outcome};
+use archipel_common::limits;
+use archipel_common::problem::Method;
+use archipel_common::spec::Spec;
+use archipel_common::statistics::Summary;
+use archipel_coordinator::export::{Format, Rows};
+use archipel_worker::Player;
+use archipel_worker::evaluator::{Attempt, Offer};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::console::{Context, tell};
+use crate::fault::Fault;
+use crate::options::Threads;
+use crate::show::{count, duration, estimate, number};
+use crate::subject::Subject;
+
+const DEFAULT_EPISODES: u32 = 100;
+
+#[derive(clap::Args)]
+pub struct Eval {
+    #[command(flatten)]
+    subject: Subject,
+    /// Episodes to play [default: 100; 1 for a command, or without noise]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::EPISODES)))]
+    episodes: Option<u32>,
+    /// Lists the episodes in a CSV file
+    #[arg(long, value_name = "FILE.csv")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+#[derive(Serialize)]
+struct Score {
+    mean: f64,
+    stderr: f64,
+    episodes: u32,
+    steps: u64,
+    seconds: f64,
+    feasible: bool,
+    metrics: BTreeMap<String, f64>,
+    details: Value,
+    violation: f64,
+    method: Method,
+}
+
+impl Eval {
+    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+        let spec = self.subject.load(&context.registry, false)?;
+        let (problem, genome) = (&spec.problem.problem, self.subject.genome(&spec)?);
+        let episodes = self.episodes.unwrap_or(if problem.noisy() && problem.program().is_none() {
+            DEFAULT_EPISODES
+        } else {
+            1
+        });
+        let offer = Offer::new(problem.clone(), &self.subject.folder());
+        let player = Player::new(problem.clone(), offer.as_slice()).map_err(Fault::Failed)?;
+        let slots = (self.threads.at_least_one()? / player.threads()).clamp(1, episodes);
+        // Opened first, so that a bad path does not cost the episodes.
+        let out = self.out.as_deref().map(open_keeping).transpose()?;
+
+        let began = Instant::now();
+        let outcomes = play_all(&player, &spec, &genome, episodes, slots).map_err(
+            |(index, Failure { cause, log, .. })| {
+                let log: String = log.lines().map(|line| format!("\n  | {line}")).collect();
+                Fault::Failed(format!("episode {index} failed: {cause}{log}"))
+            },
+        )?;
+        let seconds = began.elapsed().as_secs_f64();
+        let Summary { score, violation, episodes, steps, metrics } = Summary::of(outcomes.iter());
+        out.map(|file| list(file, &outcomes, &metrics, spec.seed)).transpose()?;
+        let details = if episodes == 1 {
+            problem.details(&genome, Episode::validation(spec.seed, 0))
+        } else {
+            Value::Null
+        };
+        let (mean, stderr, feasible, method) =
+            (score.mean, score.stderr, violation == 0.0, problem.method());
+        let score = Score {
+            mean,
+            stderr,
+            episodes,
+            steps,
+            seconds,
+            feasible,
+            metrics,
+            details,
+            violation,
+            method,
+        };
+        context.print(&score, || text(&score, problem.unit()))
+    }
+}
+
+/// The outcomes in their own order, or else the failure that came first.
+fn play_all(
+    player: &Player,
+    spec: &Spec,
+    genes: &[f64],
+    episodes: u32,
+    slots: u32,
+) -> Result<Vec<Outcome>, (u32, Failure)> {
+    let (next, cancel, failure) =
+        (AtomicU32::new(0), Cancel::default(), std::sync::OnceLock::new());
+    let play_some = || {
+        let hint = |text: &str| tell(&format!("Note: {text}"));
+        let attempt = Attempt {
+            timeout: spec.evaluation.latest().timeout,
+            fresh: false,
+            cancel: &cancel,
+            hint: &hint,
+        };
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|&index| index < episodes && !cancel.is_set());
+        let play = |index| {
+            let played = player.play(genes, Episode::validation(spec.seed, index), &attempt);
+            let outcome = played.map_err(|cause| {
+                _ = failure.set((index, cause));
+                cancel.set();
+            });
+            Some((index, outcome.ok()?))
+        };
+        indices.map_while(play).collect::<Vec<_>>()
+    };
+    let mut outcomes: Vec<_> = std::thread::scope(|scope| {
+        let helpers: Vec<_> = (1..slots).map(|_| scope.spawn(play_some)).collect();
+        play_some()
+            .into_iter()
+            .chain(
+                helpers
+                    .into_iter()
+                    .flat_map(|helper| helper.join().expect("a player catches panics")),
+            )
+            .collect()
+    });
+    outcomes.sort_unstable_by_key(|(index, _)| *index);
+    failure
+        .into_inner()
+        .map_or_else(|| Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect()), Err)
+}
+
+/// An old file keeps its contents until there are new ones.
+fn open_keeping(path: &Path) -> Result<File, Fault> {
+    let file = File::options().write(true).create(true).truncate(false).open(path);
+    file.map_err(|error| {
+        Fault::input(
+            format!("cannot write `{}`: {error}", path.display()),
+            "check the path of --out",
+        )
+    })
+}
+
+fn list(
+    mut file: File,
+    outcomes: &[Outcome],
+    metrics: &BTreeMap<String, f64>,
+    seed: u64,
+) -> Result<(), Fault> {
+    // A pipe has no length to cut.
+    _ = file.set_len(0);
+    let own = ["episode", "seed", "score", "violation", "steps"];
+    let column = |name: &String| {
+        if own.contains(&name.as_str()) { format!("metric.{name}") } else { name.clone() }
+    };
+    let mut rows = Rows::new(
+        own.map(Into::into).into_iter().chain(metrics.keys().map(column)).collect(),
+        Format::Csv,
+        &mut file,
+    )?;
+    for (index, outcome) in (0..).zip(outcomes) {
+        let own = [
+            json!(index),
+            json!(Episode::validation(seed, index).seed),
+            json!(outcome.score),
+            json!(outcome.violation),
+            json!(outcome.steps),
+        ];
+        let metric = |name: &String| {
+            json!(outcome.metrics.iter().find(|(known, _)| known == name).map(|(_, value)| value))
+        };
+        rows.write(own.into_iter().chain(metrics.keys().map(metric)))?;
+    }
+    Ok(rows.finish()?)
+}
+
+fn text(score: &Score, unit: &str) -> String {
+    let verb = if score.method == Method::Estimated { "Estimated" } else { "Played" };
+    let episodes = if score.episodes == 1 {
+        "one episode".into()
+    } else {
+        format!("{} episodes", count(score.episodes.into()))
+    };
+    let mut lines =
+        vec![format!("{} {unit}", estimate(score.mean, score.stderr)).trim_end().to_owned()];
+    lines.push(format!(
+        "{verb} in {episodes}: {} steps in {}",
+        count(score.steps),
+        duration(score.seconds)
+    ));
+    lines.extend(
+        (!score.feasible)
+            .then(|| format!("Infeasible, with a violation of {}", number(score.violation))),
+    );
+    lines.extend(score.metrics.iter().map(|(name, mean)| format!("{name}: {}", number(*mean))));
+    lines.extend((!score.details.is_null()).then(|| format!("Details: {}", score.details)));
+    lines.join("\n")
+}

@@ -1,0 +1,84 @@
+//! `archipel export`.
+
+use archipel_proto::{ExportFormat, ExportRunRequest, ExportTable};
+use clap::ValueEnum;
+
+use crate::console::{Context, write_out};
+use crate::fault::Fault;
+use crate::session::Target;
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// With --json, the rows are one JSON array instead
+    #[arg(long, default_value = "csv", ignore_case = true)]
+    format: Format,
+    /// What a row is
+    #[arg(long, default_value = "history", ignore_case = true)]
+    table: Table,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Csv,
+    Jsonl,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Table {
+    /// An island in a recorded generation
+    History,
+    /// A recorded candidate, with a column for each parameter and metric
+    Evaluations,
+}
+
+impl Export {
+    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+        let format = if self.format == Format::Jsonl || context.json {
+            ExportFormat::Jsonl
+        } else {
+            ExportFormat::Csv
+        };
+        let table = if self.table == Table::History {
+            ExportTable::History
+        } else {
+            ExportTable::Evaluations
+        };
+        let mut session = self.target.place.open(&context.registry)?;
+        let reply = session
+            .client
+            .export_run(ExportRunRequest {
+                id: self.target.run,
+                table: table.into(),
+                format: format.into(),
+            })
+            .await;
+        let (mut pieces, mut array) = (session.answer(reply)?, Array::default());
+        while let Some(piece) = pieces.message().await.map_err(|failure| session.fault(failure))? {
+            write_out(&if context.json { array.extend(&piece.data) } else { piece.data })?;
+        }
+        if context.json { write_out(array.end()) } else { Ok(()) }
+    }
+}
+
+/// Turns JSON lines into an array as they stream by.
+#[derive(Default)]
+struct Array {
+    last_byte: Option<u8>,
+}
+
+impl Array {
+    fn extend(&mut self, lines: &[u8]) -> Vec<u8> {
+        let with_opener = |&byte: &u8| match self.last_byte.replace(byte) {
+            None => [Some(b'['), Some(byte)],
+            Some(b'\n') => [Some(b','), Some(byte)],
+            Some(_) => [None, Some(byte)],
+        };
+        lines.iter().flat_map(with_opener).flatten().collect()
+    }
+
+    fn end(&self) -> &[u8] {
+        if self.last_byte.is_some() { b"]\n" } else { b"[]\n" }
+    }
+}

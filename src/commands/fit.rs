@@ -1,0 +1,45 @@
+//! `archipel fit`.
+
+use std::path::PathBuf;
+
+use archipel_common::input::{Invalid, Node, Source};
+use serde_json::{Map, json};
+
+use crate::console::Context;
+use crate::fault::Fault;
+use crate::options::{parse_overrides, read_file};
+
+#[derive(clap::Args)]
+pub struct Fit {
+    /// A built-in problem's name
+    problem: String,
+    /// Your recordings, as that problem's page describes them
+    #[arg(value_name = "FILE")]
+    recordings: PathBuf,
+    /// Changes a setting of the fit
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    changes: Vec<String>,
+}
+
+impl Fit {
+    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+        let unknown =
+            || Invalid::unknown("problem", &self.problem, &context.registry.problem_names());
+        let kind = context.registry.problem(&self.problem).ok_or_else(unknown)?;
+        let recordings = Source::decode(
+            &self.recordings.display().to_string(),
+            &read_file(&self.recordings, "the recordings")?,
+        )?;
+        let changes = parse_overrides(&self.changes)?
+            .into_iter()
+            .map(|change| change.defaulting_to_problem());
+        let settings: Map<_, _> = changes
+            .filter_map(|change| Some((change.inner_keys().join("."), change.value()?.clone())))
+            .collect();
+        let mut settings = Node::root(settings.into()).table()?;
+        let model = kind.fit(&recordings, &mut settings)?;
+        settings.finish().map_err(|error| error.within("--set"))?;
+        let document = Source::new("the model", &model).read_toml(|root| Ok(root.value))?;
+        context.print(&json!(document), || model)
+    }
+}

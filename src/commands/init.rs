@@ -1,0 +1,29 @@
+//! `archipel init`.
+
+use archipel_common::spec::Spec;
+
+use crate::console::Context;
+use crate::fault::Fault;
+use crate::options::parse_overrides;
+
+#[derive(clap::Args)]
+pub struct Init {
+    /// A problem's name, as `archipel problems` lists them
+    name: String,
+    /// Changes a key. A bare one is a setting of the problem, such as height=10
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    changes: Vec<String>,
+}
+
+impl Init {
+    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+        let overrides: Vec<_> = parse_overrides(&self.changes)?
+            .into_iter()
+            .map(|change| change.defaulting_to_problem())
+            .collect();
+        let spec = Spec::of_kind(&self.name, "", &overrides, &context.registry)?;
+        let title =
+            format!("# {}. Run this file with `archipel run FILE`.", spec.problem.kind.summary());
+        context.print(&spec.to_json(), || format!("{title}\n\n{}", spec.to_commented_toml()))
+    }
+}

@@ -1,0 +1,33 @@
+//! `archipel list`.
+
+use archipel_proto::ListRunsRequest;
+
+use crate::console::Context;
+use crate::fault::Fault;
+use crate::session::{Place, read_status};
+use crate::show;
+
+#[derive(clap::Args)]
+pub struct List {
+    #[command(flatten)]
+    place: Place,
+}
+
+impl List {
+    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+        let mut runs = Vec::new();
+        if !self.place.is_empty() {
+            let mut session = self.place.open(&context.registry)?;
+            let reply = session.client.list_runs(ListRunsRequest {}).await;
+            let mut stream = session.answer(reply)?;
+            while let Some(message) =
+                stream.message().await.map_err(|failure| session.fault(failure))?
+            {
+                runs.push(read_status(message.run)?);
+            }
+        }
+        context.print(&runs, || {
+            if runs.is_empty() { "There are no runs.".into() } else { show::runs(&runs) }
+        })
+    }
+}

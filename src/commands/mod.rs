@@ -1,0 +1,160 @@
+//! The command line: a file for each command.
+
+mod algorithms;
+mod best;
+mod check;
+mod completions;
+mod eval;
+mod export;
+mod extend;
+mod fit;
+mod init;
+mod list;
+mod problems;
+mod remove;
+mod resume;
+mod run;
+mod serve;
+mod status;
+mod stop;
+mod submit;
+mod validate;
+mod watch;
+mod worker;
+mod workers;
+
+use std::process::ExitCode;
+
+use archipel_common::registry::Registry;
+use archipel_proto::Steering;
+use clap::{Parser, Subcommand};
+
+use crate::console::{Context, LogFormat, start_logs, tell, tell_error};
+use crate::fault::Fault;
+use crate::session::Target;
+
+/// Island-model evolutionary search, on this machine or on a cluster
+#[derive(Parser)]
+#[command(
+    name = "archipel",
+    version,
+    max_term_width = 100,
+    after_help = "A first search:\n  archipel init tetris > t.toml && archipel run t.toml"
+)]
+struct Line {
+    #[command(subcommand)]
+    command: Command,
+    /// Prints one JSON document on standard output, and nothing else there
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+    /// How progress and logs are written on standard error
+    #[arg(
+        long,
+        global = true,
+        help_heading = "Output",
+        value_name = "FORMAT",
+        env = "ARCHIPEL_LOG_FORMAT",
+        default_value = "text"
+    )]
+    log_format: LogFormat,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Runs a search on this machine's cores, and prints the result
+    Run(run::Run),
+    /// Is a long-lived coordinator, and continues what was running
+    Serve(serve::Serve),
+    /// Plays episodes for a coordinator
+    Worker(worker::Worker),
+    /// Starts a run on a coordinator
+    Submit(submit::Submit),
+    /// Lists the runs
+    List(list::List),
+    /// Shows a run
+    Status(status::Status),
+    /// Follows a run to its result
+    Watch(Target),
+    /// Lists a coordinator's workers
+    Workers(workers::Workers),
+    /// Stops a run until it is resumed
+    Pause(Target),
+    /// Continues a run that is paused, cancelled or failed
+    Resume(resume::Resume),
+    /// Ends a run, and keeps what it has found
+    Cancel(Target),
+    /// Deletes a run that is not running
+    Remove(Target),
+    /// Changes a run's stop.* or evaluation.* keys, and continues it
+    Extend(extend::Extend),
+    /// Scores the best so far on held-out seeds, without disturbing the run
+    Validate(validate::Validate),
+    /// Prints the best genome, in the form that --genome reads
+    Best(best::Best),
+    /// Prints a run's history or recorded evaluations as a table
+    Export(export::Export),
+    /// Scores one genome
+    Eval(eval::Eval),
+    /// Fits a problem's model to your own recordings
+    Fit(fit::Fit),
+    /// Lists the problems, or shows one's settings and presets
+    Problems(problems::Problems),
+    /// Lists the algorithms, or shows one's settings
+    Algorithms(algorithms::Algorithms),
+    /// Prints a commented spec that runs as it is
+    Init(init::Init),
+    /// Validates a spec, and prints it with every default filled in
+    Check(check::Check),
+    /// Prints shell completions
+    Completions(completions::Completions),
+}
+
+impl Command {
+    async fn execute(self, context: &Context) -> Result<(), Fault> {
+        match self {
+            Self::Run(command) => command.execute(context).await,
+            Self::Serve(command) => command.execute(context).await,
+            Self::Worker(command) => command.execute(context).await,
+            Self::Submit(command) => command.execute(context).await,
+            Self::List(command) => command.execute(context).await,
+            Self::Status(command) => command.execute(context).await,
+            Self::Watch(target) => watch::execute(target, context).await,
+            Self::Workers(command) => command.execute(context).await,
+            Self::Pause(target) => stop::execute(target, Steering::Pause, context).await,
+            Self::Resume(command) => command.execute(context).await,
+            Self::Cancel(target) => stop::execute(target, Steering::Cancel, context).await,
+            Self::Remove(target) => remove::execute(target, context).await,
+            Self::Extend(command) => command.execute(context).await,
+            Self::Validate(command) => command.execute(context).await,
+            Self::Best(command) => command.execute(context).await,
+            Self::Export(command) => command.execute(context).await,
+            Self::Eval(command) => command.execute(context),
+            Self::Fit(command) => command.execute(context),
+            Self::Problems(command) => command.execute(context),
+            Self::Algorithms(command) => command.execute(context),
+            Self::Init(command) => command.execute(context),
+            Self::Check(command) => command.execute(context),
+            Self::Completions(command) => command.execute(),
+        }
+    }
+}
+
+pub fn main(registry: Registry) -> ExitCode {
+    let Line { command, json, log_format } = Line::parse();
+    start_logs(log_format, matches!(command, Command::Serve(_) | Command::Worker(_)));
+    // One thread does all the networking: the engine takes one message at a time anyway.
+    let ended = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            let ended = runtime.block_on(command.execute(&Context { registry, json }));
+            runtime.shutdown_background();
+            ended
+        }
+        Err(error) => Err(Fault::Failed(format!("cannot start: {error}"))),
+    };
+    match &ended {
+        Err(Fault::Failed(message) | Fault::Input(message)) => tell_error(message),
+        Err(Fault::Interrupted(advice)) if !advice.is_empty() => tell(advice),
+        _ => {}
+    }
+    ended.map_or_else(|fault| fault.exit_status().into(), |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,84 @@
+//! `archipel run`: a coordinator and a worker in one process.
+
+use archipel_common::spec::{Spec, folder_of};
+use archipel_coordinator::Coordinator;
+use archipel_coordinator::dispatch::RunId;
+use archipel_coordinator::service::{Options, Order};
+use archipel_coordinator::store::{Intent, Origin};
+use archipel_worker::evaluator::Offer;
+
+use crate::console::{Context, tell};
+use crate::fault::Fault;
+use crate::follow::Follow;
+use crate::network::Network;
+use crate::options::{Repeat, SpecFile, StoreFolder, Threads};
+use crate::session::{Local, Session};
+use crate::signals::Signals;
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    spec: SpecFile,
+    /// Continues the newest unfinished run of the same spec and seed, if there is one
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    repeat: Repeat,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    store: StoreFolder,
+    #[command(flatten)]
+    network: Network,
+}
+
+impl Run {
+    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+        let specs = self.spec.load_repeated(&self.repeat, &context.registry)?;
+        let (plan, is_alone) = (self.network.plan(false)?, self.network.listen.is_none());
+        let threads = if is_alone { self.threads.at_least_one()? } else { self.threads.or_cores() };
+        let folder = folder_of(&self.spec.path);
+        let offers = Offer::new(specs[0].problem.problem.clone(), folder).into_iter().collect();
+
+        let signals = Signals::catch()?;
+        let options = Options {
+            store: self.store.path(),
+            intent: Intent::Create,
+            lease: self.network.lease,
+            is_alone,
+        };
+        let mut local = Local::open(options, &context.registry)?;
+        plan.listen(&local.coordinator)?;
+        local.compute(threads, offers)?;
+        let origin = Origin { request_key: None, folder: folder.canonicalize().ok() };
+        let runs = specs
+            .into_iter()
+            .map(|spec| Ok(self.start(spec, &origin, &local.coordinator)?.to_string()));
+        let runs = runs.collect::<Result<_, Fault>>()?;
+        let is_list = self.repeat.repeat.is_some();
+        Follow { session: Session::local(local), signals, runs, is_list, is_driving: true }
+            .to_the_end(context)
+            .await
+    }
+
+    fn start(
+        &self,
+        spec: Spec,
+        origin: &Origin,
+        coordinator: &Coordinator,
+    ) -> Result<RunId, Fault> {
+        let unfinished =
+            if self.resume { coordinator.read(|store| store.unfinished(&spec))? } else { None };
+        let Some(run) = unfinished else { return Ok(coordinator.submit(spec, origin)?) };
+        if coordinator.read(|store| Ok(store.is_claimed(run)))? {
+            return Err(Fault::Failed(format!(
+                "another process is computing run {run}\n  help: follow it with `archipel watch {run}`"
+            )));
+        }
+        // A job script says --resume every time, so it cannot stand for accepting another result.
+        coordinator.check_pins(run)?;
+        coordinator.steer(run, &Order::Resume)?;
+        tell(&format!("Continuing run {run}."));
+        Ok(run)
+    }
+}

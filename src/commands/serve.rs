@@ -1,0 +1,51 @@
+//! `archipel serve`.
+
+use archipel_coordinator::service::Options;
+use archipel_coordinator::store::Intent;
+
+use crate::console::{Context, print_json};
+use crate::fault::Fault;
+use crate::network::Network;
+use crate::options::{Compute, StoreFolder};
+use crate::session::Local;
+use crate::signals::Signals;
+
+#[derive(clap::Args)]
+pub struct Serve {
+    #[command(flatten)]
+    store: StoreFolder,
+    #[command(flatten)]
+    compute: Compute,
+    #[command(flatten)]
+    network: Network,
+}
+
+impl Serve {
+    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+        let (plan, offers) = (self.network.plan(true)?, self.compute.offers(&context.registry)?);
+        let threads = self.compute.threads.asked.unwrap_or(0);
+        if threads == 0 && !offers.is_empty() {
+            return Err(Fault::input(
+                "without compute threads an --offer does nothing",
+                "add --threads N, or offer it on a worker",
+            ));
+        }
+        let mut signals = Signals::catch()?;
+        let options = Options {
+            store: self.store.path(),
+            intent: Intent::Serve,
+            lease: self.network.lease,
+            is_alone: false,
+        };
+        let mut local = Local::open(options, &context.registry)?;
+        let addresses = plan.listen(&local.coordinator)?;
+        local.compute(threads, offers)?;
+        if context.json {
+            print_json(&addresses)?;
+        }
+        let ending = signals.next().await;
+        local.close()?;
+        tracing::info!("saved and stopped");
+        ending
+    }
+}

@@ -1,0 +1,25 @@
+//! `archipel pause` and `archipel cancel`.
+
+use archipel_proto::{SteerRunRequest, Steering};
+
+use crate::console::Context;
+use crate::fault::Fault;
+use crate::session::{Target, read_status};
+use crate::show::count;
+
+pub async fn execute(target: Target, steering: Steering, context: &Context) -> Result<(), Fault> {
+    let mut session = target.place.open(&context.registry)?;
+    let reply = session
+        .client
+        .steer_run(SteerRunRequest { id: target.run, steering: steering.into() })
+        .await;
+    let status = read_status(session.answer(reply)?.run)?;
+    context.print(&status, || {
+        format!(
+            "Run {} is {} at generation {}.",
+            status.run,
+            status.state.name(),
+            count(status.counts.generations)
+        )
+    })
+}

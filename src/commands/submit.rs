@@ -1,0 +1,101 @@
+//! `archipel submit`.
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::{Duration, Instant};
+
+use archipel_common::spec::Spec;
+use archipel_coordinator::engine::files;
+use archipel_coordinator::status::Status;
+use archipel_proto::SubmitRequest;
+use archipel_worker::dial::{Backoff, never_connected};
+
+use crate::console::{Context, tell};
+use crate::fault::Fault;
+use crate::follow::Follow;
+use crate::options::{Remote, Repeat, SpecFile};
+use crate::session::{Session, read_status};
+use crate::signals::Signals;
+
+/// How long to go on asking once a request may have arrived without its answer coming back.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Submit {
+    #[command(flatten)]
+    spec: SpecFile,
+    /// Follows the run to its result, through restarts of the coordinator
+    #[arg(long)]
+    wait: bool,
+    /// Submitting again with the same key gives the same run, for scripts that are retried
+    #[arg(long)]
+    key: Option<String>,
+    #[command(flatten)]
+    repeat: Repeat,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Submit {
+    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+        let specs = self.spec.load_repeated(&self.repeat, &context.registry)?;
+        let mut session = Session::remote(self.remote.dialer()?);
+        let random = || RandomState::new().hash_one(std::process::id());
+        let key = self
+            .key
+            .filter(|key| !key.is_empty())
+            .unwrap_or_else(|| format!("{:016x}{:016x}", random(), random()));
+        let mut started = Vec::new();
+        for (index, spec) in specs.iter().enumerate() {
+            let key = if index == 0 { key.clone() } else { format!("{key}/{index}") };
+            started.push(send(&mut session, spec, key).await?);
+        }
+        let runs: Vec<String> = started.iter().map(|status| status.run.clone()).collect();
+        let is_list = self.repeat.repeat.is_some();
+        if self.wait {
+            return Follow {
+                session,
+                signals: Signals::catch()?,
+                runs,
+                is_list,
+                is_driving: false,
+            }
+            .to_the_end(context)
+            .await;
+        }
+        tell(&format!(
+            "Submitted. Follow it with: archipel watch {}{}",
+            runs[0],
+            session.place_flag()
+        ));
+        if is_list {
+            context.print(&started, || runs.join("\n"))
+        } else {
+            context.print(&started[0], || runs.join("\n"))
+        }
+    }
+}
+
+/// The key makes it safe to send again.
+async fn send(session: &mut Session, spec: &Spec, request_key: String) -> Result<Status, Fault> {
+    let request = SubmitRequest {
+        spec: spec.to_toml(),
+        files: Some(files(spec)),
+        overrides: Vec::new(),
+        request_key,
+    };
+    let (mut backoff, mut in_doubt_since) = (Backoff::default(), None);
+    loop {
+        let failure = match session.client.submit(request.clone()).await {
+            Ok(reply) => return read_status(reply.into_inner().run),
+            Err(failure) => failure,
+        };
+        let is_outage = session.outage(&failure).is_some();
+        if is_outage && !never_connected(&failure) {
+            in_doubt_since.get_or_insert_with(Instant::now);
+        }
+        if !is_outage || in_doubt_since.is_none_or(|since| since.elapsed() > PATIENCE) {
+            return Err(session.fault(failure));
+        }
+        backoff.wait().await;
+    }
+}

@@ -1,0 +1,16 @@
+//! `archipel watch`.
+
+use crate::console::Context;
+use crate::fault::Fault;
+use crate::follow::Follow;
+use crate::session::Target;
+use crate::signals::Signals;
+
+pub async fn execute(target: Target, context: &Context) -> Result<(), Fault> {
+    let mut session = target.place.open(&context.registry)?;
+    // Following waits out any outage, so a wrong address has to be caught first.
+    let runs = vec![session.status(&target.run).await?.run];
+    Follow { session, signals: Signals::catch()?, runs, is_list: false, is_driving: false }
+        .to_the_end(context)
+        .await
+}

@@ -1,0 +1,82 @@
+//! `archipel workers`.
+
+use archipel_coordinator::dispatch::WorkerView;
+use archipel_proto::{ListWorkersRequest, Worker};
+
+use crate::console::Context;
+use crate::fault::Fault;
+use crate::options::Remote;
+use crate::session::Session;
+use crate::show::{count, duration, table};
+
+#[derive(clap::Args)]
+pub struct Workers {
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Workers {
+    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+        let mut session = Session::remote(self.remote.dialer()?);
+        let reply = session.client.list_workers(ListWorkersRequest {}).await;
+        let view = |worker| {
+            let Worker {
+                id,
+                name,
+                release,
+                threads,
+                busy_threads,
+                busy,
+                episodes,
+                steps_per_second,
+                silent_seconds,
+                notices,
+            } = worker;
+            WorkerView {
+                id,
+                name,
+                release,
+                threads,
+                busy_threads,
+                busy,
+                episodes,
+                steps_per_second,
+                silent_seconds,
+                notices,
+            }
+        };
+        let workers: Vec<WorkerView> =
+            session.answer(reply)?.workers.into_iter().map(view).collect();
+        context.print(&workers, || text(&workers))
+    }
+}
+
+fn text(workers: &[WorkerView]) -> String {
+    if workers.is_empty() {
+        return "No worker is connected.".into();
+    }
+    let row = |worker: &WorkerView| {
+        let (threads, busy) = (
+            format!("{}/{}", worker.busy_threads, worker.threads),
+            format!("{:.0}%", 100.0 * worker.busy),
+        );
+        let (episodes, speed) = (count(worker.episodes), count(worker.steps_per_second as u64));
+        [
+            worker.name.clone(),
+            worker.release.clone(),
+            threads,
+            busy,
+            episodes,
+            speed,
+            duration(worker.silent_seconds),
+        ]
+    };
+    let header = ["WORKER", "RELEASE", "THREADS", "BUSY", "EPISODES", "STEPS/S", "SILENT"];
+    let notices = workers.iter().flat_map(|worker| {
+        worker
+            .notices
+            .iter()
+            .map(|notice| format!("\nNote: {} gets no work from {notice}", worker.name))
+    });
+    table(&header, workers.iter().map(row)) + &notices.collect::<String>()
+}

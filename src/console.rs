@@ -1,0 +1,88 @@
+//! Results go to standard output, and all else to standard error. Users' text cannot steer either.
+
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use archipel_common::input::printable;
+use archipel_common::registry::Registry;
+use serde::Serialize;
+use tracing::Level;
+
+use crate::fault::Fault;
+
+static LOGS_JSON: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+/// What every command is given.
+pub struct Context {
+    pub registry: Registry,
+    pub json: bool,
+}
+
+impl Context {
+    /// Prints a command's result: the document with `--json`, and otherwise the text.
+    pub fn print(
+        &self,
+        document: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> Result<(), Fault> {
+        if self.json { print_json(document) } else { print_text(&text()) }
+    }
+}
+
+pub fn print_json(document: &impl Serialize) -> Result<(), Fault> {
+    let text = serde_json::to_string(document).expect("results are plain data");
+    // JSON lets these controls through, and a terminal would obey them.
+    let escaped =
+        |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    let text =
+        if text.contains(char::is_control) { text.chars().map(escaped).collect() } else { text };
+    write_out(format!("{text}\n").as_bytes())
+}
+
+pub fn print_text(text: &str) -> Result<(), Fault> {
+    write_out(format!("{}\n", printable(text).trim_end()).as_bytes())
+}
+
+pub fn write_out(bytes: &[u8]) -> Result<(), Fault> {
+    let mut out = io::stdout().lock();
+    out.write_all(bytes).and_then(|()| out.flush()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Fault::Unread,
+        _ => Fault::Failed(format!("cannot write the output: {error}")),
+    })
+}
+
+/// Says something on standard error.
+pub fn tell(text: &str) {
+    if logs_json() {
+        return tracing::info!("{text}");
+    }
+    // A search goes on when nobody listens any more.
+    _ = writeln!(io::stderr(), "{}", printable(text).trim_end());
+}
+
+pub fn tell_error(text: &str) {
+    if logs_json() { tracing::error!("{text}") } else { tell(&format!("error: {text}")) }
+}
+
+pub fn logs_json() -> bool {
+    LOGS_JSON.load(Ordering::Relaxed)
+}
+
+/// Only daemons log what goes well, since the other commands show it in their own way.
+pub fn start_logs(format: LogFormat, is_daemon: bool) {
+    LOGS_JSON.store(format == LogFormat::Json, Ordering::Relaxed);
+    let level = if is_daemon || logs_json() { Level::INFO } else { Level::WARN };
+    let logs = tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_max_level(level)
+        .with_target(false)
+        .log_internal_errors(false);
+    // A program of the user's may have set up logs of its own.
+    _ = if logs_json() { logs.json().flatten_event(true).try_init() } else { logs.try_init() };
+}

@@ -1,0 +1,119 @@
+//! Following runs to their results.
+
+use archipel_coordinator::status::{State, Status};
+use archipel_proto::WatchRunRequest;
+use archipel_worker::dial::Backoff;
+
+use crate::console::{Context, tell};
+use crate::fault::Fault;
+use crate::session::{Link, Session, read_status};
+use crate::show::{self, Progress};
+use crate::signals::Signals;
+
+/// Runs to follow, one after another.
+pub struct Follow {
+    pub session: Session,
+    pub signals: Signals,
+    pub runs: Vec<String>,
+    /// Whether `--json` prints an array, however many runs there are.
+    pub is_list: bool,
+    /// Whether the user asked this process to carry the runs on, so that a pause ends the command.
+    pub is_driving: bool,
+}
+
+impl Follow {
+    /// Prints the results, and fails unless every run finished.
+    pub async fn to_the_end(mut self, context: &Context) -> Result<(), Fault> {
+        let mut results = Vec::new();
+        for run in &self.runs {
+            tokio::select! {
+                result = watch(&mut self.session, run, self.is_driving) => results.push(result?),
+                _ = self.signals.next() => return self.leave(context).await,
+            }
+        }
+        self.print(&results, context)?;
+        let Some(unfinished) = results.iter().find(|status| status.state != State::Finished) else {
+            return Ok(());
+        };
+        let run = &unfinished.run;
+        Err(match unfinished.state {
+            State::Cancelled => Fault::Failed(format!("run {run} was cancelled")),
+            State::Failed => Fault::Failed(format!(
+                "run {run} failed: {}",
+                unfinished.error.as_deref().unwrap_or_default()
+            )),
+            _ => Fault::Interrupted(self.how_to_resume(&results)),
+        })
+    }
+
+    async fn leave(mut self, context: &Context) -> Result<(), Fault> {
+        let (Link::Local(local), true) = (&mut self.session.link, self.is_driving) else {
+            let advice = |run| {
+                format!(
+                    "Run {run} goes on. Follow it with: archipel watch {run}{}\n",
+                    self.session.place_flag()
+                )
+            };
+            return Err(Fault::Interrupted(self.runs.iter().map(advice).collect()));
+        };
+        local.close()?;
+        let mut results = Vec::new();
+        for run in &self.runs {
+            results.push(self.session.status(run).await?);
+        }
+        self.print(&results, context)?;
+        Err(Fault::Interrupted(self.how_to_resume(&results)))
+    }
+
+    fn print(&self, results: &[Status], context: &Context) -> Result<(), Fault> {
+        match results {
+            [status] if !self.is_list => context.print(status, || show::run(status)),
+            _ => context.print(&results, || show::runs(results)),
+        }
+    }
+
+    fn how_to_resume(&self, results: &[Status]) -> String {
+        let advice = |Status { run, .. }: &Status| {
+            format!(
+                "Run {run} is saved. Continue it with: archipel resume {run}{}\n",
+                self.session.place_flag()
+            )
+        };
+        results.iter().filter(|status| status.state == State::Paused).map(advice).collect()
+    }
+}
+
+/// Shows a run's progress until it ends, through any restarts of its coordinator.
+async fn watch(session: &mut Session, run: &str, is_driving: bool) -> Result<Status, Fault> {
+    let (mut progress, mut outage) = (Progress::new(), None::<Backoff>);
+    loop {
+        let failure = match session.client.watch_run(WatchRunRequest { id: run.into() }).await {
+            Ok(mut stream) => loop {
+                let status = match stream.get_mut().message().await {
+                    Ok(Some(message)) => read_status(message.run)?,
+                    Ok(None) => break tonic::Status::unavailable("it closed the connection"),
+                    Err(failure) => break failure,
+                };
+                outage = None;
+                if !status.state.is_open() || is_driving && is_abandoned(session, &status) {
+                    return Ok(status);
+                }
+                progress.show(&status);
+            },
+            Err(failure) => failure,
+        };
+        let Some(cause) = session.outage(&failure) else { return Err(failure.into()) };
+        if outage.is_none() {
+            progress.aside(|| tell(&format!("{cause}; waiting for it")));
+        }
+        outage.get_or_insert_default().wait().await;
+    }
+}
+
+/// Whether another process has paused a run that this one computed. A full disk's pause is not that.
+fn is_abandoned(session: &Session, status: &Status) -> bool {
+    let Link::Local(local) = &session.link else { return false };
+    status.state == State::Paused
+        && status.error.is_none()
+        && status.run.parse().is_ok_and(|run| !local.coordinator.owns(run))
+}

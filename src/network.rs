@@ -1,0 +1,201 @@
+//! Putting a coordinator on the network.
+
+use std::io::ErrorKind;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use archipel_coordinator::access::{Access, Identity};
+use archipel_coordinator::{Coordinator, api, web};
+use clap::Args;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde::Serialize;
+use tokio::net::{TcpListener, TcpSocket};
+
+use crate::console::tell;
+use crate::fault::Fault;
+use crate::options::{TokenFile, read_file, read_token};
+
+pub const GRPC_ADDRESS: &str = "127.0.0.1:7470";
+const HTTP_ADDRESS: &str = "127.0.0.1:7471";
+/// Room for a whole cluster that reconnects at once.
+const BACKLOG: u32 = 4096;
+pub const LEASE: &str = "10s";
+
+#[derive(Args)]
+#[command(next_help_heading = "Network")]
+pub struct Network {
+    /// Where workers and clients connect [default for serve: 127.0.0.1:7470]
+    #[arg(long, value_name = "ADDR")]
+    pub listen: Option<String>,
+    /// Where the dashboard and the metrics are [default for serve: 127.0.0.1:7471]
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
+    /// How long a worker may be silent before its work goes to others
+    #[arg(long, value_name = "TIME", default_value = LEASE, value_parser = parse_lease)]
+    pub lease: Duration,
+    #[command(flatten)]
+    token: TokenFile,
+    /// A file with a second token, which may only compute
+    #[arg(long, value_name = "FILE")]
+    worker_token_file: Option<PathBuf>,
+    /// Serves TLS with this PEM certificate chain
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// That certificate's PEM key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Allows an address other than loopback without a token
+    #[arg(long)]
+    insecure: bool,
+}
+
+/// The addresses that were bound, in which a port of 0 has become a real one.
+#[derive(Serialize)]
+pub struct Addresses {
+    grpc: Option<SocketAddr>,
+    http: Option<SocketAddr>,
+}
+
+/// Checked options, on which nothing listens yet.
+pub struct Plan {
+    addresses: Addresses,
+    /// Whether any port will do for HTTP, if its own is taken.
+    is_http_movable: bool,
+    access: Access,
+    identity: Option<Identity>,
+}
+
+impl Network {
+    pub fn plan(&self, has_defaults: bool) -> Result<Plan, Fault> {
+        let worker_token = self.worker_token_file.as_deref().map(read_token).transpose()?;
+        let access = match (self.token.read()?, worker_token) {
+            (Some(token), Some(same)) if token == same => {
+                return Err(Fault::input(
+                    "the workers' token is the same as the main one",
+                    "give each a token of its own",
+                ));
+            }
+            (Some(token), worker_token) => Access::guarded(&token, worker_token.as_deref()),
+            (None, Some(_)) => {
+                return Err(Fault::input(
+                    "a workers' token guards nothing without a main one",
+                    "add --token-file FILE",
+                ));
+            }
+            (None, None) => Access::default(),
+        };
+        let resolve = |flag, given: &Option<String>, default| {
+            let address = given.as_deref().or(has_defaults.then_some(default));
+            address
+                .map(|address| resolve(flag, address, access.is_guarded() || self.insecure))
+                .transpose()
+        };
+        let addresses = Addresses {
+            grpc: resolve("--listen", &self.listen, GRPC_ADDRESS)?,
+            http: resolve("--http", &self.http, HTTP_ADDRESS)?,
+        };
+        let identity = match (&self.tls_cert, &self.tls_key) {
+            (Some(chain), Some(key)) => Some(Identity {
+                certificates: read_file(chain, "the certificate")?,
+                key: read_file(key, "the key")?,
+            }),
+            _ => None,
+        };
+        Ok(Plan { addresses, is_http_movable: self.http.is_none(), access, identity })
+    }
+}
+
+impl Plan {
+    /// Serves until the process ends.
+    pub fn listen(self, coordinator: &Coordinator) -> Result<Addresses, Fault> {
+        let Self { addresses: Addresses { grpc, http }, access, identity, .. } = &self;
+        let scheme = if identity.is_some() { "https" } else { "http" };
+        let bad_tls = |error: &dyn std::error::Error| {
+            let cause = error.source().unwrap_or(error);
+            Fault::input(
+                format!("cannot serve TLS: {cause}"),
+                "--tls-cert and --tls-key take a PEM certificate chain and its PEM key",
+            )
+        };
+        let mut bound = Addresses { grpc: None, http: None };
+        // Each worker takes a descriptor, and the usual soft limit is about a thousand.
+        _ = setrlimit(
+            Resource::Nofile,
+            Rlimit { current: getrlimit(Resource::Nofile).maximum, ..getrlimit(Resource::Nofile) },
+        );
+        if let Some(address) = *grpc {
+            let (listener, address) = bind("--listen", address, false)?;
+            tokio::spawn(
+                api::serve(coordinator, listener, access, identity.as_ref())
+                    .map_err(|error| bad_tls(&error))?,
+            );
+            tell(&format!("Listening for workers on {address}"));
+            bound.grpc = Some(address);
+        }
+        if let Some(address) = *http {
+            let (listener, address) = bind("--http", address, self.is_http_movable)?;
+            tokio::spawn(
+                web::serve(coordinator, listener, access, identity.as_ref())
+                    .map_err(|error| bad_tls(&error))?,
+            );
+            tell(&format!("The dashboard is at {scheme}://{address}/"));
+            bound.http = Some(address);
+        }
+        Ok(bound)
+    }
+}
+
+fn parse_lease(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(lease) if lease >= Duration::from_secs(2) => Ok(lease),
+        _ => Err("write a time of 2s or more, since workers are heard from once a second".into()),
+    }
+}
+
+fn resolve(flag: &str, written: &str, may_be_public: bool) -> Result<SocketAddr, Fault> {
+    // `localhost` may stand for both, and clients dial IPv4 by default.
+    let address = written
+        .to_socket_addrs()
+        .ok()
+        .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    let address = address.ok_or_else(|| {
+        Fault::input(
+            format!("{flag} `{written}` is not an address"),
+            format!("write HOST:PORT, such as {GRPC_ADDRESS}"),
+        )
+    })?;
+    if !address.ip().is_loopback() && !may_be_public {
+        let message =
+            format!("{flag} {written} would let anybody on the network read and steer runs");
+        return Err(Fault::input(
+            message,
+            "add --token-file FILE, or --insecure on a network that you trust",
+        ));
+    }
+    Ok(address)
+}
+
+fn bind(
+    flag: &str,
+    address: SocketAddr,
+    is_movable: bool,
+) -> Result<(TcpListener, SocketAddr), Fault> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        let bound = socket.local_addr()?;
+        std::io::Result::Ok((socket.listen(BACKLOG)?, bound))
+    };
+    match listen() {
+        Err(error) if is_movable && error.kind() == ErrorKind::AddrInUse => {
+            bind(flag, (address.ip(), 0).into(), false)
+        }
+        bound => bound.map_err(|error| {
+            Fault::Failed(format!(
+                "cannot listen on {address}: {error}\n  help: choose another address with {flag}"
+            ))
+        }),
+    }
+}

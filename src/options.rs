@@ -1,0 +1,197 @@
+//! Options that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use archipel_common::input::Source;
+use archipel_common::limits;
+use archipel_common::registry::Registry;
+use archipel_common::spec::{Override, Spec, folder_of};
+use archipel_worker::dial::Dialer;
+use archipel_worker::evaluator::Offer;
+use clap::Args;
+
+use crate::fault::Fault;
+
+const MOST_REPEATS: i64 = 1000;
+
+#[derive(Args)]
+pub struct SpecFile {
+    /// The spec, a TOML file
+    #[arg(value_name = "SPEC")]
+    pub path: PathBuf,
+    /// Overrides the spec's seed
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Overrides a spec key, such as stop.generations=200. Nothing after the = removes the key
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    changes: Vec<String>,
+}
+
+impl SpecFile {
+    pub fn load(&self, registry: &Registry) -> Result<Spec, Fault> {
+        self.load_with_seed(self.seed, registry)
+    }
+
+    /// The spec once for each repeat, with seeds that count up from its own.
+    pub fn load_repeated(&self, repeat: &Repeat, registry: &Registry) -> Result<Vec<Spec>, Fault> {
+        let first = self.load(registry)?;
+        let seeds = (1..repeat.repeat.unwrap_or(1)).map(|offset| first.seed + u64::from(offset));
+        let others: Vec<_> = seeds.map(|seed| self.load_with_seed(Some(seed), registry)).collect();
+        [Ok(first)].into_iter().chain(others).collect()
+    }
+
+    fn load_with_seed(&self, seed: Option<u64>, registry: &Registry) -> Result<Spec, Fault> {
+        let mut overrides = parse_overrides(&self.changes)?;
+        overrides.extend(seed.map(seed_override));
+        Ok(Spec::load(&self.path, &overrides, registry)?)
+    }
+}
+
+pub fn parse_overrides(changes: &[String]) -> Result<Vec<Override>, Fault> {
+    Ok(changes.iter().map(|change| change.parse()).collect::<Result<_, _>>()?)
+}
+
+pub fn seed_override(seed: u64) -> Override {
+    Override::new("seed", Some(seed.into()), format!("--seed {seed}"))
+}
+
+#[derive(Args)]
+pub struct Repeat {
+    /// Makes N runs, with seeds that count up from the spec's. With --json the result is an array
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_REPEATS))]
+    pub repeat: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct StoreFolder {
+    /// The store's folder [default: .archipel] [env: ARCHIPEL_STORE]
+    #[arg(long = "store", value_name = "DIR")]
+    pub given: Option<PathBuf>,
+}
+
+impl StoreFolder {
+    pub const DEFAULT: &str = ".archipel";
+
+    pub fn path(&self) -> PathBuf {
+        self.given
+            .clone()
+            .or(variable("ARCHIPEL_STORE").map(Into::into))
+            .unwrap_or(Self::DEFAULT.into())
+    }
+}
+
+#[derive(Args)]
+pub struct TokenFile {
+    /// A file that holds the token [env: ARCHIPEL_TOKEN, the token itself]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+}
+
+impl TokenFile {
+    pub fn read(&self) -> Result<Option<String>, Fault> {
+        match (&self.token_file, variable("ARCHIPEL_TOKEN")) {
+            (Some(path), _) => read_token(path).map(Some),
+            (None, text) => text.map(|text| tidy_token(&text, "ARCHIPEL_TOKEN")).transpose(),
+        }
+    }
+}
+
+/// Its errors never quote the file, as those of other files do.
+pub fn read_token(path: &Path) -> Result<String, Fault> {
+    let text =
+        Source::decode("", &read_file(path, "the token")?).map(|source| source.text().to_owned());
+    tidy_token(&text.unwrap_or_default(), &format!("`{}`", path.display()))
+}
+
+fn tidy_token(text: &str, origin: &str) -> Result<String, Fault> {
+    let token = text.trim();
+    if token.is_empty() || !token.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
+        let help = "a token is one line of ASCII, such as `openssl rand -hex 32` prints";
+        return Err(Fault::input(format!("{origin} does not hold a token"), help));
+    }
+    Ok(token.into())
+}
+
+pub fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, Fault> {
+    std::fs::read(path).map_err(|error| {
+        Fault::input(format!("cannot read {what} `{}`: {error}", path.display()), "check the path")
+    })
+}
+
+#[derive(Args)]
+pub struct Remote {
+    /// The coordinator, as a URL or HOST:PORT [env: ARCHIPEL_COORDINATOR]
+    #[arg(long, value_name = "URL")]
+    pub coordinator: Option<String>,
+    #[command(flatten)]
+    token: TokenFile,
+    /// Connects with TLS, and trusts this PEM certificate
+    #[arg(long, value_name = "FILE")]
+    tls_ca: Option<PathBuf>,
+}
+
+impl Remote {
+    pub fn address(&self) -> Option<String> {
+        self.coordinator.clone().or(variable("ARCHIPEL_COORDINATOR"))
+    }
+
+    pub fn dialer(&self) -> Result<Dialer, Fault> {
+        let authority =
+            self.tls_ca.as_ref().map(|path| read_file(path, "the certificate")).transpose()?;
+        let address = self.address().unwrap_or(crate::network::GRPC_ADDRESS.into());
+        Ok(Dialer::new(&address, self.token.read()?.as_deref(), authority)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Threads {
+    /// Compute threads [default: the cores that this process may use; 0 for serve]
+    #[arg(long = "threads", value_name = "N", value_parser = clap::value_parser!(u32).range(0..=limits::THREADS as i64))]
+    pub asked: Option<u32>,
+}
+
+impl Threads {
+    /// For a command that has nobody else to compute for it.
+    pub fn at_least_one(&self) -> Result<u32, Fault> {
+        match self.or_cores() {
+            0 => Err(Fault::input("with --threads 0 nothing would compute", "ask for 1 or more")),
+            threads => Ok(threads),
+        }
+    }
+
+    /// The standard library counts a container's CPU limit too.
+    pub fn or_cores(&self) -> u32 {
+        self.asked.unwrap_or_else(|| {
+            std::thread::available_parallelism().map_or(1, usize::from).min(limits::THREADS) as u32
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Compute {
+    #[command(flatten)]
+    pub threads: Threads,
+    /// Lets this process run the command of a spec. Repeat it for several
+    #[arg(long = "offer", value_name = "SPEC")]
+    offered: Vec<PathBuf>,
+}
+
+impl Compute {
+    pub fn offers(&self, registry: &Registry) -> Result<Vec<Offer>, Fault> {
+        let offer = |path: &PathBuf| {
+            let spec = Spec::load(path, &[], registry)?;
+            let help = "leave this --offer out: every worker plays the built-in problems";
+            Offer::new(spec.problem.problem, folder_of(path)).ok_or_else(|| {
+                Fault::input(format!("`{}` has no command to offer", path.display()), help)
+            })
+        };
+        self.offered.iter().map(offer).collect()
+    }
+}
+
+/// An empty variable counts as unset.
+fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name)
+        .map(|value| value.to_string_lossy().into_owned())
+        .filter(|value| !value.is_empty())
+}

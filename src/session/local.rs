@@ -1,0 +1,68 @@
+//! A coordinator in this process, with a worker beside it.
+
+use std::time::Duration;
+
+use archipel_common::registry::Registry;
+use archipel_coordinator::Coordinator;
+use archipel_coordinator::service::Options;
+use archipel_coordinator::store::Intent;
+use archipel_worker::evaluator::Offer;
+use archipel_worker::{Abilities, Pool, Refused};
+
+use crate::fault::Fault;
+
+/// How long a simulator that ignores a cancellation may keep us from leaving.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Local {
+    pub coordinator: Coordinator,
+    pool: Option<Pool>,
+    is_server: bool,
+}
+
+impl Local {
+    pub fn open(options: Options, registry: &Registry) -> Result<Self, Fault> {
+        let is_server = options.intent == Intent::Serve;
+        Ok(Self {
+            coordinator: Coordinator::open(options, registry.clone())?,
+            pool: None,
+            is_server,
+        })
+    }
+
+    /// Adds the worker. It speaks the same protocol as any other, only without encoding it.
+    pub fn compute(&mut self, threads: u32, offers: Vec<Offer>) -> Result<(), Fault> {
+        if threads == 0 {
+            return Ok(());
+        }
+        let pool = self.pool.insert(Pool::new(
+            threads,
+            Abilities { registry: self.coordinator.registry().clone(), offers },
+        ));
+        let inlet = pool.clone();
+        let connection = self.coordinator.connect(
+            pool.hello("local"),
+            false,
+            Box::new(move |message| inlet.handle(message)),
+        );
+        let connection = connection.map_err(Fault::Failed)?;
+        pool.start(Box::new(move |message| connection.receive(message)))
+            .map_err(|error| Fault::Failed(Refused::from(error).to_string()))
+    }
+
+    /// Stops computing and saves. A server's runs go on at its next start, and others wait for `resume`.
+    pub fn close(&mut self) -> Result<(), Fault> {
+        if self.coordinator.is_closed() {
+            return Ok(());
+        }
+        self.pool.take().inspect(|pool| pool.stop(PATIENCE));
+        Ok(self.coordinator.close(!self.is_server)?)
+    }
+}
+
+impl Drop for Local {
+    fn drop(&mut self) {
+        // Whatever ended the command is the error worth showing.
+        _ = self.close();
+    }
+}

@@ -1,0 +1,191 @@
+//! A command's link to the runs: a coordinator on the network, or the store here.
+
+mod local;
+mod transport;
+
+use archipel_common::registry::Registry;
+use archipel_coordinator::dispatch::RunId;
+use archipel_coordinator::service::Options;
+use archipel_coordinator::status::Status;
+use archipel_coordinator::store::{Intent, Store};
+use archipel_coordinator::{Error, api};
+use archipel_proto::run_service_client::RunServiceClient;
+use archipel_proto::{GetRunRequest, Run};
+use archipel_worker::dial::{Credentials, Dialer, is_transient};
+use archipel_worker::evaluator::Offer;
+use clap::Args;
+use tonic::service::interceptor::InterceptedService;
+
+pub use local::Local;
+
+use crate::fault::Fault;
+use crate::options::{Compute, Remote, StoreFolder};
+use transport::Transport;
+
+/// Where the runs are.
+#[derive(Args)]
+#[command(next_help_heading = "Where the runs are: a coordinator, or else the store")]
+pub struct Place {
+    #[command(flatten)]
+    remote: Remote,
+    #[command(flatten)]
+    store: StoreFolder,
+}
+
+impl Place {
+    /// A flag counts for more than a variable.
+    fn is_remote(&self) -> bool {
+        self.remote.coordinator.is_some()
+            || self.store.given.is_none() && self.remote.address().is_some()
+    }
+
+    /// Whether there is nothing to open: looking must never make a store.
+    pub fn is_empty(&self) -> bool {
+        !self.is_remote() && !Store::exists(&self.store.path())
+    }
+
+    pub fn open(&self, registry: &Registry) -> Result<Session, Fault> {
+        if self.is_remote() {
+            return Ok(Session::remote(self.remote.dialer()?));
+        }
+        let options = Options {
+            store: self.store.path(),
+            intent: Intent::Use,
+            lease: std::time::Duration::MAX,
+            is_alone: true,
+        };
+        Ok(Session::local(Local::open(options, registry)?))
+    }
+}
+
+/// One run, and where it is.
+#[derive(Args)]
+pub struct Target {
+    /// The run's number, as `archipel list` shows it
+    pub run: String,
+    #[command(flatten)]
+    pub place: Place,
+}
+
+impl Target {
+    /// Without a coordinator, this process will compute for the run.
+    pub fn open_to_compute(
+        &self,
+        compute: &Compute,
+        registry: &Registry,
+    ) -> Result<Session, Fault> {
+        let mut session = self.place.open(registry)?;
+        if let Link::Local(local) = &mut session.link {
+            let (run, coordinator): (RunId, _) = (self.run.parse()?, &local.coordinator);
+            let (spec, mut offers) = (coordinator.spec(run)?, compute.offers(registry)?);
+            // Only a command that was started on this machine is offered again by itself.
+            let folder =
+                coordinator.read(|store| store.spec_folder(run))?.filter(|_| offers.is_empty());
+            offers.extend(
+                folder.and_then(|folder| Offer::new(spec.problem.problem.clone(), &folder)),
+            );
+            if let Some(program) = spec.problem.problem.program() {
+                let unfit = |reason| {
+                    Error::Refused(format!(
+                        "run {run} cannot be computed here: {reason}\n  help: add --offer SPEC to this command"
+                    ))
+                };
+                archipel_worker::evaluator::choose(&offers, program).map_err(unfit)?;
+            }
+            local.compute(compute.threads.at_least_one()?, offers)?;
+        }
+        Ok(session)
+    }
+}
+
+pub enum Link {
+    Remote(Box<Dialer>),
+    Local(Local),
+}
+
+pub struct Session {
+    pub client: RunServiceClient<InterceptedService<Transport, Credentials>>,
+    pub link: Link,
+}
+
+impl Session {
+    pub fn remote(dialer: Dialer) -> Self {
+        Self::new(
+            Transport::Remote(dialer.channel()),
+            dialer.credentials.clone(),
+            Link::Remote(dialer.into()),
+        )
+    }
+
+    pub fn local(local: Local) -> Self {
+        Self::new(
+            Transport::Local(api::run_service(&local.coordinator)),
+            Credentials::default(),
+            Link::Local(local),
+        )
+    }
+
+    fn new(transport: Transport, credentials: Credentials, link: Link) -> Self {
+        Self {
+            client: RunServiceClient::with_interceptor(transport, credentials)
+                .max_decoding_message_size(usize::MAX),
+            link,
+        }
+    }
+
+    /// The answer to a call, or a fault that names the coordinator if it could not be reached.
+    pub fn answer<T>(&self, reply: Result<tonic::Response<T>, tonic::Status>) -> Result<T, Fault> {
+        reply.map(tonic::Response::into_inner).map_err(|status| self.fault(status))
+    }
+
+    pub fn fault(&self, status: tonic::Status) -> Fault {
+        match self.outage(&status) {
+            Some(outage) => Fault::Failed(format!(
+                "{outage}\n  help: start one with `archipel serve`, or check --coordinator and --tls-ca"
+            )),
+            None => status.into(),
+        }
+    }
+
+    /// What went wrong with the connection, if that is what went wrong.
+    pub fn outage(&self, status: &tonic::Status) -> Option<String> {
+        match &self.link {
+            Link::Remote(dialer) if is_transient(status) => Some(dialer.describe(status)),
+            _ => None,
+        }
+    }
+
+    pub async fn status(&mut self, run: &str) -> Result<Status, Fault> {
+        let reply = self.client.get_run(GetRunRequest { id: run.into() }).await;
+        read_status(self.answer(reply)?.run)
+    }
+
+    /// The flag that makes another command look in the same place.
+    pub fn place_flag(&self) -> String {
+        match &self.link {
+            Link::Remote(dialer) => format!(" --coordinator {}", dialer.address()),
+            Link::Local(local) => {
+                match local.coordinator.read(|store| Ok(store.folder().display().to_string())) {
+                    Ok(folder) if folder != StoreFolder::DEFAULT => {
+                        format!(" --store {}", shell_word(&folder))
+                    }
+                    _ => String::new(),
+                }
+            }
+        }
+    }
+}
+
+pub fn read_status(run: Option<Run>) -> Result<Status, Fault> {
+    let unreadable = |error| {
+        Fault::Failed(format!(
+            "cannot read the coordinator's answer: {error}\n  help: use the same release as it does"
+        ))
+    };
+    serde_json::from_str(&run.unwrap_or_default().json).map_err(unreadable)
+}
+
+fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,114 @@
+//! A running run on standard error: a bar on a terminal, and plain lines elsewhere.
+
+use std::time::{Duration, Instant};
+
+use archipel_common::input::printable;
+use archipel_coordinator::status::{State, Status};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::run::score;
+use super::{count, duration};
+use crate::console::{logs_json, tell};
+
+const BAR_STEPS: u64 = 1000;
+/// A notice is told once it has stood this long, since most at the start clear by themselves.
+const NOTICE_DELAY: Duration = Duration::from_secs(1);
+
+pub struct Progress {
+    bar: ProgressBar,
+    began: Instant,
+    next_line: Duration,
+    /// The present notices, each with when it appeared until it has been told.
+    notices: Vec<(String, Option<Instant>)>,
+    has_told_of_failures: bool,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        let style =
+            ProgressStyle::with_template("{bar:20} {wide_msg}").expect("the template is sound");
+        let bar = if logs_json() {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(BAR_STEPS).with_style(style)
+        };
+        Self {
+            bar,
+            began: Instant::now(),
+            next_line: Duration::ZERO,
+            notices: Vec::new(),
+            has_told_of_failures: false,
+        }
+    }
+
+    pub fn show(&mut self, status: &Status) {
+        self.tell_news(status);
+        let (line, elapsed) = (line(status), self.began.elapsed());
+        if !self.bar.is_hidden() {
+            self.bar.set_position((status.progress.unwrap_or(0.0) * BAR_STEPS as f64) as u64);
+            self.bar.set_message(printable(&line));
+        } else if elapsed >= self.next_line {
+            // Ever less often, so that the log of a week stays readable.
+            self.next_line =
+                elapsed + (elapsed / 5).clamp(Duration::from_secs(2), Duration::from_secs(300));
+            tell(&line);
+        }
+    }
+
+    /// Writes above the bar.
+    pub fn aside(&self, write: impl FnOnce()) {
+        self.bar.suspend(write);
+    }
+
+    fn tell_news(&mut self, status: &Status) {
+        let since = |notice: &String| {
+            self.notices
+                .iter()
+                .find(|(known, _)| known == notice)
+                .map_or(Some(Instant::now()), |(_, since)| *since)
+        };
+        self.notices = status
+            .notices
+            .iter()
+            .chain(&status.error)
+            .map(|notice| (notice.clone(), since(notice)))
+            .collect();
+        for (notice, since) in &mut self.notices {
+            if since.take_if(|since| since.elapsed() >= NOTICE_DELAY).is_some() {
+                self.bar.suspend(|| tell(&format!("Note: {notice}")));
+            }
+        }
+        if let Some(failure) = status.recent_failures.last().filter(|_| !self.has_told_of_failures)
+        {
+            self.aside(|| {
+                tell(&format!(
+                    "Note: a candidate failed, and the search goes on: {}",
+                    failure.cause
+                ))
+            });
+            self.has_told_of_failures = true;
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+fn line(status: &Status) -> String {
+    let ahead = match (status.state, status.stopped_by, status.seconds_left()) {
+        (State::Paused, ..) => ", paused".into(),
+        (_, Some(_), _) => ", validating".into(),
+        (.., Some(seconds)) => format!(", {} left", duration(seconds)),
+        _ => String::new(),
+    };
+    format!(
+        "Run {}: generation {}, best {}, {}{ahead}",
+        status.run,
+        count(status.counts.generations),
+        score(status),
+        duration(status.seconds)
+    )
+}

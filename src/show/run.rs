@@ -1,0 +1,150 @@
+//! A run's status, and a list of runs.
+
+use archipel_common::problem::Method;
+use archipel_coordinator::search::{Baseline, FailureNote, Validation};
+use archipel_coordinator::status::{Best, State, Status};
+use serde_json::Value;
+
+use super::{count, duration, estimate, number, shortened, table};
+
+/// A genome with more rows, or characters, than this is left to `archipel best`.
+const MOST_ROWS: usize = 64;
+const MOST_CHARACTERS: usize = 400;
+
+pub fn run(status: &Status) -> String {
+    let mut parts = vec![heading(status)];
+    if let Some(best) = &status.best {
+        parts.push(match &best.validation {
+            Some(validation) => scores(status, best, validation),
+            None => format!("Best so far: {}, by the search's own episodes.", score(status)),
+        });
+        let named = genome_table(best).filter(|table| table.lines().count() <= MOST_ROWS);
+        parts.push(named.unwrap_or_else(|| {
+            format!("Genome: {}", shortened(&best.genome.to_string(), MOST_CHARACTERS))
+        }));
+    }
+    if !status.recent_failures.is_empty() {
+        let latest: Vec<String> = status.recent_failures.iter().map(failure).collect();
+        parts.push(format!(
+            "{} candidates failed. The latest:\n{}",
+            count(status.counts.failures),
+            latest.join("\n")
+        ));
+    }
+    parts.extend(status.notices.iter().map(|notice| format!("Note: {notice}")));
+    parts.extend(status.error.iter().map(|error| format!("Error: {error}")));
+    parts.join("\n\n")
+}
+
+pub fn runs(runs: &[Status]) -> String {
+    let row = |status: &Status| {
+        let state = match (status.state, status.progress) {
+            (State::Running | State::Paused, Some(progress)) => {
+                format!("{} {:.0}%", status.state.name(), 100.0 * progress)
+            }
+            (state, _) => state.name().into(),
+        };
+        let (name, generations) = (shortened(&status.name, 40), count(status.counts.generations));
+        [
+            status.run.clone(),
+            name,
+            status.seed.to_string(),
+            state,
+            generations,
+            duration(status.seconds),
+            score(status),
+        ]
+    };
+    table(&["RUN", "NAME", "SEED", "STATE", "GENERATIONS", "TIME", "BEST"], runs.iter().map(row))
+}
+
+/// The genome by name, if its problem names the parts.
+pub fn genome_table(best: &Best) -> Option<String> {
+    if let Some(listing) = &best.listing {
+        return Some(table(&listing.header, listing.rows.iter().cloned()));
+    }
+    let text = |value: &Value| match value {
+        Value::String(text) => text.clone(),
+        Value::Number(real) if real.is_f64() => number(real.as_f64().unwrap_or_default()),
+        other => other.to_string(),
+    };
+    let rows = best.parameters.iter().map(|(name, value)| [name.clone(), text(value)]);
+    (!best.parameters.is_empty()).then(|| table(&["PARAMETER", "VALUE"], rows))
+}
+
+/// The validated score if there is one, and otherwise the search's own.
+pub(super) fn score(status: &Status) -> String {
+    let (Some(best), Some(score)) = (&status.best, status.score()) else { return "none".into() };
+    let stderr = best.validation.as_ref().map_or(0.0, |validation| validation.stderr);
+    let estimated = if status.method == Method::Estimated { " (estimated)" } else { "" };
+    format!("{}{estimated}", labelled(estimate(score, stderr), &status.unit, best.feasible))
+}
+
+fn labelled(figure: String, unit: &str, is_feasible: bool) -> String {
+    format!(
+        "{}{}",
+        format!("{figure} {unit}").trim_end(),
+        if is_feasible { "" } else { " (infeasible)" }
+    )
+}
+
+fn heading(status: &Status) -> String {
+    let Status { run, name, seed, counts, digest, .. } = status;
+    let state = match (status.state, status.stopped_by, status.progress) {
+        (State::Running, Some(_), _) => "validating".into(),
+        (State::Finished, Some(rule), _) => format!("finished, by stop.{}", rule.key()),
+        (State::Running | State::Paused, _, Some(progress)) => {
+            format!("{} at {:.0}%", status.state.name(), 100.0 * progress)
+        }
+        (state, ..) => state.name().into(),
+    };
+    let [generations, evaluations, episodes, steps] =
+        [counts.generations, counts.evaluations, counts.episodes, counts.steps].map(count);
+    let caveat = if status.reproducible {
+        ""
+    } else {
+        " (not reproducible: a timeout or a change of release had a say)"
+    };
+    format!(
+        "Run {run} ({name}, seed {seed}): {state}\n{generations} generations, {evaluations} evaluations, {episodes} episodes and \
+         {steps} steps in {}\nDigest {digest}{caveat}",
+        duration(status.seconds)
+    )
+}
+
+fn scores(status: &Status, best: &Best, validation: &Validation) -> String {
+    let baseline = |Baseline { name, mean, stderr, feasible, gain }: &Baseline| {
+        let share = 100.0 * gain.mean.abs() / mean.abs();
+        let share = if share < 1e4 { format!(" ({share:.1}%)") } else { String::new() };
+        let verdict = match gain.mean {
+            _ if best.feasible != *feasible => String::new(),
+            0.0 => "the winner is as good".into(),
+            lead => format!(
+                "the winner is {} by {}{share}",
+                if lead > 0.0 { "better" } else { "worse" },
+                estimate(lead.abs(), gain.stderr)
+            ),
+        };
+        [name.clone(), labelled(estimate(*mean, *stderr), &status.unit, *feasible), verdict]
+    };
+    let metrics: Vec<String> =
+        validation.metrics.iter().map(|(name, mean)| format!("{name} {}", number(*mean))).collect();
+    let winner = ["winner".into(), score(status), metrics.join(", ")];
+    let verb = if status.method == Method::Estimated { "Estimated" } else { "Played" };
+    let title = match validation.episodes {
+        1 => format!("{verb} in one episode:"),
+        episodes => format!(
+            "{verb} on {} held-out episodes (mean ± standard error):",
+            count(episodes.into())
+        ),
+    };
+    format!(
+        "{title}\n{}",
+        table(&[] as &[&str], [winner].into_iter().chain(status.baselines.iter().map(baseline)))
+    )
+}
+
+fn failure(FailureNote { generation, island, cause, log }: &FailureNote) -> String {
+    let log: String = log.lines().map(|line| format!("\n    | {line}")).collect();
+    format!("  generation {generation}, island {island}: {cause}{log}")
+}

@@ -1,0 +1,33 @@
+//! Ctrl-C and SIGTERM, which let a command save its work before it leaves.
+
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::fault::Fault;
+
+pub struct Signals {
+    interrupt: Signal,
+    terminate: Signal,
+}
+
+impl Signals {
+    /// From now on neither signal ends the process by itself.
+    pub fn catch() -> Result<Self, Fault> {
+        let catch = |kind| {
+            signal(kind).map_err(|error| Fault::Failed(format!("cannot catch signals: {error}")))
+        };
+        // At a limit on file size, writes then fail as on a full disk instead of killing us.
+        drop(catch(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+        Ok(Self {
+            interrupt: catch(SignalKind::interrupt())?,
+            terminate: catch(SignalKind::terminate())?,
+        })
+    }
+
+    /// Waits for one, and gives the ending that suits a daemon: SIGTERM is the normal way to stop it.
+    pub async fn next(&mut self) -> Result<(), Fault> {
+        tokio::select! {
+            _ = self.interrupt.recv() => Err(Fault::Interrupted(String::new())),
+            _ = self.terminate.recv() => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! A problem and a genome, as `eval`, `replay` and `play` name them.
+
+use std::path::{Path, PathBuf};
+
+use archipel_common::genome::Genome;
+use archipel_common::input::Files;
+use archipel_common::random::Stream;
+use archipel_common::registry::Registry;
+use archipel_common::spec::{Override, Spec, folder_of, read_genome};
+use clap::Args;
+
+use crate::console::tell;
+use crate::fault::Fault;
+use crate::options::{parse_overrides, seed_override};
+
+#[derive(Args)]
+pub struct Subject {
+    /// A built-in problem's name, or a spec file
+    pub problem: String,
+    /// A preset's name, inline JSON, or a file
+    #[arg(long, value_name = "G")]
+    pub genome: Option<String>,
+    /// Picks the episodes. They are those on which a run with this seed validates
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Changes a setting of the problem, such as height=10
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    changes: Vec<String>,
+}
+
+impl Subject {
+    /// With `is_game`, a problem that is given by name starts from its settings for `play`.
+    pub fn load(&self, registry: &Registry, is_game: bool) -> Result<Spec, Fault> {
+        let mut overrides: Vec<_> = parse_overrides(&self.changes)?
+            .into_iter()
+            .map(Override::defaulting_to_problem)
+            .collect();
+        overrides.extend(self.seed.map(seed_override));
+        Ok(match registry.problem(&self.problem) {
+            Some(kind) => Spec::of_kind(
+                kind.name(),
+                if is_game { kind.game_settings() } else { "" },
+                &overrides,
+                registry,
+            )?,
+            None if self.problem.contains(['.', '/']) || Path::new(&self.problem).is_file() => {
+                Spec::load(self.problem.as_ref(), &overrides, registry)?
+            }
+            None => Spec::of_kind(&self.problem, "", &overrides, registry)?,
+        })
+    }
+
+    /// Where a command starts.
+    pub fn folder(&self) -> PathBuf {
+        folder_of(self.problem.as_ref()).into()
+    }
+
+    pub fn given_genome(&self, spec: &Spec) -> Result<Option<Genome>, Fault> {
+        let read = |written| read_genome(written, &*spec.problem.problem, &Files::on_disk(""));
+        Ok(self.genome.as_deref().map(read).transpose()?)
+    }
+
+    /// The given genome, or else the first start or baseline, or else a random one.
+    pub fn genome(&self, spec: &Spec) -> Result<Genome, Fault> {
+        Ok(self.given_genome(spec)?.unwrap_or_else(|| {
+            let random = || {
+                (
+                    "a random genome".into(),
+                    spec.problem.problem.sample(&mut Stream::new(spec.seed)).into(),
+                )
+            };
+            let (name, genome) = spec
+                .baselines()
+                .into_iter()
+                .next()
+                .map_or_else(random, |(name, genome)| (format!("`{name}`"), genome));
+            tell(&format!("There is no --genome, so this is {name}."));
+            genome
+        }))
+    }
+}
