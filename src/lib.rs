@@ -1,9 +1,11 @@
 //! Island-model evolutionary search on a cluster, with reproducible results and honest scores.
 //!
-//! The `archipel` program is [`main`] with the [built-in](Registry::builtin) problems.
+//! The `archipel` program is [`main`] with the [built-in](Registry::builtin) problems. To search
+//! a simulator of your own, implement [`Problem`].
 
 mod commands;
 mod console;
+mod custom;
 mod fault;
 mod follow;
 mod network;
@@ -14,6 +16,9 @@ mod signals;
 mod subject;
 
 use std::process::ExitCode;
+use std::sync::Arc;
+
+pub use custom::{Candidate, Episode, Error, Goal, Outcome, Parameter, Problem, Stream};
 
 /// The problems and algorithms that a program knows.
 pub struct Registry(archipel_common::registry::Registry);
@@ -22,6 +27,12 @@ impl Registry {
     /// Those of the `archipel` program.
     pub fn builtin() -> Self {
         Self(archipel_common::registry::Registry::builtin())
+    }
+
+    /// Adds a problem, in place of any with its name.
+    #[must_use]
+    pub fn with(self, problem: impl Problem) -> Self {
+        Self(self.0.with(Arc::new(custom::Kind(Arc::new(problem)))))
     }
 }
 

@@ -59,12 +59,14 @@ impl Parameters {
     }
 
     /// Each parameter with its genes.
-    pub fn split<'a>(
-        &'a self,
-        genes: &'a [f64],
-    ) -> impl Iterator<Item = (&'a Parameter, &'a [f64])> {
+    fn split<'a>(&'a self, genes: &'a [f64]) -> impl Iterator<Item = (&'a Parameter, &'a [f64])> {
         let part = |place: &Range<usize>| genes.get(place.clone()).unwrap_or_default();
         self.written.iter().map(move |(parameter, place)| (parameter, part(place)))
+    }
+
+    /// One parameter with its genes.
+    pub fn get<'a>(&'a self, name: &str, genes: &'a [f64]) -> Option<(&'a Parameter, &'a [f64])> {
+        self.split(genes).find(|(parameter, _)| parameter.name == name)
     }
 
     /// Whether each gene is of its parameter's type, within the bounds or not.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::input::{Invalid, Node, Table, printable};
 use crate::limits;
-use crate::space::{Block, Gene};
+use crate::space::{Block, Gene, Space};
 
 /// Whole numbers up to here are exact as genes, with the half unit that each owns.
 const MAX_INTEGER: i64 = 1_000_000_000_000_000;
@@ -94,7 +94,7 @@ impl Parameter {
                 Gene::integer(-MAX_INTEGER, MAX_INTEGER)
             }
             Block::Genes { gene, .. } => gene,
-            _ => return crate::space::Space::new(vec![self.block.clone()]).contains(genes),
+            _ => return Space::new(vec![self.block.clone()]).contains(genes),
         };
         genes.iter().all(|&value| unbounded.contains(value))
     }

@@ -6,6 +6,7 @@ mod tests;
 
 use serde_json::Value;
 
+use crate::algorithms::defaults::frugal;
 use crate::episode::{Cancel, Episode, Failure, Outcome};
 use crate::fitness::Goal;
 use crate::genome::Genome;
@@ -113,8 +114,13 @@ impl Problem for Command {
     }
 
     fn search_defaults(&self) -> String {
-        "evaluation.record = 'all'\nstop.evaluations = 2000\nislands = [{ algorithm = 'ga' }]"
-            .into()
+        let mut defaults: toml::Table =
+            frugal(self.space(), self.noisy).parse().expect("the defaults are TOML");
+        let evaluation = defaults.entry("evaluation").or_insert(toml::Table::new().into());
+        if let Some(evaluation) = evaluation.as_table_mut() {
+            evaluation.insert("record".into(), "all".into());
+        }
+        defaults.to_string()
     }
 
     fn program(&self) -> Option<&Program> {

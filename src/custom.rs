@@ -1,0 +1,111 @@
+//! The public face of a problem written in Rust.
+
+mod adapter;
+mod candidate;
+mod parameter;
+
+pub use archipel_common::episode::Outcome;
+use archipel_common::episode::{self, Cancel};
+pub use archipel_common::fitness::Goal;
+pub use archipel_common::random::Stream;
+
+pub(crate) use adapter::Kind;
+pub use candidate::Candidate;
+pub use parameter::Parameter;
+
+/// Why an episode has no outcome. `?` converts any error, and `.into()` any text.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// A simulator of your own. Add it to a [`Registry`](crate::Registry), and your binary has every
+/// command of `archipel`, with `kind = "<name>"` in its specs.
+///
+/// ```no_run
+/// use archipel::{Candidate, Episode, Error, Outcome, Parameter, Problem, Registry};
+///
+/// struct Parabola;
+///
+/// impl Problem for Parabola {
+///     fn name(&self) -> &str {
+///         "parabola"
+///     }
+///
+///     fn parameters(&self) -> Vec<Parameter> {
+///         vec![Parameter::real("x", -5.0..=5.0)]
+///     }
+///
+///     fn play(&self, candidate: &Candidate, _: &Episode) -> Result<Outcome, Error> {
+///         let x = candidate.real("x");
+///         Ok(Outcome::new(x * x - x))
+///     }
+/// }
+///
+/// fn main() -> std::process::ExitCode {
+///     archipel::main(Registry::builtin().with(Parabola))
+/// }
+/// ```
+pub trait Problem: Send + Sync + 'static {
+    /// What a spec's `kind` calls it.
+    fn name(&self) -> &str;
+
+    /// What to search. A spec's `[problem.parameters]` may change the bounds.
+    fn parameters(&self) -> Vec<Parameter>;
+
+    /// Plays one episode. Many threads call this at once, and a run is reproducible as far as the
+    /// outcome depends on the arguments alone. An error or a panic fails that one candidate.
+    fn play(&self, candidate: &Candidate, episode: &Episode) -> Result<Outcome, Error>;
+
+    /// Which way a score is better. Lower, by default.
+    fn goal(&self) -> Goal {
+        Goal::Minimize
+    }
+
+    /// Whether the outcome depends on the episode's seed. By default it does not.
+    fn noisy(&self) -> bool {
+        false
+    }
+
+    /// A run takes scores only from the version that it began with.
+    ///
+    /// By default every build is a version of its own, told by a hash of the executable. Return a
+    /// number to let different builds share a run, and raise it whenever an outcome changes.
+    fn version(&self) -> Option<u32> {
+        None
+    }
+
+    /// Whether each process may play three episodes as it starts, to compare their outcomes with
+    /// the run's. That catches a change which the version missed. Off by default: turn it on if
+    /// episodes take about a millisecond or less.
+    fn probe(&self) -> bool {
+        false
+    }
+
+    /// One line for the `problems` command.
+    fn summary(&self) -> &str {
+        "This program's own problem"
+    }
+}
+
+/// One game, match or trial of a candidate.
+#[derive(Debug)]
+pub struct Episode<'a> {
+    episode: episode::Episode,
+    cancel: &'a Cancel,
+}
+
+impl Episode<'_> {
+    /// The source of all its randomness. Candidates that are compared get the same seeds.
+    pub fn seed(&self) -> u64 {
+        self.episode.seed
+    }
+
+    /// A new stream of random numbers from the seed, the same on every machine.
+    pub fn stream(&self) -> Stream {
+        Stream::new(self.seed())
+    }
+
+    /// Whether nobody wants the outcome any more. A long episode should look now and then, and
+    /// return anything once this is true.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.is_set()
+    }
+}

@@ -1,0 +1,142 @@
+//! Fits a user's [`Problem`](super::Problem) to the contracts of the built-in ones.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::{Arc, LazyLock};
+
+use archipel_common::algorithms::defaults::frugal;
+use archipel_common::episode::{Cancel, Episode, Failure, Outcome};
+use archipel_common::fitness::Goal;
+use archipel_common::genome::Genome;
+use archipel_common::input::{Files, Invalid, Node, Table};
+use archipel_common::parameters::Parameters;
+use archipel_common::problem::{Problem, ProblemKind};
+use archipel_common::random::derive;
+use archipel_common::space::Space;
+use serde_json::{Map, Value};
+
+use super::Candidate;
+
+pub(crate) struct Kind(pub Arc<dyn super::Problem>);
+
+impl ProblemKind for Kind {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn summary(&self) -> &str {
+        self.0.summary()
+    }
+
+    fn version(&self) -> u32 {
+        // A build that cannot read itself shares a run with no other process.
+        static BUILD: LazyLock<u32> =
+            LazyLock::new(|| hash_executable().unwrap_or_else(|_| std::process::id()));
+        self.0.version().unwrap_or_else(|| *BUILD)
+    }
+
+    fn build(&self, settings: &mut Table, _: &Files) -> Result<Box<dyn Problem>, Invalid> {
+        let origin = format!("`parameters` of the problem `{}`, in Rust", self.name());
+        let mut all = self.declarations().map_err(|error| error.within(&origin))?;
+        let declared = Parameters::read(&Node::root(all.clone().into()));
+        let declared = declared.map_err(|error| error.within(&origin))?;
+        let about = "What is searched. Give a parameter again to change its bounds";
+        let mut given = settings.or("parameters", Map::new(), about);
+        let names: Vec<&str> = declared.iter().map(|parameter| parameter.name.as_str()).collect();
+        for (name, node) in given.entries()? {
+            let unknown = || Invalid::unknown("parameter", &name, &names).at(&node.path);
+            overlay(all.get_mut(&name).ok_or_else(unknown)?, &node)?;
+        }
+        given.value = all.into();
+        let parameters = Parameters::read(&given)?;
+        let reshaped = declared.iter().zip(parameters.iter()).find(|(a, b)| a.shape() != b.shape());
+        if let Some((declared, _)) = reshaped {
+            let message = format!("in this program, `{}` is {}", declared.name, declared.shape());
+            return Err(given.invalid(message, "change only `min`, `max`, `log` and `spread`"));
+        }
+        settings.resolve(given.value);
+        Ok(Box::new(Adapted { problem: self.0.clone(), parameters }))
+    }
+
+    fn probes(&self) -> &[&str] {
+        if self.0.probe() { &[""] } else { &[] }
+    }
+}
+
+impl Kind {
+    fn declarations(&self) -> Result<Map<String, Value>, Invalid> {
+        let mut all = Map::new();
+        for super::Parameter { name, declaration } in self.0.parameters() {
+            if all.insert(name.clone(), declaration).is_some() {
+                return Err(Invalid::new(format!("`{name}` is given twice"), "rename one of them"));
+            }
+        }
+        Ok(all)
+    }
+}
+
+fn overlay(declaration: &mut Value, changes: &Node) -> Result<(), Invalid> {
+    for (key, node) in changes.entries()? {
+        declaration[key.to_lowercase()] = node.value;
+    }
+    Ok(())
+}
+
+fn hash_executable() -> io::Result<u32> {
+    // This link leads to the running file even after a new build has replaced it.
+    let mut file =
+        File::open("/proc/self/exe").or_else(|_| File::open(std::env::current_exe()?))?;
+    let (mut hash, mut block) = (0, Vec::new());
+    while (&mut file).take(1 << 20).read_to_end(&mut block)? > 0 {
+        block.resize(block.len().next_multiple_of(8), 0);
+        let words: Vec<u64> = block.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+        hash = derive(&[hash, derive(&words)]);
+        block.clear();
+    }
+    Ok(hash as u32)
+}
+
+struct Adapted {
+    problem: Arc<dyn super::Problem>,
+    parameters: Parameters,
+}
+
+impl Problem for Adapted {
+    fn space(&self) -> &Space {
+        self.parameters.space()
+    }
+
+    fn goal(&self) -> Goal {
+        self.problem.goal()
+    }
+
+    fn noisy(&self) -> bool {
+        self.problem.noisy()
+    }
+
+    fn search_defaults(&self) -> String {
+        frugal(self.space(), self.noisy())
+    }
+
+    fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
+        let candidate = Candidate { parameters: &self.parameters, genes };
+        let played = self.problem.play(&candidate, &super::Episode { episode, cancel });
+        played.map_err(|error| Failure::new(error.to_string()))
+    }
+
+    fn write_genome(&self, genes: &[f64]) -> Value {
+        self.parameters.write_genome(genes)
+    }
+
+    fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
+        self.parameters.read_genome(genome)
+    }
+
+    fn start_from(&self, genome: &Genome) -> Result<Genome, Invalid> {
+        self.parameters.start_from(genome)
+    }
+
+    fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
+        self.parameters.columns(genes)
+    }
+}
