@@ -54,7 +54,8 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
             "Updates after which the noise term's variance is a half; after twice as many, a third",
         )?,
     };
-    let about = "When stuck, start afresh with twice the samples per update; never under noise";
+    let about =
+        "When stuck, start afresh, by turns with more samples and with few; never under noise";
     let restarts = table.boolean("restarts", true, about)?;
     Ok(Box::new(Sampler::<Cem>::new(settings, restarts, setup)))
 }
@@ -90,7 +91,7 @@ impl Model for Cem {
         genes.map(|((mean, deviation), x)| (x - mean) / deviation).collect()
     }
 
-    fn update(&mut self, space: &Space, ranked: &[Vec<f64>]) -> bool {
+    fn update(&mut self, space: &Space, ranked: &[Vec<f64>], _: &[f64]) -> bool {
         let Settings { elite_share, noise, fade } = self.settings;
         let count = (elite_share * ranked.len() as f64).round().max(2.0);
         let elite = &ranked[..count as usize];

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::parts::correlation::Correlation;
 use super::parts::fold::{fold, unfold};
 use super::parts::matrix::{add_scaled, dot};
+use super::parts::noise::Noise;
+use super::parts::path::Path;
 use super::parts::sampler::{Model, Origin, Sampler};
 use super::parts::{check_noisy_population, numbers};
 use crate::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
@@ -29,16 +31,18 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
 /// Genomes longer than this get the diagonal form by default, and longer than that always.
 const LONG: usize = 200;
 const TOO_LONG: usize = 2000;
-/// The bounds of a gene's deviation, as a share of its range.
+/// The bounds of a gene's deviation, as a share of its range, and of their geometric mean.
 const NARROWEST: f64 = 1e-15;
 const WIDEST: f64 = 0.5;
-/// A centre that stands no better than this among its samples is lost in the noise.
-const DROWNED: f64 = 0.35;
+const NOISY_WIDEST: f64 = 0.2;
+const WIDEST_MEAN: f64 = 0.2;
+/// The smallest population learns its shape this much faster than in the paper.
+const EXTRA_PACE: f64 = 0.3;
 /// Under noise, the shape learns at this share of its usual rates, and they fall this fast.
 const NOISY_PACE: f64 = 0.5;
 const SLOWING: f64 = 0.5;
 /// The share of a range at each end in which [`fold`] bends.
-const MARGIN: f64 = 0.05;
+const MARGIN: f64 = 0.01;
 
 fn default_population(problem: &dyn Problem) -> usize {
     let least = Cmaes::least_samples(problem.space().max_genes());
@@ -55,7 +59,8 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
         let help = format!("write `diagonal = true` above {TOO_LONG} genes");
         return Err(table.invalid("diagonal", message, help));
     }
-    let about = "When stuck, start afresh with twice the samples per update; never under noise";
+    let about =
+        "When stuck, start afresh, by turns with more samples and with few; never under noise";
     let restarts = table.boolean("restarts", true, about)?;
     Ok(Box::new(Sampler::<Cmaes>::new(diagonal, restarts, setup)))
 }
@@ -73,30 +78,7 @@ struct Cmaes {
     mu_eff: f64,
     /// Each gene's margin for [`fold`].
     margins: Vec<f64>,
-    /// Under noise: the running mean of the centre's standing.
-    standing: Option<f64>,
-}
-
-/// An evolution path: the fading sum of the mean's steps.
-#[derive(Clone, Serialize, Deserialize)]
-struct Path {
-    rate: f64,
-    p: Vec<f64>,
-    /// Its variance if selection were random, which is less than 1 at first.
-    gamma: f64,
-}
-
-impl Path {
-    fn new(genes: usize, rate: f64) -> Self {
-        Self { rate, p: vec![0.0; genes], gamma: 0.0 }
-    }
-
-    fn follow(&mut self, step: &[f64], mu_eff: f64, h_sigma: f64) {
-        let (fading, gain) = (1.0 - self.rate, h_sigma * self.rate * (2.0 - self.rate));
-        self.p.iter_mut().for_each(|p| *p *= fading);
-        add_scaled(&mut self.p, (gain * mu_eff).sqrt(), step);
-        self.gamma = fading * fading * self.gamma + gain;
-    }
+    noise: Option<Noise>,
 }
 
 /// The rates and the path with which `C` or `D` learns.
@@ -110,7 +92,7 @@ struct Learner {
 }
 
 impl Learner {
-    /// For a matrix with `freedom` free entries. `pace` slows it.
+    /// For a matrix with `freedom` free entries. `pace` scales the rates.
     fn new(genes: usize, freedom: f64, weights: &[f64], pace: f64) -> Self {
         let (n, lambda) = (genes as f64, weights.len() as f64);
         let (mu_eff, mu_eff_negative) = (effective(weights, 1.0), effective(weights, -1.0));
@@ -119,6 +101,7 @@ impl Learner {
         let c_mu = (mu_prime * c_1).min(1.0 - c_1);
         let active = (1.0 + c_1 / c_mu).min(1.0 + 2.0 * mu_eff_negative / (mu_eff + 2.0));
         let path = Path::new(genes, (mu_eff * c_1).sqrt() / 2.0);
+        let pace = pace.min(1.0 / (c_1 + c_mu));
         Self { c_1: pace * c_1, c_mu: pace * c_mu, active, path }
     }
 
@@ -152,6 +135,11 @@ fn effective(weights: &[f64], sign: f64) -> f64 {
     1.0 / weights.iter().filter(|&w| w * sign > 0.0).map(|w| w * w).sum::<f64>()
 }
 
+/// The mean logarithm of some deviations.
+fn size(deviations: &[f64]) -> f64 {
+    deviations.iter().map(|&d| libm::log(d)).sum::<f64>() / deviations.len() as f64
+}
+
 impl Cmaes {
     /// `D √C z`
     fn step_of(&self, z: &[f64]) -> Vec<f64> {
@@ -173,12 +161,11 @@ impl Cmaes {
         let excess = ((self.mu_eff - 1.0) / (n + 1.0)).sqrt() - 1.0;
         let d_sigma = 1.0 + path.rate + 2.0 * excess.max(0.0);
         let square = dot(&path.p, &path.p);
-        let change = path.rate / d_sigma * (square.sqrt() / chi_n - path.gamma.sqrt());
-        // Samples that drown in noise say nothing, and narrower ones would say still less.
-        let change = match self.standing {
-            Some(standing) if standing > DROWNED => 0.2 * (standing - DROWNED),
-            _ => change,
-        };
+        let mut change = path.rate / d_sigma * (square.sqrt() / chi_n - path.gamma.sqrt());
+        if let Some(noise) = &mut self.noise {
+            noise.follow(z_w, self.mu_eff, self.weights.len());
+            change = noise.widening(change, libm::log(self.sigma) + size(&self.d));
+        }
         self.sigma *= libm::exp(change.min(1.0));
         f64::from(square / path.gamma < (2.0 + 4.0 / (n + 1.0)) * n)
     }
@@ -210,13 +197,16 @@ impl Cmaes {
 
     /// Holds each deviation within its bounds. Returns false if all are at the least.
     fn bound_deviations(&mut self, space: &Space) -> bool {
+        // Wider samples would see mostly the mirror images that folding makes.
+        self.sigma = self.sigma.min(WIDEST_MEAN / libm::exp(size(&self.d)));
         let mut is_open = false;
         for (((d, floor), m), margin) in
             self.d.iter_mut().zip(numbers::floors(space)).zip(&self.m).zip(&self.margins)
         {
             is_open |= self.sigma * *d > NARROWEST;
             let least = floor(fold(*m, *margin)).clamp(NARROWEST, WIDEST);
-            *d = (self.sigma * *d).clamp(least, WIDEST) / self.sigma;
+            let widest = if self.noise.is_some() { NOISY_WIDEST } else { WIDEST };
+            *d = (self.sigma * *d).min(widest).max(least) / self.sigma;
         }
         // A `σ` that pushes against these bounds for ever would overflow.
         if !(1e-50..1e50).contains(&self.sigma) {
@@ -248,9 +238,15 @@ impl Model for Cmaes {
         let sums = [-1.0, 1.0].map(|sign| raw.iter().map(|w| (w * sign).max(0.0)).sum::<f64>());
         let weights: Vec<_> = raw.iter().map(|&w| w / sums[usize::from(w > 0.0)]).collect();
         let mu_eff = effective(&weights, 1.0);
+        let growth = (origin.samples as f64 / default_population(problem) as f64).max(1.0);
         // Noisy ranks teach less, and at full pace would only distort the shape.
-        let pace = if problem.noisy() { NOISY_PACE } else { 1.0 };
-        let learner = |freedom| Learner::new(genes, freedom, &weights, pace);
+        let pace = if problem.noisy() { NOISY_PACE } else { 1.0 + EXTRA_PACE / growth };
+        // A large population is there to see the lie of the land. With `C` and `D` both narrowing
+        // at its rates, it would settle too soon.
+        let d_pace = if diagonal { pace } else { pace / growth };
+        let learner = |freedom, pace| Learner::new(genes, freedom, &weights, pace);
+        let noise =
+            problem.noisy().then(|| Noise::new(genes, size(&origin.deviations), origin.is_start));
         let margins: Vec<_> = origin.deviations.iter().map(|d| (d / 2.0).min(MARGIN)).collect();
         Self {
             m: origin
@@ -261,13 +257,13 @@ impl Model for Cmaes {
                 .collect(),
             sigma: 1.0,
             d: origin.deviations,
-            c: (!diagonal).then(|| (Correlation::new(genes), learner(n * (n + 1.0) / 2.0))),
-            d_learner: learner(n),
+            c: (!diagonal).then(|| (Correlation::new(genes), learner(n * (n + 1.0) / 2.0, pace))),
+            d_learner: learner(n, d_pace),
             sigma_path: Path::new(genes, (mu_eff + 2.0) / (n + mu_eff + 5.0)),
             weights,
             mu_eff,
             margins,
-            standing: problem.noisy().then_some(DROWNED),
+            noise,
         }
     }
 
@@ -285,15 +281,20 @@ impl Model for Cmaes {
         self.z_of(&step.collect::<Vec<_>>())
     }
 
-    fn update(&mut self, space: &Space, ranked: &[Vec<f64>]) -> bool {
+    fn update(&mut self, space: &Space, ranked: &[Vec<f64>], standings: &[f64]) -> bool {
         let mut z_w = vec![0.0; self.m.len()];
-        for (&weight, z) in self.weights.iter().zip(ranked).take_while(|(w, _)| **w > 0.0) {
-            add_scaled(&mut z_w, weight, z);
+        let mut samples = self.weights.iter().zip(ranked);
+        // Wins, draws and losses tie all the time, and their order among themselves means nothing.
+        for tied in standings.chunk_by(|a, b| a == b) {
+            let weights = samples.clone().take(tied.len()).map(|(weight, _)| weight.max(0.0));
+            let shared = weights.sum::<f64>() / tied.len() as f64;
+            samples.by_ref().take(tied.len()).for_each(|(_, z)| add_scaled(&mut z_w, shared, z));
         }
-        let step = self.step_of(&z_w);
-        add_scaled(&mut self.m, self.sigma, &step);
+        let (step, sigma) = (self.step_of(&z_w), self.sigma);
         let h_sigma = self.adapt_sigma(&z_w);
-        if self.standing.is_some_and(|standing| standing > DROWNED / 2.0) {
+        let c_m = self.noise.as_ref().map_or(1.0, |noise| noise.gain(self.mu_eff));
+        add_scaled(&mut self.m, c_m * sigma, &step);
+        if self.noise.as_ref().is_some_and(Noise::is_felt) {
             self.d_learner.slow_down();
             self.c.iter_mut().for_each(|(_, learner)| learner.slow_down());
         }
@@ -302,6 +303,6 @@ impl Model for Cmaes {
     }
 
     fn review(&mut self, standing: f64) {
-        self.standing = self.standing.map(|mean| mean + 0.1 * (standing - mean));
+        self.noise.iter_mut().for_each(|noise| noise.review(standing));
     }
 }

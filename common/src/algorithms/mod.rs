@@ -7,11 +7,12 @@ pub mod defaults;
 mod ga;
 mod parts;
 mod sa;
+mod spsa;
 #[cfg(test)]
 mod tests;
 
 use crate::algorithm::AlgorithmKind;
 
 pub(crate) fn builtin() -> Vec<AlgorithmKind> {
-    vec![ga::KIND, sa::KIND, cem::KIND, cmaes::KIND, de::KIND]
+    vec![ga::KIND, sa::KIND, cem::KIND, cmaes::KIND, de::KIND, spsa::KIND]
 }

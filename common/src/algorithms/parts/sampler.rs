@@ -1,10 +1,11 @@
-//! What CMA-ES and the cross-entropy method share: drawing from a distribution until there are
+//! What CMA-ES, the cross-entropy method and SPSA share: drawing from a distribution until there are
 //! enough samples for an update, restarts, migrants, and the recommendation.
 
 use serde::{Deserialize, Serialize};
 
 use super::average::Average;
 use super::matrix::{add_scaled, dot};
+use super::plan::Plan;
 use super::progress::Progress;
 use super::{keep_best, numbers, standings, start};
 use crate::algorithm::{Algorithm, Setup};
@@ -14,11 +15,8 @@ use crate::problem::Problem;
 use crate::random::Stream;
 use crate::space::Space;
 
-/// Restarts stop growing the population at this many samples, or genes in all.
-const MOST_SAMPLES: usize = 4096;
-const MOST_GENES: usize = 4_000_000;
 /// The deviation of a search without a start, as a share of each range.
-const WIDE: f64 = 0.25;
+const WIDE: f64 = 0.2;
 /// At most this many draws in a row are made orthogonal.
 const ORTHOGONAL: usize = 16;
 
@@ -28,9 +26,11 @@ pub struct Origin {
     pub deviations: Vec<f64>,
     /// Samples per update.
     pub samples: usize,
+    /// Whether the mean is a user's start, and so likely to be good already.
+    pub is_start: bool,
 }
 
-/// A distribution over the unit cube. A *draw* is a standard normal vector that it maps there.
+/// A distribution over the unit cube. A *draw* is a random vector that it maps there.
 pub trait Model: Clone + Serialize + Send + 'static {
     type Settings: Clone + Serialize + for<'de> Deserialize<'de> + Send;
 
@@ -41,13 +41,28 @@ pub trait Model: Clone + Serialize + Send + 'static {
 
     fn new(settings: &Self::Settings, problem: &dyn Problem, origin: Origin) -> Self;
 
+    /// A standard normal vector at right angles to the last few of this update, which covers more
+    /// directions than independent ones would (Wang, Emmerich and Bäck, 2014).
+    fn draw(genes: usize, earlier: &[Vec<f64>], stream: &mut Stream) -> Vec<f64> {
+        let mut draw: Vec<_> = (0..genes).map(|_| stream.normal()).collect();
+        let square = dot(&draw, &draw);
+        for other in earlier.iter().rev().take(earlier.len() % genes.min(ORTHOGONAL)) {
+            let overlap = dot(&draw, other) / dot(other, other).max(f64::MIN_POSITIVE);
+            add_scaled(&mut draw, -overlap, other);
+        }
+        let stretch = (square / dot(&draw, &draw).max(1e-100)).sqrt();
+        draw.iter_mut().for_each(|z| *z *= stretch);
+        draw
+    }
+
     fn positions(&self, draw: &[f64]) -> Vec<f64>;
 
     /// The inverse of [`positions`](Self::positions).
     fn draw_of(&self, positions: &[f64]) -> Vec<f64>;
 
-    /// Learns from draws, the best first. Returns false once it is too narrow to go on.
-    fn update(&mut self, space: &Space, ranked: &[Vec<f64>]) -> bool;
+    /// Learns from draws, the best first, and their standings. Returns false once it is too narrow
+    /// to go on.
+    fn update(&mut self, space: &Space, ranked: &[Vec<f64>], standings: &[f64]) -> bool;
 
     /// Under noise: how its centre has stood among the samples of one generation.
     fn review(&mut self, _standing: f64) {}
@@ -60,9 +75,7 @@ pub struct Sampler<M: Model> {
     /// Candidates that are not samples: under noise the recommendation, and perhaps the centre.
     replays: usize,
     restarts: bool,
-    restarted: u32,
-    /// Samples per update: those of a whole number of generations.
-    samples: usize,
+    plan: Plan,
     starts: Vec<Genome>,
     stream: Stream,
     /// None before the first generation and at a restart.
@@ -89,8 +102,7 @@ impl<M: Model> Sampler<M> {
             population: setup.population,
             replays,
             restarts,
-            restarted: 0,
-            samples,
+            plan: Plan::new(samples),
             starts: setup.starts.to_vec(),
             stream: setup.stream,
             model: None,
@@ -104,16 +116,22 @@ impl<M: Model> Sampler<M> {
     }
 
     /// At a start, twice as wide with each restart, or else anywhere in the middle of the cube.
+    /// A probe begins narrow, and nearer the walls too.
     fn begin(&mut self, problem: &dyn Problem) -> M {
         let space = problem.space();
         let (mean, deviations): (Vec<f64>, _) = match self.starts.len() {
             0 => {
                 let anywhere = numbers::positions(space, &problem.sample(&mut self.stream));
-                (anywhere.iter().map(|x| 0.25 + x / 2.0).collect(), vec![WIDE; anywhere.len()])
+                let (reach, deviation) = match self.plan.is_probe {
+                    true => (0.9, WIDE / 2.0 * libm::exp10(-self.stream.unit())),
+                    false => (0.5, WIDE),
+                };
+                let mean = anywhere.iter().map(|x| 0.5 + reach * (x - 0.5));
+                (mean.collect(), vec![deviation; anywhere.len()])
             }
             starts => {
                 let start = &self.starts[self.stream.below(starts)];
-                let widening = libm::exp2(self.restarted.into());
+                let widening = libm::exp2(self.plan.restarts.into());
                 let deviation = |((gene, spread), &value)| {
                     let share = start::spread_share(gene, spread, value);
                     (share * widening).min(share.max(WIDE))
@@ -125,21 +143,16 @@ impl<M: Model> Sampler<M> {
         if problem.noisy() {
             self.average.add(&mean);
         }
-        M::new(&self.settings, problem, Origin { mean, deviations, samples: self.samples })
-    }
-
-    /// A standard normal vector at right angles to the last few, which covers more directions than
-    /// independent ones would (Wang, Emmerich and Bäck, 2014).
-    fn draw(&mut self, genes: usize) -> Vec<f64> {
-        let mut draw: Vec<_> = (0..genes).map(|_| self.stream.normal()).collect();
-        let square = dot(&draw, &draw);
-        for other in self.draws.iter().rev().take(self.draws.len() % genes.min(ORTHOGONAL)) {
-            let overlap = dot(&draw, other) / dot(other, other).max(f64::MIN_POSITIVE);
-            add_scaled(&mut draw, -overlap, other);
-        }
-        let stretch = (square / dot(&draw, &draw).max(1e-100)).sqrt();
-        draw.iter_mut().for_each(|z| *z *= stretch);
-        draw
+        M::new(
+            &self.settings,
+            problem,
+            Origin {
+                mean,
+                deviations,
+                samples: self.plan.samples(),
+                is_start: !self.starts.is_empty(),
+            },
+        )
     }
 
     fn update(&mut self, problem: &dyn Problem) {
@@ -147,17 +160,20 @@ impl<M: Model> Sampler<M> {
         let mut ranked: Vec<_> = self.fitnesses.drain(..).zip(self.draws.drain(..)).collect();
         ranked.sort_by_key(|(fitness, _)| *fitness);
         let (best, typical) = (ranked[0].0, ranked[ranked.len() / 4].0);
+        let standing = |rank: usize| match problem.noisy() {
+            true => ranked[rank].0.cost,
+            false => rank as f64 / (ranked.len() - 1) as f64,
+        };
+        let standings: Vec<_> = (0..ranked.len()).map(standing).collect();
         let draws: Vec<_> = ranked.into_iter().map(|(_, draw)| draw).collect();
-        let (goes_on, genes) = (model.update(problem.space(), &draws), draws[0].len());
+        let (goes_on, genes) = (model.update(problem.space(), &draws, &standings), draws[0].len());
+        self.plan.spend(draws.len());
         let Some(record) = &self.best else {
             return self.average.add(&model.positions(&vec![0.0; genes]));
         };
         if self.restarts && (!goes_on || self.progress.is_stuck(best, typical, record.fitness)) {
-            if 2 * self.samples <= MOST_SAMPLES.min(MOST_GENES / genes) {
-                self.samples *= 2;
-            }
-            self.restarted = self.restarted.saturating_add(1);
-            (self.model, self.progress) = (None, Progress::new(genes, self.samples));
+            self.plan.restart(genes);
+            (self.model, self.progress) = (None, Progress::new(genes, self.plan.samples()));
         }
     }
 }
@@ -192,7 +208,7 @@ impl<M: Model> Algorithm for Sampler<M> {
         while genomes.len() < self.population {
             let draw = match self.migrants.pop() {
                 Some(migrant) => shorten(model.draw_of(&numbers::positions(space, &migrant))),
-                None => self.draw(space.max_genes()),
+                None => M::draw(space.max_genes(), &self.draws, &mut self.stream),
             };
             genomes.push(numbers::genome(space, &model.positions(&draw)));
             self.draws.push(draw);
@@ -213,7 +229,7 @@ impl<M: Model> Algorithm for Sampler<M> {
             generation.iter().for_each(|scored| keep_best(&mut self.best, scored));
             self.fitnesses.extend(generation.iter().map(|scored| scored.fitness));
         }
-        if self.fitnesses.len() >= self.samples {
+        if self.fitnesses.len() >= self.plan.samples() {
             self.update(problem);
         }
     }

@@ -113,9 +113,10 @@ fn each_version_asks_what_it_always_has() {
     let expected = [
         "ga 1 65ad5ccfc549ba1b",
         "sa 1 1cd5388ea1fef99a",
-        "cem 1 f1b39c271d209edb",
-        "cmaes 1 740b85877f4702dc",
+        "cem 1 010584d85128a45d",
+        "cmaes 1 f6abaafa40a1b43f",
         "de 1 230016e27397c3fc",
+        "spsa 1 fe3750e8ecfde949",
     ];
     assert_eq!(builtin().iter().map(golden).collect::<Vec<_>>(), expected);
 }
@@ -132,6 +133,7 @@ fn bad_settings_show_the_line_and_the_fix() {
         ("cem", "noise = -1", "from 0.0 to 10.0"),
         ("cmaes", "diagonal = 3", "true"),
         ("de", "elite_share = 2", "from 0.001 to 1.0"),
+        ("spsa", "width = 0", "from 0.01 to 100.0"),
         ("sa", "heat = -1", "from 0.0 to 1000.0"),
         ("sa", "cooling = 0", "from 1 to"),
     ] {
@@ -151,7 +153,8 @@ fn starts_and_their_spread_centre_the_first_population() {
     let (toy, starts) = (Toy::new(Space::new(vec![block]), bowl), [vec![700.0; 20].into()]);
     for kind in builtin() {
         let setup = Setup { starts: &starts, ..toy.setup(50, 1) };
-        let genomes = create(&kind, "", setup).unwrap().ask(&toy);
+        let keys = if kind.name == "spsa" { "width = 1" } else { "" };
+        let genomes = create(&kind, keys, setup).unwrap().ask(&toy);
         let squares = genomes.iter().flat_map(|g| g.iter()).map(|x| (x - 700.0) * (x - 700.0));
         let deviation = (squares.sum::<f64>() / 1000.0).sqrt();
         assert!((1.7..2.3).contains(&deviation), "{}: {deviation}", kind.name);

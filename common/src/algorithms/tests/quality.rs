@@ -2,6 +2,11 @@ use super::*;
 use crate::algorithms::builtin;
 use crate::space::{Block, Gene};
 
+/// SPSA only refines a start.
+fn searchers() -> impl Iterator<Item = AlgorithmKind> {
+    builtin().into_iter().filter(|kind| kind.name != "spsa")
+}
+
 /// What each algorithm that suits the toy reaches with its defaults.
 fn results(toy: &Toy, evaluations: usize) -> Vec<(&'static str, Outcome)> {
     let search = |kind: AlgorithmKind| {
@@ -9,7 +14,7 @@ fn results(toy: &Toy, evaluations: usize) -> Vec<(&'static str, Outcome)> {
             create(&kind, "", toy.setup((kind.default_population)(toy), 1)).unwrap();
         (kind.name, toy.search(&mut *algorithm, evaluations))
     };
-    builtin().into_iter().filter(|kind| (kind.suits)(&toy.space)).map(search).collect()
+    searchers().filter(|kind| (kind.suits)(&toy.space)).map(search).collect()
 }
 
 fn assert_all_reach(toy: &Toy, evaluations: usize, target: f64) {
@@ -72,7 +77,7 @@ fn recommendations_average_luck_away() {
 #[test]
 fn a_better_migrant_is_taken_up_and_worse_ones_do_no_harm() {
     let toy = Toy::new(Space::reals(10, -5.0, 5.0), bowl);
-    for kind in builtin() {
+    for kind in searchers() {
         let population = (kind.default_population)(&toy);
         let mut algorithm = create(&kind, "", toy.setup(population, 1)).unwrap();
         let abroad = &mut Stream::new(2);
@@ -86,5 +91,55 @@ fn a_better_migrant_is_taken_up_and_worse_ones_do_no_harm() {
         toy.generation(&mut *algorithm, 0);
         algorithm.immigrate(&toy, &[toy.score(vec![1.0; 10].into(), 0)]);
         assert_eq!(toy.search(&mut *algorithm, 1).score, 0.0, "{}", kind.name);
+    }
+}
+
+/// The sum of squares of the genes' running sums: a narrow valley that lies along no axis.
+fn valley(genes: &[f64]) -> Outcome {
+    let sums = genes.iter().scan(0.0, |sum, gene| {
+        *sum += gene - 1.0;
+        Some(*sum * *sum)
+    });
+    Outcome::new(sums.zip(1..).map(|(square, rank)| square * f64::from(rank * rank * rank)).sum())
+}
+
+fn reached(name: &str, keys: &str, toy: &Toy, evaluations: usize) -> f64 {
+    let setup = toy.setup((kind(name).default_population)(toy), 1);
+    toy.search(&mut *create(&kind(name), keys, setup).unwrap(), evaluations).score
+}
+
+#[test]
+fn cmaes_learns_correlations_unless_it_is_diagonal() {
+    let toy = Toy::new(Space::reals(10, -5.0, 5.0), valley);
+    assert!(reached("cmaes", "", &toy, 4000) < 1e-8);
+    assert!(reached("cmaes", "diagonal = true", &toy, 4000) > 1e-4);
+}
+
+#[test]
+fn cmaes_searches_a_long_genome() {
+    assert!(reached("cmaes", "", &Toy::new(Space::reals(300, -5.0, 5.0), bowl), 20_000) < 1e-2);
+}
+
+#[test]
+fn restarts_leave_local_optima() {
+    let ripples = |genes: &[f64]| {
+        let ripple = |x: &f64| 10.0 * (1.0 - libm::cos(std::f64::consts::TAU * x));
+        Outcome::new(bowl(genes).score + genes.iter().map(ripple).sum::<f64>())
+    };
+    let toy = Toy::new(Space::reals(4, -5.0, 5.0), ripples);
+    assert!(reached("cmaes", "", &toy, 60_000) < 1e-8);
+    assert!(reached("cmaes", "restarts = false", &toy, 5000) > 0.5);
+}
+
+#[test]
+fn under_heavy_noise_spsa_refines_a_start_and_cmaes_does_not_run_away() {
+    let block = Block::Genes { gene: Gene::integer(-300, 300), length: 40, spread: Some(20.0) };
+    let starts = [(0..40).map(|gene| [21.0, -19.0][gene % 2]).collect::<Genome>()];
+    let loss = bowl(&starts[0]).score;
+    let toy = Toy { noise: 5.0 * loss, ..Toy::new(Space::new(vec![block]), bowl) };
+    for (name, most) in [("spsa", 0.3), ("cmaes", 2.0)] {
+        let setup = Setup { starts: &starts, ..toy.setup(33, 1) };
+        let share = toy.search(&mut *create(&kind(name), "", setup).unwrap(), 20_000).score / loss;
+        assert!(share < most, "{name}: {share}");
     }
 }
