@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::rules::{Move, Player, Round};
 use super::table::{self, Cursor};
-use crate::algorithm::{Algorithm, Setup};
+use crate::algorithm::{Algorithm, AlgorithmKind, Setup};
 use crate::algorithms;
 use crate::episode::{Cancel, Episode, Failure, Outcome};
 use crate::fitness::{Fitness, Goal, Scored};
@@ -20,6 +20,16 @@ pub const ALGORITHMS: [&str; 2] = ["ga", "sa"];
 pub const EVALUATIONS: (u32, u32) = (GA_POPULATION as u32, 10_000);
 pub const USUAL_EVALUATIONS: u32 = 400;
 const GA_POPULATION: usize = 20;
+
+fn kind(name: &str) -> AlgorithmKind {
+    let kind = algorithms::builtin().into_iter().find(|kind| kind.name == name);
+    kind.expect("both algorithms are built in")
+}
+
+/// How often the algorithms have changed since their first versions.
+pub fn revisions() -> u32 {
+    ALGORITHMS.map(|name| kind(name).version - 1).iter().sum()
+}
 
 /// A learner's genes.
 #[derive(Clone, Copy)]
@@ -42,8 +52,7 @@ impl Plan {
             "ga" => (json!({"selection": "sus"}), GA_POPULATION),
             _ => (json!({"cooling": self.evaluations}), 1),
         };
-        let kind = algorithms::builtin().into_iter().find(|kind| kind.name == self.algorithm);
-        let create = kind.expect("both algorithms are built in").create;
+        let create = kind(self.algorithm).create;
         let setup = Setup { problem, population, stream, starts: &[] };
         let search = Node::root(settings).table().and_then(|mut table| create(&mut table, setup));
         (search.expect("the settings are in range"), population)

@@ -46,7 +46,8 @@ impl ProblemKind for Kind {
     }
 
     fn version(&self) -> u32 {
-        1
+        // A learner's outcomes change with its algorithms.
+        1 + learner::revisions()
     }
 
     fn build(&self, settings: &mut Table, files: &Files) -> Result<Box<dyn Problem>, Invalid> {
