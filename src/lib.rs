@@ -14,6 +14,7 @@ mod session;
 mod show;
 mod signals;
 mod subject;
+mod terminal;
 
 use std::process::ExitCode;
 use std::sync::Arc;

@@ -10,8 +10,10 @@ mod extend;
 mod fit;
 mod init;
 mod list;
+mod play;
 mod problems;
 mod remove;
+mod replay;
 mod resume;
 mod run;
 mod serve;
@@ -95,6 +97,10 @@ enum Command {
     Export(export::Export),
     /// Scores one genome
     Eval(eval::Eval),
+    /// Shows one episode in the terminal
+    Replay(replay::Replay),
+    /// Lets you play against the machine
+    Play(play::Play),
     /// Fits a problem's model to your own recordings
     Fit(fit::Fit),
     /// Lists the problems, or shows one's settings and presets
@@ -129,6 +135,8 @@ impl Command {
             Self::Best(command) => command.execute(context).await,
             Self::Export(command) => command.execute(context).await,
             Self::Eval(command) => command.execute(context),
+            Self::Replay(command) => command.execute(context),
+            Self::Play(command) => command.execute(context),
             Self::Fit(command) => command.execute(context),
             Self::Problems(command) => command.execute(context),
             Self::Algorithms(command) => command.execute(context),

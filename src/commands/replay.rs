@@ -1,0 +1,52 @@
+//! `archipel replay`.
+
+use std::io;
+
+use archipel_common::episode::Episode;
+use archipel_common::limits;
+
+use crate::console::{Context, print_json};
+use crate::fault::Fault;
+use crate::subject::Subject;
+use crate::terminal;
+
+const KEYS: &str = "\
+Keys:
+  space               pause, play, or start again
+  left, right         a frame back or on; Page Up and Page Down: 50 frames
+  Home, End           the first or the last frame
+  +, -                faster, slower
+  q                   leave
+
+Without a terminal it prints every frame as plain text.";
+
+#[derive(clap::Args)]
+#[command(after_help = KEYS)]
+pub struct Replay {
+    #[command(flatten)]
+    subject: Subject,
+    /// Which episode, numbered as `archipel eval --out` lists them
+    #[arg(long, value_name = "N", default_value = "0", value_parser = clap::value_parser!(u32).range(0..i64::from(limits::EPISODES)))]
+    episode: u32,
+}
+
+impl Replay {
+    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+        let spec = self.subject.load(&context.registry, false)?;
+        let genome = self.subject.genome(&spec)?;
+        let episode = Episode::validation(spec.seed, self.episode);
+        let replay = spec.problem.problem.replay(&genome, episode).ok_or_else(|| {
+            Fault::input(
+                format!("`{}` has no replay", self.subject.problem),
+                "`archipel eval` with `--episodes 1` gives an episode's figures",
+            )
+        })?;
+        if context.json {
+            print_json(&terminal::frames_document(&replay))
+        } else if terminal::can_draw() {
+            terminal::animate(&replay).map_err(terminal::fault)?.into_result()
+        } else {
+            terminal::print_frames(&replay, io::stdout().lock()).map_err(terminal::fault)
+        }
+    }
+}

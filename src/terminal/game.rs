@@ -1,0 +1,79 @@
+//! Lets a person, or a program on a pipe, play a game.
+
+use std::io;
+use std::time::Instant;
+
+use archipel_common::view::{Game, Key};
+use crossterm::event::KeyCode;
+
+use super::events::{Event, Events};
+use super::layout::Scene;
+use super::screen::with_screen;
+use super::{Ending, fault};
+use crate::console::print_text;
+use crate::fault::Fault;
+
+/// Plays until the person leaves. A finished game stays in sight until then.
+pub fn play(game: &mut dyn Game) -> io::Result<Ending> {
+    with_screen(|screen, events| {
+        let mut ticked_at = Instant::now();
+        loop {
+            let footer = if game.is_over() { "The game is over | q quit" } else { "q quit" };
+            screen.draw(&Scene {
+                frame: &game.frame(),
+                legend: &[],
+                footer,
+                footer_yields: true,
+            })?;
+            let due = game.pace().filter(|_| !game.is_over()).map(|pace| ticked_at + pace);
+            match events.next(due)? {
+                Event::End(ending) => return Ok(ending),
+                Event::Key(code) if !game.is_over() => {
+                    key(code).into_iter().for_each(|key| game.press(key))
+                }
+                _ => {}
+            }
+            // Keys never put off a tick, or holding one down would stop the game's clock.
+            match due {
+                Some(due) if Instant::now() < due => continue,
+                Some(_) if !game.is_over() => game.tick(),
+                _ => {}
+            }
+            ticked_at = Instant::now();
+        }
+    })
+}
+
+fn key(code: KeyCode) -> Option<Key> {
+    Some(match code {
+        KeyCode::Left => Key::Left,
+        KeyCode::Right => Key::Right,
+        KeyCode::Up => Key::Up,
+        KeyCode::Down => Key::Down,
+        KeyCode::Enter => Key::Char('\n'),
+        KeyCode::Char(character) => Key::Char(character.to_ascii_lowercase()),
+        _ => return None,
+    })
+}
+
+/// Answers each line of standard input with a line, at once, until the game or the input ends.
+pub fn play_lines(game: &mut dyn Game) -> Result<Ending, Fault> {
+    let (events, mut number) = (Events::lines().map_err(fault)?, 0u64);
+    while !game.is_over() {
+        let line = match events.next(None).map_err(fault)? {
+            Event::Line(line) => line,
+            Event::End(ending) => return Ok(ending),
+            Event::Key(_) | Event::Wake => continue,
+        };
+        number += 1;
+        match line.trim_start_matches('\u{feff}').trim() {
+            "" => {}
+            "q" | "Q" => break,
+            line => {
+                let place = || format!("standard input, line {number}");
+                print_text(&game.reply(line).map_err(|invalid| invalid.within(&place()))?)?;
+            }
+        }
+    }
+    Ok(Ending::Done)
+}
