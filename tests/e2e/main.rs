@@ -1,0 +1,14 @@
+//! Tests that drive the real binary: processes, sockets and SQLite. They are one program, since
+//! each more would have to be linked.
+
+mod access;
+mod commands;
+mod digests;
+mod faults;
+mod input;
+mod limits;
+mod protocol;
+mod recovery;
+mod steering;
+mod store;
+mod support;

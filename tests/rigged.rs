@@ -1,0 +1,94 @@
+//! `archipel` with one more problem, whose simulator misbehaves as its environment says. The
+//! end-to-end tests and the cluster benchmark start it.
+
+use std::env;
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use archipel::{Candidate, Episode, Error, Outcome, Parameter, Problem, Registry};
+
+struct Rigged {
+    /// How long an episode of the search takes.
+    sleep: Duration,
+    /// Added to every score.
+    skew: f64,
+    version: u32,
+    /// Whether it panics on some candidates.
+    panics: bool,
+    /// A file that gets a line when an episode of the search begins, and one when it ends.
+    log: Option<PathBuf>,
+    /// A file without which no episode of the search ends.
+    gate: Option<PathBuf>,
+}
+
+impl Problem for Rigged {
+    fn name(&self) -> &str {
+        "rigged"
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![Parameter::real("x", -1.0..=1.0), Parameter::real("y", -1.0..=1.0)]
+    }
+
+    fn noisy(&self) -> bool {
+        true
+    }
+
+    fn version(&self) -> Option<u32> {
+        Some(self.version)
+    }
+
+    fn probe(&self) -> bool {
+        true
+    }
+
+    fn play(&self, candidate: &Candidate, episode: &Episode) -> Result<Outcome, Error> {
+        let (x, y) = (candidate.real("x"), candidate.real("y"));
+        let is_search = episode.seed() >> 62 == 0;
+        if is_search {
+            assert!(!self.panics || x < 0.5, "x is too large");
+            self.note("begin", x, episode)?;
+            if !self.dawdle(episode) {
+                return Err("cancelled".into());
+            }
+            self.note("end", x, episode)?;
+        }
+        Ok(Outcome::new(x * x + y * y + episode.stream().unit() / 10.0 + self.skew))
+    }
+}
+
+impl Rigged {
+    /// Says whether the episode is still wanted.
+    fn dawdle(&self, episode: &Episode) -> bool {
+        const GLANCE: Duration = Duration::from_millis(100);
+        let end = Instant::now() + self.sleep;
+        while !episode.is_cancelled() {
+            match end.checked_duration_since(Instant::now()) {
+                Some(left) => std::thread::sleep(left.min(GLANCE)),
+                None if self.gate.as_ref().is_none_or(|gate| gate.exists()) => return true,
+                None => std::thread::sleep(GLANCE / 10),
+            }
+        }
+        false
+    }
+
+    fn note(&self, event: &str, x: f64, episode: &Episode) -> std::io::Result<()> {
+        let Some(log) = &self.log else { return Ok(()) };
+        let line = format!("{event} {x} {}\n", episode.seed());
+        File::options().append(true).create(true).open(log)?.write_all(line.as_bytes())
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    let number = |name| env::var(name).map_or(0.0, |text| text.parse().expect("a number"));
+    archipel::main(Registry::builtin().with(Rigged {
+        sleep: Duration::from_secs_f64(number("RIGGED_SLEEP_MS") / 1000.0),
+        skew: number("RIGGED_SKEW"),
+        version: number("RIGGED_VERSION") as u32,
+        panics: number("RIGGED_PANICS") != 0.0,
+        log: env::var_os("RIGGED_LOG").map(Into::into),
+        gate: env::var_os("RIGGED_GATE").map(Into::into),
+    }))
+}
