@@ -14,9 +14,20 @@ fn names(list: &Value) -> Vec<&str> {
 }
 
 fn specs_in(folder: &Path) -> Vec<PathBuf> {
-    let is_spec = |path: &PathBuf| path.extension().is_some_and(|end| end == "toml") && std::fs::read_to_string(path).unwrap().contains("[problem]");
+    let is_spec = |path: &PathBuf| {
+        path.extension().is_some_and(|end| end == "toml")
+            && std::fs::read_to_string(path).unwrap().contains("[problem]")
+    };
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { specs_in(&path) } else { Some(path).into_iter().filter(is_spec).collect() }).collect()
+    paths
+        .flat_map(|path| {
+            if path.is_dir() {
+                specs_in(&path)
+            } else {
+                Some(path).into_iter().filter(is_spec).collect()
+            }
+        })
+        .collect()
 }
 
 #[test]
@@ -27,11 +38,19 @@ fn every_example_runs() {
     for spec in specs {
         let folder = spec.parent().unwrap();
         let is_rust = folder.join("main.rs").exists();
-        lab.program = if is_rust { example(folder.file_name().unwrap().to_str().unwrap()) } else { archipel.clone() };
+        lab.program = if is_rust {
+            example(folder.file_name().unwrap().to_str().unwrap())
+        } else {
+            archipel.clone()
+        };
         let mut command = lab.command(&format!("run {BRIEFLY} --json"));
         command.arg(&spec);
         let result = Process::spawn(command).wait().expect_status(0).json();
-        assert!(result["best"]["validation"]["mean"].is_number() && result["failures"] == 0, "{}: {result}", spec.display());
+        assert!(
+            result["best"]["validation"]["mean"].is_number() && result["failures"] == 0,
+            "{}: {result}",
+            spec.display()
+        );
     }
 }
 
@@ -45,7 +64,11 @@ fn init_prints_a_spec_that_runs_for_every_problem_and_best_feeds_eval() {
         assert_eq!(lab.json("check checked.toml"), lab.json("check spec.toml"));
         let result = lab.json(&format!("run spec.toml {BRIEFLY}"));
         lab.write("best.json", lab.run(&format!("best {}", result["run"].as_str().unwrap())));
-        assert_eq!(lab.json("eval spec.toml --genome best.json --episodes 1")["mean"], result["best"]["validation"]["mean"], "{name}");
+        assert_eq!(
+            lab.json("eval spec.toml --genome best.json --episodes 1")["mean"],
+            result["best"]["validation"]["mean"],
+            "{name}"
+        );
     }
 }
 
@@ -59,22 +82,39 @@ fn a_result_has_the_documented_shape_and_its_baselines_play_the_winners_games() 
         "run": "1", "name": "small", "seed": 1, "state": "finished", "stopped_by": "generations",
         "generations": 3, "evaluations": 24, "episodes": 48, "failures": 0, "reproducible": true,
     });
-    expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&result[key], value, "{key}"));
+    expected
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(key, value)| assert_eq!(&result[key], value, "{key}"));
     assert_eq!(result["best"]["validation"]["episodes"], 30);
 
-    let preset = lab.json("eval tetris --set height=6 --genome dellacherie --episodes 30 --out games.csv");
-    let baseline = result["baselines"].as_array().unwrap().iter().find(|baseline| baseline["name"] == "dellacherie").unwrap();
+    let preset =
+        lab.json("eval tetris --set height=6 --genome dellacherie --episodes 30 --out games.csv");
+    let baseline = result["baselines"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|baseline| baseline["name"] == "dellacherie")
+        .unwrap();
     assert_eq!((&baseline["mean"], &baseline["stderr"]), (&preset["mean"], &preset["stderr"]));
     let games = lab.read("games.csv");
-    let scores = games.lines().skip(1).map(|row| row.split(',').nth(2).unwrap().parse::<f64>().unwrap());
+    let scores =
+        games.lines().skip(1).map(|row| row.split(',').nth(2).unwrap().parse::<f64>().unwrap());
     assert_eq!(scores.sum::<f64>() / 30.0, preset["mean"]);
-    assert_has(&lab.run("status 1"), &["30 held-out episodes", "winner", "dellacherie", "el-tetris", "±", "holes"]);
+    assert_has(
+        &lab.run("status 1"),
+        &["30 held-out episodes", "winner", "dellacherie", "el-tetris", "±", "holes"],
+    );
 }
 
 #[test]
 fn each_stop_rule_ends_a_run() {
     let lab = Lab::new();
-    lab.write("spec.toml", "[problem]\nkind = 'function'\n[[islands]]\nalgorithm = 'ga'\npopulation = 10");
+    lab.write(
+        "spec.toml",
+        "[problem]\nkind = 'function'\n[[islands]]\nalgorithm = 'ga'\npopulation = 10",
+    );
     let stopped = |rule: &str, value| {
         let result = lab.json(&format!("run spec.toml --set stop.{rule}={value}"));
         assert_eq!(result["stopped_by"], rule);
@@ -92,12 +132,18 @@ fn each_stop_rule_ends_a_run() {
 fn both_tables_are_exported_in_each_format() {
     let lab = Lab::rigged();
     lab.run("run spec.toml --set evaluation.record=all");
-    for (table, rows, columns) in [("history", 40, "generation,island,algorithm,best"), ("evaluations", 160, "failure,x,y")] {
+    for (table, rows, columns) in
+        [("history", 40, "generation,island,algorithm,best"), ("evaluations", 160, "failure,x,y")]
+    {
         let export = format!("export 1 --table {table}");
-        let (csv, lines, array) = (lab.run(&export), lab.run(&format!("{export} --format jsonl")), lab.json(&export));
+        let (csv, lines, array) =
+            (lab.run(&export), lab.run(&format!("{export} --format jsonl")), lab.json(&export));
         assert_has(csv.lines().next().unwrap(), &[columns]);
         assert_eq!((csv.lines().count(), array.as_array().unwrap().len()), (rows + 1, rows));
-        assert_eq!(lines.lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>(), *array.as_array().unwrap());
+        assert_eq!(
+            lines.lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>(),
+            *array.as_array().unwrap()
+        );
     }
     lab.run("run spec.toml");
     assert_has(&lab.fail("export 2 --table evaluations", 2), &["record = \"all\""]);
@@ -109,8 +155,12 @@ fn a_long_history_is_thinned_and_reaches_the_end() {
     lab.write("spec.toml", "[problem]\nkind = 'function'\n[[islands]]\nalgorithm = 'ga'\npopulation = 4\n[stop]\ngenerations = 5003");
     lab.run("run spec.toml");
     let history = lab.json("export 1");
-    let generations: Vec<u64> = history.as_array().unwrap().iter().map(|row| row["generation"].as_u64().unwrap()).collect();
-    assert_eq!(generations, (1..=64).chain((72..=5000).step_by(8)).chain([5003]).collect::<Vec<_>>());
+    let generations: Vec<u64> =
+        history.as_array().unwrap().iter().map(|row| row["generation"].as_u64().unwrap()).collect();
+    assert_eq!(
+        generations,
+        (1..=64).chain((72..=5000).step_by(8)).chain([5003]).collect::<Vec<_>>()
+    );
 }
 
 #[test]

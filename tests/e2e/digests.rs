@@ -28,7 +28,8 @@ fn one_digest(problem: &str) {
     let lab = Lab::new();
     lab.write("spec.toml", format!("[problem]\n{problem}\n{SEARCH}"));
     let cluster = lab.serve("");
-    let mut workers = vec![cluster.worker(""), cluster.worker(""), cluster.worker("ARCHIPEL_SIMD=off")];
+    let mut workers =
+        vec![cluster.worker(""), cluster.worker(""), cluster.worker("ARCHIPEL_SIMD=off")];
     let run = cluster.submit(&format!("spec.toml {ENDLESS}"));
     cluster.advance(&run);
     workers.push(cluster.worker(""));
@@ -79,7 +80,8 @@ fn a_local_run_that_others_join() {
     let mut run = lab.spawn(&format!("run spec.toml --json --threads 0 --listen {}:0", lab.host));
     run.wait_to_say("no worker is connected");
     let said = run.stderr();
-    let address = said.lines().find_map(|line| line.strip_prefix("Listening for workers on ")).unwrap();
+    let address =
+        said.lines().find_map(|line| line.strip_prefix("Listening for workers on ")).unwrap();
     let _worker = lab.spawn(&format!("worker --coordinator {address}"));
     lab.assert_undisturbed(&run.wait().expect_status(0).json(), "spec.toml");
 }

@@ -60,7 +60,8 @@ fn a_worker_is_frozen_and_later_woken() {
 fn a_worker_is_a_hundred_times_slower() {
     let lab = Lab::rigged();
     let cluster = lab.serve("");
-    let _workers = [cluster.worker("RIGGED_SLEEP_MS=2"), cluster.worker("RIGGED_SLEEP_MS=200 RIGGED_LOG=log")];
+    let _workers =
+        [cluster.worker("RIGGED_SLEEP_MS=2"), cluster.worker("RIGGED_SLEEP_MS=200 RIGGED_LOG=log")];
     let run = start(&cluster);
     wait_until("its batches to be doubled", || cluster.metric("retries_total") > 0.0);
     assert_has(&lab.read("log"), &["end"]);
@@ -74,7 +75,9 @@ fn all_workers_are_gone_for_a_while() {
     let (first, run) = ([cluster.worker(STEADY), cluster.worker(STEADY)], start(&cluster));
     cluster.advance(&run);
     drop(first);
-    wait_until("the status to say why", || cluster.status(&run)["notices"].to_string().contains("no worker is connected"));
+    wait_until("the status to say why", || {
+        cluster.status(&run)["notices"].to_string().contains("no worker is connected")
+    });
     let _second = cluster.worker(STEADY);
     assert_unharmed(&cluster, &run);
 }
@@ -83,7 +86,9 @@ fn all_workers_are_gone_for_a_while() {
 fn relay(listener: TcpListener, target: String, silenced: Arc<AtomicUsize>) {
     for (number, near) in listener.incoming().flatten().enumerate() {
         let Ok(far) = TcpStream::connect(&target) else { return };
-        for (mut from, mut to) in [(near.try_clone().unwrap(), far.try_clone().unwrap()), (far, near)] {
+        for (mut from, mut to) in
+            [(near.try_clone().unwrap(), far.try_clone().unwrap()), (far, near)]
+        {
             let silenced = silenced.clone();
             to.set_nodelay(true).unwrap();
             std::thread::spawn(move || {
@@ -102,8 +107,12 @@ fn relay(listener: TcpListener, target: String, silenced: Arc<AtomicUsize>) {
 fn the_only_connection_goes_silent_without_closing() {
     let lab = Lab::rigged();
     let mut cluster = lab.serve("--lease 2s");
-    let (listener, silenced) = (TcpListener::bind((lab.host, 0)).unwrap(), Arc::new(AtomicUsize::new(0)));
-    let mut worker = lab.spawn(&format!("{STEADY} worker --threads 1 --coordinator {}", listener.local_addr().unwrap()));
+    let (listener, silenced) =
+        (TcpListener::bind((lab.host, 0)).unwrap(), Arc::new(AtomicUsize::new(0)));
+    let mut worker = lab.spawn(&format!(
+        "{STEADY} worker --threads 1 --coordinator {}",
+        listener.local_addr().unwrap()
+    ));
     let (target, switch) = (cluster.grpc.clone(), silenced.clone());
     std::thread::spawn(|| relay(listener, target, switch));
     let run = start(&cluster);
@@ -121,7 +130,10 @@ fn a_worker_whose_simulator_disagrees_gets_no_work() {
     let _odd = [cluster.worker("RIGGED_SKEW=1e-9"), cluster.worker("RIGGED_VERSION=2")];
     let run = start(&cluster);
     wait_until("both refusals", || cluster.status(&run)["notices"].as_array().unwrap().len() == 2);
-    assert_has(&lab.run(&cluster.at("workers")), &["disagrees with the run's on known episodes", "is version 2"]);
+    assert_has(
+        &lab.run(&cluster.at("workers")),
+        &["disagrees with the run's on known episodes", "is version 2"],
+    );
     let _steady = cluster.worker(STEADY);
     assert_unharmed(&cluster, &run);
     assert!(workers(&cluster)[..2].iter().all(|worker| worker["episodes"] == 0));
@@ -137,7 +149,11 @@ fn a_long_episode_is_pre_empted_ten_times_and_still_counts() {
         wait_until("the worker to be missed", || workers(&cluster).is_empty());
     }
     let log = lab.read("log");
-    assert_eq!(log, format!("{}\n", log.lines().next().unwrap()).repeat(10), "it is the same episode each time");
+    assert_eq!(
+        log,
+        format!("{}\n", log.lines().next().unwrap()).repeat(10),
+        "it is the same episode each time"
+    );
     let _steady = cluster.worker(STEADY);
     assert_unharmed(&cluster, &run);
     assert_eq!(cluster.status(&run)["failures"], 0);

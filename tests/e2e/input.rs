@@ -29,7 +29,10 @@ fn bad_arguments_name_themselves() {
     lab.write("genome.json", "[1,\n 2]");
     for (line, parts) in [
         ("run missing.toml", ["`missing.toml`", "archipel init"]),
-        ("run spec.toml --set stop.generation=5", ["--set stop.generation=5", "did you mean `generations`"]),
+        (
+            "run spec.toml --set stop.generation=5",
+            ["--set stop.generation=5", "did you mean `generations`"],
+        ),
         ("run spec.toml --set stop", ["`stop`", "KEY=VALUE"]),
         ("run spec.toml --threads 0", ["--threads 0", "1 or more"]),
         ("eval tetriss", ["`tetriss`", "did you mean `tetris`"]),
@@ -50,8 +53,13 @@ fn bad_arguments_name_themselves() {
 fn a_spec_reads_alike_however_it_is_saved() {
     let lab = Lab::rigged();
     let clean = lab.run("check spec.toml");
-    let utf16: Vec<u8> = format!("\u{feff}{RIGGED}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in [format!("\u{feff}{}", RIGGED.replace('\n', "\r\n\r\n")).into_bytes(), RIGGED.to_uppercase().into_bytes(), utf16] {
+    let utf16: Vec<u8> =
+        format!("\u{feff}{RIGGED}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [
+        format!("\u{feff}{}", RIGGED.replace('\n', "\r\n\r\n")).into_bytes(),
+        RIGGED.to_uppercase().into_bytes(),
+        utf16,
+    ] {
         lab.write("saved.toml", saved);
         assert_eq!(lab.run("check saved.toml"), clean);
     }

@@ -31,20 +31,32 @@ fn a_coordinator_holds_other_clients_to_the_limits_and_opens_no_file_for_them() 
     lab.write("genome.json", "[0, 0, 0, 0, 0, 0, 0, 0, 0, 0]");
     let cluster = lab.serve("");
     Runtime::new().unwrap().block_on(async {
-        let mut client = RunServiceClient::connect(format!("http://{}", cluster.grpc)).await.unwrap();
-        let with_file = |bytes| Some(Files { contents: [("file".into(), vec![0; bytes])].into(), ..Files::default() });
+        let mut client =
+            RunServiceClient::connect(format!("http://{}", cluster.grpc)).await.unwrap();
+        let with_file = |bytes| {
+            Some(Files { contents: [("file".into(), vec![0; bytes])].into(), ..Files::default() })
+        };
         let plain = SubmitRequest { spec: FUNCTION.into(), ..SubmitRequest::default() };
         for (request, reason) in [
             (SubmitRequest { files: with_file((64 << 20) + 1), ..plain.clone() }, "64 MiB"),
             (SubmitRequest { files: with_file(128 << 20), ..plain.clone() }, "134217728"),
-            (SubmitRequest { overrides: vec!["start.0.genome=./genome.json".into()], ..plain.clone() }, "did not come with the spec"),
+            (
+                SubmitRequest {
+                    overrides: vec!["start.0.genome=./genome.json".into()],
+                    ..plain.clone()
+                },
+                "did not come with the spec",
+            ),
         ] {
             assert_has(client.submit(request).await.unwrap_err().message(), &[reason]);
         }
         for _ in 0..1000 {
             client.submit(plain.clone()).await.unwrap();
         }
-        assert_has(client.submit(plain).await.unwrap_err().message(), &["limit of 1000 running and paused runs"]);
+        assert_has(
+            client.submit(plain).await.unwrap_err().message(),
+            &["limit of 1000 running and paused runs"],
+        );
     });
 }
 
@@ -74,7 +86,8 @@ fn watchers_that_do_not_read_or_vanish_hold_nothing_up() {
     watchers[1].kill();
     let runtime = Runtime::new().unwrap();
     let _unread = runtime.block_on(async {
-        let mut client = RunServiceClient::connect(format!("http://{}", cluster.grpc)).await.unwrap();
+        let mut client =
+            RunServiceClient::connect(format!("http://{}", cluster.grpc)).await.unwrap();
         client.watch_run(WatchRunRequest { id: run.clone() }).await.unwrap()
     });
     cluster.advance(&run);

@@ -13,7 +13,8 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 
 use crate::support::{Cluster, ENDLESS, Lab, assert_has, wait_until};
 
-const SPEC: &str = "[problem]\nkind = 'function'\n[[islands]]\ncount = 2\npopulation = 8\n[stop]\ngenerations = 1";
+const SPEC: &str =
+    "[problem]\nkind = 'function'\n[[islands]]\ncount = 2\npopulation = 8\n[stop]\ngenerations = 1";
 
 /// A real pool on a real connection, with each report replaced by what `forge` makes of it.
 struct Forger {
@@ -22,19 +23,29 @@ struct Forger {
 }
 
 impl Forger {
-    fn join(cluster: &Cluster, change: fn(&mut Hello), forge: impl Fn(Report) -> Vec<Report> + Send + Sync + 'static) -> Result<Self, tonic::Status> {
-        let (runtime, pool) = (Runtime::new().unwrap(), Pool::new(1, Abilities { registry: Registry::builtin(), offers: Vec::new() }));
+    fn join(
+        cluster: &Cluster,
+        change: fn(&mut Hello),
+        forge: impl Fn(Report) -> Vec<Report> + Send + Sync + 'static,
+    ) -> Result<Self, tonic::Status> {
+        let (runtime, pool) = (
+            Runtime::new().unwrap(),
+            Pool::new(1, Abilities { registry: Registry::builtin(), offers: Vec::new() }),
+        );
         let (outbox, outbound) = tokio::sync::mpsc::unbounded_channel();
         let send = move |message| _ = outbox.send(WorkRequest { message: Some(message) });
         let mut hello = pool.hello("forger");
         change(&mut hello);
         send(Message::Hello(hello));
         let mut inbound = runtime.block_on(async {
-            let mut client = WorkServiceClient::connect(format!("http://{}", cluster.grpc)).await.unwrap();
+            let mut client =
+                WorkServiceClient::connect(format!("http://{}", cluster.grpc)).await.unwrap();
             client.work(UnboundedReceiverStream::new(outbound)).await
         })?;
         let outlet = move |message| match message {
-            Message::Report(report) => forge(report).into_iter().map(Message::Report).for_each(&send),
+            Message::Report(report) => {
+                forge(report).into_iter().map(Message::Report).for_each(&send)
+            }
             other => send(other),
         };
         pool.start(Box::new(outlet)).unwrap();
@@ -69,7 +80,10 @@ fn only_the_first_result_counts_and_doubled_late_or_unknown_ones_are_ignored() {
     let earlier = Mutex::new(Report::default());
     let forge = move |report: Report| {
         let false_copy = Report { scores: vec![-1.0; report.scores.len()], ..report.clone() };
-        let unknown = Report { span: report.span.map(|span| Span { round: !span.round, ..span }), ..false_copy.clone() };
+        let unknown = Report {
+            span: report.span.map(|span| Span { round: !span.round, ..span }),
+            ..false_copy.clone()
+        };
         let late = std::mem::replace(&mut *earlier.lock().unwrap(), false_copy.clone());
         vec![unknown, report, false_copy, late]
     };
@@ -85,7 +99,10 @@ fn malformed_results_are_refused() {
         (|report| report.scores[0] = f64::NAN, "the score is NaN"),
         (|report| report.violations = vec![-1.0; report.scores.len()], "the violation is -1"),
         (|report| report.steps.clear(), "lists differ in length"),
-        (|report| (report.scores, report.steps) = (vec![0.0; 999], vec![1; 999]), "999 results for 1 episodes"),
+        (
+            |report| (report.scores, report.steps) = (vec![0.0; 999], vec![1; 999]),
+            "999 results for 1 episodes",
+        ),
         (|report| report.span.as_mut().unwrap().count = u32::MAX, "for 4294967295 episodes"),
         (|report| report.seconds = f64::NAN, "NaN seconds"),
         (|report| report.metrics = vec![Default::default(); 2], "lists differ in length"),

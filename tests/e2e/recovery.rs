@@ -53,7 +53,9 @@ fn a_killed_local_run_keeps_the_finished_episodes_of_its_generation() {
     let lab = Lab::rigged();
     let spec = "spec.toml --set stop.generations=1 --set evaluation.episodes=50";
     let mut run = lab.spawn(&format!("RIGGED_SLEEP_MS=50 RIGGED_LOG=first run {spec} --threads 1"));
-    wait_until("a checkpoint with outcomes", || lab.read("first").contains("end") && lab.json("status 1")["seconds"].as_f64().unwrap() > 2.0);
+    wait_until("a checkpoint with outcomes", || {
+        lab.read("first").contains("end") && lab.json("status 1")["seconds"].as_f64().unwrap() > 2.0
+    });
     run.kill();
     assert_has(&lab.run("status 1"), &["no process is computing it"]);
     let result = lab.json(&format!("RIGGED_LOG=second run {spec} --resume"));
@@ -66,7 +68,9 @@ fn a_killed_local_run_keeps_the_finished_episodes_of_its_generation() {
 fn a_signal_saves_a_local_run_and_says_how_to_go_on() {
     let lab = Lab::rigged();
     let mut generations = 0;
-    for (line, signal) in [(format!("run spec.toml {ENDLESS}"), Signal::INT), ("resume 1".into(), Signal::TERM)] {
+    for (line, signal) in
+        [(format!("run spec.toml {ENDLESS}"), Signal::INT), ("resume 1".into(), Signal::TERM)]
+    {
         let process = lab.spawn(&format!("RIGGED_SLEEP_MS=1 {line} --json"));
         wait_until("progress", || stored_generations(&lab) > generations);
         process.signal(signal);
@@ -76,7 +80,10 @@ fn a_signal_saves_a_local_run_and_says_how_to_go_on() {
         assert_eq!(output.json()["state"], "paused");
         generations = stored_generations(&lab);
     }
-    lab.assert_undisturbed(&lab.json(&format!("extend 1 --set stop.generations={}", generations + 20)), "spec.toml");
+    lab.assert_undisturbed(
+        &lab.json(&format!("extend 1 --set stop.generations={}", generations + 20)),
+        "spec.toml",
+    );
     assert_eq!(lab.json("run spec.toml --resume")["run"], "2", "there is nothing to resume");
 }
 
@@ -85,7 +92,9 @@ fn a_stopped_coordinator_loses_nothing() {
     let lab = Lab::rigged();
     let cluster = lab.serve("--threads 1");
     let run = cluster.submit(&format!("spec.toml {ENDLESS}"));
-    let seen = wait_for("progress", || cluster.status(&run)["generations"].as_u64().filter(|&seen| seen > 0));
+    let seen = wait_for("progress", || {
+        cluster.status(&run)["generations"].as_u64().filter(|&seen| seen > 0)
+    });
     cluster.server.signal(Signal::TERM);
     cluster.server.wait().expect_status(0);
     assert!(stored_generations(&lab) >= seen);

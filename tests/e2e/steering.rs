@@ -8,7 +8,12 @@ fn a_hundred_generations_extended_by_a_hundred_equal_two_hundred() {
     lab.run("run spec.toml --set stop.generations=100");
     let extended = lab.json("extend 1 --set stop.generations=200");
     assert_same(&extended, &lab.json("run spec.toml --set stop.generations=200"));
-    let without_seconds = |run| lab.run(run).lines().map(|row| row.rsplit_once(',').unwrap().0.to_owned()).collect::<Vec<_>>();
+    let without_seconds = |run| {
+        lab.run(run)
+            .lines()
+            .map(|row| row.rsplit_once(',').unwrap().0.to_owned())
+            .collect::<Vec<_>>()
+    };
     assert_eq!(without_seconds("export 1"), without_seconds("export 2"));
     assert_same(&lab.json("extend 1 --set stop.generations=200"), &extended);
 }
@@ -20,8 +25,14 @@ fn extending_drops_the_rule_that_ended_the_run_and_refuses_what_could_not_be_rep
     let extended = lab.json("extend 1 --set stop.generations=30");
     assert_eq!(extended["generations"], 30);
     lab.assert_undisturbed(&extended, "spec.toml");
-    assert_has(&lab.fail("extend 1 --set stop.generations=10", 2), &["already past", "generation 30"]);
-    assert_has(&lab.fail("extend 1 --set islands.0.population=9", 2), &["only `stop.KEY` and `evaluation.KEY`"]);
+    assert_has(
+        &lab.fail("extend 1 --set stop.generations=10", 2),
+        &["already past", "generation 30"],
+    );
+    assert_has(
+        &lab.fail("extend 1 --set islands.0.population=9", 2),
+        &["only `stop.KEY` and `evaluation.KEY`"],
+    );
     assert_has(&lab.fail("extend 1 --set evaluation.episode=9", 2), &["did you mean `episodes`"]);
     assert_eq!(lab.json("status 1"), extended);
 }
@@ -35,10 +46,15 @@ fn a_running_run_is_validated_and_given_more_episodes_and_its_spec_still_reprodu
     let _worker = cluster.worker("RIGGED_SLEEP_MS=1");
     cluster.advance(&run);
     wait_until("a checkpoint", || lab.json("status 1")["best"].is_object());
-    for validated in [cluster.json("validate 1 --episodes 50"), lab.json("validate 1 --episodes 50")] {
+    for validated in
+        [cluster.json("validate 1 --episodes 50"), lab.json("validate 1 --episodes 50")]
+    {
         assert_eq!(validated["state"], "running");
         lab.write("genome.json", validated["best"]["genome"].to_string());
-        assert_eq!(validated["best"]["validation"]["mean"], lab.json("eval spec.toml --genome genome.json --episodes 50")["mean"]);
+        assert_eq!(
+            validated["best"]["validation"]["mean"],
+            lab.json("eval spec.toml --genome genome.json --episodes 50")["mean"]
+        );
     }
     assert!(cluster.status(&run)["best"]["validation"].is_null());
 
@@ -87,7 +103,10 @@ fn two_local_runs_share_a_store_and_another_terminal_steers_them() {
         process
     };
     let (first, second) = (start(0), start(1));
-    assert_has(&lab.fail(&format!("run spec.toml {ENDLESS} --resume"), 1), &["another process is computing run 2"]);
+    assert_has(
+        &lab.fail(&format!("run spec.toml {ENDLESS} --resume"), 1),
+        &["another process is computing run 2"],
+    );
     lab.run("pause 1");
     assert_has(&first.wait().expect_status(130).stderr, &["archipel resume 1"]);
     let result = lab.json("extend 2 --set stop.time=1ms");

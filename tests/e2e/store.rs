@@ -12,12 +12,19 @@ const FILE: &str = ".archipel/archipel.db";
 /// Every file of the store that holds anything.
 fn contents(lab: &Lab) -> BTreeMap<OsString, Vec<u8>> {
     let entries = lab.path(".archipel").read_dir().unwrap().flatten();
-    entries.filter_map(|entry| Some((entry.file_name(), std::fs::read(entry.path()).ok()?))).collect()
+    entries
+        .filter_map(|entry| Some((entry.file_name(), std::fs::read(entry.path()).ok()?)))
+        .collect()
 }
 
 fn assert_refused_and_untouched(lab: &Lab, reason: &str) {
     let before = contents(lab);
-    for line in ["list", "status 1", "run spec.toml", &format!("serve --listen {0}:0 --http {0}:0", lab.host)] {
+    for line in [
+        "list",
+        "status 1",
+        "run spec.toml",
+        &format!("serve --listen {0}:0 --http {0}:0", lab.host),
+    ] {
         assert_has(&lab.fail(line, 1), &[".archipel", reason, "left untouched"]);
     }
     assert!(contents(lab) == before, "the store was changed");
@@ -35,17 +42,27 @@ fn a_full_disk_pauses_the_run_until_there_is_room() {
     let spec = "spec.toml --set evaluation.record=all";
     let run = cluster.submit(&format!("{spec} {ENDLESS}"));
     cluster.advance(&run);
-    let limit = |current| prlimit(Some(cluster.server.pid()), Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
+    let limit = |current| {
+        prlimit(Some(cluster.server.pid()), Resource::Fsize, Rlimit { current, maximum: None })
+            .unwrap()
+    };
     limit(Some(4096));
     wait_until("the pause", || cluster.status(&run)["state"] == "paused");
-    assert_has(cluster.status(&run)["error"].as_str().unwrap(), &["goes on by itself", "free space"]);
+    assert_has(
+        cluster.status(&run)["error"].as_str().unwrap(),
+        &["goes on by itself", "free space"],
+    );
     assert_has(&lab.fail(&cluster.at("submit spec.toml"), 1), &["free space"]);
     wait_until("the workers to rest", || cluster.metric("busy_threads") == 0.0);
     limit(None);
     cluster.advance(&run);
     let result = cluster.finish(&run);
     lab.assert_undisturbed(&result, spec);
-    assert!(lab.run("export 1 --table evaluations") == lab.run("export 1 --table evaluations --store undisturbed"), "evaluations were lost");
+    assert!(
+        lab.run("export 1 --table evaluations")
+            == lab.run("export 1 --table evaluations --store undisturbed"),
+        "evaluations were lost"
+    );
     assert_eq!(lab.json("list").as_array().unwrap().len(), 1);
 }
 
@@ -56,7 +73,9 @@ fn a_damaged_store_is_refused_and_left_untouched() {
     let sound = std::fs::read(lab.path(FILE)).unwrap();
     let mut scribbled = sound.clone();
     scribbled[4096..3 * 4096].fill(0xa5);
-    for damaged in [&b"not a database, but somebody's notes"[..], &sound[..sound.len() / 2], &scribbled] {
+    for damaged in
+        [&b"not a database, but somebody's notes"[..], &sound[..sound.len() / 2], &scribbled]
+    {
         lab.write(FILE, damaged);
         assert_refused_and_untouched(&lab, "is damaged");
     }
@@ -72,7 +91,9 @@ fn damage_inside_a_checkpoint_is_found_by_its_checksum() {
     for line in ["resume 1", &format!("serve --listen {0}:0 --http {0}:0", lab.host)] {
         assert_has(&lab.fail(line, 1), &["is damaged", "checksum"]);
     }
-    assert!(contents(&lab)[&OsString::from("archipel.db")] == before[&OsString::from("archipel.db")]);
+    assert!(
+        contents(&lab)[&OsString::from("archipel.db")] == before[&OsString::from("archipel.db")]
+    );
 }
 
 #[test]
@@ -88,7 +109,10 @@ fn a_second_serve_is_refused_while_the_store_can_still_be_read() {
     let lab = Lab::rigged();
     let cluster = lab.serve("--threads 1");
     let result = cluster.json("submit spec.toml --wait");
-    assert_has(&lab.fail(&format!("serve --listen {0}:0 --http {0}:0", lab.host), 1), &["another `archipel serve`"]);
+    assert_has(
+        &lab.fail(&format!("serve --listen {0}:0 --http {0}:0", lab.host), 1),
+        &["another `archipel serve`"],
+    );
     assert_eq!(lab.json("list")[0], result);
     assert_eq!(lab.json("status 1"), result);
     assert_eq!(lab.json("best 1"), result["best"]["genome"]);
@@ -102,7 +126,10 @@ fn a_retried_submit_makes_one_run() {
     assert_eq!(cluster.submit("spec.toml --key nightly"), "1");
     cluster.restart();
     assert_eq!(cluster.submit("spec.toml --key nightly"), "1");
-    assert_has(&lab.fail(&cluster.at("submit spec.toml --key nightly --seed 2"), 2), &["made run 1, of another spec"]);
+    assert_has(
+        &lab.fail(&cluster.at("submit spec.toml --key nightly --seed 2"), 2),
+        &["made run 1, of another spec"],
+    );
     assert_eq!(cluster.submit("spec.toml"), "2");
 }
 
@@ -117,7 +144,13 @@ fn looking_makes_no_store() {
 /// `tests/stores/README.md` says how a release adds its own.
 #[test]
 fn every_released_store_opens_whole_and_its_runs_go_on() {
-    let releases: Vec<_> = repository("tests/stores").read_dir().unwrap().flatten().map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+    let releases: Vec<_> = repository("tests/stores")
+        .read_dir()
+        .unwrap()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.is_dir())
+        .collect();
     assert!(!releases.is_empty());
     for release in releases {
         let (lab, read) = (Lab::new(), |name| std::fs::read(release.join(name)).unwrap());
@@ -126,11 +159,21 @@ fn every_released_store_opens_whole_and_its_runs_go_on() {
         assert_eq!(lab.json("list").as_array().unwrap().len(), expected.as_array().unwrap().len());
         for expected in expected.as_array().unwrap() {
             let run = expected["run"].as_str().unwrap();
-            assert_eq!(lab.json(&format!("export {run}")).as_array().unwrap().len(), expected["history_rows"]);
-            let resumed = lab.json(&format!("extend {run} --set stop.generations={}", expected["generations"]));
+            assert_eq!(
+                lab.json(&format!("export {run}")).as_array().unwrap().len(),
+                expected["history_rows"]
+            );
+            let resumed = lab
+                .json(&format!("extend {run} --set stop.generations={}", expected["generations"]));
             // A release that changes a simulator or an algorithm says so, and then owes no digest.
-            assert!(resumed["digest"] == expected["digest"] || resumed["reproducible"] == false, "run {run}: {resumed}");
-            assert_eq!(lab.json(&format!("export {run} --table evaluations")).as_array().unwrap().len(), resumed["evaluations"]);
+            assert!(
+                resumed["digest"] == expected["digest"] || resumed["reproducible"] == false,
+                "run {run}: {resumed}"
+            );
+            assert_eq!(
+                lab.json(&format!("export {run} --table evaluations")).as_array().unwrap().len(),
+                resumed["evaluations"]
+            );
         }
     }
 }

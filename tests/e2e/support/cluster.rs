@@ -30,7 +30,8 @@ impl Lab {
 
 impl<'a> Cluster<'a> {
     fn start(lab: &'a Lab, grpc: &str, http: &str, options: &str) -> Self {
-        let mut server = lab.spawn(&format!("serve --json --listen {grpc} --http {http} {options}"));
+        let mut server =
+            lab.spawn(&format!("serve --json --listen {grpc} --http {http} {options}"));
         let addresses: Value = wait_for("the coordinator to listen", || {
             assert!(server.is_alive(), "the coordinator has ended");
             serde_json::from_str(&server.stdout()).ok()
@@ -93,7 +94,12 @@ impl<'a> Cluster<'a> {
     /// The whole response to an HTTP request. Each of `headers` ends in CRLF.
     pub fn get(&self, path: &str, headers: &str) -> String {
         let mut socket = TcpStream::connect(&self.http).unwrap();
-        write!(socket, "GET {path} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n{headers}\r\n", self.http).unwrap();
+        write!(
+            socket,
+            "GET {path} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n{headers}\r\n",
+            self.http
+        )
+        .unwrap();
         let mut response = Vec::new();
         socket.read_to_end(&mut response).unwrap();
         String::from_utf8_lossy(&response).into()

@@ -18,7 +18,7 @@ pub use process::{Output, Process};
 /// Only a test that is failing anyway ever waits this long.
 const PATIENCE: Duration = Duration::from_secs(180);
 
-/// A small search of the problem in `tests/rigged.rs`, which [`Lab::rigged`] writes as `spec.toml`.
+/// A small search of the problem in `rigged.rs`, which [`Lab::rigged`] writes as `spec.toml`.
 pub const RIGGED: &str = r#"
 [problem]
 kind = "rigged"
@@ -50,7 +50,9 @@ pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep((began.elapsed() / 4).clamp(Duration::from_millis(5), Duration::from_millis(100)));
+        std::thread::sleep(
+            (began.elapsed() / 4).clamp(Duration::from_millis(5), Duration::from_millis(100)),
+        );
     }
 }
 
@@ -90,9 +92,18 @@ pub struct Lab {
 impl Lab {
     pub fn new() -> Self {
         static LABS: AtomicU32 = AtomicU32::new(1);
-        let own = Ipv4Addr::from(127 << 24 | (1 + std::process::id() % 60_000) << 8 | LABS.fetch_add(1, Ordering::Relaxed) % 255);
+        let own = Ipv4Addr::from(
+            127 << 24
+                | (1 + std::process::id() % 60_000) << 8
+                | LABS.fetch_add(1, Ordering::Relaxed) % 255,
+        );
         let host = if TcpListener::bind((own, 0)).is_ok() { own } else { Ipv4Addr::LOCALHOST };
-        Self { folder: TempDir::new().unwrap(), program: env!("CARGO_BIN_EXE_archipel").into(), environment: Vec::new(), host }
+        Self {
+            folder: TempDir::new().unwrap(),
+            program: env!("CARGO_BIN_EXE_archipel").into(),
+            environment: Vec::new(),
+            host,
+        }
     }
 
     pub fn rigged() -> Self {
@@ -118,7 +129,9 @@ impl Lab {
     /// `line` is split at spaces, and may begin with `NAME=value` words, as in a shell.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(&self.program);
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ARCHIPEL_")) {
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ARCHIPEL_"))
+        {
             command.env_remove(name);
         }
         command.current_dir(self.folder.path()).envs(self.environment.clone());
@@ -154,7 +167,10 @@ impl Lab {
     /// Checks a result against a local run of `spec`, which may have options after it, to the same generation.
     #[track_caller]
     pub fn assert_undisturbed(&self, result: &Value, spec: &str) {
-        let line = format!("run {spec} --store undisturbed --set stop.generations={}", result["generations"]);
+        let line = format!(
+            "run {spec} --store undisturbed --set stop.generations={}",
+            result["generations"]
+        );
         assert_same(result, &self.json(&line));
     }
 }
@@ -163,7 +179,17 @@ impl Lab {
 #[track_caller]
 pub fn assert_same(result: &Value, expected: &Value) {
     assert_eq!(result["state"], "finished", "{result}");
-    for key in ["digest", "generations", "evaluations", "episodes", "steps", "failures", "best", "baselines", "reproducible"] {
+    for key in [
+        "digest",
+        "generations",
+        "evaluations",
+        "episodes",
+        "steps",
+        "failures",
+        "best",
+        "baselines",
+        "reproducible",
+    ] {
         assert!(!expected[key].is_null(), "{key} is missing from {expected}");
         assert_eq!(result[key], expected[key], "{key} differs");
     }

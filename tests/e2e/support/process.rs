@@ -26,8 +26,16 @@ pub struct Output {
 impl Process {
     pub fn spawn(mut command: Command) -> Self {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        command.stdin(Stdio::null()).stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
-        Self { child: command.spawn().unwrap(), line: format!("{:?}", command.get_args().collect::<Vec<_>>()), stdout, stderr }
+        command
+            .stdin(Stdio::null())
+            .stdout(stdout.reopen().unwrap())
+            .stderr(stderr.reopen().unwrap());
+        Self {
+            child: command.spawn().unwrap(),
+            line: format!("{:?}", command.get_args().collect::<Vec<_>>()),
+            stdout,
+            stderr,
+        }
     }
 
     pub fn pid(&self) -> Pid {
@@ -62,8 +70,14 @@ impl Process {
 
     #[track_caller]
     pub fn wait(mut self) -> Output {
-        let status = wait_for(&format!("the end of {}", self.line), || self.child.try_wait().unwrap());
-        Output { status: status.code(), stdout: self.stdout(), stderr: self.stderr(), line: self.line.clone() }
+        let status =
+            wait_for(&format!("the end of {}", self.line), || self.child.try_wait().unwrap());
+        Output {
+            status: status.code(),
+            stdout: self.stdout(),
+            stderr: self.stderr(),
+            line: self.line.clone(),
+        }
     }
 
     /// As `kill -9`.
@@ -85,12 +99,20 @@ impl Drop for Process {
 impl Output {
     #[track_caller]
     pub fn expect_status(self, status: i32) -> Self {
-        assert_eq!(self.status, Some(status), "{}\n{:.2000}\n{}", self.line, self.stdout, self.stderr);
+        assert_eq!(
+            self.status,
+            Some(status),
+            "{}\n{:.2000}\n{}",
+            self.line,
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{}: {error} in {:.2000}", self.line, self.stdout))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{}: {error} in {:.2000}", self.line, self.stdout))
     }
 }

@@ -1,0 +1,109 @@
+//! A worker on the virtual clock.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use archipel_common::episode::{Cancel, Episode, Failure};
+use archipel_common::problem::Problem;
+use archipel_coordinator::dispatch::WorkerId;
+use archipel_proto::{self as proto, Batch, Hello, PROTOCOL, Report};
+
+/// As a real worker's.
+const TIME_SLICE: f64 = 1.0;
+const EXPENSIVE: f64 = 0.25;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Flaw {
+    #[default]
+    None,
+    /// Its simulator gives other scores.
+    Disagrees,
+    /// Every episode fails on it.
+    Broken,
+    /// It sends each report again, much later.
+    Echoes,
+}
+
+#[derive(Default)]
+pub struct Machine {
+    pub threads: u32,
+    pub seconds_per_step: f64,
+    pub latency: Duration,
+    pub flaw: Flaw,
+    pub link: Option<WorkerId>,
+    pub frozen_until: Duration,
+    pub queue: VecDeque<Batch>,
+    /// The reports that the batches under way will give, each with a number that names it.
+    pub running: Vec<(u64, Report)>,
+    pub kept: Vec<Report>,
+    receipts: u64,
+}
+
+impl Machine {
+    pub fn new(threads: u32, seconds_per_step: f64, latency: Duration) -> Self {
+        Self { threads, seconds_per_step, latency, ..Self::default() }
+    }
+
+    pub fn hello(&mut self) -> Hello {
+        self.queue.clear();
+        let running = self.running.iter().filter_map(|(_, report)| report.span).collect();
+        Hello {
+            protocol: PROTOCOL,
+            threads: self.threads,
+            running,
+            unstored: self.kept.clone(),
+            ..Hello::default()
+        }
+    }
+
+    /// `stumbles` says whether a slot fails this once.
+    pub fn play(
+        &self,
+        batch: &Batch,
+        problem: &dyn Problem,
+        mut stumbles: impl FnMut(u32) -> bool,
+    ) -> Report {
+        let (span, episodes) = (batch.span.unwrap(), batch.episodes as usize);
+        let genomes: Vec<_> = batch.genes.chunks(batch.lengths[0] as usize).collect();
+        let mut report = Report { span: batch.span, ..Report::default() };
+        for position in 0..span.count as usize {
+            let slot = span.first as usize % episodes + position;
+            let episode = Episode {
+                index: batch.first_index + (slot % episodes) as u32,
+                seed: batch.seeds[position % episodes],
+            };
+            let played = match self.flaw == Flaw::Broken || stumbles(span.first + position as u32) {
+                true => Err(Failure::new("the machine's fault")),
+                false => problem.play(genomes[slot / episodes], episode, &Cancel::default()),
+            };
+            report.seconds +=
+                played.as_ref().map_or(1, |outcome| outcome.steps) as f64 * self.seconds_per_step;
+            match played {
+                Ok(outcome) => {
+                    report.scores.push(outcome.score + f64::from(self.flaw == Flaw::Disagrees));
+                    report.violations.push(outcome.violation);
+                    report.steps.push(outcome.steps);
+                }
+                Err(Failure { cause, .. }) => {
+                    report.failure = Some(proto::Failure { cause, ..Default::default() })
+                }
+            }
+            if report.failure.is_some() || report.seconds >= TIME_SLICE {
+                break;
+            }
+        }
+        report
+    }
+
+    /// `None` if the batch was revoked, or lost with the process.
+    pub fn finish(&mut self, job: u64) -> Option<Report> {
+        let position = self.running.iter().position(|(other, _)| *other == job)?;
+        let (_, mut report) = self.running.swap_remove(position);
+        if report.seconds >= EXPENSIVE {
+            self.receipts += 1;
+            report.receipt = self.receipts;
+            self.kept.push(report.clone());
+        }
+        Some(report)
+    }
+}

@@ -1,0 +1,81 @@
+//! The real search and dispatch code on a virtual clock.
+
+mod disk;
+mod drill;
+mod machine;
+mod schedule;
+mod world;
+
+use std::time::Duration;
+
+use archipel_coordinator::dispatch::RunId;
+
+use machine::Machine;
+use world::{SECOND, World};
+
+const LATENCY: Duration = Duration::from_millis(1);
+
+/// `ARCHIPEL_SCHEDULES=0..10000` asks for other seeds.
+#[test]
+fn no_schedule_of_faults_changes_a_result() {
+    let seeds = std::env::var("ARCHIPEL_SCHEDULES").unwrap_or("0..200".into());
+    let (first, end) = seeds.split_once("..").expect("ARCHIPEL_SCHEDULES is FIRST..END");
+    for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
+        let checked = std::panic::catch_unwind(|| schedule::check(seed));
+        assert!(
+            checked.is_ok(),
+            "seed {seed} fails: repeat it with ARCHIPEL_SCHEDULES={seed}..{}",
+            seed + 1
+        );
+    }
+}
+
+fn endless(islands: usize, lengths: &[u64]) -> std::sync::Arc<archipel_common::spec::Spec> {
+    drill::spec(
+        &format!(
+            "[problem]\nkind = 'drill'\n[[islands]]\nalgorithm = 'ga'\ncount = {islands}\npopulation = 8\n[stop]\ntime = '1y'"
+        ),
+        lengths,
+    )
+}
+
+fn cluster(machines: usize) -> Vec<Machine> {
+    (0..machines).map(|_| Machine::new(2, 1e-3, LATENCY)).collect()
+}
+
+fn seconds_played(world: &mut World, run: u64) -> f64 {
+    world.engine.snapshot(RunId(run), world.now).unwrap().counts.steps as f64 * 1e-3
+}
+
+#[test]
+fn runs_share_the_workers_time_equally_whatever_their_size_and_cost() {
+    let mut world =
+        World::new(&[endless(8, &[5]), endless(1, &[20, 100]), endless(2, &[400])], cluster(4));
+    world.pass(600 * SECOND);
+    for run in 1..=3 {
+        let share = seconds_played(&mut world, run) / (8.0 * 600.0);
+        assert!((0.30..0.35).contains(&share), "run {run} had {share}");
+    }
+}
+
+#[test]
+fn a_very_slow_machine_does_not_hold_the_others_back() {
+    let played = |machines| {
+        let mut world = World::new(&[endless(1, &[50])], machines);
+        world.pass(300 * SECOND);
+        seconds_played(&mut world, 1)
+    };
+    let with_slow = cluster(2).into_iter().chain([Machine::new(2, 0.1, LATENCY)]).collect();
+    assert!(played(with_slow) > 0.9 * played(cluster(2)));
+}
+
+#[test]
+fn status_says_when_a_spec_is_too_small_for_the_cluster() {
+    let notices = |islands| {
+        let mut world = World::new(&[endless(islands, &[50, 100, 400])], cluster(50));
+        world.pass(20 * SECOND);
+        world.engine.snapshot(RunId(1), world.now).unwrap().notices.concat()
+    };
+    assert!(notices(1).contains("too small to feed 100 threads") && notices(1).contains("`count`"));
+    assert_eq!(notices(21), "");
+}

@@ -1,0 +1,160 @@
+//! One seed's searches, cluster and faults.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use archipel_common::random::Stream;
+use archipel_common::spec::Spec;
+use archipel_coordinator::dispatch::RunId;
+use archipel_coordinator::engine::{Engine, Pins};
+use archipel_coordinator::status::{State, Status};
+
+use crate::drill;
+use crate::machine::{Flaw, Machine};
+use crate::world::{Event, LEASE, SECOND, World};
+
+/// Steps of episodes, as uneven as games are.
+const LENGTHS: [u64; 8] = [1, 2, 3, 5, 10, 10, 30, 200];
+const MOST_FAULTS: usize = 60;
+/// On the virtual clock, after the last fault.
+const DEADLINE: Duration = Duration::from_secs(100_000);
+
+/// Panics if the faults change a result, break an invariant, or stall a run.
+pub fn check(seed: u64) {
+    let mut stream = Stream::new(seed);
+    let specs: Vec<_> = (0..=stream.below(2)).map(|_| random_spec(&mut stream)).collect();
+    let expected = results(World::new(&specs, vec![Machine::new(1, 1e-6, Duration::ZERO)]));
+
+    let pace = pick(&mut stream, &[1e-4, 3e-3, 0.05]);
+    let mut machines: Vec<_> =
+        (0..=stream.below(6)).map(|_| random_machine(pace, &mut stream)).collect();
+    // The first machine stays sound, and a second broken one could confirm the first one's failures.
+    for (machine, flaw) in
+        machines.iter_mut().skip(1).zip([Flaw::Echoes, Flaw::Broken, Flaw::Disagrees])
+    {
+        machine.flaw = pick(&mut stream, &[flaw, Flaw::None]);
+    }
+    let mut world = World::new(&specs, machines);
+    world.stumbling = pick(&mut stream, &[0.0, 0.0, 0.02]);
+    for _ in 0..MOST_FAULTS {
+        let scale = pick(&mut stream, &[1.0, 30.0, 300.0]);
+        world.pass(Duration::from_secs_f64(stream.unit() * scale * pace));
+        strike(&mut world, pace, &mut stream);
+        world.engine.dispatch().assert_invariants();
+    }
+    world.is_disk_full = false;
+    assert_eq!(results(world), expected);
+}
+
+/// Plays on to the end, and returns what must not depend on the cluster.
+fn results(mut world: World) -> Vec<Status> {
+    let deadline = world.now + DEADLINE;
+    // A run whose validation fails, wherever it is played, has its result all the same.
+    let is_over = |status: &Status| {
+        status.state == State::Finished
+            || status.error.as_ref().is_some_and(|error| error.starts_with("the winner"))
+    };
+    while !world.disk.values().all(|run| is_over(&run.status)) {
+        resume(&mut world, |status| !is_over(status));
+        world.pass(SECOND);
+        world.engine.dispatch().assert_invariants();
+        assert!(world.now < deadline, "a run has stalled");
+    }
+    world.disk.into_values().map(|run| Status { seconds: 0.0, ..run.status }).collect()
+}
+
+fn strike(world: &mut World, pace: f64, stream: &mut Stream) {
+    let index = stream.below(world.machines.len());
+    let outage = Duration::from_secs_f64(stream.unit() * pick(stream, &[0.01, 1.0, 30.0]));
+    let machine = &mut world.machines[index];
+    match stream.below(9) {
+        // Killed, or only cut off. The coordinator may or may not be told.
+        fault @ 0..4 => {
+            if fault & 1 == 0 {
+                (machine.running, machine.kept, machine.queue) = Default::default();
+            }
+            if let Some(link) = machine.link.take().filter(|_| fault & 2 == 0) {
+                world.after(Duration::ZERO, Event::Closed(link));
+            }
+            world.after(outage, Event::Dial(index));
+        }
+        4 => machine.frozen_until = world.now + outage,
+        5 => {
+            machine.seconds_per_step =
+                pace * if index > 0 && stream.chance(0.5) { 100.0 } else { 1.0 }
+        }
+        6 => crash(world, outage),
+        7 => {
+            world.is_disk_full = !world.is_disk_full;
+            let reason = world.is_disk_full.then(String::new);
+            world.coordinate(|engine, now| engine.set_hold(reason, now));
+        }
+        _ if stream.chance(0.5) => {
+            world.coordinate(|engine, now| engine.end(RunId(1), State::Paused, None, now))
+        }
+        _ => resume(world, |status| status.state == State::Paused),
+    }
+}
+
+fn crash(world: &mut World, downtime: Duration) {
+    world.engine = Engine::new(LEASE, false);
+    for (link, machine) in std::mem::take(&mut world.links) {
+        world.after(downtime, Event::Down(machine, link, None));
+    }
+    let running = world.disk.iter().filter(|(_, run)| run.status.state == State::Running);
+    for (id, run) in running.map(|(&id, run)| (id, run.restore())).collect::<Vec<_>>() {
+        world.coordinate(|engine, now| engine.add(id, run, now));
+    }
+}
+
+/// Runs also stop by themselves, when only a broken machine is there at their start.
+fn resume(world: &mut World, is_wanted: impl Fn(&Status) -> bool) {
+    let stopped = world
+        .disk
+        .iter()
+        .filter(|(id, run)| is_wanted(&run.status) && !world.engine.runs().contains_key(id));
+    for (id, mut run) in stopped.map(|(&id, run)| (id, run.restore())).collect::<Vec<_>>() {
+        run.revive(Pins::of(run.search.spec()));
+        world.coordinate(|engine, now| engine.add(id, run, now));
+    }
+}
+
+fn random_machine(pace: f64, stream: &mut Stream) -> Machine {
+    Machine::new(
+        pick(stream, &[1, 1, 2, 8]),
+        pace,
+        Duration::from_micros(pick(stream, &[50, 2_000, 80_000])),
+    )
+}
+
+fn random_spec(stream: &mut Stream) -> Arc<Spec> {
+    let mut text = format!("seed = {}\n[problem]\nkind = 'drill'\n", stream.below(1000));
+    text +=
+        &format!("noisy = {}\nfailing = {}\n", stream.chance(0.7), pick(stream, &[0.0, 0.0, 0.1]));
+    for _ in 0..=stream.below(3) {
+        let algorithm = pick(stream, &["ga", "sa", "cem", "cmaes", "de"]);
+        text += &format!(
+            "[[islands]]\nalgorithm = '{algorithm}'\ncount = {}\npopulation = {}\n",
+            1 + stream.below(2),
+            6 + stream.below(3)
+        );
+    }
+    let topology = pick(stream, &["ring", "full", "star", "none"]);
+    text += &format!(
+        "[migration]\ntopology = '{topology}'\nevery = {}\nlag = {}\n",
+        1 + stream.below(3),
+        stream.below(4)
+    );
+    text += &format!(
+        "[evaluation]\nepisodes = {}\nrounds = {}\nvalidation_episodes = 6\n",
+        1 + stream.below(4),
+        1 + stream.below(3)
+    );
+    let rule =
+        pick(stream, &["", "steps = 8000", "stall = 3", "target = 2.0", "evaluations = 100"]);
+    drill::spec(&format!("{text}[stop]\ngenerations = {}\n{rule}", 2 + stream.below(14)), &LENGTHS)
+}
+
+fn pick<T: Copy>(stream: &mut Stream, options: &[T]) -> T {
+    options[stream.below(options.len())]
+}

@@ -1,0 +1,258 @@
+//! The real engine among virtual machines, on a virtual clock.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use archipel_common::random::Stream;
+use archipel_common::registry::fingerprint;
+use archipel_common::spec::Spec;
+use archipel_coordinator::dispatch::{RunId, WorkerId};
+use archipel_coordinator::engine::{Engine, Run};
+use archipel_proto::work_request::Message as Up;
+use archipel_proto::work_response::Message as Down;
+use archipel_proto::{Heartbeat, Verdict};
+use rustix::time::{ClockId, clock_gettime};
+
+use super::disk::StoredRun;
+use super::machine::{Flaw, Machine};
+
+pub const LEASE: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_millis(100);
+pub const SECOND: Duration = Duration::from_secs(1);
+
+pub enum Event {
+    Tick,
+    /// Heartbeats and a checkpoint.
+    Second,
+    Dial(usize),
+    Up(WorkerId, Up),
+    /// The coordinator learns that a connection has closed.
+    Closed(WorkerId),
+    /// `None` closes the connection.
+    Down(usize, WorkerId, Option<Down>),
+    Finish(usize, u64),
+}
+
+pub struct World {
+    pub engine: Engine,
+    pub machines: Vec<Machine>,
+    pub disk: BTreeMap<RunId, StoredRun>,
+    pub now: Duration,
+    /// The coordinator's connections, with their machines.
+    pub links: BTreeMap<WorkerId, usize>,
+    pub is_disk_full: bool,
+    /// The chance that an episode fails through its machine's fault. None does so twice.
+    pub stumbling: f64,
+    /// If set, the coordinator takes its measured CPU time for each event, and this much for each message.
+    pub message_cost: Option<Duration>,
+    /// The time that it has taken so.
+    pub worked: Duration,
+    busy_until: Duration,
+    fingerprints: BTreeMap<RunId, u64>,
+    stumbled: BTreeSet<(u64, u32)>,
+    luck: Stream,
+    events: BTreeMap<(Duration, u64), Event>,
+    serial: u64,
+}
+
+impl World {
+    pub fn new(specs: &[Arc<Spec>], machines: Vec<Machine>) -> Self {
+        let mut world = Self {
+            engine: Engine::new(LEASE, false),
+            machines,
+            disk: BTreeMap::new(),
+            now: Duration::ZERO,
+            links: BTreeMap::new(),
+            is_disk_full: false,
+            stumbling: 0.0,
+            message_cost: None,
+            worked: Duration::ZERO,
+            busy_until: Duration::ZERO,
+            fingerprints: BTreeMap::new(),
+            stumbled: BTreeSet::new(),
+            luck: Stream::new(0),
+            events: BTreeMap::new(),
+            serial: 0,
+        };
+        for (id, spec) in (1..).map(RunId).zip(specs) {
+            world.fingerprints.insert(id, fingerprint(&*spec.problem.kind));
+            world.coordinate(|engine, now| engine.add(id, Run::new(spec.clone(), id.0), now));
+        }
+        world.checkpoint();
+        (0..world.machines.len())
+            .for_each(|machine| world.after(Duration::ZERO, Event::Dial(machine)));
+        world.after(TICK, Event::Tick);
+        world.after(SECOND, Event::Second);
+        world
+    }
+
+    pub fn pass(&mut self, time: Duration) {
+        let end = self.now + time;
+        while let Some(entry) = self.events.first_entry().filter(|entry| entry.key().0 <= end) {
+            let ((time, _), event) = entry.remove_entry();
+            self.now = time;
+            self.handle(event);
+        }
+        self.now = end;
+    }
+
+    pub fn after(&mut self, delay: Duration, event: Event) {
+        self.serial += 1;
+        self.events.insert((self.now + delay, self.serial), event);
+    }
+
+    /// Calls the engine, and sends what it then has to say.
+    pub fn coordinate<T>(&mut self, call: impl FnOnce(&mut Engine, Duration) -> T) -> T {
+        let cpu_time = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
+        let meter = self.message_cost.map(|cost| (cost, cpu_time()));
+        self.busy_until = self.busy_until.max(self.now);
+        let result = call(&mut self.engine, self.busy_until);
+        let messages: Vec<_> = std::iter::from_fn(|| self.engine.poll_message()).collect();
+        let cost = meter.map_or(Duration::ZERO, |(cost, began)| {
+            cpu_time() - began + cost * (1 + messages.len() as u32)
+        });
+        (self.busy_until, self.worked) = (self.busy_until + cost, self.worked + cost);
+        for (link, message) in messages {
+            let machine = if message.is_some() {
+                self.links.get(&link).copied()
+            } else {
+                self.links.remove(&link)
+            };
+            if let Some(machine) = machine {
+                self.after(
+                    self.busy_until - self.now + self.machines[machine].latency,
+                    Event::Down(machine, link, message),
+                );
+            }
+        }
+        result
+    }
+
+    pub fn checkpoint(&mut self) {
+        let checkpoint = self.coordinate(|engine, now| engine.take_checkpoint(false, now));
+        // The encoding happens off the engine's thread, so a measurement of that thread can do without it.
+        let is_needless = |id| self.message_cost.is_some() && self.disk.contains_key(id);
+        for changes in checkpoint
+            .runs
+            .iter()
+            .filter(|changes| !is_needless(&changes.snapshot.run))
+            .collect::<Vec<_>>()
+        {
+            let earlier = self.disk.remove(&changes.snapshot.run);
+            self.disk.insert(changes.snapshot.run, StoredRun::new(changes, earlier));
+        }
+        self.coordinate(|engine, now| engine.handle_stored(&checkpoint, now));
+    }
+
+    fn handle(&mut self, event: Event) {
+        if let Event::Dial(machine) | Event::Down(machine, ..) | Event::Finish(machine, _) = event
+            && self.machines[machine].frozen_until > self.now
+        {
+            return self.after(self.machines[machine].frozen_until - self.now, event);
+        }
+        match event {
+            Event::Tick => {
+                self.coordinate(Engine::handle_tick);
+                self.after(TICK, Event::Tick);
+            }
+            Event::Second => {
+                (0..self.machines.len()).for_each(|machine| {
+                    self.send(machine, Up::Heartbeat(Heartbeat::default()), Duration::ZERO)
+                });
+                if !self.is_disk_full {
+                    self.checkpoint();
+                }
+                self.after(SECOND, Event::Second);
+            }
+            Event::Dial(machine) if self.machines[machine].link.is_none() => {
+                self.serial += 1;
+                let (link, hello) = (WorkerId(self.serial), self.machines[machine].hello());
+                self.machines[machine].link = Some(link);
+                self.links.insert(link, machine);
+                self.coordinate(|engine, now| engine.handle_hello(link, hello, true, now)).unwrap();
+            }
+            Event::Up(link, message) if self.links.contains_key(&link) => {
+                self.coordinate(|engine, now| engine.handle_message(link, message, now))
+            }
+            Event::Closed(link) => {
+                self.links.remove(&link);
+                self.coordinate(|engine, now| engine.handle_left(link, now));
+            }
+            Event::Down(machine, link, message) if self.machines[machine].link == Some(link) => {
+                self.receive(machine, message)
+            }
+            Event::Finish(machine, job) => {
+                if let Some(report) = self.machines[machine].finish(job) {
+                    if self.machines[machine].flaw == Flaw::Echoes {
+                        self.send(machine, Up::Report(report.clone()), SECOND);
+                    }
+                    self.send(machine, Up::Report(report), Duration::ZERO);
+                    self.start_batches(machine);
+                }
+            }
+            Event::Dial(_) | Event::Up(..) | Event::Down(..) => {}
+        }
+    }
+
+    fn send(&mut self, machine: usize, message: Up, delay: Duration) {
+        let Machine { link, latency, frozen_until, .. } = self.machines[machine];
+        if let Some(link) = link.filter(|_| frozen_until <= self.now) {
+            self.after(latency + delay, Event::Up(link, message));
+        }
+    }
+
+    fn receive(&mut self, index: usize, message: Option<Down>) {
+        let machine = &mut self.machines[index];
+        match message {
+            None => {
+                machine.link = None;
+                self.after(TICK, Event::Dial(index));
+            }
+            Some(Down::Open(open)) => {
+                let fingerprint = self.fingerprints[&RunId(open.run)]
+                    ^ u64::from(machine.flaw == Flaw::Disagrees);
+                let version = self.disk[&RunId(open.run)].spec.problem.kind.version();
+                self.send(
+                    index,
+                    Up::Verdict(Verdict {
+                        run: open.run,
+                        version,
+                        fingerprint,
+                        refusal: String::new(),
+                    }),
+                    Duration::ZERO,
+                );
+            }
+            Some(Down::Batch(batch)) => machine.queue.push_back(batch),
+            Some(Down::Revoke(span)) => {
+                machine.queue.retain(|batch| batch.span != Some(span));
+                machine.running.retain(|(_, report)| report.span != Some(span));
+            }
+            Some(Down::Stored(stored)) => {
+                machine.kept.retain(|report| report.receipt > stored.receipt)
+            }
+            Some(Down::Welcome(_) | Down::Close(_)) => {}
+        }
+        self.start_batches(index);
+    }
+
+    fn start_batches(&mut self, index: usize) {
+        while self.machines[index].running.len() < self.machines[index].threads as usize
+            && let Some(batch) = self.machines[index].queue.pop_front()
+        {
+            let stumbles = |slot| {
+                self.luck.chance(self.stumbling)
+                    && self.stumbled.insert((batch.span.unwrap().round, slot))
+            };
+            let report = self.machines[index].play(
+                &batch,
+                &*self.disk[&RunId(batch.run)].spec.problem.problem,
+                stumbles,
+            );
+            let job = self.serial;
+            self.after(Duration::from_secs_f64(report.seconds), Event::Finish(index, job));
+            self.machines[index].running.push((job, report));
+        }
+    }
+}
