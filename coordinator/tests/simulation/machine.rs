@@ -72,10 +72,11 @@ impl Machine {
                 index: batch.first_index + (slot % episodes) as u32,
                 seed: batch.seeds[position % episodes],
             };
-            let played = match self.flaw == Flaw::Broken || stumbles(span.first + position as u32) {
-                true => Err(Failure::new("the machine's fault")),
-                false => problem.play(genomes[slot / episodes], episode, &Cancel::default()),
-            };
+            let mut played = problem.play(genomes[slot / episodes], episode, &Cancel::default());
+            if self.flaw == Flaw::Broken || played.is_ok() && stumbles(span.first + position as u32)
+            {
+                played = Err(Failure::new("the machine's fault"));
+            }
             report.seconds +=
                 played.as_ref().map_or(1, |outcome| outcome.steps) as f64 * self.seconds_per_step;
             match played {
