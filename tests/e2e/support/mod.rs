@@ -13,7 +13,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub use cluster::{Cluster, ENDLESS};
-pub use process::{Output, Process};
+pub use process::Process;
 
 /// Only a test that is failing anyway ever waits this long.
 const PATIENCE: Duration = Duration::from_secs(180);
