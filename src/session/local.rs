@@ -64,5 +64,6 @@ impl Drop for Local {
     fn drop(&mut self) {
         // Whatever ended the command is the error worth showing.
         _ = self.close();
+        self.coordinator.release_store();
     }
 }

@@ -66,12 +66,12 @@ fn plants_vs_zombies() {
 
 #[test]
 fn micromouse() {
-    one_digest("kind = 'micromouse'");
+    one_digest("kind = 'micromouse'\nsize = 8");
 }
 
 #[test]
 fn pincer() {
-    one_digest("kind = 'pincer'");
+    one_digest("kind = 'pincer'\nsize = 30\nticks = 30");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use rusqlite::Connection;
+use serde_json::Value;
 
 use crate::support::{ENDLESS, Lab, assert_has, repository, wait_until};
 
@@ -141,39 +142,38 @@ fn looking_makes_no_store() {
     assert!(!lab.path(".archipel").exists());
 }
 
-/// `tests/stores/README.md` says how a release adds its own.
+/// `tests/stores/make.sh` adds a release's store.
 #[test]
 fn every_released_store_opens_whole_and_its_runs_go_on() {
-    let releases: Vec<_> = repository("tests/stores")
-        .read_dir()
-        .unwrap()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| path.is_dir())
-        .collect();
+    let paths = repository("tests/stores").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let releases: Vec<_> = paths.filter(|path| path.is_dir()).collect();
     assert!(!releases.is_empty());
     for release in releases {
         let (lab, read) = (Lab::new(), |name| std::fs::read(release.join(name)).unwrap());
         lab.write(FILE, read("archipel.db"));
-        let expected: serde_json::Value = serde_json::from_slice(&read("expected.json")).unwrap();
-        assert_eq!(lab.json("list").as_array().unwrap().len(), expected.as_array().unwrap().len());
-        for expected in expected.as_array().unwrap() {
-            let run = expected["run"].as_str().unwrap();
-            assert_eq!(
-                lab.json(&format!("export {run}")).as_array().unwrap().len(),
-                expected["history_rows"]
-            );
-            let resumed = lab
-                .json(&format!("extend {run} --set stop.generations={}", expected["generations"]));
-            // A release that changes a simulator or an algorithm says so, and then owes no digest.
+        let [listed, continued] = ["list.json", "continued.json"]
+            .map(|name| serde_json::from_slice::<Vec<Value>>(&read(name)).unwrap());
+        for (listed, continued) in listed.iter().zip(continued) {
+            let run = listed["run"].as_str().unwrap();
+            let status = lab.json(&format!("status {run}"));
+            listed
+                .as_object()
+                .unwrap()
+                .iter()
+                .for_each(|(key, value)| assert_eq!(&status[key], value, "{key}"));
+
+            let result = lab
+                .json(&format!("extend {run} --set stop.generations={}", continued["generations"]));
+            // A release that changes a simulator or an algorithm must say so, and then owes no digest.
             assert!(
-                resumed["digest"] == expected["digest"] || resumed["reproducible"] == false,
-                "run {run}: {resumed}"
+                result["digest"] == continued["digest"] || result["reproducible"] == false,
+                "{result}"
             );
-            assert_eq!(
-                lab.json(&format!("export {run} --table evaluations")).as_array().unwrap().len(),
-                resumed["evaluations"]
-            );
+            let rows = |table| {
+                lab.json(&format!("export {run} --table {table}")).as_array().unwrap().len() as u64
+            };
+            assert_eq!(rows("history"), 5 * result["generations"].as_u64().unwrap());
+            assert_eq!(rows("evaluations"), result["evaluations"]);
         }
     }
 }

@@ -45,8 +45,13 @@ impl Coordinator {
         keeper.checkpoints = 0;
         let saved = self.checkpoint(keeper);
         self.0.hub.lock().sinks.clear();
-        keeper.store.empty_log();
         saved
+    }
+
+    /// The last step before the process ends. Nothing can be read afterwards.
+    pub fn release_store(&self) {
+        self.0.reader.lock().close();
+        self.0.keeper.lock().store.close();
     }
 
     pub(super) fn keep_until_closed(&self) {

@@ -81,7 +81,8 @@ impl Fault {
 /// One connection to a store.
 pub struct Store {
     folder: PathBuf,
-    connection: Connection,
+    /// `None` once it is closed.
+    connection: Option<Connection>,
 }
 
 impl Store {
@@ -89,11 +90,21 @@ impl Store {
         &self.folder
     }
 
-    fn attempt<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> Result<T, Fault>,
+    /// The last connection to close folds the log into the file, which can then be copied alone.
+    pub fn close(&mut self) {
+        self.connection = None;
+    }
+
+    fn attempt<'a, T>(
+        &'a self,
+        work: impl FnOnce(&'a Connection) -> Result<T, Fault>,
     ) -> Result<T, StoreError> {
-        work(&self.connection).map_err(|fault| fault.of(&self.folder))
+        let closed = || Fault::Io(std::io::Error::other("the coordinator is shutting down"));
+        self.connection
+            .as_ref()
+            .ok_or_else(closed)
+            .and_then(work)
+            .map_err(|fault| fault.of(&self.folder))
     }
 }
 

@@ -72,7 +72,7 @@ impl Store {
                 "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
                  PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 1048576;",
             )?;
-            Ok(Self { folder: folder.into(), connection })
+            Ok(Self { folder: folder.into(), connection: Some(connection) })
         };
         connect().map_err(|fault: Fault| fault.of(folder))
     }
@@ -90,7 +90,13 @@ fn inspect(folder: &Path, intent: Intent) -> Result<i64, Fault> {
     let path = std::path::absolute(folder)?.join(FILE);
     let bytes = path.metadata().map_or(0, |metadata| metadata.len());
     if bytes == 0 {
-        return Ok(0);
+        // SQLite would delete a log that it finds beside an empty file.
+        return match folder.join(format!("{FILE}-wal")).metadata() {
+            Ok(log) if log.len() > 0 => {
+                Err(Fault::Damage(format!("`{FILE}` is empty or gone, but its log is not")))
+            }
+            _ => Ok(0),
+        };
     }
     // Even a read-only connection makes files beside the store, unless it is told that none are needed.
     let is_at_rest =

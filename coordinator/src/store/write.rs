@@ -82,7 +82,8 @@ impl Store {
 
     /// Moves the log into the file, which on a full disk makes room for the next transaction.
     pub fn empty_log(&self) {
-        _ = self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+        _ = self
+            .attempt(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?));
     }
 
     pub fn remove(&self, run: RunId, _claim: Lock) -> Result<(), StoreError> {
@@ -115,8 +116,9 @@ impl Store {
     }
 
     fn begin(&self) -> Result<Transaction<'_>, StoreError> {
-        Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)
-            .map_err(|error| Fault::from(error).of(&self.folder))
+        self.attempt(|connection| {
+            Ok(Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?)
+        })
     }
 }
 
