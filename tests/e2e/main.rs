@@ -8,6 +8,7 @@ mod faults;
 mod input;
 mod limits;
 mod protocol;
+mod pvz;
 mod recovery;
 mod steering;
 mod store;
