@@ -1,6 +1,7 @@
 //! Results go to standard output, and all else to standard error. Users' text cannot steer either.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use archipel_common::input::printable;
@@ -32,6 +33,19 @@ impl Context {
         text: impl FnOnce() -> String,
     ) -> Result<(), Fault> {
         if self.json { print_json(document) } else { print_text(&text()) }
+    }
+
+    /// Writes the page that `--out` asks for, and says so.
+    pub fn write_page(&self, path: &Path, html: &str) -> Result<(), Fault> {
+        let name = path.display().to_string();
+        std::fs::write(path, html).map_err(|error| {
+            Fault::input(format!("cannot write `{name}`: {error}"), "check the path of --out")
+        })?;
+        if self.json {
+            return print_json(&serde_json::json!({ "out": name }));
+        }
+        tell(&format!("Wrote {name}"));
+        Ok(())
     }
 }
 

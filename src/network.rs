@@ -140,6 +140,9 @@ impl Plan {
                     .map_err(|error| bad_tls(&error))?,
             );
             tell(&format!("The dashboard is at {scheme}://{address}/"));
+            if access.is_guarded() {
+                tell("Sign in there with any user name, and the token as the password");
+            }
             bound.http = Some(address);
         }
         Ok(bound)

@@ -14,6 +14,7 @@ mod play;
 mod problems;
 mod remove;
 mod replay;
+mod report;
 mod resume;
 mod run;
 mod serve;
@@ -95,9 +96,11 @@ enum Command {
     Best(best::Best),
     /// Prints a run's history or recorded evaluations as a table
     Export(export::Export),
+    /// Writes runs as one self-contained HTML page, and compares them
+    Report(report::Report),
     /// Scores one genome
     Eval(eval::Eval),
-    /// Shows one episode in the terminal
+    /// Shows one episode in the terminal, or writes it as an HTML page
     Replay(replay::Replay),
     /// Lets you play against the machine
     Play(play::Play),
@@ -134,6 +137,7 @@ impl Command {
             Self::Validate(command) => command.execute(context).await,
             Self::Best(command) => command.execute(context).await,
             Self::Export(command) => command.execute(context).await,
+            Self::Report(command) => command.execute(context).await,
             Self::Eval(command) => command.execute(context),
             Self::Replay(command) => command.execute(context),
             Self::Play(command) => command.execute(context),

@@ -1,9 +1,11 @@
 //! `archipel replay`.
 
 use std::io;
+use std::path::PathBuf;
 
 use archipel_common::episode::Episode;
 use archipel_common::limits;
+use archipel_coordinator::web;
 
 use crate::console::{Context, print_json};
 use crate::fault::Fault;
@@ -28,6 +30,9 @@ pub struct Replay {
     /// Which episode, numbered as `archipel eval --out` lists them
     #[arg(long, value_name = "N", default_value = "0", value_parser = clap::value_parser!(u32).range(0..i64::from(limits::EPISODES)))]
     episode: u32,
+    /// Writes a self-contained page that plays it
+    #[arg(long, value_name = "FILE.html")]
+    out: Option<PathBuf>,
 }
 
 impl Replay {
@@ -41,7 +46,11 @@ impl Replay {
                 "`archipel eval` with `--episodes 1` gives an episode's figures",
             )
         })?;
-        if context.json {
+        if let Some(path) = &self.out {
+            let title = format!("Replay of {}", spec.name);
+            let remark = format!("Episode {} of seed {}", self.episode, spec.seed);
+            context.write_page(path, &web::replay_file(&title, &remark, &replay))
+        } else if context.json {
             print_json(&terminal::frames_document(&replay))
         } else if terminal::can_draw() {
             terminal::animate(&replay).map_err(terminal::fault)?.into_result()

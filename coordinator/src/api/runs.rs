@@ -17,7 +17,7 @@ use crate::export::{Format, Table};
 use crate::service::Order;
 use crate::status::{State, Status};
 use crate::store::Origin;
-use crate::{Coordinator, Error};
+use crate::{Coordinator, Error, web};
 
 type Reply<T> = Result<Response<T>, tonic::Status>;
 /// It holds one message, so a client that does not read makes us wait and costs nothing.
@@ -186,6 +186,16 @@ impl RunService for Api {
                 Err(error) => Err(error.into()),
             });
         Ok(Response::new(pieces.into()))
+    }
+
+    async fn report_runs(
+        &self,
+        request: Request<proto::ReportRunsRequest>,
+    ) -> Reply<proto::ReportRunsResponse> {
+        let runs: Vec<RunId> =
+            request.get_ref().ids.iter().map(|id| id.parse()).collect::<Result<_, _>>()?;
+        let html = self.0.call(move |coordinator| web::report(coordinator, &runs)).await?;
+        Ok(Response::new(proto::ReportRunsResponse { html }))
     }
 
     async fn list_workers(

@@ -29,6 +29,12 @@ pub struct IslandRow {
     pub diversity: f64,
 }
 
+impl IslandRow {
+    pub fn feasible_best(&self) -> Option<f64> {
+        self.best.filter(|_| self.violation == Some(0.0))
+    }
+}
+
 /// One generation of the history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {

@@ -1,5 +1,7 @@
 //! One worker's stay, whether it is across a network or inside the process.
 
+use std::time::Duration;
+
 use archipel_proto::Hello;
 use archipel_proto::work_request::Message as Incoming;
 use archipel_proto::work_response::Message as Outgoing;
@@ -10,6 +12,16 @@ use crate::dispatch::WorkerId;
 /// Takes the messages for one worker. It is called under the engine's lock, so it must not block.
 /// The coordinator drops it to dismiss the worker.
 pub type Sink = Box<dyn Fn(Outgoing) + Send>;
+
+/// How many of the workers that were turned away are remembered, and for how long.
+const MOST_TURNED_AWAY: usize = 5;
+const MEMORY: Duration = Duration::from_secs(600);
+
+pub(super) struct TurnedAway {
+    name: String,
+    reason: String,
+    when: Duration,
+}
 
 /// Dropping it puts the worker's batches back in the queue.
 pub struct Connection {
@@ -23,13 +35,26 @@ impl Coordinator {
         let id = self.with_hub(|hub, now| {
             hub.workers_seen += 1;
             let id = WorkerId(hub.workers_seen);
-            hub.engine.handle_hello(id, hello, is_remote, now)?;
+            let name: String = hello.name.chars().take(100).collect();
+            hub.engine.handle_hello(id, hello, is_remote, now).inspect_err(|reason| {
+                hub.turned_away.retain(|earlier| earlier.name != name);
+                hub.turned_away.insert(0, TurnedAway { name, reason: reason.clone(), when: now });
+                hub.turned_away.truncate(MOST_TURNED_AWAY);
+            })?;
             if !hub.is_closed {
                 hub.sinks.insert(id, sink);
             }
             Ok::<_, String>(id)
         })?;
         Ok(Connection { coordinator: self.clone(), id })
+    }
+
+    /// The names of the latest workers that could not join, with the reasons.
+    pub fn turned_away(&self) -> Vec<(String, String)> {
+        self.with_hub(|hub, now| {
+            let recent = hub.turned_away.iter().filter(|worker| now < worker.when + MEMORY);
+            recent.map(|worker| (worker.name.clone(), worker.reason.clone())).collect()
+        })
     }
 }
 

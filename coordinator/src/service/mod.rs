@@ -27,6 +27,7 @@ use crate::Error;
 use crate::dispatch::WorkerId;
 use crate::engine::Engine;
 use crate::store::{Intent, Lock, Store};
+use connection::TurnedAway;
 use keeper::Keeper;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -59,6 +60,7 @@ struct Shared {
 struct Hub {
     engine: Engine,
     sinks: BTreeMap<WorkerId, Sink>,
+    turned_away: Vec<TurnedAway>,
     workers_seen: u64,
     guests_seen: u64,
     is_closed: bool,
@@ -77,6 +79,7 @@ impl Coordinator {
             hub: Mutex::new(Hub {
                 engine,
                 sinks: BTreeMap::new(),
+                turned_away: Vec::new(),
                 workers_seen: 0,
                 guests_seen: 0,
                 is_closed: false,

@@ -95,6 +95,19 @@ impl Store {
         })
     }
 
+    /// At most `most` evenly spaced rows, and besides them the last one and the powers of two, so
+    /// that the start of a long run still shows. No other row is decoded.
+    pub fn history_sample(&self, run: RunId, most: u64) -> Result<Vec<Row>, StoreError> {
+        self.attempt(|connection| {
+            let moment = connection.unchecked_transaction()?;
+            let query = "SELECT ifnull(max(generation), 0) FROM history WHERE run = ?";
+            let last: u64 = moment.query_row(query, [run.0], |row| row.get(0))?;
+            let query = "SELECT body FROM history WHERE run = ? \
+                AND (generation = ? OR generation % ? = 0 OR generation & (generation - 1) = 0) ORDER BY generation";
+            bodies(&moment, query, [run.0, last, last.div_ceil(most).next_power_of_two()])
+        })
+    }
+
     /// The next few islands' evaluations after a generation and island. Paging keeps a slow reader
     /// from holding a transaction open, which would make the log grow.
     pub fn evaluations(

@@ -1,19 +1,29 @@
-//! The HTTP side: probes and metrics.
+//! The HTTP side: the dashboard, metrics and probes, and the pages that are also written to files.
 
+mod chart;
+mod dashboard;
+mod guard;
 mod metrics;
+mod page;
+mod parts;
+mod replay;
+mod report;
+mod run;
 mod tls;
 
 use std::io;
 
-use axum::Router;
-use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
-use axum::middleware::{self, Next};
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::middleware;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use tokio::net::TcpListener;
 
-use crate::access::{Access, Identity, Right, bearer};
+pub use replay::replay_file;
+pub use report::report;
+
+use crate::access::{Access, Identity};
 use crate::{Coordinator, Error};
 
 /// Serves until it is dropped.
@@ -24,9 +34,9 @@ pub fn serve(
     identity: Option<&Identity>,
 ) -> io::Result<impl Future<Output = io::Result<()>> + use<>> {
     let acceptor = identity.map(tls::acceptor).transpose()?;
-    let router = Router::new()
+    let router = dashboard::routes()
         .route("/metrics", get(metrics::page))
-        .layer(middleware::from_fn_with_state(access.clone(), guard))
+        .layer(middleware::from_fn_with_state(access.clone(), guard::guard))
         // Probes tell nothing of any run, and a kubelet has no token.
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
@@ -37,16 +47,6 @@ pub fn serve(
             None => axum::serve(listener, router).await,
         }
     })
-}
-
-async fn guard(State(access): State<Access>, request: Request, next: Next) -> Response {
-    let token =
-        bearer(request.headers().get(header::AUTHORIZATION).map(|header| header.as_bytes()));
-    if access.allows(token, Right::Control) {
-        return next.run(request).await;
-    }
-    let advice = "send the coordinator's token as `Authorization: Bearer TOKEN`\n";
-    (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], advice).into_response()
 }
 
 async fn readiness(State(coordinator): State<Coordinator>) -> (StatusCode, &'static str) {
@@ -65,6 +65,6 @@ impl IntoResponse for Error {
             Self::Refused(_) => StatusCode::CONFLICT,
             Self::Failed(_) | Self::Store(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        (code, self.to_string()).into_response()
+        (code, page::error(code, &self.to_string())).into_response()
     }
 }

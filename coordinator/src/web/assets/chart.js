@@ -1,0 +1,296 @@
+// Draws each [data-chart], whose data chart.rs describes, as SVG.
+
+const AXES = { generations: "Generation", steps: "Step", seconds: "Time" };
+// Each colour has a shape too, for eyes that cannot tell the colours apart.
+const MARKS = [
+  "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+  "M-4-4h8v8h-8z",
+  "M0-5L5 4H-5z",
+  "M0-5.5L5.5 0L0 5.5L-5.5 0z",
+  "M0 5L5-4H-5z",
+  "M-2-5h4v3h3v4h-3v3h-4v-3h-3v-4h3z",
+  "M-5 0L4-5V5z",
+  "M5 0L-4-5V5z",
+];
+const MARGIN = { top: 10, right: 12, bottom: 24 };
+const MOST_IN_TIP = 8;
+
+// `log` stays undefined until the reader chooses, and `family` is the one picked in a legend.
+const view = { axis: "generations", log: undefined, family: undefined };
+const drawn = new WeakMap();
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+function number(value, digits = 6) {
+  const size = Math.abs(value);
+  if (size !== 0 && (size < 1e-4 || size >= 1e15)) {
+    return value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
+  }
+  return (value + 0).toLocaleString("en", { maximumSignificantDigits: digits });
+}
+
+function brief(value) {
+  const size = Math.abs(value);
+  if (size < 1e4 || size >= 1e15) return number(value, 7);
+  return value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 7 });
+}
+
+// The unit in which times up to `seconds` read best.
+function timeUnit(seconds) {
+  return [[86400, "d"], [3600, "h"], [60, "min"]].find(([unit]) => seconds >= 3 * unit) ?? [1, "s"];
+}
+
+// Round values from `low` to `high`. Dividing first keeps the largest floats finite.
+function evenTicks(low, high, count, leastStep = 0) {
+  const rough = high / count - low / count;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = Math.max(leastStep, power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10));
+  const first = Math.ceil(low / step);
+  const ticks = Array.from({ length: count + 2 }, (_, index) => (first + index) * step);
+  return [...new Set(ticks)].filter((tick) => tick <= high);
+}
+
+function linearScale({ low, high }, count) {
+  const half = high / 2 - low / 2;
+  const pad = half / 12 || Math.abs(high) / 10 || 1;
+  const from = Math.max(low - pad, low >= 0 ? 0 : -Number.MAX_VALUE);
+  const to = Math.min(high + pad, Number.MAX_VALUE);
+  return { share: (value) => (value / 2 - from / 2) / (to / 2 - from / 2), ticks: evenTicks(from, to, count) };
+}
+
+// Zero and negative scores have a place too: one decade beyond the smallest size in the data.
+function logScale(extent, count) {
+  const { low, high, smallest } = extent;
+  if (low === high) return linearScale(extent, count);
+  const floor = Math.floor(Math.log10(smallest)) - 1;
+  const level = (value) => (value === 0 ? 0 : Math.sign(value) * (Math.log10(Math.abs(value)) - floor));
+  const pad = (level(high) - level(low)) / 24 || 1;
+  const [from, to] = [level(low) - pad, level(high) + pad];
+  const levels = evenTicks(from, to, count + 1, 1);
+  let ticks = levels.map((at) => Math.sign(at) * Number(`1e${Math.abs(at) + floor}`));
+  if (ticks.length < 3 && low > 0) {
+    const decades = [1, 2, 3, 4].map((at) => 10 ** (Math.floor(Math.log10(low)) + at - 2));
+    ticks = decades.concat(10 * decades[3]).flatMap((decade) => [decade, 2 * decade, 5 * decade]);
+    ticks = ticks.filter((tick) => level(tick) >= from && level(tick) <= to);
+  }
+  if (ticks.length < 2) ticks = evenTicks(low, high, count);
+  return { share: (value) => (level(value) - from) / (to - from), ticks: ticks.filter(Number.isFinite) };
+}
+
+function extentOf(lists) {
+  const extent = { low: Infinity, high: -Infinity, smallest: Infinity };
+  for (const value of lists.flat()) {
+    if (typeof value !== "number") continue;
+    extent.low = Math.min(extent.low, value);
+    extent.high = Math.max(extent.high, value);
+    if (value !== 0) extent.smallest = Math.min(extent.smallest, Math.abs(value));
+  }
+  return extent;
+}
+
+function curvesOf(chart) {
+  return chart.series.map((series) => ({
+    ...series,
+    ...(series.bands?.[view.axis] ?? { x: chart.x[view.axis], y: series.line }),
+  }));
+}
+
+// Scores that span three decades show nothing on a linear scale.
+function wantsLog(chart) {
+  const { low, high, smallest } = extentOf(curvesOf(chart).map((curve) => curve.y));
+  return chart.scalable && low >= 0 && high > 1000 * smallest;
+}
+
+// The unbroken stretches of a curve, each as its indices.
+function stretches(values) {
+  const found = [];
+  values.forEach((value, index) => {
+    if (value === null) return;
+    if (index === 0 || values[index - 1] === null) found.push([]);
+    found.at(-1).push(index);
+  });
+  return found;
+}
+
+const mark = (color, x, y) =>
+  svg("path", { class: `mark c${color}`, d: MARKS[color], transform: `translate(${x} ${y})` });
+
+function drawCurve(curve, frame, markShare) {
+  const point = (values) => (index) => `${frame.x(curve.x[index]).toFixed(1)} ${frame.y(values[index]).toFixed(1)}`;
+  const isDimmed = frame.picked !== undefined && frame.picked !== curve.family;
+  const group = svg("g", { class: `series c${curve.color}${isDimmed ? " dimmed" : ""}` });
+  const parts = stretches(curve.y);
+  if (curve.low) {
+    const outline = (part) => [...part.map(point(curve.low)), ...part.map(point(curve.high)).reverse()];
+    group.append(svg("path", { class: "band", d: parts.map((part) => `M${outline(part).join("L")}z`).join("") }));
+  }
+  const d = parts.map((part) => `M${part.map(point(curve.y)).join("L")}h0`).join("");
+  group.append(svg("path", { class: "curve", d }));
+  if (markShare !== undefined && parts.length > 0) {
+    const known = parts.flat();
+    const index = known.find((at) => curve.x[at] >= markShare * curve.x[known.at(-1)]);
+    group.append(mark(curve.color, frame.x(curve.x[index]), frame.y(curve.y[index])));
+  }
+  return group;
+}
+
+function drawAxes(frame, yTicks, end) {
+  const { left, right, bottom } = frame;
+  const [unit, unitName] = view.axis === "seconds" ? timeUnit(end) : [1, ""];
+  const xTicks = evenTicks(0, end / unit, Math.max(3, Math.round((right - left) / 100)), unitName ? 0 : 1);
+  const across = xTicks.map((tick) => {
+    const x = frame.x(tick * unit);
+    const anchor = x > right - 20 ? "end" : "middle";
+    return svg("text", { x, y: bottom + 17, "text-anchor": anchor }, `${brief(tick)} ${unitName}`);
+  });
+  const up = yTicks.flatMap((tick) => [
+    svg("line", { class: "grid", x1: left, x2: right, y1: frame.y(tick), y2: frame.y(tick) }),
+    svg("text", { x: left - 7, y: frame.y(tick) + 4, "text-anchor": "end" }, brief(tick)),
+  ]);
+  return [svg("line", { class: "grid", x1: left, x2: right, y1: bottom, y2: bottom }), ...across, ...up];
+}
+
+// Names that would overlap go side by side.
+function drawReferences(references, frame) {
+  let [rowY, x] = [-Infinity, 0];
+  return references
+    .toSorted((a, b) => b[1] - a[1])
+    .flatMap(([name, value]) => {
+      const [y, text] = [frame.y(value), `${name} ${number(value, 4)}`];
+      const width = 6.5 * text.length + 12;
+      if (y - rowY > 13) [rowY, x] = [y, frame.left + 6];
+      else if (x + width > frame.right) [rowY, x] = [rowY + 14, frame.left + 6];
+      const tag = svg("text", { class: "tag", x, y: rowY - 4 }, text);
+      x += width;
+      return [svg("line", { class: "reference", x1: frame.left, x2: frame.right, y1: y, y2: y }), tag];
+    });
+}
+
+function drawLegend(curves) {
+  const families = new Map(curves.map((curve) => [curve.family, curve.color]));
+  const entries = [...families].map(([family, color]) => {
+    const attributes = { type: "button", "data-family": family, "aria-pressed": view.family === family };
+    return html("button", attributes, svg("svg", { "aria-hidden": true }, mark(color, 8, 8)), family);
+  });
+  return html("div", { class: "legend" }, ...entries);
+}
+
+// Shows the values under the pointer. Of many curves it names the nearest.
+function inspect(figure) {
+  const { frame, curves, plot, pointer } = drawn.get(figure);
+  figure.querySelectorAll(".cursor, .tip").forEach((element) => element.remove());
+  if (!pointer || !frame) return;
+  const nearest = (curve) => {
+    const gap = (index) => Math.abs(frame.x(curve.x[index]) - pointer.x);
+    const index = curve.x.reduce((best, _, at) => (gap(at) < gap(best) ? at : best), 0);
+    return { curve, at: curve.x[index], value: curve.y[index], gap: gap(index) };
+  };
+  const distance = ({ value }) => Math.abs(frame.y(value) - pointer.y);
+  const found = curves.map(nearest).filter(({ value }) => typeof value === "number");
+  const shown = found.sort((a, b) => distance(a) - distance(b)).slice(0, MOST_IN_TIP);
+  if (shown.length === 0) return;
+  const { at } = shown.reduce((best, one) => (one.gap < best.gap ? one : best));
+  const [unit, unitName] = timeUnit(at);
+  const moment = view.axis === "seconds" ? `${number(at / unit, 3)} ${unitName}` : number(at, 15);
+  const rows = shown.sort((a, b) => b.value - a.value).map(({ curve, value }) => {
+    const name = html("span", { class: "name" }, curve.name);
+    return html("div", {}, html("span", { class: `dot c${curve.color}` }), name, html("b", {}, number(value)));
+  });
+  const tip = html("div", { class: "tip" }, html("b", {}, `${AXES[view.axis]} ${moment}`), ...rows);
+  const x = frame.x(at);
+  plot.append(svg("line", { class: "cursor", x1: x, x2: x, y1: MARGIN.top, y2: frame.bottom }));
+  figure.append(tip);
+  tip.style.left = `${Math.max(0, x > figure.clientWidth / 2 ? x - tip.offsetWidth - 12 : x + 12)}px`;
+}
+
+function draw(figure, isLog) {
+  const state = drawn.get(figure);
+  const { chart } = state;
+  const curves = curvesOf(chart);
+  const plot = svg("svg", { class: "plot", role: "img", "aria-label": figure.ariaLabel });
+  const focused = figure.contains(document.activeElement) && document.activeElement.dataset.family;
+  figure.replaceChildren(plot, drawLegend(curves));
+  [...figure.querySelectorAll("button")].find((entry) => entry.dataset.family === focused)?.focus({ preventScroll: true });
+  Object.assign(state, { curves, plot, frame: undefined });
+  if (!curves.some((curve) => curve.y.some((value) => value !== null))) {
+    return plot.append(svg("text", { x: "50%", y: "50%", "text-anchor": "middle" }, chart.empty));
+  }
+  const values = curves.flatMap((curve) => [curve.y, curve.low ?? [], curve.high ?? []]);
+  const extent = extentOf([...values, chart.references.map(([, value]) => value)]);
+  const { width, height } = plot.getBoundingClientRect();
+  const scale = (isLog && chart.scalable ? logScale : linearScale)(extent, Math.round(height / 42));
+  const end = extentOf(curves.map((curve) => curve.x)).high || 1;
+  const left = 12 + 6.5 * Math.max(3, ...scale.ticks.map((tick) => brief(tick).length));
+  const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
+  const frame = (state.frame = {
+    left,
+    right,
+    bottom,
+    x: (value) => left + ((right - left) * value) / end,
+    y: (value) => bottom - (bottom - MARGIN.top) * scale.share(value),
+    picked: curves.find((curve) => curve.family === view.family)?.family,
+  });
+  const isCrowded = curves.length > MARKS.length;
+  // Marks are staggered, since islands often end on the same score.
+  const markShare = (index) => (isCrowded ? undefined : 1 - (0.3 * index) / curves.length);
+  plot.classList.toggle("crowded", isCrowded);
+  plot.append(
+    ...drawAxes(frame, scale.ticks, end),
+    ...curves.map((curve, index) => drawCurve(curve, frame, markShare(index))),
+    ...drawReferences(chart.references, frame),
+  );
+  inspect(figure);
+}
+
+function adopt(figure) {
+  const follow = (pointer) => {
+    drawn.get(figure).pointer = pointer;
+    inspect(figure);
+  };
+  const locate = ({ clientX, clientY }) => {
+    const box = drawn.get(figure).plot.getBoundingClientRect();
+    follow(clientY < box.bottom ? { x: clientX - box.left, y: clientY - box.top } : undefined);
+  };
+  figure.addEventListener("pointermove", locate);
+  figure.addEventListener("pointerdown", locate);
+  figure.addEventListener("pointerleave", () => follow(undefined));
+  drawn.set(figure, {});
+}
+
+// Draws whatever has changed: the data, the reader's choices or the width.
+function update() {
+  const figures = [...document.querySelectorAll("[data-chart]")];
+  for (const figure of figures) {
+    if (!drawn.has(figure)) adopt(figure);
+    const [state, text] = [drawn.get(figure), figure.dataset.chart];
+    if (state.text !== text) Object.assign(state, { text, chart: JSON.parse(text), look: undefined });
+  }
+  const isLog = view.log ?? (figures.length > 0 && wantsLog(drawn.get(figures[0]).chart));
+  for (const figure of figures) {
+    const look = JSON.stringify([view.axis, view.family, isLog, figure.clientWidth]);
+    if (drawn.get(figure).look !== look) draw(figure, isLog);
+    drawn.get(figure).look = look;
+  }
+  for (const button of document.querySelectorAll("[data-axis]")) button.ariaPressed = button.dataset.axis === view.axis;
+  for (const button of document.querySelectorAll("[data-log]")) button.ariaPressed = isLog;
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-axis], [data-log], [data-family]");
+  if (!button) return;
+  const { axis, family } = button.dataset;
+  if (axis) view.axis = axis;
+  else if (family === undefined) view.log = button.ariaPressed !== "true";
+  else view.family = view.family === family ? undefined : family;
+  update();
+});
+document.addEventListener("refreshed", update);
+addEventListener("resize", update);
+update();

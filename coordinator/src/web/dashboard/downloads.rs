@@ -1,0 +1,75 @@
+//! A run's files: what `best`, `export` and `report` write, and the spec.
+
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use maud::{Markup, html};
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::ReceiverStream;
+
+use super::no_page;
+use crate::dispatch::RunId;
+use crate::export::{Format, Table};
+use crate::web::report;
+use crate::web::run::Story;
+use crate::{Coordinator, Error};
+
+pub fn links(story: &Story) -> Markup {
+    let files = [
+        ("best.json", "The best genome", story.status.best.is_some()),
+        ("history.csv", "History", true),
+        ("evaluations.csv", "Evaluations", story.spec.evaluation.latest().record),
+        ("spec.toml", "Spec", true),
+        ("report.html", "Report", true),
+    ];
+    html! {
+        div {
+            @for (file, name, exists) in files {
+                a href={ "/runs/" (story.status.run) "/" (file) } hidden[!exists] { (name) " " span.unit { (file) } }
+            }
+        }
+    }
+}
+
+pub async fn file(
+    State(coordinator): State<Coordinator>,
+    Path((run, file)): Path<(String, String)>,
+) -> Result<Response, Error> {
+    let run: RunId = run.parse()?;
+    let whole = async |write: fn(&Coordinator, RunId) -> Result<String, Error>| {
+        coordinator.call(move |coordinator| write(coordinator, run)).await.map(Body::from)
+    };
+    let (kind, body) = match file.as_str() {
+        "best.json" => ("application/json", whole(best).await?),
+        "history.csv" => ("text/csv", table(&coordinator, run, Table::History).await?),
+        "evaluations.csv" => ("text/csv", table(&coordinator, run, Table::Evaluations).await?),
+        "spec.toml" => ("application/toml", whole(spec).await?),
+        "report.html" => {
+            ("text/html", whole(|coordinator, run| report(coordinator, &[run])).await?)
+        }
+        _ => return Err(no_page()),
+    };
+    let headers = [
+        (header::CONTENT_TYPE, format!("{kind}; charset=utf-8")),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"run-{run}-{file}\"")),
+    ];
+    Ok((headers, body).into_response())
+}
+
+fn best(coordinator: &Coordinator, run: RunId) -> Result<String, Error> {
+    let best = coordinator.status(run)?.best;
+    let best = best.ok_or_else(|| Error::NotFound(format!("run {run} has no best yet")))?;
+    Ok(format!("{}\n", best.genome))
+}
+
+fn spec(coordinator: &Coordinator, run: RunId) -> Result<String, Error> {
+    Ok(coordinator.spec(run)?.to_toml())
+}
+
+async fn table(coordinator: &Coordinator, run: RunId, table: Table) -> Result<Body, Error> {
+    let mut pieces = coordinator.export_in_pieces(run, table, Format::Csv, |piece| piece);
+    // Awaited here, so that a bad request gets its status code and not a broken download.
+    let first = pieces.recv().await.transpose()?;
+    Ok(Body::from_stream(tokio_stream::iter(first.map(Ok)).chain(ReceiverStream::new(pieces))))
+}

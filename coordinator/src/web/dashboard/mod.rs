@@ -1,0 +1,29 @@
+//! The pages that follow a coordinator.
+
+mod downloads;
+mod pager;
+mod references;
+mod run;
+mod runs;
+mod workers;
+
+use axum::routing::get;
+use axum::{Extension, Router};
+
+use crate::{Coordinator, Error};
+use references::Previews;
+
+pub fn routes() -> Router<Coordinator> {
+    Router::new()
+        .route("/", get(runs::page))
+        .route("/workers", get(workers::page))
+        .route("/runs/{run}", get(run::page).post(run::steer))
+        .route("/runs/{run}/replay", get(run::replay))
+        .route("/runs/{run}/{file}", get(downloads::file))
+        .fallback(async || no_page())
+        .layer(Extension(Previews::default()))
+}
+
+fn no_page() -> Error {
+    Error::NotFound("there is no such page".into())
+}

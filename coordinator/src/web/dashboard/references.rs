@@ -1,0 +1,56 @@
+//! The baselines' scores while a run is still searching. The first look at a run starts one short
+//! validation on the workers, which the run itself never knows of.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::Coordinator;
+use crate::dispatch::RunId;
+use crate::service::Guest;
+use crate::web::run::{References, Story};
+
+/// Enough for a line on a chart, at about the cost of a generation.
+const EPISODES: u32 = 100;
+const POLL: Duration = Duration::from_millis(200);
+
+/// An entry is empty while its validation is under way.
+#[derive(Clone, Default)]
+pub struct Previews(Arc<Mutex<BTreeMap<RunId, References>>>);
+
+impl Previews {
+    /// What is known now. It may block, and needs a runtime.
+    pub fn of(&self, coordinator: &Coordinator, run: RunId, story: &Story) -> References {
+        let (mut known, spec) = (self.0.lock(), &story.spec);
+        if let Some(references) = References::of(&story.status).or_else(|| known.get(&run).cloned())
+        {
+            return references;
+        }
+        // A user's program may cost hours an episode, so looking at a page never starts one.
+        if spec.problem.problem.program().is_none()
+            && coordinator.owns(run)
+            && !spec.baselines().is_empty()
+            && let episodes = EPISODES.min(spec.evaluation.latest().validation_episodes)
+            && let Ok(guest) = coordinator.validate(run, Some(episodes))
+        {
+            known.insert(run, References::default());
+            tokio::spawn(self.clone().await_result(coordinator.clone(), run, guest));
+        }
+        References::default()
+    }
+
+    async fn await_result(self, coordinator: Coordinator, run: RunId, guest: Guest) {
+        // A run that is paused must leave the workers idle.
+        while coordinator.owns(run) {
+            if let Some(result) = guest.result() {
+                let references = result.ok().and_then(|status| References::of(&status));
+                self.0.lock().insert(run, references.unwrap_or_default());
+                return;
+            }
+            tokio::time::sleep(POLL).await;
+        }
+        self.0.lock().remove(&run);
+    }
+}

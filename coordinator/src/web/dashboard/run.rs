@@ -1,0 +1,126 @@
+//! One run's page, its buttons and its replay.
+
+use axum::extract::{self, Path};
+use axum::response::{Html, Redirect};
+use axum::{Extension, Form};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::downloads;
+use super::references::Previews;
+use crate::dispatch::RunId;
+use crate::service::Order;
+use crate::status::State;
+use crate::web::page::{self, Section};
+use crate::web::run::Story;
+use crate::web::{parts, replay};
+use crate::{Coordinator, Error};
+
+const EXTENDABLE: [&str; 8] = [
+    "stop.generations",
+    "stop.evaluations",
+    "stop.steps",
+    "stop.time",
+    "stop.target",
+    "stop.stall",
+    "evaluation.episodes",
+    "evaluation.validation_episodes",
+];
+
+#[derive(Deserialize)]
+#[serde(tag = "order", rename_all = "lowercase")]
+pub enum Button {
+    Pause,
+    Resume,
+    Cancel,
+    Extend { key: String, value: String },
+}
+
+pub async fn page(
+    extract::State(coordinator): extract::State<Coordinator>,
+    Extension(previews): Extension<Previews>,
+    Path(run): Path<String>,
+) -> Result<Html<String>, Error> {
+    let run = run.parse()?;
+    let render = move |coordinator: &Coordinator| {
+        let story = Story::read(coordinator, run)?;
+        let status = &story.status;
+        let body = html! {
+            div.heading {
+                div { h1 { (status.name) " " (parts::state(status)) } p.lead { (story.byline()) } }
+                (actions(&story))
+            }
+            p #refusal .note.bad role="alert" data-keep hidden {}
+            (story.sections(&previews.of(coordinator, run, &story)))
+        };
+        Ok(page::live(&status.name, Section::Runs, body))
+    };
+    coordinator.call(render).await
+}
+
+pub async fn steer(
+    extract::State(coordinator): extract::State<Coordinator>,
+    Path(run): Path<String>,
+    Form(button): Form<Button>,
+) -> Result<Redirect, Error> {
+    let run: RunId = run.parse()?;
+    let order = match button {
+        Button::Pause => Order::Pause,
+        Button::Resume => Order::Resume,
+        Button::Cancel => Order::Cancel,
+        Button::Extend { key, value } => Order::Extend(vec![format!("{key}={}", value.trim())]),
+    };
+    coordinator.call(move |coordinator| coordinator.steer(run, &order)).await?;
+    Ok(Redirect::to(&format!("/runs/{run}")))
+}
+
+pub async fn replay(
+    extract::State(coordinator): extract::State<Coordinator>,
+    Path(run): Path<String>,
+) -> Result<Html<String>, Error> {
+    let run = run.parse()?;
+    let render = move |coordinator: &Coordinator| {
+        let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
+        let replay = replay::of_best(&spec, &status)?
+            .ok_or_else(|| Error::NotFound(format!("run {run} has no replay")))?;
+        let title = format!("Replay of {}", status.name);
+        let body = html! {
+            h1 { (title) }
+            p.lead {
+                "The best genome of " a href={ "/runs/" (run) } { "run " (run) } ", in its first held-out episode"
+            }
+            section.card { (replay::player(&replay)) }
+        };
+        Ok(page::still(&title, body))
+    };
+    coordinator.call(render).await
+}
+
+fn actions(story: &Story) -> Markup {
+    let (status, state) = (&story.status, story.status.state);
+    let has_replay = status.best.is_some() && replay::is_offered(&*story.spec.problem.kind);
+    let stop = story.spec.to_json()["stop"].take();
+    let rules =
+        stop.as_object().into_iter().flatten().map(|(key, value)| format!("stop.{key} = {value}"));
+    // Buttons are hidden and never removed, so that a refresh cannot put another under the pointer.
+    html! {
+        div.actions {
+            form method="post" {
+                button name="order" value="pause" hidden[state != State::Running] { "Pause" }
+                button name="order" value="resume" hidden[matches!(state, State::Running | State::Finished)] { "Resume" }
+                button name="order" value="cancel" hidden[!state.is_open()] { "Cancel" }
+            }
+            details.menu name="menu" {
+                summary.button { "Extend" }
+                form method="post" {
+                    p.remark { "Now: " (rules.collect::<Vec<_>>().join(", ")) }
+                    label { "Set" select name="key" { @for key in EXTENDABLE { option { (key) } } } }
+                    label { "to" input name="value" required autocomplete="off"; }
+                    button.primary name="order" value="extend" { "Apply and continue" }
+                }
+            }
+            details.menu name="menu" { summary.button { "Download" } (downloads::links(story)) }
+            a.button.primary href={ "/runs/" (status.run) "/replay" } hidden[!has_replay] { "Replay" }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Small pieces that several pages share.
+
+use archipel_common::figures::estimate;
+use archipel_common::problem::Method;
+use maud::{Markup, Render, html};
+
+use crate::status::{State, Status};
+
+/// A headline figure.
+pub fn tile(label: &str, figure: impl Render, remark: impl Render) -> Markup {
+    html! { div.tile { span.label { (label) } strong { (figure) } small { (remark) } } }
+}
+
+pub fn card(title: &str, remark: &str, body: Markup) -> Markup {
+    html! {
+        section.card {
+            h2 { (title) }
+            @if !remark.is_empty() { p.remark { (remark) } }
+            (body)
+        }
+    }
+}
+
+pub fn state(status: &Status) -> Markup {
+    let is_validating = status.state == State::Running && status.stopped_by.is_some();
+    let name = if is_validating { "validating" } else { status.state.name() };
+    html! { span class={ "state " (status.state.name()) } { (name) } }
+}
+
+/// The validated score if there is one, and otherwise the search's own.
+pub fn score(status: &Status) -> Markup {
+    let (Some(best), Some(score)) = (&status.best, status.score()) else { return html! { "–" } };
+    let stderr = best.validation.as_ref().map_or(0.0, |validation| validation.stderr);
+    html! {
+        span.figure { (estimate(score, stderr)) } " "
+        span.unit {
+            (status.unit)
+            @if status.method == Method::Estimated { " (estimated)" }
+            @if !best.feasible { " (infeasible)" }
+        }
+    }
+}
+
+/// Points in the order of their first coordinate, as a line the size of a word.
+pub fn sparkline(points: &[(f64, f64)]) -> Markup {
+    let (across, up) =
+        (Span::of(points.iter().map(|at| at.0)), Span::of(points.iter().map(|at| at.1)));
+    let place = |&(x, y): &(f64, f64)| {
+        format!("{:.1},{:.1}", 100.0 * across.share(x), 22.0 - 20.0 * up.share(y))
+    };
+    html! {
+        svg.spark viewBox="0 0 100 24" preserveAspectRatio="none" aria-hidden="true" {
+            polyline points=(points.iter().map(place).collect::<Vec<_>>().join(" ")) {}
+        }
+    }
+}
+
+/// The least and the greatest of some numbers.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Span {
+    pub fn of(values: impl Iterator<Item = f64>) -> Self {
+        values.fold(Self { low: f64::MAX, high: f64::MIN }, |Self { low, high }, value| Self {
+            low: low.min(value),
+            high: high.max(value),
+        })
+    }
+
+    /// From 0 to 1. It works in halves, since evaluators return the largest float as a penalty.
+    pub fn share(self, value: f64) -> f64 {
+        let width = self.high / 2.0 - self.low / 2.0;
+        if width > 0.0 { (value / 2.0 - self.low / 2.0) / width } else { 0.5 }
+    }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}
+
+/// Such as "1 island" and "2 islands".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!(
+        "{} {noun}{}",
+        archipel_common::figures::count(count),
+        if count == 1 { "" } else { "s" }
+    )
+}
+
+pub fn shortened(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+}

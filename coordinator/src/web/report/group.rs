@@ -1,0 +1,160 @@
+//! The runs of one spec, which differ only in their seeds.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use archipel_common::fitness::Fitness;
+use archipel_common::spec::Spec;
+use serde_json::Value;
+
+use super::ranks::quantile;
+use crate::dispatch::RunId;
+use crate::status::{State, Status};
+use crate::web::chart::{Band, ByAxis, Moment};
+use crate::web::run::leading_score;
+use crate::{Coordinator, Error};
+
+const MOMENTS: u64 = 128;
+
+pub struct Member {
+    pub run: RunId,
+    pub status: Status,
+    /// The leader's score, once it is feasible.
+    pub history: Vec<(Moment, Option<f64>)>,
+    /// An earlier run with the same seed. It is the same search, and so no further evidence.
+    pub twin: Option<RunId>,
+}
+
+impl Member {
+    pub fn is_evidence(&self) -> bool {
+        self.status.state == State::Finished && self.twin.is_none()
+    }
+
+    pub fn fitness(&self) -> Fitness {
+        let (Some(best), Some(score)) = (&self.status.best, self.status.score()) else {
+            return Fitness::FAILED;
+        };
+        let violation = best.validation.as_ref().map(|played| played.violation);
+        let violation = violation.unwrap_or(if best.feasible { 0.0 } else { f64::MAX });
+        Fitness { violation, cost: self.status.goal.cost(score) }
+    }
+}
+
+pub struct Group {
+    pub spec: Arc<Spec>,
+    /// Every key but the seed, by its dotted path.
+    pub settings: BTreeMap<String, String>,
+    pub members: Vec<Member>,
+}
+
+/// Groups whose scores can share a chart.
+pub fn by_problem(coordinator: &Coordinator, runs: &[RunId]) -> Result<Vec<Vec<Group>>, Error> {
+    let mut problems: Vec<Vec<Group>> = Vec::new();
+    for &run in runs {
+        let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
+        let rows = coordinator.read(|store| store.history_sample(run, MOMENTS))?;
+        let history = rows.iter().map(|row| (row.into(), leading_score(row))).collect();
+        let mut settings = BTreeMap::new();
+        flatten("", &spec.to_json(), &mut settings);
+        settings.remove("seed");
+
+        let groups =
+            find_or_add(&mut problems, |groups| scale(&groups[0].spec) == scale(&spec), Vec::new());
+        let new = Group { spec: spec.clone(), settings: settings.clone(), members: Vec::new() };
+        let is_alike =
+            |group: &Group| group.settings == settings && group.spec.bundle == spec.bundle;
+        let members = &mut find_or_add(groups, is_alike, new).members;
+        let twin =
+            members.iter().find(|other| other.is_evidence() && other.status.seed == status.seed);
+        members.push(Member { run, twin: twin.map(|twin| twin.run), status, history });
+    }
+    Ok(problems)
+}
+
+/// A validated score counts for more than a search's own.
+pub fn best_run(groups: &[Group]) -> RunId {
+    let members = groups.iter().flat_map(|group| &group.members);
+    let best = members.min_by_key(|member| (!member.is_evidence(), member.fitness()));
+    best.expect("a group has a member").run
+}
+
+impl Group {
+    pub fn evidence(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| member.is_evidence())
+    }
+
+    /// A figure of each member that counts, in rising order.
+    pub fn sorted(&self, figure: impl Fn(&Member) -> Option<f64>) -> Vec<f64> {
+        let mut figures: Vec<f64> = self.evidence().filter_map(figure).collect();
+        figures.sort_by(f64::total_cmp);
+        figures
+    }
+
+    /// The keys that tell it from the others, those that all have first.
+    pub fn differences(&self, all: &[Self]) -> Vec<String> {
+        let differs = |(key, value): &(&String, &String)| {
+            *key != "name" && all.iter().any(|other| other.settings.get(*key) != Some(value))
+        };
+        let mut keys: Vec<_> = self.settings.iter().filter(differs).collect();
+        keys.sort_by_key(|(key, _)| all.iter().any(|other| !other.settings.contains_key(*key)));
+        keys.into_iter().map(|(key, value)| format!("{key} = {value}")).collect()
+    }
+
+    /// The median and the quartiles over the seeds. A run that has ended keeps its last score.
+    pub fn bands(&self) -> ByAxis<Band> {
+        let has_evidence = self.evidence().next().is_some();
+        let drawn: Vec<_> =
+            self.members.iter().filter(|one| one.is_evidence() || !has_evidence).collect();
+        ByAxis::new(|read| {
+            let moments = drawn.iter().flat_map(|member| &member.history);
+            let moments: BTreeSet<u64> =
+                moments.map(|(moment, _)| read(moment).to_bits()).collect();
+            // Floats that are not negative sort as their bits do.
+            let stride = moments.len().div_ceil(2 * MOMENTS as usize).max(1);
+            let x: Vec<f64> =
+                moments.into_iter().rev().step_by(stride).rev().map(f64::from_bits).collect();
+            let scores_at = |&x: &f64| {
+                let score = |member: &&Member| {
+                    member.history.iter().rfind(|(moment, _)| read(moment) <= x)?.1
+                };
+                // While a seed has no score, the others alone would flatter the spec.
+                let mut scores: Vec<f64> =
+                    drawn.iter().map(score).collect::<Option<_>>().unwrap_or_default();
+                scores.sort_by(f64::total_cmp);
+                scores
+            };
+            let scores: Vec<Vec<f64>> = x.iter().map(scores_at).collect();
+            let line = |share| scores.iter().map(|scores| quantile(scores, share)).collect();
+            Band { x: x.into_iter().collect(), y: line(0.5), low: line(0.25), high: line(0.75) }
+        })
+    }
+}
+
+fn scale(spec: &Spec) -> impl PartialEq {
+    let problem = &spec.problem.problem;
+    let program = problem.program().map(|program| &program.name);
+    (spec.problem.kind.name(), program, problem.goal(), problem.unit())
+}
+
+fn find_or_add<T>(items: &mut Vec<T>, is_it: impl Fn(&T) -> bool, new: T) -> &mut T {
+    let position = items.iter().position(is_it).unwrap_or(items.len());
+    if position == items.len() {
+        items.push(new);
+    }
+    &mut items[position]
+}
+
+fn flatten(path: &str, value: &Value, into: &mut BTreeMap<String, String>) {
+    let below = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
+    match value {
+        Value::Object(table) => {
+            table.iter().for_each(|(key, value)| flatten(&below(key), value, into))
+        }
+        Value::Array(items) if items.first().is_some_and(Value::is_object) => {
+            for (index, item) in items.iter().enumerate() {
+                flatten(&below(&index.to_string()), item, into);
+            }
+        }
+        other => _ = into.insert(path.into(), other.to_string()),
+    }
+}

@@ -1,0 +1,54 @@
+//! Runs as one self-contained page. Several are compared.
+
+mod comparison;
+mod group;
+mod ranks;
+
+use std::collections::BTreeSet;
+
+use maud::{Markup, html};
+
+use super::parts::{card, counted, state};
+use super::run::{References, Story};
+use super::{page, replay};
+use crate::dispatch::RunId;
+use crate::{Coordinator, Error};
+
+/// It may block, for as long as the winner's first episode takes.
+pub fn report(coordinator: &Coordinator, runs: &[RunId]) -> Result<String, Error> {
+    let runs: Vec<RunId> = BTreeSet::from_iter(runs).into_iter().copied().collect();
+    let (title, body) = match runs[..] {
+        [] => return Err(Error::BadInput("a report needs at least one run".into())),
+        [run] => {
+            let story = Story::read(coordinator, run)?;
+            (story.status.name.clone(), in_full(&story, &story.status.name)?)
+        }
+        _ => {
+            let mut sections = Vec::new();
+            for groups in group::by_problem(coordinator, &runs)? {
+                let best = Story::read(coordinator, group::best_run(&groups))?;
+                sections.push(comparison::section(&groups));
+                sections.push(in_full(&best, &format!("The best run: {}", best.status.name))?);
+            }
+            (counted(runs.len() as u64, "run"), html! { @for section in sections { (section) } })
+        }
+    };
+    Ok(page::file(&title, body))
+}
+
+fn in_full(story: &Story, title: &str) -> Result<Markup, Error> {
+    let (status, replay) = (&story.status, replay::of_best(&story.spec, &story.status)?);
+    let anchor = format!("replay-{}", status.run);
+    Ok(html! {
+        div.heading {
+            div { h1 { (title) " " (state(status)) } p.lead { (story.byline()) } }
+            @if replay.is_some() { div.actions { a.button.primary href={ "#" (anchor) } { "Replay" } } }
+        }
+        (story.sections(&References::of(status).unwrap_or_default()))
+        @if let Some(replay) = replay {
+            div id=(anchor) {
+                (card("Replay", "The best genome, in its first held-out episode.", replay::player(&replay)))
+            }
+        }
+    })
+}

@@ -1,0 +1,65 @@
+//! A run's history, a line for each island.
+
+use archipel_common::fitness::Goal;
+use maud::{Markup, html};
+
+use super::islands::{Island, shown};
+use super::{References, Story};
+use crate::search::history::IslandRow;
+use crate::web::chart::{ByAxis, Chart, Moment, Series, Shape, controls};
+use crate::web::parts::{card, counted};
+
+pub fn all(story: &Story, references: &References) -> Markup {
+    let islands = shown(story);
+    let section = |title, remark: &str, chart: Chart| card(title, remark, chart.figure(title));
+    let by_island = |value| chart(story, &islands, value);
+
+    let baselines = references.baselines.iter().filter(|baseline| baseline.feasible);
+    let lines: Vec<_> = baselines.map(|baseline| (baseline.name.clone(), baseline.mean)).collect();
+    let mut remark = String::from(match story.status.goal {
+        Goal::Minimize => "Lower is better.",
+        Goal::Maximize => "Higher is better.",
+    });
+    if story.spec.problem.problem.noisy() {
+        remark += " Each island's best guess, on fresh episodes.";
+    }
+    if !lines.is_empty() {
+        let episodes = counted(references.episodes.into(), "held-out episode");
+        remark += &format!(" Dashed: the baselines, on {episodes}.");
+    }
+    let mut best = Chart { references: lines, ..by_island(IslandRow::feasible_best) };
+    if !story.rows.is_empty() {
+        best.empty = "No feasible score yet";
+    }
+    let diversity = Chart { scalable: false, ..by_island(|island| Some(island.diversity)) };
+    let mut recorded = story.rows.iter().flat_map(|row| &row.islands);
+    let is_constrained = recorded.any(|island| island.violation.is_some_and(|by| by > 0.0));
+    html! {
+        div.lead-chart { (section("Best by island", &remark, best)) (controls()) }
+        div.columns.charts {
+            (section("Mean by island", "Over each generation's candidates.", by_island(|island| island.mean)))
+            (section("Diversity", "The distance between candidates: 0 for clones, at most 1.", diversity))
+            @if is_constrained {
+                (section("Violation", "Of each island's best. 0 is feasible.", by_island(|island| island.violation)))
+            }
+        }
+    }
+}
+
+fn chart(story: &Story, islands: &[Island], value: fn(&IslandRow) -> Option<f64>) -> Chart {
+    let series = |island: &Island| Series {
+        name: island.name(),
+        family: island.family.clone(),
+        color: island.color,
+        shape: Shape::Line(
+            story.rows.iter().map(|row| value(row.islands.get(island.index)?)).collect(),
+        ),
+    };
+    Chart {
+        x: ByAxis::new(|read| story.rows.iter().map(|row| read(&Moment::from(row))).collect()),
+        series: islands.iter().map(series).collect(),
+        references: Vec::new(),
+        scalable: true,
+        empty: "Nothing to show yet",
+    }
+}

@@ -1,0 +1,108 @@
+//! The best genome, and how each of its parameters has moved.
+
+use archipel_common::figures::{count, number};
+use archipel_common::view::Listing;
+use maud::{Markup, html};
+use serde_json::{Map, Value};
+
+use super::Story;
+use crate::web::parts::{Span, card, counted, shortened, sparkline};
+
+/// A genome with more rows or characters is left to the download.
+const MOST_ROWS: usize = 200;
+const MOST_CHARACTERS: usize = 4000;
+const MOST_MOMENTS: usize = 64;
+
+pub fn section(story: &Story) -> Markup {
+    let title = if story.status.state.is_open() { "Best so far" } else { "Winner" };
+    let Some(best) = &story.status.best else {
+        return card(title, "No generation has ended yet.", html! {});
+    };
+    let body = html! {
+        @if !best.parameters.is_empty() { (parameters(story, &best.parameters)) }
+        @if let Some(listing) = &best.listing { (listed(listing)) }
+        @if best.parameters.is_empty() && best.listing.is_none() {
+            pre.genome { (shortened(&best.genome.to_string(), MOST_CHARACTERS)) }
+        }
+    };
+    let remark = "Each line follows the leading genome's value over the generations.";
+    card(title, if best.parameters.is_empty() { "" } else { remark }, body)
+}
+
+fn parameters(story: &Story, parameters: &Map<String, Value>) -> Markup {
+    let rows = story.rows.iter().rev().step_by(story.rows.len().div_ceil(MOST_MOMENTS).max(1));
+    let leaders = rows.filter_map(|row| {
+        let named = story.spec.problem.problem.parameters(row.leader.as_ref()?);
+        Some((row.counts.generations as f64, named.into_iter().take(MOST_ROWS).collect()))
+    });
+    let leaders: Vec<(f64, Map<String, Value>)> = leaders.collect();
+    let past = |name: &str| -> Vec<(f64, &Value)> {
+        leaders.iter().rev().filter_map(|(when, named)| Some((*when, named.get(name)?))).collect()
+    };
+    html! {
+        div.scroll.tall { table.compact.parameters {
+            thead { tr { th { "Parameter" } th.number { "Value" } th { "History" } th.number.wide { "Range" } } }
+            tbody {
+                @for (name, value) in parameters.iter().take(MOST_ROWS) {
+                    @let (points, range) = movement(&past(name));
+                    tr {
+                        td.words { (name) }
+                        td.number.words { (shortened(&text(value), 120)) }
+                        td { (sparkline(&points)) }
+                        td.number.wide.unit { (range) }
+                    }
+                }
+            }
+        } }
+        (left_out(parameters.len()))
+    }
+}
+
+/// Points for a sparkline, and their range in words. Choices and lists get a level for each value.
+fn movement(past: &[(f64, &Value)]) -> (Vec<(f64, f64)>, String) {
+    let numbers: Option<Vec<_>> =
+        past.iter().map(|(when, value)| Some((*when, value.as_f64()?))).collect();
+    if let Some(points) = numbers {
+        let Span { low, high } = Span::of(points.iter().map(|point| point.1));
+        let brief = |value: f64| number(format!("{value:.2e}").parse().unwrap_or(value));
+        let range =
+            if low < high { format!("{} to {}", brief(low), brief(high)) } else { String::new() };
+        return (points, range);
+    }
+    let mut seen = Vec::new();
+    let mut level = |value| {
+        seen.iter().position(|&known| known == value).unwrap_or_else(|| {
+            seen.push(value);
+            seen.len() - 1
+        })
+    };
+    let points = past.iter().map(|&(when, value)| (when, level(value) as f64)).collect();
+    (points, counted(seen.len() as u64, "value"))
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Number(real) if real.is_f64() => number(real.as_f64().unwrap_or_default()),
+        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}
+
+fn listed(Listing { header, rows }: &Listing) -> Markup {
+    html! {
+        div.scroll.tall { table.compact {
+            thead { tr { @for name in header { th { (name) } } } }
+            tbody { @for row in rows.iter().take(MOST_ROWS) { tr { @for cell in row { td { (cell) } } } } }
+        } }
+        (left_out(rows.len()))
+    }
+}
+
+fn left_out(rows: usize) -> Markup {
+    html! {
+        @if rows > MOST_ROWS {
+            p.remark { (count((rows - MOST_ROWS) as u64)) " more rows are left out. " code { "archipel best" } " prints all." }
+        }
+    }
+}

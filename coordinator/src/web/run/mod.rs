@@ -1,0 +1,106 @@
+//! One run, as the dashboard and a report both show it.
+
+mod charts;
+mod genome;
+mod islands;
+mod summary;
+
+use std::sync::Arc;
+
+use archipel_common::figures::count;
+use archipel_common::spec::Spec;
+use maud::{Markup, html};
+
+use super::parts::{card, counted};
+use crate::dispatch::RunId;
+use crate::search::Baseline;
+use crate::search::history::Row;
+use crate::status::Status;
+use crate::{Coordinator, Error};
+
+/// The points of one chart over all islands, which bounds a page whatever the run's size.
+const POINTS: usize = 12_000;
+
+pub struct Story {
+    pub status: Status,
+    pub spec: Arc<Spec>,
+    rows: Vec<Row>,
+}
+
+/// Baselines, and the number of held-out episodes that each played.
+#[derive(Clone, Default)]
+pub struct References {
+    pub baselines: Vec<Baseline>,
+    pub episodes: u32,
+}
+
+impl References {
+    pub fn of(status: &Status) -> Option<Self> {
+        let validation = status.best.as_ref()?.validation.as_ref()?;
+        let episodes = validation.episodes + validation.failures;
+        Some(Self { baselines: status.baselines.clone(), episodes })
+    }
+}
+
+impl Story {
+    pub fn read(coordinator: &Coordinator, run: RunId) -> Result<Self, Error> {
+        let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
+        let most = (POINTS / spec.islands().count()).clamp(8, 512);
+        let rows = coordinator.read(|store| store.history_sample(run, most as u64))?;
+        Ok(Self { status, spec, rows })
+    }
+
+    pub fn byline(&self) -> String {
+        let Status { run, problem, seed, .. } = &self.status;
+        let islands = counted(self.spec.islands().count() as u64, "island");
+        format!("Run {run} · {problem} · seed {seed} · {islands}")
+    }
+
+    /// Everything below the heading.
+    pub fn sections(&self, references: &References) -> Markup {
+        html! {
+            (summary::notes(&self.status))
+            (summary::tiles(self))
+            (charts::all(self, references))
+            div.columns {
+                div.stack { (genome::section(self)) }
+                div.stack { (summary::validation(&self.status)) (islands::section(self)) }
+            }
+            (failures(&self.status))
+            (spec_card("Spec", &self.spec))
+        }
+    }
+}
+
+/// The leader's score in a generation, if it is feasible.
+pub fn leading_score(row: &Row) -> Option<f64> {
+    row.islands.get(row.leading_island as usize)?.feasible_best()
+}
+
+/// The leader's score by generation.
+pub fn progress(rows: &[Row]) -> Vec<(f64, f64)> {
+    rows.iter()
+        .filter_map(|row| Some((row.counts.generations as f64, leading_score(row)?)))
+        .collect()
+}
+
+pub fn spec_card(title: &str, spec: &Spec) -> Markup {
+    const MOST_CHARACTERS: usize = 50_000;
+    let text = super::parts::shortened(&spec.to_toml(), MOST_CHARACTERS);
+    html! { details.card { summary { h2 { (title) } } pre { (text) } } }
+}
+
+fn failures(status: &Status) -> Markup {
+    let remark =
+        format!("{} failed. These are the latest.", counted(status.counts.failures, "candidate"));
+    let notes = html! {
+        @for note in status.recent_failures.iter().rev() {
+            div.failure {
+                small { "Generation " (count(note.generation)) ", island " (note.island) }
+                p { (note.cause) }
+                @if !note.log.is_empty() { pre { (note.log) } }
+            }
+        }
+    };
+    html! { div #failures { @if !status.recent_failures.is_empty() { (card("Failures", &remark, notes)) } } }
+}

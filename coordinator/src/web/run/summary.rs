@@ -1,0 +1,121 @@
+//! What a glance should tell: the score, whether it still improves, and whether anything fails.
+
+use archipel_common::figures::{count, duration, estimate, number};
+use maud::{Markup, html};
+
+use super::{Story, progress};
+use crate::search::Baseline;
+use crate::status::{State, Status};
+use crate::web::parts::{card, counted, percent, score, tile};
+
+pub fn notes(status: &Status) -> Markup {
+    html! {
+        div.notes {
+            @if let Some(error) = &status.error { p.note.bad { (error) } }
+            @for notice in &status.notices { p.note { (notice) } }
+            @if !status.reproducible {
+                p.note { "This run is not reproducible: a timeout or a change of release had a say." }
+            }
+        }
+    }
+}
+
+pub fn tiles(story: &Story) -> Markup {
+    let (status, counts) = (&story.status, story.status.counts);
+    let source = match status.best.as_ref().map(|best| &best.validation) {
+        Some(Some(played)) if played.episodes == 1 => "in one episode".into(),
+        Some(Some(played)) => format!("on {}", counted(played.episodes.into(), "held-out episode")),
+        Some(None) => "by the search's own episodes".into(),
+        None => "no generation has ended yet".into(),
+    };
+    let work = html! {
+        @match (status.stopped_by, status.progress) {
+            (Some(rule), _) => { "stopped by stop." (rule.key()) }
+            (None, Some(share)) => { progress value=(share) {} " " (percent(share)) }
+            (None, None) => "no end is fixed",
+        }
+    };
+    let time = match status.seconds_left().filter(|_| status.stopped_by.is_none()) {
+        Some(left) => format!("about {} left", duration(left)),
+        None => counted(counts.steps, "step"),
+    };
+    let failures = html! {
+        @if counts.failures > 0 { a.bad href="#failures" { (count(counts.failures)) } } @else { "0" }
+    };
+    html! {
+        div.tiles {
+            (tile("Best score", score(status), source))
+            (trend(story))
+            (tile("Generations", count(counts.generations), work))
+            (tile("Time", duration(status.seconds), time))
+            (tile("Failures", failures, format!("of {}", counted(counts.evaluations, "evaluation"))))
+        }
+    }
+}
+
+/// How the search's own score has changed in about the last quarter of the generations.
+fn trend(story: &Story) -> Markup {
+    let points = progress(&story.rows);
+    let ends = points.last().and_then(|&(now, score)| {
+        Some((points.iter().rfind(|(generation, _)| *generation <= 0.75 * now)?, score))
+    });
+    let Some((&(then, before), score)) = ends else {
+        return tile("Trend", "–", "too early to tell");
+    };
+    let gain = story.status.goal.cost(before - score);
+    let share = gain.abs() / before.abs();
+    let size = match share {
+        0.001..10.0 => format!("{:.1}%", 100.0 * share),
+        _ => number(gain.abs()),
+    };
+    let figure = html! {
+        @if gain == 0.0 { "No gain" } @else {
+            (size) " " span.unit { @if gain > 0.0 { "better" } @else { "worse" } }
+        }
+    };
+    let caveat = if story.spec.problem.problem.noisy() { ", noise included" } else { "" };
+    tile("Trend", figure, format!("since generation {}{caveat}", count(then as u64)))
+}
+
+/// The winner beside the baselines.
+pub fn validation(status: &Status) -> Markup {
+    let best = status.best.as_ref().filter(|_| status.state == State::Finished);
+    let Some((best, played)) = best.and_then(|best| Some((best, best.validation.as_ref()?))) else {
+        return html! {};
+    };
+    if status.baselines.is_empty() && played.metrics.is_empty() {
+        return html! {};
+    }
+    let verdict = |Baseline { gain, feasible, .. }: &Baseline| match gain.mean {
+        _ if best.feasible != *feasible => String::new(),
+        0.0 => "as good".into(),
+        lead => {
+            let way = if lead > 0.0 { "better" } else { "worse" };
+            format!("{way} by {}", estimate(lead.abs(), gain.stderr))
+        }
+    };
+    let body = html! {
+        div.scroll { table {
+            thead { tr { th { "Genome" } th.number { "Score" } th.number { "The winner is" } } }
+            tbody {
+                tr { th { "Winner" } td.number { (score(status)) } td {} }
+                @for baseline in &status.baselines {
+                    tr {
+                        td { (baseline.name) }
+                        td.number {
+                            (estimate(baseline.mean, baseline.stderr)) " "
+                            span.unit { (status.unit) @if !baseline.feasible { " (infeasible)" } }
+                        }
+                        td.number { (verdict(baseline)) }
+                    }
+                }
+            }
+        } }
+        dl.metrics { @for (name, mean) in &played.metrics { div { dt { (name) } dd { (number(*mean)) } } } }
+    };
+    let remark = match played.episodes {
+        1 => "Nothing here depends on luck, so one episode tells.",
+        _ => "Mean ± standard error, on the same episodes. Nothing was selected on them.",
+    };
+    card("Validation", remark, body)
+}
