@@ -16,7 +16,8 @@ use crate::options::{Remote, Repeat, SpecFile};
 use crate::session::{Session, read_status};
 use crate::signals::Signals;
 
-/// How long to go on asking once a request may have arrived without its answer coming back.
+/// How long to go on asking once a request may have arrived without its answer coming back, and
+/// how long a script waits for a coordinator that starts with it.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
@@ -26,7 +27,8 @@ pub struct Submit {
     /// Follows the run to its result, through restarts of the coordinator
     #[arg(long)]
     wait: bool,
-    /// Submitting again with the same key gives the same run, for scripts that are retried
+    /// Submitting again with the same key gives the same run, for scripts that are retried. With
+    /// --wait, the coordinator has a minute to come up
     #[arg(long)]
     key: Option<String>,
     #[command(flatten)]
@@ -39,6 +41,7 @@ impl Submit {
     pub async fn execute(self, context: &Context) -> Result<(), Fault> {
         let specs = self.spec.load_repeated(&self.repeat, &context.registry)?;
         let mut session = Session::remote(self.remote.dialer()?);
+        let is_patient = self.wait && self.key.is_some();
         let random = || RandomState::new().hash_one(std::process::id());
         let key = self
             .key
@@ -47,7 +50,7 @@ impl Submit {
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let key = if index == 0 { key.clone() } else { format!("{key}/{index}") };
-            started.push(send(&mut session, spec, key).await?);
+            started.push(send(&mut session, spec, key, is_patient).await?);
         }
         let runs: Vec<String> = started.iter().map(|status| status.run.clone()).collect();
         let is_list = self.repeat.repeat.is_some();
@@ -76,14 +79,19 @@ impl Submit {
 }
 
 /// The key makes it safe to send again.
-async fn send(session: &mut Session, spec: &Spec, request_key: String) -> Result<Status, Fault> {
+async fn send(
+    session: &mut Session,
+    spec: &Spec,
+    request_key: String,
+    is_patient: bool,
+) -> Result<Status, Fault> {
     let request = SubmitRequest {
         spec: spec.to_toml(),
         files: Some(files(spec)),
         overrides: Vec::new(),
         request_key,
     };
-    let (mut backoff, mut in_doubt_since) = (Backoff::default(), None);
+    let (mut backoff, mut patient_since) = (Backoff::default(), is_patient.then(Instant::now));
     loop {
         let failure = match session.client.submit(request.clone()).await {
             Ok(reply) => return read_status(reply.into_inner().run),
@@ -91,9 +99,9 @@ async fn send(session: &mut Session, spec: &Spec, request_key: String) -> Result
         };
         let is_outage = session.outage(&failure).is_some();
         if is_outage && !never_connected(&failure) {
-            in_doubt_since.get_or_insert_with(Instant::now);
+            patient_since.get_or_insert_with(Instant::now);
         }
-        if !is_outage || in_doubt_since.is_none_or(|since| since.elapsed() > PATIENCE) {
+        if !is_outage || patient_since.is_none_or(|since| since.elapsed() > PATIENCE) {
             return Err(session.fault(failure));
         }
         backoff.wait().await;
