@@ -58,7 +58,8 @@ def local_result(spec: Path, generations: int) -> Any:
     """The result of the spec in one process on this machine."""
     with tempfile.TemporaryDirectory() as store:
         stop = f"--set=stop.generations={generations}"
-        return json.loads(run(BINARY, "run", spec, stop, "--store", store, "--json"))
+        options = [stop, "--threads=8", "--store", store, "--json"]
+        return json.loads(run(BINARY, "run", spec, *options))
 
 
 def outcome(result: Any) -> dict[str, Any]:
@@ -104,6 +105,6 @@ class Client:
     def stop_soon(self, run_id: str) -> int:
         """Gives an endless run a last generation, and returns it."""
         self.command("pause", run_id)
-        last = int(self.ask("status", run_id)["generations"]) + 20
+        last = int(self.ask("status", run_id)["generations"]) + 3
         self.command("extend", run_id, f"--set=stop.generations={last}")
         return last
