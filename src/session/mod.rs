@@ -12,7 +12,7 @@ use archipel_coordinator::{Error, api};
 use archipel_proto::run_service_client::RunServiceClient;
 use archipel_proto::{GetRunRequest, Run};
 use archipel_worker::dial::{Credentials, Dialer, is_transient};
-use archipel_worker::evaluator::Offer;
+use archipel_worker::evaluator::{Offer, choose};
 use clap::Args;
 use tonic::service::interceptor::InterceptedService;
 
@@ -90,7 +90,8 @@ impl Target {
                         "run {run} cannot be computed here: {reason}\n  help: add --offer SPEC to this command"
                     ))
                 };
-                archipel_worker::evaluator::choose(&offers, program).map_err(unfit)?;
+                let evaluator = choose(&offers, program).map_err(unfit)?;
+                evaluator.outdated().map_or(Ok(()), Err).map_err(unfit)?;
             }
             local.compute(compute.threads.at_least_one()?, offers)?;
         }

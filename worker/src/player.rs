@@ -62,6 +62,11 @@ impl Player {
         self.problem.program().map_or(1, |program| program.threads)
     }
 
+    /// Says which of its program's files is no longer the version that was offered, if one is not.
+    pub fn outdated(&self) -> Option<String> {
+        self.evaluator.as_ref()?.outdated()
+    }
+
     /// A panic, or a number that cannot be ranked, is a failure.
     #[inline]
     pub fn play(

@@ -192,7 +192,12 @@ impl Shared {
         let (player, verdict) = run.player.get_or_init(|| self.abilities.open(&run.open));
         let Some(batch) = batch else { return Outgoing::Verdict(verdict.clone()) };
         let hint = |text: &str| outlet(Outgoing::Hint(Hint { run: batch.run, text: text.into() }));
-        Outgoing::Report(batch::play(player.as_ref(), &batch, cancel, &hint))
+        let report = batch::play(player.as_ref(), &batch, cancel, &hint);
+        // Reported as a failure, an edit of the program would count against a candidate.
+        match report.failure.as_ref().and_then(|_| player.as_ref()?.outdated()) {
+            Some(refusal) => Outgoing::Verdict(Verdict { refusal, ..verdict.clone() }),
+            None => Outgoing::Report(report),
+        }
     }
 }
 

@@ -208,11 +208,17 @@ impl Dispatch {
         now: Duration,
     ) {
         let standing = self.workers.get_mut(&id).and_then(|worker| worker.standings.get_mut(&run));
-        if let Some(standing) =
-            standing.filter(|standing| matches!(standing.admission, Admission::Asked))
-        {
-            standing.admission = verdict.map_or_else(Admission::Refused, |()| Admission::Able);
-            self.feed_worker(id, now);
+        let Some(standing) = standing else { return };
+        match (&standing.admission, verdict) {
+            (Admission::Asked, verdict) => {
+                standing.admission = verdict.map_or_else(Admission::Refused, |()| Admission::Able);
+                self.feed_worker(id, now);
+            }
+            // It withdraws, as it does when a program's files change, which can be undone.
+            (Admission::Able | Admission::OnTrial, Err(reason)) => {
+                self.set_aside(id, run, reason, now);
+            }
+            _ => {}
         }
     }
 

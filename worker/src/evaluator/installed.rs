@@ -56,9 +56,9 @@ impl Installed {
         let seen = self.look();
         match self.program.files.keys().zip(&seen.intact).find(|(_, intact)| !**intact) {
             Some((path, _)) => Err(format!(
-                "the file `{path}` of `{}` has changed since it was offered. Put it back to go \
-                 on, or start a new run and restart its workers. If the program itself writes \
-                 this file, set `files` to those that it only reads",
+                "the file `{path}` of `{}` has changed. Put it back to go on, or start a new run \
+                 and restart its workers. If the program itself writes this file, set `files` to \
+                 those that it only reads",
                 self.program.name
             )),
             None => Ok(seen.edition),

@@ -59,7 +59,6 @@ pub fn choose(offers: &[Offer], wanted: &Program) -> Result<Evaluator, String> {
              the run's spec and files"
         ));
     }
-    installed.edition()?;
     let launcher = Launcher::new(installed.folder.clone(), wanted.threads);
     Ok(Evaluator {
         installed: installed.clone(),

@@ -231,7 +231,7 @@ fn an_edited_file_gives_no_scores_until_it_is_put_back() {
     let path = bench.folder.path().join("sim.sh");
     fs::write(&path, "echo 22").unwrap();
     assert!(bench.play(0.0).unwrap_err().cause.contains("`sim.sh` of `command` has changed"));
-    assert!(choose(std::slice::from_ref(&bench.offer), &bench.offer.0.program).is_err());
+    assert!(bench.evaluator.outdated().is_some());
     fs::write(&path, "echo 1").unwrap();
     assert_eq!(bench.play(0.0), Ok(1.0));
     assert!(Bench::once("echo 1; echo '# edited' >> sim.sh").play(0.0).is_err());
