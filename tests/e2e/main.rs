@@ -7,6 +7,7 @@ mod digests;
 mod faults;
 mod input;
 mod limits;
+mod programs;
 mod protocol;
 mod pvz;
 mod recovery;

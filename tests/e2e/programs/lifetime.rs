@@ -1,0 +1,67 @@
+//! No process of a program outlives its episode's end, its run or its worker.
+
+use rustix::process::{Pid, Signal, test_kill_process};
+
+use super::{lab_with, wait_for_file};
+use crate::support::{Lab, wait_until};
+
+/// Ignores SIGTERM, starts two children that do too, and lists all three in `pids`. On Linux one
+/// of them leaves the process group.
+const BREED: &str = r#"trap '' TERM; echo $$ >> pids
+    sleep 600 & echo $! >> pids
+    $(command -v setsid) sleep 600 & echo $! >> pids"#;
+
+fn lab_that_hangs() -> Lab {
+    lab_with(&format!("{BREED}; : > ready; wait"))
+}
+
+fn survivors(lab: &Lab) -> usize {
+    let pids = lab.read("pids");
+    assert!(!pids.is_empty());
+    let pids = pids.lines().map(|line| Pid::from_raw(line.parse().unwrap()).unwrap());
+    pids.filter(|&pid| test_kill_process(pid).is_ok()).count()
+}
+
+#[test]
+fn children_left_behind_end_with_the_run() {
+    let lab = lab_with(&format!("if [ $id = 1 ]; then {BREED}; fi"));
+    assert_eq!(lab.json("run sim.toml --threads 2")["failures"], 0);
+    wait_until("the children to end", || survivors(&lab) == 0);
+}
+
+#[test]
+fn a_timeout_ends_them_while_the_worker_goes_on() {
+    let lab = lab_with(&format!("if [ $x = 7 ]; then {BREED}; wait; fi"));
+    let cluster = lab.serve("");
+    let mut worker = cluster.worker_with("worker --threads 2 --offer sim.toml");
+    cluster.json("submit sim.toml --set evaluation.timeout=2s --set stop.generations=1 --wait");
+    assert_eq!(survivors(&lab), 0);
+    assert!(worker.is_alive());
+}
+
+#[test]
+fn a_cancel_ends_them_while_the_worker_goes_on() {
+    let lab = lab_that_hangs();
+    let cluster = lab.serve("");
+    let mut worker = cluster.worker_with("worker --threads 1 --offer sim.toml");
+    let run = cluster.submit("sim.toml");
+    wait_for_file(&lab, "ready");
+    assert_eq!(survivors(&lab), 3);
+    cluster.json(&format!("cancel {run}"));
+    wait_until("the children to end", || survivors(&lab) == 0);
+    assert!(worker.is_alive());
+}
+
+#[test]
+fn they_end_however_the_process_that_started_them_does() {
+    for (command, signal) in
+        [("run", Signal::INT), ("run", Signal::TERM), ("run", Signal::KILL), ("eval", Signal::INT)]
+    {
+        let lab = lab_that_hangs();
+        let process = lab.spawn(&format!("{command} sim.toml --threads 1"));
+        wait_for_file(&lab, "ready");
+        assert_eq!(survivors(&lab), 3);
+        process.signal(signal);
+        wait_until("the children to end", || survivors(&lab) == 0);
+    }
+}
