@@ -7,6 +7,7 @@
 """
 
 import argparse
+import array
 import contextlib
 import json
 import multiprocessing
@@ -106,7 +107,8 @@ def deap_rate(chunk: int, generations: int) -> float:
 
     if not hasattr(creator, "Genome"):
         creator.create("Least", base.Fitness, weights=(-1.0,))
-        creator.create("Genome", list, fitness=creator.Least)
+        # DEAP copies an array much faster than a list.
+        creator.create("Genome", array.array, typecode="d", fitness=creator.Least)
     toolbox = base.Toolbox()
     toolbox.register("evaluate", sphere_score)
     toolbox.register("mate", tools.cxTwoPoint)

@@ -17,6 +17,12 @@ impl Genome {
     }
 }
 
+/// The inverse of [`Genome::pack_into`]. `None` unless the bytes are whole genes.
+pub fn unpack<Genes: FromIterator<f64>>(bytes: &[u8]) -> Option<Genes> {
+    let (genes, rest) = bytes.as_chunks::<8>();
+    rest.is_empty().then(|| genes.iter().copied().map(f64::from_le_bytes).collect())
+}
+
 impl Deref for Genome {
     type Target = [f64];
 
@@ -54,9 +60,7 @@ impl Serialize for Genome {
 impl<'de> Deserialize<'de> for Genome {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let bytes = serde_bytes::ByteBuf::deserialize(deserializer)?;
-        match bytes.as_chunks::<8>() {
-            (genes, []) => Ok(genes.iter().copied().map(f64::from_le_bytes).collect()),
-            _ => Err(D::Error::invalid_length(bytes.len(), &"a multiple of 8 bytes")),
-        }
+        unpack(&bytes)
+            .ok_or_else(|| D::Error::invalid_length(bytes.len(), &"a multiple of 8 bytes"))
     }
 }

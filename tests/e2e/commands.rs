@@ -4,10 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{Lab, Process, assert_has, example, repository};
-
-/// Makes any spec quick.
-const BRIEFLY: &str = "--set stop= --set stop.generations=1 --set evaluation.episodes=1 --set evaluation.validation_episodes=1";
+use crate::support::{BRIEFLY, Lab, Process, assert_has, example, repository};
 
 fn names(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(|one| one["name"].as_str().unwrap()).collect()

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use archipel_common::episode::{Cancel, Episode, Failure, Outcome};
+use archipel_common::genome::unpack;
 use archipel_proto::{self as proto, Batch, Report};
 
 use crate::Player;
@@ -28,7 +29,8 @@ pub fn play(
         .ok()
         .filter(|timeout| !timeout.is_zero());
     let attempt = Attempt { timeout, fresh: batch.fresh, cancel, hint };
-    let failure = match (player, slots(batch)) {
+    let genes: Vec<f64> = unpack(&batch.genes).unwrap_or_default();
+    let failure = match (player, slots(batch, &genes)) {
         (Some(player), Some(slots)) => {
             fill(&mut report, player, slots, batch.metrics, &attempt, began).err()
         }
@@ -81,10 +83,13 @@ fn fill<'a>(
 }
 
 /// Each slot's genes and episode. `None` if the batch's parts do not fit together.
-fn slots(batch: &Batch) -> Option<impl ExactSizeIterator<Item = (&[f64], Episode)>> {
+fn slots<'a>(
+    batch: &'a Batch,
+    genes: &'a [f64],
+) -> Option<impl ExactSizeIterator<Item = (&'a [f64], Episode)>> {
     let (span, episodes) = (batch.span?, batch.episodes as usize);
     let (skipped, count) = ((span.first as usize).checked_rem(episodes)?, span.count as usize);
-    let mut rest = &batch.genes[..];
+    let mut rest = genes;
     let genomes: Vec<&[f64]> = batch
         .lengths
         .iter()

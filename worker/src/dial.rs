@@ -12,6 +12,8 @@ use tonic::{Code, Request, Status};
 
 const DEFAULT_PORT: u16 = 7470;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A batch in one frame is one write, where the default of 16 KiB would make several.
+const FRAME_BYTES: u32 = 1 << 20;
 /// HTTP/2 pings notice a connection that has gone silent without closing.
 const PING_EVERY: Duration = Duration::from_secs(5);
 const PING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -74,6 +76,7 @@ impl Dialer {
         }
         let mut endpoint = Endpoint::from(uri)
             .connect_timeout(CONNECT_TIMEOUT)
+            .max_frame_size(FRAME_BYTES)
             .http2_keep_alive_interval(PING_EVERY)
             .keep_alive_timeout(PING_TIMEOUT);
         if is_secure {

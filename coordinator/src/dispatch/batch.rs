@@ -12,12 +12,12 @@ const LONGEST_PREFETCH: f64 = 0.5;
 
 /// Slots for the next batch. Batches shrink as the queue drains, so that all threads finish
 /// together, but never to where a message costs more than its episodes. On a larger cluster they
-/// are longer, which holds the coordinator to some ten thousand messages a second.
+/// are longer, which holds the coordinator to a few thousand messages a second.
 pub fn size(queue: &Queue, round: &Round, standing: &Standing, cluster_threads: u64) -> u32 {
     // One episode measures a new run or a new worker at the least risk.
     let (Some(cost), Some(speed)) = (queue.cost.of_episode(), standing.speed) else { return 1 };
     let threads = cluster_threads as f64;
-    let longest = (threads * 100e-6).clamp(0.02, LONGEST_PREFETCH) / cost;
+    let longest = (threads * 500e-6).clamp(0.02, LONGEST_PREFETCH) / cost;
     let shortest = (threads * 20e-6).clamp(200e-6, 0.1) / cost;
     let even = queue.queued as f64 / (2.0 * threads);
     let slots = even.clamp(shortest, longest) * if standing.is_slow() { speed } else { 1.0 };

@@ -45,8 +45,8 @@ pub fn files(spec: &Spec) -> proto::Files {
 
 pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool) -> proto::Batch {
     let candidates = round.candidates_of(span.slots());
-    let mut genes = Vec::with_capacity(candidates.iter().map(|genome| genome.len()).sum());
-    candidates.iter().for_each(|genome| genes.extend_from_slice(genome));
+    let mut genes = Vec::with_capacity(candidates.iter().map(|genome| genome.len() * 8).sum());
+    candidates.iter().for_each(|genome| genome.pack_into(&mut genes));
     proto::Batch {
         run: run.0,
         span: Some(span.into()),

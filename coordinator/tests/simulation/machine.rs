@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use archipel_common::episode::{Cancel, Episode, Failure};
+use archipel_common::genome::unpack;
 use archipel_common::problem::Problem;
 use archipel_coordinator::dispatch::WorkerId;
 use archipel_proto::{self as proto, Batch, Hello, PROTOCOL, Report};
@@ -64,7 +65,8 @@ impl Machine {
         mut stumbles: impl FnMut(u32) -> bool,
     ) -> Report {
         let (span, episodes) = (batch.span.unwrap(), batch.episodes as usize);
-        let genomes: Vec<_> = batch.genes.chunks(batch.lengths[0] as usize).collect();
+        let genes: Vec<f64> = unpack(&batch.genes).unwrap();
+        let genomes: Vec<_> = genes.chunks(batch.lengths[0] as usize).collect();
         let mut report = Report { span: batch.span, ..Report::default() };
         for position in 0..span.count as usize {
             let slot = span.first as usize % episodes + position;

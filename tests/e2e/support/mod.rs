@@ -18,6 +18,9 @@ pub use process::Process;
 /// Only a test that is failing anyway ever waits this long.
 const PATIENCE: Duration = Duration::from_secs(180);
 
+/// Makes any spec quick.
+pub const BRIEFLY: &str = "--set stop= --set stop.generations=1 --set evaluation.episodes=1 --set evaluation.validation_episodes=1";
+
 /// A small search of the problem in `rigged.rs`, which [`Lab::rigged`] writes as `spec.toml`.
 pub const RIGGED: &str = r#"
 [problem]
