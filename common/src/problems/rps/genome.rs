@@ -14,8 +14,10 @@ use crate::problem::Preset;
 use crate::space::{Block, Gene, Space};
 
 /// The winner of `examples/rps-adaptive.toml`, to three figures.
-const EVOLVED: [f64; adaptive::GENES.len()] =
-    [0.001, 0.2, 1., 0.3, 0., 0.001, 0.2, 3., 1., 1., 0.15, 0.003, 0., 0.01, 3., 0.5, 0.1, 0.0001];
+const EVOLVED: [f64; adaptive::GENES.len()] = [
+    0.0217, 0.0967, 3.12, 1.0, 2.47, 0.000225, 0.179, 0.698, 3.17, 1.43, 0.0853, 0.0053, 1.68,
+    0.000444, 77.8, 3.32, 0.0724, 0.00336,
+];
 
 const LEARNER_KEYS: [&str; 3] = ["algorithm", "depth", "evaluations"];
 

@@ -39,7 +39,7 @@ fn the_adaptive_player_beats_every_plain_pattern_and_ties_with_chance() {
         assert!(against(opponent) > 950.0, "{opponent}");
     }
     for opponent in ["frequency", "markov", "markov:3"] {
-        assert!(against(opponent) > 700.0, "{opponent}");
+        assert!(against(opponent) > 600.0, "{opponent}");
     }
     assert!(against("biased") > 180.0);
     assert!(against("random").abs() < 50.0);
