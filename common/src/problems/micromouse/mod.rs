@@ -122,10 +122,10 @@ impl Problem for Micromouse {
 
     fn search_defaults(&self) -> String {
         let mut defaults =
-            "islands = [{ algorithm = 'ga', count = 2, population = 24 }]\nstop.generations = 30\n"
+            "islands = [{ algorithm = 'cem', population = 32 }]\nstop.generations = 20\n"
                 .to_owned();
         if self.noisy() {
-            let episodes = if self.mazes.len() == 1 { 1 } else { 24 };
+            let episodes = if self.mazes.len() == 1 { 1 } else { 48 };
             let files = self.files_for(Purpose::Validation).len();
             let validation = if files == 0 { 1000 } else { files };
             defaults += &format!(

@@ -73,15 +73,13 @@ impl Rules {
         let enemy = settings.choice("enemy", "kiter", &Enemy::NAMES, "What the enemies are")?;
         let size = settings.integer("size", 100, 20..=100, "Tiles along a side of the map")?;
         let ticks = settings.integer("ticks", 300, 1..=2000, "The longest that a battle lasts")?;
-        let mut body = |key, default: &str, about| Body::read(&settings.or(key, default, about));
-        Ok(Self {
-            enemies,
-            enemy,
-            size,
-            ticks,
-            body: body("body", "35 move, 5 attack", "Our creeps' parts, from the front")?,
-            enemy_body: body("enemy_body", enemy.body(), "An enemy's parts, from the front")?,
-        })
+        let body = settings.or("body", "35 move, 5 attack", "Our creeps' parts, from the front");
+        // Not filled in, or a spec printed for a kiter would keep its body when `enemy` changes.
+        let enemy_body = settings
+            .optional("enemy_body", "An enemy's parts; without it, those that suit `enemy`")
+            .unwrap_or_else(|| Node::root(enemy.body().into()));
+        let (body, enemy_body) = (Body::read(&body)?, Body::read(&enemy_body)?);
+        Ok(Self { enemies, enemy, size, ticks, body, enemy_body })
     }
 
     /// Hands over an episode's battle before its first tick.
@@ -117,7 +115,7 @@ impl Problem for Pincer {
     fn search_defaults(&self) -> String {
         "islands = [{ algorithm = 'cem', population = 32 }]\n\
          evaluation = { episodes = 32, validation_episodes = 1000 }\n\
-         stop.generations = 20\n"
+         stop.generations = 16\n"
             .into()
     }
 

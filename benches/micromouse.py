@@ -1,0 +1,165 @@
+#!/usr/bin/env python3
+"""Prints the tables of docs/games/micromouse.md from a collection of contest mazes.
+
+The collection's distinct mazes are split into two halves. A genome evolves on one, and is scored
+beside the presets on the other.
+"""
+
+import argparse
+import csv
+import json
+import math
+import shutil
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+PRESETS = ["left-hand", "right-hand", "centripetal", "flood", "centripetal-flood"]
+SPEC = Path(__file__).parent.parent / "examples" / "micromouse.toml"
+# Mazes that differ in less than this share of their cells are edits of one design.
+KINSHIP = 0.25
+
+# Each cell's walls, as the bits of a .maz file, column by column.
+Walls = tuple[int, ...]
+
+
+def read_walls(path: Path) -> Walls:
+    if path.suffix.lower() == ".maz":
+        return tuple(byte & 15 for byte in path.read_bytes())
+    lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+    if path.suffix.lower() == ".num":
+        cells = sorted([int(word) for word in line.split()] for line in lines)
+        return tuple(sum(wall << bit for bit, wall in enumerate(c[2:])) for c in cells)
+    sides = [(-1, 0), (0, 2), (1, 0), (0, -2)]
+    return tuple(
+        sum(
+            (lines[row + r][column + c] != " ") << bit
+            for bit, (r, c) in enumerate(sides)
+        )
+        for column in range(2, len(lines[0].rstrip()), 4)
+        for row in range(len(lines) - 2, 0, -2)
+    )
+
+
+def are_kin(one: Walls, other: Walls) -> bool:
+    differences = sum(a != b for a, b in zip(one, other, strict=False))
+    return len(one) == len(other) and differences < KINSHIP * len(one)
+
+
+def split(collection: Path, folder: Path) -> None:
+    """Deals the mazes into `a` and `b`. Copies are dropped and kin stay together, or the held-out
+    half would not be unseen."""
+    distinct: dict[Walls, Path] = {}
+    for path in sorted(collection.rglob("*")):
+        if path.suffix.lower() in (".txt", ".maze", ".maz", ".num"):
+            distinct.setdefault(read_walls(path), path)
+    families: list[list[Walls]] = []
+    for walls in distinct:
+        kin = [family for family in families if any(are_kin(walls, w) for w in family)]
+        families = [family for family in families if family not in kin]
+        families.append([w for family in kin for w in family] + [walls])
+    halves: dict[str, list[Walls]] = {"a": [], "b": []}
+    for family in families:
+        min(halves.values(), key=len).extend(family)
+    for name, half in halves.items():
+        for path in (distinct[walls] for walls in half):
+            copy = folder / name / path.relative_to(collection)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+
+
+def count(folder: Path) -> int:
+    return sum(path.is_file() for path in folder.rglob("*"))
+
+
+def archipel(binary: str, *arguments: str) -> Any:
+    command = [binary, *arguments, "--json"]
+    return json.loads(
+        subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    )
+
+
+def evaluate(binary: str, genome: str, mazes: Path) -> tuple[Any, list[float]]:
+    """The summary, and the score on each maze."""
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch) / "episodes.csv"
+        options = [
+            "--set",
+            f"maze={mazes}",
+            "--episodes",
+            str(count(mazes)),
+            "--out",
+            str(out),
+        ]
+        summary = archipel(binary, "eval", "micromouse", "--genome", genome, *options)
+        with out.open() as rows:
+            return summary, [float(row["score"]) for row in csv.DictReader(rows)]
+
+
+def print_table(
+    binary: str, genomes: dict[str, str], mazes: Path
+) -> dict[str, list[float]]:
+    print(
+        "| Genome | Score | Solved | Search moves | Return moves | Floods | Sprint (s) |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    scores = {}
+    for name, genome in genomes.items():
+        summary, scores[name] = evaluate(binary, genome, mazes)
+        metrics = summary["metrics"]
+        figures = [
+            f"{summary['mean']:.2f}",
+            str(round(metrics["solved"] * count(mazes))),
+        ]
+        figures += [
+            f"{metrics[key]:.1f}" for key in ("search_moves", "return_moves", "floods")
+        ]
+        print(f"| `{name}` | {' | '.join(figures)} | {metrics['sprint_seconds']:.2f} |")
+    return scores
+
+
+def evolve_and_compare(binary: str, seen: Path, unseen: Path, store: Path) -> None:
+    keys = [f"problem.maze={seen}", f"problem.validation_maze={unseen}"]
+    keys.append(f"evaluation.validation_episodes={count(unseen)}")
+    options = [word for key in keys for word in ("--set", key)]
+    best = archipel(binary, "run", str(SPEC), "--store", str(store), *options)["best"]
+    print(f"\nEvolved on {count(seen)} mazes, scored on the other {count(unseen)}:\n")
+    genomes = {name: name for name in PRESETS} | {"evolved": json.dumps(best["genome"])}
+    scores = print_table(binary, genomes, unseen)
+    rival = min(PRESETS, key=lambda name: sum(scores[name]))
+    gains = [
+        theirs - ours
+        for theirs, ours in zip(scores[rival], scores["evolved"], strict=True)
+    ]
+    gain, error = (
+        statistics.mean(gains),
+        statistics.stdev(gains) / math.sqrt(len(gains)),
+    )
+    share = gain / statistics.mean(scores[rival])
+    print(f"\nGain over `{rival}`: {gain:.2f} ± {error:.2f} s a maze, or {share:.1%}.")
+    print(
+        f"Every solvable maze solved: {best['feasible']}. Genome: {genomes['evolved']}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mazes", type=Path, help="a folder of maze files")
+    parser.add_argument(
+        "--archipel", default="target/release/archipel", help="the binary"
+    )
+    parser.add_argument("--swap", action="store_true", help="evolve on the other half")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        mazes, store = Path(scratch) / "mazes", Path(scratch) / "store"
+        split(arguments.mazes, mazes)
+        print(f"All {count(mazes)} distinct mazes:\n")
+        print_table(arguments.archipel, {name: name for name in PRESETS}, mazes)
+        seen, unseen = ("b", "a") if arguments.swap else ("a", "b")
+        evolve_and_compare(arguments.archipel, mazes / seen, mazes / unseen, store)
+
+
+if __name__ == "__main__":
+    main()
