@@ -48,7 +48,7 @@ pub fn play(
 fn fill<'a>(
     report: &mut Report,
     player: &Player,
-    slots: impl ExactSizeIterator<Item = (&'a [f64], Episode)>,
+    slots: impl ExactSizeIterator<Item = (&'a [f64], Episode)> + Clone,
     wants_metrics: bool,
     attempt: &Attempt,
     began: Instant,
@@ -56,9 +56,10 @@ fn fill<'a>(
     let count = slots.len();
     (report.scores, report.violations, report.steps) =
         (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
-    let mut is_cheap = false;
+    let burst = player.evaluator().map(|evaluator| evaluator.burst(slots.clone(), attempt));
+    let (mut burst, mut is_cheap) = (burst.unwrap_or_default().into_iter(), false);
     for (position, (genes, episode)) in slots.enumerate() {
-        let played = player.play(genes, episode, attempt);
+        let played = burst.next().map_or_else(|| player.play(genes, episode, attempt), Ok);
         if attempt.cancel.is_set() {
             break;
         }
@@ -74,7 +75,7 @@ fn fill<'a>(
         if !is_cheap || steps >= FEW_STEPS || position % CLOCK_EVERY == 0 {
             let elapsed = began.elapsed();
             is_cheap = elapsed < Duration::from_micros(position as u64);
-            if elapsed >= TIME_SLICE {
+            if elapsed >= TIME_SLICE && burst.len() == 0 {
                 break;
             }
         }
@@ -86,7 +87,7 @@ fn fill<'a>(
 fn slots<'a>(
     batch: &'a Batch,
     genes: &'a [f64],
-) -> Option<impl ExactSizeIterator<Item = (&'a [f64], Episode)>> {
+) -> Option<impl ExactSizeIterator<Item = (&'a [f64], Episode)> + Clone> {
     let (span, episodes) = (batch.span?, batch.episodes as usize);
     let (skipped, count) = ((span.first as usize).checked_rem(episodes)?, span.count as usize);
     let mut rest = genes;

@@ -62,9 +62,8 @@ impl Player {
         self.problem.program().map_or(1, |program| program.threads)
     }
 
-    /// Says which of its program's files is no longer the version that was offered, if one is not.
-    pub fn outdated(&self) -> Option<String> {
-        self.evaluator.as_ref()?.outdated()
+    pub(crate) fn evaluator(&self) -> Option<&Evaluator> {
+        self.evaluator.as_ref()
     }
 
     /// A panic, or a number that cannot be ranked, is a failure.

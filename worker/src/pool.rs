@@ -194,7 +194,7 @@ impl Shared {
         let hint = |text: &str| outlet(Outgoing::Hint(Hint { run: batch.run, text: text.into() }));
         let report = batch::play(player.as_ref(), &batch, cancel, &hint);
         // Reported as a failure, an edit of the program would count against a candidate.
-        match report.failure.as_ref().and_then(|_| player.as_ref()?.outdated()) {
+        match report.failure.as_ref().and_then(|_| player.as_ref()?.evaluator()?.outdated()) {
             Some(refusal) => Outgoing::Verdict(Verdict { refusal, ..verdict.clone() }),
             None => Outgoing::Report(report),
         }

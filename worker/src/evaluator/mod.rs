@@ -96,13 +96,8 @@ impl Evaluator {
     ) -> Result<Outcome, Failure> {
         const TRIES: usize = 3;
         let program = &self.installed.program;
-        if !program.parameters.fit(genes) {
-            return Err(Failure::new("the genome does not fit the program's parameters"));
-        }
-        let request = Request {
-            parameters: program.parameters.write_genome(genes),
-            seed: short_seed(episode),
-        };
+        let request = Request::new(program, genes, episode)
+            .ok_or_else(|| Failure::new("the genome does not fit the program's parameters"))?;
         for _ in 0..TRIES {
             let edition = self.installed.edition().map_err(Failure::new)?;
             let played = match program.mode {
@@ -129,6 +124,19 @@ impl Evaluator {
         ))
     }
 
+    /// The outcomes of as many of the first episodes as a quick program plays in one go, often none.
+    pub fn burst<'a>(
+        &self,
+        episodes: impl Iterator<Item = (&'a [f64], Episode)>,
+        attempt: &Attempt,
+    ) -> Vec<Outcome> {
+        let Ok(edition) = self.installed.edition() else { return Vec::new() };
+        let program = &self.installed.program;
+        let requests = episodes.map_while(|(genes, episode)| Request::new(program, genes, episode));
+        let outcomes = self.pool.burst(edition, requests, attempt);
+        if self.installed.edition() == Ok(edition) { outcomes } else { Vec::new() }
+    }
+
     /// Says which of the program's files is no longer the version that was offered, if one is not.
     /// Every episode then fails, through no fault of its candidate.
     pub fn outdated(&self) -> Option<String> {
@@ -140,6 +148,14 @@ impl Evaluator {
 struct Request {
     parameters: serde_json::Value,
     seed: u32,
+}
+
+impl Request {
+    /// `None` if the genes are not of the parameters' types.
+    fn new(Program { parameters, .. }: &Program, genes: &[f64], episode: Episode) -> Option<Self> {
+        let seed = short_seed(episode);
+        parameters.fit(genes).then(|| Self { parameters: parameters.write_genome(genes), seed })
+    }
 }
 
 /// A seed below 2³¹, which every language's generator takes. The purpose stays in the top bits.

@@ -1,5 +1,8 @@
 //! Programs that stay up, and answer a line with a line.
 
+mod burst;
+
+use std::borrow::Borrow;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -28,6 +31,7 @@ const FLUSH: &str = "a reply must be one line of JSON, ended by a newline and fl
 pub(super) struct Pool {
     idle: Mutex<Vec<Session>>,
     has_replied: AtomicBool,
+    shuns_bursts: AtomicBool,
 }
 
 impl Pool {
@@ -48,7 +52,8 @@ impl Pool {
             };
             match session.exchange(request, attempt, &self.has_replied) {
                 Ok(outcome) => {
-                    if session.process.reset_scratch() {
+                    if let Some(litter) = session.process.reset_scratch() {
+                        session.note_pace(1, litter);
                         self.idle.lock().push(session);
                     }
                     return Ok(outcome);
@@ -87,6 +92,8 @@ struct Session {
     scratch: String,
     /// Of the last request, from 1.
     id: u64,
+    /// Rises with each quick episode, and falls with each slow exchange.
+    credit: u32,
     request: Vec<u8>,
     reply: Vec<u8>,
     lines: Lines,
@@ -101,6 +108,7 @@ impl Session {
             process: launcher.start(&program.command, scratch)?,
             edition,
             id: 0,
+            credit: 0,
             request: Vec::new(),
             reply: Vec::new(),
             lines: Lines::default(),
@@ -114,7 +122,7 @@ impl Session {
         attempt: &Attempt,
         has_replied: &AtomicBool,
     ) -> Result<Outcome, Fault> {
-        self.begin(request);
+        self.begin([request]);
         let (mut sent, mut garbled_at, mut has_hinted) = (0, None, false);
         loop {
             let mut unsent = &self.request[sent..];
@@ -163,14 +171,17 @@ impl Session {
         }
     }
 
-    fn begin(&mut self, Request { parameters, seed }: &Request) {
-        self.id += 1;
-        let Self { id, scratch, request, .. } = self;
-        request.clear();
-        // Neither write can fail: they go to memory.
-        let _ = write!(request, r#"{{"id":{id},"seed":{seed},"scratch":{scratch},"parameters":"#);
-        let _ = serde_json::to_writer(&mut *request, parameters);
-        request.extend(b"}\n");
+    fn begin(&mut self, requests: impl IntoIterator<Item = impl Borrow<Request>>) {
+        let Self { id, scratch, request: text, .. } = self;
+        text.clear();
+        for request in requests {
+            let Request { parameters, seed } = request.borrow();
+            *id += 1;
+            // Neither write can fail: they go to memory.
+            let _ = write!(text, r#"{{"id":{id},"seed":{seed},"scratch":{scratch},"parameters":"#);
+            let _ = serde_json::to_writer(&mut *text, parameters);
+            text.extend(b"}\n");
+        }
         self.reply.clear();
         self.noise.clear();
         self.process.begin_episode();

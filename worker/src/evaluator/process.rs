@@ -153,9 +153,9 @@ impl Process {
         self.began.elapsed()
     }
 
-    /// Empties the scratch folder, and says whether that worked.
-    pub fn reset_scratch(&self) -> bool {
-        self.scratch.as_ref().is_some_and(Scratch::reset)
+    /// Empties the scratch folder, and says how many entries it had if that worked.
+    pub fn reset_scratch(&self) -> Option<usize> {
+        self.scratch.as_ref()?.reset()
     }
 
     pub fn close_input(&mut self) {

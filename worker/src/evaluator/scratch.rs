@@ -18,13 +18,13 @@ impl Scratch {
         self.0.path()
     }
 
-    /// Empties the folder, and says whether that worked.
-    pub fn reset(&self) -> bool {
-        let remove = |entry: io::Result<fs::DirEntry>| {
+    /// Empties the folder, and says how many entries it had if that worked.
+    pub fn reset(&self) -> Option<usize> {
+        let remove = |count, entry: io::Result<fs::DirEntry>| {
             let path = entry?.path();
-            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path))
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).map(|()| count + 1)
         };
-        fs::read_dir(self.path()).and_then(|mut entries| entries.try_for_each(remove)).is_ok()
+        fs::read_dir(self.path()).and_then(|mut entries| entries.try_fold(0, remove)).ok()
     }
 
     /// Leaves the folder on the disk, if there is anything in it.

@@ -126,6 +126,33 @@ fn each_fault_fails_one_episode_with_its_cause_and_the_exchange() {
     }
 }
 
+/// A burst of `x = 0, 1, 2, ...` to a process that has been found quick.
+fn burst(bench: &Bench, episodes: u8) -> Vec<f64> {
+    bench.play(0.0).unwrap();
+    bench.evaluator.pool.take_for_quick();
+    let genomes: Vec<[f64; 1]> = (0..episodes).map(|x| [x.into()]).collect();
+    let episodes = genomes.iter().map(|genes| (&genes[..], Episode::validation(1, 0)));
+    let outcomes = bench.evaluator.burst(episodes, &plain(&Cancel::default()));
+    outcomes.iter().map(|outcome| outcome.score).collect()
+}
+
+#[test]
+fn a_burst_gives_each_episode_its_own_reply() {
+    let bench = Bench::persistent("echo noise; reply $((100 * id + x))");
+    assert_eq!(burst(&bench, 3), [200.0, 301.0, 402.0]);
+    assert_eq!(bench.play(7.0), Ok(507.0));
+}
+
+#[test]
+fn a_burst_that_goes_wrong_yields_nothing_and_is_the_last() {
+    for mischief in ["exit 1", "reply NaN", "continue", ": > $scratch/mesh"] {
+        let bench = Bench::persistent(&format!("[ $x = 3 ] && {mischief}; reply $x"));
+        assert_eq!(burst(&bench, 3), [0.0, 1.0, 2.0]);
+        assert!(burst(&bench, 5).is_empty(), "{mischief}");
+        assert!(burst(&bench, 3).is_empty(), "{mischief}");
+    }
+}
+
 #[test]
 fn noise_on_either_stream_does_no_harm() {
     let bench = Bench::persistent(
