@@ -23,7 +23,7 @@ pub struct Follow {
 
 impl Follow {
     /// Prints the results, and fails unless every run finished.
-    pub async fn to_the_end(mut self, context: &Context) -> Result<(), Fault> {
+    pub async fn until_the_end(mut self, context: &Context) -> Result<(), Fault> {
         let mut results = Vec::new();
         for run in &self.runs {
             tokio::select! {

@@ -59,7 +59,7 @@ impl Resume {
         };
         let signals = signals.map_or_else(Signals::catch, Ok)?;
         Follow { session, signals, runs: vec![status.run], is_list: false, is_driving }
-            .to_the_end(context)
+            .until_the_end(context)
             .await
     }
 }

@@ -57,7 +57,7 @@ impl Run {
         let runs = runs.collect::<Result<_, Fault>>()?;
         let is_list = self.repeat.repeat.is_some();
         Follow { session: Session::local(local), signals, runs, is_list, is_driving: true }
-            .to_the_end(context)
+            .until_the_end(context)
             .await
     }
 

@@ -19,6 +19,8 @@ use crate::signals::Signals;
 /// How long to go on asking once a request may have arrived without its answer coming back, and
 /// how long a script waits for a coordinator that starts with it.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Long enough for a coordinator that was started on the line before.
+const MOMENT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Submit {
@@ -62,7 +64,7 @@ impl Submit {
                 is_list,
                 is_driving: false,
             }
-            .to_the_end(context)
+            .until_the_end(context)
             .await;
         }
         tell(&format!(
@@ -91,7 +93,8 @@ async fn send(
         overrides: Vec::new(),
         request_key,
     };
-    let (mut backoff, mut patient_since) = (Backoff::default(), is_patient.then(Instant::now));
+    let (mut backoff, began) = (Backoff::default(), Instant::now());
+    let mut patience = if is_patient { PATIENCE } else { MOMENT };
     loop {
         let failure = match session.client.submit(request.clone()).await {
             Ok(reply) => return read_status(reply.into_inner().run),
@@ -99,9 +102,9 @@ async fn send(
         };
         let is_outage = session.outage(&failure).is_some();
         if is_outage && !never_connected(&failure) {
-            patient_since.get_or_insert_with(Instant::now);
+            patience = PATIENCE;
         }
-        if !is_outage || patient_since.is_none_or(|since| since.elapsed() > PATIENCE) {
+        if !is_outage || began.elapsed() > patience {
             return Err(session.fault(failure));
         }
         backoff.wait().await;

@@ -11,6 +11,6 @@ pub async fn execute(target: Target, context: &Context) -> Result<(), Fault> {
     // Following waits out any outage, so a wrong address has to be caught first.
     let runs = vec![session.status(&target.run).await?.run];
     Follow { session, signals: Signals::catch()?, runs, is_list: false, is_driving: false }
-        .to_the_end(context)
+        .until_the_end(context)
         .await
 }
