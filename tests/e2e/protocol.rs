@@ -95,7 +95,8 @@ fn only_the_first_result_counts_and_doubled_late_or_unknown_ones_are_ignored() {
 
 #[test]
 fn malformed_results_are_refused() {
-    let flaws: [(fn(&mut Report), &str); 7] = [
+    type Flaw = fn(&mut Report);
+    let flaws: [(Flaw, &str); 7] = [
         (|report| report.scores[0] = f64::NAN, "the score is NaN"),
         (|report| report.violations = vec![-1.0; report.scores.len()], "the violation is -1"),
         (|report| report.steps.clear(), "lists differ in length"),

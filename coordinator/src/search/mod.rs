@@ -176,7 +176,8 @@ impl Search {
     ) {
         match (lane, &mut self.core.phase) {
             (Lane::Island(index), Phase::Searching) => {
-                if self.islands[index as usize].fill(slots) {
+                let is_complete = self.islands[index as usize].fill(slots);
+                if is_complete {
                     self.close_island_round(index, seconds);
                 }
             }

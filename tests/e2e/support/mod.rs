@@ -79,7 +79,11 @@ pub fn repository(path: &str) -> PathBuf {
 /// A program from `examples/`, which `cargo test` builds unless it is told to run one test target.
 pub fn example(name: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_BIN_EXE_archipel")).with_file_name("examples").join(name);
-    assert!(path.exists(), "{} is not built: add --example {name} to `cargo test`", path.display());
+    assert!(
+        path.exists(),
+        "{} is not built: run `cargo build --workspace --examples`",
+        path.display()
+    );
     path
 }
 
@@ -95,11 +99,8 @@ pub struct Lab {
 impl Lab {
     pub fn new() -> Self {
         static LABS: AtomicU32 = AtomicU32::new(1);
-        let own = Ipv4Addr::from(
-            127 << 24
-                | (1 + std::process::id() % 60_000) << 8
-                | LABS.fetch_add(1, Ordering::Relaxed) % 255,
-        );
+        let [.., high, low] = (1 + std::process::id() % 60_000).to_be_bytes();
+        let own = Ipv4Addr::new(127, high, low, (LABS.fetch_add(1, Ordering::Relaxed) % 255) as u8);
         let host = if TcpListener::bind((own, 0)).is_ok() { own } else { Ipv4Addr::LOCALHOST };
         Self {
             folder: TempDir::new().unwrap(),
