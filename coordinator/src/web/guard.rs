@@ -66,7 +66,7 @@ fn is_private_host(host: &str) -> bool {
 fn is_from_another_site(method: &Method, headers: &HeaderMap) -> bool {
     match text(headers, "sec-fetch-site") {
         // The browser's word holds even behind a proxy that rewrites `Host`.
-        Some("same-origin") => false,
+        Some("same-origin" | "none") => false,
         // A link from elsewhere shows the page to the person, and not to that site.
         Some(_) => method != Method::GET || text(headers, "sec-fetch-dest") != Some("document"),
         None => text(headers, "origin").is_some_and(|origin| {

@@ -1,6 +1,6 @@
 //! Small pieces that several pages share.
 
-use archipel_common::figures::estimate;
+use archipel_common::figures::{count, estimate, number};
 use archipel_common::problem::Method;
 use maud::{Markup, Render, html};
 
@@ -77,17 +77,18 @@ impl Span {
     }
 }
 
+/// To three significant digits.
+pub fn brief(value: f64) -> String {
+    number(format!("{value:.2e}").parse().unwrap_or(value))
+}
+
 pub fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
 /// Such as "1 island" and "2 islands".
-pub fn counted(count: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        archipel_common::figures::count(count),
-        if count == 1 { "" } else { "s" }
-    )
+pub fn counted(amount: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(amount), if amount == 1 { "" } else { "s" })
 }
 
 pub fn shortened(text: &str, most: usize) -> String {

@@ -65,19 +65,19 @@ function linearScale({ low, high }, count) {
   return { share: (value) => (value / 2 - from / 2) / (to / 2 - from / 2), ticks: evenTicks(from, to, count) };
 }
 
-// Zero and negative scores have a place too: one decade beyond the smallest size in the data.
+// Where there are zero or negative scores, zero lies a decade below the smallest size in the data.
 function logScale(extent, count) {
   const { low, high, smallest } = extent;
   if (low === high) return linearScale(extent, count);
-  const floor = Math.floor(Math.log10(smallest)) - 1;
+  const floor = low > 0 ? 0 : Math.floor(Math.log10(smallest)) - 1;
   const level = (value) => (value === 0 ? 0 : Math.sign(value) * (Math.log10(Math.abs(value)) - floor));
+  const valueAt = (at) => (low > 0 ? Number(`1e${at}`) : Math.sign(at) * Number(`1e${Math.abs(at) + floor}`));
   const pad = (level(high) - level(low)) / 24 || 1;
-  const [from, to] = [level(low) - pad, level(high) + pad];
-  const levels = evenTicks(from, to, count + 1, 1);
-  let ticks = levels.map((at) => Math.sign(at) * Number(`1e${Math.abs(at) + floor}`));
+  const [from, to] = [low === 0 ? 0 : level(low) - pad, high === 0 ? 0 : level(high) + pad];
+  let ticks = evenTicks(from, to, count + 1, 1).map(valueAt);
   if (ticks.length < 3 && low > 0) {
-    const decades = [1, 2, 3, 4].map((at) => 10 ** (Math.floor(Math.log10(low)) + at - 2));
-    ticks = decades.concat(10 * decades[3]).flatMap((decade) => [decade, 2 * decade, 5 * decade]);
+    const decades = [0, 1, 2, 3].map((at) => valueAt(Math.floor(from) + at));
+    ticks = decades.flatMap((decade) => [decade, 2 * decade, 5 * decade]);
     ticks = ticks.filter((tick) => level(tick) >= from && level(tick) <= to);
   }
   if (ticks.length < 2) ticks = evenTicks(low, high, count);

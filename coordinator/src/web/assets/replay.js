@@ -3,10 +3,13 @@
 const CELL = { least: 9, most: 40, inLegend: 22 };
 // The thickness of a lattice's walls, in cells.
 const WALL = 0.2;
+// Characters that stand for lines and dots are drawn as such: left, top, width and height in cells.
+const [UPRIGHT, LEVEL] = [[0.46, 0, 0.08, 1], [0, 0.46, 1, 0.08]];
+const STROKES = new Map([["|", [UPRIGHT]], ["--", [LEVEL]], ["+", [UPRIGHT, LEVEL]], [".", [[0.43, 0.43, 0.14, 0.14]]]]);
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 
 // A function that paints a tile of the palette, in the page's present colours.
-function painter(canvas, palette, width, height) {
+function painter(canvas, { palette, lattice }, width, height) {
   const style = getComputedStyle(canvas);
   const shade = (name, plain) => style.getPropertyValue(name === "plain" ? plain : `--tile-${name}`);
   const tiles = palette.map(([text, ink, paper]) => ({
@@ -24,13 +27,17 @@ function painter(canvas, palette, width, height) {
     const { text, isSolid, ink, paper } = tiles[number];
     const [left, top, right, bottom] = edges.map(dots);
     const [across, down] = [right - left, bottom - top];
-    const gap = across === down && across > 14 ? 1 : 0;
+    const gap = !lattice && across > 14 ? 1 : 0;
     context.fillStyle = background;
     context.fillRect(left, top, across, down);
     context.fillStyle = paper;
     context.fillRect(left, top, across - gap, down - gap);
     if (isSolid || text === "") return;
     context.fillStyle = ink;
+    if (STROKES.has(text)) {
+      const stroke = ([x, y, w, h]) => context.fillRect(left + x * across, top + y * down, w * across, h * down);
+      return STROKES.get(text).forEach(stroke);
+    }
     context.font = `600 ${0.68 * Math.min(across, down)}px ${font}`;
     context.fillText(text, left + across / 2, top + down / 2 + 1);
   };
@@ -70,8 +77,6 @@ function setUp(player) {
     painted = picture;
     slider.value = index;
     caption.textContent = text;
-    // The tallest caption so far keeps its room, so that the legend does not jump.
-    caption.style.minHeight = `${caption.offsetHeight}px`;
     position.textContent = `${(index + 1).toLocaleString("en")} of ${(last + 1).toLocaleString("en")}`;
     if (focus) stage.scrollLeft = columns[focus[0]] * cell - stage.clientWidth / 2;
   }
@@ -79,11 +84,11 @@ function setUp(player) {
   function layOut() {
     const fitting = Math.min(player.clientWidth / columns.at(-1), (innerHeight - 200) / rows.at(-1));
     cell = Math.max(CELL.least, Math.min(CELL.most, Math.floor(fitting)));
-    paint = painter(canvas, film.palette, cell * columns.at(-1), cell * rows.at(-1));
+    paint = painter(canvas, film, cell * columns.at(-1), cell * rows.at(-1));
     painted = undefined;
     const size = CELL.inLegend;
     player.querySelectorAll(".key canvas").forEach((swatch, index) => {
-      painter(swatch, film.palette, size, size)(film.legend[index], 0, 0, size, size);
+      painter(swatch, film, size, size)(film.legend[index], 0, 0, size, size);
     });
     show(slider.valueAsNumber);
   }
@@ -113,6 +118,8 @@ function setUp(player) {
     pause();
     show(slider.valueAsNumber);
   });
+  // Room for the longest caption, so that the legend does not jump.
+  caption.style.minHeight = `${Math.max(...film.frames.map(([text]) => text.split("\n").length))}lh`;
   addEventListener("resize", layOut);
   darkness.addEventListener("change", layOut);
   layOut();

@@ -1,5 +1,7 @@
 //! The specs of one problem, side by side.
 
+use std::collections::BTreeSet;
+
 use archipel_common::figures::{count, duration, number};
 use archipel_common::fitness::{Fitness, Goal};
 use maud::{Markup, html};
@@ -54,16 +56,26 @@ pub fn section(groups: &[Group]) -> Markup {
     }
 }
 
-/// Its name, and a letter where that does not tell it from the others.
+/// Its name. Among namesakes it adds a key that tells them all apart, or else a number.
 fn label(groups: &[Group], index: usize) -> String {
-    let name = &groups[index].spec.name;
-    let namesakes =
-        |groups: &[Group]| groups.iter().filter(|other| other.spec.name == *name).count();
-    match (namesakes(groups), namesakes(&groups[..index])) {
-        (1, _) => name.clone(),
-        (..=26, earlier) => format!("{name} {}", char::from(b'A' + earlier as u8)),
-        (_, earlier) => format!("{name} #{}", earlier + 1),
+    let Group { spec, settings, .. } = &groups[index];
+    let namesakes = || groups.iter().filter(|other| other.spec.name == spec.name);
+    if namesakes().count() == 1 {
+        return spec.name.clone();
     }
+    let tells_apart = |(key, _): &(&String, &String)| {
+        let values = namesakes()
+            .filter_map(|group| group.settings.get(*key))
+            .filter(|value| value.len() <= 20);
+        values.collect::<BTreeSet<_>>().len() == namesakes().count()
+    };
+    let mark = match settings.iter().find(tells_apart) {
+        Some((key, value)) => {
+            format!("{} {}", key.rsplit('.').next().unwrap_or(key), value.trim_matches('"'))
+        }
+        None => format!("spec {}", index + 1),
+    };
+    format!("{} ({mark})", spec.name)
 }
 
 fn verdicts(groups: &[Group]) -> Markup {
@@ -158,12 +170,12 @@ fn results(groups: &[Group]) -> Markup {
 }
 
 fn members(groups: &[Group]) -> Markup {
-    let row = |index, Member { run, status, history, twin }: &Member| {
+    let row = |label: &str, Member { run, status, history, twin }: &Member| {
         let points =
             history.iter().filter_map(|(moment, score)| Some((moment.generations, (*score)?)));
         html! {
             tr {
-                td { span.unit { (run) } " " (label(groups, index)) }
+                td { span.unit { (run) } " " (label) }
                 td.number { (status.seed) @if let Some(twin) = twin { small.warn { "as run " (twin) } } }
                 td { (state(status)) }
                 td.number { (count(status.counts.generations)) }
@@ -179,7 +191,10 @@ fn members(groups: &[Group]) -> Markup {
                 th.number { "Best score" } th { "History" }
             } }
             tbody {
-                @for (index, group) in groups.iter().enumerate() { @for member in &group.members { (row(index, member)) } }
+                @for (index, group) in groups.iter().enumerate() {
+                    @let label = label(groups, index);
+                    @for member in &group.members { (row(&label, member)) }
+                }
             }
         } }
     }

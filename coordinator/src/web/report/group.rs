@@ -90,14 +90,24 @@ impl Group {
         figures
     }
 
-    /// The keys that tell it from the others, those that all have first.
+    /// The keys that tell it from the others, without those that only come with its algorithm.
     pub fn differences(&self, all: &[Self]) -> Vec<String> {
         let differs = |(key, value): &(&String, &String)| {
-            *key != "name" && all.iter().any(|other| other.settings.get(*key) != Some(value))
+            let algorithm = format!("{}.algorithm", key.rsplit_once('.').unwrap_or_default().0);
+            let in_other = |other: &Self| match other.settings.get(*key) {
+                Some(theirs) => theirs != *value,
+                None => {
+                    **key == algorithm
+                        || other.settings.get(&algorithm) == self.settings.get(&algorithm)
+                }
+            };
+            *key != "name" && all.iter().any(in_other)
         };
-        let mut keys: Vec<_> = self.settings.iter().filter(differs).collect();
-        keys.sort_by_key(|(key, _)| all.iter().any(|other| !other.settings.contains_key(*key)));
-        keys.into_iter().map(|(key, value)| format!("{key} = {value}")).collect()
+        self.settings
+            .iter()
+            .filter(differs)
+            .map(|(key, value)| format!("{key} = {value}"))
+            .collect()
     }
 
     /// The median and the quartiles over the seeds. A run that has ended keeps its last score.

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use serde_json::{Map, Value};
 
 use super::Story;
-use crate::web::parts::{Span, card, counted, shortened, sparkline};
+use crate::web::parts::{Span, brief, card, counted, shortened, sparkline};
 
 /// A genome with more rows or characters is left to the download.
 const MOST_ROWS: usize = 200;
@@ -64,7 +64,6 @@ fn movement(past: &[(f64, &Value)]) -> (Vec<(f64, f64)>, String) {
         past.iter().map(|(when, value)| Some((*when, value.as_f64()?))).collect();
     if let Some(points) = numbers {
         let Span { low, high } = Span::of(points.iter().map(|point| point.1));
-        let brief = |value: f64| number(format!("{value:.2e}").parse().unwrap_or(value));
         let range =
             if low < high { format!("{} to {}", brief(low), brief(high)) } else { String::new() };
         return (points, range);

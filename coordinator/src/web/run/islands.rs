@@ -14,7 +14,7 @@ use crate::web::parts::{card, counted};
 /// More lines or dots than this tell the eye nothing new.
 const MOST_SHOWN: usize = 100;
 /// The graph is a square from -`HALF` to `HALF`.
-const HALF: f64 = 120.0;
+const HALF: f64 = 128.0;
 const ORBIT: f64 = 92.0;
 
 pub struct Island<'a> {
@@ -60,7 +60,6 @@ pub fn section(story: &Story) -> Markup {
     let (islands, total) = (shown(story), story.spec.islands().count());
     let Migration { topology, every, migrants, .. } = story.spec.migration;
     let senders = match topology {
-        _ if total == 1 => None,
         Topology::None => None,
         Topology::Ring => Some("A ring: each island takes in, from the one before it,"),
         Topology::Full => Some("Each island takes in, from all the others,"),
@@ -127,7 +126,7 @@ fn standings(story: &Story, islands: &[Island]) -> Markup {
 
 fn graph(islands: &[Island], topology: Topology, leader: Option<usize>) -> Markup {
     let total = islands.len();
-    let in_middle = usize::from(topology == Topology::Star && total > 2 || total == 1);
+    let in_middle = usize::from(topology == Topology::Star && total > 2);
     let place = |position: usize| match position.checked_sub(in_middle) {
         None => (0.0, 0.0),
         Some(step) => {
@@ -162,9 +161,10 @@ fn graph(islands: &[Island], topology: Topology, leader: Option<usize>) -> Marku
                     circle r=(format!("{radius:.1}")) {}
                     @if is_roomy { text { (island.index) } }
                     @if Some(island.index) == leader {
-                        @let corner = format!("{:.1}", 0.8 * radius);
+                        @let outward = (radius + 11.0) / ORBIT;
+                        @let (dx, dy) = if position < in_middle { (0.0, -radius - 11.0) } else { (outward * x, outward * y) };
                         circle.crown r=(format!("{:.1}", radius + 3.0)) {}
-                        text.star x={ (corner) } y={ "-" (corner) } dx="6" dy="-6" { "★" }
+                        text x=(format!("{dx:.1}")) y=(format!("{dy:.1}")) { "★" }
                     }
                 }
             }
@@ -175,7 +175,6 @@ fn graph(islands: &[Island], topology: Topology, leader: Option<usize>) -> Marku
 /// Between positions. Only a ring's links go one way.
 fn links(topology: Topology, total: usize) -> Vec<(usize, usize)> {
     match topology {
-        _ if total == 1 => Vec::new(),
         Topology::None => Vec::new(),
         Topology::Ring => (0..total).map(|from| (from, (from + 1) % total)).collect(),
         Topology::Star => (1..total).map(|to| (0, to)).collect(),

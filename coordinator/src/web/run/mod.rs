@@ -63,8 +63,9 @@ impl Story {
             (summary::tiles(self))
             (charts::all(self, references))
             div.columns {
-                div.stack { (genome::section(self)) }
-                div.stack { (summary::validation(&self.status)) (islands::section(self)) }
+                (genome::section(self))
+                (summary::validation(&self.status))
+                @if self.spec.islands().count() > 1 { (islands::section(self)) }
             }
             (failures(&self.status))
             (spec_card("Spec", &self.spec))

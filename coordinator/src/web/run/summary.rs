@@ -1,12 +1,13 @@
 //! What a glance should tell: the score, whether it still improves, and whether anything fails.
 
 use archipel_common::figures::{count, duration, estimate, number};
+use archipel_common::statistics::mean;
 use maud::{Markup, html};
 
 use super::{Story, progress};
 use crate::search::Baseline;
 use crate::status::{State, Status};
-use crate::web::parts::{card, counted, percent, score, tile};
+use crate::web::parts::{brief, card, counted, percent, score, tile};
 
 pub fn notes(status: &Status) -> Markup {
     html! {
@@ -53,28 +54,34 @@ pub fn tiles(story: &Story) -> Markup {
     }
 }
 
-/// How the search's own score has changed in about the last quarter of the generations.
+/// How the search's own score has changed in about the last quarter of the generations. One noisy
+/// score says little, so there the mean of that quarter stands against the mean of the one before.
 fn trend(story: &Story) -> Markup {
     let points = progress(&story.rows);
-    let ends = points.last().and_then(|&(now, score)| {
-        Some((points.iter().rfind(|(generation, _)| *generation <= 0.75 * now)?, score))
-    });
-    let Some((&(then, before), score)) = ends else {
+    let &(now, latest) = points.last().unwrap_or(&(0.0, 0.0));
+    let Some(&(then, earlier)) = points.iter().rfind(|point| point.0 <= 0.75 * now) else {
         return tile("Trend", "–", "too early to tell");
     };
+    let mean_of = |after: f64, until: f64| {
+        mean(points.iter().filter(|point| after < point.0 && point.0 <= until).map(|point| point.1))
+    };
+    let (before, score, remark) = match story.spec.problem.problem.noisy() {
+        true => (
+            mean_of(then - (now - then), then),
+            mean_of(then, now),
+            "last quarter, with noise".into(),
+        ),
+        false => (earlier, latest, format!("since generation {}", count(then as u64))),
+    };
     let gain = story.status.goal.cost(before - score);
-    let share = gain.abs() / before.abs();
-    let size = match share {
-        0.001..10.0 => format!("{:.1}%", 100.0 * share),
-        _ => number(gain.abs()),
+    let (share, factor) = (gain / before.abs(), (before / score).max(score / before));
+    let size = match (factor, share) {
+        (3.0..=f64::MAX, _) => format!("{}×", brief(factor)),
+        (_, 0.001..3.0) => format!("{:.1}%", 100.0 * share),
+        _ => brief(gain),
     };
-    let figure = html! {
-        @if gain == 0.0 { "No gain" } @else {
-            (size) " " span.unit { @if gain > 0.0 { "better" } @else { "worse" } }
-        }
-    };
-    let caveat = if story.spec.problem.problem.noisy() { ", noise included" } else { "" };
-    tile("Trend", figure, format!("since generation {}{caveat}", count(then as u64)))
+    let figure = html! { @if gain > 0.0 { (size) " " span.unit { "better" } } @else { "No gain" } };
+    tile("Trend", figure, remark)
 }
 
 /// The winner beside the baselines.
