@@ -14,3 +14,4 @@ mod recovery;
 mod steering;
 mod store;
 mod support;
+mod web;
