@@ -1,4 +1,4 @@
-mod contest;
+mod contest_mazes;
 mod strategies;
 
 use super::maze::{Direction, Grid};
