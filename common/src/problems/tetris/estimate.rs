@@ -45,17 +45,30 @@ impl Game {
         Self { board, randomizer, known, weight }
     }
 
-    /// How near it is to losing, in about rows. Any measure gives the same mean. This mix of the
-    /// stack's height, area and untidiness gives a sixth of the variance of its height alone.
+    /// How near it is to losing, in about rows. Any measure gives the same mean, but one that
+    /// sees the stack's area and untidiness as well as its height gives less variance.
     fn level(&self) -> usize {
         let (mut reaching, mut twentieths) = (0, 0);
         for &row in self.board.rows[..self.board.stack].iter().rev() {
             reaching |= row;
-            let gaps = (!row & FULL & (row << 1 | 1)).count_ones();
-            twentieths += 4 + reaching.count_ones() + 8 * u32::from(reaching != row) + 2 * gaps;
+            let gaps = cells(!row & (row << 1 | 1));
+            twentieths += 4 + cells(reaching) + 8 * usize::from(reaching != row) + 2 * gaps;
         }
-        twentieths as usize / 20
+        twentieths / 20
     }
+}
+
+/// The bits of a row. A table is faster than counting, where the target has no instruction for it.
+fn cells(row: u16) -> usize {
+    static CELLS: [u8; FULL as usize + 1] = {
+        let (mut cells, mut row) = ([0; FULL as usize + 1], 0);
+        while row < cells.len() {
+            cells[row] = row.count_ones() as u8;
+            row += 1;
+        }
+        cells
+    };
+    CELLS[usize::from(row & FULL)].into()
 }
 
 /// Estimates the mean lines of a game from about `effort` pieces.

@@ -29,69 +29,46 @@ catalogue! {
     RowsWithHoles "rows_with_holes" 1.0,
     Diversity "diversity" 1.0,
 
-    LinesCleared "lines_cleared" 2.0,
+    LinesCleared "lines_cleared" 1.0,
     ReadyRows "ready_rows" 1.0,
-    OneGapRows "one_gap_rows" 1.0,
+    OneGapRows "one_gap_rows" 0.5,
+    OpenGaps "open_gaps" 0.5,
 
-    Flats "flats" 1.0,
-    Steps1 "steps_1" 1.0,
-    Steps2 "steps_2" 1.0,
-    Steps3 "steps_3" 1.0,
-    Bumpiness "bumpiness" 0.5,
+    Bumpiness "bumpiness" 0.25,
     Peaks "peaks" 1.0,
-    Trenches "trenches" 1.0,
-    Imbalance "imbalance" 0.5,
-
-    Pits1 "pits_1" 1.0,
-    Pits2 "pits_2" 2.0,
+    WallPeaks "wall_peaks" 1.0,
+    PitLedges "pit_ledges" 1.0,
     Pits3 "pits_3" 2.0,
     ExtraPits2 "extra_pits_2" 2.0,
     ExtraPits3 "extra_pits_3" 2.0,
-    NearWallPits "near_wall_pits" 1.0,
-    WallPits1 "wall_pits_1" 1.0,
-    WallPits2 "wall_pits_2" 1.0,
-    WallPits3 "wall_pits_3" 1.0,
-    WallPeaks1 "wall_peaks_1" 1.0,
-    WallPeaks2 "wall_peaks_2" 1.0,
 
+    FitsO "fits_o" 0.5,
     FitsT "fits_t" 0.5,
     FitsSz "fits_sz" 0.5,
-    FitsJl "fits_jl" 0.5,
     NoFitO "no_fit_o" 2.0,
-    NoFitT "no_fit_t" 2.0,
     NoFitSz "no_fit_sz" 2.0,
-    NoFitJl "no_fit_jl" 2.0,
     FewFitsO "few_fits_o" 1.0,
     FewFitsSz "few_fits_sz" 1.0,
-    FewFitsJl "few_fits_jl" 1.0,
+    LowestFitT "lowest_fit_t" 0.5,
+    ClearsT "clears_t" 1.0,
+    ClearsSz "clears_sz" 1.0,
+    StuckO "stuck_o" 2.0,
+    StuckSz "stuck_sz" 2.0,
 
-    AnyHole "any_hole" 2.0,
-    ColumnsWithHoles "columns_with_holes" 1.0,
     HighestHole "highest_hole" 1.0,
-    BuriedGaps "buried_gaps" 1.0,
+    TopHoles "top_holes" 1.5,
+    TopHoleDigging "top_hole_digging" 0.2,
     CoveringRows "covering_rows" 1.0,
-    Digging "digging" 0.25,
-    TopHoleCover "top_hole_cover" 1.0,
-    TopHoleDigging "top_hole_digging" 0.25,
     BaseCells "base_cells" 0.5,
-    BaseGaps "base_gaps" 1.0,
 
-    StackHeight "stack_height" 1.0,
+    StackHeight "stack_height" 0.5,
     LowestColumn "lowest_column" 1.0,
-    WallHeights "wall_heights" 0.5,
-    NearWallHeights "near_wall_heights" 0.5,
-    HeightMoment "height_moment" 0.125,
-    Room0 "room_0" 1.0,
-    Room1 "room_1" 1.0,
-    Room2 "room_2" 0.5,
-    Room3 "room_3" 0.5,
+    HeightMoment "height_moment" 0.04,
 
-    HighLandingHeight "high_landing_height" 0.25,
     HighLinesCleared "high_lines_cleared" 0.5,
-    HighRowTransitions "high_row_transitions" 0.25,
-    HighColumnTransitions "high_column_transitions" 0.25,
+    HighClearsSz "high_clears_sz" 0.5,
     HighWellSum "high_well_sum" 0.25,
-    HighRowsWithHoles "high_rows_with_holes" 0.5,
+    HighRowsWithHoles "high_rows_with_holes" 1.0,
 }
 
 pub const COUNT: usize = ALL.len();
@@ -100,19 +77,18 @@ pub const COUNT: usize = ALL.len();
 pub const SETS: [(&str, usize); 4] = [("dellacherie", 6), ("bcts", 8), ("dt", 9), ("rich", COUNT)];
 
 /// Each feature that is another one times the [`pressure`], with that other one.
-pub const UNDER_PRESSURE: [(Feature, Feature); 6] = [
-    (Feature::HighLandingHeight, Feature::LandingHeight),
+pub const UNDER_PRESSURE: [(Feature, Feature); 4] = [
     (Feature::HighLinesCleared, Feature::LinesCleared),
-    (Feature::HighRowTransitions, Feature::RowTransitions),
-    (Feature::HighColumnTransitions, Feature::ColumnTransitions),
+    (Feature::HighClearsSz, Feature::ClearsSz),
     (Feature::HighWellSum, Feature::WellSum),
     (Feature::HighRowsWithHoles, Feature::RowsWithHoles),
 ];
 
-/// How many of the board's top six rows the stack has reached.
+/// From -4 while the board's top seven rows are empty, to 3 when the stack reaches the top. It is
+/// 0 about where games are decided, so that a search can weigh it apart from the plain features.
 #[inline]
 pub fn pressure(board: &Board) -> i16 {
-    (board.stack + 6).saturating_sub(board.height) as i16
+    (board.stack + 7).saturating_sub(board.height) as i16 - 4
 }
 
 /// Only the features of the move itself, which leave no trace on the board.
@@ -144,7 +120,7 @@ impl Feature {
 
     /// Whether it is counted in halves, so as to be a whole number.
     pub fn is_doubled(self) -> bool {
-        matches!(self, Self::LandingHeight | Self::HighLandingHeight)
+        self == Self::LandingHeight
     }
 }
 

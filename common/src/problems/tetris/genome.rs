@@ -13,7 +13,7 @@ use crate::input::{Invalid, Node, Table};
 use crate::space::{Block, Gene, Space};
 
 /// How far from a `[[start]]` genome to look first, as a share of a weight's reach.
-const SPREAD: f64 = 0.04;
+const SPREAD: f64 = 0.06;
 
 /// The features that a search weighs, in the order of its genes.
 #[derive(Clone, Debug)]

@@ -117,8 +117,19 @@ impl Problem for Tetris {
     }
 
     fn search_defaults(&self) -> String {
-        "islands = [{ algorithm = 'ga', population = 64 }]\nevaluation.episodes = 8\nstop.steps = 4e8"
-            .into()
+        // One game per candidate: more candidates teach more than more games of each.
+        let (algorithm, population, steps) = match self.layout.features().len() {
+            ..=6 => ("cem", 100, 1e8),
+            7..=12 => ("cem", 100, 4e8),
+            _ => ("cmaes", 50, 1e9),
+        };
+        // An estimate is worth many games, and costs as much.
+        let validation = if self.method == Method::Played { 1000 } else { 30 };
+        format!(
+            "islands = [{{ algorithm = '{algorithm}', population = {population} }}]\n\
+             evaluation = {{ episodes = 1, validation_episodes = {validation} }}\n\
+             stop.steps = {steps:e}"
+        )
     }
 
     fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {

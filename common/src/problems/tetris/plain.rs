@@ -12,7 +12,7 @@ pub fn features(before: &Board, placement: Placement, pressure: i16) -> Values {
     let grid = Grid::of(&board);
     grid.published(&mut values);
     grid.surface(&mut values);
-    grid.fits(&mut values);
+    grid.next_piece(&mut values);
     grid.holes(&mut values);
     grid.heights(&mut values);
     apply_pressure(&mut values, pressure);
@@ -105,48 +105,46 @@ impl<'a> Grid<'a> {
 
     fn surface(&self, values: &mut Values) {
         let h = |x| self.height(x);
-        for (feature, size) in [Flats, Steps1, Steps2, Steps3].into_iter().zip(0..) {
-            values[feature] = count(self.steps(), |step| step.abs() == size);
-        }
+        let depth = |x| h(x - 1).min(h(x + 1)) - h(x);
+        let pits = |least| COLUMNS.filter(move |&x| depth(x) >= least);
         values[Bumpiness] = self.steps().map(i32::abs).sum();
         values[Peaks] = count(COLUMNS, |x| h(x) > h(x - 1).max(h(x + 1)));
-        values[Trenches] =
-            count(0..LAST, |x| h(x) == h(x + 1) && h(x - 1).min(h(x + 2)) >= h(x) + 2);
-        values[Imbalance] = COLUMNS.map(|x| h(x) % 2 * (1 - x % 2 * 2)).sum::<i32>().abs();
-
-        let depth = |x| h(x - 1).min(h(x + 1)) - h(x);
-        let pits = [(Pits1, WallPits1), (Pits2, WallPits2), (Pits3, WallPits3)];
-        for ((anywhere, at_a_wall), least) in pits.into_iter().zip(1..) {
-            values[anywhere] = count(COLUMNS, |x| depth(x) >= least);
-            values[at_a_wall] = count([0, LAST], |x| depth(x) >= least);
-        }
-        values[ExtraPits2] = (values[Pits2] - 1).max(0);
-        values[ExtraPits3] = (values[Pits3] - 1).max(0);
-        values[NearWallPits] = count([1, LAST - 1], |x| depth(x) >= 2);
-        values[WallPeaks1] = count([0, LAST], |x| depth(x) <= -1);
-        values[WallPeaks2] = count([0, LAST], |x| depth(x) <= -2);
+        values[WallPeaks] = count([0, LAST], |x| depth(x) <= -2);
+        values[PitLedges] =
+            pits(2).map(|x| count([x - 1, x + 1], |side| h(side) == h(x) + 2)).sum();
+        values[Pits3] = pits(3).count() as i32;
+        values[ExtraPits2] = pits(2).skip(1).count() as i32;
+        values[ExtraPits3] = pits(3).skip(1).count() as i32;
     }
 
-    /// A fit is a straight drop that does not lose and leaves no empty cell under the piece.
-    fn fits(&self, values: &mut Values) {
-        let is_snug = |drop: Placement| {
+    /// The straight drops that do not lose and leave no empty cell under the piece.
+    fn fits(&self, piece: Piece) -> impl Iterator<Item = Placement> {
+        drops(self.board, piece).filter(|drop| {
             drop.cells().all(|(x, y)| {
                 y as i32 == self.heights[x]
                     || drop.cells().any(|cell| cell == (x, y.wrapping_sub(1)))
             })
-        };
-        let [_, o, t, z, s, j, l] =
-            Piece::ALL.map(|piece| count(drops(self.board, piece), is_snug));
-        values[FitsT] = t;
-        values[FitsSz] = s + z;
-        values[FitsJl] = j + l;
-        values[NoFitO] = count([o], |fits| fits == 0);
-        values[NoFitT] = count([t], |fits| fits == 0);
-        values[NoFitSz] = count([s, z], |fits| fits == 0);
-        values[NoFitJl] = count([j, l], |fits| fits == 0);
-        values[FewFitsO] = count([o], |fits| fits <= 1);
-        values[FewFitsSz] = count([s, z], |fits| fits <= 1);
-        values[FewFitsJl] = count([j, l], |fits| fits <= 1);
+        })
+    }
+
+    fn next_piece(&self, values: &mut Values) {
+        let [_, o, t, z, s, ..] = Piece::ALL;
+        let fits = |piece| self.fits(piece).count() as i32;
+        let clears =
+            |piece| drops(self.board, piece).any(|drop| { *self.board }.place(drop).lines > 0);
+        values[FitsO] = fits(o);
+        values[FitsT] = fits(t);
+        values[FitsSz] = fits(s) + fits(z);
+        values[NoFitO] = count([o], |piece| fits(piece) == 0);
+        values[NoFitSz] = count([s, z], |piece| fits(piece) == 0);
+        values[FewFitsO] = count([o], |piece| fits(piece) <= 1);
+        values[FewFitsSz] = count([s, z], |piece| fits(piece) <= 1);
+        values[LowestFitT] =
+            self.fits(t).map(|fit| fit.row.into()).min().unwrap_or(self.board.stack as i32 + 1);
+        values[ClearsT] = count([t], clears);
+        values[ClearsSz] = count([s, z], clears);
+        values[StuckO] = count([o], |piece| fits(piece) == 0 && !clears(piece));
+        values[StuckSz] = count([s, z], |piece| fits(piece) == 0 && !clears(piece));
     }
 
     fn holes(&self, values: &mut Values) {
@@ -154,34 +152,23 @@ impl<'a> Grid<'a> {
         let open_rows = || rows().filter(|&y| !self.has_hole(y));
         values[ReadyRows] = count(open_rows(), |y| self.empty_cells(y) == 1);
         values[OneGapRows] = count(open_rows(), |y| self.gaps(y) == 1 && self.empty_cells(y) <= 4);
+        values[OpenGaps] = open_rows().map(|y| self.gaps(y) - 1).sum();
+        values[CoveringRows] =
+            count(rows(), |y| COLUMNS.into_iter().any(|x| self.covers_a_hole(x, y)));
 
         // The base is the first row above every hole.
         let base = rows().rfind(|&y| self.has_hole(y)).map_or(0, |y| y + 1);
-        values[AnyHole] = base.min(1);
-        values[ColumnsWithHoles] = count(COLUMNS, |x| rows().any(|y| self.is_hole(x, y)));
+        let top_holes = || COLUMNS.filter(|&x| self.is_hole(x, base - 1));
+        let covering = (base..self.rows).filter(|&y| top_holes().any(|x| self.filled(x, y)));
         values[HighestHole] = base;
-        values[BuriedGaps] = rows().filter(|&y| self.has_hole(y)).map(|y| self.gaps(y)).sum();
+        values[TopHoles] = top_holes().count() as i32;
+        values[TopHoleDigging] = covering.map(|y| self.empty_cells(y)).sum();
         values[BaseCells] = self.empty_cells(base);
-        values[BaseGaps] = self.gaps(base);
-
-        let covering = || rows().filter(|&y| COLUMNS.into_iter().any(|x| self.covers_a_hole(x, y)));
-        values[CoveringRows] = covering().count() as i32;
-        values[Digging] = covering().map(|y| self.empty_cells(y)).sum();
-
-        let cover = |y| count(COLUMNS, |x| self.is_hole(x, base - 1) && self.filled(x, y));
-        values[TopHoleCover] = (base..self.rows).map(cover).sum();
-        values[TopHoleDigging] =
-            (base..self.rows).filter(|&y| cover(y) > 0).map(|y| self.empty_cells(y)).sum();
     }
 
     fn heights(&self, values: &mut Values) {
         values[StackHeight] = self.heights.into_iter().fold(0, i32::max);
         values[LowestColumn] = self.heights.into_iter().fold(self.rows, i32::min);
-        values[WallHeights] = self.height(0) + self.height(LAST);
-        values[NearWallHeights] = self.height(1) + self.height(LAST - 1);
         values[HeightMoment] = self.heights.iter().map(|height| height * (height + 1) / 2).sum();
-        for (feature, room) in [Room0, Room1, Room2, Room3].into_iter().zip(0..) {
-            values[feature] = count(self.heights, |height| self.rows - height <= room);
-        }
     }
 }

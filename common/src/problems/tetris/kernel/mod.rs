@@ -10,6 +10,7 @@ mod avx2;
 #[allow(unsafe_code)]
 mod avx512;
 mod lanes;
+mod next_piece;
 mod portable;
 mod published;
 mod rate;
@@ -18,6 +19,7 @@ mod steps;
 
 use std::sync::LazyLock;
 
+use self::next_piece::Opening;
 use super::board::{Board, MAX_HEIGHT};
 use super::feature::{COUNT, Feature};
 use super::piece::{Piece, Placement};
@@ -148,9 +150,14 @@ pub struct Sheet {
     rows: [i16; SLATE],
     /// Each lane's board after its placement: by row, a bit per empty cell.
     empty: [[i16; MAX_LANES]; MAX_HEIGHT],
+    openings: [Opening; MAX_HEIGHT],
 }
 
 impl Sheet {
-    pub const BLANK: Self =
-        Self { ratings: [LOSES; SLATE], rows: [0; SLATE], empty: [[0; MAX_LANES]; MAX_HEIGHT] };
+    pub const BLANK: Self = Self {
+        ratings: [LOSES; SLATE],
+        rows: [0; SLATE],
+        empty: [[0; MAX_LANES]; MAX_HEIGHT],
+        openings: [Opening::NONE; MAX_HEIGHT],
+    };
 }

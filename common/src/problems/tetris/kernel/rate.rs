@@ -41,7 +41,7 @@ pub fn rate<V: Lanes, const N: usize>(job: &Job, sheet: &mut Sheet) -> Option<us
         let steps = published::measure(rows, board.height, N > SIX, &mut values);
         if N == COUNT {
             values[LinesCleared] = lines;
-            rich::measure(rows, board.height, &steps, &mut values);
+            rich::measure(rows, board.height, &steps, &mut sheet.openings, &mut values);
             for (high, feature) in UNDER_PRESSURE {
                 values[high] = values[feature] * V::splat(pressure);
             }

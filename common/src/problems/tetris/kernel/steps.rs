@@ -4,12 +4,12 @@ use super::lanes::Lanes;
 use crate::problems::tetris::board::FULL;
 
 /// The sizes of step that are told apart.
-const SIZES: usize = 4;
+const SIZES: usize = 3;
 
 /// Bit `x` of a result is about the step from column `x` to column `x + 1`.
 #[derive(Clone, Copy)]
 pub struct Steps<V> {
-    /// The steps up by at least 1, 2, 3 and 4.
+    /// The steps up by at least 1, 2 and 3.
     up: [V; SIZES],
     down: [V; SIZES],
     /// The columns that reach each of the last rows seen, nearest first.
@@ -31,7 +31,7 @@ impl<V: Lanes> Steps<V> {
             self.up[size] = self.up[size] | ending & self.above[size].right_neighbours();
             self.down[size] = self.down[size] | ending.right_neighbours() & self.above[size];
         }
-        self.above = [reaching, self.above[0], self.above[1], self.above[2]];
+        self.above = [reaching, self.above[0], self.above[1]];
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn the_number_of_weights_picks_the_set() {
-    for features in ["'dellacherie'", "'dt'", "'rich'", "['holes', 'flats']"] {
+    for features in ["'dellacherie'", "'dt'", "'rich'", "['holes', 'bumpiness']"] {
         let problem = problem(&format!("features = {features}"));
         for weights in [json!([-1.5, 1.0, -1.0, -1.0, -4.0, -1.0]), json!([0.5; 8].to_vec())] {
             let genome = genome(&*problem, &weights.to_string()).unwrap();
@@ -16,7 +16,7 @@ fn the_number_of_weights_picks_the_set() {
 
 #[test]
 fn a_preset_plays_alike_whatever_the_search_weighs() {
-    let six_others = "features = ['holes', 'flats', 'peaks', 'digging', 'room_0', 'pits_2']";
+    let six_others = "features = ['holes', 'bumpiness', 'peaks', 'fits_t', 'stuck_o', 'pits_3']";
     for known in &PRESETS {
         let lines = |features| mean_lines(&format!("height = 5\n{features}"), known.name, 5);
         let problem = problem(six_others);

@@ -49,6 +49,7 @@ fn the_features_of_one_board() {
     //            ##..#....#
     //            #.#.######
     let values = plain::features(&before, upright_i, pressure(&before));
+    let pressure = 3 - 2;
     for (feature, value) in [
         (LandingHeight, 3),
         (ErodedCells, 1),
@@ -60,12 +61,12 @@ fn the_features_of_one_board() {
         (RowsWithHoles, 1),
         (Diversity, 3),
         (Bumpiness, 8),
-        (Pits1, 1),
-        (WallPeaks2, 1),
+        (Peaks, 1),
+        (WallPeaks, 1),
         (FitsSz, 5),
         (TopHoleDigging, 6),
-        (Room3, 2),
-        (HighWellSum, 2 * 4),
+        (ClearsSz, 0),
+        (HighWellSum, 2 * pressure),
     ] {
         assert_eq!(values[feature], value, "{}", feature.name());
     }
