@@ -119,7 +119,7 @@ impl Problem for Tetris {
     fn search_defaults(&self) -> String {
         // One game per candidate: more candidates teach more than more games of each.
         let (algorithm, population, steps) = match self.layout.features().len() {
-            ..=6 => ("cem", 100, 1e8),
+            ..=6 => ("cem", 100, 6e7),
             7..=12 => ("cem", 100, 4e8),
             _ => ("cmaes", 50, 1e9),
         };

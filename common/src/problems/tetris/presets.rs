@@ -9,7 +9,7 @@ pub struct Known {
     pub baseline_for: std::ops::RangeInclusive<usize>,
 }
 
-pub const PRESETS: [Known; 5] = [
+pub const PRESETS: [Known; 7] = [
     Known {
         name: "dellacherie",
         summary: "Six weights set by hand (Pierre Dellacherie, 2003)",
@@ -40,5 +40,18 @@ pub const PRESETS: [Known; 5] = [
         summary: "Nine features, for 20 rows (Gabillon, Ghavamzadeh and Scherrer, 2013)",
         json: "[-2.68, 1.38, -2.41, -6.32, 2.03, -2.71, -0.43, -9.48, 0.89]",
         baseline_for: 9..=usize::MAX,
+    },
+    // Their games are too long to play beside every winner.
+    Known {
+        name: "archipel-10",
+        summary: "The rich features, for 10 rows (found by examples/tetris/archipel-10.toml)",
+        json: include_str!("presets/archipel-10.json"),
+        baseline_for: 0..=0,
+    },
+    Known {
+        name: "archipel-20",
+        summary: "The rich features, for 20 rows (found by examples/tetris/archipel-20.toml)",
+        json: include_str!("presets/archipel-20.json"),
+        baseline_for: 0..=0,
     },
 ];

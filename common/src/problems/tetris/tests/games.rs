@@ -32,6 +32,15 @@ fn the_published_presets_score_as_in_mdptetris() {
 }
 
 #[test]
+fn our_presets_far_outlast_the_published_ones() {
+    for (ours, theirs, height) in [("archipel-10", "dt-10", 10), ("archipel-20", "dt-20", 14)] {
+        let settings = format!("height = {height}\nmethod = 'estimated'\neffort = 200000");
+        let [ours, theirs] = [ours, theirs].map(|preset| mean_lines(&settings, preset, 4).mean);
+        assert!(ours > 3.0 * theirs, "{ours} against {theirs}");
+    }
+}
+
+#[test]
 fn a_game_says_how_it_ended() {
     for (settings, end, capped) in [
         ("height = 4", "lost", 0.0),

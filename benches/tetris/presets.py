@@ -1,0 +1,73 @@
+"""Repeats the searches behind `archipel-10` and `archipel-20`, and sets each beside its rival.
+
+Exits with status 1 if a search ends elsewhere, or a preset misses its margin.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from cli import evaluate, figure, header, parser, row, search
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def is_found_again(binary: str, preset: str) -> bool:
+    result = search(
+        binary, (ROOT / f"examples/tetris/{preset}.toml").read_text(), seed=1
+    )
+    kept = json.loads(
+        (ROOT / f"common/src/problems/tetris/presets/{preset}.json").read_text()
+    )
+    is_same = bool(result["best"]["genome"] == kept)
+    print(
+        f"{preset}: {'the same' if is_same else 'differs'}, in {result['cpu_seconds']:.0f} CPU s"
+    )
+    return is_same
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--games", type=int, default=20_000, help="at height 10")
+    given = options.parse_args()
+    verdicts = [
+        is_found_again(given.archipel, name) for name in ("archipel-10", "archipel-20")
+    ]
+
+    header(
+        "Preset",
+        "Rival",
+        "Height",
+        "Method",
+        "Episodes",
+        "Lines",
+        "The rival's",
+        "Ratio",
+    )
+    for preset, rival, height, method, episodes, margin in [
+        ("archipel-10", "dt-10", 10, "played", given.games, 3),
+        ("archipel-20", "dt-20", 14, "played", 30, 1),
+        ("archipel-20", "dt-20", 20, "estimated", 30, 1),
+    ]:
+        settings = {"height": height, "method": method, "max_pieces": 10**12}
+        ours, theirs = (
+            evaluate(given.archipel, genome, episodes, settings, threads=None)
+            for genome in (preset, rival)
+        )
+        ratio = ours["mean"] / theirs["mean"]
+        row(
+            preset,
+            rival,
+            height,
+            method,
+            episodes,
+            figure(ours),
+            figure(theirs),
+            f"{ratio:.1f}",
+        )
+        verdicts.append(ratio > margin)
+    sys.exit(not all(verdicts))
+
+
+if __name__ == "__main__":
+    main()
