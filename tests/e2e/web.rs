@@ -3,7 +3,11 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use crate::support::{Cluster, Lab, assert_has};
+use archipel_proto::work_request::Message;
+use archipel_proto::work_service_client::WorkServiceClient;
+use archipel_proto::{Hello, PROTOCOL, WorkRequest};
+
+use crate::support::{Cluster, ENDLESS, Lab, assert_has, wait_until};
 
 const SPEC: &str = r#"
 [problem]
@@ -137,4 +141,32 @@ fn a_page_that_cannot_be_made_leaves_the_old_file() {
     assert_has(&lab.fail("report 1 2 --out r.html", 2), &["there is no run `2`"]);
     assert_eq!(lab.read("r.html"), "old");
     assert_has(&lab.fail("report 1 --out no/r.html", 2), &["cannot write `no/r.html`"]);
+}
+
+#[test]
+fn baselines_show_during_a_run_and_leave_it_undisturbed() {
+    let lab = Lab::new();
+    let problem = "[problem]\nkind = \"tetris\"\nheight = 6\nmax_pieces = 10\n";
+    let search =
+        "[[islands]]\npopulation = 4\n[evaluation]\nepisodes = 2\nvalidation_episodes = 8\n";
+    lab.write("spec.toml", format!("{problem}{search}[stop]\ngenerations = 1\n"));
+    let cluster = lab.serve("--threads 1");
+    let run = cluster.submit(&format!("spec.toml {ENDLESS}"));
+    wait_until("the baselines", || cluster.get("/runs/1", "").contains("on 8 held-out episodes"));
+    assert_eq!(cluster.status(&run)["state"], "running");
+    lab.assert_undisturbed(&cluster.finish(&run), "spec.toml");
+}
+
+#[tokio::test]
+async fn a_worker_that_was_turned_away_is_listed_with_the_reason() {
+    let lab = Lab::new();
+    let cluster = lab.serve("");
+    let hello =
+        Hello { name: "<old>".into(), protocol: PROTOCOL + 1, threads: 1, ..Hello::default() };
+    let requests = tokio_stream::once(WorkRequest { message: Some(Message::Hello(hello)) });
+    let mut client = WorkServiceClient::connect(format!("http://{}", cluster.grpc)).await.unwrap();
+    let welcome = async { client.work(requests).await?.into_inner().message().await };
+    assert!(welcome.await.is_err());
+    let page = cluster.get("/workers", "");
+    assert_has(&page, &["&lt;old&gt;</b> was turned away", "run one release on both"]);
 }
