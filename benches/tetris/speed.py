@@ -10,7 +10,7 @@ from statistics import median
 
 from cli import evaluate, header, parser, row, timed
 
-WEIGHTS = {
+WEIGHTS: dict[str, list[float]] = {
     "six": [-1, 1, -1, -1, -4, -1],
     "nine": [-2.18, 2.42, -2.17, -3.31, 0.95, -2.22, -0.81, -9.65, 1.27],
 }
