@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::parts::average::Average;
+use super::parts::excursions::Excursions;
 use super::parts::strength::Levels;
 use super::parts::thermostat::{Thermostat, rise};
 use super::parts::{check_noisy_population, keep_best, numbers, standings, start};
@@ -35,9 +36,13 @@ const DECISIVE: f64 = 1.0;
 
 fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid> {
     check_noisy_population(table, &setup, 2)?;
+    let space = setup.problem.space();
+    let is_reals = numbers::suits(space) && numbers::genes(space).all(|(gene, _)| gene.is_real());
+    // Steps can then shrink without limit, and only great heat keeps them long.
+    let is_smooth = is_reals && !setup.problem.noisy();
     let heat = table.number(
         "heat",
-        0.5,
+        if is_smooth { 8.0 } else { 0.5 },
         0.0..=1000.0,
         "The temperature at a reheat, over a small worsening of the score; 0 only climbs",
     )?;
@@ -48,12 +53,14 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
         "Evaluations of the first cooling; each later one is 1.6 times as long",
     )?;
     let levels = Levels::new(&setup);
+    let thermostat = Thermostat::new(heat, cooling as f64);
     Ok(Box::new(Sa {
         population: setup.population,
         levels,
         level: levels.first,
         typical_change: 0.0,
-        thermostat: Thermostat::new(heat, cooling as f64),
+        excursions: is_smooth.then(|| Excursions::new(&thermostat)),
+        thermostat,
         starts: setup.starts.to_vec(),
         stream: setup.stream,
         current: None,
@@ -76,6 +83,7 @@ struct Sa {
     /// The running mean of how much accepted moves change the fitness.
     typical_change: f64,
     thermostat: Thermostat,
+    excursions: Option<Excursions>,
     starts: Vec<Genome>,
     stream: Stream,
     current: Option<Scored>,
@@ -244,9 +252,16 @@ impl Algorithm for Sa {
         // Under noise a record score is luck, and must not put off the reheat.
         let progress = if problem.noisy() { Fitness::FAILED } else { next.fitness };
         self.current = Some(next);
+        self.excursions.iter_mut().for_each(|excursions| excursions.spend(self.population));
         if self.thermostat.cool(self.population, progress) {
             self.level = self.level.max(self.levels.first);
             self.current.clone_from(&self.best);
+            if let (Some(excursions), Some(best)) = (&mut self.excursions, &self.best)
+                && excursions.goes_out(best.fitness, &mut self.thermostat)
+            {
+                self.current = None;
+                self.waiting.clear();
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod average;
 pub mod correlation;
+pub mod excursions;
 pub mod fold;
 pub mod matrix;
 pub mod noise;
