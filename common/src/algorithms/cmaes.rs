@@ -29,7 +29,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
 };
 
 /// Genomes longer than this get the diagonal form by default, and longer than that always.
-const LONG: usize = 200;
+pub(super) const LONG: usize = 200;
 const TOO_LONG: usize = 2000;
 /// The bounds of a gene's deviation, as a share of its range, and of their geometric mean.
 const NARROWEST: f64 = 1e-15;
@@ -66,7 +66,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Cmaes {
+pub(super) struct Cmaes {
     m: Vec<f64>,
     sigma: f64,
     d: Vec<f64>,

@@ -35,31 +35,19 @@ const MOST_MEMBERS: usize = 400;
 const MOST_GENES: usize = 4_000_000;
 /// Successful rates are remembered for this many sweeps over the members.
 const MEMORY: usize = 6;
+pub(super) const ELITE_SHARE: f64 = 0.2;
 
 fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid> {
     check_noisy_population(table, &setup, 3)?;
     let about = "Share of the members, the best, towards which trials move";
-    let elite_share = table.number("elite_share", 0.2, 0.001..=1.0, about)?;
+    let elite_share = table.number("elite_share", ELITE_SHARE, 0.001..=1.0, about)?;
     let about = "When stuck, start afresh with twice the members; never under noise";
     let restarts = table.boolean("restarts", true, about)?;
-    let per_generation =
-        if setup.problem.noisy() { setup.population / 2 } else { setup.population };
-    Ok(Box::new(De {
-        population: setup.population,
-        elite_share,
-        restarts,
-        attempt: Attempt::new(LEAST_MEMBERS.max(per_generation), setup.problem.space()),
-        starts: setup.starts.to_vec(),
-        stream: setup.stream,
-        asked: Vec::new(),
-        migrants: Vec::new(),
-        best: None,
-        average: Average::default(),
-    }))
+    Ok(Box::new(De::new(elite_share, restarts, setup)))
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct De {
+pub(super) struct De {
     population: usize,
     elite_share: f64,
     restarts: bool,
@@ -204,6 +192,23 @@ impl Attempt {
 }
 
 impl De {
+    pub(super) fn new(elite_share: f64, restarts: bool, setup: Setup) -> Self {
+        let per_generation =
+            if setup.problem.noisy() { setup.population / 2 } else { setup.population };
+        Self {
+            population: setup.population,
+            elite_share,
+            restarts,
+            attempt: Attempt::new(LEAST_MEMBERS.max(per_generation), setup.problem.space()),
+            starts: setup.starts.to_vec(),
+            stream: setup.stream,
+            asked: Vec::new(),
+            migrants: Vec::new(),
+            best: None,
+            average: Average::default(),
+        }
+    }
+
     fn ask_trial(&mut self, space: &Space, member: usize) -> Genome {
         let (mut positions, rates) = match self.migrants.pop() {
             Some(migrant) => (numbers::positions(space, &migrant), None),

@@ -6,6 +6,7 @@ mod de;
 pub mod defaults;
 mod ga;
 mod parts;
+mod portfolio;
 mod sa;
 mod spsa;
 #[cfg(test)]
@@ -14,5 +15,5 @@ mod tests;
 use crate::algorithm::AlgorithmKind;
 
 pub(crate) fn builtin() -> Vec<AlgorithmKind> {
-    vec![ga::KIND, sa::KIND, cem::KIND, cmaes::KIND, de::KIND, spsa::KIND]
+    vec![ga::KIND, sa::KIND, cem::KIND, cmaes::KIND, de::KIND, spsa::KIND, portfolio::KIND]
 }

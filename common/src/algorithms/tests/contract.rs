@@ -24,6 +24,17 @@ fn spaces() -> Vec<Space> {
 
 /// Runs with migrants, checks every promise of `ask`, and returns a hash of all that was asked.
 fn trace(kind: &AlgorithmKind, toy: &Toy, population: usize, seed: u64, restores: bool) -> u64 {
+    trace_for(40, kind, toy, population, seed, restores)
+}
+
+fn trace_for(
+    rounds: u64,
+    kind: &AlgorithmKind,
+    toy: &Toy,
+    population: usize,
+    seed: u64,
+    restores: bool,
+) -> u64 {
     let mut algorithm = create(kind, "", toy.setup(population, seed)).unwrap();
     let checkpoint = |algorithm: &mut Box<dyn Algorithm>| {
         if restores {
@@ -31,7 +42,7 @@ fn trace(kind: &AlgorithmKind, toy: &Toy, population: usize, seed: u64, restores
         }
     };
     let (mut bytes, mut abroad) = (Vec::new(), Stream::new(9));
-    for round in 0..40 {
+    for round in 0..rounds {
         let recommended = (round > 0).then(|| algorithm.recommend(toy));
         checkpoint(&mut algorithm);
         let genomes = algorithm.ask(toy);
@@ -100,6 +111,15 @@ fn the_seed_alone_decides_even_if_saved_and_restored_between_any_two_calls() {
     }
 }
 
+#[test]
+fn restarts_are_saved_and_restored_too() {
+    let toy = Toy::new(Space::reals(2, -5.0, 5.0), bowl);
+    for kind in builtin() {
+        let [straight, restored] = [false, true].map(|is| trace_for(600, &kind, &toy, 12, 1, is));
+        assert_eq!(straight, restored, "{}", kind.name);
+    }
+}
+
 /// If this fails, stored runs would continue differently: raise the algorithm's version too.
 #[test]
 fn each_version_asks_what_it_always_has() {
@@ -107,16 +127,19 @@ fn each_version_asks_what_it_always_has() {
         let spaces = spaces().into_iter().take(2).filter(kind.suits);
         let toys =
             spaces.flat_map(|s| [0.0, 1.0].map(|noise| Toy { noise, ..Toy::new(s.clone(), bowl) }));
-        let hashes: Vec<_> = toys.map(|toy| trace(kind, &toy, 12, 1, false)).collect();
+        let mut hashes: Vec<_> = toys.map(|toy| trace(kind, &toy, 12, 1, false)).collect();
+        let small = Toy::new(Space::reals(2, -5.0, 5.0), bowl);
+        hashes.push(trace_for(600, kind, &small, 12, 1, false));
         format!("{} {} {:016x}", kind.name, kind.version, derive(&hashes))
     };
     let expected = [
-        "ga 1 65ad5ccfc549ba1b",
-        "sa 1 1cd5388ea1fef99a",
-        "cem 1 010584d85128a45d",
-        "cmaes 1 f6abaafa40a1b43f",
-        "de 1 230016e27397c3fc",
-        "spsa 1 fe3750e8ecfde949",
+        "ga 1 c466a522760ed53f",
+        "sa 1 068cd3d71536b70a",
+        "cem 1 1b61565a57d33c7e",
+        "cmaes 1 7e8b8c5f1e8ec7df",
+        "de 1 11a01f63e0e0e61a",
+        "spsa 1 5489b57c793c4bcb",
+        "portfolio 1 85fc74e7dd522696",
     ];
     assert_eq!(builtin().iter().map(golden).collect::<Vec<_>>(), expected);
 }

@@ -103,6 +103,12 @@ fn valley(genes: &[f64]) -> Outcome {
     Outcome::new(sums.zip(1..).map(|(square, rank)| square * f64::from(rank * rank * rank)).sum())
 }
 
+/// Rastrigin's function, around all ones.
+fn ripples(genes: &[f64]) -> Outcome {
+    let ripple = |x: &f64| 10.0 * (1.0 - libm::cos(std::f64::consts::TAU * x));
+    Outcome::new(bowl(genes).score + genes.iter().map(ripple).sum::<f64>())
+}
+
 fn reached(name: &str, keys: &str, toy: &Toy, evaluations: usize) -> f64 {
     let setup = toy.setup((kind(name).default_population)(toy), 1);
     toy.search(&mut *create(&kind(name), keys, setup).unwrap(), evaluations).score
@@ -122,13 +128,16 @@ fn cmaes_searches_a_long_genome() {
 
 #[test]
 fn restarts_leave_local_optima() {
-    let ripples = |genes: &[f64]| {
-        let ripple = |x: &f64| 10.0 * (1.0 - libm::cos(std::f64::consts::TAU * x));
-        Outcome::new(bowl(genes).score + genes.iter().map(ripple).sum::<f64>())
-    };
     let toy = Toy::new(Space::reals(4, -5.0, 5.0), ripples);
     assert!(reached("cmaes", "", &toy, 60_000) < 1e-8);
     assert!(reached("cmaes", "restarts = false", &toy, 5000) > 0.5);
+}
+
+#[test]
+fn the_portfolio_begins_as_cmaes_and_ends_with_what_only_de_finds() {
+    let toy = Toy::new(Space::reals(10, -5.0, 5.0), ripples);
+    assert_eq!(reached("portfolio", "", &toy, 2000), reached("cmaes", "", &toy, 2000));
+    assert!(reached("portfolio", "", &toy, 70_000) < 1e-8);
 }
 
 #[test]

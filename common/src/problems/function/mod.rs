@@ -97,7 +97,7 @@ impl Problem for Function {
     }
 
     fn search_defaults(&self) -> String {
-        "islands = [{ algorithm = 'ga' }]\nstop.evaluations = 100000".into()
+        "islands = [{ algorithm = 'portfolio' }]\nstop.evaluations = 100000".into()
     }
 
     fn play(&self, genes: &[f64], _: Episode, _: &Cancel) -> Result<Outcome, Failure> {
