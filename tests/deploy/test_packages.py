@@ -127,6 +127,11 @@ class Packages(unittest.TestCase):
         self.assert_runs_tetris(self.folder / name)
 
     def test_cargo_install_from_git(self) -> None:
+        # Cargo would take the workspace's build for the git checkout's, and the other way round.
+        parts = ["", "-common", "-coordinator", "-proto", "-worker"]
+        clean = ["clean", "--release", *(f"--package=archipel{part}" for part in parts)]
+        cargo(*clean, cwd=ROOT)
+        self.addCleanup(cargo, *clean, cwd=ROOT)
         source = ["--git", f"file://{self.checkout}", "archipel"]
         cargo("install", "--locked", "--root", self.folder, *source, cwd=self.folder)
         self.assert_runs_tetris(self.folder / "bin")
