@@ -3,7 +3,7 @@
 pip install grpcio-tools
 mkdir -p target/client
 python -m grpc_tools.protoc -I proto --python_out target/client --grpc_python_out target/client proto/archipel/v1/*.proto
-PYTHONPATH=target/client python examples/client/submit.py examples/tetris.toml stop.generations=3
+PYTHONPATH=target/client python examples/client/submit.py examples/tetris.toml stop.generations=10 evaluation.validation_episodes=20
 """
 
 import os

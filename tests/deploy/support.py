@@ -54,12 +54,12 @@ def temporary_folder(test: unittest.TestCase) -> Path:
     return Path(test.enterContext(tempfile.TemporaryDirectory()))
 
 
-def local_result(spec: Path, generations: int) -> Any:
+def local_result(spec: Path, generations: int, *options: str) -> Any:
     """The result of the spec in one process on this machine."""
     with tempfile.TemporaryDirectory() as store:
         stop = f"--set=stop.generations={generations}"
-        options = [stop, "--threads=8", "--store", store, "--json"]
-        return json.loads(run(BINARY, "run", spec, *options))
+        here = ["--threads=8", "--store", store, "--json"]
+        return json.loads(run(BINARY, "run", spec, stop, *options, *here))
 
 
 def outcome(result: Any) -> dict[str, Any]:

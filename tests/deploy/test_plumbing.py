@@ -228,7 +228,8 @@ class Plumbing(unittest.TestCase):
         result = json.loads(
             run("sh", "-ec", commands, cwd=self.folder, env=environment)
         )
-        expected = local_result(ROOT / "examples/tetris.toml", 3)
+        briefly = "--set=evaluation.validation_episodes=20"
+        expected = local_result(ROOT / "examples/tetris.toml", 10, briefly)
         self.assertEqual(outcome(result), outcome(expected))
 
 
