@@ -10,8 +10,8 @@ import os
 import sys
 from pathlib import Path
 
-import grpc  # type: ignore
-from archipel.v1 import runs_pb2, runs_pb2_grpc  # type: ignore
+import grpc
+from archipel.v1 import runs_pb2, runs_pb2_grpc
 
 
 def search(spec: Path, overrides: list[str]) -> bool:
