@@ -1,0 +1,186 @@
+"""Archipel beside pycma, pygmo and SciPy on COCO's BBOB suite. See docs/algorithms.md.
+
+Exits with status 1 if a claim of that page fails.
+"""
+
+import argparse
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from peers import PEERS, run_peer
+from referee import BUDGET, DIMENSIONS, TARGETS, Referee
+
+OURS = ["defaults", "cmaes", "de", "cem", "ga", "sa"]
+INSTANCES = range(1, 6)
+GROUPS = [range(1, 6), range(6, 10), range(10, 15), range(15, 20), range(20, 25)]
+
+# For each function, each instance's evaluations to each target that it reached.
+Results = dict[int, list[list[int]]]
+
+
+def run_archipel(
+    binary: str, solver: str, function: int, instance: int, budget: int
+) -> list[int]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        referee = Path(__file__).resolve().with_name("referee.py")
+        command = [
+            sys.executable,
+            str(referee),
+            str(function),
+            str(instance),
+            "hits.json",
+        ]
+        islands = (
+            "" if solver == "defaults" else f"islands = [{{ algorithm = '{solver}' }}]"
+        )
+        (folder / "bbob.toml").write_text(f"""
+            seed = {instance}
+            {islands}
+            evaluation.record = "none"
+            stop.evaluations = {budget}
+            stop.target = {Referee(function, instance).optimum + TARGETS[-1]!r}
+            [problem]
+            kind = "command"
+            command = {json.dumps(command)}
+            files = []
+            parameters.x = {{ min = -5.0, max = 5.0, length = {DIMENSIONS} }}
+        """)
+        # With one thread there is one referee, which sees every evaluation.
+        arguments = [
+            "run",
+            str(folder / "bbob.toml"),
+            "--threads",
+            "1",
+            "--store",
+            name,
+            "--json",
+        ]
+        done = subprocess.run(
+            [binary, *arguments], capture_output=True, text=True, check=False
+        )
+        if done.returncode != 0 or json.loads(done.stdout)["failures"] > 0:
+            sys.exit(f"{solver} failed on f{function}:\n{done.stderr}")
+        hits: list[int] = json.loads((folder / "hits.json").read_text())
+        return hits
+
+
+def measure(
+    options: argparse.Namespace, solver: str, function: int, instance: int
+) -> list[int]:
+    is_cut = solver in OURS and options.budget != BUDGET
+    name = f"{solver}-{options.budget}" if is_cut else solver
+    kept = options.cache and options.cache / name / f"f{function}-i{instance}.json"
+    if kept and kept.exists():
+        return list(json.loads(kept.read_text()))
+    if solver in PEERS:
+        hits = run_peer(solver, function, instance)
+    else:
+        hits = run_archipel(
+            options.archipel, solver, function, instance, options.budget
+        )
+    if kept:
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps(hits))
+    return hits
+
+
+def share(results: Results, budget: int = BUDGET, group: range = range(1, 25)) -> float:
+    runs = [
+        hits for function in results if function in group for hits in results[function]
+    ]
+    reached = sum(hit <= budget for hits in runs for hit in hits)
+    return reached / (len(runs) * len(TARGETS)) if runs else math.nan
+
+
+def costs(results: Results, function: int) -> list[float]:
+    """Each instance's evaluations to the last target."""
+    return [
+        hits[-1] if len(hits) == len(TARGETS) else math.inf
+        for hits in results[function]
+    ]
+
+
+def print_table(table: dict[str, Results]) -> None:
+    groups = " | ".join(f"f{group[0]}-{group[-1]}" for group in GROUPS)
+    print(
+        f"| Solver | 2,000 | 10,000 | 100,000 | {groups} | Solved |\n|---{'|--:' * 9}|"
+    )
+    for solver, results in table.items():
+        shares = [share(results, budget) for budget in (2_000, 10_000, BUDGET)]
+        shares += [share(results, group=group) for group in GROUPS]
+        solved = sum(
+            cost < math.inf for function in results for cost in costs(results, function)
+        )
+        print(
+            f"| {solver} | {' | '.join(f'{value:.1%}' for value in shares)} | {solved} |"
+        )
+
+
+def claims(
+    table: dict[str, Results], functions: list[int]
+) -> Iterator[tuple[bool, str]]:
+    """Each claim that the chosen solvers and functions can test, and whether it holds."""
+    if {"cmaes", "pycma"} <= table.keys():
+        for function in sorted({1, 2, 8, 10}.intersection(functions)):
+            ours, theirs = (
+                median(costs(table[name], function)) for name in ("cmaes", "pycma")
+            )
+            text = (
+                f"f{function}: cmaes {ours}, pycma {theirs}, ratio {ours / theirs:.2f}"
+            )
+            yield ours <= 1.25 * theirs, text
+    if "de" in table and 3 in functions:
+        yield max(costs(table["de"], 3)) < math.inf, f"f3: de {costs(table['de'], 3)}"
+    pairs = [("ga", "pygmo-sga"), ("sa", "pygmo-sa")]
+    pairs += [("defaults", peer) for peer in ("pycma", "pygmo-sade", "scipy-de")]
+    for solver, peer in pairs:
+        if {solver, peer} <= table.keys() and len(functions) == 24:
+            ours, theirs = share(table[solver]), share(table[peer])
+            yield ours > theirs, f"targets: {solver} {ours:.1%}, {peer} {theirs:.1%}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--archipel", default="target/release/archipel", help="the binary"
+    )
+    parser.add_argument(
+        "--cache", type=Path, help="a folder that keeps results between runs"
+    )
+    about = (
+        "stops Archipel, not its peers, early: a claim that holds then holds in full"
+    )
+    parser.add_argument("--budget", type=int, default=BUDGET, help=about)
+    solvers = [*OURS, *PEERS]
+    parser.add_argument("--solvers", nargs="+", choices=solvers, default=solvers)
+    everything = range(1, 25)
+    parser.add_argument(
+        "--functions", nargs="+", type=int, choices=everything, default=everything
+    )
+    options = parser.parse_args()
+    # Each referee would otherwise start a pool of threads that it never uses.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    functions = sorted(set(options.functions))
+    table = {
+        solver: {
+            f: [measure(options, solver, f, i) for i in INSTANCES] for f in functions
+        }
+        for solver in options.solvers
+    }
+    print_table(table)
+    verdicts = list(claims(table, functions))
+    for holds, text in verdicts:
+        print("holds" if holds else "FAILS", text)
+    return 0 if all(holds for holds, _ in verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
