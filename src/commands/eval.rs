@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use crate::console::{Context, tell};
 use crate::fault::Fault;
 use crate::options::Threads;
-use crate::show::{count, duration, estimate, number};
+use crate::show::{counted, duration, estimate, number};
 use crate::subject::Subject;
 
 const DEFAULT_EPISODES: u32 = 100;
@@ -194,18 +194,11 @@ fn list(
 
 fn text(score: &Score, unit: &str) -> String {
     let verb = if score.method == Method::Estimated { "Estimated" } else { "Played" };
-    let episodes = if score.episodes == 1 {
-        "one episode".into()
-    } else {
-        format!("{} episodes", count(score.episodes.into()))
-    };
+    let (episodes, steps) =
+        (counted(score.episodes.into(), "episode"), counted(score.steps, "step"));
     let mut lines =
         vec![format!("{} {unit}", estimate(score.mean, score.stderr)).trim_end().to_owned()];
-    lines.push(format!(
-        "{verb} in {episodes}: {} steps in {}",
-        count(score.steps),
-        duration(score.seconds)
-    ));
+    lines.push(format!("{verb} in {episodes}: {steps} in {}", duration(score.seconds)));
     lines.extend(
         (!score.feasible)
             .then(|| format!("Infeasible, with a violation of {}", number(score.violation))),

@@ -38,6 +38,11 @@ pub fn settings(settings: &Settings) -> String {
     table(&["SETTING", "DEFAULT", "MEANING"], rows)
 }
 
+/// A count with its noun, which takes an s in the plural.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 fn shortened(text: &str, most: usize) -> String {
     text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -5,7 +5,7 @@ use archipel_coordinator::search::{Baseline, FailureNote, Validation};
 use archipel_coordinator::status::{Best, State, Status};
 use serde_json::Value;
 
-use super::{count, duration, estimate, number, shortened, table};
+use super::{count, counted, duration, estimate, number, shortened, table};
 
 /// A genome with more rows, or characters, than this is left to `archipel best`.
 const MOST_ROWS: usize = 64;
@@ -26,8 +26,8 @@ pub fn run(status: &Status) -> String {
     if !status.recent_failures.is_empty() {
         let latest: Vec<String> = status.recent_failures.iter().map(failure).collect();
         parts.push(format!(
-            "{} candidates failed. The latest:\n{}",
-            count(status.counts.failures),
+            "{} failed. The latest:\n{}",
+            counted(status.counts.failures, "candidate"),
             latest.join("\n")
         ));
     }
@@ -98,16 +98,20 @@ fn heading(status: &Status) -> String {
         }
         (state, ..) => state.name().into(),
     };
-    let [generations, evaluations, episodes, steps] =
-        [counts.generations, counts.evaluations, counts.episodes, counts.steps].map(count);
+    let [generations, evaluations, episodes, steps] = [
+        counted(counts.generations, "generation"),
+        counted(counts.evaluations, "evaluation"),
+        counted(counts.episodes, "episode"),
+        counted(counts.steps, "step"),
+    ];
     let caveat = if status.reproducible {
         ""
     } else {
         " (not reproducible: a timeout or a change of release had a say)"
     };
     format!(
-        "Run {run} ({name}, seed {seed}): {state}\n{generations} generations, {evaluations} evaluations, {episodes} episodes and \
-         {steps} steps in {}\nDigest {digest}{caveat}",
+        "Run {run} ({name}, seed {seed}): {state}\n{generations}, {evaluations}, {episodes} and {steps} \
+         in {}\nDigest {digest}{caveat}",
         duration(status.seconds)
     )
 }
