@@ -38,7 +38,7 @@ impl Resume {
 
     /// Signals are caught before a run can start here, and not before a call that might hang.
     pub fn open(&self, context: &Context) -> Result<(Session, Option<Signals>), Fault> {
-        let session = self.target.open_to_compute(&self.compute, &context.registry)?;
+        let session = self.target.open_to_compute(&self.compute, true, &context.registry)?;
         let signals = matches!(session.link, Link::Local(_)).then(Signals::catch).transpose()?;
         Ok((session, signals))
     }

@@ -69,7 +69,14 @@ impl Run {
     ) -> Result<RunId, Fault> {
         let unfinished =
             if self.resume { coordinator.read(|store| store.unfinished(&spec))? } else { None };
-        let Some(run) = unfinished else { return Ok(coordinator.submit(spec, origin)?) };
+        let Some(run) = unfinished else {
+            if self.resume {
+                tell(
+                    "No unfinished run has exactly this spec and seed, so a new one starts. `archipel list` shows the others.",
+                );
+            }
+            return Ok(coordinator.submit(spec, origin)?);
+        };
         if coordinator.read(|store| Ok(store.is_claimed(run)))? {
             return Err(Fault::Failed(format!(
                 "another process is computing run {run}\n  help: follow it with `archipel watch {run}`"

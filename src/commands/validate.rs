@@ -1,12 +1,16 @@
 //! `archipel validate`.
 
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+use std::time::Duration;
+
 use archipel_common::limits;
-use archipel_proto::ValidateRunRequest;
+use archipel_proto::{ListWorkersRequest, ValidateRunRequest};
 
 use crate::console::{Context, tell};
 use crate::fault::Fault;
 use crate::options::Compute;
-use crate::session::{Target, read_status};
+use crate::session::{Client, Target, read_status};
 use crate::show;
 use crate::signals::Signals;
 
@@ -23,16 +27,37 @@ pub struct Validate {
 
 impl Validate {
     pub async fn execute(self, context: &Context) -> Result<(), Fault> {
-        let mut session = self.target.open_to_compute(&self.compute, &context.registry)?;
+        let mut session = self.target.open_to_compute(&self.compute, false, &context.registry)?;
         let run = session.status(&self.target.run).await?;
         let mut signals = Signals::catch()?;
         tell(&format!("Validating the best of run {}.", run.run));
-        run.notices.iter().for_each(|notice| tell(&format!("Note: {notice}")));
+        let onlooker = session.client.clone();
         let reply = tokio::select! {
             reply = session.client.validate_run(ValidateRunRequest { id: run.run, episodes: self.episodes.unwrap_or(0) }) => reply,
+            never = explain_waits(onlooker) => match never {},
             _ = signals.next() => return Err(Fault::Interrupted(String::new())),
         };
         let status = read_status(session.answer(reply)?.run)?;
         context.print(&status, || show::run(&status))
+    }
+}
+
+/// A validation has no status of its own, so the workers are asked why it waits.
+async fn explain_waits(mut client: Client) -> Infallible {
+    let mut told = BTreeSet::new();
+    loop {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        let Ok(reply) = client.list_workers(ListWorkersRequest {}).await else { continue };
+        let workers = reply.into_inner().workers;
+        let nobody = workers
+            .is_empty()
+            .then(|| "no worker is connected: start one with `archipel worker`".into());
+        let refusals = workers
+            .into_iter()
+            .flat_map(|worker| worker.notices)
+            .map(|notice| format!("a worker gets no work from {notice}"));
+        for notice in refusals.chain(nobody).filter(|notice| told.insert(notice.clone())) {
+            tell(&format!("Note: {notice}"));
+        }
     }
 }

@@ -68,10 +68,12 @@ pub struct Target {
 }
 
 impl Target {
-    /// Without a coordinator, this process will compute for the run.
+    /// Without a coordinator, this process will compute for the run, unless it `may_delegate` to
+    /// the process that has the run.
     pub fn open_to_compute(
         &self,
         compute: &Compute,
+        may_delegate: bool,
         registry: &Registry,
     ) -> Result<Session, Fault> {
         let mut session = self.place.open(registry)?;
@@ -84,7 +86,10 @@ impl Target {
             offers.extend(
                 folder.and_then(|folder| Offer::new(spec.problem.problem.clone(), &folder)),
             );
-            if let Some(program) = spec.problem.problem.program() {
+            let is_computed_elsewhere =
+                may_delegate && coordinator.read(|store| Ok(store.is_claimed(run)))?;
+            if let Some(program) = spec.problem.problem.program().filter(|_| !is_computed_elsewhere)
+            {
                 let unfit = |reason| {
                     Error::Refused(format!(
                         "run {run} cannot be computed here: {reason}\n  help: add --offer SPEC to this command"
@@ -104,8 +109,10 @@ pub enum Link {
     Local(Local),
 }
 
+pub type Client = RunServiceClient<InterceptedService<Transport, Credentials>>;
+
 pub struct Session {
-    pub client: RunServiceClient<InterceptedService<Transport, Credentials>>,
+    pub client: Client,
     pub link: Link,
 }
 

@@ -69,6 +69,15 @@ fn a_worker_is_a_hundred_times_slower() {
 }
 
 #[test]
+fn a_worker_that_hangs_on_its_first_episode_holds_nothing_up() {
+    let lab = Lab::rigged();
+    let cluster = lab.serve("");
+    let run = start(&cluster);
+    let _workers = [stuck_worker(&cluster), cluster.worker(STEADY)];
+    assert_unharmed(&cluster, &run);
+}
+
+#[test]
 fn all_workers_are_gone_for_a_while() {
     let lab = Lab::rigged();
     let cluster = lab.serve("");

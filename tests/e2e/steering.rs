@@ -38,6 +38,20 @@ fn extending_drops_the_rule_that_ended_the_run_and_refuses_what_could_not_be_rep
 }
 
 #[test]
+fn a_stall_that_has_come_and_gone_is_refused_too() {
+    let lab = Lab::rigged();
+    let stalled_at = lab.json("run spec.toml --set stop.stall=2")["generations"].as_u64().unwrap();
+    assert!(stalled_at < 20);
+    for generations in stalled_at + 1..=20 {
+        lab.run(&format!("extend 1 --set stop.generations={generations}"));
+        assert_has(
+            &lab.fail("extend 1 --set stop.stall=2 --set stop.generations=99", 2),
+            &["past this `stop.stall`"],
+        );
+    }
+}
+
+#[test]
 fn a_running_run_is_validated_and_given_more_episodes_and_its_spec_still_reproduces_it() {
     let lab = Lab::rigged();
     let cluster = lab.serve("");

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::worker::Admission;
+use super::worker::{Admission, Worker};
 use super::{Dispatch, RunId};
 
 /// With Tetris's spread of game lengths, threads stay 90% busy from this many episodes each in a
@@ -112,7 +112,10 @@ impl Dispatch {
                     0.0
                 },
                 notices: obstacles
-                    .map(|(run, obstacle)| format!("run {run}: {obstacle}"))
+                    .map(|(run, obstacle)| match run.is_guest() {
+                        true => format!("a validation: {obstacle}"),
+                        false => format!("run {run}: {obstacle}"),
+                    })
                     .take(MOST_REASONS)
                     .collect(),
             }
@@ -120,11 +123,14 @@ impl Dispatch {
         views.collect()
     }
 
-    /// Whether there are workers, and none of them can play this run.
+    /// Whether there are workers, and none of them will ever play this run.
     pub fn is_shunned(&self, run: RunId) -> bool {
         !self.workers.is_empty()
             && self.workers.values().all(|worker| {
-                worker.standings.get(&run).is_some_and(|standing| !standing.is_candidate())
+                worker
+                    .standings
+                    .get(&run)
+                    .is_some_and(|standing| matches!(standing.admission, Admission::Refused(_)))
             })
     }
 
@@ -142,18 +148,24 @@ impl Dispatch {
                 obstacles.entry(obstacle).or_default().push(&worker.introduction.name);
             }
         }
-        let is_unhindered = obstacles.is_empty();
         let describe = |(obstacle, names): (String, Vec<&str>)| match names[..] {
             [name] => format!("worker {name} gets no work: {obstacle}"),
             _ => format!("{} workers get no work: {obstacle}", names.len()),
         };
         let mut notices: Vec<String> =
             obstacles.into_iter().take(MOST_REASONS).map(describe).collect();
-        notices.extend(
-            round_episodes
-                .filter(|_| is_unhindered)
-                .and_then(|episodes| self.starvation(run, episodes)),
-        );
+        let is_behind = |worker: &&Worker| {
+            worker.leases.iter().any(|lease| lease.run == run && lease.is_overdue)
+        };
+        notices.extend(self.workers.values().find(is_behind).map(|worker| {
+            format!(
+                "an episode on worker {} is taking far longer than most",
+                worker.introduction.name
+            )
+        }));
+        if notices.is_empty() {
+            notices.extend(round_episodes.and_then(|episodes| self.starvation(run, episodes)));
+        }
         notices
     }
 

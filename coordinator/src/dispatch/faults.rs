@@ -1,8 +1,9 @@
 //! Telling a candidate's failure from a machine's, so that faults never reach a fitness.
 //!
-//! A failure counts only from a worker that has lately completed an episode of the run, and only
-//! when it recurs: on another worker, or in a fresh process if there is no other. A worker whose
-//! failures cannot count is given an episode that is known to work, and set aside if it fails that.
+//! A failure counts only when it recurs, on another worker if there is one, and that worker has
+//! completed an episode in between. So an outage cannot confirm its own failures, even on a lone
+//! worker or on all at once. A worker that has to prove itself is given an episode that is known to
+//! work, and is set aside if it fails that.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use archipel_common::episode::{Episode, Failure};
 use archipel_common::genome::Genome;
 use serde::{Deserialize, Serialize};
 
-use super::worker::{Admission, Standing};
+use super::worker::{Admission, Lease, Standing};
 use super::{Dispatch, RunId, Span, WorkerId};
 use crate::search::{Lane, Played, Round};
 
@@ -33,6 +34,10 @@ pub struct Witness {
 }
 
 pub struct Faults {
+    /// The run's failures so far. It is the clock by which an episode comes after one.
+    pub count: u64,
+    /// Trials under way.
+    pub trials: usize,
     witness: Option<Witness>,
     timeout: Option<Duration>,
     /// Slots that have failed once.
@@ -46,6 +51,8 @@ pub struct Faults {
 impl Faults {
     pub fn new(witness: Option<Witness>) -> Self {
         Self {
+            count: 0,
+            trials: 0,
             witness,
             timeout: None,
             retries: VecDeque::new(),
@@ -75,7 +82,7 @@ impl Dispatch {
     }
 
     /// A worker has completed the first slot of this span.
-    pub(super) fn handle_success(&mut self, id: WorkerId, span: Span) {
+    pub(super) fn handle_success(&mut self, span: Span) {
         let Some(open) = self.rounds.get(&span.round) else { return };
         let run = open.run;
         if let Some(queue) = self.runs.get_mut(&run).filter(|queue| queue.faults.witness.is_none())
@@ -87,8 +94,13 @@ impl Dispatch {
                 queue.push(&self.rounds[&early.round], early.slots());
             }
         }
-        if let Some(standing) = self.standing(id, run) {
-            standing.trust = TRUST;
+    }
+
+    /// A worker has completed an episode of this lease.
+    pub(super) fn vouch_for(&mut self, id: WorkerId, lease: &Lease) {
+        if let Some(standing) = self.standing(id, lease.run) {
+            (standing.trust, standing.sound_after) =
+                (TRUST, standing.sound_after.max(lease.failures_before));
         }
     }
 
@@ -96,11 +108,12 @@ impl Dispatch {
     pub(super) fn handle_failure(
         &mut self,
         id: WorkerId,
-        round: u64,
+        lease: &Lease,
         slot: u32,
         failure: Failure,
         now: Duration,
     ) -> Option<(u32, Played)> {
+        let round = lease.span.round;
         let open = self.rounds.get_mut(&round).filter(|open| !open.played[slot as usize])?;
         let queue = self.runs.get_mut(&open.run)?;
         let standing = self.workers.get_mut(&id)?.standings.get_mut(&open.run)?;
@@ -122,8 +135,12 @@ impl Dispatch {
         }
         standing.trust -= 1;
         queue.remove(open, span.slots());
-        let earlier = open.failed_on.insert(slot, id);
-        if earlier.is_none() || earlier == Some(id) && self.has_other_worker(id, run) {
+        queue.faults.count += 1;
+        let earlier = open.failed_on.insert(slot, (id, queue.faults.count));
+        let recurs = |(worker, count)| {
+            lease.sound_after >= count && (worker != id || !self.has_other_worker(id, run))
+        };
+        if !earlier.is_some_and(recurs) {
             self.runs.get_mut(&run)?.faults.retries.push_back(span);
             return None;
         }
@@ -133,18 +150,35 @@ impl Dispatch {
     }
 
     pub(super) fn give_retry(&mut self, id: WorkerId, run: RunId, now: Duration) -> bool {
-        let retries = &self.runs[&run].faults.retries;
-        if retries.is_empty() {
-            return false;
-        }
-        let is_alone = !self.has_other_worker(id, run);
-        let failed_here =
-            |span: &Span| self.rounds[&span.round].failed_on.get(&span.first) == Some(&id);
-        let position = retries.iter().position(|span| is_alone || !failed_here(span));
-        let span =
-            position.and_then(|position| self.runs.get_mut(&run)?.faults.retries.remove(position));
+        let sound_after = self.workers[&id].standings[&run].sound_after;
+        let position = self.retries_for(id, run).find(|&(_, count)| sound_after >= count);
+        let span = position
+            .and_then(|(position, _)| self.runs.get_mut(&run)?.faults.retries.remove(position));
         span.is_some_and(|span| {
             self.give_again(id, run, span, now) || self.give_retry(id, run, now)
+        })
+    }
+
+    /// With no other episode left to complete, a worker earns a retry by a trial.
+    pub(super) fn give_trial_before_retry(
+        &mut self,
+        id: WorkerId,
+        run: RunId,
+        now: Duration,
+    ) -> bool {
+        let faults = &self.runs[&run].faults;
+        // One to spare, in case a trial has gone to a slow worker.
+        let is_wanted =
+            faults.trials <= faults.retries.len() && self.retries_for(id, run).next().is_some();
+        is_wanted && self.give_trial(id, run, now)
+    }
+
+    /// The positions of the retries that may go to this worker, each with its failure's number.
+    fn retries_for(&self, id: WorkerId, run: RunId) -> impl Iterator<Item = (usize, u64)> {
+        let retries = self.runs[&run].faults.retries.iter().enumerate();
+        retries.filter_map(move |(position, span)| {
+            let (worker, count) = self.rounds[&span.round].failed_on[&span.first];
+            (worker != id || !self.has_other_worker(id, run)).then_some((position, count))
         })
     }
 
@@ -198,7 +232,7 @@ impl Dispatch {
             );
             self.set_aside(id, run, reason.trim_end().into(), now);
         } else if let Some(standing) = self.standing(id, run).filter(|_| passed) {
-            (standing.admission, standing.trust) = (Admission::Able, TRUST);
+            standing.admission = Admission::Able;
         }
     }
 
@@ -231,12 +265,6 @@ impl Dispatch {
                         if has_witness { Admission::OnTrial } else { Admission::Able };
                 }
             }
-        }
-        for queue in self.runs.values_mut() {
-            let is_held = |&(id, span): &(WorkerId, Span)| {
-                self.rounds.get(&span.round).is_some_and(|open| open.holders.contains(&(span, id)))
-            };
-            queue.laggards.retain(is_held);
         }
         for (&run, queue) in self.runs.iter().filter(|(_, queue)| queue.leases == 0) {
             let Some((_, failure)) = &queue.faults.first_early else { continue };

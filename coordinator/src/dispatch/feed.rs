@@ -109,6 +109,7 @@ impl Dispatch {
             && (self.give_retry(id, run, now)
                 || self.give_batch(id, run, now)
                 || self.give_early_failure(id, run, now)
+                || self.give_trial_before_retry(id, run, now)
                 || pass == Pass::Quick && self.give_twin(id, run, now))
     }
 
@@ -121,25 +122,5 @@ impl Dispatch {
         let Some(span) = queue.pop(size) else { return false };
         self.grant(id, run, round, span, false, now);
         true
-    }
-
-    /// Work is doubled only when its worker is measurably slow. An episode's length is fixed by its
-    /// seed, so among equal workers a twin could never win.
-    fn give_twin(&mut self, id: WorkerId, run: RunId, now: Duration) -> bool {
-        while let Some((slow, span)) =
-            self.runs.get_mut(&run).and_then(|queue| queue.laggards.pop_front())
-        {
-            let is_still_held = |open: &&super::OpenRound| {
-                open.holders.contains(&(span, slow)) && !open.holders.contains(&(span, id))
-            };
-            if let Some(round) =
-                self.rounds.get(&span.round).filter(is_still_held).map(|open| open.round.clone())
-            {
-                self.load.retries += u64::from(span.count);
-                self.grant(id, run, round, span, false, now);
-                return true;
-            }
-        }
-        false
     }
 }

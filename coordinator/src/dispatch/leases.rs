@@ -42,11 +42,25 @@ impl Dispatch {
         queue.leases += 1;
         let is_trial =
             self.rounds.get_mut(&span.round).map(|open| open.holders.insert((span, id))).is_none();
-        if !is_trial && worker.standings.get(&run).is_some_and(|standing| standing.is_slow()) {
+        let standing = worker.standings.get(&run);
+        let (failures_before, sound_after) =
+            (queue.faults.count, standing.map_or(0, |standing| standing.sound_after));
+        queue.faults.trials += usize::from(is_trial);
+        if !is_trial && standing.is_some_and(|standing| standing.is_slow()) {
             queue.laggards.push_back((id, span));
         }
         worker.held += threads;
-        worker.leases.push(Lease { run, span, threads, since: now, charged, is_trial });
+        worker.leases.push(Lease {
+            run,
+            span,
+            threads,
+            since: now,
+            charged,
+            is_trial,
+            is_overdue: false,
+            failures_before,
+            sound_after,
+        });
         self.reclassify(id);
     }
 
@@ -73,11 +87,11 @@ impl Dispatch {
 
         let queue = self.runs.get_mut(&lease.run)?;
         queue.leases -= 1;
+        queue.faults.trials -= usize::from(lease.is_trial);
         queue.used += seconds.unwrap_or(0.0) * f64::from(lease.threads) - lease.charged;
         if let Some(open) = self.rounds.get_mut(&span.round) {
             open.holders.remove(&(span, id));
-            let mut twins = open.holders.range((span, WorkerId(0))..=(span, WorkerId(u64::MAX)));
-            if twins.next().is_none() {
+            if open.holders_of(span).next().is_none() {
                 queue.push(open, span.slots());
             }
         }
@@ -86,6 +100,7 @@ impl Dispatch {
 
     pub(super) fn revoke(&mut self, id: WorkerId, span: Span, now: Duration) {
         if self.release(id, span, None, now).is_some() {
+            self.workers.entry(id).and_modify(|worker| worker.note_revoked(span));
             self.orders.push_back((id, Order::Revoke(span)));
         }
     }

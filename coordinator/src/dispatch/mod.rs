@@ -10,6 +10,7 @@ mod invariants;
 mod leases;
 mod queue;
 mod report;
+mod twins;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -158,7 +159,9 @@ impl Dispatch {
             self.close_round(id, now);
         }
         for opening in openings {
-            if !self.rounds.contains_key(&opening.round.id) {
+            // A race that has begun again has the same rounds, with nothing played.
+            if self.rounds.get(&opening.round.id).is_none_or(|open| open.played != opening.played) {
+                self.close_round(opening.round.id, now);
                 self.add_round(run, opening);
             }
         }
@@ -240,6 +243,7 @@ impl Dispatch {
         }
         self.measure_idleness(elapsed);
         self.review_faults(now);
+        self.review_laggards(now);
         self.recall_waiting_batches(now);
     }
 }

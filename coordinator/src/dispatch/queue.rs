@@ -17,8 +17,8 @@ pub struct OpenRound {
     pub played: Vec<bool>,
     pub missing: u32,
     pub holders: BTreeSet<(Span, WorkerId)>,
-    /// Slots that have failed once, and where.
-    pub failed_on: BTreeMap<u32, WorkerId>,
+    /// Slots that have failed once: where, and as which of the run's failures.
+    pub failed_on: BTreeMap<u32, (WorkerId, u64)>,
 }
 
 impl OpenRound {
@@ -32,6 +32,10 @@ impl OpenRound {
         let is_first = !std::mem::replace(&mut self.played[slot as usize], true);
         self.missing -= u32::from(is_first);
         is_first
+    }
+
+    pub fn holders_of(&self, span: Span) -> impl Iterator<Item = WorkerId> {
+        self.holders.range((span, WorkerId(0))..=(span, WorkerId(u64::MAX))).map(|&(_, id)| id)
     }
 
     fn key(&self, slot: u32) -> Key {
@@ -79,7 +83,7 @@ pub struct Queue {
     /// Thread-seconds that it has had, for sharing the workers equally.
     pub used: f64,
     pub cost: Cost,
-    /// Batches on slow workers, which an idle one may play too.
+    /// Batches that are overdue or on slow workers, which an idle one may play too.
     pub laggards: VecDeque<(WorkerId, Span)>,
     pub faults: Faults,
 }

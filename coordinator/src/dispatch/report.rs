@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use archipel_common::episode::{Failure, Outcome};
 
+use super::worker::Lease;
 use super::{Dispatch, RunId, Span, WorkerId};
 use crate::search::{Lane, Played};
 
@@ -44,9 +45,13 @@ impl Dispatch {
         report: Result<Report, String>,
         now: Duration,
     ) -> Option<Settled> {
-        let is_meant = |held: Span| (held.round, held.first) == (span.round, span.first);
-        let Some(lease) =
-            self.workers.get(&id)?.leases.iter().find(|lease| is_meant(lease.span)).cloned()
+        let worker = self.workers.get(&id)?;
+        let is_miscounted = |lease: &&Lease| {
+            (lease.span.round, lease.span.first) == (span.round, span.first)
+                && !worker.revoked.contains(&span)
+        };
+        let exact = worker.leases.iter().find(|lease| lease.span == span);
+        let Some(lease) = exact.or_else(|| worker.leases.iter().find(is_miscounted)).cloned()
         else {
             // A duplicate, an answer that crossed its revocation, or nonsense.
             self.load.ignored_reports += 1;
@@ -70,6 +75,9 @@ impl Dispatch {
                 return None;
             }
         };
+        if !outcomes.is_empty() {
+            self.vouch_for(id, &lease);
+        }
         if lease.is_trial {
             self.release(id, span, Some(seconds), now);
             self.judge_trial(id, lease.run, !outcomes.is_empty(), failure, now);
@@ -81,7 +89,7 @@ impl Dispatch {
             .fold(0, |steps: u64, outcome| steps.saturating_add(outcome.steps.max(1)));
         self.measure(id, lease.run, seconds, outcomes.len(), steps);
         let count = outcomes.len();
-        let mut settled = self.settle(id, span, outcomes)?;
+        let mut settled = self.settle(span, outcomes)?;
         if let Some(worker) = self.workers.get_mut(&id).filter(|_| !settled.slots.is_empty()) {
             let (share, useful) = (settled.slots.len() as f64 / count as f64, &mut worker.useful);
             useful.0 += seconds * share * f64::from(lease.threads);
@@ -89,11 +97,9 @@ impl Dispatch {
             useful.2 = useful.2.saturating_add((steps as f64 * share) as u64);
         }
         self.release(id, span, Some(seconds), now);
-        settled
-            .slots
-            .extend(failure.and_then(|failure| {
-                self.handle_failure(id, span.round, failed_slot, failure, now)
-            }));
+        settled.slots.extend(
+            failure.and_then(|failure| self.handle_failure(id, &lease, failed_slot, failure, now)),
+        );
         self.tidy(span, now);
         Some(settled)
     }
@@ -101,7 +107,7 @@ impl Dispatch {
     /// A report from before the worker reconnected. It is known by what it is, not by a lease.
     pub fn handle_unstored(
         &mut self,
-        id: WorkerId,
+
         span: Span,
         report: Result<Report, String>,
         now: Duration,
@@ -114,16 +120,16 @@ impl Dispatch {
             return None;
         };
         let played = span.first..span.first + report.outcomes.len() as u32;
-        let settled = self.settle(id, span, report.outcomes)?;
+        let settled = self.settle(span, report.outcomes)?;
         self.runs.get_mut(&settled.run)?.remove(self.rounds.get(&span.round)?, played);
         self.tidy(span, now);
         Some(settled)
     }
 
     /// The first outcome for a slot counts.
-    fn settle(&mut self, id: WorkerId, span: Span, outcomes: Vec<Outcome>) -> Option<Settled> {
+    fn settle(&mut self, span: Span, outcomes: Vec<Outcome>) -> Option<Settled> {
         if !outcomes.is_empty() {
-            self.handle_success(id, span);
+            self.handle_success(span);
         }
         let open = self.rounds.get_mut(&span.round)?;
         let mut slots = Vec::with_capacity(outcomes.len());

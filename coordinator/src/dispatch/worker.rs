@@ -1,6 +1,6 @@
 //! What dispatch knows of one worker.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::{RunId, Span};
@@ -28,6 +28,12 @@ pub struct Lease {
     /// The thread-seconds that were booked to its run in advance.
     pub charged: f64,
     pub is_trial: bool,
+    /// Whether it has taken far longer than such a batch usually does.
+    pub is_overdue: bool,
+    /// How many failures its run had had when it was granted.
+    pub failures_before: u64,
+    /// Its worker's [`Standing::sound_after`] at that moment.
+    pub sound_after: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -48,6 +54,8 @@ pub struct Standing {
     pub admission: Admission,
     /// How many more of its failures count before it has to prove itself again.
     pub trust: u32,
+    /// It has completed an episode that it was given after this many of the run's failures.
+    pub sound_after: u64,
     /// Its failures while no episode of the run had ever succeeded.
     pub early_failures: u32,
     /// Its steps per second as a share of the run's, smoothed.
@@ -77,6 +85,8 @@ pub struct Worker {
     pub is_leaving: bool,
     /// Thread-seconds, episodes and steps of the results that were used.
     pub useful: (f64, u64, u64),
+    /// The latest batches that were taken back, whose reports may still be on their way.
+    pub revoked: VecDeque<Span>,
 }
 
 impl Worker {
@@ -91,7 +101,13 @@ impl Worker {
             heard: now,
             is_leaving: false,
             useful: (0.0, 0, 0),
+            revoked: VecDeque::new(),
         }
+    }
+
+    pub fn note_revoked(&mut self, span: Span) {
+        self.revoked.push_front(span);
+        self.revoked.truncate(8 + 4 * self.introduction.threads as usize);
     }
 
     pub fn free_threads(&self) -> u32 {

@@ -7,7 +7,7 @@ use archipel_common::registry::Registry;
 use archipel_common::spec::{Override, Spec};
 
 use super::Run;
-use crate::search::{Rule, rules_met};
+use crate::search::{Rule, rules_ever_met, rules_met};
 
 impl Run {
     /// Leaves the run as it was if the changes are refused.
@@ -40,12 +40,13 @@ impl Run {
         let spec = Spec::read(&source, &overrides, Files::bundled(old.bundle.clone()), registry)?;
 
         let generations = frontier.counts.generations;
-        for rule in rules_met(&spec, frontier, seconds) {
-            let stops_here = rule == Rule::Time || spec.last_generation() == Some(generations);
+        for rule in rules_ever_met(&spec, frontier, seconds) {
+            let stops_here = rule == Rule::Time
+                || rule == Rule::Generations && spec.stop.generations == Some(generations);
             let is_repeated = self.search.stopped_by().is_some() && spec.stop == old.stop;
             if let Some(change) = sets(rule).filter(|_| !stops_here && !is_repeated) {
                 let message = format!(
-                    "the run is already past this `stop.{}`, at generation {generations}",
+                    "the run is already past this `stop.{}`: it is at generation {generations}",
                     rule.key()
                 );
                 let help = "set a later stop, or end it after this generation with stop.time=1s";

@@ -41,7 +41,7 @@ impl Engine {
         for report in unstored {
             self.receipts.insert(id, report.receipt);
             let (span, report) = wire::report(report);
-            let settled = self.dispatch.handle_unstored(id, span, report, now);
+            let settled = self.dispatch.handle_unstored(span, report, now);
             self.enter(settled, now);
         }
         for span in running.into_iter().take(threads as usize) {

@@ -39,6 +39,10 @@ pub struct Frontier {
     pub leader: Option<Leader>,
     /// The generation in which the leader's fitness last set a record, and that record.
     pub(super) last_gain: Option<(u64, Fitness)>,
+    /// The most generations that have ever passed without such a record.
+    pub(super) longest_stall: u64,
+    /// The best cost that the run could ever claim toward a target.
+    pub(super) best_claim: Option<f64>,
     pub(super) standings: Vec<Standing>,
     pub(super) trends: Vec<Trend>,
 }
@@ -91,6 +95,21 @@ impl Frontier {
         let digest = xxh3_128(&bytes);
         self.digest = ((digest >> 64) as u64, digest as u64);
         self.choose_leader(spec);
+        self.longest_stall = self.longest_stall.max(self.stall());
+        self.best_claim = self.best_claim.into_iter().chain(self.claim(spec)).reduce(f64::min);
+    }
+
+    /// Generations since the last record.
+    pub(super) fn stall(&self) -> u64 {
+        self.last_gain.map_or(0, |(generation, _)| self.counts.generations - generation)
+    }
+
+    /// A cost that the leader is sure enough to reach, if it is feasible.
+    pub(super) fn claim(&self, spec: &Spec) -> Option<f64> {
+        let Leader { island, scored } = self.leader.as_ref()?;
+        let margin =
+            if spec.problem.problem.noisy() { self.trends[*island as usize].margin() } else { 0.0 };
+        scored.fitness.is_feasible().then_some(scored.fitness.cost + margin)
     }
 
     fn choose_leader(&mut self, spec: &Spec) {

@@ -25,7 +25,7 @@ pub use frontier::{Counts, Frontier, Leader};
 pub use record::{FailureNote, Recorded};
 pub use round::{Lane, Opening, Played, Round};
 pub use saved::{IslandSnapshot, SavedIsland};
-pub use stopping::{Rule, met as rules_met, progress};
+pub use stopping::{Rule, ever_met as rules_ever_met, met as rules_met, progress};
 
 use finals::Finals;
 use history::Journal;

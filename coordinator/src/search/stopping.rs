@@ -32,12 +32,32 @@ impl Rule {
 
 /// The rules that the frontier meets. The clock comes last, so it decides only when nothing else does.
 pub fn met(spec: &Spec, frontier: &Frontier, seconds: f64) -> impl Iterator<Item = Rule> + use<> {
-    let (stop, counts) = (spec.stop, frontier.counts);
+    met_with(spec, frontier, seconds, frontier.stall(), frontier.claim(spec))
+}
+
+/// The rules that it meets or ever met. A stall ends and a noisy score falls back, so these are more.
+pub fn ever_met(
+    spec: &Spec,
+    frontier: &Frontier,
+    seconds: f64,
+) -> impl Iterator<Item = Rule> + use<> {
+    met_with(spec, frontier, seconds, frontier.longest_stall, frontier.best_claim)
+}
+
+fn met_with(
+    spec: &Spec,
+    frontier: &Frontier,
+    seconds: f64,
+    stalled_for: u64,
+    claim: Option<f64>,
+) -> impl Iterator<Item = Rule> + use<> {
+    let (stop, counts, goal) = (spec.stop, frontier.counts, spec.problem.problem.goal());
     let reached = |limit: Option<u64>, count: u64| limit.is_some_and(|limit| count >= limit);
-    let stalled_for =
-        frontier.last_gain.map_or(0, |(generation, _)| counts.generations - generation);
     let rules = [
-        (Rule::Target, stop.target.is_some_and(|target| is_on_target(spec, frontier, target))),
+        (
+            Rule::Target,
+            stop.target.zip(claim).is_some_and(|(target, claim)| claim <= goal.cost(target)),
+        ),
         (Rule::Generations, reached(stop.generations, counts.generations)),
         (Rule::Evaluations, reached(stop.evaluations, counts.evaluations)),
         (Rule::Steps, reached(stop.steps, counts.steps)),
@@ -45,16 +65,6 @@ pub fn met(spec: &Spec, frontier: &Frontier, seconds: f64) -> impl Iterator<Item
         (Rule::Time, stop.time.is_some_and(|time| seconds >= time.as_secs_f64())),
     ];
     rules.into_iter().filter(|(_, is_met)| *is_met).map(|(rule, _)| rule)
-}
-
-fn is_on_target(spec: &Spec, frontier: &Frontier, target: f64) -> bool {
-    let problem = &spec.problem.problem;
-    frontier.leader.as_ref().is_some_and(|leader| {
-        let margin =
-            if problem.noisy() { frontier.trends[leader.island as usize].margin() } else { 0.0 };
-        let fitness = leader.scored.fitness;
-        fitness.is_feasible() && fitness.cost + margin <= problem.goal().cost(target)
-    })
 }
 
 /// How far the run is toward the nearest stop, from 0 to 1, where the rules let anyone tell.

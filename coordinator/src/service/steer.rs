@@ -51,10 +51,10 @@ impl Coordinator {
     ) -> Result<Option<()>, Error> {
         if keeper.claims.contains_key(&run) {
             let obeyed = self.obey_running(run, order)?;
-            self.checkpoint(keeper)?;
             if obeyed.is_some() {
-                return Ok(obeyed);
+                return self.checkpoint(keeper).map(Some).map_err(unstored);
             }
+            self.checkpoint(keeper)?;
         }
         let state = |keeper: &Keeper| {
             Ok::<_, Error>(keeper.store.status(run)?.ok_or(Error::no_run(run))?.state)
@@ -122,7 +122,7 @@ impl Coordinator {
                 }
                 run.revive(Pins::of(run.search.spec()));
                 self.admit(keeper, id, run, claim);
-                self.checkpoint(keeper)?;
+                self.checkpoint(keeper).map_err(unstored)?;
             }
         }
         Ok(())
@@ -152,4 +152,8 @@ impl Coordinator {
         store.withdraw(request)?;
         answer
     }
+}
+
+fn unstored(error: Error) -> Error {
+    Error::Store(format!("the order is accepted, and takes effect once it can be stored: {error}"))
 }

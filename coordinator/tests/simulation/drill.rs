@@ -15,9 +15,12 @@ use serde_json::Value;
 
 /// A spec of the kind `drill`, whose episodes take steps drawn from `lengths`.
 pub fn spec(text: &str, lengths: &[u64]) -> Arc<Spec> {
-    let registry = Registry::builtin().with(Arc::new(Kind(lengths.into())));
-    let spec = Spec::read(&Source::new("the drill", text), &[], Files::none(), &registry);
+    let spec = Spec::read(&Source::new("the drill", text), &[], Files::none(), &registry(lengths));
     Arc::new(spec.unwrap_or_else(|error| panic!("{error}")))
+}
+
+pub fn registry(lengths: &[u64]) -> Registry {
+    Registry::builtin().with(Arc::new(Kind(lengths.into())))
 }
 
 struct Kind(Arc<[u64]>);

@@ -35,7 +35,16 @@ pub fn check(seed: u64) {
         machine.flaw = pick(&mut stream, &[flaw, Flaw::None]);
     }
     let mut world = World::new(&specs, machines);
-    world.stumbling = pick(&mut stream, &[0.0, 0.0, 0.02]);
+    // Not both, since an episode that fails twice with a success in between has truly failed.
+    match stream.below(3) {
+        0 => world.stumbling = 0.02,
+        1 => {
+            let [start, length] = [500.0, pick(&mut stream, &[5.0, 500.0])]
+                .map(|steps| Duration::from_secs_f64(stream.unit() * steps * pace));
+            world.blackout = start..start + length;
+        }
+        _ => {}
+    }
     for _ in 0..MOST_FAULTS {
         let scale = pick(&mut stream, &[1.0, 30.0, 300.0]);
         world.pass(Duration::from_secs_f64(stream.unit() * scale * pace));
@@ -67,7 +76,7 @@ fn strike(world: &mut World, pace: f64, stream: &mut Stream) {
     let index = stream.below(world.machines.len());
     let outage = Duration::from_secs_f64(stream.unit() * pick(stream, &[0.01, 1.0, 30.0]));
     let machine = &mut world.machines[index];
-    match stream.below(9) {
+    match stream.below(10) {
         // Killed, or only cut off. The coordinator may or may not be told.
         fault @ 0..4 => {
             if fault & 1 == 0 {
@@ -88,6 +97,16 @@ fn strike(world: &mut World, pace: f64, stream: &mut Stream) {
             world.is_disk_full = !world.is_disk_full;
             let reason = world.is_disk_full.then(String::new);
             world.coordinate(|engine, now| engine.set_hold(reason, now));
+        }
+        8 => {
+            let no_change = ["evaluation.validation_episodes=6".parse().unwrap()];
+            let extend = |engine: &mut Engine, now| match engine.runs().get(&RunId(1)) {
+                Some(run) if run.is_running() => {
+                    engine.extend(RunId(1), &no_change, &drill::registry(&LENGTHS), now)
+                }
+                _ => Ok(()),
+            };
+            world.coordinate(extend).unwrap();
         }
         _ if stream.chance(0.5) => {
             world.coordinate(|engine, now| engine.end(RunId(1), State::Paused, None, now))

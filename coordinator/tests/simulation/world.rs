@@ -44,6 +44,8 @@ pub struct World {
     pub is_disk_full: bool,
     /// The chance that an episode fails through its machine's fault. None does so twice.
     pub stumbling: f64,
+    /// When every episode fails on every machine.
+    pub blackout: std::ops::Range<Duration>,
     /// If set, the coordinator takes its measured CPU time for each event, and this much for each message.
     pub message_cost: Option<Duration>,
     /// The time that it has taken so.
@@ -66,6 +68,7 @@ impl World {
             links: BTreeMap::new(),
             is_disk_full: false,
             stumbling: 0.0,
+            blackout: Default::default(),
             message_cost: None,
             worked: Duration::ZERO,
             busy_until: Duration::ZERO,
@@ -242,8 +245,9 @@ impl World {
             && let Some(batch) = self.machines[index].queue.pop_front()
         {
             let stumbles = |slot| {
-                self.luck.chance(self.stumbling)
-                    && self.stumbled.insert((batch.span.unwrap().round, slot))
+                self.blackout.contains(&self.now)
+                    || self.luck.chance(self.stumbling)
+                        && self.stumbled.insert((batch.span.unwrap().round, slot))
             };
             let report = self.machines[index].play(
                 &batch,

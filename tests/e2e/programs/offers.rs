@@ -73,14 +73,16 @@ fn a_worker_whose_program_is_edited_withdraws_and_fails_no_candidate() {
 }
 
 #[test]
-fn a_local_run_stops_at_an_edit_and_goes_on_once_that_is_undone() {
+fn a_local_run_waits_at_an_edit_and_goes_on_once_that_is_undone() {
     let lab = lab_with(GATE);
-    let run = lab.spawn("run sim.toml --threads 1");
+    let mut run = lab.spawn("run sim.toml --threads 1");
     wait_for_file(&lab, "waiting");
     edit(&lab);
     lab.write("go", "");
     let changed = ["the file `sim.sh` of `sim` has changed"];
-    assert_has(&run.wait().expect_status(1).stderr, &changed);
+    run.wait_to_say(changed[0]);
+    run.signal(rustix::process::Signal::INT);
+    run.wait().expect_status(130);
     assert_has(&lab.spawn("resume 1").wait().stderr, &changed);
     assert_has(&lab.spawn("resume 1 --offer sim.toml").wait().stderr, &["`sim.sh` differs"]);
 
@@ -103,6 +105,8 @@ fn a_submitted_command_resumes_locally_only_with_an_offer() {
     let lab = lab_with(": > started");
     let mut cluster = lab.serve("");
     let run = cluster.submit("sim.toml");
+    let mut extending = lab.spawn(&format!("extend {run} --set stop.time=1h"));
+    extending.wait_to_say("generation 0");
     cluster.server.kill();
     for command in ["resume", "extend --set stop.generations=3", "validate"] {
         let refused = lab.spawn(&format!("{command} {run}")).wait();
