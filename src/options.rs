@@ -10,6 +10,7 @@ use archipel_worker::dial::Dialer;
 use archipel_worker::evaluator::Offer;
 use clap::Args;
 
+use crate::console::tell;
 use crate::fault::Fault;
 
 const MOST_REPEATS: i64 = 1000;
@@ -29,7 +30,13 @@ pub struct SpecFile {
 
 impl SpecFile {
     pub fn load(&self, registry: &Registry) -> Result<Spec, Fault> {
-        self.load_with_seed(self.seed, registry)
+        let spec = self.load_with_seed(self.seed, registry)?;
+        if spec.problem.problem.program().is_some_and(|program| program.files.is_empty()) {
+            tell(
+                "Note: the command names no file, so an edit of the program would go unnoticed. List its files in `problem.files`.",
+            );
+        }
+        Ok(spec)
     }
 
     /// The spec once for each repeat, with seeds that count up from its own.

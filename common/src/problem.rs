@@ -108,6 +108,16 @@ pub trait Problem: Send + Sync {
         Method::Played
     }
 
+    /// How many validation episodes there are, where they come from a list and then repeat.
+    fn validation_cases(&self) -> Option<u32> {
+        None
+    }
+
+    /// Whether validation plays episodes that no search meets.
+    fn holds_out(&self) -> bool {
+        self.noisy()
+    }
+
     fn presets(&self) -> Vec<Preset> {
         Vec::new()
     }

@@ -76,6 +76,8 @@ pub struct Status {
     pub goal: Goal,
     pub unit: String,
     pub method: Method,
+    /// Whether validation plays episodes that the search never saw.
+    pub held_out: bool,
     /// From 0 to 1, where the stop rules let anyone tell.
     pub progress: Option<f64>,
     /// Why it waits or is slow, and other advice.
@@ -90,6 +92,11 @@ impl Status {
     pub fn score(&self) -> Option<f64> {
         let best = self.best.as_ref()?;
         best.validation.as_ref().map(|validation| validation.mean).or(best.search_score)
+    }
+
+    /// What to call the episodes of its validation.
+    pub fn episode_noun(&self) -> &'static str {
+        if self.held_out { "held-out episode" } else { "episode" }
     }
 
     /// Until the search stops, at its pace so far.
@@ -161,6 +168,7 @@ impl Snapshot {
             goal: problem.goal(),
             unit: problem.unit().into(),
             method: problem.method(),
+            held_out: problem.holds_out(),
             progress: self.progress,
             notices,
             recent_failures: self.recent_failures,

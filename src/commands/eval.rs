@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Instant;
 
@@ -29,7 +30,7 @@ const DEFAULT_EPISODES: u32 = 100;
 pub struct Eval {
     #[command(flatten)]
     subject: Subject,
-    /// Episodes to play [default: 100; 1 for a command, or without noise]
+    /// Episodes to play [default: 100; 1 for a command or without noise; all, where files are the episodes]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::EPISODES)))]
     episodes: Option<u32>,
     /// Lists the episodes in a CSV file
@@ -57,11 +58,20 @@ impl Eval {
     pub fn execute(self, context: &Context) -> Result<(), Fault> {
         let spec = self.subject.load(&context.registry, false)?;
         let (problem, genome) = (&spec.problem.problem, self.subject.genome(&spec)?);
-        let episodes = self.episodes.unwrap_or(if problem.noisy() && problem.program().is_none() {
-            DEFAULT_EPISODES
-        } else {
-            1
-        });
+        let usual =
+            if problem.noisy() && problem.program().is_none() { DEFAULT_EPISODES } else { 1 };
+        let episodes = self.episodes.or(problem.validation_cases()).unwrap_or(usual);
+        if let Some(cases) = problem.validation_cases().filter(|&cases| cases < episodes) {
+            tell(&format!(
+                "Note: the episodes repeat after {cases}, so the error will be too small."
+            ));
+        }
+        // Nothing needs saving, and programs end with us. Only the exit status needs a handler.
+        _ = signal_hook::flag::register_conditional_shutdown(
+            signal_hook::consts::SIGINT,
+            130,
+            Arc::new(true.into()),
+        );
         let offer = Offer::new(problem.clone(), &self.subject.folder());
         let player = Player::new(problem.clone(), offer.as_slice()).map_err(Fault::Failed)?;
         let slots = (self.threads.at_least_one()? / player.threads()).clamp(1, episodes);

@@ -137,6 +137,10 @@ fn scores(status: &Status, best: &Best, validation: &Validation) -> String {
     let verb = if status.method == Method::Estimated { "Estimated" } else { "Played" };
     let title = match validation.episodes {
         1 => format!("{verb} in one episode:"),
+        episodes if !status.held_out => format!(
+            "{verb} on {} episodes, which the search played too (mean ± standard error):",
+            count(episodes.into())
+        ),
         episodes => format!(
             "{verb} on {} held-out episodes (mean ± standard error):",
             count(episodes.into())

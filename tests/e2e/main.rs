@@ -4,6 +4,7 @@
 mod access;
 mod commands;
 mod digests;
+mod docs;
 mod faults;
 mod input;
 mod limits;

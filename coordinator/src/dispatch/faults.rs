@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::worker::{Admission, Lease, Standing};
 use super::{Dispatch, RunId, Span, WorkerId};
-use crate::search::{Lane, Played, Round};
+use crate::search::{Lane, Opening, Played, Round};
 
 /// The failures in a row that count from a worker, before it has to prove itself again.
 const TRUST: u32 = 4;
@@ -205,7 +205,7 @@ impl Dispatch {
         let round = Round {
             // Open rounds are named by hashes, which a run's number will not meet.
             id: run.0,
-            lane: Lane::Finals,
+            lane: Lane::Aside,
             generation: 0,
             candidates: vec![genome],
             first_index: episode.index,
@@ -241,6 +241,16 @@ impl Dispatch {
         if let Some(standing) = self.standing(id, run) {
             (standing.admission, standing.trust) =
                 (Admission::SetAside(now + TIME_ASIDE, reason), 0);
+        }
+    }
+
+    /// Gives a hopeless run these rounds too, and its workers a fresh count of tries.
+    pub fn reprieve(&mut self, run: RunId, openings: Vec<Opening>) {
+        openings.into_iter().for_each(|opening| self.add_round(run, opening));
+        for standing in
+            self.workers.values_mut().filter_map(|worker| worker.standings.get_mut(&run))
+        {
+            standing.early_failures = 0;
         }
     }
 

@@ -3,7 +3,6 @@
 
 use std::time::Duration;
 
-use super::worker::Lease;
 use super::{Dispatch, RunId, WorkerId};
 
 /// How many times its usual cost a batch may take, and how many seconds more. A worker of unknown
@@ -42,25 +41,26 @@ impl Dispatch {
         for (&id, worker) in &mut self.workers {
             let running = worker.leases.len() - worker.waiting().len();
             for lease in worker.leases[..running].iter_mut().filter(|lease| !lease.is_overdue) {
-                let is_measured = worker
-                    .standings
-                    .get(&lease.run)
-                    .is_some_and(|standing| standing.speed.is_some());
-                let Some(queue) = self.runs.get_mut(&lease.run) else { continue };
-                lease.is_overdue = queue
-                    .cost
-                    .of_episode()
-                    .is_some_and(|cost| is_overdue(lease, cost, is_measured, now));
+                let (Some(queue), Some(standing)) =
+                    (self.runs.get_mut(&lease.run), worker.standings.get_mut(&lease.run))
+                else {
+                    continue;
+                };
+                let Some(usual) =
+                    queue.cost.of_episode().map(|cost| cost * f64::from(lease.span.count))
+                else {
+                    continue;
+                };
+                let (times, more) =
+                    if standing.speed.is_some() { PATIENCE } else { UNPROVEN_PATIENCE };
+                let taken = now.saturating_sub(lease.since).as_secs_f64();
+                lease.is_overdue = taken > times * usual + more;
                 if lease.is_overdue && !lease.is_trial {
+                    // If the twin wins, this is all that we ever learn of its speed.
+                    standing.speed.get_or_insert(usual / taken);
                     queue.laggards.push_back((id, lease.span));
                 }
             }
         }
     }
-}
-
-fn is_overdue(lease: &Lease, episode_cost: f64, is_measured: bool, now: Duration) -> bool {
-    let (times, more) = if is_measured { PATIENCE } else { UNPROVEN_PATIENCE };
-    now.saturating_sub(lease.since).as_secs_f64()
-        > times * episode_cost * f64::from(lease.span.count) + more
 }

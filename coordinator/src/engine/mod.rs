@@ -4,6 +4,7 @@
 mod checkpoint;
 mod extend;
 mod pins;
+mod probes;
 mod run;
 mod wire;
 mod workers;
@@ -11,7 +12,7 @@ mod workers;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use archipel_common::episode::catch_panic;
+use archipel_common::episode::{Failure, catch_panic};
 use archipel_common::input::Invalid;
 use archipel_common::registry::Registry;
 use archipel_common::spec::Override;
@@ -125,8 +126,7 @@ impl Engine {
     pub fn handle_tick(&mut self, now: Duration) {
         self.dispatch.handle_tick(now);
         while let Some((id, failure)) = self.dispatch.poll_hopeless() {
-            let error = format!("every episode fails: {}\n{}", failure.cause, failure.log);
-            self.end(id, State::Failed, Some(error.trim_end().into()), now);
+            self.give_up(id, &failure, now);
         }
         let is_stranded = |id: &RunId| self.is_alone && self.dispatch.is_shunned(*id);
         for id in self.runs.keys().copied().filter(is_stranded).collect::<Vec<_>>() {
@@ -181,7 +181,12 @@ impl Engine {
             return self.abandon(id, &panic, now);
         }
         self.journal_bytes += run.search.journal().bytes - bytes;
-        if was_searching != run.search.is_searching() || run.search.measurement().is_some() {
+        // Any success makes the other probes needless.
+        let was_probing = std::mem::take(&mut run.is_probing);
+        if was_probing
+            || was_searching != run.search.is_searching()
+            || run.search.measurement().is_some()
+        {
             return self.reopen(id, now);
         }
         while let Some(opening) = run.search.poll_opening() {
@@ -205,6 +210,17 @@ impl Engine {
             Ok(openings) => self.dispatch.set_rounds(id, openings, now),
             Err(panic) => self.abandon(id, &panic, now),
         }
+    }
+
+    fn give_up(&mut self, id: RunId, failure: &Failure, now: Duration) {
+        if let Some(run) = self.runs.get_mut(&id).filter(|run| !run.is_probing)
+            && let Ok(openings) = catch_panic(|| probes::openings(id, run.search.spec()))
+        {
+            run.is_probing = true;
+            return self.dispatch.reprieve(id, openings);
+        }
+        let error = format!("every episode fails: {}\n{}", failure.cause, failure.log);
+        self.end(id, State::Failed, Some(error.trim_end().into()), now);
     }
 
     /// A panic in one run's algorithm or operators must not take the other runs down.

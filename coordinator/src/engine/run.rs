@@ -55,6 +55,8 @@ pub struct Run {
     pub(super) has_new_spec: bool,
     pub(super) is_dirty: bool,
     pub(super) has_panicked: bool,
+    /// Whether nothing has worked so far, and random genomes are being tried.
+    pub(super) is_probing: bool,
     pub(super) hints: Vec<String>,
 }
 
@@ -73,6 +75,7 @@ impl Run {
             has_new_spec: false,
             is_dirty: true,
             has_panicked: false,
+            is_probing: false,
             hints: Vec::new(),
         }
     }

@@ -73,6 +73,8 @@ impl Finals {
 
     pub fn among(finalists: Vec<Leader>, spec: &Spec, frontier: &Frontier, episodes: u32) -> Self {
         let episodes = if spec.problem.problem.noisy() { episodes } else { 1 };
+        // A case that is played twice would shrink the error and tell nothing new.
+        let episodes = episodes.min(spec.problem.problem.validation_cases().unwrap_or(u32::MAX));
         let race = Race::new(Vec::new(), spec.evaluation.latest());
         let generation = frontier.counts.generations;
         let mut finals =
@@ -147,13 +149,13 @@ impl Finals {
             })
         };
         let baseline = |(candidate, name): (usize, &String)| {
-            let Validation { mean, stderr, violation, failures, .. } = validation(candidate)?;
+            let Validation { mean, stderr, violation, .. } = validation(candidate)?;
             let pairs = race.played_by(0).zip(race.played_by(candidate));
             let gains = pairs.filter_map(|(ours, theirs)| {
                 Some(goal.cost(theirs.as_ref().ok()?.score - ours.as_ref().ok()?.score))
             });
             let gains = gains.map(|gain| gain.clamp(f64::MIN, f64::MAX));
-            let feasible = violation == 0.0 && failures == 0;
+            let feasible = violation == 0.0;
             Some(Baseline { name: name.clone(), mean, stderr, feasible, gain: Estimate::of(gains) })
         };
         let remark = |(candidate, name): (usize, &str)| {

@@ -15,6 +15,8 @@ pub type Played = Result<Outcome, Box<Failure>>;
 pub enum Lane {
     Island(u32),
     Finals,
+    /// Episodes that only test a worker or a program.
+    Aside,
 }
 
 /// Some candidates that each play the same episodes. Slot `s` is candidate `s / seeds.len()`

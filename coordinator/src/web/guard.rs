@@ -23,7 +23,11 @@ const ON_EVERY_RESPONSE: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-pub async fn guard(State(access): State<Access>, request: Request, next: Next) -> Response {
+pub async fn guard(State(access): State<Access>, mut request: Request, next: Next) -> Response {
+    // HTTP/2 names the host in the target instead.
+    if let Some(Ok(host)) = request.uri().authority().map(|host| host.as_str().parse()) {
+        request.headers_mut().insert(header::HOST, host);
+    }
     let mut response = match refusal(&access, request.method(), request.headers()) {
         Some(refusal) => refusal,
         None => next.run(request).await,

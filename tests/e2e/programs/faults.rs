@@ -102,8 +102,19 @@ fn a_program_that_fails_on_everything_stops_the_run_with_its_own_error() {
     let lab = lab_with("echo >> tries; echo 'No module named numpy' >&2; exit 1");
     let error = lab.fail("run sim.toml --threads 2 --set stop.generations=1000000", 1);
     assert_has(&error, &["every episode fails", "No module named numpy"]);
-    assert!(lab.read("tries").len() <= 2 * 8, "it went on past its first generation");
+    assert!(
+        lab.read("tries").len() <= 2 * (8 + 12),
+        "it went on past its first generation and the probes"
+    );
     assert_eq!(lab.json("status 1")["state"], "failed");
+}
+
+#[test]
+fn a_program_that_only_fails_its_first_candidates_is_not_given_up() {
+    let lab = lab_with("[ $x -lt 50 ] && exit 1");
+    let near_the_start = "--set problem.parameters.x.spread=1 --set stop.generations=1";
+    let result = lab.spawn(&format!("run sim.toml {near_the_start} --json")).wait().json();
+    assert_eq!((&result["generations"], &result["failures"]), (&1.into(), &8.into()));
 }
 
 #[test]

@@ -23,6 +23,7 @@ use super::{Attempt, keeper};
 const FLOOD_BYTES: usize = 256 << 20;
 /// Scratch folders of failed episodes that one evaluator leaves on the disk: the newest ones.
 const KEPT_FOLDERS: usize = 100;
+const CANCELLED: &str = "the episode was cancelled";
 /// How often a wait looks at the clock and for a cancel.
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 
@@ -85,7 +86,8 @@ impl Launcher {
         exchange: &[(&str, String)],
     ) -> Failure {
         process.end();
-        let folder = process.scratch.take().and_then(Scratch::keep);
+        let folder =
+            process.scratch.take().filter(|_| failure.cause != CANCELLED).and_then(Scratch::keep);
         let shown = folder.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
         let mut kept = self.kept.lock();
         kept.extend(folder);
@@ -165,7 +167,7 @@ impl Process {
     /// Fails once the episode is cancelled, out of time or flooding.
     pub fn check(&self, attempt: &Attempt) -> Result<(), Failure> {
         if attempt.cancel.is_set() {
-            Err(Failure::new("the episode was cancelled"))
+            Err(Failure::new(CANCELLED))
         } else if let Some(limit) = attempt.timeout.filter(|&limit| self.elapsed() >= limit) {
             let cause = format!("no score within the timeout of {limit:?}");
             Err(Failure { timed_out: true, ..Failure::new(cause) })

@@ -53,7 +53,8 @@ pub(super) enum Line {
 pub(super) fn classify(line: &[u8], id: u64) -> Line {
     let Some(start) = line.iter().position(|&byte| byte == b'{') else { return Line::Noise };
     let text = String::from_utf8_lossy(&line[start..]);
-    let after_noise = || parse(&text[text.rfind("{\"id\"").filter(|&at| at > 0)?..]);
+    // Only the last few places, so that a long line of braces costs little.
+    let after_noise = || text.rmatch_indices("{\"").take(4).find_map(|(at, _)| parse(&text[at..]));
     let Some(object) = parse(&text).or_else(after_noise) else {
         let is_garbled = line[..start].trim_ascii().is_empty()
             && ["\"id\"", "'id'", "{id"].iter().any(|key| text.contains(key))

@@ -54,10 +54,21 @@ impl ProblemKind for Kind {
             Some(path) => formats::load(path.text()?, files).map_err(|error| error.at(&path.path)),
             None => Ok(Vec::new()),
         };
-        let mazes =
+        let mut mazes =
             load("maze", "A maze file or a folder of them; without it, mazes are generated")?;
         let held_out =
             load("validation_maze", "The file or folder for validation, `eval` and `replay`")?;
+        // Collections hold the same maze under several names, and one folder may lie in the other.
+        let has_files = !mazes.is_empty();
+        mazes.retain(|(_, maze)| held_out.iter().all(|(_, other)| other != maze));
+        if has_files && mazes.is_empty() {
+            let help = "name other mazes here, or remove the key";
+            return Err(settings.invalid(
+                "validation_maze",
+                "this holds out every maze of the search",
+                help,
+            ));
+        }
         Ok(Box::new(Micromouse {
             mazes,
             held_out,
@@ -120,14 +131,21 @@ impl Problem for Micromouse {
         self.mazes.len() != 1 || !self.held_out.is_empty()
     }
 
+    fn validation_cases(&self) -> Option<u32> {
+        Some(self.files_for(Purpose::Validation).len() as u32).filter(|&files| files > 0)
+    }
+
+    fn holds_out(&self) -> bool {
+        self.mazes.is_empty() || !self.held_out.is_empty()
+    }
+
     fn search_defaults(&self) -> String {
         let mut defaults =
             "islands = [{ algorithm = 'cem', population = 32 }]\nstop.generations = 20\n"
                 .to_owned();
         if self.noisy() {
             let episodes = if self.mazes.len() == 1 { 1 } else { 48 };
-            let files = self.files_for(Purpose::Validation).len();
-            let validation = if files == 0 { 1000 } else { files };
+            let validation = self.validation_cases().unwrap_or(1000);
             defaults += &format!(
                 "evaluation = {{ episodes = {episodes}, validation_episodes = {validation} }}"
             );

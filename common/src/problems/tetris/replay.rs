@@ -14,6 +14,8 @@ use crate::view::{Frame, Replay};
 
 /// About the most frames of a replay. A longer game shows its start and its end.
 const FRAMES: usize = 4000;
+/// A good player on the full board plays for hours, and somebody is waiting for the picture.
+const MOST_PIECES: u64 = 500_000;
 /// Rows drawn above the board, where a piece turns over a high stack.
 const SKY: usize = 2;
 
@@ -26,6 +28,8 @@ struct Turn {
 }
 
 pub fn replay(rules: &Rules, player: &mut Player, seed: u64) -> Replay {
+    let is_cut_short = rules.max_pieces > MOST_PIECES;
+    let rules = &Rules { max_pieces: rules.max_pieces.min(MOST_PIECES), ..rules.clone() };
     let each_end = FRAMES / 2 / (rules.height + 4);
     let (mut first, mut last, mut number) = (Vec::new(), VecDeque::new(), 0);
     let game = rules.play(player, seed, &Cancel::default(), |&board, placement, coming| {
@@ -57,6 +61,7 @@ pub fn replay(rules: &Rules, player: &mut Player, seed: u64) -> Replay {
     let end = match game.end {
         End::Lost => "Game over",
         End::OutOfPieces => "The pieces ran out",
+        End::Capped if is_cut_short => "The replay stops here, and the game would go on",
         End::Capped => "Stopped at max_pieces",
     };
     let mut frame = film.blank(format!("{end}: {} lines, {} pieces", game.lines, game.placed));

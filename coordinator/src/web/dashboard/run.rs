@@ -87,7 +87,7 @@ pub async fn replay(
         let body = html! {
             h1 { (title) }
             p.lead {
-                "The best genome of " a href={ "/runs/" (run) } { "run " (run) } ", in its first held-out episode"
+                "The best genome of " a href={ "/runs/" (run) } { "run " (run) } ", in its first validation episode"
             }
             section.card { (replay::player(&replay)) }
         };

@@ -19,10 +19,6 @@ const MOST_DIFFERENCES: usize = 4;
 pub fn section(groups: &[Group]) -> Markup {
     let first = &groups[0].members[0].status;
     let runs = groups.iter().map(|group| group.members.len() as u64).sum();
-    let problem = |group: &Group| group.spec.problem.settings.to_value();
-    let is_alike = |group: &Group| {
-        problem(group) == problem(&groups[0]) && group.spec.bundle == groups[0].spec.bundle
-    };
     let series = groups.iter().enumerate().map(|(index, group)| Series {
         name: label(groups, index),
         family: label(groups, index),
@@ -42,7 +38,7 @@ pub fn section(groups: &[Group]) -> Markup {
             p.lead { @if first.goal == Goal::Minimize { "Lower is better" } @else { "Higher is better" } }
         } }
         div.notes {
-            @if !groups.iter().all(is_alike) {
+            @if !groups.iter().all(|group| is_same_problem(group, &groups[0])) {
                 p.note { "These specs differ in [problem] or in their files, so their scores may not measure the same thing." }
             }
         }
@@ -54,6 +50,10 @@ pub fn section(groups: &[Group]) -> Markup {
             (spec_card(&format!("Spec of {}", label(groups, index)), &group.spec))
         }
     }
+}
+
+fn is_same_problem(one: &Group, other: &Group) -> bool {
+    one.spec.problem.settings == other.spec.problem.settings && one.spec.bundle == other.spec.bundle
 }
 
 /// Its name. Among namesakes it adds a key that tells them all apart, or else a number.
@@ -69,7 +69,11 @@ fn label(groups: &[Group], index: usize) -> String {
             .filter(|value| value.len() <= 20);
         values.collect::<BTreeSet<_>>().len() == namesakes().count()
     };
-    let mark = match settings.iter().find(tells_apart) {
+    let mark = match settings
+        .iter()
+        .filter(tells_apart)
+        .min_by_key(|(key, _)| !key.starts_with("problem."))
+    {
         Some((key, value)) => {
             format!("{} {}", key.rsplit('.').next().unwrap_or(key), value.trim_matches('"'))
         }
@@ -93,7 +97,10 @@ fn verdicts(groups: &[Group]) -> Markup {
         let wins = percent(contest.wins.max(1.0 - contest.wins));
         let chance = if p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") };
         html! {
-            @if p < SIGNIFICANCE {
+            @if p < SIGNIFICANCE && !is_same_problem(&groups[a], &groups[b]) {
+                li { (ahead) " scores better than " (behind) ", " b { "but on another problem" } "."
+                    small { "Their settings or files differ, which may be the whole reason (" (chance) ")." } }
+            } @else if p < SIGNIFICANCE {
                 li.real { b { (ahead) " beats " (behind) } ", by more than noise."
                     small { "It is better in " (wins) " of the pairs of runs (" (chance) ")." } }
             } @else if contest.least_p * contests.len() as f64 >= SIGNIFICANCE {
@@ -166,7 +173,11 @@ fn results(groups: &[Group]) -> Markup {
             tbody { @for (index, group) in groups.iter().enumerate() { (row(index, group)) } }
         }
     };
-    card("Results", "Validated scores. Unfinished runs and repeats of a seed are left out.", body)
+    card(
+        "Results",
+        "Validated scores of the feasible winners. Unfinished runs and repeats of a seed are left out.",
+        body,
+    )
 }
 
 fn members(groups: &[Group]) -> Markup {

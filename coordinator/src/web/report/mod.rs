@@ -47,7 +47,7 @@ fn in_full(story: &Story, title: &str) -> Result<Markup, Error> {
         (story.sections(&References::of(status).unwrap_or_default()))
         @if let Some(replay) = replay {
             div id=(anchor) {
-                (card("Replay", "The best genome, in its first held-out episode.", replay::player(&replay)))
+                (card("Replay", "The best genome, in its first validation episode.", replay::player(&replay)))
             }
         }
     })

@@ -24,7 +24,7 @@ pub fn all(story: &Story, references: &References) -> Markup {
         remark += " Each island's best guess, on fresh episodes.";
     }
     if !lines.is_empty() {
-        let episodes = counted(references.episodes.into(), "held-out episode");
+        let episodes = counted(references.episodes.into(), story.status.episode_noun());
         remark += &format!(" Dashed: the baselines, on {episodes}.");
     }
     let mut best = Chart { references: lines, ..by_island(IslandRow::feasible_best) };

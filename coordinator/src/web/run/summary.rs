@@ -25,7 +25,9 @@ pub fn tiles(story: &Story) -> Markup {
     let (status, counts) = (&story.status, story.status.counts);
     let source = match status.best.as_ref().map(|best| &best.validation) {
         Some(Some(played)) if played.episodes == 1 => "in one episode".into(),
-        Some(Some(played)) => format!("on {}", counted(played.episodes.into(), "held-out episode")),
+        Some(Some(played)) => {
+            format!("on {}", counted(played.episodes.into(), status.episode_noun()))
+        }
         Some(None) => "by the search's own episodes".into(),
         None => "no generation has ended yet".into(),
     };
@@ -122,6 +124,7 @@ pub fn validation(status: &Status) -> Markup {
     };
     let remark = match played.episodes {
         1 => "Nothing here depends on luck, so one episode tells.",
+        _ if !status.held_out => "Mean ± standard error, on episodes that the search played too.",
         _ => "Mean ± standard error, on the same episodes. Nothing was selected on them.",
     };
     card("Validation", remark, body)

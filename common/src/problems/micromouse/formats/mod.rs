@@ -40,7 +40,11 @@ pub fn load(path: &str, files: &Files) -> Result<Vec<Named>, Invalid> {
     if !files.is_file(path) {
         paths = files.list(path)?;
         // Collections come with licences and notes.
-        paths.retain(|path| Format::of(path).is_some());
+        let is_note = |path: &str| {
+            let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+            ["licen", "readme", "copying"].iter().any(|start| name.starts_with(start))
+        };
+        paths.retain(|path| Format::of(path).is_some() && !is_note(path));
     }
     if paths.is_empty() {
         return Err(Invalid::new(format!("there is no maze in `{path}`"), EXTENSIONS));

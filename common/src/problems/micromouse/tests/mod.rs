@@ -95,8 +95,13 @@ fn assert_sound(trial: &Trial, timing: &Timing) {
 #[test]
 fn validation_plays_each_held_out_maze_once_and_the_search_none() {
     let names = ["seen/a.txt", "seen/b.txt", "new/a.txt", "new/b.txt", "new/c.txt"];
-    let contents =
-        names.iter().map(|&name| (name.into(), SMALL.as_bytes().to_vec().into())).collect();
+    let open = "o---o---o---o---o\n".to_owned()
+        + &["|               |\n"; 4].join("o   o   o   o   o\n")
+        + "o---o---o---o---o\n";
+    let text = |name: &str| if name.starts_with("seen") { &open } else { SMALL };
+    let others = [("seen/copy.txt", SMALL), ("seen/LICENSE.txt", "MIT")];
+    let all = names.map(|name| (name, text(name))).into_iter().chain(others);
+    let contents = all.map(|(name, text)| (name.into(), text.as_bytes().to_vec().into())).collect();
     let files = Files::bundled(Bundle { contents, ..Bundle::default() });
     let build = |settings| Kind.build(&mut Node::root(settings).table().unwrap(), &files).unwrap();
     let problem = build(json!({ "maze": "seen", "validation_maze": "new" }));
@@ -111,7 +116,9 @@ fn validation_plays_each_held_out_maze_once_and_the_search_none() {
         assert!(
             names.iter().all(|&name| played.contains(&name.into()) == name.starts_with("seen"))
         );
+        assert!(!played.contains(&"seen/copy.txt".into()));
     }
+    assert!(problem.holds_out() && !build(json!({ "maze": "seen" })).holds_out());
     assert!(problem.noisy() && !build(json!({ "maze": "seen/a.txt" })).noisy());
 }
 

@@ -1,0 +1,33 @@
+//! A last look before a run is given up. Its first candidates may lie close together and share
+//! one seed, so their failing does not show that the program fails everywhere.
+
+use std::sync::Arc;
+
+use archipel_common::episode::{Episode, Purpose};
+use archipel_common::random::{Stream, derive};
+use archipel_common::spec::Spec;
+
+use crate::dispatch::RunId;
+use crate::search::{Lane, Opening, Round};
+
+const PROBES: u32 = 12;
+
+/// Random genomes, each on a seed of its own. Their scores reach no result.
+pub fn openings(run: RunId, spec: &Spec) -> Vec<Opening> {
+    let mut stream = Stream::new(spec.seed);
+    let probe = |index: u32| Round {
+        id: derive(&[run.0, index.into()]),
+        lane: Lane::Aside,
+        generation: 0,
+        candidates: vec![spec.problem.problem.sample(&mut stream).into()],
+        first_index: index,
+        // No search plays generation 0.
+        seeds: vec![Episode::derive(spec.seed, Purpose::Search, 0, 0, index).seed],
+        wants_metrics: false,
+        timeout: spec.evaluation.latest().timeout,
+    };
+    (0..PROBES)
+        .map(probe)
+        .map(|round| Opening { round: Arc::new(round), played: vec![false] })
+        .collect()
+}
