@@ -87,6 +87,9 @@ networkPolicy:
     - namespaceSelector:
         matchExpressions:
           - {key: kubernetes.io/metadata.name, operator: In, values: [keda, monitoring]}
+    # Managed clusters put KEDA in other namespaces.
+    - namespaceSelector: {}
+      podSelector: {matchLabels: {app: keda-operator}}
   # Egress rules for evaluators that need more than DNS and the coordinator.
   workerEgress: []
 

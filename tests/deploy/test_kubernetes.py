@@ -106,6 +106,9 @@ class Kubernetes(unittest.TestCase):
         self.client.await_workers(workers)
         return workers
 
+    def playing_workers(self) -> int:
+        return sum(worker["episodes"] > 0 for worker in self.client.ask("workers"))
+
     def job_result(self) -> Any:
         self.kubectl(
             "wait", "jobs", "--all", "--for=condition=Complete", "--timeout=80s"
@@ -212,7 +215,8 @@ class Kubernetes(unittest.TestCase):
             await_no_workers()
 
             self.helm("--reuse-values", f"--set=job.path={spec},job.set={{seed=3}}")
-            self.await_new_workers(3, gone=[])
+            # The autoscaler may replace pods meanwhile, so their names tell nothing.
+            until("3 workers that play", lambda: self.playing_workers() == 3)
             (submitted,) = self.client.ask("list")
             last = self.client.stop_soon(submitted["run"])
             result = self.job_result()

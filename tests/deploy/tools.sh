@@ -13,7 +13,7 @@ mkdir -p "$tools/bin" "$tools/debian"
 cd "$tools"
 
 from_conda_forge() {
-  timeout 240 micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge \
+  timeout 900 micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge \
     kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4.2 etcd=3.4 coredns=1.8 \
     grpcurl=1.9 buf=1.66 docker-compose=5.5
   ln -sf "$tools"/conda/bin/* bin/
@@ -23,9 +23,9 @@ from_conda_forge() {
 from_debian() {
   local package packages=(busybox-static containernetworking-plugins prometheus)
   cd debian
-  if ! timeout 120 apt-get -qq -o APT::Sandbox::User=root download "${packages[@]}"; then
-    timeout 60 apt-get -qq update
-    timeout 120 apt-get -qq -o APT::Sandbox::User=root download "${packages[@]}"
+  if ! timeout 600 apt-get -qq -o APT::Sandbox::User=root download "${packages[@]}"; then
+    timeout 300 apt-get -qq update
+    timeout 600 apt-get -qq -o APT::Sandbox::User=root download "${packages[@]}"
   fi
   for package in *.deb; do dpkg-deb --extract "$package" .; done
   cp bin/busybox usr/bin/{prometheus,promtool} usr/lib/cni/{host-local,loopback,ptp} ../bin/
@@ -35,7 +35,7 @@ from_debian() {
 
 from_pypi() {
   python3 -m venv python
-  timeout 120 python/bin/pip install --quiet --disable-pip-version-check --no-compile 'grpcio-tools==1.*'
+  timeout 600 python/bin/pip install --quiet --disable-pip-version-check --no-compile 'grpcio-tools==1.*'
 }
 
 from_conda_forge &

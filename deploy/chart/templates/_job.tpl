@@ -1,6 +1,6 @@
 {{/* One key makes one run, however often the Job is retried or replaced. */}}
 {{- define "archipel.jobKey" -}}
-{{ list .Values.job (empty .Values.job.path | ternary "" .Values.workers.image) | toJson | sha256sum | trunc 16 }}
+{{ list .Values.job (empty .Values.job.path | ternary "" (include "archipel.workerImage" .)) | toJson | sha256sum | trunc 16 }}
 {{- end }}
 
 {{- define "archipel.jobPod" -}}

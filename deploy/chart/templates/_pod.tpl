@@ -62,14 +62,14 @@ securityContext:
     defaultMode: 288 # 0440
     sources:
       - secret:
-          name: {{ include "archipel.tokenSecret" $root }}
+          name: {{ include "archipel.tokenSecret" $root | quote }}
           items:
             {{- range index . 1 }}
             - {key: {{ . }}, path: {{ . }}}
             {{- end }}
       {{- if $root.Values.tls.existingSecret }}
       - secret:
-          name: {{ $root.Values.tls.existingSecret }}
+          name: {{ quote $root.Values.tls.existingSecret }}
           items:
             {{- range index . 2 }}
             - {key: {{ . }}, path: {{ . }}}
