@@ -41,6 +41,10 @@ spec:
               values:
               - keda
               - monitoring
+        - namespaceSelector: {}
+          podSelector:
+            matchLabels:
+              app: keda-operator
 ---
 # Source: archipel/templates/network-policy.yaml
 apiVersion: networking.k8s.io/v1
@@ -199,7 +203,7 @@ spec:
             defaultMode: 288 # 0440
             sources:
               - secret:
-                  name: archipel-tokens
+                  name: "archipel-tokens"
                   items:
                     - {key: worker-token, path: worker-token}
 ---
@@ -293,7 +297,7 @@ spec:
             defaultMode: 288 # 0440
             sources:
               - secret:
-                  name: archipel-tokens
+                  name: "archipel-tokens"
                   items:
                     - {key: token, path: token}
                     - {key: worker-token, path: worker-token}
