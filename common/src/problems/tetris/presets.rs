@@ -14,14 +14,14 @@ pub const PRESETS: [Known; 7] = [
         name: "dellacherie",
         summary: "Six weights set by hand (Pierre Dellacherie, 2003)",
         json: "[-1, 1, -1, -1, -4, -1]",
-        baseline_for: 1..=7,
+        baseline_for: 1..=9,
     },
     Known {
         name: "el-tetris",
         summary: "The same six features, tuned (Islam El-Ashi, 2011)",
         json: "[-4.500158825082766, 3.4181268101392694, -3.2178882868487753, \
                 -9.348695305445199, -7.899265427351652, -3.3855972247263626]",
-        baseline_for: 1..=7,
+        baseline_for: 1..=9,
     },
     Known {
         name: "bcts",

@@ -95,7 +95,8 @@ impl Lanes for Avx2 {
             let counts = _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4);
             let counts = _mm256_broadcastsi128_si256(counts);
             let low = self & Self::splat(0x0f0f);
-            let high = Self(_mm256_srli_epi16::<4>(self.0)) & Self::splat(0x0f0f);
+            // A look-up ignores bits 4 to 6, and a row is too short to bring any bit to 7.
+            let high = Self(_mm256_srli_epi16::<4>(self.0));
             Self(_mm256_shuffle_epi8(counts, low.0)) + Self(_mm256_shuffle_epi8(counts, high.0))
         }
     }

@@ -42,8 +42,8 @@ pub trait Lanes:
 
     fn any(self) -> bool;
 
-    /// The set bits of each lane, in a form that is cheap to make. Up to 31 tallies may be added
-    /// before taking the [`total`](Self::total).
+    /// The set bits of a row in each lane, in a form that is cheap to make. Up to 31 tallies may be
+    /// added before taking the [`total`](Self::total).
     fn tally(self) -> Self;
 
     fn total(self) -> Self;
