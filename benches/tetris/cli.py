@@ -4,13 +4,16 @@ import argparse
 import json
 import resource
 import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+
+
+class Failed(SystemExit):
+    """A command failed. Unless it is caught, the benchmark ends with its message."""
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -29,7 +32,7 @@ def timed(command: Sequence[str], folder: Path | None = None) -> tuple[str, floa
     )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if done.returncode != 0:
-        sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
+        raise Failed(f"{' '.join(command)} failed:\n{done.stderr}")
     return (
         done.stdout,
         after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,

@@ -12,7 +12,7 @@ from cli import header, parser, row, search
 
 FIXED = [(1, 1), (2, 1), (4, 1), (8, 1), (16, 1)]
 RACING = [(2, 2), (4, 3), (8, 4)]
-BUDGETS = [500_000, 1_000_000, 2_000_000]
+BUDGETS = [250_000, 500_000, 1_000_000, 2_000_000]
 
 
 def score(binary: str, algorithm: str, episodes: int, rounds: int, steps: int) -> float:

@@ -5,10 +5,11 @@ Exits with status 1 unless Archipel is 15 times as fast in every case.
 
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from cli import evaluate, header, parser, row, timed
+from cli import Failed, evaluate, header, parser, row, timed
 
 WEIGHTS: dict[str, list[float]] = {
     "six": [-1, 1, -1, -1, -4, -1],
@@ -31,6 +32,10 @@ def peer_speed(mdptetris: Path, weights: list[float], height: int) -> float:
         print(*lines, sep="\n", file=policy, flush=True)
         program = mdptetris.resolve() / "src" / "mdptetris_estimate_duration"
         command = [str(program), policy.name, str(PEER_PIECES), "10", str(height)]
+        # A lost game overruns that program's table of heights, so it crashes now and then.
+        for _ in range(20):
+            with suppress(Failed):
+                return PEER_PIECES / timed(command, mdptetris / "data")[1]
         return PEER_PIECES / timed(command, mdptetris / "data")[1]
 
 
