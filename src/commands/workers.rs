@@ -1,7 +1,7 @@
 //! `archipel workers`.
 
 use archipel_coordinator::dispatch::WorkerView;
-use archipel_proto::{ListWorkersRequest, Worker};
+use archipel_proto::ListWorkersRequest;
 
 use crate::console::Context;
 use crate::fault::Fault;
@@ -19,34 +19,8 @@ impl Workers {
     pub async fn execute(self, context: &Context) -> Result<(), Fault> {
         let mut session = Session::remote(self.remote.dialer()?);
         let reply = session.client.list_workers(ListWorkersRequest {}).await;
-        let view = |worker| {
-            let Worker {
-                id,
-                name,
-                release,
-                threads,
-                busy_threads,
-                busy,
-                episodes,
-                steps_per_second,
-                silent_seconds,
-                notices,
-            } = worker;
-            WorkerView {
-                id,
-                name,
-                release,
-                threads,
-                busy_threads,
-                busy,
-                episodes,
-                steps_per_second,
-                silent_seconds,
-                notices,
-            }
-        };
         let workers: Vec<WorkerView> =
-            session.answer(reply)?.workers.into_iter().map(view).collect();
+            session.answer(reply)?.workers.into_iter().map(Into::into).collect();
         context.print(&workers, || text(&workers))
     }
 }

@@ -2,6 +2,7 @@
 
 mod runs;
 mod work;
+mod worker_view;
 
 use std::time::Duration;
 

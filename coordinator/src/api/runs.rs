@@ -12,7 +12,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response};
 
 use super::Api;
-use crate::dispatch::{RunId, WorkerView};
+use crate::dispatch::RunId;
 use crate::export::{Format, Table};
 use crate::service::Order;
 use crate::status::{State, Status};
@@ -202,34 +202,8 @@ impl RunService for Api {
         &self,
         _: Request<proto::ListWorkersRequest>,
     ) -> Reply<proto::ListWorkersResponse> {
-        let describe = |view| {
-            let WorkerView {
-                id,
-                name,
-                release,
-                threads,
-                busy_threads,
-                busy,
-                episodes,
-                steps_per_second,
-                silent_seconds,
-                notices,
-            } = view;
-            proto::Worker {
-                id,
-                name,
-                release,
-                threads,
-                busy_threads,
-                busy,
-                episodes,
-                steps_per_second,
-                silent_seconds,
-                notices,
-            }
-        };
         Ok(Response::new(proto::ListWorkersResponse {
-            workers: self.0.workers().into_iter().map(describe).collect(),
+            workers: self.0.workers().into_iter().map(Into::into).collect(),
         }))
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::worker::{Admission, Worker};
 use super::{Dispatch, RunId};
 
-/// With Tetris's spread of game lengths, threads stay 90% busy from this many episodes each in a
+/// With lengths that vary as much as their mean, threads stay 90% busy from this many episodes each in a
 /// round over all islands.
 const EPISODES_PER_THREAD: u64 = 13;
 const MOST_REASONS: usize = 3;

@@ -7,7 +7,7 @@ use archipel_common::episode::Outcome;
 use archipel_common::fitness::{Fitness, Goal};
 use serde::{Deserialize, Serialize};
 
-/// Enough to bring a Tetris score's error down to 6%.
+/// Enough for an error of 6%, where scores vary as much as their mean.
 const WINDOW_EPISODES: f64 = 256.0;
 
 /// Sums over some episodes.
