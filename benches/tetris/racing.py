@@ -4,26 +4,45 @@ Each figure is the median of seeds 1 to 5. The last column is the steps that it 
 score with which the best fixed number ends.
 """
 
+import json
 import math
+import tempfile
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
 
-from cli import header, parser, row, search
+from cli import header, parser, row, timed
 
 FIXED = [(1, 1), (2, 1), (4, 1), (8, 1), (16, 1)]
-RACING = [(2, 2), (4, 3), (8, 4)]
-BUDGETS = [250_000, 500_000, 1_000_000, 2_000_000]
+RACING = [(4, 3), (8, 4), (16, 5)]
+BUDGETS = [500_000, 1_000_000, 2_000_000, 4_000_000]
 
 
-def score(binary: str, algorithm: str, episodes: int, rounds: int, steps: int) -> float:
+def curve(binary: str, spec: str, seed: int) -> list[float]:
+    """One search's validated lines at each budget. Extending it equals running it anew."""
+    with tempfile.TemporaryDirectory() as store:
+        path = Path(store, "spec.toml")
+        path.write_text(spec)
+        commands = [["run", str(path), "--seed", str(seed)]] + [["extend", "1"]] * (
+            len(BUDGETS) - 1
+        )
+        options = ["--store", store, "--threads", "1", "--json", "--set"]
+        outputs = [
+            timed([binary, *command, *options, f"stop.steps={steps}"])[0]
+            for command, steps in zip(commands, BUDGETS, strict=True)
+        ]
+    return [json.loads(output)["best"]["validation"]["mean"] for output in outputs]
+
+
+def medians(binary: str, algorithm: str, episodes: int, rounds: int) -> list[float]:
+    # With all 44 weights the search is still climbing at the last budget.
     spec = f"""
-        problem = {{ kind = "tetris", height = 6, features = "bcts" }}
+        problem = {{ kind = "tetris", height = 5, features = "rich" }}
         islands = [{{ algorithm = "{algorithm}", population = 64 }}]
-        evaluation = {{ episodes = {episodes}, rounds = {rounds}, validation_episodes = 600 }}
-        stop.steps = {steps}
+        evaluation = {{ episodes = {episodes}, rounds = {rounds}, validation_episodes = 1000 }}
     """
-    results = [search(binary, spec, seed) for seed in range(1, 6)]
-    return float(median(result["best"]["validation"]["mean"] for result in results))
+    curves = [curve(binary, spec, seed) for seed in range(1, 6)]
+    return [median(scores) for scores in zip(*curves, strict=True)]
 
 
 def steps_to(target: float, scores: list[float]) -> str:
@@ -38,23 +57,20 @@ def steps_to(target: float, scores: list[float]) -> str:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--algorithm", default="cem")
+    options.add_argument("--algorithm", default="ga")
     given = options.parse_args()
     scores = {
-        plan: [
-            score(given.archipel, given.algorithm, *plan, steps) for steps in BUDGETS
-        ]
-        for plan in FIXED + RACING
+        plan: medians(given.archipel, given.algorithm, *plan) for plan in FIXED + RACING
     }
     target = max(scores[plan][-1] for plan in FIXED)
     header(
         "`episodes`",
         "`rounds`",
         *(f"{steps:,}" for steps in BUDGETS),
-        f"Steps to {target:.0f}",
+        f"Steps to {target:.1f}",
     )
     for plan, lines in scores.items():
-        row(*plan, *(f"{mean:.0f}" for mean in lines), steps_to(target, lines))
+        row(*plan, *(f"{mean:.1f}" for mean in lines), steps_to(target, lines))
 
 
 if __name__ == "__main__":

@@ -30,13 +30,16 @@ use self::player::Player;
 use self::presets::PRESETS;
 use self::rules::{End, Rules};
 use self::weights::Weights;
-use crate::episode::{Cancel, Episode, Failure, Outcome};
+use crate::episode::{Cancel, Episode, Failure, Outcome, Purpose};
 use crate::fitness::Goal;
 use crate::genome::Genome;
 use crate::input::{Files, Invalid, Node, Source, Table};
 use crate::problem::{Method, Preset, Problem, ProblemKind};
 use crate::space::Space;
 use crate::view::{Game, Replay};
+
+/// Smaller estimates rank players well enough, but run too high to be reported.
+const HONEST_EFFORT: u64 = 100_000;
 
 pub struct Kind;
 
@@ -59,7 +62,7 @@ impl ProblemKind for Kind {
         let methods = [("played", Method::Played), ("estimated", Method::Estimated)];
         let about = "Play each game out, or estimate the mean game from bounded work";
         let method = settings.choice("method", "played", &methods, about)?;
-        let about = "Pieces that one estimate places after warming up";
+        let about = "Pieces that one estimate places after warming up; at least 1e5 in validation";
         let effort = settings.integer("effort", 1_000_000, 10_000..=1_000_000_000_000, about)?;
         if method == Method::Estimated && rules.pieces.is_some() {
             let message = "\"estimated\" needs random pieces, but `pieces` fixes them";
@@ -140,7 +143,10 @@ impl Problem for Tetris {
                 (game.lines as f64, game.placed, game.end == End::Capped)
             }
             Method::Estimated => {
-                let mean = estimate::estimate(rules, player, self.effort, episode.seed, cancel);
+                let least =
+                    if episode.purpose() == Purpose::Validation { HONEST_EFFORT } else { 0 };
+                let effort = self.effort.max(least);
+                let mean = estimate::estimate(rules, player, effort, episode.seed, cancel);
                 (mean.lines, mean.placed, mean.is_floor)
             }
         };
