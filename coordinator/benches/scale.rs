@@ -29,7 +29,7 @@ use simulation::world::World;
 
 const THREADS: u32 = 16;
 const LATENCY: Duration = Duration::from_millis(1);
-const MESSAGE_COST: Duration = Duration::from_micros(20);
+const MESSAGE_COST: Duration = Duration::from_micros(40);
 /// Well beyond what an island may lead by, so that the waits for long games show.
 const GENERATIONS: u64 = 20;
 
