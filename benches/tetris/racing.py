@@ -1,9 +1,10 @@
 """Racing beside fixed numbers of episodes: validated lines after equal steps, on a small board.
 
-Each figure is the median of seeds 1 to 5. The last column is the steps that it takes to reach the
+Each figure is the median of five seeds. The last column is the steps that it takes to reach the
 score with which the best fixed number ends.
 """
 
+import argparse
 import json
 import math
 import tempfile
@@ -34,14 +35,13 @@ def curve(binary: str, spec: str, seed: int) -> list[float]:
     return [json.loads(output)["best"]["validation"]["mean"] for output in outputs]
 
 
-def medians(binary: str, algorithm: str, episodes: int, rounds: int) -> list[float]:
-    # With all 44 weights the search is still climbing at the last budget.
+def medians(given: argparse.Namespace, episodes: int, rounds: int) -> list[float]:
     spec = f"""
-        problem = {{ kind = "tetris", height = 5, features = "rich" }}
-        islands = [{{ algorithm = "{algorithm}", population = 64 }}]
-        evaluation = {{ episodes = {episodes}, rounds = {rounds}, validation_episodes = 1000 }}
+        problem = {{ kind = "tetris", height = 5, features = "{given.features}" }}
+        islands = [{{ algorithm = "{given.algorithm}", population = 64 }}]
+        evaluation = {{ episodes = {episodes}, rounds = {rounds}, validation_episodes = {given.games} }}
     """
-    curves = [curve(binary, spec, seed) for seed in range(1, 6)]
+    curves = [curve(given.archipel, spec, given.seed + offset) for offset in range(5)]
     return [median(scores) for scores in zip(*curves, strict=True)]
 
 
@@ -58,10 +58,11 @@ def steps_to(target: float, scores: list[float]) -> str:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--algorithm", default="ga")
+    options.add_argument("--features", default="rich")
+    options.add_argument("--games", type=int, default=1000, help="for each validation")
+    options.add_argument("--seed", type=int, default=1, help="the first of the five")
     given = options.parse_args()
-    scores = {
-        plan: medians(given.archipel, given.algorithm, *plan) for plan in FIXED + RACING
-    }
+    scores = {plan: medians(given, *plan) for plan in FIXED + RACING}
     target = max(scores[plan][-1] for plan in FIXED)
     header(
         "`episodes`",

@@ -24,7 +24,7 @@ pub fn play(
     hint: &dyn Fn(&str),
 ) -> Report {
     let began = Instant::now();
-    let mut report = Report { span: batch.span, ..Report::default() };
+    let mut report = Report { span: batch.span, lease: batch.lease, ..Report::default() };
     let timeout = Duration::try_from_secs_f64(batch.timeout_seconds)
         .ok()
         .filter(|timeout| !timeout.is_zero());

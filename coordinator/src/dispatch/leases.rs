@@ -24,7 +24,8 @@ impl Dispatch {
         now: Duration,
     ) {
         self.book(id, run, span, now);
-        self.orders.push_back((id, Order::Play { run, round, span, fresh }));
+        self.orders
+            .push_back((id, Order::Play { run, round, span, fresh, lease: self.leases_booked }));
     }
 
     /// A span of no open round is a trial.
@@ -40,6 +41,7 @@ impl Dispatch {
         self.fair_clock = self.fair_clock.max(queue.used);
         queue.used += charged;
         queue.leases += 1;
+        self.leases_booked += 1;
         let is_trial =
             self.rounds.get_mut(&span.round).map(|open| open.holders.insert((span, id))).is_none();
         let standing = worker.standings.get(&run);
@@ -51,6 +53,7 @@ impl Dispatch {
         }
         worker.held += threads;
         worker.leases.push(Lease {
+            number: self.leases_booked,
             run,
             span,
             threads,
@@ -157,6 +160,10 @@ impl Dispatch {
             queue.remove(open, slots);
         }
         self.book(id, run, span, now);
+        // It began at some unknown time, so its report must pass for no lease's own.
+        if let Some(lease) = self.workers.get_mut(&id).and_then(|worker| worker.leases.last_mut()) {
+            lease.number = u64::MAX;
+        }
     }
 
     /// Takes back batches that wait behind a long episode, as many as there are idle threads for.

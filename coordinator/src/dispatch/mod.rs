@@ -66,6 +66,7 @@ pub enum Order {
         round: Arc<Round>,
         span: Span,
         fresh: bool,
+        lease: u64,
     },
     Revoke(Span),
     /// End its connection: it has been silent for too long.
@@ -86,6 +87,7 @@ pub struct Dispatch {
     /// The share that the last run to be served had used. A run that could not use its turn
     /// catches up only with this, so it cannot save up to starve the others later.
     fair_clock: f64,
+    leases_booked: u64,
     last_tick: Duration,
     /// The share of threads without a batch, smoothed over some seconds.
     idle_share: f64,
@@ -105,6 +107,7 @@ impl Dispatch {
             spare: BTreeSet::new(),
             threads: 0,
             fair_clock: 0.0,
+            leases_booked: 0,
             last_tick: Duration::ZERO,
             idle_share: 0.0,
             load: Load::default(),

@@ -14,6 +14,8 @@ pub struct Report {
     pub outcomes: Vec<Outcome>,
     pub failure: Option<Failure>,
     pub seconds: f64,
+    /// The number of the lease that it answers.
+    pub lease: u64,
 }
 
 impl Report {
@@ -67,7 +69,7 @@ impl Dispatch {
                     )),
                 }
             });
-        let Report { outcomes, failure, seconds } = match report {
+        let Report { outcomes, failure, seconds, lease: answered } = match report {
             Ok(report) => report,
             Err(flaw) => {
                 self.load.refused_reports += 1;
@@ -75,12 +77,16 @@ impl Dispatch {
                 return None;
             }
         };
-        if !outcomes.is_empty() {
+        // An answer to an earlier lease of these slots has good scores, but tells nothing of now.
+        let is_current = answered == lease.number;
+        let (has_worked, failure) =
+            (is_current && !outcomes.is_empty(), failure.filter(|_| is_current));
+        if has_worked {
             self.vouch_for(id, &lease);
         }
         if lease.is_trial {
             self.release(id, span, Some(seconds), now);
-            self.judge_trial(id, lease.run, !outcomes.is_empty(), failure, now);
+            self.judge_trial(id, lease.run, has_worked, failure, now);
             return None;
         }
         let failed_slot = span.first + outcomes.len() as u32;

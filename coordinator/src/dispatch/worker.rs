@@ -20,6 +20,7 @@ pub struct Introduction {
 /// A batch that a worker holds.
 #[derive(Clone, Debug)]
 pub struct Lease {
+    pub number: u64,
     pub run: RunId,
     pub span: Span,
     pub threads: u32,

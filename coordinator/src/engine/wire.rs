@@ -43,7 +43,7 @@ pub fn files(spec: &Spec) -> proto::Files {
     proto::Files { contents: contents.collect(), hashes: spec.bundle.hashes.clone() }
 }
 
-pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool) -> proto::Batch {
+pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> proto::Batch {
     let candidates = round.candidates_of(span.slots());
     let mut genes = Vec::with_capacity(candidates.iter().map(|genome| genome.len() * 8).sum());
     candidates.iter().for_each(|genome| genome.pack_into(&mut genes));
@@ -58,11 +58,13 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool) -> proto::Batch
         metrics: round.wants_metrics,
         timeout_seconds: round.timeout.map_or(0.0, |timeout| timeout.as_secs_f64()),
         fresh,
+        lease,
     }
 }
 
 pub fn report(report: proto::Report) -> (Span, Result<Report, String>) {
-    let proto::Report { span, scores, violations, steps, metrics, failure, seconds, .. } = report;
+    let proto::Report { span, scores, violations, steps, metrics, failure, seconds, lease, .. } =
+        report;
     let span = span.unwrap_or_default().into();
     let is_optional_list = |length: usize| length == 0 || length == scores.len();
     let is_paired = metrics.iter().all(|metrics| metrics.names.len() == metrics.values.len());
@@ -89,5 +91,5 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, String>) {
         log: clipped(failure.log),
         timed_out: failure.timed_out,
     });
-    (span, Ok(Report { outcomes: outcomes.collect(), failure, seconds }))
+    (span, Ok(Report { outcomes: outcomes.collect(), failure, seconds, lease }))
 }

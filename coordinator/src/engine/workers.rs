@@ -99,8 +99,8 @@ impl Engine {
                     None => continue,
                 },
                 Order::Close(run) => Outgoing::Close(Close { run: run.0 }),
-                Order::Play { run, round, span, fresh } => {
-                    Outgoing::Batch(wire::batch(run, &round, span, fresh))
+                Order::Play { run, round, span, fresh, lease } => {
+                    Outgoing::Batch(wire::batch(run, &round, span, fresh, lease))
                 }
                 Order::Revoke(span) => Outgoing::Revoke(span.into()),
                 Order::Dismiss => return Some((id, None)),

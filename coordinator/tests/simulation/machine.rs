@@ -67,7 +67,7 @@ impl Machine {
         let (span, episodes) = (batch.span.unwrap(), batch.episodes as usize);
         let genes: Vec<f64> = unpack(&batch.genes).unwrap();
         let genomes: Vec<_> = genes.chunks(batch.lengths[0] as usize).collect();
-        let mut report = Report { span: batch.span, ..Report::default() };
+        let mut report = Report { span: batch.span, lease: batch.lease, ..Report::default() };
         for position in 0..span.count as usize {
             let slot = span.first as usize % episodes + position;
             let episode = Episode {
