@@ -53,7 +53,7 @@ impl Dispatch {
         }
         worker.held += threads;
         worker.leases.push(Lease {
-            number: self.leases_booked,
+            number: Some(self.leases_booked),
             run,
             span,
             threads,
@@ -160,9 +160,8 @@ impl Dispatch {
             queue.remove(open, slots);
         }
         self.book(id, run, span, now);
-        // It began at some unknown time, so its report must pass for no lease's own.
         if let Some(lease) = self.workers.get_mut(&id).and_then(|worker| worker.leases.last_mut()) {
-            lease.number = u64::MAX;
+            lease.number = None;
         }
     }
 

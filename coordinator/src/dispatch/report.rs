@@ -52,8 +52,13 @@ impl Dispatch {
             (lease.span.round, lease.span.first) == (span.round, span.first)
                 && !worker.revoked.contains(&span)
         };
+        // The answer to an earlier lease of these slots must not end the present one.
+        let answered = report.as_ref().ok().map(|report| report.lease);
+        let is_answered =
+            |lease: &&Lease| lease.number.zip(answered).is_none_or(|(ours, theirs)| ours == theirs);
         let exact = worker.leases.iter().find(|lease| lease.span == span);
-        let Some(lease) = exact.or_else(|| worker.leases.iter().find(is_miscounted)).cloned()
+        let Some(lease) =
+            exact.or_else(|| worker.leases.iter().find(is_miscounted)).filter(is_answered).cloned()
         else {
             // A duplicate, an answer that crossed its revocation, or nonsense.
             self.load.ignored_reports += 1;
@@ -69,7 +74,7 @@ impl Dispatch {
                     )),
                 }
             });
-        let Report { outcomes, failure, seconds, lease: answered } = match report {
+        let Report { outcomes, failure, seconds, .. } = match report {
             Ok(report) => report,
             Err(flaw) => {
                 self.load.refused_reports += 1;
@@ -77,8 +82,8 @@ impl Dispatch {
                 return None;
             }
         };
-        // An answer to an earlier lease of these slots has good scores, but tells nothing of now.
-        let is_current = answered == lease.number;
+        // A batch from before a reconnection has good scores, but tells nothing of the worker now.
+        let is_current = lease.number.is_some();
         let (has_worked, failure) =
             (is_current && !outcomes.is_empty(), failure.filter(|_| is_current));
         if has_worked {

@@ -20,7 +20,8 @@ pub struct Introduction {
 /// A batch that a worker holds.
 #[derive(Clone, Debug)]
 pub struct Lease {
-    pub number: u64,
+    /// `None` for a batch that began on an earlier connection.
+    pub number: Option<u64>,
     pub run: RunId,
     pub span: Span,
     pub threads: u32,
