@@ -1,8 +1,18 @@
-//! Numbers as people read them, for the terminal and the browser alike.
+//! Numbers and long texts as people read them, for the terminal and the browser alike.
 
 /// With a comma between the thousands.
 pub fn count(count: u64) -> String {
     grouped(&count.to_string())
+}
+
+/// A count with its noun, which takes an s in the plural.
+pub fn counted(amount: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(amount), if amount == 1 { "" } else { "s" })
+}
+
+/// The first `most` characters, with an ellipsis if there were more.
+pub fn shortened(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// To six significant digits.
@@ -62,6 +72,8 @@ mod tests {
     #[test]
     fn figures_keep_the_digits_that_mean_something() {
         assert_eq!(count(1_234_567), "1,234,567");
+        assert_eq!([1, 1200].map(|amount| counted(amount, "run")), ["1 run", "1,200 runs"]);
+        assert_eq!([2, 3].map(|most| shortened("été", most)), ["ét…", "été"]);
         assert_eq!(
             [0.0, -1200.0, 0.1234567, 3e-9].map(number),
             ["0", "-1,200", "0.123457", "3.000e-9"]

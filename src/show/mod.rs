@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use archipel_common::input::{Settings, printable};
 
-pub use archipel_common::figures::{count, duration, estimate, number};
+pub use archipel_common::figures::{count, counted, duration, estimate, number, shortened};
 pub use progress::Progress;
 pub use run::{genome_table, run, runs};
 
@@ -36,13 +36,4 @@ pub fn settings(settings: &Settings) -> String {
         [setting.key.clone(), shortened(&default, WIDEST), setting.about.clone()]
     });
     table(&["SETTING", "DEFAULT", "MEANING"], rows)
-}
-
-/// A count with its noun, which takes an s in the plural.
-pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
-}
-
-fn shortened(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -1,6 +1,6 @@
 //! Small pieces that several pages share.
 
-use archipel_common::figures::{count, estimate, number};
+use archipel_common::figures::{estimate, number};
 use archipel_common::problem::Method;
 use maud::{Markup, Render, html};
 
@@ -84,13 +84,4 @@ pub fn brief(value: f64) -> String {
 
 pub fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
-}
-
-/// Such as "1 island" and "2 islands".
-pub fn counted(amount: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(amount), if amount == 1 { "" } else { "s" })
-}
-
-pub fn shortened(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }

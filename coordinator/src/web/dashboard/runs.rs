@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use archipel_common::figures::{count, duration};
+use archipel_common::figures::{count, counted, duration};
 use axum::extract::{self, Query};
 use axum::response::Html;
 use maud::{Markup, html};
@@ -13,7 +13,7 @@ use super::workers;
 use crate::dispatch::RunId;
 use crate::status::{State, Status};
 use crate::web::page::{self, Section};
-use crate::web::parts::{counted, percent, score, sparkline, state};
+use crate::web::parts::{percent, score, sparkline, state};
 use crate::web::run::progress;
 use crate::{Coordinator, Error};
 

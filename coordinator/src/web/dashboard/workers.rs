@@ -1,6 +1,6 @@
 //! The list of workers.
 
-use archipel_common::figures::{count, duration, number};
+use archipel_common::figures::{count, counted, duration, number};
 use axum::extract::{Query, State};
 use axum::response::Html;
 use maud::{Markup, html};
@@ -10,7 +10,7 @@ use super::pager::Pager;
 use crate::Coordinator;
 use crate::dispatch::{Load, WorkerView};
 use crate::web::page::{self, Section};
-use crate::web::parts::{counted, percent, tile};
+use crate::web::parts::{percent, tile};
 
 const PAGE_SIZE: usize = 100;
 /// Workers are heard from once a second.

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use archipel_common::figures::{count, duration, number};
+use archipel_common::figures::{count, counted, duration, number, shortened};
 use archipel_common::fitness::{Fitness, Goal};
 use maud::{Markup, html};
 
 use super::group::{Group, Member};
 use super::ranks::{Contest, corrected, quantile};
 use crate::web::chart::{COLORS, Chart, Series, Shape, controls};
-use crate::web::parts::{Span, card, counted, percent, score, shortened, sparkline, state};
+use crate::web::parts::{Span, card, percent, score, sparkline, state};
 use crate::web::run::spec_card;
 
 const SIGNIFICANCE: f64 = 0.05;

@@ -6,9 +6,10 @@ mod ranks;
 
 use std::collections::BTreeSet;
 
+use archipel_common::figures::counted;
 use maud::{Markup, html};
 
-use super::parts::{card, counted, state};
+use super::parts::{card, state};
 use super::run::{References, Story};
 use super::{page, replay};
 use crate::dispatch::RunId;

@@ -1,5 +1,6 @@
 //! A run's history, a line for each island.
 
+use archipel_common::figures::counted;
 use archipel_common::fitness::Goal;
 use maud::{Markup, html};
 
@@ -7,7 +8,7 @@ use super::islands::{Island, shown};
 use super::{References, Story};
 use crate::search::history::IslandRow;
 use crate::web::chart::{ByAxis, Chart, Moment, Series, Shape, controls};
-use crate::web::parts::{card, counted};
+use crate::web::parts::card;
 
 pub fn all(story: &Story, references: &References) -> Markup {
     let islands = shown(story);

@@ -1,12 +1,12 @@
 //! The best genome, and how each of its parameters has moved.
 
-use archipel_common::figures::{count, number};
+use archipel_common::figures::{count, counted, number, shortened};
 use archipel_common::view::Listing;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
 use super::Story;
-use crate::web::parts::{Span, brief, card, counted, shortened, sparkline};
+use crate::web::parts::{Span, brief, card, sparkline};
 
 /// A genome with more rows or characters is left to the download.
 const MOST_ROWS: usize = 200;

@@ -2,14 +2,14 @@
 
 use std::f64::consts::TAU;
 
-use archipel_common::figures::{count, number};
+use archipel_common::figures::{count, counted, number};
 use archipel_common::fitness::Fitness;
 use archipel_common::spec::{IslandGroup, Migration, Topology};
 use maud::{Markup, html};
 
 use super::Story;
 use crate::web::chart::COLORS;
-use crate::web::parts::{card, counted};
+use crate::web::parts::card;
 
 /// More lines or dots than this tell the eye nothing new.
 const MOST_SHOWN: usize = 100;

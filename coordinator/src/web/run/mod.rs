@@ -7,11 +7,11 @@ mod summary;
 
 use std::sync::Arc;
 
-use archipel_common::figures::count;
+use archipel_common::figures::{count, counted, shortened};
 use archipel_common::spec::Spec;
 use maud::{Markup, html};
 
-use super::parts::{card, counted};
+use super::parts::card;
 use crate::dispatch::RunId;
 use crate::search::Baseline;
 use crate::search::history::Row;
@@ -87,7 +87,7 @@ pub fn progress(rows: &[Row]) -> Vec<(f64, f64)> {
 
 pub fn spec_card(title: &str, spec: &Spec) -> Markup {
     const MOST_CHARACTERS: usize = 50_000;
-    let text = super::parts::shortened(&spec.to_toml(), MOST_CHARACTERS);
+    let text = shortened(&spec.to_toml(), MOST_CHARACTERS);
     html! { details.card { summary { h2 { (title) } } pre { (text) } } }
 }
 

@@ -1,13 +1,13 @@
 //! What a glance should tell: the score, whether it still improves, and whether anything fails.
 
-use archipel_common::figures::{count, duration, estimate, number};
+use archipel_common::figures::{count, counted, duration, estimate, number};
 use archipel_common::statistics::mean;
 use maud::{Markup, html};
 
 use super::{Story, progress};
 use crate::search::Baseline;
 use crate::status::{State, Status};
-use crate::web::parts::{brief, card, counted, percent, score, tile};
+use crate::web::parts::{brief, card, percent, score, tile};
 
 pub fn notes(status: &Status) -> Markup {
     html! {
