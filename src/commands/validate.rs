@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use archipel_common::limits;
+use archipel_coordinator::dispatch::NO_WORKER;
 use archipel_proto::{ListWorkersRequest, ValidateRunRequest};
 
 use crate::console::{Context, tell};
@@ -49,9 +50,7 @@ async fn explain_waits(mut client: Client) -> Infallible {
         tokio::time::sleep(Duration::from_secs(2)).await;
         let Ok(reply) = client.list_workers(ListWorkersRequest {}).await else { continue };
         let workers = reply.into_inner().workers;
-        let nobody = workers
-            .is_empty()
-            .then(|| "no worker is connected: start one with `archipel worker`".into());
+        let nobody = workers.is_empty().then(|| NO_WORKER.into());
         let refusals = workers
             .into_iter()
             .flat_map(|worker| worker.notices)

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::worker::{Admission, Worker};
 use super::{Dispatch, RunId};
 
+pub const NO_WORKER: &str = "no worker is connected: start one with `archipel worker`";
+
 /// With lengths that vary as much as their mean, threads stay 90% busy from this many episodes each in a
 /// round over all islands.
 const EPISODES_PER_THREAD: u64 = 13;
@@ -138,7 +140,7 @@ impl Dispatch {
     /// all of its islands, while it has any.
     pub fn notices(&self, run: RunId, round_episodes: Option<u64>) -> Vec<String> {
         if self.workers.is_empty() {
-            return vec!["no worker is connected: start one with `archipel worker`".into()];
+            return vec![NO_WORKER.into()];
         }
         let mut obstacles = BTreeMap::<String, Vec<&str>>::new();
         for worker in self.workers.values() {

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use archipel_common::episode::Failure;
 
-pub use advice::{Load, WorkerView};
+pub use advice::{Load, NO_WORKER, WorkerView};
 pub use faults::Witness;
 pub use report::{Report, Settled};
 pub use worker::Introduction;
