@@ -103,7 +103,6 @@ impl Dispatch {
 
     pub(super) fn revoke(&mut self, id: WorkerId, span: Span, now: Duration) {
         if self.release(id, span, None, now).is_some() {
-            self.workers.entry(id).and_modify(|worker| worker.note_revoked(span));
             self.orders.push_back((id, Order::Revoke(span)));
         }
     }

@@ -14,8 +14,6 @@ pub struct Report {
     pub outcomes: Vec<Outcome>,
     pub failure: Option<Failure>,
     pub seconds: f64,
-    /// The number of the lease that it answers.
-    pub lease: u64,
 }
 
 impl Report {
@@ -39,27 +37,23 @@ pub struct Settled {
 }
 
 impl Dispatch {
-    /// A report on a batch of this connection. `Err` is one that could not even be decoded.
+    /// A report on a batch of this connection, which repeats the `number` of its lease. `Err` is
+    /// one that could not even be decoded.
     pub fn handle_report(
         &mut self,
         id: WorkerId,
         span: Span,
+        number: u64,
         report: Result<Report, String>,
         now: Duration,
     ) -> Option<Settled> {
         let worker = self.workers.get(&id)?;
-        let is_miscounted = |lease: &&Lease| {
-            (lease.span.round, lease.span.first) == (span.round, span.first)
-                && !worker.revoked.contains(&span)
-        };
         // The answer to an earlier lease of these slots must not end the present one.
-        let answered = report.as_ref().ok().map(|report| report.lease);
-        let is_answered =
-            |lease: &&Lease| lease.number.zip(answered).is_none_or(|(ours, theirs)| ours == theirs);
-        let exact = worker.leases.iter().find(|lease| lease.span == span);
-        let Some(lease) =
-            exact.or_else(|| worker.leases.iter().find(is_miscounted)).filter(is_answered).cloned()
-        else {
+        let is_answered = |lease: &&Lease| {
+            (lease.span.round, lease.span.first) == (span.round, span.first)
+                && lease.number.map_or(lease.span == span, |ours| ours == number)
+        };
+        let Some(lease) = worker.leases.iter().find(is_answered).cloned() else {
             // A duplicate, an answer that crossed its revocation, or nonsense.
             self.load.ignored_reports += 1;
             return None;
@@ -74,7 +68,7 @@ impl Dispatch {
                     )),
                 }
             });
-        let Report { outcomes, failure, seconds, .. } = match report {
+        let Report { outcomes, failure, seconds } = match report {
             Ok(report) => report,
             Err(flaw) => {
                 self.load.refused_reports += 1;
@@ -118,7 +112,6 @@ impl Dispatch {
     /// A report from before the worker reconnected. It is known by what it is, not by a lease.
     pub fn handle_unstored(
         &mut self,
-
         span: Span,
         report: Result<Report, String>,
         now: Duration,

@@ -1,6 +1,6 @@
 //! What dispatch knows of one worker.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{RunId, Span};
@@ -87,8 +87,6 @@ pub struct Worker {
     pub is_leaving: bool,
     /// Thread-seconds, episodes and steps of the results that were used.
     pub useful: (f64, u64, u64),
-    /// The latest batches that were taken back, whose reports may still be on their way.
-    pub revoked: VecDeque<Span>,
 }
 
 impl Worker {
@@ -103,13 +101,7 @@ impl Worker {
             heard: now,
             is_leaving: false,
             useful: (0.0, 0, 0),
-            revoked: VecDeque::new(),
         }
-    }
-
-    pub fn note_revoked(&mut self, span: Span) {
-        self.revoked.push_front(span);
-        self.revoked.truncate(8 + 4 * self.introduction.threads as usize);
     }
 
     pub fn free_threads(&self) -> u32 {

@@ -63,8 +63,7 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
 }
 
 pub fn report(report: proto::Report) -> (Span, Result<Report, String>) {
-    let proto::Report { span, scores, violations, steps, metrics, failure, seconds, lease, .. } =
-        report;
+    let proto::Report { span, scores, violations, steps, metrics, failure, seconds, .. } = report;
     let span = span.unwrap_or_default().into();
     let is_optional_list = |length: usize| length == 0 || length == scores.len();
     let is_paired = metrics.iter().all(|metrics| metrics.names.len() == metrics.values.len());
@@ -91,5 +90,5 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, String>) {
         log: clipped(failure.log),
         timed_out: failure.timed_out,
     });
-    (span, Ok(Report { outcomes: outcomes.collect(), failure, seconds, lease }))
+    (span, Ok(Report { outcomes: outcomes.collect(), failure, seconds }))
 }

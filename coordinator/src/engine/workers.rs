@@ -58,8 +58,9 @@ impl Engine {
                 if report.receipt != 0 {
                     self.receipts.insert(id, report.receipt);
                 }
+                let lease = report.lease;
                 let (span, report) = wire::report(report);
-                let settled = self.dispatch.handle_report(id, span, report, now);
+                let settled = self.dispatch.handle_report(id, span, lease, report, now);
                 self.enter(settled, now);
             }
             Incoming::Verdict(verdict) => {
