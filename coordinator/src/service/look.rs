@@ -41,9 +41,10 @@ impl Coordinator {
             self.0.hub.lock().engine.runs().get(&run).map(|run| run.search.spec().clone());
         match running {
             Some(spec) => Ok(spec),
-            None => self
-                .status(run)
-                .and_then(|_| self.rebuild(run, self.read(|store| store.spec(run))?)),
+            None if !run.is_guest() && self.read(|store| store.has(run))? => {
+                self.rebuild(run, self.read(|store| store.spec(run))?)
+            }
+            None => Err(Error::no_run(run)),
         }
     }
 

@@ -38,6 +38,11 @@ impl Store {
         })
     }
 
+    pub fn has(&self, run: RunId) -> Result<bool, StoreError> {
+        let query = "SELECT EXISTS (SELECT 1 FROM runs WHERE id = ?)";
+        self.attempt(|connection| Ok(connection.query_row(query, [run.0], |row| row.get(0))?))
+    }
+
     /// As of the run's last checkpoint.
     pub fn status(&self, run: RunId) -> Result<Option<Status>, StoreError> {
         self.attempt(|connection| {
