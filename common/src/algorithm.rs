@@ -29,7 +29,16 @@ pub trait Algorithm: Saved + Send {
 
     /// The best guess so far. Called only after a `tell`.
     fn recommend(&self, problem: &dyn Problem) -> Genome;
+
+    /// Under noise: the share of a generation, the best, that the search goes on from. A race
+    /// spends its episodes on the candidates around the end of that share.
+    fn favoured_share(&self) -> f64 {
+        GRADED_SHARE
+    }
 }
+
+/// The [favoured share](Algorithm::favoured_share) of a search that gives every rank its own weight.
+pub const GRADED_SHARE: f64 = 0.25;
 
 /// Checkpointing, which every cloneable and serialisable algorithm has.
 pub trait Saved {

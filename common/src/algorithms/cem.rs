@@ -76,6 +76,10 @@ impl Model for Cem {
         20
     }
 
+    fn favoured_share(settings: &Settings) -> f64 {
+        settings.elite_share
+    }
+
     fn new(settings: &Settings, _: &dyn Problem, Origin { mean, deviations, .. }: Origin) -> Self {
         let (settings, first_deviations) = (settings.clone(), deviations.clone());
         Self { settings, mean, deviations, first_deviations, updates: 0.0 }

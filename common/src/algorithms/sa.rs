@@ -283,4 +283,8 @@ impl Algorithm for Sa {
     fn recommend(&self, _: &dyn Problem) -> Genome {
         self.best.as_ref().expect("a generation was told").genome.clone()
     }
+
+    fn favoured_share(&self) -> f64 {
+        1.0 / self.population as f64
+    }
 }

@@ -58,7 +58,7 @@ impl Evaluation {
             "rounds",
             1,
             10,
-            "Above 1, candidates race: only the better half goes on to each round",
+            "Above 1, candidates race: clear cases stop early, and the close calls play on",
         )?;
         let validation_episodes = count(
             "validation_episodes",

@@ -95,7 +95,7 @@ impl Finals {
     /// Goes on to the next round, or else returns the result.
     pub fn close_round(&mut self, spec: &Spec) -> Option<Measurement> {
         let (goal, course) = (spec.problem.problem.goal(), self.course());
-        if self.race.next_round(&course.evaluation, goal, false) {
+        if self.race.next_round(&course.evaluation, goal, 1) {
             return None;
         }
         let mut failures =
@@ -105,7 +105,7 @@ impl Finals {
         if course.purpose == Purpose::Validation {
             return Some(self.measure(spec));
         }
-        let ranking = self.race.ranking(&self.race.tallies(), goal, false);
+        let ranking = self.race.ranking(&self.race.tallies(), goal);
         let winner = (0..ranking.len()).min_by_key(|&finalist| ranking[finalist]).unwrap_or(0);
         self.finalists = vec![self.finalists.swap_remove(winner)];
         self.begin_race(spec);

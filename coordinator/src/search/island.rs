@@ -101,12 +101,14 @@ impl Island {
     pub fn close_round(&mut self, spec: &Spec) -> Option<u64> {
         let problem = &*spec.problem.problem;
         let (generation, goal, noisy) = (self.state.finished + 1, problem.goal(), problem.noisy());
+        let population = self.race()?.candidates.len() as f64;
+        let places = (self.algorithm.favoured_share() * population).round().max(1.0) as usize;
         let race = self
             .state
             .race
-            .take_if(|race| !race.next_round(spec.evaluation.at(generation), goal, true))?;
+            .take_if(|race| !race.next_round(spec.evaluation.at(generation), goal, places))?;
         let tallies = race.tallies();
-        let ranking = race.ranking(&tallies, goal, true);
+        let ranking = race.ranking(&tallies, goal);
         let pair = |(genome, &fitness): (&_, _)| Scored { genome: Clone::clone(genome), fitness };
         let scored: Vec<Scored> = race.candidates.iter().zip(&ranking).map(pair).collect();
         self.algorithm.tell(problem, &scored);

@@ -133,7 +133,7 @@ impl Record {
                 diversity: diversity::estimate(problem.space(), &race.candidates),
             },
             replay: (problem.noisy() && !tallies[0].failed)
-                .then(|| Sample::of(race.outcomes_of(0))),
+                .then(|| Sample::of(race.first_outcomes_of(0))),
             recorded: match spec.evaluation.at(generation).record {
                 true => tallies.iter().enumerate().map(record).collect(),
                 false => Vec::new(),

@@ -8,7 +8,7 @@ use super::matrix::{add_scaled, dot};
 use super::plan::Plan;
 use super::progress::Progress;
 use super::{keep_best, numbers, standings, start};
-use crate::algorithm::{Algorithm, Setup};
+use crate::algorithm::{Algorithm, GRADED_SHARE, Setup};
 use crate::fitness::{Fitness, Scored};
 use crate::genome::Genome;
 use crate::problem::Problem;
@@ -38,6 +38,11 @@ pub trait Model: Clone + Serialize + Send + 'static {
     const PLAYS_CENTRE: bool = false;
 
     fn least_samples(genes: usize) -> usize;
+
+    /// As [`Algorithm::favoured_share`].
+    fn favoured_share(_: &Self::Settings) -> f64 {
+        GRADED_SHARE
+    }
 
     fn new(settings: &Self::Settings, problem: &dyn Problem, origin: Origin) -> Self;
 
@@ -253,5 +258,9 @@ impl<M: Model> Algorithm for Sampler<M> {
             Some(best) => best.genome.clone(),
             None => numbers::genome(problem.space(), self.average.positions()),
         }
+    }
+
+    fn favoured_share(&self) -> f64 {
+        M::favoured_share(&self.settings)
     }
 }

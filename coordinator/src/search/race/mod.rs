@@ -1,6 +1,8 @@
-//! The evaluation of some candidates, in one round or, when they race, in several: the better half
-//! goes on each time, and plays as many episodes again.
+//! The evaluation of some candidates, in one round or, when they race, in several. A race is for a
+//! number of *places*. After each round the clear cases stop, far behind the last place or well
+//! ahead of it, and the half of the field that is nearest to it plays as many episodes again.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use archipel_common::episode::{Episode, Failure, Outcome, Purpose};
@@ -48,15 +50,17 @@ impl Tally {
 struct Sheet {
     /// The candidates that play this round, in their own order.
     field: Vec<u32>,
+    /// How many have stopped ahead of them.
+    ahead: usize,
     episodes: u32,
     slots: Vec<Option<Played>>,
     missing: u32,
 }
 
 impl Sheet {
-    fn new(field: Vec<u32>, episodes: u32) -> Self {
+    fn new(field: Vec<u32>, ahead: usize, episodes: u32) -> Self {
         let slots = field.len() * episodes as usize;
-        Self { field, episodes, slots: vec![None; slots], missing: slots as u32 }
+        Self { field, ahead, episodes, slots: vec![None; slots], missing: slots as u32 }
     }
 
     fn rows(&self) -> impl Iterator<Item = (usize, &[Option<Played>])> {
@@ -74,6 +78,8 @@ pub struct Race {
     pub hash: u64,
     /// One for each round so far. The last is the open one.
     sheets: Vec<Sheet>,
+    /// Best first, as of the last closed round, without those that failed. Empty before that.
+    order: Vec<u32>,
 }
 
 impl Race {
@@ -81,8 +87,8 @@ impl Race {
         let mut bytes = Vec::with_capacity(candidates.iter().map(|genome| genome.len() * 8).sum());
         candidates.iter().for_each(|genome| genome.pack_into(&mut bytes));
         let sheet =
-            Sheet::new((0..candidates.len() as u32).collect(), evaluation.episodes_after(0));
-        Self { candidates, hash: xxh3_64(&bytes), sheets: vec![sheet] }
+            Sheet::new((0..candidates.len() as u32).collect(), 0, evaluation.episodes_after(0));
+        Self { candidates, hash: xxh3_64(&bytes), sheets: vec![sheet], order: Vec::new() }
     }
 
     pub fn opening(&self, spec: &Spec, course: Course, salt: u64) -> Opening {
@@ -143,29 +149,36 @@ impl Race {
         sheet.missing == 0
     }
 
-    /// Opens the next round, and says whether there is one. With `keeps_first`, candidate 0 plays
-    /// every round, so that its score is selected on nothing.
-    pub fn next_round(&mut self, evaluation: &Evaluation, goal: Goal, keeps_first: bool) -> bool {
+    /// Opens the next round of a race for the first `places`, and says whether there is one.
+    pub fn next_round(&mut self, evaluation: &Evaluation, goal: Goal, places: usize) -> bool {
         let round = self.sheets.len() as u32;
         if round >= evaluation.rounds {
             return false;
         }
-        let tallies = self.tallies();
-        let mut field = self.sheets[round as usize - 1].field.clone();
-        field.retain(|&candidate| !tallies[candidate as usize].failed);
-        field.sort_by_key(|&candidate| {
-            (!(keeps_first && candidate == 0), tallies[candidate as usize].fitness(goal))
-        });
-        field.truncate(Evaluation::field(self.candidates.len(), round));
-        field.sort_unstable();
-        if field.is_empty() {
+        let (order, running) = self.present_order(&self.tallies(), goal);
+        let size = Evaluation::field(self.candidates.len(), round).min(running.len());
+        if size < 2 {
             return false;
         }
-        self.sheets.push(Sheet::new(
-            field,
-            evaluation.episodes_after(round) - evaluation.episodes_after(round - 1),
-        ));
+        let ahead = places.saturating_sub(size / 2).clamp(running.start, running.end - size);
+        let mut field = order[ahead..][..size].to_vec();
+        field.sort_unstable();
+        let episodes = evaluation.episodes_after(round) - evaluation.episodes_after(round - 1);
+        self.sheets.push(Sheet::new(field, ahead, episodes));
+        self.order = order;
         true
+    }
+
+    /// Those that have not failed, best first, and where among them the last round's field stands.
+    /// Only candidates with the same episodes are compared, so whoever has stopped keeps its place.
+    fn present_order(&self, tallies: &[Tally], goal: Goal) -> (Vec<u32>, Range<usize>) {
+        let sheet = self.sheets.last().expect("a race has a first round");
+        let mut field = sheet.field.clone();
+        field.retain(|&candidate| !tallies[candidate as usize].failed);
+        field.sort_by_key(|&candidate| tallies[candidate as usize].fitness(goal));
+        let behind = self.order.get(sheet.ahead + sheet.field.len()..).unwrap_or_default();
+        let running = sheet.ahead..sheet.ahead + field.len();
+        ([&self.order[..sheet.ahead], &field, behind].concat(), running)
     }
 
     pub fn tallies(&self) -> Vec<Tally> {
@@ -189,24 +202,29 @@ impl Race {
         tallies
     }
 
-    /// Each candidate's fitness. One that stopped early played other episodes than those that beat
-    /// it, so its mean is held behind all of theirs.
-    pub fn ranking(&self, tallies: &[Tally], goal: Goal, keeps_first: bool) -> Vec<Fitness> {
+    /// Each candidate's fitness. Means over different episodes do not compare, so one that would
+    /// upset the race's order is held just behind the candidate ahead.
+    pub fn ranking(&self, tallies: &[Tally], goal: Goal) -> Vec<Fitness> {
         let mut fitness: Vec<Fitness> = tallies.iter().map(|tally| tally.fitness(goal)).collect();
         if self.sheets.len() == 1 {
             return fitness;
         }
-        let mut order: Vec<usize> =
-            (usize::from(keeps_first)..fitness.len()).filter(|&at| !tallies[at].failed).collect();
-        order.sort_by_key(|&at| (std::cmp::Reverse(tallies[at].round), fitness[at]));
-        for pair in order.windows(2) {
-            let (ahead, is_early) =
-                (fitness[pair[0]], tallies[pair[1]].round as usize + 1 < self.sheets.len());
-            if is_early && fitness[pair[1]] <= ahead {
-                fitness[pair[1]] = Fitness { cost: ahead.cost.next_up().min(f64::MAX), ..ahead };
+        let own = |at: usize| (tallies[at].round, tallies[at].fitness(goal));
+        for pair in self.present_order(tallies, goal).0.windows(2) {
+            let (first, second) = (pair[0] as usize, pair[1] as usize);
+            let ahead = fitness[first];
+            if own(first) == own(second) {
+                fitness[second] = ahead;
+            } else if fitness[second] <= ahead {
+                fitness[second] = Fitness { cost: ahead.cost.next_up().min(f64::MAX), ..ahead };
             }
         }
         fitness
+    }
+
+    /// One candidate's outcomes of the first round, which it plays however it scores.
+    pub fn first_outcomes_of(&self, candidate: usize) -> impl Iterator<Item = &Outcome> {
+        self.played_by(candidate).take(self.sheets[0].episodes as usize).flatten()
     }
 
     /// One candidate's episodes, in order.
@@ -228,31 +246,4 @@ impl Race {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_better_half_goes_on_and_early_luck_ranks_behind_it() {
-        let evaluation = Evaluation {
-            episodes: 2,
-            rounds: 2,
-            validation_episodes: 1,
-            record: false,
-            timeout: None,
-        };
-        let mut race = Race::new(vec![Genome::from(vec![0.0]); 6], &evaluation);
-        let scores = |scores: &[f64]| {
-            (0..).zip(scores.iter().map(|&score| Ok(Outcome::new(score))).collect::<Vec<_>>())
-        };
-        assert!(race.fill(scores(&[0.0, 9.0, 7.0, 8.0, 6.0, 1.0])));
-        assert!(race.next_round(&evaluation, Goal::Maximize, true));
-        assert_eq!(race.sheets[1].field, [0, 1, 3]);
-        assert!(race.fill(scores(&[0.0, 1.0, 0.0])));
-        assert!(!race.next_round(&evaluation, Goal::Maximize, true));
-
-        let fitness = race.ranking(&race.tallies(), Goal::Maximize, true);
-        let mut order: Vec<usize> = (0..6).collect();
-        order.sort_by_key(|&at| fitness[at]);
-        assert_eq!(order, [1, 3, 2, 4, 5, 0]);
-    }
-}
+mod tests;
