@@ -132,8 +132,7 @@ impl Record {
                 mean: (failed.len() < tallies.len()).then(|| mean(scores)),
                 diversity: diversity::estimate(problem.space(), &race.candidates),
             },
-            replay: (problem.noisy() && !tallies[0].failed)
-                .then(|| Sample::of(race.first_outcomes_of(0))),
+            replay: race.first_outcomes_of(0).filter(|_| problem.noisy()).map(Sample::of),
             recorded: match spec.evaluation.at(generation).record {
                 true => tallies.iter().enumerate().map(record).collect(),
                 false => Vec::new(),

@@ -51,6 +51,7 @@ struct Sheet {
     /// The candidates that play this round, in their own order.
     field: Vec<u32>,
     /// How many have stopped ahead of them.
+    #[serde(default)]
     ahead: usize,
     episodes: u32,
     slots: Vec<Option<Played>>,
@@ -79,6 +80,7 @@ pub struct Race {
     /// One for each round so far. The last is the open one.
     sheets: Vec<Sheet>,
     /// Best first, as of the last closed round, without those that failed. Empty before that.
+    #[serde(default)]
     order: Vec<u32>,
 }
 
@@ -210,7 +212,14 @@ impl Race {
             return fitness;
         }
         let own = |at: usize| (tallies[at].round, tallies[at].fitness(goal));
-        for pair in self.present_order(tallies, goal).0.windows(2) {
+        let (mut order, running) = self.present_order(tallies, goal);
+        if running.is_empty() {
+            // An episode that fails the whole field must not hand the race to those it had beaten.
+            order
+                .drain(running.end..)
+                .for_each(|beaten| fitness[beaten as usize] = Fitness::FAILED);
+        }
+        for pair in order.windows(2) {
             let (first, second) = (pair[0] as usize, pair[1] as usize);
             let ahead = fitness[first];
             if own(first) == own(second) {
@@ -222,9 +231,11 @@ impl Race {
         fitness
     }
 
-    /// One candidate's outcomes of the first round, which it plays however it scores.
-    pub fn first_outcomes_of(&self, candidate: usize) -> impl Iterator<Item = &Outcome> {
-        self.played_by(candidate).take(self.sheets[0].episodes as usize).flatten()
+    /// One candidate's outcomes of the first round, which it plays however it scores. `None` if it
+    /// failed there.
+    pub fn first_outcomes_of(&self, candidate: usize) -> Option<impl Iterator<Item = &Outcome>> {
+        let played = self.played_by(candidate).take(self.sheets[0].episodes as usize);
+        played.clone().all(Result::is_ok).then(|| played.flatten())
     }
 
     /// One candidate's episodes, in order.

@@ -82,11 +82,25 @@ fn equal_scores_on_the_same_episodes_stay_a_tie() {
 }
 
 #[test]
-fn the_honest_sample_leaves_out_episodes_that_a_score_earned() {
+fn an_episode_that_fails_the_whole_field_promotes_nobody() {
     let race =
-        run(4, evaluation(4, 2), 1, |candidate, round| (10 * round) as f64 - candidate as f64);
-    let scores: Vec<f64> = race.first_outcomes_of(0).map(|outcome| outcome.score).collect();
-    assert_eq!((scores, race.tallies()[0].episodes), (vec![0.0, 0.0], 4));
+        run(8, evaluation(2, 2), 3, |candidate, round| [-(candidate as f64), f64::NAN][round]);
+    let fitness = race.ranking(&race.tallies(), GOAL);
+    assert!(!fitness[0].is_failed() && fitness[1..].iter().all(|fitness| fitness.is_failed()));
+}
+
+#[test]
+fn the_honest_sample_is_the_first_round_whatever_follows() {
+    let race = run(4, evaluation(4, 2), 1, |candidate, round| match (candidate, round) {
+        (0, 1) | (3, _) => f64::NAN,
+        _ => 9.0 - candidate as f64,
+    });
+    let sample = |candidate| {
+        let outcomes = race.first_outcomes_of(candidate)?;
+        Some(outcomes.map(|outcome| outcome.score).collect::<Vec<_>>())
+    };
+    assert_eq!(fields(&race), [[0, 1]]);
+    assert_eq!([0, 1, 3].map(sample), [Some(vec![9.0; 2]), Some(vec![8.0; 2]), None]);
 }
 
 #[test]
@@ -104,12 +118,14 @@ fn any_race_keeps_its_budget_and_ranks_all_whatever_fails() {
         let spent: u32 = tallies.iter().map(|tally| tally.episodes).sum();
         assert!(u64::from(spent) <= evaluation.most_episodes(population));
 
-        let (order, fitness) = (race.present_order(&tallies, GOAL).0, race.ranking(&tallies, GOAL));
+        let (order, running) = race.present_order(&tallies, GOAL);
+        let fitness = race.ranking(&tallies, GOAL);
         assert!(order.is_sorted_by_key(|&candidate| fitness[candidate as usize]));
         for (candidate, tally) in tallies.iter().enumerate() {
             let listed = order.iter().filter(|&&other| other as usize == candidate).count();
             assert_eq!(listed, usize::from(!tally.failed));
-            assert_eq!(fitness[candidate].is_failed(), tally.failed);
+            assert!(!tally.failed || fitness[candidate].is_failed());
+            assert!(tally.failed || running.is_empty() || !fitness[candidate].is_failed());
         }
     }
 }
