@@ -1,78 +1,132 @@
 """Racing beside fixed numbers of episodes: validated lines after equal steps, on a small board.
 
-Each figure is the median of five seeds. The last column is the steps that it takes to reach the
-score with which the best fixed number ends.
+The target is the best score with which a fixed number ends. Exits with status 1 unless racing
+reaches it in fewer steps, and keeps it, as the median of all the seeds.
 """
 
 import argparse
 import json
 import math
+import os
+import sys
 import tempfile
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from statistics import median
+from statistics import mean, median, stdev
 
 from cli import header, parser, row, timed
 
+# Episodes and rounds.
+Plan = tuple[int, int]
+# At each budget: the steps really taken, which overshoot it, and the validated lines.
+Curve = list[tuple[float, float]]
+
 FIXED = [(1, 1), (2, 1), (4, 1), (8, 1), (16, 1)]
-RACING = [(4, 3), (8, 4), (16, 5)]
-BUDGETS = [500_000, 1_000_000, 2_000_000, 4_000_000]
+GROUP = 5
 
 
-def curve(binary: str, spec: str, seed: int) -> list[float]:
-    """One search's validated lines at each budget. Extending it equals running it anew."""
+def curve(given: argparse.Namespace, plan: Plan, seed: int) -> Curve:
+    """Extending a search equals running it anew, so one run serves every budget."""
     with tempfile.TemporaryDirectory() as store:
         path = Path(store, "spec.toml")
-        path.write_text(spec)
-        commands = [["run", str(path), "--seed", str(seed)]] + [["extend", "1"]] * (
-            len(BUDGETS) - 1
-        )
+        path.write_text(f"""
+            seed = {seed}
+            problem = {{ kind = "tetris", height = {given.height}, features = "{given.features}" }}
+            islands = [{{ {given.island} }}]
+            evaluation = {{ episodes = {plan[0]}, rounds = {plan[1]}, validation_episodes = {given.games} }}
+        """)
         options = ["--store", store, "--threads", "1", "--json", "--set"]
-        outputs = [
-            timed([binary, *command, *options, f"stop.steps={steps}"])[0]
-            for command, steps in zip(commands, BUDGETS, strict=True)
-        ]
-    return [json.loads(output)["best"]["validation"]["mean"] for output in outputs]
+        command, points = ["run", str(path)], []
+        for steps in given.budgets:
+            output, _ = timed(
+                [given.archipel, *command, *options, f"stop.steps={steps}"]
+            )
+            result = json.loads(output)
+            points.append((result["steps"], result["best"]["validation"]["mean"]))
+            command = ["extend", "1"]
+    return points
 
 
-def medians(given: argparse.Namespace, episodes: int, rounds: int) -> list[float]:
-    spec = f"""
-        problem = {{ kind = "tetris", height = 5, features = "{given.features}" }}
-        islands = [{{ algorithm = "{given.algorithm}", population = 64 }}]
-        evaluation = {{ episodes = {episodes}, rounds = {rounds}, validation_episodes = {given.games} }}
-    """
-    curves = [curve(given.archipel, spec, given.seed + offset) for offset in range(5)]
-    return [median(scores) for scores in zip(*curves, strict=True)]
+def median_curve(curves: Iterable[Curve]) -> Curve:
+    return [
+        (median(steps for steps, _ in points), median(lines for _, lines in points))
+        for points in zip(*curves, strict=True)
+    ]
 
 
-def steps_to(target: float, scores: list[float]) -> str:
-    """Between two budgets, a score is taken to grow with the logarithm of the steps."""
-    if scores[0] >= target:
-        return f"at most {BUDGETS[0]:,}"
-    for (fewer, low), (more, high) in pairwise(zip(BUDGETS, scores, strict=True)):
-        if high >= target:
-            return f"{round(fewer * math.pow(more / fewer, (target - low) / (high - low)), -4):,.0f}"
-    return "not reached"
+def steps_to(target: float, points: Curve) -> float:
+    """From where on it stays at the target, so that one lucky point is not enough."""
+    if points[-1][1] < target:
+        return math.inf
+    for (more, high), (fewer, low) in pairwise(reversed(points)):
+        if low < target:
+            # Between two budgets, a score is taken to grow with the logarithm of the steps.
+            return fewer * math.pow(more / fewer, (target - low) / (high - low))
+    return points[0][0]
 
 
-def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--algorithm", default="ga")
-    options.add_argument("--features", default="rich")
-    options.add_argument("--games", type=int, default=1000, help="for each validation")
-    options.add_argument("--seed", type=int, default=1, help="the first of the five")
-    given = options.parse_args()
-    scores = {plan: medians(given, *plan) for plan in FIXED + RACING}
-    target = max(scores[plan][-1] for plan in FIXED)
-    header(
-        "`episodes`",
-        "`rounds`",
-        *(f"{steps:,}" for steps in BUDGETS),
-        f"Steps to {target:.1f}",
+def compare(curves: dict[Plan, dict[int, Curve]], racing: Plan, seeds: range) -> float:
+    """Prints a row, and returns racing's steps over those of the best fixed number."""
+    table = {
+        plan: median_curve([runs[seed] for seed in seeds])
+        for plan, runs in curves.items()
+    }
+    best = max(FIXED, key=lambda plan: table[plan][-1][1])
+    target = table[best][-1][1]
+    fixed = steps_to(target, table[best])
+    ratio = steps_to(target, table[racing]) / fixed
+    verdict = "not reached" if ratio == math.inf else f"{ratio:.2f}"
+    row(
+        f"{seeds[0]} to {seeds[-1]}",
+        best[0],
+        f"{target:.1f}",
+        f"{round(fixed, -4):,.0f}",
+        verdict,
     )
-    for plan, lines in scores.items():
-        row(*plan, *(f"{mean:.1f}" for mean in lines), steps_to(target, lines))
+    return ratio
+
+
+def main() -> int:
+    options = parser(__doc__)
+    options.add_argument("--episodes", type=int, default=32, help="when racing")
+    options.add_argument("--rounds", type=int, default=5)
+    options.add_argument("--island", default="algorithm = 'cem'", help="its keys")
+    options.add_argument("--features", default="rich")
+    options.add_argument("--height", type=int, default=5)
+    options.add_argument("--games", type=int, default=2000, help="for each validation")
+    options.add_argument(
+        "--budgets", type=float, nargs="+", default=[2.5e5, 5e5, 1e6, 2e6], help="steps"
+    )
+    options.add_argument("--seed", type=int, default=1, help="the first")
+    options.add_argument("--groups", type=int, default=1, help="of five seeds")
+    options.add_argument("--jobs", type=int, default=os.cpu_count())
+    given = options.parse_args()
+    racing = (given.episodes, given.rounds)
+    seeds = range(given.seed, given.seed + GROUP * given.groups)
+    with ThreadPoolExecutor(given.jobs) as pool:
+        curves = {
+            plan: dict(
+                zip(seeds, pool.map(partial(curve, given, plan), seeds), strict=True)
+            )
+            for plan in [*FIXED, racing]
+        }
+
+    budgets = (f"{steps:,.0f}" for steps in given.budgets)
+    header("`episodes`", "`rounds`", *budgets, "Mean at the end")
+    for plan, runs in curves.items():
+        ends = [points[-1][1] for points in runs.values()]
+        end = f"{mean(ends):.1f} ± {stdev(ends) / math.sqrt(len(ends)):.1f}"
+        row(*plan, *(f"{lines:.1f}" for _, lines in median_curve(runs.values())), end)
+
+    print()
+    header("Seeds", "Best fixed", "Lines", "Steps", "Racing's steps over those")
+    for first in range(0, len(seeds), GROUP):
+        compare(curves, racing, seeds[first : first + GROUP])
+    return 0 if compare(curves, racing, seeds) < 1 else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
