@@ -1,6 +1,6 @@
 //! What always holds between events. The simulation checks it after each fault.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Dispatch;
 
@@ -28,6 +28,8 @@ impl Dispatch {
         for (id, worker) in &self.workers {
             assert_eq!(worker.held, worker.leases.iter().map(|lease| lease.threads).sum::<u32>());
             assert_eq!(self.idle.contains(id), !worker.is_leaving && worker.free_threads() > 0);
+            let spans: BTreeSet<_> = worker.leases.iter().map(|lease| lease.span).collect();
+            assert_eq!(spans.len(), worker.leases.len(), "a worker holds a span once");
             for lease in worker.leases.iter().filter(|lease| !lease.is_trial) {
                 assert!(self.rounds[&lease.span.round].holders.contains(&(lease.span, *id)));
                 cover(lease.span);
