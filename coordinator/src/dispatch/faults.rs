@@ -189,11 +189,8 @@ impl Dispatch {
 
     fn give_again(&mut self, id: WorkerId, run: RunId, span: Span, now: Duration) -> bool {
         let open = &self.rounds[&span.round];
-        let is_wanted = !open.played[span.first as usize] && !open.holders.contains(&(span, id));
-        if is_wanted {
-            self.grant(id, run, open.round.clone(), span, true, now);
-        }
-        is_wanted
+        !open.played[span.first as usize]
+            && self.grant(id, run, open.round.clone(), span, true, now)
     }
 
     pub(super) fn give_trial(&mut self, id: WorkerId, run: RunId, now: Duration) -> bool {

@@ -120,11 +120,7 @@ impl Dispatch {
         };
         let size = batch::size(queue, &round, &self.workers[&id].standings[&run], self.threads);
         let Some(span) = queue.pop(size) else { return false };
-        // A batch that overlapped one of this worker's may have put the same slots back. Leases are
-        // ended by their span, so a second one would hold its thread for ever.
-        if !self.rounds[&span.round].holders.contains(&(span, id)) {
-            self.grant(id, run, round, span, false, now);
-        }
+        self.grant(id, run, round, span, false, now);
         true
     }
 }

@@ -13,7 +13,8 @@ const UNKNOWN_COST: f64 = 0.01;
 const PATIENCE: Duration = Duration::from_millis(100);
 
 impl Dispatch {
-    /// Leases a batch to a worker and sends it.
+    /// Leases a batch to a worker and sends it, and says whether it did. It does not if the worker
+    /// holds that span already: leases are ended by their span, so a second would never end.
     pub(super) fn grant(
         &mut self,
         id: WorkerId,
@@ -22,14 +23,19 @@ impl Dispatch {
         span: Span,
         fresh: bool,
         now: Duration,
-    ) {
-        self.book(id, run, span, now);
-        self.orders
-            .push_back((id, Order::Play { run, round, span, fresh, lease: self.leases_booked }));
+    ) -> bool {
+        if self.rounds.get(&span.round).is_some_and(|open| open.holders.contains(&(span, id))) {
+            return false;
+        }
+        self.leases_booked += 1;
+        let lease = self.leases_booked;
+        self.book(id, run, span, Some(lease), now);
+        self.orders.push_back((id, Order::Play { run, round, span, fresh, lease }));
+        true
     }
 
     /// A span of no open round is a trial.
-    fn book(&mut self, id: WorkerId, run: RunId, span: Span, now: Duration) {
+    fn book(&mut self, id: WorkerId, run: RunId, span: Span, number: Option<u64>, now: Duration) {
         let (Some(worker), Some(queue)) = (self.workers.get_mut(&id), self.runs.get_mut(&run))
         else {
             return;
@@ -41,7 +47,6 @@ impl Dispatch {
         self.fair_clock = self.fair_clock.max(queue.used);
         queue.used += charged;
         queue.leases += 1;
-        self.leases_booked += 1;
         let is_trial =
             self.rounds.get_mut(&span.round).map(|open| open.holders.insert((span, id))).is_none();
         let standing = worker.standings.get(&run);
@@ -53,7 +58,7 @@ impl Dispatch {
         }
         worker.held += threads;
         worker.leases.push(Lease {
-            number: Some(self.leases_booked),
+            number,
             run,
             span,
             threads,
@@ -158,10 +163,7 @@ impl Dispatch {
         if let (Some(queue), Some(open)) = (self.runs.get_mut(&run), self.rounds.get(&span.round)) {
             queue.remove(open, slots);
         }
-        self.book(id, run, span, now);
-        if let Some(lease) = self.workers.get_mut(&id).and_then(|worker| worker.leases.last_mut()) {
-            lease.number = None;
-        }
+        self.book(id, run, span, None, now);
     }
 
     /// Takes back batches that wait behind a long episode, as many as there are idle threads for.
