@@ -3,35 +3,36 @@
 //! `cargo bench --bench pvz`
 
 #[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../common/src/problems/pvz/tests/plain.rs"]
+#[path = "../common/games/src/pvz/tests/plain.rs"]
 mod plain;
 
 use std::hint::black_box;
 use std::time::Instant;
 
-use archipel_common::episode::{Cancel, Episode};
-use archipel_common::input::Node;
-use archipel_common::registry::{Registry, build};
-use serde_json::Value;
+use archipel_core::episode::{Cancel, Episode};
+use archipel_core::input::Node;
+use archipel_core::problem::build;
+use archipel_games::pvz;
+use serde_json::{Value, json};
 
-const REFERENCES: &str = include_str!("../common/src/problems/pvz/tests/schedules.json");
+const REFERENCES: &str = include_str!("../common/games/src/pvz/tests/schedules.json");
 /// Many short samples, of which the fastest is the one that nothing interrupted.
 const SAMPLES: usize = 500;
 const GAMES_PER_SAMPLE: u32 = 20;
 
 fn main() {
-    let registry = Registry::builtin();
-    let kind = registry.problem("pvz").expect("a built-in problem");
     let references: Vec<Value> = serde_json::from_str(REFERENCES).expect("valid JSON");
     println!("level  simulator (µs)  plain (µs)  ratio");
     for case in references.iter().filter(|case| case["name"] == "best known") {
         let number = &case["level"];
-        let problem = build(&**kind, &format!("level = {number}")).expect("a built-in level");
-        let genome = problem.read_genome(&Node::root(case["schedule"].clone())).expect("valid");
+        let problem = build(&pvz::Kind, Node::root(json!({ "level": number }))).expect("a level");
+        let simulator = problem.simulator().expect("it is built in");
+        let genome =
+            problem.notation.read_genome(&Node::root(case["schedule"].clone())).expect("valid");
         let (episode, cancel) = (Episode::validation(1, 0), Cancel::default());
         let (level, schedule) = (plain_level(number), plain_schedule(&case["schedule"]));
 
-        let ours = || problem.play(black_box(&genome), episode, &cancel).expect("it plays").score;
+        let ours = || simulator.play(black_box(&genome), episode, &cancel).expect("it plays").score;
         let theirs = || f64::from(plain::play(&level, black_box(&schedule), false).sun);
         assert_eq!(ours(), theirs(), "both play the same game");
         let (ours, theirs) = (microseconds(ours), microseconds(theirs));

@@ -9,10 +9,12 @@ use std::error::Error;
 use std::fmt::Write;
 use std::time::Instant;
 
-use archipel_common::episode::Episode;
-use archipel_common::problems::rps;
-use archipel_common::registry::build;
-use archipel_common::statistics::Estimate;
+use archipel_core::episode::Episode;
+use archipel_core::input::Node;
+use archipel_core::problem::build;
+use archipel_core::statistics::Estimate;
+use archipel_games::rps;
+use serde_json::json;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -30,12 +32,13 @@ struct Trial {
 
 fn trial(opponent: &str, (algorithm, depth): (&str, usize), repeats: u32) -> Result<Trial> {
     let settings =
-        format!("player = 'learner'\ndepth = {depth}\nrounds = {ROUNDS}\nopponents = '{opponent}'");
-    let problem = build(&rps::Kind, &settings)?;
-    let genome = problem.preset(&format!("learner-{algorithm}"))?;
+        json!({ "player": "learner", "depth": depth, "rounds": ROUNDS, "opponents": opponent });
+    let problem = build(&rps::Kind::new(&archipel_search::registry()), Node::root(settings))?;
+    let (presets, replays) = problem.presets.zip(problem.replays).ok_or("it has both")?;
+    let genome = presets.preset(&format!("learner-{algorithm}"))?;
     let (mut scores, mut evaluations, start) = (vec![Vec::new(); ROUNDS], 0.0, Instant::now());
     for repeat in 0..repeats {
-        let details = problem.details(&genome, Episode::validation(1, repeat));
+        let details = replays.details(&genome, Episode::validation(1, repeat));
         let account = &details["matches"][0];
         let moves = |side: &str| account[side].as_str().unwrap_or_default().chars();
         let mut score = 0.0;

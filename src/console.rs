@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use archipel_common::input::printable;
-use archipel_common::registry::Registry;
+use archipel_core::input::printable;
+use archipel_core::registry::Registry;
 use serde::Serialize;
 use tracing::Level;
 
-use crate::fault::Fault;
+use crate::error::CommandError;
 
 static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
@@ -31,15 +31,18 @@ impl Context {
         &self,
         document: &impl Serialize,
         text: impl FnOnce() -> String,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), CommandError> {
         if self.json { print_json(document) } else { print_text(&text()) }
     }
 
     /// Writes the page that `--out` asks for, and says so.
-    pub fn write_page(&self, path: &Path, html: &str) -> Result<(), Fault> {
+    pub fn write_page(&self, path: &Path, html: &str) -> Result<(), CommandError> {
         let name = path.display().to_string();
         std::fs::write(path, html).map_err(|error| {
-            Fault::input(format!("cannot write `{name}`: {error}"), "check the path of --out")
+            CommandError::input(
+                format!("cannot write `{name}`: {error}"),
+                "check the path of --out",
+            )
         })?;
         if self.json {
             return print_json(&serde_json::json!({ "out": name }));
@@ -49,7 +52,7 @@ impl Context {
     }
 }
 
-pub fn print_json(document: &impl Serialize) -> Result<(), Fault> {
+pub fn print_json(document: &impl Serialize) -> Result<(), CommandError> {
     let text = serde_json::to_string(document).expect("results are plain data");
     // JSON lets these controls through, and a terminal would obey them.
     let escaped =
@@ -59,15 +62,15 @@ pub fn print_json(document: &impl Serialize) -> Result<(), Fault> {
     write_out(format!("{text}\n").as_bytes())
 }
 
-pub fn print_text(text: &str) -> Result<(), Fault> {
+pub fn print_text(text: &str) -> Result<(), CommandError> {
     write_out(format!("{}\n", printable(text).trim_end()).as_bytes())
 }
 
-pub fn write_out(bytes: &[u8]) -> Result<(), Fault> {
+pub fn write_out(bytes: &[u8]) -> Result<(), CommandError> {
     let mut out = io::stdout().lock();
     out.write_all(bytes).and_then(|()| out.flush()).map_err(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => Fault::Unread,
-        _ => Fault::Failed(format!("cannot write the output: {error}")),
+        io::ErrorKind::BrokenPipe => CommandError::Unread,
+        _ => CommandError::Failed(format!("cannot write the output: {error}")),
     })
 }
 

@@ -4,12 +4,11 @@ mod adapter;
 mod candidate;
 mod parameter;
 
-pub use archipel_common::episode::Outcome;
-use archipel_common::episode::{self, Cancel};
-pub use archipel_common::fitness::Goal;
-pub use archipel_common::random::Stream;
-
 pub(crate) use adapter::Kind;
+pub use archipel_core::episode::Outcome;
+use archipel_core::episode::{self, Cancel};
+pub use archipel_core::fitness::Goal;
+pub use archipel_core::random::Stream;
 pub use candidate::Candidate;
 pub use parameter::Parameter;
 

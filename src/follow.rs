@@ -5,7 +5,7 @@ use archipel_proto::WatchRunRequest;
 use archipel_worker::dial::Backoff;
 
 use crate::console::{Context, tell};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::{Link, Session, read_status};
 use crate::show::{self, Progress};
 use crate::signals::Signals;
@@ -23,7 +23,7 @@ pub struct Follow {
 
 impl Follow {
     /// Prints the results, and fails unless every run finished.
-    pub async fn until_the_end(mut self, context: &Context) -> Result<(), Fault> {
+    pub async fn until_the_end(mut self, context: &Context) -> Result<(), CommandError> {
         let mut results = Vec::new();
         for run in &self.runs {
             tokio::select! {
@@ -37,16 +37,16 @@ impl Follow {
         };
         let run = &unfinished.run;
         Err(match unfinished.state {
-            State::Cancelled => Fault::Failed(format!("run {run} was cancelled")),
-            State::Failed => Fault::Failed(format!(
+            State::Cancelled => CommandError::Failed(format!("run {run} was cancelled")),
+            State::Failed => CommandError::Failed(format!(
                 "run {run} failed: {}",
                 unfinished.error.as_deref().unwrap_or_default()
             )),
-            _ => Fault::Interrupted(self.how_to_resume(&results)),
+            _ => CommandError::Interrupted(self.how_to_resume(&results)),
         })
     }
 
-    async fn leave(mut self, context: &Context) -> Result<(), Fault> {
+    async fn leave(mut self, context: &Context) -> Result<(), CommandError> {
         let (Link::Local(local), true) = (&mut self.session.link, self.is_driving) else {
             let advice = |run| {
                 format!(
@@ -54,7 +54,7 @@ impl Follow {
                     self.session.place_flag()
                 )
             };
-            return Err(Fault::Interrupted(self.runs.iter().map(advice).collect()));
+            return Err(CommandError::Interrupted(self.runs.iter().map(advice).collect()));
         };
         local.close()?;
         let mut results = Vec::new();
@@ -62,10 +62,10 @@ impl Follow {
             results.push(self.session.status(run).await?);
         }
         self.print(&results, context)?;
-        Err(Fault::Interrupted(self.how_to_resume(&results)))
+        Err(CommandError::Interrupted(self.how_to_resume(&results)))
     }
 
-    fn print(&self, results: &[Status], context: &Context) -> Result<(), Fault> {
+    fn print(&self, results: &[Status], context: &Context) -> Result<(), CommandError> {
         match results {
             [status] if !self.is_list => context.print(status, || show::run(status)),
             _ => context.print(&results, || show::runs(results)),
@@ -84,7 +84,7 @@ impl Follow {
 }
 
 /// Shows a run's progress until it ends, through any restarts of its coordinator.
-async fn watch(session: &mut Session, run: &str, is_driving: bool) -> Result<Status, Fault> {
+async fn watch(session: &mut Session, run: &str, is_driving: bool) -> Result<Status, CommandError> {
     let (mut progress, mut outage) = (Progress::new(), None::<Backoff>);
     loop {
         let failure = match session.client.watch_run(WatchRunRequest { id: run.into() }).await {

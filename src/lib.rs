@@ -6,7 +6,7 @@
 mod commands;
 mod console;
 mod custom;
-mod fault;
+mod error;
 mod follow;
 mod network;
 mod options;
@@ -22,18 +22,18 @@ use std::sync::Arc;
 pub use custom::{Candidate, Episode, Error, Goal, Outcome, Parameter, Problem, Stream};
 
 /// The problems and algorithms that a program knows.
-pub struct Registry(archipel_common::registry::Registry);
+pub struct Registry(archipel_core::registry::Registry);
 
 impl Registry {
     /// Those of the `archipel` program.
     pub fn builtin() -> Self {
-        Self(archipel_common::registry::Registry::builtin())
+        Self(archipel_games::register(archipel_search::registry()))
     }
 
     /// Adds a problem, in place of any with its name.
     #[must_use]
     pub fn with(self, problem: impl Problem) -> Self {
-        Self(self.0.with(Arc::new(custom::Kind(Arc::new(problem)))))
+        Self(self.0.with(custom::Kind(Arc::new(problem))))
     }
 }
 

@@ -13,14 +13,13 @@ use serde::Serialize;
 use tokio::net::{TcpListener, TcpSocket};
 
 use crate::console::tell;
-use crate::fault::Fault;
-use crate::options::{TokenFile, read_file, read_token};
+use crate::error::CommandError;
+use crate::options::{GRPC_ADDRESS, TokenFile, read_file, read_token};
 
-pub const GRPC_ADDRESS: &str = "127.0.0.1:7470";
 const HTTP_ADDRESS: &str = "127.0.0.1:7471";
 /// Room for a whole cluster that reconnects at once.
 const BACKLOG: u32 = 4096;
-pub const LEASE: &str = "10s";
+const LEASE: &str = "10s";
 
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
@@ -58,7 +57,7 @@ pub struct Addresses {
 }
 
 /// Checked options, on which nothing listens yet.
-pub struct Plan {
+pub struct Listeners {
     addresses: Addresses,
     /// Whether any port will do for HTTP, if its own is taken.
     is_http_movable: bool,
@@ -67,18 +66,18 @@ pub struct Plan {
 }
 
 impl Network {
-    pub fn plan(&self, has_defaults: bool) -> Result<Plan, Fault> {
+    pub fn check(&self, has_defaults: bool) -> Result<Listeners, CommandError> {
         let worker_token = self.worker_token_file.as_deref().map(read_token).transpose()?;
         let access = match (self.token.read()?, worker_token) {
             (Some(token), Some(same)) if token == same => {
-                return Err(Fault::input(
+                return Err(CommandError::input(
                     "the workers' token is the same as the main one",
                     "give each a token of its own",
                 ));
             }
             (Some(token), worker_token) => Access::guarded(&token, worker_token.as_deref()),
             (None, Some(_)) => {
-                return Err(Fault::input(
+                return Err(CommandError::input(
                     "a workers' token guards nothing without a main one",
                     "add --token-file FILE",
                 ));
@@ -102,18 +101,18 @@ impl Network {
             }),
             _ => None,
         };
-        Ok(Plan { addresses, is_http_movable: self.http.is_none(), access, identity })
+        Ok(Listeners { addresses, is_http_movable: self.http.is_none(), access, identity })
     }
 }
 
-impl Plan {
+impl Listeners {
     /// Serves until the process ends.
-    pub fn listen(self, coordinator: &Coordinator) -> Result<Addresses, Fault> {
+    pub fn listen(self, coordinator: &Coordinator) -> Result<Addresses, CommandError> {
         let Self { addresses: Addresses { grpc, http }, access, identity, .. } = &self;
         let scheme = if identity.is_some() { "https" } else { "http" };
         let bad_tls = |error: &dyn std::error::Error| {
             let cause = error.source().unwrap_or(error);
-            Fault::input(
+            CommandError::input(
                 format!("cannot serve TLS: {cause}"),
                 "--tls-cert and --tls-key take a PEM certificate chain and its PEM key",
             )
@@ -156,14 +155,14 @@ fn parse_lease(text: &str) -> Result<Duration, String> {
     }
 }
 
-fn resolve(flag: &str, written: &str, may_be_public: bool) -> Result<SocketAddr, Fault> {
+fn resolve(flag: &str, written: &str, may_be_public: bool) -> Result<SocketAddr, CommandError> {
     // `localhost` may stand for both, and clients dial IPv4 by default.
     let address = written
         .to_socket_addrs()
         .ok()
         .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     let address = address.ok_or_else(|| {
-        Fault::input(
+        CommandError::input(
             format!("{flag} `{written}` is not an address"),
             format!("write HOST:PORT, such as {GRPC_ADDRESS}"),
         )
@@ -171,7 +170,7 @@ fn resolve(flag: &str, written: &str, may_be_public: bool) -> Result<SocketAddr,
     if !address.ip().is_loopback() && !may_be_public {
         let message =
             format!("{flag} {written} would let anybody on the network read and steer runs");
-        return Err(Fault::input(
+        return Err(CommandError::input(
             message,
             "add --token-file FILE, or --insecure on a network that you trust",
         ));
@@ -183,7 +182,7 @@ fn bind(
     flag: &str,
     address: SocketAddr,
     is_movable: bool,
-) -> Result<(TcpListener, SocketAddr), Fault> {
+) -> Result<(TcpListener, SocketAddr), CommandError> {
     let listen = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
         socket.set_reuseaddr(true)?;
@@ -196,7 +195,7 @@ fn bind(
             bind(flag, (address.ip(), 0).into(), false)
         }
         bound => bound.map_err(|error| {
-            Fault::Failed(format!(
+            CommandError::Failed(format!(
                 "cannot listen on {address}: {error}\n  help: choose another address with {flag}"
             ))
         }),

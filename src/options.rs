@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use archipel_common::input::Source;
-use archipel_common::limits;
-use archipel_common::registry::Registry;
-use archipel_common::spec::{Override, Spec, folder_of};
+use archipel_core::input::Source;
+use archipel_core::limits;
+use archipel_core::registry::Registry;
+use archipel_core::spec::{Override, Spec, folder_of};
 use archipel_worker::dial::Dialer;
 use archipel_worker::evaluator::Offer;
 use clap::Args;
 
 use crate::console::tell;
-use crate::fault::Fault;
+use crate::error::CommandError;
 
+pub const GRPC_ADDRESS: &str = "127.0.0.1:7470";
 const MOST_REPEATS: i64 = 1000;
 
 #[derive(Args)]
@@ -29,9 +30,9 @@ pub struct SpecFile {
 }
 
 impl SpecFile {
-    pub fn load(&self, registry: &Registry) -> Result<Spec, Fault> {
+    pub fn load(&self, registry: &Registry) -> Result<Spec, CommandError> {
         let spec = self.load_with_seed(self.seed, registry)?;
-        if spec.problem.problem.program().is_some_and(|program| program.files.is_empty()) {
+        if spec.problem.program().is_some_and(|program| program.files.is_empty()) {
             tell(
                 "Note: the command names no file, so an edit of the program would go unnoticed. List its files in `problem.files`.",
             );
@@ -40,21 +41,25 @@ impl SpecFile {
     }
 
     /// The spec once for each repeat, with seeds that count up from its own.
-    pub fn load_repeated(&self, repeat: &Repeat, registry: &Registry) -> Result<Vec<Spec>, Fault> {
+    pub fn load_repeated(
+        &self,
+        repeat: &Repeat,
+        registry: &Registry,
+    ) -> Result<Vec<Spec>, CommandError> {
         let first = self.load(registry)?;
         let seeds = (1..repeat.repeat.unwrap_or(1)).map(|offset| first.seed + u64::from(offset));
         let others: Vec<_> = seeds.map(|seed| self.load_with_seed(Some(seed), registry)).collect();
         [Ok(first)].into_iter().chain(others).collect()
     }
 
-    fn load_with_seed(&self, seed: Option<u64>, registry: &Registry) -> Result<Spec, Fault> {
+    fn load_with_seed(&self, seed: Option<u64>, registry: &Registry) -> Result<Spec, CommandError> {
         let mut overrides = parse_overrides(&self.changes)?;
         overrides.extend(seed.map(seed_override));
         Ok(Spec::load(&self.path, &overrides, registry)?)
     }
 }
 
-pub fn parse_overrides(changes: &[String]) -> Result<Vec<Override>, Fault> {
+pub fn parse_overrides(changes: &[String]) -> Result<Vec<Override>, CommandError> {
     Ok(changes.iter().map(|change| change.parse()).collect::<Result<_, _>>()?)
 }
 
@@ -95,7 +100,7 @@ pub struct TokenFile {
 }
 
 impl TokenFile {
-    pub fn read(&self) -> Result<Option<String>, Fault> {
+    pub fn read(&self) -> Result<Option<String>, CommandError> {
         match (&self.token_file, variable("ARCHIPEL_TOKEN")) {
             (Some(path), _) => read_token(path).map(Some),
             (None, text) => text.map(|text| tidy_token(&text, "ARCHIPEL_TOKEN")).transpose(),
@@ -104,24 +109,27 @@ impl TokenFile {
 }
 
 /// Its errors never quote the file, as those of other files do.
-pub fn read_token(path: &Path) -> Result<String, Fault> {
+pub fn read_token(path: &Path) -> Result<String, CommandError> {
     let text =
         Source::decode("", &read_file(path, "the token")?).map(|source| source.text().to_owned());
     tidy_token(&text.unwrap_or_default(), &format!("`{}`", path.display()))
 }
 
-fn tidy_token(text: &str, origin: &str) -> Result<String, Fault> {
+fn tidy_token(text: &str, origin: &str) -> Result<String, CommandError> {
     let token = text.trim();
     if token.is_empty() || !token.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
         let help = "a token is one line of ASCII, such as `openssl rand -hex 32` prints";
-        return Err(Fault::input(format!("{origin} does not hold a token"), help));
+        return Err(CommandError::input(format!("{origin} does not hold a token"), help));
     }
     Ok(token.into())
 }
 
-pub fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, Fault> {
+pub fn read_file(path: &Path, what: &str) -> Result<Vec<u8>, CommandError> {
     std::fs::read(path).map_err(|error| {
-        Fault::input(format!("cannot read {what} `{}`: {error}", path.display()), "check the path")
+        CommandError::input(
+            format!("cannot read {what} `{}`: {error}", path.display()),
+            "check the path",
+        )
     })
 }
 
@@ -142,10 +150,10 @@ impl Remote {
         self.coordinator.clone().or(variable("ARCHIPEL_COORDINATOR"))
     }
 
-    pub fn dialer(&self) -> Result<Dialer, Fault> {
+    pub fn dialer(&self) -> Result<Dialer, CommandError> {
         let authority =
             self.tls_ca.as_ref().map(|path| read_file(path, "the certificate")).transpose()?;
-        let address = self.address().unwrap_or(crate::network::GRPC_ADDRESS.into());
+        let address = self.address().unwrap_or(GRPC_ADDRESS.into());
         Ok(Dialer::new(&address, self.token.read()?.as_deref(), authority)?)
     }
 }
@@ -159,9 +167,12 @@ pub struct Threads {
 
 impl Threads {
     /// For a command that has nobody else to compute for it.
-    pub fn at_least_one(&self) -> Result<u32, Fault> {
+    pub fn at_least_one(&self) -> Result<u32, CommandError> {
         match self.or_cores() {
-            0 => Err(Fault::input("with --threads 0 nothing would compute", "ask for 1 or more")),
+            0 => Err(CommandError::input(
+                "with --threads 0 nothing would compute",
+                "ask for 1 or more",
+            )),
             threads => Ok(threads),
         }
     }
@@ -184,12 +195,12 @@ pub struct Compute {
 }
 
 impl Compute {
-    pub fn offers(&self, registry: &Registry) -> Result<Vec<Offer>, Fault> {
+    pub fn offers(&self, registry: &Registry) -> Result<Vec<Offer>, CommandError> {
         let offer = |path: &PathBuf| {
             let spec = Spec::load(path, &[], registry)?;
             let help = "leave this --offer out: every worker plays the built-in problems";
-            Offer::new(spec.problem.problem, folder_of(path)).ok_or_else(|| {
-                Fault::input(format!("`{}` has no command to offer", path.display()), help)
+            Offer::new(&spec.problem, folder_of(path)).ok_or_else(|| {
+                CommandError::input(format!("`{}` has no command to offer", path.display()), help)
             })
         };
         self.offered.iter().map(offer).collect()

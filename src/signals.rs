@@ -2,7 +2,7 @@
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::fault::Fault;
+use crate::error::CommandError;
 
 pub struct Signals {
     interrupt: Signal,
@@ -11,9 +11,10 @@ pub struct Signals {
 
 impl Signals {
     /// From now on neither signal ends the process by itself.
-    pub fn catch() -> Result<Self, Fault> {
+    pub fn catch() -> Result<Self, CommandError> {
         let catch = |kind| {
-            signal(kind).map_err(|error| Fault::Failed(format!("cannot catch signals: {error}")))
+            signal(kind)
+                .map_err(|error| CommandError::Failed(format!("cannot catch signals: {error}")))
         };
         // At a limit on file size, writes then fail as on a full disk instead of killing us.
         drop(catch(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
@@ -24,9 +25,9 @@ impl Signals {
     }
 
     /// Waits for one, and gives the ending that suits a daemon: SIGTERM is the normal way to stop it.
-    pub async fn next(&mut self) -> Result<(), Fault> {
+    pub async fn next(&mut self) -> Result<(), CommandError> {
         tokio::select! {
-            _ = self.interrupt.recv() => Err(Fault::Interrupted(String::new())),
+            _ = self.interrupt.recv() => Err(CommandError::Interrupted(String::new())),
             _ = self.terminate.recv() => Ok(()),
         }
     }

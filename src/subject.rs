@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use archipel_common::genome::Genome;
-use archipel_common::input::Files;
-use archipel_common::random::Stream;
-use archipel_common::registry::Registry;
-use archipel_common::spec::{Override, Spec, folder_of, read_genome};
+use archipel_core::genome::Genome;
+use archipel_core::input::Files;
+use archipel_core::problem::ProblemKind;
+use archipel_core::random::Stream;
+use archipel_core::registry::Registry;
+use archipel_core::spec::{Override, Spec, folder_of, read_genome};
 use clap::Args;
 
 use crate::console::tell;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::options::{parse_overrides, seed_override};
 
 #[derive(Args)]
@@ -30,24 +31,19 @@ pub struct Subject {
 
 impl Subject {
     /// With `is_game`, a problem that is given by name starts from its settings for `play`.
-    pub fn load(&self, registry: &Registry, is_game: bool) -> Result<Spec, Fault> {
+    pub fn load(&self, registry: &Registry, is_game: bool) -> Result<Spec, CommandError> {
         let mut overrides: Vec<_> = parse_overrides(&self.changes)?
             .into_iter()
             .map(Override::defaulting_to_problem)
             .collect();
         overrides.extend(self.seed.map(seed_override));
-        Ok(match registry.problem(&self.problem) {
-            Some(kind) => Spec::of_kind(
-                kind.name(),
-                if is_game { kind.game_settings() } else { "" },
-                &overrides,
-                registry,
-            )?,
-            None if self.problem.contains(['.', '/']) || Path::new(&self.problem).is_file() => {
-                Spec::load(self.problem.as_ref(), &overrides, registry)?
-            }
-            None => Spec::of_kind(&self.problem, "", &overrides, registry)?,
-        })
+        let is_file = self.problem.contains(['.', '/']) || Path::new(&self.problem).is_file();
+        if is_file && registry.problem(&self.problem).is_none() {
+            return Ok(Spec::load(self.problem.as_ref(), &overrides, registry)?);
+        }
+        let settings: fn(&dyn ProblemKind) -> _ =
+            if is_game { |kind| kind.game_settings() } else { |kind| kind.example_settings() };
+        Ok(Spec::of_kind(&self.problem, settings, &overrides, registry)?)
     }
 
     /// Where a command starts.
@@ -55,18 +51,18 @@ impl Subject {
         folder_of(self.problem.as_ref()).into()
     }
 
-    pub fn given_genome(&self, spec: &Spec) -> Result<Option<Genome>, Fault> {
-        let read = |written| read_genome(written, &*spec.problem.problem, &Files::on_disk(""));
+    pub fn given_genome(&self, spec: &Spec) -> Result<Option<Genome>, CommandError> {
+        let read = |written| read_genome(written, &spec.problem, &Files::on_disk(""));
         Ok(self.genome.as_deref().map(read).transpose()?)
     }
 
     /// The given genome, or else the first start or baseline, or else a random one.
-    pub fn genome(&self, spec: &Spec) -> Result<Genome, Fault> {
+    pub fn genome(&self, spec: &Spec) -> Result<Genome, CommandError> {
         Ok(self.given_genome(spec)?.unwrap_or_else(|| {
             let random = || {
                 (
                     "a random genome".into(),
-                    spec.problem.problem.sample(&mut Stream::new(spec.seed)).into(),
+                    spec.problem.domain.sample(&mut Stream::new(spec.seed)).into(),
                 )
             };
             let (name, genome) = spec

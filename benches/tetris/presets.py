@@ -17,7 +17,7 @@ def is_found_again(binary: str, preset: str) -> bool:
         binary, (ROOT / f"examples/tetris/{preset}.toml").read_text(), seed=1
     )
     kept = json.loads(
-        (ROOT / f"common/src/problems/tetris/presets/{preset}.json").read_text()
+        (ROOT / f"common/games/src/tetris/presets/{preset}.json").read_text()
     )
     is_same = bool(result["best"]["genome"] == kept)
     print(

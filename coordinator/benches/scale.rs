@@ -17,12 +17,10 @@ mod simulation {
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_common::input::{Files, Source};
-use archipel_common::registry::Registry;
-use archipel_common::spec::Spec;
 use archipel_coordinator::dispatch::RunId;
-use archipel_coordinator::search::Search;
-
+use archipel_core::input::{Files, Source};
+use archipel_core::spec::Spec;
+use archipel_search::Search;
 use simulation::drill;
 use simulation::machine::Machine;
 use simulation::world::World;
@@ -69,13 +67,19 @@ fn tetris_lengths() -> Vec<u64> {
     let text = "[problem]\nkind = 'tetris'\nheight = 10\n[[islands]]\nalgorithm = 'ga'\npopulation = 64\n\
                 [evaluation]\nepisodes = 8\nrounds = 1\n[stop]\ngenerations = 20";
     let spec = Arc::new(
-        Spec::read(&Source::new("", text), &[], Files::none(), &Registry::builtin()).unwrap(),
+        Spec::read(
+            &Source::new("", text),
+            &[],
+            Files::none(),
+            &archipel_games::register(archipel_search::registry()),
+        )
+        .unwrap(),
     );
     let (mut search, mut lengths) = (Search::new(spec.clone(), 0), Vec::new());
     while let (Some(opening), true) = (search.open_rounds().pop(), search.is_searching()) {
         let play = |slot| {
             let (genome, episode) = opening.round.slot(slot);
-            spec.problem.problem.play(genome, episode, &Default::default()).unwrap()
+            spec.problem.simulator().unwrap().play(genome, episode, &Default::default()).unwrap()
         };
         let outcomes: Vec<_> = (0..opening.round.slots()).map(play).collect();
         lengths.extend(

@@ -1,6 +1,6 @@
 //! Why a request was not carried out.
 
-use archipel_common::input::{Invalid, printable};
+use archipel_core::input::{Invalid, printable};
 use serde::{Deserialize, Serialize};
 
 use crate::dispatch::RunId;

@@ -9,7 +9,6 @@ pub mod dispatch;
 pub mod engine;
 mod error;
 pub mod export;
-pub mod search;
 pub mod service;
 pub mod status;
 pub mod store;

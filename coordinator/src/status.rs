@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use archipel_common::fitness::Goal;
-use archipel_common::problem::Method;
-use archipel_common::spec::Spec;
-use archipel_common::view::Listing;
+use archipel_core::fitness::Goal;
+use archipel_core::problem::Method;
+use archipel_core::spec::Spec;
+use archipel_core::view::Listing;
+use archipel_search::{Baseline, Counts, FailureNote, Leader, Measurement, Rule, Validation};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::dispatch::RunId;
-use crate::search::{Baseline, Counts, FailureNote, Leader, Measurement, Rule, Validation};
 
 /// A longer genome is not repeated by name.
 const MOST_PARAMETERS: usize = 1000;
@@ -128,7 +128,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn into_status(self) -> Status {
         let (spec, mut notices) = (self.spec, self.notices);
-        let problem = &spec.problem.problem;
+        let problem = &spec.problem;
         let (leader, validation, baselines) = match self.measurement {
             Some(Measurement { winner, validation, baselines, remarks, .. }) => {
                 notices.extend(remarks);
@@ -138,18 +138,19 @@ impl Snapshot {
         };
         let best = leader.map(|Leader { island, scored }| {
             let is_short = scored.genome.len() <= MOST_PARAMETERS;
-            let parameters = if is_short { problem.parameters(&scored.genome) } else { Vec::new() };
+            let parameters =
+                if is_short { problem.notation.parameters(&scored.genome) } else { Vec::new() };
             let fitness = scored.fitness;
             Best {
-                genome: problem.write_genome(&scored.genome),
+                genome: problem.notation.write_genome(&scored.genome),
                 feasible: validation
                     .as_ref()
                     .map_or(fitness.is_feasible(), |played| played.violation == 0.0),
-                search_score: (!fitness.is_failed()).then(|| problem.goal().score(fitness.cost)),
+                search_score: (!fitness.is_failed()).then(|| problem.goal.score(fitness.cost)),
                 validation,
                 island,
                 parameters: parameters.into_iter().collect(),
-                listing: problem.listing(&scored.genome),
+                listing: problem.notation.listing(&scored.genome),
             }
         });
         Status {
@@ -164,11 +165,11 @@ impl Snapshot {
             reproducible: self.reproducible,
             best,
             baselines,
-            problem: spec.problem.kind.name().into(),
-            goal: problem.goal(),
-            unit: problem.unit().into(),
-            method: problem.method(),
-            held_out: problem.holds_out(),
+            problem: spec.kind.name().into(),
+            goal: problem.goal,
+            unit: problem.unit.into(),
+            method: problem.method,
+            held_out: problem.holds_out,
             progress: self.progress,
             notices,
             recent_failures: self.recent_failures,

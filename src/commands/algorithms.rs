@@ -1,14 +1,14 @@
 //! `archipel algorithms`.
 
-use archipel_common::algorithm::AlgorithmKind;
-use archipel_common::input::{Invalid, Node, Settings};
-use archipel_common::registry::Registry;
-use archipel_common::spec::{IslandGroup, Spec};
+use archipel_core::algorithm::AlgorithmKind;
+use archipel_core::input::{Invalid, Node, Settings};
+use archipel_core::registry::Registry;
+use archipel_core::spec::{IslandGroup, Spec};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::show::{settings, table};
 
 #[derive(clap::Args)]
@@ -28,12 +28,12 @@ struct Description {
 }
 
 impl Algorithms {
-    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let registry = &context.registry;
         let specs: Vec<Spec> = registry
             .problem_names()
             .into_iter()
-            .map(|name| Spec::of_kind(name, "", &[], registry))
+            .map(|name| Spec::of_kind(name, |kind| kind.example_settings(), &[], registry))
             .collect::<Result<_, _>>()?;
         if let Some(name) = self.name {
             let kind = registry
@@ -60,16 +60,13 @@ fn describe(
     kind: &AlgorithmKind,
     specs: &[Spec],
     registry: &Registry,
-) -> Result<Description, Fault> {
-    let suited: Vec<_> = specs
-        .iter()
-        .map(|spec| &spec.problem)
-        .filter(|spec| (kind.suits)(spec.problem.space()))
-        .collect();
+) -> Result<Description, CommandError> {
+    let suited: Vec<_> =
+        specs.iter().filter(|spec| (kind.suits)(&spec.problem.domain.space)).collect();
     let table = Node::root(json!({ "algorithm": kind.name }));
     let group = suited
         .first()
-        .map(|spec| IslandGroup::read(&table, &Value::Null, &*spec.problem, registry))
+        .map(|spec| IslandGroup::read(&table, &[], &spec.problem.domain, registry))
         .transpose()?;
     let settings = group
         .into_iter()

@@ -1,7 +1,7 @@
 //! `archipel best`.
 
 use crate::console::{Context, print_json, print_text, tell};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::Target;
 use crate::show::genome_table;
 
@@ -15,12 +15,12 @@ pub struct Best {
 }
 
 impl Best {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let status = self.target.place.open(&context.registry)?.status(&self.target.run).await?;
         let best =
             status.best.filter(|best| best.search_score.is_some() || best.validation.is_some());
         let best = best.ok_or_else(|| {
-            Fault::Failed(format!(
+            CommandError::Failed(format!(
                 "run {0} has no best yet\n  help: `archipel status {0}` shows why",
                 status.run
             ))

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::options::SpecFile;
 use crate::show::count;
 
@@ -14,12 +14,12 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let spec = self.spec.load(&context.registry)?;
         let (generation, search, finals) = (
             spec.generation_episodes(spec.evaluation.latest()),
             spec.most_episodes(),
-            archipel_coordinator::search::most_final_episodes(&spec),
+            archipel_search::most_final_episodes(&spec),
         );
         let mut document = spec.to_json();
         document["cost"] = json!({ "generation_episodes": generation, "search_episodes": search, "validation_episodes": finals });

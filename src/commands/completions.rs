@@ -4,7 +4,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use crate::console::write_out;
-use crate::fault::Fault;
+use crate::error::CommandError;
 
 #[derive(clap::Args)]
 pub struct Completions {
@@ -13,7 +13,7 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn execute(self) -> Result<(), Fault> {
+    pub fn execute(self) -> Result<(), CommandError> {
         // A user's own program has its own name.
         let program = std::env::args_os()
             .next()

@@ -7,19 +7,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Instant;
 
-use archipel_common::episode::{Cancel, Episode, Failure, Outcome};
-use archipel_common::limits;
-use archipel_common::problem::Method;
-use archipel_common::spec::Spec;
-use archipel_common::statistics::Summary;
 use archipel_coordinator::export::{Format, Rows};
+use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
+use archipel_core::limits;
+use archipel_core::problem::Method;
+use archipel_core::spec::Spec;
+use archipel_core::statistics::Summary;
 use archipel_worker::Player;
 use archipel_worker::evaluator::{Attempt, Offer};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::console::{Context, tell};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::options::Threads;
 use crate::show::{counted, duration, estimate, number};
 use crate::subject::Subject;
@@ -55,13 +55,13 @@ struct Score {
 }
 
 impl Eval {
-    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let spec = self.subject.load(&context.registry, false)?;
-        let (problem, genome) = (&spec.problem.problem, self.subject.genome(&spec)?);
+        let (problem, genome) = (&spec.problem, self.subject.genome(&spec)?);
         let usual =
-            if problem.noisy() && problem.program().is_none() { DEFAULT_EPISODES } else { 1 };
-        let episodes = self.episodes.or(problem.validation_cases()).unwrap_or(usual);
-        if let Some(cases) = problem.validation_cases().filter(|&cases| cases < episodes) {
+            if problem.domain.noisy && problem.program().is_none() { DEFAULT_EPISODES } else { 1 };
+        let episodes = self.episodes.or(problem.validation_cases).unwrap_or(usual);
+        if let Some(cases) = problem.validation_cases.filter(|&cases| cases < episodes) {
             tell(&format!(
                 "Note: the episodes repeat after {cases}, so the error will be too small."
             ));
@@ -72,8 +72,8 @@ impl Eval {
             130,
             Arc::new(true.into()),
         );
-        let offer = Offer::new(problem.clone(), &self.subject.folder());
-        let player = Player::new(problem.clone(), offer.as_slice()).map_err(Fault::Failed)?;
+        let offer = Offer::new(problem, &self.subject.folder());
+        let player = Player::new(problem, offer.as_slice()).map_err(CommandError::Failed)?;
         let slots = (self.threads.at_least_one()? / player.threads()).clamp(1, episodes);
         // Opened first, so that a bad path does not cost the episodes.
         let out = self.out.as_deref().map(open_keeping).transpose()?;
@@ -82,19 +82,18 @@ impl Eval {
         let outcomes = play_all(&player, &spec, &genome, episodes, slots).map_err(
             |(index, Failure { cause, log, .. })| {
                 let log: String = log.lines().map(|line| format!("\n  | {line}")).collect();
-                Fault::Failed(format!("episode {index} failed: {cause}{log}"))
+                CommandError::Failed(format!("episode {index} failed: {cause}{log}"))
             },
         )?;
         let seconds = began.elapsed().as_secs_f64();
         let Summary { score, violation, episodes, steps, metrics } = Summary::of(outcomes.iter());
         out.map(|file| list(file, &outcomes, &metrics, spec.seed)).transpose()?;
-        let details = if episodes == 1 {
-            problem.details(&genome, Episode::validation(spec.seed, 0))
-        } else {
-            Value::Null
-        };
+        let details = problem.replays.as_ref().filter(|_| episodes == 1);
+        let details = details.map_or(Value::Null, |replays| {
+            replays.details(&genome, Episode::validation(spec.seed, 0))
+        });
         let (mean, stderr, feasible, method) =
-            (score.mean, score.stderr, violation == 0.0, problem.method());
+            (score.mean, score.stderr, violation == 0.0, problem.method);
         let score = Score {
             mean,
             stderr,
@@ -107,7 +106,7 @@ impl Eval {
             violation,
             method,
         };
-        context.print(&score, || text(&score, problem.unit()))
+        context.print(&score, || text(&score, problem.unit))
     }
 }
 
@@ -159,10 +158,10 @@ fn play_all(
 }
 
 /// An old file keeps its contents until there are new ones.
-fn open_keeping(path: &Path) -> Result<File, Fault> {
+fn open_keeping(path: &Path) -> Result<File, CommandError> {
     let file = File::options().write(true).create(true).truncate(false).open(path);
     file.map_err(|error| {
-        Fault::input(
+        CommandError::input(
             format!("cannot write `{}`: {error}", path.display()),
             "check the path of --out",
         )
@@ -174,7 +173,7 @@ fn list(
     outcomes: &[Outcome],
     metrics: &BTreeMap<String, f64>,
     seed: u64,
-) -> Result<(), Fault> {
+) -> Result<(), CommandError> {
     // A pipe has no length to cut.
     _ = file.set_len(0);
     let own = ["episode", "seed", "score", "violation", "steps"];

@@ -4,7 +4,7 @@ use archipel_proto::{ExportFormat, ExportRunRequest, ExportTable};
 use clap::ValueEnum;
 
 use crate::console::{Context, write_out};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::Target;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ enum Table {
 }
 
 impl Export {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let format = if self.format == Format::Jsonl || context.json {
             ExportFormat::Jsonl
         } else {
@@ -55,7 +55,9 @@ impl Export {
             })
             .await;
         let (mut pieces, mut array) = (session.answer(reply)?, Array::default());
-        while let Some(piece) = pieces.message().await.map_err(|failure| session.fault(failure))? {
+        while let Some(piece) =
+            pieces.message().await.map_err(|failure| session.explain(failure))?
+        {
             write_out(&if context.json { array.extend(&piece.data) } else { piece.data })?;
         }
         if context.json { write_out(array.end()) } else { Ok(()) }

@@ -4,7 +4,7 @@ use archipel_proto::ExtendRunRequest;
 
 use super::resume::Resume;
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::read_status;
 
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Extend {
 }
 
 impl Extend {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let (mut session, signals) = self.resume.open(context)?;
         let reply = session
             .client

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use archipel_common::input::{Invalid, Node, Source};
+use archipel_core::input::{Invalid, Node, Source};
 use serde_json::{Map, json};
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::options::{parse_overrides, read_file};
 
 #[derive(clap::Args)]
@@ -22,10 +22,16 @@ pub struct Fit {
 }
 
 impl Fit {
-    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let unknown =
             || Invalid::unknown("problem", &self.problem, &context.registry.problem_names());
         let kind = context.registry.problem(&self.problem).ok_or_else(unknown)?;
+        let fit = kind.fit().ok_or_else(|| {
+            Invalid::new(
+                format!("`{}` has no model to fit", kind.name()),
+                "see `archipel problems`",
+            )
+        })?;
         let recordings = Source::decode(
             &self.recordings.display().to_string(),
             &read_file(&self.recordings, "the recordings")?,
@@ -37,7 +43,7 @@ impl Fit {
             .filter_map(|change| Some((change.inner_keys().join("."), change.value()?.clone())))
             .collect();
         let mut settings = Node::root(settings.into()).table()?;
-        let model = kind.fit(&recordings, &mut settings)?;
+        let model = fit(&recordings, &mut settings)?;
         settings.finish().map_err(|error| error.within("--set"))?;
         let document = Source::new("the model", &model).read_toml(|root| Ok(root.value))?;
         context.print(&json!(document), || model)

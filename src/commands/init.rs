@@ -1,9 +1,9 @@
 //! `archipel init`.
 
-use archipel_common::spec::Spec;
+use archipel_core::spec::Spec;
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::options::parse_overrides;
 
 #[derive(clap::Args)]
@@ -16,14 +16,18 @@ pub struct Init {
 }
 
 impl Init {
-    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let overrides: Vec<_> = parse_overrides(&self.changes)?
             .into_iter()
             .map(|change| change.defaulting_to_problem())
             .collect();
-        let spec = Spec::of_kind(&self.name, "", &overrides, &context.registry)?;
-        let title =
-            format!("# {}. Run this file with `archipel run FILE`.", spec.problem.kind.summary());
+        let spec = Spec::of_kind(
+            &self.name,
+            |kind| kind.example_settings(),
+            &overrides,
+            &context.registry,
+        )?;
+        let title = format!("# {}. Run this file with `archipel run FILE`.", spec.kind.summary());
         context.print(&spec.to_json(), || format!("{title}\n\n{}", spec.to_commented_toml()))
     }
 }

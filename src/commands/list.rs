@@ -3,7 +3,7 @@
 use archipel_proto::ListRunsRequest;
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::{Place, read_status};
 use crate::show;
 
@@ -14,14 +14,14 @@ pub struct List {
 }
 
 impl List {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut runs = Vec::new();
         if !self.place.is_empty() {
             let mut session = self.place.open(&context.registry)?;
             let reply = session.client.list_runs(ListRunsRequest {}).await;
             let mut stream = session.answer(reply)?;
             while let Some(message) =
-                stream.message().await.map_err(|failure| session.fault(failure))?
+                stream.message().await.map_err(|failure| session.explain(failure))?
             {
                 runs.push(read_status(message.run)?);
             }

@@ -28,12 +28,12 @@ mod workers;
 
 use std::process::ExitCode;
 
-use archipel_common::registry::Registry;
+use archipel_core::registry::Registry;
 use archipel_proto::Steering;
 use clap::{Parser, Subcommand};
 
 use crate::console::{Context, LogFormat, start_logs, tell, tell_error};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::Target;
 
 /// Island-model evolutionary search, on this machine or on a cluster
@@ -119,7 +119,7 @@ enum Command {
 }
 
 impl Command {
-    async fn execute(self, context: &Context) -> Result<(), Fault> {
+    async fn execute(self, context: &Context) -> Result<(), CommandError> {
         match self {
             Self::Run(command) => command.execute(context).await,
             Self::Serve(command) => command.execute(context).await,
@@ -161,12 +161,12 @@ pub fn main(registry: Registry) -> ExitCode {
             runtime.shutdown_background();
             ended
         }
-        Err(error) => Err(Fault::Failed(format!("cannot start: {error}"))),
+        Err(error) => Err(CommandError::Failed(format!("cannot start: {error}"))),
     };
     match &ended {
-        Err(Fault::Failed(message) | Fault::Input(message)) => tell_error(message),
-        Err(Fault::Interrupted(advice)) if !advice.is_empty() => tell(advice),
+        Err(CommandError::Failed(message) | CommandError::Input(message)) => tell_error(message),
+        Err(CommandError::Interrupted(advice)) if !advice.is_empty() => tell(advice),
         _ => {}
     }
-    ended.map_or_else(|fault| fault.exit_status().into(), |()| ExitCode::SUCCESS)
+    ended.map_or_else(|error| error.exit_status().into(), |()| ExitCode::SUCCESS)
 }

@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use archipel_common::view::Game;
+use archipel_core::view::Game;
 
 use crate::console::{Context, print_text, tell};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::subject::Subject;
 use crate::terminal;
 
@@ -27,23 +27,24 @@ pub struct Play {
 }
 
 impl Play {
-    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         if context.json {
-            return Err(Fault::input("a game is not a JSON document", "leave --json out"));
+            return Err(CommandError::input("a game is not a JSON document", "leave --json out"));
         }
         let spec = self.subject.load(&context.registry, true)?;
         let opponent = self.subject.given_genome(&spec)?;
         // With the spec's seed, every game would go as the last one did.
         let seed = self.subject.seed.or_else(|| getrandom::u64().ok()).unwrap_or(spec.seed);
-        let mut game = spec.problem.problem.game(opponent, seed).ok_or_else(|| {
-            Fault::input(
+        let game = spec.problem.games.as_ref().and_then(|games| games.game(opponent, seed));
+        let mut game = game.ok_or_else(|| {
+            CommandError::input(
                 format!("`{}` has no game for a person", self.subject.problem),
                 "score a genome with `archipel eval`, or watch one with `archipel replay`",
             )
         })?;
         let on_screen = terminal::can_draw() && io::stdin().is_terminal();
         if !on_screen && game.pace().is_some() {
-            return Err(Fault::input("this game needs a terminal", "run it without a pipe"));
+            return Err(CommandError::input("this game needs a terminal", "run it without a pipe"));
         }
         let save = self.save.as_deref().map(|path| Save::prepare(path, &*game)).transpose()?;
 
@@ -72,10 +73,10 @@ struct Save<'a> {
 
 impl<'a> Save<'a> {
     /// Tries the path, so that a bad one does not cost the game.
-    fn prepare(path: &'a Path, game: &dyn Game) -> Result<Self, Fault> {
+    fn prepare(path: &'a Path, game: &dyn Game) -> Result<Self, CommandError> {
         let unplayed = game
             .record()
-            .ok_or_else(|| Fault::input("this game cannot be saved", "leave --save out"))?;
+            .ok_or_else(|| CommandError::input("this game cannot be saved", "leave --save out"))?;
         let tried = match File::create_new(path) {
             Ok(_) => fs::remove_file(path),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
@@ -83,17 +84,19 @@ impl<'a> Save<'a> {
             }
             Err(error) => Err(error),
         };
-        tried
-            .map_err(|error| Fault::input(unwritable(path, &error), "check the path of --save"))?;
+        tried.map_err(|error| {
+            CommandError::input(unwritable(path, &error), "check the path of --save")
+        })?;
         Ok(Self { path, unplayed })
     }
 
-    fn finish(self, game: &dyn Game) -> Result<(), Fault> {
+    fn finish(self, game: &dyn Game) -> Result<(), CommandError> {
         let Some(record) = game.record().filter(|record| *record != self.unplayed) else {
             tell("Nothing was played, so nothing was saved.");
             return Ok(());
         };
-        fs::write(self.path, record).map_err(|error| Fault::Failed(unwritable(self.path, &error)))
+        fs::write(self.path, record)
+            .map_err(|error| CommandError::Failed(unwritable(self.path, &error)))
     }
 }
 

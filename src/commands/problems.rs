@@ -1,15 +1,15 @@
 //! `archipel problems`.
 
-use archipel_common::fitness::Goal;
-use archipel_common::input::Settings;
-use archipel_common::problem::Preset;
-use archipel_common::registry::Registry;
-use archipel_common::spec::Spec;
+use archipel_core::fitness::Goal;
+use archipel_core::input::Settings;
+use archipel_core::problem::Preset;
+use archipel_core::registry::Registry;
+use archipel_core::spec::Spec;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::show::{settings, table};
 
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ struct Description {
 }
 
 impl Problems {
-    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let registry = &context.registry;
         if let Some(name) = self.name {
             let description = describe(&name, registry)?;
@@ -52,25 +52,24 @@ impl Problems {
     }
 }
 
-fn describe(name: &str, registry: &Registry) -> Result<Description, Fault> {
-    let spec = Spec::of_kind(name, "", &[], registry)?;
-    let (kind, problem) = (&spec.problem.kind, &spec.problem.problem);
+fn describe(name: &str, registry: &Registry) -> Result<Description, CommandError> {
+    let spec = Spec::of_kind(name, |kind| kind.example_settings(), &[], registry)?;
+    let (kind, problem) = (&spec.kind, &spec.problem);
     Ok(Description {
         name: kind.name().into(),
         summary: kind.summary().into(),
-        goal: problem.goal(),
-        noisy: problem.noisy(),
-        unit: problem.unit().into(),
+        goal: problem.goal,
+        noisy: problem.domain.noisy,
+        unit: problem.unit.into(),
         settings: Settings(
-            spec.problem
-                .settings
+            spec.problem_settings
                 .0
                 .iter()
                 .filter(|setting| setting.key != "kind")
                 .cloned()
                 .collect(),
         ),
-        presets: problem.presets(),
+        presets: problem.presets.iter().flat_map(|known| known.presets()).collect(),
         defaults: spec.to_json(),
     })
 }

@@ -4,10 +4,10 @@ use archipel_proto::RemoveRunRequest;
 use serde_json::json;
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::Target;
 
-pub async fn execute(Target { run, place }: Target, context: &Context) -> Result<(), Fault> {
+pub async fn execute(Target { run, place }: Target, context: &Context) -> Result<(), CommandError> {
     let mut session = place.open(&context.registry)?;
     let reply = session.client.remove_run(RemoveRunRequest { id: run.clone() }).await;
     session.answer(reply)?;

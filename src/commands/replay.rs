@@ -3,12 +3,12 @@
 use std::io;
 use std::path::PathBuf;
 
-use archipel_common::episode::Episode;
-use archipel_common::limits;
 use archipel_coordinator::web;
+use archipel_core::episode::Episode;
+use archipel_core::limits;
 
 use crate::console::{Context, print_json};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::subject::Subject;
 use crate::terminal;
 
@@ -36,12 +36,14 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let spec = self.subject.load(&context.registry, false)?;
         let genome = self.subject.genome(&spec)?;
         let episode = Episode::validation(spec.seed, self.episode);
-        let replay = spec.problem.problem.replay(&genome, episode).ok_or_else(|| {
-            Fault::input(
+        let replay =
+            spec.problem.replays.as_ref().and_then(|replays| replays.replay(&genome, episode));
+        let replay = replay.ok_or_else(|| {
+            CommandError::input(
                 format!("`{}` has no replay", self.subject.problem),
                 "`archipel eval` with `--episodes 1` gives an episode's figures",
             )

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use archipel_proto::ReportRunsRequest;
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::Place;
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut session = self.place.open(&context.registry)?;
         let reply = session.client.report_runs(ReportRunsRequest { ids: self.runs }).await;
         context.write_page(&self.out, &session.answer(reply)?.html)

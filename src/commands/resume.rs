@@ -4,7 +4,7 @@ use archipel_coordinator::status::{State, Status};
 use archipel_proto::{SteerRunRequest, Steering};
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::options::Compute;
 use crate::session::{Link, Session, Target, read_status};
@@ -23,7 +23,7 @@ pub struct Resume {
 }
 
 impl Resume {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let (mut session, signals) = self.open(context)?;
         let reply = session
             .client
@@ -37,7 +37,7 @@ impl Resume {
     }
 
     /// Signals are caught before a run can start here, and not before a call that might hang.
-    pub fn open(&self, context: &Context) -> Result<(Session, Option<Signals>), Fault> {
+    pub fn open(&self, context: &Context) -> Result<(Session, Option<Signals>), CommandError> {
         let session = self.target.open_to_compute(&self.compute, true, &context.registry)?;
         let signals = matches!(session.link, Link::Local(_)).then(Signals::catch).transpose()?;
         Ok((session, signals))
@@ -49,7 +49,7 @@ impl Resume {
         signals: Option<Signals>,
         status: Status,
         context: &Context,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), CommandError> {
         let is_driving = match &session.link {
             Link::Local(local) => {
                 local.coordinator.owns(status.run.parse()?) || status.state != State::Running

@@ -1,14 +1,14 @@
 //! `archipel run`: a coordinator and a worker in one process.
 
-use archipel_common::spec::{Spec, folder_of};
 use archipel_coordinator::Coordinator;
 use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::service::{Options, Order};
 use archipel_coordinator::store::{Intent, Origin};
+use archipel_core::spec::{Spec, folder_of};
 use archipel_worker::evaluator::Offer;
 
 use crate::console::{Context, tell};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::network::Network;
 use crate::options::{Repeat, SpecFile, StoreFolder, Threads};
@@ -33,12 +33,12 @@ pub struct Run {
 }
 
 impl Run {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let specs = self.spec.load_repeated(&self.repeat, &context.registry)?;
-        let (plan, is_alone) = (self.network.plan(false)?, self.network.listen.is_none());
+        let (listeners, is_alone) = (self.network.check(false)?, self.network.listen.is_none());
         let threads = if is_alone { self.threads.at_least_one()? } else { self.threads.or_cores() };
         let folder = folder_of(&self.spec.path);
-        let offers = Offer::new(specs[0].problem.problem.clone(), folder).into_iter().collect();
+        let offers = Offer::new(&specs[0].problem, folder).into_iter().collect();
 
         let signals = Signals::catch()?;
         let options = Options {
@@ -48,13 +48,13 @@ impl Run {
             is_alone,
         };
         let mut local = Local::open(options, &context.registry)?;
-        plan.listen(&local.coordinator)?;
+        listeners.listen(&local.coordinator)?;
         local.compute(threads, offers)?;
         let origin = Origin { request_key: None, folder: folder.canonicalize().ok() };
         let runs = specs
             .into_iter()
             .map(|spec| Ok(self.start(spec, &origin, &local.coordinator)?.to_string()));
-        let runs = runs.collect::<Result<_, Fault>>()?;
+        let runs = runs.collect::<Result<_, CommandError>>()?;
         let is_list = self.repeat.repeat.is_some();
         Follow { session: Session::local(local), signals, runs, is_list, is_driving: true }
             .until_the_end(context)
@@ -66,7 +66,7 @@ impl Run {
         spec: Spec,
         origin: &Origin,
         coordinator: &Coordinator,
-    ) -> Result<RunId, Fault> {
+    ) -> Result<RunId, CommandError> {
         let unfinished =
             if self.resume { coordinator.read(|store| store.unfinished(&spec))? } else { None };
         let Some(run) = unfinished else {
@@ -78,7 +78,7 @@ impl Run {
             return Ok(coordinator.submit(spec, origin)?);
         };
         if coordinator.read(|store| Ok(store.is_claimed(run)))? {
-            return Err(Fault::Failed(format!(
+            return Err(CommandError::Failed(format!(
                 "another process is computing run {run}\n  help: follow it with `archipel watch {run}`"
             )));
         }

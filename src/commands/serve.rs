@@ -4,7 +4,7 @@ use archipel_coordinator::service::Options;
 use archipel_coordinator::store::Intent;
 
 use crate::console::{Context, print_json};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::network::Network;
 use crate::options::{Compute, StoreFolder};
 use crate::session::Local;
@@ -21,11 +21,12 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
-        let (plan, offers) = (self.network.plan(true)?, self.compute.offers(&context.registry)?);
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
+        let (listeners, offers) =
+            (self.network.check(true)?, self.compute.offers(&context.registry)?);
         let threads = self.compute.threads.asked.unwrap_or(0);
         if threads == 0 && !offers.is_empty() {
-            return Err(Fault::input(
+            return Err(CommandError::input(
                 "without compute threads an --offer does nothing",
                 "add --threads N, or offer it on a worker",
             ));
@@ -38,7 +39,7 @@ impl Serve {
             is_alone: false,
         };
         let mut local = Local::open(options, &context.registry)?;
-        let addresses = plan.listen(&local.coordinator)?;
+        let addresses = listeners.listen(&local.coordinator)?;
         local.compute(threads, offers)?;
         if context.json {
             print_json(&addresses)?;

@@ -1,10 +1,10 @@
 //! `archipel status`.
 
-use archipel_common::input::Source;
+use archipel_core::input::Source;
 use archipel_proto::GetRunRequest;
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::{Target, read_status};
 use crate::show;
 
@@ -18,7 +18,7 @@ pub struct Status {
 }
 
 impl Status {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut session = self.target.place.open(&context.registry)?;
         let reply = session.client.get_run(GetRunRequest { id: self.target.run }).await;
         let found = session.answer(reply)?;

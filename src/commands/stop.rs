@@ -3,11 +3,15 @@
 use archipel_proto::{SteerRunRequest, Steering};
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::session::{Target, read_status};
 use crate::show::count;
 
-pub async fn execute(target: Target, steering: Steering, context: &Context) -> Result<(), Fault> {
+pub async fn execute(
+    target: Target,
+    steering: Steering,
+    context: &Context,
+) -> Result<(), CommandError> {
     let mut session = target.place.open(&context.registry)?;
     let reply = session
         .client

@@ -3,14 +3,14 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use archipel_common::spec::Spec;
 use archipel_coordinator::engine::files;
 use archipel_coordinator::status::Status;
+use archipel_core::spec::Spec;
 use archipel_proto::SubmitRequest;
 use archipel_worker::dial::{Backoff, never_connected};
 
 use crate::console::{Context, tell};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::options::{Remote, Repeat, SpecFile};
 use crate::session::{Session, read_status};
@@ -40,7 +40,7 @@ pub struct Submit {
 }
 
 impl Submit {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let specs = self.spec.load_repeated(&self.repeat, &context.registry)?;
         let mut session = Session::remote(self.remote.dialer()?);
         let is_patient = self.wait && self.key.is_some();
@@ -86,7 +86,7 @@ async fn send(
     spec: &Spec,
     request_key: String,
     is_patient: bool,
-) -> Result<Status, Fault> {
+) -> Result<Status, CommandError> {
     let request = SubmitRequest {
         spec: spec.to_toml(),
         files: Some(files(spec)),
@@ -105,7 +105,7 @@ async fn send(
             patience = PATIENCE;
         }
         if !is_outage || began.elapsed() > patience {
-            return Err(session.fault(failure));
+            return Err(session.explain(failure));
         }
         backoff.wait().await;
     }

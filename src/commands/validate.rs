@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use archipel_common::limits;
 use archipel_coordinator::dispatch::NO_WORKER;
+use archipel_core::limits;
 use archipel_proto::{ListWorkersRequest, ValidateRunRequest};
 
 use crate::console::{Context, tell};
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::options::Compute;
 use crate::session::{Client, Target, read_status};
 use crate::show;
@@ -27,7 +27,7 @@ pub struct Validate {
 }
 
 impl Validate {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut session = self.target.open_to_compute(&self.compute, false, &context.registry)?;
         let run = session.status(&self.target.run).await?;
         let mut signals = Signals::catch()?;
@@ -36,7 +36,7 @@ impl Validate {
         let reply = tokio::select! {
             reply = session.client.validate_run(ValidateRunRequest { id: run.run, episodes: self.episodes.unwrap_or(0) }) => reply,
             never = explain_waits(onlooker) => match never {},
-            _ = signals.next() => return Err(Fault::Interrupted(String::new())),
+            _ = signals.next() => return Err(CommandError::Interrupted(String::new())),
         };
         let status = read_status(session.answer(reply)?.run)?;
         context.print(&status, || show::run(&status))

@@ -1,12 +1,12 @@
 //! `archipel watch`.
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::session::Target;
 use crate::signals::Signals;
 
-pub async fn execute(target: Target, context: &Context) -> Result<(), Fault> {
+pub async fn execute(target: Target, context: &Context) -> Result<(), CommandError> {
     let mut session = target.place.open(&context.registry)?;
     // Following waits out any outage, so a wrong address has to be caught first.
     let runs = vec![session.status(&target.run).await?.run];

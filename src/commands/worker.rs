@@ -3,7 +3,7 @@
 use archipel_worker::{Abilities, Pool, work_for};
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::options::{Compute, Remote};
 use crate::signals::Signals;
 
@@ -19,7 +19,7 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let (dialer, threads) = (self.remote.dialer()?, self.compute.threads.at_least_one()?);
         let abilities = Abilities {
             registry: context.registry.clone(),
@@ -37,7 +37,7 @@ impl Worker {
         let shutdown = async { ending = signals.next().await };
         work_for(&dialer, &name, Pool::new(threads, abilities), shutdown)
             .await
-            .map_err(|refused| Fault::Failed(refused.to_string()))?;
+            .map_err(|refused| CommandError::Failed(refused.to_string()))?;
         ending
     }
 }

@@ -4,7 +4,7 @@ use archipel_coordinator::dispatch::WorkerView;
 use archipel_proto::ListWorkersRequest;
 
 use crate::console::Context;
-use crate::fault::Fault;
+use crate::error::CommandError;
 use crate::options::Remote;
 use crate::session::Session;
 use crate::show::{count, duration, table};
@@ -16,7 +16,7 @@ pub struct Workers {
 }
 
 impl Workers {
-    pub async fn execute(self, context: &Context) -> Result<(), Fault> {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut session = Session::remote(self.remote.dialer()?);
         let reply = session.client.list_workers(ListWorkersRequest {}).await;
         let workers: Vec<WorkerView> =

@@ -4,16 +4,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::sync::{Arc, LazyLock};
 
-use archipel_common::algorithms::defaults::frugal;
-use archipel_common::episode::{Cancel, Episode, Failure, Outcome};
-use archipel_common::fitness::Goal;
-use archipel_common::genome::Genome;
-use archipel_common::input::{Files, Invalid, Node, Table};
-use archipel_common::parameters::Parameters;
-use archipel_common::problem::{Problem, ProblemKind};
-use archipel_common::random::derive;
-use archipel_common::space::Space;
-use serde_json::{Map, Value};
+use archipel_core::domain::Domain;
+use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
+use archipel_core::input::{Files, Invalid, Node, Table};
+use archipel_core::parameters::Parameters;
+use archipel_core::problem::{Problem, ProblemKind, Scorer, Simulator};
+use archipel_core::random::derive;
+use serde_json::{Map, Value, json};
 
 use super::Candidate;
 
@@ -35,7 +32,7 @@ impl ProblemKind for Kind {
         self.0.version().unwrap_or_else(|| *BUILD)
     }
 
-    fn build(&self, settings: &mut Table, _: &Files) -> Result<Box<dyn Problem>, Invalid> {
+    fn build(&self, settings: &mut Table, _: &Files) -> Result<Problem, Invalid> {
         let origin = format!("`parameters` of the problem `{}`, in Rust", self.name());
         let mut all = self.declarations().map_err(|error| error.within(&origin))?;
         let declared = Parameters::read(&Node::root(all.clone().into()));
@@ -55,11 +52,15 @@ impl ProblemKind for Kind {
             return Err(given.invalid(message, "change only `min`, `max`, `log` and `spread`"));
         }
         settings.resolve(given.value);
-        Ok(Box::new(Adapted { problem: self.0.clone(), parameters }))
+        let domain = Domain::new(parameters.space().clone(), self.0.noisy());
+        let parameters = Arc::new(parameters);
+        let simulator =
+            Arc::new(Adapted { problem: self.0.clone(), parameters: parameters.clone() });
+        Ok(Problem::new(domain, self.0.goal(), Scorer::Simulator(simulator), parameters))
     }
 
-    fn probes(&self) -> &[&str] {
-        if self.0.probe() { &[""] } else { &[] }
+    fn probes(&self) -> Vec<Value> {
+        if self.0.probe() { vec![json!({})] } else { Vec::new() }
     }
 }
 
@@ -98,45 +99,13 @@ fn hash_executable() -> io::Result<u32> {
 
 struct Adapted {
     problem: Arc<dyn super::Problem>,
-    parameters: Parameters,
+    parameters: Arc<Parameters>,
 }
 
-impl Problem for Adapted {
-    fn space(&self) -> &Space {
-        self.parameters.space()
-    }
-
-    fn goal(&self) -> Goal {
-        self.problem.goal()
-    }
-
-    fn noisy(&self) -> bool {
-        self.problem.noisy()
-    }
-
-    fn search_defaults(&self) -> String {
-        frugal(self.space(), self.noisy())
-    }
-
+impl Simulator for Adapted {
     fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
         let candidate = Candidate { parameters: &self.parameters, genes };
         let played = self.problem.play(&candidate, &super::Episode { episode, cancel });
         played.map_err(|error| Failure::new(error.to_string()))
-    }
-
-    fn write_genome(&self, genes: &[f64]) -> Value {
-        self.parameters.write_genome(genes)
-    }
-
-    fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
-        self.parameters.read_genome(genome)
-    }
-
-    fn start_from(&self, genome: &Genome) -> Result<Genome, Invalid> {
-        self.parameters.start_from(genome)
-    }
-
-    fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
-        self.parameters.columns(genes)
     }
 }

@@ -1,7 +1,8 @@
 use std::fmt;
 
-use archipel_common::parameters::{Parameter, Parameters};
-use archipel_common::space::{Block, Gene};
+use archipel_core::parameters::{Parameter, Parameters};
+use archipel_core::problem::Notation;
+use archipel_core::space::{Block, Gene};
 
 /// A value for each [`Parameter`](crate::Parameter), read by name.
 ///

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use archipel_common::registry::Registry;
 use archipel_coordinator::Coordinator;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::Intent;
+use archipel_core::registry::Registry;
 use archipel_worker::evaluator::Offer;
 use archipel_worker::{Abilities, Pool, Refused};
 
-use crate::fault::Fault;
+use crate::error::CommandError;
 
 /// How long a simulator that ignores a cancellation may keep us from leaving.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -21,7 +21,7 @@ pub struct Local {
 }
 
 impl Local {
-    pub fn open(options: Options, registry: &Registry) -> Result<Self, Fault> {
+    pub fn open(options: Options, registry: &Registry) -> Result<Self, CommandError> {
         let is_server = options.intent == Intent::Serve;
         Ok(Self {
             coordinator: Coordinator::open(options, registry.clone())?,
@@ -31,7 +31,7 @@ impl Local {
     }
 
     /// Adds the worker. It speaks the same protocol as any other, only without encoding it.
-    pub fn compute(&mut self, threads: u32, offers: Vec<Offer>) -> Result<(), Fault> {
+    pub fn compute(&mut self, threads: u32, offers: Vec<Offer>) -> Result<(), CommandError> {
         if threads == 0 {
             return Ok(());
         }
@@ -45,13 +45,13 @@ impl Local {
             false,
             Box::new(move |message| inlet.handle(message)),
         );
-        let connection = connection.map_err(Fault::Failed)?;
+        let connection = connection.map_err(CommandError::Failed)?;
         pool.start(Box::new(move |message| connection.receive(message)))
-            .map_err(|error| Fault::Failed(Refused::from(error).to_string()))
+            .map_err(|error| CommandError::Failed(Refused::from(error).to_string()))
     }
 
     /// Stops computing and saves. A server's runs go on at its next start, and others wait for `resume`.
-    pub fn close(&mut self) -> Result<(), Fault> {
+    pub fn close(&mut self) -> Result<(), CommandError> {
         if self.coordinator.is_closed() {
             return Ok(());
         }

@@ -3,24 +3,23 @@
 mod local;
 mod transport;
 
-use archipel_common::registry::Registry;
 use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::status::Status;
 use archipel_coordinator::store::{Intent, Store};
 use archipel_coordinator::{Error, api};
+use archipel_core::registry::Registry;
 use archipel_proto::run_service_client::RunServiceClient;
 use archipel_proto::{GetRunRequest, Run};
 use archipel_worker::dial::{Credentials, Dialer, is_transient};
 use archipel_worker::evaluator::{Offer, choose};
 use clap::Args;
-use tonic::service::interceptor::InterceptedService;
-
 pub use local::Local;
-
-use crate::fault::Fault;
-use crate::options::{Compute, Remote, StoreFolder};
+use tonic::service::interceptor::InterceptedService;
 use transport::Transport;
+
+use crate::error::CommandError;
+use crate::options::{Compute, Remote, StoreFolder};
 
 /// Where the runs are.
 #[derive(Args)]
@@ -44,7 +43,7 @@ impl Place {
         !self.is_remote() && !Store::exists(&self.store.path())
     }
 
-    pub fn open(&self, registry: &Registry) -> Result<Session, Fault> {
+    pub fn open(&self, registry: &Registry) -> Result<Session, CommandError> {
         if self.is_remote() {
             return Ok(Session::remote(self.remote.dialer()?));
         }
@@ -75,7 +74,7 @@ impl Target {
         compute: &Compute,
         may_delegate: bool,
         registry: &Registry,
-    ) -> Result<Session, Fault> {
+    ) -> Result<Session, CommandError> {
         let mut session = self.place.open(registry)?;
         if let Link::Local(local) = &mut session.link {
             let (run, coordinator): (RunId, _) = (self.run.parse()?, &local.coordinator);
@@ -83,13 +82,10 @@ impl Target {
             // Only a command that was started on this machine is offered again by itself.
             let folder =
                 coordinator.read(|store| store.spec_folder(run))?.filter(|_| offers.is_empty());
-            offers.extend(
-                folder.and_then(|folder| Offer::new(spec.problem.problem.clone(), &folder)),
-            );
+            offers.extend(folder.and_then(|folder| Offer::new(&spec.problem, &folder)));
             let is_computed_elsewhere =
                 may_delegate && coordinator.read(|store| Ok(store.is_claimed(run)))?;
-            if let Some(program) = spec.problem.problem.program().filter(|_| !is_computed_elsewhere)
-            {
+            if let Some(program) = spec.problem.program().filter(|_| !is_computed_elsewhere) {
                 let unfit = |reason| {
                     Error::Refused(format!(
                         "run {run} cannot be computed here: {reason}\n  help: add --offer SPEC to this command"
@@ -141,14 +137,17 @@ impl Session {
         }
     }
 
-    /// The answer to a call, or a fault that names the coordinator if it could not be reached.
-    pub fn answer<T>(&self, reply: Result<tonic::Response<T>, tonic::Status>) -> Result<T, Fault> {
-        reply.map(tonic::Response::into_inner).map_err(|status| self.fault(status))
+    /// The answer to a call, or an error that names the coordinator if it could not be reached.
+    pub fn answer<T>(
+        &self,
+        reply: Result<tonic::Response<T>, tonic::Status>,
+    ) -> Result<T, CommandError> {
+        reply.map(tonic::Response::into_inner).map_err(|status| self.explain(status))
     }
 
-    pub fn fault(&self, status: tonic::Status) -> Fault {
+    pub fn explain(&self, status: tonic::Status) -> CommandError {
         match self.outage(&status) {
-            Some(outage) => Fault::Failed(format!(
+            Some(outage) => CommandError::Failed(format!(
                 "{outage}\n  help: start one with `archipel serve`, or check --coordinator and --tls-ca"
             )),
             None => status.into(),
@@ -163,7 +162,7 @@ impl Session {
         }
     }
 
-    pub async fn status(&mut self, run: &str) -> Result<Status, Fault> {
+    pub async fn status(&mut self, run: &str) -> Result<Status, CommandError> {
         let reply = self.client.get_run(GetRunRequest { id: run.into() }).await;
         read_status(self.answer(reply)?.run)
     }
@@ -184,9 +183,9 @@ impl Session {
     }
 }
 
-pub fn read_status(run: Option<Run>) -> Result<Status, Fault> {
+pub fn read_status(run: Option<Run>) -> Result<Status, CommandError> {
     let unreadable = |error| {
-        Fault::Failed(format!(
+        CommandError::Failed(format!(
             "cannot read the coordinator's answer: {error}\n  help: use the same release as it does"
         ))
     };

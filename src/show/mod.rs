@@ -3,14 +3,12 @@
 mod progress;
 mod run;
 
+pub use archipel_core::figures::{count, counted, duration, estimate, number, shortened};
+use archipel_core::input::{Settings, printable};
 use comfy_table::{Table, presets};
-use serde_json::Value;
-
-use archipel_common::input::{Settings, printable};
-
-pub use archipel_common::figures::{count, counted, duration, estimate, number, shortened};
 pub use progress::Progress;
 pub use run::{genome_table, run, runs};
+use serde_json::Value;
 
 /// Columns without rules. An empty header is left out.
 pub fn table<Row: IntoIterator<Item = String>>(

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use archipel_common::input::printable;
 use archipel_coordinator::status::{State, Status};
+use archipel_core::input::printable;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::run::score;

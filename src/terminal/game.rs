@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Instant;
 
-use archipel_common::view::{Game, Key};
+use archipel_core::view::{Game, Key};
 use crossterm::event::KeyCode;
 
 use super::events::{Event, Events};
@@ -11,7 +11,7 @@ use super::layout::Scene;
 use super::screen::with_screen;
 use super::{Ending, fault};
 use crate::console::print_text;
-use crate::fault::Fault;
+use crate::error::CommandError;
 
 /// Plays until the person leaves. A finished game stays in sight until then.
 pub fn play(game: &mut dyn Game) -> io::Result<Ending> {
@@ -57,7 +57,7 @@ fn key(code: KeyCode) -> Option<Key> {
 }
 
 /// Answers each line of standard input with a line, at once, until the game or the input ends.
-pub fn play_lines(game: &mut dyn Game) -> Result<Ending, Fault> {
+pub fn play_lines(game: &mut dyn Game) -> Result<Ending, CommandError> {
     let (events, mut number) = (Events::lines().map_err(fault)?, 0u64);
     while !game.is_over() {
         let line = match events.next(None).map_err(fault)? {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use archipel_common::view::{Frame, Tile};
+use archipel_core::view::{Frame, Tile};
 
 use super::text::{Line, legend_lines};
 
@@ -92,7 +92,7 @@ fn follow(hidden: &mut usize, focus: Option<usize>, shown: usize, total: usize) 
 
 #[cfg(test)]
 mod tests {
-    use archipel_common::view::Color;
+    use archipel_core::view::Color;
 
     use super::*;
 

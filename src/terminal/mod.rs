@@ -1,5 +1,5 @@
 //! Replays and games in a terminal, and as plain text where there is none. Nothing here knows a
-//! problem: it all comes through [`archipel_common::view`].
+//! problem: it all comes through [`archipel_core::view`].
 
 mod events;
 mod game;
@@ -13,7 +13,7 @@ use std::io::{self, IsTerminal};
 pub use game::{play, play_lines};
 pub use replay::{animate, frames_document, print_frames};
 
-use crate::fault::Fault;
+use crate::error::CommandError;
 
 /// How a replay or a game came to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,19 +25,19 @@ pub enum Ending {
 }
 
 impl Ending {
-    pub fn into_result(self) -> Result<(), Fault> {
+    pub fn into_result(self) -> Result<(), CommandError> {
         match self {
             Self::Done => Ok(()),
-            Self::Interrupted => Err(Fault::Interrupted(String::new())),
+            Self::Interrupted => Err(CommandError::Interrupted(String::new())),
         }
     }
 }
 
 /// How a command ends when its terminal or its pipes fail.
-pub fn fault(error: io::Error) -> Fault {
+pub fn fault(error: io::Error) -> CommandError {
     match error.kind() {
-        io::ErrorKind::BrokenPipe => Fault::Unread,
-        _ => Fault::Failed(format!("cannot read the input or write the output: {error}")),
+        io::ErrorKind::BrokenPipe => CommandError::Unread,
+        _ => CommandError::Failed(format!("cannot read the input or write the output: {error}")),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use archipel_common::view::{Frame, Replay};
+use archipel_core::view::{Frame, Replay};
 use crossterm::event::KeyCode;
 use serde_json::{Value, json};
 

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use archipel_common::input::printable;
-use archipel_common::view::{Color, Tile};
+use archipel_core::input::printable;
+use archipel_core::view::{Color, Tile};
 use unicode_width::UnicodeWidthChar;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

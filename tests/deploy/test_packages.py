@@ -128,7 +128,7 @@ class Packages(unittest.TestCase):
 
     def test_cargo_install_from_git(self) -> None:
         # Cargo would take the workspace's build for the git checkout's, and the other way round.
-        parts = ["", "-common", "-coordinator", "-proto", "-worker"]
+        parts = ["", "-coordinator", "-core", "-games", "-proto", "-search", "-worker"]
         clean = ["clean", "--release", *(f"--package=archipel{part}" for part in parts)]
         cargo(*clean, cwd=ROOT)
         self.addCleanup(cargo, *clean, cwd=ROOT)

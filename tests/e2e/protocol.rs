@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use archipel_common::registry::Registry;
 use archipel_proto::work_request::Message;
 use archipel_proto::work_service_client::WorkServiceClient;
 use archipel_proto::{Hello, Report, Span, WorkRequest};
@@ -30,7 +29,13 @@ impl Forger {
     ) -> Result<Self, tonic::Status> {
         let (runtime, pool) = (
             Runtime::new().unwrap(),
-            Pool::new(1, Abilities { registry: Registry::builtin(), offers: Vec::new() }),
+            Pool::new(
+                1,
+                Abilities {
+                    registry: archipel_games::register(archipel_search::registry()),
+                    offers: Vec::new(),
+                },
+            ),
         );
         let (outbox, outbound) = tokio::sync::mpsc::unbounded_channel();
         let send = move |message| _ = outbox.send(WorkRequest { message: Some(message) });

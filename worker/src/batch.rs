@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use archipel_common::episode::{Cancel, Episode, Failure, Outcome};
-use archipel_common::genome::unpack;
+use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
+use archipel_core::genome::unpack;
 use archipel_proto::{self as proto, Batch, Report};
 
 use crate::Player;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use archipel_common::episode::{Episode, Failure, Outcome, catch_panic};
-use archipel_common::input::{Bundle, Files, Source};
-use archipel_common::problem::Problem;
-use archipel_common::registry::{Registry, fingerprint};
-use archipel_common::spec::ProblemSpec;
+use archipel_core::episode::{Episode, Failure, Outcome, catch_panic};
+use archipel_core::input::{Bundle, Files, Source};
+use archipel_core::problem::{Problem, Scorer, Simulator, fingerprint};
+use archipel_core::registry::Registry;
+use archipel_core::spec::ProblemSpec;
 use archipel_proto::{self as proto, Open, Verdict};
 
 use crate::evaluator::{self, Attempt, Evaluator, Offer};
@@ -34,7 +34,7 @@ impl Abilities {
                 fingerprint: fingerprint(&*kind),
                 refusal: String::new(),
             };
-            Ok((Some(Player::new(problem, &self.offers)?), verdict))
+            Ok((Some(Player::new(&problem, &self.offers)?), verdict))
         };
         let built = catch_panic(build)
             .unwrap_or_else(|panic| Err(format!("the simulator panicked: {panic}")));
@@ -44,26 +44,28 @@ impl Abilities {
     }
 }
 
-pub struct Player {
-    problem: Arc<dyn Problem>,
-    evaluator: Option<Evaluator>,
+pub enum Player {
+    Simulator(Arc<dyn Simulator>),
+    Program(Box<Evaluator>),
 }
 
 impl Player {
     /// `Err` says why none of the offers fits the problem's program.
-    pub fn new(problem: Arc<dyn Problem>, offers: &[Offer]) -> Result<Self, String> {
-        let evaluator =
-            problem.program().map(|program| evaluator::choose(offers, program)).transpose()?;
-        Ok(Self { problem, evaluator })
+    pub fn new(problem: &Problem, offers: &[Offer]) -> Result<Self, String> {
+        Ok(match &problem.scorer {
+            Scorer::Simulator(simulator) => Self::Simulator(simulator.clone()),
+            Scorer::Program(program) => Self::Program(evaluator::choose(offers, program)?.into()),
+        })
     }
 
     /// How many of a worker's threads one episode takes.
     pub fn threads(&self) -> u32 {
-        self.problem.program().map_or(1, |program| program.threads)
+        self.evaluator().map_or(1, |evaluator| evaluator.threads)
     }
 
     pub(crate) fn evaluator(&self) -> Option<&Evaluator> {
-        self.evaluator.as_ref()
+        let Self::Program(evaluator) = self else { return None };
+        Some(evaluator)
     }
 
     /// A panic, or a number that cannot be ranked, is a failure.
@@ -74,9 +76,9 @@ impl Player {
         episode: Episode,
         attempt: &Attempt,
     ) -> Result<Outcome, Failure> {
-        let played = catch_panic(|| match &self.evaluator {
-            Some(evaluator) => evaluator.play(genes, episode, attempt),
-            None => self.problem.play(genes, episode, attempt.cancel),
+        let played = catch_panic(|| match self {
+            Self::Program(evaluator) => evaluator.play(genes, episode, attempt),
+            Self::Simulator(simulator) => simulator.play(genes, episode, attempt.cancel),
         });
         let outcome =
             played.map_err(|panic| Failure::new(format!("the simulator panicked: {panic}")))??;

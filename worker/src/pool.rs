@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use archipel_common::episode::Cancel;
+use archipel_core::episode::Cancel;
 use archipel_proto::work_request::Message as Outgoing;
 use archipel_proto::work_response::Message as Incoming;
 use archipel_proto::{Batch, Hello, Hint, Open, PROTOCOL, RELEASE, Span, Verdict};

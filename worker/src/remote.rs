@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_common::limits::MESSAGE_BYTES;
+use archipel_core::limits::MESSAGE_BYTES;
 use archipel_proto::work_request::Message as Outgoing;
 use archipel_proto::work_response::Message as Incoming;
 use archipel_proto::work_service_client::WorkServiceClient;

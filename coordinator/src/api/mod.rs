@@ -6,7 +6,7 @@ mod worker_view;
 
 use std::time::Duration;
 
-use archipel_common::limits::MESSAGE_BYTES;
+use archipel_core::limits::MESSAGE_BYTES;
 use archipel_proto::run_service_server::RunServiceServer;
 use archipel_proto::work_service_server::WorkServiceServer;
 use tokio::net::TcpListener;

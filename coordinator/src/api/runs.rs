@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use archipel_common::input::{Bundle, Files, Source};
-use archipel_common::limits;
-use archipel_common::spec::{Override, Spec};
+use archipel_core::input::{Bundle, Files, Source};
+use archipel_core::limits;
+use archipel_core::spec::{Override, Spec};
 use archipel_proto::run_service_server::RunService;
 use archipel_proto::{self as proto, ExportFormat, ExportTable, RunState, Steering};
 use tokio::sync::mpsc;

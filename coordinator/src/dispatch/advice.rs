@@ -126,7 +126,7 @@ impl Dispatch {
     }
 
     /// Whether there are workers, and none of them will ever play this run.
-    pub fn is_shunned(&self, run: RunId) -> bool {
+    pub fn is_refused_by_all(&self, run: RunId) -> bool {
         !self.workers.is_empty()
             && self.workers.values().all(|worker| {
                 worker

@@ -1,8 +1,9 @@
 //! How large a batch should be.
 
+use archipel_search::Round;
+
 use super::queue::Queue;
 use super::worker::Standing;
-use crate::search::Round;
 
 /// Keeps a message near a megabyte, unless one genome alone is larger.
 const MOST_GENES: usize = 128 * 1024;

@@ -9,13 +9,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_common::episode::{Episode, Failure};
-use archipel_common::genome::Genome;
+use archipel_core::episode::{Episode, Failure};
+use archipel_core::genome::Genome;
+use archipel_search::{Lane, Opening, Played, Round};
 use serde::{Deserialize, Serialize};
 
 use super::worker::{Admission, Lease, Standing};
 use super::{Dispatch, RunId, Span, WorkerId};
-use crate::search::{Lane, Opening, Played, Round};
 
 /// The failures in a row that count from a worker, before it has to prove itself again.
 const TRUST: u32 = 4;
@@ -28,9 +28,9 @@ const EARLY_PATIENCE: Duration = Duration::from_secs(4);
 
 /// An episode that a worker has completed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Witness {
-    genome: Genome,
-    episode: Episode,
+pub struct KnownGoodEpisode {
+    pub genome: Genome,
+    pub episode: Episode,
 }
 
 pub struct Faults {
@@ -38,7 +38,7 @@ pub struct Faults {
     pub count: u64,
     /// Trials under way.
     pub trials: usize,
-    witness: Option<Witness>,
+    witness: Option<KnownGoodEpisode>,
     timeout: Option<Duration>,
     /// Slots that have failed once.
     retries: VecDeque<Span>,
@@ -49,7 +49,7 @@ pub struct Faults {
 }
 
 impl Faults {
-    pub fn new(witness: Option<Witness>) -> Self {
+    pub fn new(witness: Option<KnownGoodEpisode>) -> Self {
         Self {
             count: 0,
             trials: 0,
@@ -77,7 +77,7 @@ impl Faults {
 
 impl Dispatch {
     /// Checkpoints keep it, since after a restart only failing slots may be left to play.
-    pub fn witness(&self, run: RunId) -> Option<&Witness> {
+    pub fn known_good(&self, run: RunId) -> Option<&KnownGoodEpisode> {
         self.runs.get(&run)?.faults.witness.as_ref()
     }
 
@@ -88,7 +88,7 @@ impl Dispatch {
         if let Some(queue) = self.runs.get_mut(&run).filter(|queue| queue.faults.witness.is_none())
         {
             let (genome, episode) = open.round.slot(span.first);
-            queue.faults.witness = Some(Witness { genome: genome.clone(), episode });
+            queue.faults.witness = Some(KnownGoodEpisode { genome: genome.clone(), episode });
             queue.faults.first_early = None;
             for early in std::mem::take(&mut queue.faults.early) {
                 queue.push(&self.rounds[&early.round], early.slots());
@@ -195,7 +195,9 @@ impl Dispatch {
 
     pub(super) fn give_trial(&mut self, id: WorkerId, run: RunId, now: Duration) -> bool {
         let faults = &self.runs[&run].faults;
-        let Some(Witness { genome, episode }) = faults.witness.clone() else { return false };
+        let Some(KnownGoodEpisode { genome, episode }) = faults.witness.clone() else {
+            return false;
+        };
         if self.workers[&id].leases.iter().any(|lease| lease.is_trial && lease.run == run) {
             return false;
         }
@@ -242,7 +244,7 @@ impl Dispatch {
     }
 
     /// Gives a hopeless run these rounds too, and its workers a fresh count of tries.
-    pub fn reprieve(&mut self, run: RunId, openings: Vec<Opening>) {
+    pub fn readmit(&mut self, run: RunId, openings: Vec<Opening>) {
         openings.into_iter().for_each(|opening| self.add_round(run, opening));
         for standing in
             self.workers.values_mut().filter_map(|worker| worker.standings.get_mut(&run))

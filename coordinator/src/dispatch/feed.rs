@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::queue::Queue;
 use super::worker::{Admission, Standing};
-use super::{Dispatch, Order, RunId, WorkerId, batch};
+use super::{Dispatch, Instruction, RunId, WorkerId, batch};
 
 /// Which workers a pass over them serves.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +55,7 @@ impl Dispatch {
         while let Some(run) = self.neediest(pass, &passed_over) {
             let Some(worker) = self.workers.get_mut(&id) else { break };
             let standing = worker.standings.entry(run).or_insert_with(|| {
-                self.orders.push_back((id, Order::Open(run)));
+                self.orders.push_back((id, Instruction::Open(run)));
                 Standing::default()
             });
             let is_served = match standing.admission {

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use archipel_search::Round;
+
 use super::worker::Lease;
-use super::{Dispatch, Order, RunId, Span, WorkerId};
-use crate::search::Round;
+use super::{Dispatch, Instruction, RunId, Span, WorkerId};
 
 /// The thread-seconds booked for an episode of unknown cost, until its report puts that right.
 const UNKNOWN_COST: f64 = 0.01;
@@ -30,7 +31,7 @@ impl Dispatch {
         self.leases_booked += 1;
         let lease = self.leases_booked;
         self.book(id, run, span, Some(lease), now);
-        self.orders.push_back((id, Order::Play { run, round, span, fresh, lease }));
+        self.orders.push_back((id, Instruction::Play { run, round, span, fresh, lease }));
         true
     }
 
@@ -108,7 +109,7 @@ impl Dispatch {
 
     pub(super) fn revoke(&mut self, id: WorkerId, span: Span, now: Duration) {
         if self.release(id, span, None, now).is_some() {
-            self.orders.push_back((id, Order::Revoke(span)));
+            self.orders.push_back((id, Instruction::Revoke(span)));
         }
     }
 
@@ -147,7 +148,7 @@ impl Dispatch {
         let Some(open) = open.filter(|open| {
             open.played.get(slots.start as usize..slots.end as usize).is_some_and(is_wanted)
         }) else {
-            return self.orders.push_back((id, Order::Revoke(span)));
+            return self.orders.push_back((id, Instruction::Revoke(span)));
         };
         let run = open.run;
         let overlaps = |(other, _): &&(Span, WorkerId)| {

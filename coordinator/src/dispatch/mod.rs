@@ -1,5 +1,5 @@
 //! Hands the slots of open rounds to workers in batches, and takes their reports. It is a state
-//! machine: `handle_*` takes events, [`poll_order`](Dispatch::poll_order) yields what to send, and
+//! machine: `handle_*` takes events, [`poll_instruction`](Dispatch::poll_instruction) yields what to send, and
 //! time is an argument. Whatever happens to workers, each slot is settled exactly once.
 
 mod advice;
@@ -17,15 +17,13 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_common::episode::Failure;
-
 pub use advice::{Load, NO_WORKER, WorkerView};
-pub use faults::Witness;
+use archipel_core::episode::Failure;
+use archipel_search::{Opening, Round};
+pub use faults::KnownGoodEpisode;
+use queue::{OpenRound, Queue};
 pub use report::{Report, Settled};
 pub use worker::Introduction;
-
-use crate::search::{Opening, Round};
-use queue::{OpenRound, Queue};
 use worker::{Admission, Worker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,7 +55,7 @@ impl Span {
 
 /// What to tell a worker.
 #[derive(Debug)]
-pub enum Order {
+pub enum Instruction {
     /// Describe the run, and ask whether the worker can play it.
     Open(RunId),
     Close(RunId),
@@ -92,7 +90,7 @@ pub struct Dispatch {
     /// The share of threads without a batch, smoothed over some seconds.
     idle_share: f64,
     load: Load,
-    orders: VecDeque<(WorkerId, Order)>,
+    orders: VecDeque<(WorkerId, Instruction)>,
     hopeless: Vec<(RunId, Failure)>,
 }
 
@@ -116,7 +114,7 @@ impl Dispatch {
         }
     }
 
-    pub fn poll_order(&mut self) -> Option<(WorkerId, Order)> {
+    pub fn poll_instruction(&mut self) -> Option<(WorkerId, Instruction)> {
         self.orders.pop_front()
     }
 
@@ -126,7 +124,7 @@ impl Dispatch {
     }
 
     /// `threads` is how many of a worker's threads one of its episodes takes.
-    pub fn add_run(&mut self, run: RunId, threads: u32, witness: Option<Witness>) {
+    pub fn add_run(&mut self, run: RunId, threads: u32, witness: Option<KnownGoodEpisode>) {
         self.runs.insert(run, Queue::new(threads, self.fair_clock, witness));
     }
 
@@ -139,7 +137,7 @@ impl Dispatch {
                 .get_mut(&id)
                 .is_some_and(|worker| worker.standings.remove(&run).is_some())
             {
-                self.orders.push_back((id, Order::Close(run)));
+                self.orders.push_back((id, Instruction::Close(run)));
             }
         }
         self.runs.remove(&run);
@@ -205,7 +203,7 @@ impl Dispatch {
         self.reclassify(id);
     }
 
-    /// The answer to an [`Order::Open`].
+    /// The answer to an [`Instruction::Open`].
     pub fn handle_verdict(
         &mut self,
         id: WorkerId,
@@ -242,7 +240,7 @@ impl Dispatch {
         }
         for id in silent {
             self.handle_left(id, now);
-            self.orders.push_back((id, Order::Dismiss));
+            self.orders.push_back((id, Instruction::Dismiss));
         }
         self.measure_idleness(elapsed);
         self.review_faults(now);

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
+use archipel_search::{Lane, Opening, Round};
+
 use super::faults::Faults;
-use super::{RunId, Span, Witness, WorkerId};
-use crate::search::{Lane, Opening, Round};
+use super::{KnownGoodEpisode, RunId, Span, WorkerId};
 
 /// The thread-seconds that a run may save up while it has nothing to hand out.
 const MOST_CREDIT: f64 = 2.0;
@@ -89,7 +90,7 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(threads: u32, used: f64, witness: Option<Witness>) -> Self {
+    pub fn new(threads: u32, used: f64, witness: Option<KnownGoodEpisode>) -> Self {
         let (ranges, laggards, faults) = (BTreeMap::new(), VecDeque::new(), Faults::new(witness));
         Self {
             threads,

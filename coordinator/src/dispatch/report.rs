@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use archipel_common::episode::{Failure, Outcome};
+use archipel_core::episode::{Failure, Outcome};
+use archipel_search::{Lane, Played};
 
 use super::worker::Lease;
 use super::{Dispatch, RunId, Span, WorkerId};
-use crate::search::{Lane, Played};
 
 /// The outcomes of a batch's first slots, and perhaps the failure of the next one.
 #[derive(Debug, Default)]

@@ -27,7 +27,7 @@ impl Engine {
             let Some(run) = self.runs.get_mut(&id) else { continue };
             run.count_time(now, self.hold.is_some());
             if run.ledger.witness.is_none() {
-                run.ledger.witness = self.dispatch.witness(id).cloned();
+                run.ledger.witness = self.dispatch.known_good(id).cloned();
             }
             runs.push(run.take_changes(id, notices));
         }

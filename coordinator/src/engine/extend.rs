@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use archipel_common::input::{Files, Invalid, Source};
-use archipel_common::registry::Registry;
-use archipel_common::spec::{Override, Spec};
+use archipel_core::input::{Files, Invalid, Source};
+use archipel_core::registry::Registry;
+use archipel_core::spec::{Override, Spec};
+use archipel_search::{Rule, rules_ever_met, rules_met};
 
 use super::Run;
-use crate::search::{Rule, rules_ever_met, rules_met};
 
 impl Run {
     /// Leaves the run as it was if the changes are refused.

@@ -12,12 +12,11 @@ mod workers;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use archipel_common::episode::{Failure, catch_panic};
-use archipel_common::input::Invalid;
-use archipel_common::registry::Registry;
-use archipel_common::spec::Override;
+use archipel_core::episode::{Failure, catch_panic};
+use archipel_core::input::Invalid;
+use archipel_core::registry::Registry;
+use archipel_core::spec::Override;
 use archipel_proto::work_response::Message as Outgoing;
-
 pub use checkpoint::Checkpoint;
 pub use pins::Pins;
 pub use run::{Changes, Ledger, Run};
@@ -79,8 +78,7 @@ impl Engine {
     pub fn add(&mut self, id: RunId, mut run: Run, now: Duration) {
         (run.counted_to, run.is_dirty) = (now, true);
         if run.is_running() {
-            let threads =
-                run.search.spec().problem.problem.program().map_or(1, |program| program.threads);
+            let threads = run.search.spec().problem.program().map_or(1, |program| program.threads);
             self.dispatch.add_run(id, threads, run.ledger.witness.clone());
         }
         self.runs.insert(id, run);
@@ -92,7 +90,7 @@ impl Engine {
     pub fn end(&mut self, id: RunId, state: State, error: Option<String>, now: Duration) {
         let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
         run.count_time(now, self.hold.is_some());
-        run.ledger.witness = self.dispatch.witness(id).cloned();
+        run.ledger.witness = self.dispatch.known_good(id).cloned();
         (run.ledger.state, run.ledger.error, run.is_dirty) = (state, error, true);
         self.has_ended = true;
         self.dispatch.remove_run(id, now);
@@ -128,7 +126,7 @@ impl Engine {
         while let Some((id, failure)) = self.dispatch.poll_hopeless() {
             self.give_up(id, &failure, now);
         }
-        let is_stranded = |id: &RunId| self.is_alone && self.dispatch.is_shunned(*id);
+        let is_stranded = |id: &RunId| self.is_alone && self.dispatch.is_refused_by_all(*id);
         for id in self.runs.keys().copied().filter(is_stranded).collect::<Vec<_>>() {
             self.end(id, State::Failed, Some(self.dispatch.notices(id, None).join("\n")), now);
         }
@@ -217,7 +215,7 @@ impl Engine {
             && let Ok(openings) = catch_panic(|| probes::openings(id, run.search.spec()))
         {
             run.is_probing = true;
-            return self.dispatch.reprieve(id, openings);
+            return self.dispatch.readmit(id, openings);
         }
         let error = format!("every episode fails: {}\n{}", failure.cause, failure.log);
         self.end(id, State::Failed, Some(error.trim_end().into()), now);

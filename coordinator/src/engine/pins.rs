@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use archipel_common::registry::fingerprint;
-use archipel_common::spec::Spec;
+use archipel_core::problem::fingerprint;
+use archipel_core::spec::Spec;
 use archipel_proto::Verdict;
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub struct Pins {
 impl Pins {
     /// This binary's behaviour on a spec.
     pub fn of(spec: &Spec) -> Self {
-        let kind = &*spec.problem.kind;
+        let kind = &*spec.kind;
         let algorithms =
             spec.groups.iter().map(|group| (group.algorithm.name.into(), group.algorithm.version));
         Self {

@@ -3,12 +3,12 @@
 
 use std::sync::Arc;
 
-use archipel_common::episode::{Episode, Purpose};
-use archipel_common::random::{Stream, derive};
-use archipel_common::spec::Spec;
+use archipel_core::episode::{Episode, Purpose};
+use archipel_core::random::{Stream, derive};
+use archipel_core::spec::Spec;
+use archipel_search::{Lane, Opening, Round};
 
 use crate::dispatch::RunId;
-use crate::search::{Lane, Opening, Round};
 
 const PROBES: u32 = 12;
 
@@ -19,7 +19,7 @@ pub fn openings(run: RunId, spec: &Spec) -> Vec<Opening> {
         id: derive(&[run.0, index.into()]),
         lane: Lane::Aside,
         generation: 0,
-        candidates: vec![spec.problem.problem.sample(&mut stream).into()],
+        candidates: vec![spec.problem.domain.sample(&mut stream).into()],
         first_index: index,
         // No search plays generation 0.
         seeds: vec![Episode::derive(spec.seed, Purpose::Search, 0, 0, index).seed],

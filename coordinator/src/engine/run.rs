@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_common::spec::Spec;
+use archipel_core::spec::Spec;
+use archipel_search::history::Journal;
+use archipel_search::{self as search, Core, IslandSnapshot, Search};
 use serde::{Deserialize, Serialize};
 
 use super::Pins;
-use crate::dispatch::{RunId, Witness};
-use crate::search::{self, Core, IslandSnapshot, Search, history::Journal};
+use crate::dispatch::{KnownGoodEpisode, RunId};
 use crate::status::{Snapshot, State};
 
 /// What a checkpoint holds of a run outside its search.
@@ -21,7 +22,7 @@ pub struct Ledger {
     pub pins: Pins,
     /// Whether it has been continued by a release that behaves differently.
     pub is_repinned: bool,
-    pub witness: Option<Witness>,
+    pub witness: Option<KnownGoodEpisode>,
 }
 
 impl Ledger {

@@ -1,11 +1,11 @@
 //! Between dispatch's own types and the worker protocol.
 
-use archipel_common::episode::{Failure, Outcome};
-use archipel_common::spec::Spec;
+use archipel_core::episode::{Failure, Outcome};
+use archipel_core::spec::Spec;
 use archipel_proto as proto;
+use archipel_search::Round;
 
 use crate::dispatch::{Report, RunId, Span};
-use crate::search::Round;
 
 /// Characters kept of any text that a worker sends.
 const MOST_TEXT: usize = 8192;
@@ -32,7 +32,7 @@ impl From<Span> for proto::Span {
 pub fn open(run: RunId, spec: &Spec) -> proto::Open {
     proto::Open {
         run: run.0,
-        problem: spec.problem.settings.to_value().to_string(),
+        problem: spec.problem_settings.to_value().to_string(),
         files: Some(files(spec)),
     }
 }

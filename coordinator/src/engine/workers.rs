@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use archipel_common::limits;
+use archipel_core::limits;
 use archipel_proto::work_request::Message as Incoming;
 use archipel_proto::work_response::Message as Outgoing;
 use archipel_proto::{Close, Hello, Hint, PROTOCOL, RELEASE, Welcome};
 
 use super::{Engine, wire};
-use crate::dispatch::{Introduction, Order, RunId, WorkerId};
+use crate::dispatch::{Instruction, Introduction, RunId, WorkerId};
 
 const MOST_HINTS: usize = 3;
 
@@ -93,18 +93,18 @@ impl Engine {
             return Some((id, Some(message)));
         }
         loop {
-            let (id, order) = self.dispatch.poll_order()?;
+            let (id, order) = self.dispatch.poll_instruction()?;
             let message = match order {
-                Order::Open(run) => match self.runs.get(&run) {
+                Instruction::Open(run) => match self.runs.get(&run) {
                     Some(known) => Outgoing::Open(wire::open(run, known.search.spec())),
                     None => continue,
                 },
-                Order::Close(run) => Outgoing::Close(Close { run: run.0 }),
-                Order::Play { run, round, span, fresh, lease } => {
+                Instruction::Close(run) => Outgoing::Close(Close { run: run.0 }),
+                Instruction::Play { run, round, span, fresh, lease } => {
                     Outgoing::Batch(wire::batch(run, &round, span, fresh, lease))
                 }
-                Order::Revoke(span) => Outgoing::Revoke(span.into()),
-                Order::Dismiss => return Some((id, None)),
+                Instruction::Revoke(span) => Outgoing::Revoke(span.into()),
+                Instruction::Dismiss => return Some((id, None)),
             };
             return Some((id, Some(message)));
         }

@@ -5,15 +5,14 @@ mod rows;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use archipel_common::spec::Spec;
+use archipel_core::spec::Spec;
+use archipel_search::Recorded;
+use archipel_search::history::Evaluations;
+pub use rows::{Format, Rows};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-pub use rows::{Format, Rows};
-
 use crate::dispatch::RunId;
-use crate::search::Recorded;
-use crate::search::history::Evaluations;
 use crate::{Coordinator, Error};
 
 const HISTORY: [&str; 12] = [
@@ -139,7 +138,7 @@ impl Coordinator {
             let is_covered = Some((generation, island)) <= last;
             for (index, candidate) in candidates.iter().enumerate().filter(|_| is_covered) {
                 let fitness = Some(candidate.fitness).filter(|fitness| !fitness.is_failed());
-                let score = fitness.map(|fitness| spec.problem.problem.goal().score(fitness.cost));
+                let score = fitness.map(|fitness| spec.problem.goal.score(fitness.cost));
                 let place = [json!(generation), json!(island), json!(index)];
                 let result = [json!(score), json!(fitness.map(|fitness| fitness.violation))];
                 let cost =
@@ -190,10 +189,10 @@ impl<F: FnMut(Vec<u8>) -> bool> Write for Pieces<F> {
 
 /// The whole genome is one column where its parts have no names.
 fn parameters_of(spec: &Spec, candidate: &Recorded) -> Vec<(String, Value)> {
-    let problem = &spec.problem.problem;
-    let parameters = problem.parameters(&candidate.genome);
+    let problem = &spec.problem;
+    let parameters = problem.notation.parameters(&candidate.genome);
     if parameters.is_empty() {
-        vec![("genome".into(), problem.write_genome(&candidate.genome))]
+        vec![("genome".into(), problem.notation.write_genome(&candidate.genome))]
     } else {
         parameters
     }

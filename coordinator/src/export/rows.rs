@@ -62,7 +62,7 @@ fn cell(value: Value) -> String {
 
 /// Text that a spreadsheet would take for a formula gets an apostrophe in front.
 fn inert(text: &str) -> String {
-    let text = archipel_common::input::printable(text);
+    let text = archipel_core::input::printable(text);
     let is_number = text.parse::<f64>().is_ok_and(f64::is_finite);
     if text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number {
         format!("'{text}")

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use archipel_common::episode::catch_panic;
-use archipel_common::input::{Files, Source};
-use archipel_common::limits;
-use archipel_common::spec::Spec;
+use archipel_core::episode::catch_panic;
+use archipel_core::input::{Files, Source};
+use archipel_core::limits;
+use archipel_core::spec::Spec;
+use archipel_search::Search;
 
 use super::keeper::Keeper;
 use super::{Coordinator, salt};
 use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::{Pins, Run};
-use crate::search::Search;
 use crate::status::State;
 use crate::store::{Lock, Origin, SavedSpec, Store, Stored};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use archipel_common::spec::Spec;
+use archipel_core::spec::Spec;
 
 use super::Coordinator;
 use crate::Error;
@@ -68,7 +68,7 @@ impl Coordinator {
             hub.engine.runs().iter().filter(|(id, _)| !id.is_guest()).filter_map(|(&id, run)| {
                 let fitness = run.search.frontier().leader.as_ref()?.scored.fitness;
                 (!fitness.is_failed())
-                    .then(|| (id, run.search.spec().problem.problem.goal().score(fitness.cost)))
+                    .then(|| (id, run.search.spec().problem.goal.score(fitness.cost)))
             });
         scores.collect()
     }

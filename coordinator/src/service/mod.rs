@@ -15,20 +15,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use archipel_common::registry::Registry;
-use parking_lot::{Condvar, Mutex};
-use tokio::sync::watch;
-
+use archipel_core::registry::Registry;
+use connection::TurnedAway;
 pub use connection::{Connection, Sink};
+use keeper::Keeper;
+use parking_lot::{Condvar, Mutex};
 pub use steer::Order;
+use tokio::sync::watch;
 pub use validate::Guest;
 
 use crate::Error;
 use crate::dispatch::WorkerId;
 use crate::engine::Engine;
 use crate::store::{Intent, Lock, Store};
-use connection::TurnedAway;
-use keeper::Keeper;
 
 const TICK: Duration = Duration::from_millis(100);
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use archipel_common::spec::Override;
+use archipel_core::spec::Override;
 use serde::{Deserialize, Serialize};
 
 use super::Coordinator;

@@ -1,12 +1,12 @@
 //! An honest score for a run's best so far. A guest run plays it, and the run itself never knows.
 
-use archipel_common::limits;
+use archipel_core::limits;
+use archipel_search::Search;
 
 use super::{Coordinator, salt};
 use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::{Ledger, Run};
-use crate::search::Search;
 use crate::status::{State, Status};
 
 /// A validation under way. Dropping it stops that.
@@ -31,7 +31,7 @@ impl Coordinator {
             Some((
                 search.spec().clone(),
                 search.core().clone(),
-                engine.dispatch().witness(run).cloned(),
+                engine.dispatch().known_good(run).cloned(),
             ))
         });
         let (spec, core, witness) = match running {

@@ -8,18 +8,15 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, ErrorCode};
-use serde::Deserialize;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use xxhash_rust::xxh3::xxh3_64;
-
-use archipel_common::input::Bundle;
-
+use archipel_core::input::Bundle;
 pub use lock::Lock;
 pub use open::Intent;
 pub use read::Stored;
+use rusqlite::{Connection, ErrorCode};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 pub use write::Origin;
+use xxhash_rust::xxh3::xxh3_64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use archipel_search::history::{Evaluations, Row};
+use archipel_search::{Core, SavedIsland};
 use rusqlite::{Connection, Params};
 use serde::de::DeserializeOwned;
 
 use super::{Fault, SavedSpec, Store, StoreError, unseal};
 use crate::dispatch::RunId;
 use crate::engine::Ledger;
-use crate::search::history::{Evaluations, Row};
-use crate::search::{Core, SavedIsland};
 use crate::status::{State, Status};
 
 /// A run's last checkpoint, without its islands.

@@ -3,7 +3,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use archipel_common::spec::Spec;
+use archipel_core::spec::Spec;
+use archipel_search::history::{ALWAYS_KEPT, Journal, stride};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -11,7 +12,6 @@ use super::read::part;
 use super::{Fault, Lock, SavedSpec, Store, StoreError, seal};
 use crate::dispatch::RunId;
 use crate::engine::{Changes, Ledger, Run};
-use crate::search::history::{ALWAYS_KEPT, Journal, stride};
 use crate::status::State;
 
 /// Where a new run came from.

@@ -1,9 +1,8 @@
 //! What `assets/chart.js` draws. The browser does the drawing, since only it knows the width.
 
+use archipel_search::history::Row;
 use maud::{Markup, html};
 use serde::{Serialize, Serializer};
-
-use crate::search::history::Row;
 
 /// As many as the style sheet has.
 pub const COLORS: usize = 8;

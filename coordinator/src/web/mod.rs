@@ -18,10 +18,9 @@ use axum::http::StatusCode;
 use axum::middleware;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use tokio::net::TcpListener;
-
 pub use replay::replay_file;
 pub use report::report;
+use tokio::net::TcpListener;
 
 use crate::access::{Access, Identity};
 use crate::{Coordinator, Error};

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use archipel_common::input::printable;
+use archipel_core::input::printable;
 use axum::http::StatusCode;
 use axum::response::Html;
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -1,7 +1,7 @@
 //! Small pieces that several pages share.
 
-use archipel_common::figures::{estimate, number};
-use archipel_common::problem::Method;
+use archipel_core::figures::{estimate, number};
+use archipel_core::problem::Method;
 use maud::{Markup, Render, html};
 
 use crate::status::{State, Status};

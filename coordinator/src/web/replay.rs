@@ -2,13 +2,10 @@
 
 use std::collections::HashMap;
 
-use archipel_common::episode::{Episode, catch_panic};
-use archipel_common::input::Node;
-use archipel_common::problem::ProblemKind;
-use archipel_common::random::Stream;
-use archipel_common::registry::build;
-use archipel_common::spec::Spec;
-use archipel_common::view::{Color, Replay, Tile};
+use archipel_core::episode::{Episode, catch_panic};
+use archipel_core::input::Node;
+use archipel_core::spec::Spec;
+use archipel_core::view::{Color, Replay, Tile};
 use maud::{Markup, html};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -25,25 +22,17 @@ pub fn replay_file(title: &str, remark: &str, replay: &Replay) -> String {
     )
 }
 
-/// Whether a kind's episodes can be watched. It asks a probe, since a real episode may take long.
-pub fn is_offered(kind: &dyn ProblemKind) -> bool {
-    let probe = kind.probes().first().and_then(|settings| build(kind, settings).ok());
-    probe.filter(|problem| problem.program().is_none()).is_some_and(|problem| {
-        problem.replay(&problem.sample(&mut Stream::new(0)), Episode::validation(0, 0)).is_some()
-    })
-}
-
 /// The first held-out episode of a run's best genome, which is not picked for its looks.
 pub fn of_best(spec: &Spec, status: &Status) -> Result<Option<Replay>, Error> {
     /// However many ask, replays take at most one core from the coordinator.
     static TURN: Mutex<()> = Mutex::new(());
-    let problem = &spec.problem.problem;
-    let Some(best) = status.best.as_ref().filter(|_| problem.program().is_none()) else {
+    let problem = &spec.problem;
+    let (Some(best), Some(replays)) = (&status.best, &problem.replays) else {
         return Ok(None);
     };
-    let genome = problem.read_genome(&Node::root(best.genome.clone()))?;
+    let genome = problem.notation.read_genome(&Node::root(best.genome.clone()))?;
     let _turn = TURN.lock();
-    catch_panic(|| problem.replay(&genome, Episode::validation(spec.seed, 0)))
+    catch_panic(|| replays.replay(&genome, Episode::validation(spec.seed, 0)))
         .map_err(|panic| Error::Failed(format!("the replay panicked: {panic}")))
 }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use archipel_common::spec::Spec;
 use archipel_coordinator::engine::{Changes, Run};
-use archipel_coordinator::search::Search;
 use archipel_coordinator::status::Status;
+use archipel_core::spec::Spec;
+use archipel_search::Search;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use archipel_common::episode::{Cancel, Episode, Failure};
-use archipel_common::genome::unpack;
-use archipel_common::problem::Problem;
 use archipel_coordinator::dispatch::WorkerId;
+use archipel_core::episode::{Cancel, Episode, Failure};
+use archipel_core::genome::unpack;
+use archipel_core::problem::Problem;
 use archipel_proto::{self as proto, Batch, Hello, PROTOCOL, Report};
 
 /// As a real worker's.
@@ -61,7 +61,7 @@ impl Machine {
     pub fn play(
         &self,
         batch: &Batch,
-        problem: &dyn Problem,
+        problem: &Problem,
         mut stumbles: impl FnMut(u32) -> bool,
     ) -> Report {
         let (span, episodes) = (batch.span.unwrap(), batch.episodes as usize);
@@ -74,7 +74,11 @@ impl Machine {
                 index: batch.first_index + (slot % episodes) as u32,
                 seed: batch.seeds[position % episodes],
             };
-            let mut played = problem.play(genomes[slot / episodes], episode, &Cancel::default());
+            let mut played = problem.simulator().unwrap().play(
+                genomes[slot / episodes],
+                episode,
+                &Cancel::default(),
+            );
             if self.flaw == Flaw::Broken || played.is_ok() && stumbles(span.first + position as u32)
             {
                 played = Err(Failure::new("the machine's fault"));

@@ -9,7 +9,6 @@ mod world;
 use std::time::Duration;
 
 use archipel_coordinator::dispatch::RunId;
-
 use machine::Machine;
 use world::{SECOND, World};
 
@@ -35,7 +34,7 @@ fn slots_that_come_back_to_the_queue_are_not_leased_to_their_holder_again() {
     schedule::check(419);
 }
 
-fn endless(islands: usize, lengths: &[u64]) -> std::sync::Arc<archipel_common::spec::Spec> {
+fn endless(islands: usize, lengths: &[u64]) -> std::sync::Arc<archipel_core::spec::Spec> {
     drill::spec(
         &format!(
             "[problem]\nkind = 'drill'\n[[islands]]\nalgorithm = 'ga'\ncount = {islands}\npopulation = 8\n[stop]\ntime = '1y'"

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_common::random::Stream;
-use archipel_common::spec::Spec;
 use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::engine::{Engine, Pins};
 use archipel_coordinator::status::{State, Status};
+use archipel_core::random::Stream;
+use archipel_core::spec::Spec;
 
 use crate::drill;
 use crate::machine::{Flaw, Machine};

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_common::random::Stream;
-use archipel_common::registry::fingerprint;
-use archipel_common::spec::Spec;
 use archipel_coordinator::dispatch::{RunId, WorkerId};
 use archipel_coordinator::engine::{Engine, Run};
+use archipel_core::problem::fingerprint;
+use archipel_core::random::Stream;
+use archipel_core::spec::Spec;
 use archipel_proto::work_request::Message as Up;
 use archipel_proto::work_response::Message as Down;
 use archipel_proto::{Heartbeat, Verdict};
@@ -79,7 +79,7 @@ impl World {
             serial: 0,
         };
         for (id, spec) in (1..).map(RunId).zip(specs) {
-            world.fingerprints.insert(id, fingerprint(&*spec.problem.kind));
+            world.fingerprints.insert(id, fingerprint(&*spec.kind));
             world.coordinate(|engine, now| engine.add(id, Run::new(spec.clone(), id.0), now));
         }
         world.checkpoint();
@@ -215,7 +215,7 @@ impl World {
             Some(Down::Open(open)) => {
                 let fingerprint = self.fingerprints[&RunId(open.run)]
                     ^ u64::from(machine.flaw == Flaw::Disagrees);
-                let version = self.disk[&RunId(open.run)].spec.problem.kind.version();
+                let version = self.disk[&RunId(open.run)].spec.kind.version();
                 self.send(
                     index,
                     Up::Verdict(Verdict {
@@ -251,7 +251,7 @@ impl World {
             };
             let report = self.machines[index].play(
                 &batch,
-                &*self.disk[&RunId(batch.run)].spec.problem.problem,
+                &self.disk[&RunId(batch.run)].spec.problem,
                 stumbles,
             );
             let job = self.serial;

@@ -9,11 +9,10 @@ use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-use tempfile::TempDir;
-
 pub use cluster::{Cluster, ENDLESS};
 pub use process::Process;
+use serde_json::Value;
+use tempfile::TempDir;
 
 /// Only a test that is failing anyway ever waits this long.
 const PATIENCE: Duration = Duration::from_secs(180);

@@ -4,8 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use archipel_common::input::Files;
-use archipel_common::program::Program;
+use archipel_core::input::Files;
+use archipel_core::program::Program;
 use parking_lot::Mutex;
 
 pub(super) struct Installed {

@@ -15,10 +15,9 @@ use std::path::Path;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use archipel_common::episode::{Cancel, Episode, Failure, Outcome};
-use archipel_common::problem::Problem;
-use archipel_common::program::{Mode, Program};
-
+use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
+use archipel_core::problem::{Notation, Problem};
+use archipel_core::program::{Mode, Program};
 use installed::Installed;
 use process::Launcher;
 
@@ -28,7 +27,7 @@ pub struct Offer(Arc<Installed>);
 
 impl Offer {
     /// The offer of a problem read from a spec file in `folder`, if a program plays it.
-    pub fn new(problem: Arc<dyn Problem>, folder: &Path) -> Option<Self> {
+    pub fn new(problem: &Problem, folder: &Path) -> Option<Self> {
         Some(Self(Arc::new(Installed::new(problem.program()?.clone(), folder))))
     }
 }
@@ -62,6 +61,7 @@ pub fn choose(offers: &[Offer], wanted: &Program) -> Result<Evaluator, String> {
     let launcher = Launcher::new(installed.folder.clone(), wanted.threads);
     Ok(Evaluator {
         installed: installed.clone(),
+        threads: wanted.threads,
         launcher,
         pool: persistent::Pool::default(),
         advised: Once::new(),
@@ -81,6 +81,8 @@ pub struct Attempt<'a> {
 /// Plays episodes in a user's program, with a process for each thread that calls at once.
 /// Dropping it ends them all.
 pub struct Evaluator {
+    /// How many of a worker's threads one episode takes.
+    pub(crate) threads: u32,
     installed: Arc<Installed>,
     pool: persistent::Pool,
     launcher: Launcher,

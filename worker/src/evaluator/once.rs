@@ -2,8 +2,8 @@
 
 use std::io;
 
-use archipel_common::episode::{Failure, Outcome};
-use archipel_common::program::Program;
+use archipel_core::episode::{Failure, Outcome};
+use archipel_core::program::Program;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 

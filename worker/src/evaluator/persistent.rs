@@ -7,8 +7,8 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use archipel_common::episode::{Failure, Outcome};
-use archipel_common::program::Program;
+use archipel_core::episode::{Failure, Outcome};
+use archipel_core::program::Program;
 use parking_lot::Mutex;
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! Tells a program's reply from the rest of its output, and reads it.
 
-use archipel_common::episode::Outcome;
+use archipel_core::episode::Outcome;
 use serde_json::{Map, Value};
 
 use super::tail::excerpt;

@@ -1,8 +1,7 @@
 //! The empty folder that each episode gets.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use tempfile::TempDir;
 

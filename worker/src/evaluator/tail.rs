@@ -1,6 +1,6 @@
 //! The end of a stream of output, in bounded memory.
 
-use archipel_common::input::printable;
+use archipel_core::input::printable;
 
 const BYTES: usize = 2_000;
 

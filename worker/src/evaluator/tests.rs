@@ -1,11 +1,10 @@
-use std::fs;
 use std::sync::Barrier;
-use std::thread;
+use std::{fs, thread};
 
-use archipel_common::episode::Purpose;
-use archipel_common::input::{Files, Source};
-use archipel_common::problem::ProblemKind;
-use archipel_common::problems::command::Kind;
+use archipel_core::command::Kind;
+use archipel_core::episode::Purpose;
+use archipel_core::input::{Files, Source};
+use archipel_core::problem::ProblemKind;
 use tempfile::TempDir;
 
 use super::*;
@@ -43,7 +42,7 @@ impl Bench {
         let settings = format!("{settings}\nparameters.x = {{ min = 0, max = 9, type = 'int' }}");
         let problem = Source::new("spec", &settings)
             .read_toml(|root| Kind.build(&mut root.table()?, &Files::on_disk(folder.path())));
-        let offer = Offer::new(problem.unwrap().into(), folder.path()).unwrap();
+        let offer = Offer::new(&problem.unwrap(), folder.path()).unwrap();
         let evaluator = choose(std::slice::from_ref(&offer), &offer.0.program).unwrap();
         Self { evaluator, offer, folder }
     }

@@ -9,9 +9,9 @@ mod workers;
 
 use axum::routing::get;
 use axum::{Extension, Router};
+use references::Previews;
 
 use crate::{Coordinator, Error};
-use references::Previews;
 
 pub fn routes() -> Router<Coordinator> {
     Router::new()

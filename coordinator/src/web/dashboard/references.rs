@@ -29,7 +29,7 @@ impl Previews {
             return references;
         }
         // A user's program may cost hours an episode, so looking at a page never starts one.
-        if spec.problem.problem.program().is_none()
+        if spec.problem.program().is_none()
             && coordinator.owns(run)
             && !spec.baselines().is_empty()
             && let episodes = EPISODES.min(spec.evaluation.latest().validation_episodes)

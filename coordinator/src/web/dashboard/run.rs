@@ -98,7 +98,7 @@ pub async fn replay(
 
 fn actions(story: &Story) -> Markup {
     let (status, state) = (&story.status, story.status.state);
-    let has_replay = status.best.is_some() && replay::is_offered(&*story.spec.problem.kind);
+    let has_replay = status.best.is_some() && story.spec.problem.replays.is_some();
     let stop = story.spec.to_json()["stop"].take();
     let rules =
         stop.as_object().into_iter().flatten().map(|(key, value)| format!("stop.{key} = {value}"));

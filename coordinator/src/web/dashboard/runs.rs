@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use archipel_common::figures::{count, counted, duration};
+use archipel_core::figures::{count, counted, duration};
 use axum::extract::{self, Query};
 use axum::response::Html;
 use maud::{Markup, html};

@@ -1,6 +1,6 @@
 //! The list of workers.
 
-use archipel_common::figures::{count, counted, duration, number};
+use archipel_core::figures::{count, counted, duration, number};
 use axum::extract::{Query, State};
 use axum::response::Html;
 use maud::{Markup, html};

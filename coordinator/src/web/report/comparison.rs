@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use archipel_common::figures::{count, counted, duration, number, shortened};
-use archipel_common::fitness::{Fitness, Goal};
+use archipel_core::figures::{count, counted, duration, number, shortened};
+use archipel_core::fitness::{Fitness, Goal};
 use maud::{Markup, html};
 
 use super::group::{Group, Member};
@@ -53,7 +53,7 @@ pub fn section(groups: &[Group]) -> Markup {
 }
 
 fn is_same_problem(one: &Group, other: &Group) -> bool {
-    one.spec.problem.settings == other.spec.problem.settings && one.spec.bundle == other.spec.bundle
+    one.spec.problem_settings == other.spec.problem_settings && one.spec.bundle == other.spec.bundle
 }
 
 /// Its name. Among namesakes it adds a key that tells them all apart, or else a number.

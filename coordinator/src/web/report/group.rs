@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use archipel_common::fitness::Fitness;
-use archipel_common::spec::Spec;
+use archipel_core::fitness::Fitness;
+use archipel_core::spec::Spec;
 use serde_json::Value;
 
 use super::ranks::quantile;
@@ -141,9 +141,9 @@ impl Group {
 }
 
 fn scale(spec: &Spec) -> impl PartialEq {
-    let problem = &spec.problem.problem;
+    let problem = &spec.problem;
     let program = problem.program().map(|program| &program.name);
-    (spec.problem.kind.name(), program, problem.goal(), problem.unit())
+    (spec.kind.name(), program, problem.goal, problem.unit)
 }
 
 fn find_or_add<T>(items: &mut Vec<T>, is_it: impl Fn(&T) -> bool, new: T) -> &mut T {

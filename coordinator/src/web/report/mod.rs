@@ -6,7 +6,7 @@ mod ranks;
 
 use std::collections::BTreeSet;
 
-use archipel_common::figures::counted;
+use archipel_core::figures::counted;
 use maud::{Markup, html};
 
 use super::parts::{card, state};

@@ -1,12 +1,12 @@
 //! A run's history, a line for each island.
 
-use archipel_common::figures::counted;
-use archipel_common::fitness::Goal;
+use archipel_core::figures::counted;
+use archipel_core::fitness::Goal;
+use archipel_search::history::IslandRow;
 use maud::{Markup, html};
 
 use super::islands::{Island, shown};
 use super::{References, Story};
-use crate::search::history::IslandRow;
 use crate::web::chart::{ByAxis, Chart, Moment, Series, Shape, controls};
 use crate::web::parts::card;
 
@@ -21,7 +21,7 @@ pub fn all(story: &Story, references: &References) -> Markup {
         Goal::Minimize => "Lower is better.",
         Goal::Maximize => "Higher is better.",
     });
-    if story.spec.problem.problem.noisy() {
+    if story.spec.problem.domain.noisy {
         remark += " Each island's best guess, on fresh episodes.";
     }
     if !lines.is_empty() {

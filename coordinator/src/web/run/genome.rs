@@ -1,7 +1,7 @@
 //! The best genome, and how each of its parameters has moved.
 
-use archipel_common::figures::{count, counted, number, shortened};
-use archipel_common::view::Listing;
+use archipel_core::figures::{count, counted, number, shortened};
+use archipel_core::view::Listing;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
@@ -32,7 +32,7 @@ pub fn section(story: &Story) -> Markup {
 fn parameters(story: &Story, parameters: &Map<String, Value>) -> Markup {
     let rows = story.rows.iter().rev().step_by(story.rows.len().div_ceil(MOST_MOMENTS).max(1));
     let leaders = rows.filter_map(|row| {
-        let named = story.spec.problem.problem.parameters(row.leader.as_ref()?);
+        let named = story.spec.problem.notation.parameters(row.leader.as_ref()?);
         Some((row.counts.generations as f64, named.into_iter().take(MOST_ROWS).collect()))
     });
     let leaders: Vec<(f64, Map<String, Value>)> = leaders.collect();

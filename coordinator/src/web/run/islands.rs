@@ -2,9 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use archipel_common::figures::{count, counted, number};
-use archipel_common::fitness::Fitness;
-use archipel_common::spec::{IslandGroup, Migration, Topology};
+use archipel_core::figures::{count, counted, number};
+use archipel_core::fitness::Fitness;
+use archipel_core::spec::{IslandGroup, Migration, Topology};
 use maud::{Markup, html};
 
 use super::Story;

@@ -7,14 +7,14 @@ mod summary;
 
 use std::sync::Arc;
 
-use archipel_common::figures::{count, counted, shortened};
-use archipel_common::spec::Spec;
+use archipel_core::figures::{count, counted, shortened};
+use archipel_core::spec::Spec;
+use archipel_search::Baseline;
+use archipel_search::history::Row;
 use maud::{Markup, html};
 
 use super::parts::card;
 use crate::dispatch::RunId;
-use crate::search::Baseline;
-use crate::search::history::Row;
 use crate::status::Status;
 use crate::{Coordinator, Error};
 

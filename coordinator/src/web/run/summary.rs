@@ -1,11 +1,11 @@
 //! What a glance should tell: the score, whether it still improves, and whether anything fails.
 
-use archipel_common::figures::{count, counted, duration, estimate, number};
-use archipel_common::statistics::mean;
+use archipel_core::figures::{count, counted, duration, estimate, number};
+use archipel_core::statistics::mean;
+use archipel_search::Baseline;
 use maud::{Markup, html};
 
 use super::{Story, progress};
-use crate::search::Baseline;
 use crate::status::{State, Status};
 use crate::web::parts::{brief, card, percent, score, tile};
 
@@ -67,7 +67,7 @@ fn trend(story: &Story) -> Markup {
     let mean_of = |after: f64, until: f64| {
         mean(points.iter().filter(|point| after < point.0 && point.0 <= until).map(|point| point.1))
     };
-    let (before, score, remark) = match story.spec.problem.problem.noisy() {
+    let (before, score, remark) = match story.spec.problem.domain.noisy {
         true => (
             mean_of(then - (now - then), then),
             mean_of(then, now),

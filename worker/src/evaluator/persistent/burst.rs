@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use archipel_common::episode::Outcome;
+use archipel_core::episode::Outcome;
 
 use super::{Attempt, Event, Line, Pool, Request, Session, classify};
 

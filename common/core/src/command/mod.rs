@@ -1,0 +1,97 @@
+//! A user's own program as a problem. Nothing here starts it: see [`Program`].
+
+mod files;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::domain::Domain;
+use crate::fitness::Goal;
+use crate::input::{Files, Invalid, Node, Table};
+use crate::limits;
+use crate::parameters::Parameters;
+use crate::problem::{Problem, ProblemKind, Scorer};
+use crate::program::{Mode, Program};
+
+pub struct Kind;
+
+impl ProblemKind for Kind {
+    fn name(&self) -> &str {
+        "command"
+    }
+
+    fn summary(&self) -> &str {
+        "Your own simulator, in any language"
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn build(&self, settings: &mut Table, files: &Files) -> Result<Problem, Invalid> {
+        let name = settings.or("name", "command", "What workers offer it as").text()?.to_owned();
+        let about = "The program and its arguments, started in the spec's folder without a shell";
+        let command = read_command(&settings.required("command", about)?)?;
+        let modes = [Mode::Persistent, Mode::Once].map(|mode| (mode.name(), mode));
+        let about = "Whether it answers a line with a line, or starts for each episode";
+        let mode = settings.choice("mode", Mode::Persistent.name(), &modes, about)?;
+        let about = "Files and folders whose contents are its version; by default, those it names";
+        let paths = settings.or("files", files::named_by(&command, files), about);
+        let files = files::hash_all(&paths, files)?;
+        let about = "How many of a worker's threads one episode takes";
+        let threads = settings.integer("threads", 1, 1..=limits::THREADS as u32, about)?;
+        let goals = [("minimize", Goal::Minimize), ("maximize", Goal::Maximize)];
+        let goal = settings.choice("goal", "minimize", &goals, "Which way a score is better")?;
+        let noisy = settings.boolean("noisy", false, "Whether the score depends on the seed")?;
+        let about = "What to search, each with `min` and `max`, `choices` or `permutation`";
+        let table = settings.required("parameters", about)?;
+        if mode == Mode::Once {
+            refuse_reserved_names(&table)?;
+        }
+        let parameters = Parameters::read(&table)?;
+        let domain = Domain::new(parameters.space().clone(), noisy);
+        let notation = Arc::new(parameters.clone());
+        let program = Program { name, threads, command, mode, files, parameters };
+        Ok(Problem::new(domain, goal, Scorer::Program(program.into()), notation))
+    }
+
+    fn example_settings(&self) -> Value {
+        json!({
+            "name": "my-sim",
+            "command": ["awk", "BEGIN { print ({x} - 1) ^ 2 + ({n} - 3) ^ 2 }"],
+            "mode": "once",
+            "parameters": {
+                "x": { "min": -5.0, "max": 5.0 },
+                "n": { "min": 1, "max": 8, "type": "int" },
+            },
+        })
+    }
+
+    fn probes(&self) -> Vec<Value> {
+        Vec::new()
+    }
+}
+
+fn read_command(node: &Node) -> Result<Vec<String>, Invalid> {
+    let example = "a list of the program and its arguments, such as [\"python3\", \"sim.py\"]";
+    let words = node.list().ok().filter(|words| words.first().is_some_and(|word| word.value != ""));
+    let read = |word: &Node| match word.text()? {
+        text if text.contains('\0') => Err(word.expected("text without a NUL character")),
+        text => Ok(text.to_owned()),
+    };
+    words.ok_or_else(|| node.expected(example))?.iter().map(read).collect()
+}
+
+fn refuse_reserved_names(parameters: &Node) -> Result<(), Invalid> {
+    let is_reserved = |name: &str| ["seed", "scratch", "parameters"].contains(&name);
+    match parameters.entries()?.iter().find(|(name, _)| is_reserved(name)) {
+        Some((name, node)) => Err(node.invalid(
+            format!("`{{{name}}}` already has a meaning in the command"),
+            "give the parameter another name",
+        )),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,51 @@
+//! All that an algorithm sees of a problem.
+
+use std::sync::Arc;
+
+use crate::random::Stream;
+use crate::space::Space;
+
+#[derive(Clone)]
+pub struct Domain {
+    pub space: Space,
+    /// Whether the outcome depends on the episode.
+    pub noisy: bool,
+    /// The problem's own, in place of those that suit any space.
+    pub operators: Option<Arc<dyn Operators>>,
+}
+
+/// As the methods of [`Space`] with these names. Each result lies in the space.
+pub trait Operators: Send + Sync {
+    fn sample(&self, stream: &mut Stream) -> Vec<f64>;
+
+    fn mutate(&self, genes: &mut Vec<f64>, strength: f64, stream: &mut Stream);
+
+    fn cross(&self, mother: &[f64], father: &[f64], child: &mut Vec<f64>, stream: &mut Stream);
+}
+
+impl Domain {
+    pub fn new(space: Space, noisy: bool) -> Self {
+        Self { space, noisy, operators: None }
+    }
+
+    pub fn sample(&self, stream: &mut Stream) -> Vec<f64> {
+        match &self.operators {
+            Some(own) => own.sample(stream),
+            None => self.space.sample(stream),
+        }
+    }
+
+    pub fn mutate(&self, genes: &mut Vec<f64>, strength: f64, stream: &mut Stream) {
+        match &self.operators {
+            Some(own) => own.mutate(genes, strength, stream),
+            None => self.space.mutate(genes, strength, stream),
+        }
+    }
+
+    pub fn cross(&self, mother: &[f64], father: &[f64], child: &mut Vec<f64>, stream: &mut Stream) {
+        match &self.operators {
+            Some(own) => own.cross(mother, father, child, stream),
+            None => self.space.cross(mother, father, child, stream),
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! What every other crate shares: genome spaces, random streams, the spec, and the contracts of
+//! problems and algorithms. Nothing here knows of networks or of the clock.
+
+pub mod algorithm;
+pub mod command;
+pub mod defaults;
+pub mod domain;
+pub mod episode;
+pub mod figures;
+pub mod fitness;
+pub mod genome;
+pub mod input;
+pub mod limits;
+pub mod parameters;
+pub mod problem;
+pub mod program;
+pub mod random;
+pub mod registry;
+pub mod space;
+pub mod spec;
+pub mod statistics;
+pub mod view;

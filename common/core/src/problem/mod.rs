@@ -1,0 +1,102 @@
+//! The contract between a simulator and everything else.
+
+mod kind;
+mod parts;
+
+use std::sync::Arc;
+
+pub use kind::{Fit, ProblemKind, build, fingerprint, probes};
+pub use parts::{Games, Notation, Preset, Presets, Replays, Simulator};
+use serde::{Deserialize, Serialize};
+
+use crate::defaults::SearchDefaults;
+use crate::domain::Domain;
+use crate::fitness::Goal;
+use crate::genome::Genome;
+use crate::program::Program;
+
+/// Whether a score was reached in real episodes or inferred from bounded work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    #[default]
+    Played,
+    Estimated,
+}
+
+/// What plays a problem's episodes.
+#[derive(Clone)]
+pub enum Scorer {
+    Simulator(Arc<dyn Simulator>),
+    /// A user's program, which only a worker that offers it can start.
+    Program(Arc<Program>),
+}
+
+/// A simulator with its settings, as the parts that it has.
+#[derive(Clone)]
+pub struct Problem {
+    pub domain: Domain,
+    pub goal: Goal,
+    pub scorer: Scorer,
+    pub notation: Arc<dyn Notation>,
+    /// What the score counts, such as "lines".
+    pub unit: &'static str,
+    pub method: Method,
+    /// How many validation episodes there are, where they come from a list and then repeat.
+    pub validation_cases: Option<u32>,
+    /// Whether validation plays episodes that no search meets.
+    pub holds_out: bool,
+    /// `None` leaves them to the [registry](crate::registry::Registry), which goes by the domain.
+    pub defaults: Option<SearchDefaults>,
+    pub presets: Option<Arc<dyn Presets>>,
+    pub replays: Option<Arc<dyn Replays>>,
+    pub games: Option<Arc<dyn Games>>,
+}
+
+impl Problem {
+    /// With only the parts that every problem needs.
+    pub fn new(domain: Domain, goal: Goal, scorer: Scorer, notation: Arc<dyn Notation>) -> Self {
+        Self {
+            holds_out: domain.noisy,
+            domain,
+            goal,
+            scorer,
+            notation,
+            unit: "",
+            method: Method::Played,
+            validation_cases: None,
+            defaults: None,
+            presets: None,
+            replays: None,
+            games: None,
+        }
+    }
+
+    /// The same, for a simulator that also writes its own genomes.
+    pub fn simulated(
+        domain: Domain,
+        goal: Goal,
+        both: Arc<impl Simulator + Notation + 'static>,
+    ) -> Self {
+        Self::new(domain, goal, Scorer::Simulator(both.clone()), both)
+    }
+
+    pub fn simulator(&self) -> Option<&dyn Simulator> {
+        let Scorer::Simulator(simulator) = &self.scorer else { return None };
+        Some(&**simulator)
+    }
+
+    pub fn program(&self) -> Option<&Program> {
+        let Scorer::Program(program) = &self.scorer else { return None };
+        Some(program)
+    }
+
+    /// The presets that a run plays beside its winner, by name.
+    pub fn baselines(&self) -> Vec<(String, Genome)> {
+        let Some(presets) = &self.presets else { return Vec::new() };
+        let baselines = presets.presets().into_iter().filter(|preset| preset.baseline);
+        baselines
+            .filter_map(|preset| Some((preset.name.into(), presets.preset(preset.name).ok()?)))
+            .collect()
+    }
+}

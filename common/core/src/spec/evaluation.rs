@@ -1,0 +1,158 @@
+//! The `[evaluation]` table, and the changes that `extend` makes to it.
+
+use std::time::Duration;
+
+use super::islands::{IslandGroup, candidates};
+use super::print::Section;
+use crate::defaults::SearchDefaults;
+use crate::input::{Invalid, Table};
+use crate::limits;
+use crate::problem::Problem;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Evaluation {
+    /// The most that one candidate plays. Always 1 without noise.
+    pub episodes: u32,
+    /// More than one is racing. At most one for each episode.
+    pub rounds: u32,
+    pub validation_episodes: u32,
+    pub record: bool,
+    pub timeout: Option<Duration>,
+}
+
+impl Evaluation {
+    /// The episodes that a candidate has played once it is through `round`, counted from 0. They
+    /// double from round to round, as far as that leaves each round something to play.
+    pub fn episodes_after(&self, round: u32) -> u32 {
+        (self.episodes >> (self.rounds - 1 - round)).max(round + 1)
+    }
+
+    /// The most candidates that go into `round`: the field halves each time, down to two.
+    pub fn field(population: usize, round: u32) -> usize {
+        population.div_ceil(1 << round).max(2).min(population)
+    }
+
+    /// The most episodes that one island's generation costs.
+    pub fn most_episodes(&self, population: usize) -> u64 {
+        let cost = |round: u32| {
+            let before = round.checked_sub(1).map_or(0, |round| self.episodes_after(round));
+            Self::field(population, round) as u64 * u64::from(self.episodes_after(round) - before)
+        };
+        (0..self.rounds).map(cost).sum()
+    }
+
+    fn read(
+        table: &mut Table,
+        problem: &Problem,
+        defaults: &SearchDefaults,
+        groups: &[IslandGroup],
+    ) -> Result<Self, Invalid> {
+        // Without noise one episode is the evaluation, whatever the spec asks for.
+        let mut count = |key, default, most, about| {
+            let count = table.integer(key, default, 1..=most, about)?;
+            let count = if problem.domain.noisy { count } else { 1 };
+            table.resolve(count.into());
+            Ok::<u32, Invalid>(count)
+        };
+        let episodes = count(
+            "episodes",
+            defaults.episodes,
+            limits::EPISODES,
+            "Episodes per evaluation, on a noisy problem",
+        )?;
+        let rounds = count(
+            "rounds",
+            1,
+            10,
+            "Above 1, candidates race: clear cases stop early, and the close calls play on",
+        )?;
+        let validation_episodes = count(
+            "validation_episodes",
+            defaults.validation_episodes,
+            limits::EPISODES,
+            "Held-out episodes that measure the winner",
+        )?;
+        // A program's episodes are dear, and its user will want to look at them.
+        let record = table.choice(
+            "record",
+            if problem.program().is_some() { "all" } else { "none" },
+            &[("none", false), ("all", true)],
+            "Which evaluations to keep",
+        )?;
+        let timeout = table.optional(
+            "timeout",
+            "The longest that an episode of a command may take, such as \"10m\"",
+        );
+        if let Some(timeout) = timeout.as_ref().filter(|_| problem.program().is_none()) {
+            let message = "only commands have a timeout: other episodes are bounded by their steps";
+            return Err(timeout.invalid(message, "remove it; `stop.time` limits the whole run"));
+        }
+        let timeout = timeout.map(|timeout| timeout.duration()).transpose()?;
+
+        let total = candidates(groups) * u64::from(episodes);
+        if total > limits::GENERATION_EPISODES {
+            let message = format!(
+                "a generation would have {total} episodes, over the limit of {}",
+                limits::GENERATION_EPISODES
+            );
+            return Err(table.invalid(
+                "episodes",
+                message,
+                "lower `episodes`, `population` or `count`",
+            ));
+        }
+        Ok(Self { episodes, rounds: rounds.min(episodes), validation_episodes, record, timeout })
+    }
+}
+
+/// Each [`Evaluation`] with the generation from which it holds. Generations count from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Schedule(Vec<(u64, Evaluation)>);
+
+impl Schedule {
+    pub fn at(&self, generation: u64) -> &Evaluation {
+        &self.0[self.0.partition_point(|(from, _)| *from <= generation).max(1) - 1].1
+    }
+
+    /// The newest, which is the one that validation follows.
+    pub fn latest(&self) -> &Evaluation {
+        self.at(u64::MAX)
+    }
+
+    /// How many of the generations up to `last` each evaluation covers.
+    pub(super) fn spans(&self, last: u64) -> impl Iterator<Item = (u64, &Evaluation)> {
+        let ends = self.0.iter().skip(1).map(|(from, _)| *from).chain([u64::MAX]);
+        self.0.iter().zip(ends).map(move |((from, evaluation), end)| {
+            (end.min(last + 1).saturating_sub(*from), evaluation)
+        })
+    }
+
+    pub(super) fn read(
+        mut table: Table,
+        problem: &Problem,
+        defaults: &SearchDefaults,
+        groups: &[IslandGroup],
+        sections: &mut Vec<Section>,
+    ) -> Result<Self, Invalid> {
+        let mut schedule = vec![(1, Evaluation::read(&mut table, problem, defaults, groups)?)];
+        let changes = table.optional("changes", "");
+        let mut settings = table.finish()?;
+        settings.0.pop();
+        let mut previous = settings.to_value();
+        sections.push(Section::table("evaluation", settings));
+
+        for change in changes.map(|changes| changes.list()).transpose()?.unwrap_or_default() {
+            let mut table = change.table()?;
+            let earliest = schedule[schedule.len() - 1].0;
+            let from = table
+                .required("generation", "The first generation to which this change applies")?;
+            let from = from.integer(earliest..=i64::MAX as u64)?;
+            table.fill_from(&previous);
+            schedule.push((from, Evaluation::read(&mut table, problem, defaults, groups)?));
+            let settings = table.finish()?;
+            previous = settings.to_value();
+            sections.push(Section::item("evaluation.changes", settings));
+        }
+        Ok(Self(schedule))
+    }
+}

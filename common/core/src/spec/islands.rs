@@ -1,0 +1,136 @@
+//! The `[[islands]]` tables.
+
+use serde_json::{Value, json};
+
+use super::overrides::Override;
+use super::print::Section;
+use crate::algorithm::{Algorithm, AlgorithmKind, Setup};
+use crate::defaults::IslandDefaults;
+use crate::domain::Domain;
+use crate::genome::Genome;
+use crate::input::{Invalid, Node, Settings, Table};
+use crate::limits;
+use crate::random::Stream;
+use crate::registry::Registry;
+
+/// Some islands that are alike but for their random streams.
+#[derive(Clone)]
+pub struct IslandGroup {
+    pub algorithm: AlgorithmKind,
+    pub count: usize,
+    pub population: usize,
+    /// Every key of the table.
+    pub settings: Settings,
+    /// The table with only the algorithm's own keys left to read.
+    own_keys: Table,
+}
+
+impl IslandGroup {
+    /// A new island's algorithm.
+    pub fn create(&self, domain: &Domain, stream: Stream, starts: &[Genome]) -> Box<dyn Algorithm> {
+        let setup = Setup { domain, population: self.population, stream, starts };
+        (self.algorithm.create)(&mut self.own_keys.clone(), setup)
+            .expect("these settings were checked with the spec")
+    }
+
+    pub fn read(
+        node: &Node,
+        defaults: &[IslandDefaults],
+        domain: &Domain,
+        registry: &Registry,
+    ) -> Result<Self, Invalid> {
+        let mut table = node.table()?;
+        let names = registry.algorithm_names();
+        let default_name = defaults.first().map_or(names[0], |island| island.algorithm);
+        let options: Vec<_> = registry.algorithms.iter().map(|kind| (kind.name, *kind)).collect();
+        let algorithm =
+            table.choice("algorithm", default_name, &options, "How these islands search")?;
+        if !(algorithm.suits)(&domain.space) {
+            let suited = registry.algorithms.iter().filter(|kind| (kind.suits)(&domain.space));
+            let suited: Vec<_> = suited.map(|kind| kind.name).collect();
+            let message = format!("`{}` cannot search this problem's genomes", algorithm.name);
+            return Err(table.invalid(
+                "algorithm",
+                message,
+                format!("use one of: {}", suited.join(", ")),
+            ));
+        }
+        let count = table.integer("count", 1, 1..=limits::ISLANDS, "This many islands alike")?;
+        if let Some(advised) = defaults.iter().find(|island| island.algorithm == algorithm.name) {
+            table.fill_from(&advised.to_value());
+        }
+        let sizes = algorithm.min_population..=limits::POPULATION;
+        let default_population = (algorithm.default_population)(domain);
+        let population =
+            table.integer("population", default_population, sizes, "Candidates per generation")?;
+        let own_keys = table.clone();
+        (algorithm.create)(
+            &mut table,
+            Setup { domain, population, stream: Stream::new(0), starts: &[] },
+        )?;
+        Ok(Self { algorithm, count, population, settings: table.finish()?, own_keys })
+    }
+}
+
+pub(super) fn candidates(groups: &[IslandGroup]) -> u64 {
+    groups.iter().map(|group| group.count as u64 * group.population as u64).sum()
+}
+
+/// The islands as written, or else the problem's, with the overrides applied.
+pub(super) fn written_or_default(
+    written: Option<Node>,
+    defaults: &[IslandDefaults],
+    overrides: &[&Override],
+) -> Result<Node, Invalid> {
+    let is_default = written.is_none();
+    let islands = written
+        .map_or_else(|| defaults.iter().map(IslandDefaults::to_value).collect(), |node| node.value);
+    // `[islands]` for `[[islands]]` is a common slip with only one meaning.
+    let islands = if islands.is_object() { json!([islands]) } else { islands };
+    let mut document = json!({ "islands": islands });
+    if is_default {
+        // Keys that the problem advises for one algorithm mean nothing to another.
+        for index in overrides.iter().filter_map(|one| one.island_whose_algorithm_is_set()) {
+            if let Some(Value::Object(island)) = document["islands"].get_mut(index) {
+                island.retain(|key, _| key == "count");
+            }
+        }
+    }
+    overrides.iter().try_for_each(|one| one.apply(&mut document))?;
+    Ok(Node::at("islands", document["islands"].take()))
+}
+
+pub(super) fn read_all(
+    islands: &Node,
+    defaults: &[IslandDefaults],
+    domain: &Domain,
+    registry: &Registry,
+    sections: &mut Vec<Section>,
+) -> Result<Vec<IslandGroup>, Invalid> {
+    let mut groups = Vec::new();
+    let (mut count, mut genes) = (0, 0);
+    for node in islands.list()? {
+        let group = IslandGroup::read(&node, defaults, domain, registry)?;
+        count += group.count;
+        genes += (group.count * group.population) as u64 * domain.space.max_genes() as u64;
+        if count > limits::ISLANDS {
+            let message = format!("{count} islands are over the limit of {}", limits::ISLANDS);
+            return Err(node.invalid(message, "lower `count`"));
+        }
+        if genes > limits::GENERATION_GENES {
+            let message = format!(
+                "a generation would hold {genes} genes, over the limit of {}",
+                limits::GENERATION_GENES
+            );
+            return Err(node.invalid(message, "lower `population` or `count`"));
+        }
+        sections.push(Section::item("islands", group.settings.clone()));
+        groups.push(group);
+    }
+    if groups.is_empty() {
+        return Err(
+            islands.invalid("there are no islands", "add an [[islands]] table, or remove the key")
+        );
+    }
+    Ok(groups)
+}

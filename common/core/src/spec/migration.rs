@@ -1,0 +1,71 @@
+//! The `[migration]` table.
+
+use super::IslandGroup;
+use super::print::Section;
+use crate::defaults::SearchDefaults;
+use crate::input::{Invalid, Table};
+use crate::limits;
+
+/// Which islands send migrants to which.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topology {
+    /// Each to the next.
+    Ring,
+    /// Each to all.
+    Full,
+    /// Island 0 to all, and all to island 0.
+    Star,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Migration {
+    pub topology: Topology,
+    pub every: u64,
+    pub migrants: usize,
+    pub lag: u64,
+}
+
+impl Migration {
+    pub(super) fn read(
+        mut table: Table,
+        defaults: &SearchDefaults,
+        groups: &[IslandGroup],
+        sections: &mut Vec<Section>,
+    ) -> Result<Self, Invalid> {
+        let topologies = [
+            ("ring", Topology::Ring),
+            ("full", Topology::Full),
+            ("star", Topology::Star),
+            ("none", Topology::None),
+        ];
+        let usual = if defaults.migrates { "ring" } else { "none" };
+        let topology = table.choice("topology", usual, &topologies, "Who sends to whom")?;
+        let every =
+            table.integer("every", 5, 1..=1_000_000_000, "Generations between migrations")?;
+
+        let smallest = groups.iter().map(|group| group.population).min().unwrap_or(1);
+        let is_written = table.has("migrants");
+        let mut migrants = table.integer(
+            "migrants",
+            2,
+            1..=limits::POPULATION,
+            "Genomes that an island takes in each time",
+        )?;
+        if migrants > smallest && is_written {
+            let message =
+                format!("{migrants} migrants are more than the smallest population, {smallest}");
+            return Err(table.invalid(
+                "migrants",
+                message,
+                format!("write at most {smallest}, or raise `population`"),
+            ));
+        }
+        migrants = migrants.min(smallest);
+        table.resolve(migrants.into());
+
+        let lag = table.integer("lag", 5, 0..=1_000, "Generations that migrants are under way")?;
+        sections.push(Section::table("migration", table.finish()?));
+        Ok(Self { topology, every, migrants, lag })
+    }
+}

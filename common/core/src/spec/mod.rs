@@ -1,0 +1,283 @@
+//! The spec: everything that decides a run's result.
+
+mod evaluation;
+mod islands;
+mod migration;
+mod overrides;
+mod print;
+mod problem;
+mod start;
+mod stop;
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use evaluation::{Evaluation, Schedule};
+pub use islands::IslandGroup;
+pub use migration::{Migration, Topology};
+pub use overrides::Override;
+use print::Section;
+pub use problem::ProblemSpec;
+use serde_json::{Value, json};
+pub use start::{Start, read_genome};
+pub use stop::Stop;
+
+use crate::defaults::SearchDefaults;
+use crate::genome::Genome;
+use crate::input::{Bundle, Files, Invalid, Node, Settings, Source, Table};
+use crate::limits;
+use crate::problem::{Problem, ProblemKind};
+use crate::registry::Registry;
+
+/// A checked spec with every default filled in. Reading its [text](Self::to_toml) with its
+/// [bundle](Self::bundle) gives the same spec again.
+pub struct Spec {
+    pub name: String,
+    pub seed: u64,
+    pub kind: Arc<dyn ProblemKind>,
+    pub problem: Problem,
+    pub problem_settings: Settings,
+    pub groups: Vec<IslandGroup>,
+    pub migration: Migration,
+    pub evaluation: Schedule,
+    pub stop: Stop,
+    pub starts: Vec<Start>,
+    pub bundle: Bundle,
+    sections: Vec<Section>,
+    written: Arc<Written>,
+}
+
+/// A spec as its user gave it.
+struct Written {
+    document: Value,
+    overrides: Vec<Override>,
+}
+
+impl Spec {
+    /// Reads a spec file, and the files that it names, from the disk.
+    pub fn load(path: &Path, overrides: &[Override], registry: &Registry) -> Result<Self, Invalid> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(limits::SPEC_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| {
+                let message = format!("cannot read the spec `{}`: {error}", path.display());
+                Invalid::new(
+                    message,
+                    "check the path, or write a spec with `archipel init NAME > FILE.toml`",
+                )
+            })?;
+        check_size(bytes.len())?;
+        let source = Source::decode(&path.display().to_string(), &bytes)?;
+        Self::read(&source, overrides, Files::on_disk(folder_of(path)), registry)
+    }
+
+    pub fn read(
+        source: &Source,
+        overrides: &[Override],
+        files: Files,
+        registry: &Registry,
+    ) -> Result<Self, Invalid> {
+        check_size(source.text().len())?;
+        source.read_toml(|root| Self::of_document(root.value, overrides, files, registry))
+    }
+
+    /// Reads a spec that is already parsed.
+    pub fn of_document(
+        document: Value,
+        overrides: &[Override],
+        files: Files,
+        registry: &Registry,
+    ) -> Result<Self, Invalid> {
+        let written = Arc::new(Written { document, overrides: overrides.into() });
+        Self::resolve(written, None, files, registry)
+            .map_err(|error| overrides::blame(overrides, error))
+    }
+
+    /// The spec of a kind of problem with nothing but the `settings` that are taken from it.
+    pub fn of_kind(
+        name: &str,
+        settings: fn(&dyn ProblemKind) -> Value,
+        overrides: &[Override],
+        registry: &Registry,
+    ) -> Result<Self, Invalid> {
+        let kind = registry
+            .problem(name)
+            .ok_or_else(|| Invalid::unknown("problem", name, &registry.problem_names()))?;
+        let mut document = json!({ "problem": settings(&**kind) });
+        document["problem"]["kind"] = kind.name().into();
+        Self::of_document(document, overrides, Files::on_disk("."), registry)
+    }
+
+    /// What the same input came to in each earlier release whose defaults differed.
+    pub fn formerly(&self, registry: &Registry) -> Vec<Self> {
+        let present = defaults_of(&self.problem, registry);
+        let former =
+            std::iter::successors(present.former.as_deref(), |later| later.former.as_deref());
+        let resolve = |defaults| {
+            let files = Files::bundled(self.bundle.clone());
+            Self::resolve(self.written.clone(), Some(defaults), files, registry).ok()
+        };
+        former.filter_map(resolve).collect()
+    }
+
+    /// Without `defaults`, the present ones.
+    fn resolve(
+        written: Arc<Written>,
+        defaults: Option<&SearchDefaults>,
+        files: Files,
+        registry: &Registry,
+    ) -> Result<Self, Invalid> {
+        let (mut document, overrides) = (written.document.clone(), &written.overrides);
+        // Overrides of islands wait for the problem, whose default islands they may change.
+        let (of_islands, others): (Vec<_>, Vec<_>) =
+            overrides.iter().partition(|one| one.section() == "islands");
+        others.iter().try_for_each(|one| one.apply(&mut document))?;
+        let mut root = Node::root(document).table()?;
+        let name = root.optional("name", "");
+        let seed = root.optional("seed", "");
+        let problem_table = root
+            .required("problem", "a [problem] table with a `kind`, such as kind = \"function\"")?;
+        let [islands, migration, evaluation, stop, start] =
+            ["islands", "migration", "evaluation", "stop", "start"]
+                .map(|key| root.optional(key, ""));
+        root.finish()?;
+
+        let ProblemSpec { kind, problem, settings: problem_settings } =
+            ProblemSpec::read(&problem_table, &files, registry)?;
+        let defaults = defaults.cloned().unwrap_or_else(|| defaults_of(&problem, registry));
+        let usual_name = problem.program().map_or(kind.name(), |program| &program.name);
+        let (name, seed, head) = read_head(name, seed, usual_name)?;
+        let mut sections =
+            vec![Section::root(head), Section::table("problem", problem_settings.clone())];
+
+        let starts = start::read_all(start, &problem, &files, &mut sections)?;
+        let islands = islands::written_or_default(islands, &defaults.islands, &of_islands)?;
+        let groups = islands::read_all(
+            &islands,
+            &defaults.islands,
+            &problem.domain,
+            registry,
+            &mut sections,
+        )?;
+        let migration = section("migration", migration)?;
+        let migration = Migration::read(migration, &defaults, &groups, &mut sections)?;
+        let evaluation = section("evaluation", evaluation)?;
+        let evaluation = Schedule::read(evaluation, &problem, &defaults, &groups, &mut sections)?;
+        let stop = Stop::read(stop, defaults.budget, &mut sections)?;
+        let bundle = files.into_bundle();
+        Ok(Self {
+            name,
+            seed,
+            kind,
+            problem,
+            problem_settings,
+            groups,
+            migration,
+            evaluation,
+            stop,
+            starts,
+            bundle,
+            sections,
+            written,
+        })
+    }
+
+    /// Each island's group, in the islands' order.
+    pub fn islands(&self) -> impl Iterator<Item = &IslandGroup> {
+        self.groups.iter().flat_map(|group| std::iter::repeat_n(group, group.count))
+    }
+
+    /// Candidates of one generation, over all islands.
+    pub fn candidates(&self) -> u64 {
+        islands::candidates(&self.groups)
+    }
+
+    /// What the winner is measured against: the starts, or else the problem's presets.
+    pub fn baselines(&self) -> Vec<(String, Genome)> {
+        if self.starts.is_empty() {
+            return self.problem.baselines();
+        }
+        self.starts.iter().map(|start| (start.name.clone(), start.genome.clone())).collect()
+    }
+
+    /// The last generation that the stop rules allow, where they tell in advance.
+    pub fn last_generation(&self) -> Option<u64> {
+        let by_evaluations =
+            self.stop.evaluations.map(|evaluations| evaluations.div_ceil(self.candidates()));
+        self.stop.generations.into_iter().chain(by_evaluations).min()
+    }
+
+    /// The most episodes that the search can cost, where the stop rules tell in advance.
+    pub fn most_episodes(&self) -> Option<u64> {
+        let spans = self.evaluation.spans(self.last_generation()?);
+        let cost = |(generations, evaluation): (u64, _)| {
+            generations.saturating_mul(self.generation_episodes(evaluation))
+        };
+        Some(spans.map(cost).fold(0, u64::saturating_add))
+    }
+
+    /// The most episodes that one generation costs, over all islands.
+    pub fn generation_episodes(&self, evaluation: &Evaluation) -> u64 {
+        self.islands().map(|group| evaluation.most_episodes(group.population)).sum()
+    }
+
+    /// The resolved spec as TOML.
+    pub fn to_toml(&self) -> String {
+        print::to_toml(&self.sections, false)
+    }
+
+    /// The same with each key explained, and the optional ones as comments.
+    pub fn to_commented_toml(&self) -> String {
+        print::to_toml(&self.sections, true)
+    }
+
+    pub fn to_json(&self) -> Value {
+        print::to_json(&self.sections)
+    }
+}
+
+/// The folder against which a spec file's paths are resolved.
+pub fn folder_of(spec: &Path) -> &Path {
+    spec.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn check_size(bytes: usize) -> Result<(), Invalid> {
+    if bytes <= limits::SPEC_BYTES {
+        return Ok(());
+    }
+    let message = format!("the spec is over the limit of {} MiB", limits::SPEC_BYTES >> 20);
+    Err(Invalid::new(message, "put long genomes in files of their own, and name those"))
+}
+
+fn read_head(
+    name: Option<Node>,
+    seed: Option<Node>,
+    usual_name: &str,
+) -> Result<(String, u64, Settings), Invalid> {
+    const NAME_LENGTH: usize = 200;
+    let given = [("name", name), ("seed", seed)]
+        .into_iter()
+        .filter_map(|(key, node)| Some((key.into(), node?.value)));
+    let mut head = Node::root(Value::Object(given.collect())).table()?;
+    let name = head.or("name", usual_name, "What `list` calls the run");
+    if name.text()?.chars().count() > NAME_LENGTH {
+        return Err(name.expected(&format!("a name within the limit of {NAME_LENGTH} characters")));
+    }
+    let seed = head.integer(
+        "seed",
+        1,
+        0..=i64::MAX as u64,
+        "The same spec and seed give the same result",
+    )?;
+    Ok((name.text()?.to_owned(), seed, head.finish()?))
+}
+
+fn defaults_of(problem: &Problem, registry: &Registry) -> SearchDefaults {
+    problem.defaults.clone().unwrap_or_else(|| (registry.defaults)(&problem.domain))
+}
+
+/// A table of the spec, which may be absent.
+fn section(key: &str, written: Option<Node>) -> Result<Table, Invalid> {
+    written.unwrap_or_else(|| Node::at(key, json!({}))).table()
+}

@@ -1,0 +1,100 @@
+//! The `[[start]]` tables, and genomes as `--genome` takes them.
+
+use serde_json::Value;
+
+use super::print::Section;
+use crate::genome::Genome;
+use crate::input::{Files, Invalid, Node, Source, nearest, same_name};
+use crate::problem::Problem;
+
+/// The most `[[start]]` tables: each is a baseline that plays every validation episode.
+const MOST_STARTS: usize = 100;
+
+/// A genome that a search begins from, and is measured against.
+#[derive(Clone, Debug)]
+pub struct Start {
+    pub name: String,
+    /// As the user gave it.
+    pub genome: Genome,
+    /// The same within the searched space.
+    pub centre: Genome,
+}
+
+/// Reads a preset's name, inline JSON, or the path of a JSON file. The file may also be a run's
+/// whole `--json` result, whose best genome is then meant.
+pub fn read_genome(written: &str, problem: &Problem, files: &Files) -> Result<Genome, Invalid> {
+    let presets = problem.presets.iter().flat_map(|known| known.presets());
+    let presets: Vec<&str> = presets.map(|preset| preset.name).collect();
+    if let Some(known) = &problem.presets
+        && let Some(name) = presets.iter().find(|name| same_name(name, written))
+    {
+        return known.preset(name);
+    }
+    let source = if written.trim_start().starts_with(['[', '{']) {
+        Source::new("the genome", written)
+    } else if files.is_file(written) || written.contains('/') {
+        files.source(written)?
+    } else {
+        let advice = match nearest(written, &presets) {
+            Some(name) => format!("did you mean `{name}`? The presets are: {}", presets.join(", ")),
+            None if presets.is_empty() => "give inline JSON or the path of a JSON file".into(),
+            None => format!(
+                "give inline JSON, the path of a JSON file, or a preset: {}",
+                presets.join(", ")
+            ),
+        };
+        return Err(Invalid::new(format!("`{written}` is neither a preset nor a file"), advice));
+    };
+    source.read_json(|root| {
+        if root.value.get("digest").is_none() || root.value.pointer("/best/genome").is_none() {
+            return problem.notation.read_genome(&root);
+        }
+        problem
+            .notation
+            .read_genome(&root.table()?.required("best", "")?.table()?.required("genome", "")?)
+    })
+}
+
+pub(super) fn read_all(
+    starts: Option<Node>,
+    problem: &Problem,
+    files: &Files,
+    sections: &mut Vec<Section>,
+) -> Result<Vec<Start>, Invalid> {
+    let Some(starts) = starts else { return Ok(Vec::new()) };
+    let tables = if starts.value.is_object() { vec![starts.clone()] } else { starts.list()? };
+    if tables.len() > MOST_STARTS {
+        return Err(starts.expected(&format!("no more than the limit of {MOST_STARTS} starts")));
+    }
+    let read = |(index, node): (usize, &Node)| {
+        let mut table = node.table()?;
+        let written =
+            table.required("genome", "A preset's name, a JSON file, or the genome itself")?;
+        let genome = match &written.value {
+            Value::String(text) => {
+                read_genome(text, problem, files).map_err(|error| error.at(&written.path))?
+            }
+            _ => problem.notation.read_genome(&written)?,
+        };
+        let centre =
+            problem.notation.start_from(&genome).map_err(|error| error.at(&written.path))?;
+        if !problem.domain.space.contains(&centre) {
+            return Err(written.invalid(
+                "this genome lies outside the space that is searched",
+                "start from a genome within the problem's bounds",
+            ));
+        }
+        let default_name = match written.value.as_str() {
+            Some(text) if !text.trim_start().starts_with(['[', '{']) => text.to_owned(),
+            _ if tables.len() == 1 => "start".into(),
+            _ => format!("start {}", index + 1),
+        };
+        let name = table
+            .or("name", default_name, "What the result calls this baseline")
+            .text()?
+            .to_owned();
+        sections.push(Section::item("start", table.finish()?));
+        Ok(Start { name, genome, centre })
+    };
+    tables.iter().enumerate().map(read).collect()
+}

@@ -1,0 +1,140 @@
+//! Mazes drawn in text, north on top, with four columns and two lines to a cell.
+
+use archipel_core::input::{Invalid, Source};
+
+use super::{content, grid};
+use crate::micromouse::maze::{Direction, Grid, Maze, Walls};
+
+const POSTS: &str = "oO+";
+
+struct Drawing<'a> {
+    source: &'a Source,
+    /// Each with its number in the file.
+    lines: Vec<(usize, Vec<char>)>,
+    /// The columns before the first post.
+    indent: usize,
+}
+
+pub fn parse(source: &Source) -> Result<Maze, Invalid> {
+    let drawing = Drawing::new(source);
+    let grid = drawing.grid()?;
+    let mut maze = Maze::new(grid, vec![Walls::ALL; grid.cells()]);
+    for row in 0..drawing.lines.len() {
+        drawing.check_line(row, grid)?;
+    }
+    let (mut starts, mut goal) = (Vec::new(), Vec::new());
+    for cell in 0..grid.cells() {
+        let (row, column) = middle(grid, cell);
+        if grid.neighbour(cell, Direction::North).is_some() {
+            maze.set_wall(cell, Direction::North, drawing.at(row - 1, column) != ' ');
+        }
+        if grid.neighbour(cell, Direction::East).is_some() {
+            maze.set_wall(cell, Direction::East, drawing.at(row, column + 2) != ' ');
+        }
+        for column in column - 1..=column + 1 {
+            match drawing.at(row, column) {
+                'S' | 's' => starts.push(cell),
+                'G' | 'g' => goal.push(cell),
+                _ => {}
+            }
+        }
+    }
+    let blame = |cell, message, help| {
+        let (row, column) = middle(grid, cell);
+        drawing.blame(row, column, Invalid::new(message, help))
+    };
+    match starts[..] {
+        [] => {}
+        [start] => maze.start = start,
+        [_, second, ..] => return Err(blame(second, "there is a second `S`", "mark one start")),
+    }
+    if !goal.is_empty() {
+        goal.dedup();
+        maze.goal = goal;
+    }
+    if maze.goal.contains(&maze.start) {
+        let help = "mark the start with `S` and the goal with `G`, in different cells";
+        return Err(blame(maze.start, "the start lies in the goal", help));
+    }
+    Ok(maze)
+}
+
+/// The row and column of a cell's middle.
+fn middle(grid: Grid, cell: usize) -> (usize, usize) {
+    let (x, y) = grid.position(cell);
+    (2 * (grid.height - y) - 1, 4 * x + 2)
+}
+
+impl<'a> Drawing<'a> {
+    fn new(source: &'a Source) -> Self {
+        // Web pages draw with no-break spaces.
+        let plain = |c| if c == '\u{a0}' { ' ' } else { c };
+        let lines: Vec<(usize, Vec<char>)> = content(source)
+            .map(|(number, line)| (number, line.chars().map(plain).collect()))
+            .collect();
+        let margin = |line: &[char]| line.iter().take_while(|c| c.is_whitespace()).count();
+        let indent = lines.iter().map(|(_, line)| margin(line)).min().unwrap_or(0);
+        Self { source, lines, indent }
+    }
+
+    fn at(&self, row: usize, column: usize) -> char {
+        self.lines[row].1.get(self.indent + column).copied().unwrap_or(' ')
+    }
+
+    fn columns(&self, row: usize) -> usize {
+        self.lines[row].1.len().saturating_sub(self.indent)
+    }
+
+    fn blame(&self, row: usize, column: usize, error: Invalid) -> Invalid {
+        let line = self.lines.get(row).map_or(0, |(number, _)| *number);
+        self.source.blame_line(line, self.indent + column, error)
+    }
+
+    fn grid(&self) -> Result<Grid, Invalid> {
+        if self.lines.is_empty() || !POSTS.contains(self.at(0, 0)) || self.columns(0) % 4 != 1 {
+            let help =
+                "begin with the north wall, as in `o---o---o---o---o`, and put `#` before notes";
+            return Err(self.blame(0, 0, Invalid::new("this is not the top of a maze", help)));
+        }
+        grid(self.columns(0) / 4, self.lines.len() / 2).map_err(|error| self.blame(0, 0, error))
+    }
+
+    fn check_line(&self, row: usize, grid: Grid) -> Result<(), Invalid> {
+        let last_column = 4 * grid.width;
+        for column in 0..self.columns(row).max(last_column + 1) {
+            let is_rim = row == 0 || row == 2 * grid.height || column == 0 || column == last_column;
+            let (allowed, what) = match (row % 2, column % 4) {
+                _ if column > last_column => ("", "nothing: the first line ends before here"),
+                (0, 0) => (POSTS, "a post, `o` or `+`"),
+                (0, _) if is_rim => ("-.", "the outer wall, `---`"),
+                (0, _) => ("-.", "a wall, `---`, or three spaces"),
+                (_, 0) if is_rim => ("|.", "the outer wall, `|`"),
+                (_, 0) => ("|.", "a wall, `|`, or a space"),
+                _ => ("SsGg", "`S`, `G` or a space"),
+            };
+            let found = self.at(row, column);
+            let fits = if row.is_multiple_of(2) && column % 4 != 0 && column < last_column {
+                // A wall is whole or absent, but the dot of an unknown one may stand alone.
+                let middle = self.at(row, column / 4 * 4 + 2);
+                match (found, middle) {
+                    ('-', '-') | ('.' | ' ', '.') => true,
+                    (' ', ' ') => !is_rim,
+                    _ => column % 4 != 2 && !"-. ".contains(middle),
+                }
+            } else {
+                allowed.contains(found) || found == ' ' && (!is_rim || column > last_column)
+            };
+            if !fits {
+                let found = if found == ' ' { "a gap".into() } else { format!("`{found}`") };
+                let error =
+                    Invalid::new(format!("{found} is not allowed here"), format!("write {what}"));
+                return Err(self.blame(row, column, error));
+            }
+        }
+        if row + 1 == self.lines.len() && row % 2 == 1 {
+            let help = "end with the south wall: N rows of cells take 2N + 1 lines";
+            return Err(self.blame(row, 0, Invalid::new("the maze breaks off here", help)));
+        }
+        Ok(())
+    }
+}

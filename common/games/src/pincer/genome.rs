@@ -1,0 +1,110 @@
+//! The genes, their JSON and the presets.
+
+use archipel_core::genome::Genome;
+use archipel_core::input::{Invalid, Node};
+use archipel_core::problem::Preset;
+use archipel_core::space::{Block, Gene, Space};
+use serde_json::{Value, json};
+
+/// Angles are in radians here, and in degrees in the genes.
+#[derive(Clone, Debug)]
+pub struct Tactic {
+    /// The ticks that the encirclement test looks ahead.
+    pub horizon: u32,
+    pub turn: f64,
+    /// The range from an enemy up to which a tile is unsafe.
+    pub boundary: i32,
+    pub swamp_cost: u8,
+    /// What a tile costs more for each tile of depth within the boundary.
+    pub boundary_cost: u32,
+    /// The opening at which both close in.
+    pub close_angle: f64,
+    /// How far the opening may then shrink before they open again.
+    pub close_slack: f64,
+    /// The most by which a creep may be off the enemy's row or column when both start to close in.
+    pub close_skew: f64,
+    /// The share of its skew that is taken out of the pincer as it opens.
+    pub squaring: f64,
+}
+
+const fn whole(min: i64, max: i64) -> Gene {
+    Gene::Integer { min, max, log: false }
+}
+
+const fn degrees(max: f64) -> Gene {
+    Gene::Real { min: 0.0, max, log: false }
+}
+
+/// Each with its value in `article`.
+const GENES: [(&str, Gene, f64); 9] = [
+    ("horizon", whole(0, 20), 8.0),
+    ("turn", degrees(90.0), 45.0),
+    ("boundary", whole(0, 12), 4.0),
+    ("swamp_cost", whole(2, 10), 10.0),
+    ("boundary_cost", whole(0, 100), 50.0),
+    ("close_angle", degrees(180.0), 150.0),
+    ("close_slack", degrees(180.0), 30.0),
+    ("close_skew", degrees(45.0), 45.0),
+    ("squaring", Gene::Real { min: 0.0, max: 1.0, log: false }, 0.0),
+];
+
+pub const PRESETS: [Preset; 2] = [
+    Preset { name: "chase", summary: "Both take the quickest way to the enemy", baseline: true },
+    Preset {
+        name: "article",
+        summary: "The source article's pincer, which turns the locks outward by 45°",
+        baseline: true,
+    },
+];
+
+pub fn of_preset(name: &str) -> Result<Genome, Invalid> {
+    let genomes = [json!({ "horizon": 0, "close_angle": 0 }), json!({})];
+    let names = PRESETS.map(|preset| preset.name);
+    let position = Node::root(name.into()).position_among(&names);
+    let position = position.map_err(|_| Invalid::unknown("preset", name, &names))?;
+    read(&Node::root(genomes[position].clone()))
+}
+
+pub fn space() -> Space {
+    Space::new(GENES.iter().map(|&(_, gene, _)| Block::of(gene, 1)).collect())
+}
+
+impl Tactic {
+    pub fn of(genes: &[f64]) -> Option<Self> {
+        let (&[horizon, turn, boundary, swamp_cost, boundary_cost], rest) =
+            genes.split_first_chunk()?;
+        let &[close_angle, close_slack, close_skew, squaring] = rest else { return None };
+        Some(Self {
+            horizon: horizon as u32,
+            turn: f64::to_radians(turn),
+            boundary: boundary as i32,
+            swamp_cost: swamp_cost as u8,
+            boundary_cost: boundary_cost as u32,
+            close_angle: f64::to_radians(close_angle),
+            close_slack: f64::to_radians(close_slack),
+            close_skew: f64::to_radians(close_skew),
+            squaring,
+        })
+    }
+}
+
+pub fn parameters(genes: &[f64]) -> Vec<(String, Value)> {
+    let named = GENES.iter().zip(genes).map(|(&(name, gene, _), &value)| {
+        (name.into(), if gene.is_real() { value.into() } else { (value as u32).into() })
+    });
+    named.collect()
+}
+
+/// Keys that are left out have their values in `article`.
+pub fn read(genome: &Node) -> Result<Genome, Invalid> {
+    let (mut table, mut genes) = (genome.table()?, Vec::new());
+    for (name, gene, default) in GENES {
+        let ((min, max), value) = (gene.bounds(), table.or(name, default, ""));
+        genes.push(match gene.is_real() {
+            true => value.number(min..=max)?,
+            false => value.integer(min as u32..=max as u32)?.into(),
+        });
+    }
+    table.finish()?;
+    Ok(genes.into())
+}

@@ -1,0 +1,157 @@
+//! The source article's player. Before each round it searches afresh for the table that would have
+//! done best in the match so far, with the islands' own `ga` or `sa`, and plays that table's move.
+
+use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup};
+use archipel_core::domain::Domain;
+use archipel_core::fitness::{Fitness, Goal, Scored};
+use archipel_core::genome::Genome;
+use archipel_core::input::Node;
+use archipel_core::random::Stream;
+use archipel_core::registry::Registry;
+use serde_json::json;
+
+use super::rules::{Move, Player, Round};
+use super::table::{self, Cursor};
+
+pub const ALGORITHMS: [&str; 2] = ["ga", "sa"];
+/// Bounds of the tables scored before one round. The least is one generation of the GA.
+pub const EVALUATIONS: (u32, u32) = (GA_POPULATION as u32, 10_000);
+pub const USUAL_EVALUATIONS: u32 = 400;
+const GA_POPULATION: usize = 20;
+
+/// Those that [`ALGORITHMS`] names.
+#[derive(Clone, Copy)]
+pub struct Algorithms([AlgorithmKind; 2]);
+
+impl Algorithms {
+    pub fn of(registry: &Registry) -> Self {
+        Self(ALGORITHMS.map(|name| *registry.algorithm(name).expect("both are built in")))
+    }
+
+    /// How often they have changed since their first versions.
+    pub fn revisions(&self) -> u32 {
+        self.0.iter().map(|kind| kind.version - 1).sum()
+    }
+}
+
+/// A learner's genes.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    pub algorithm: &'static str,
+    pub depth: usize,
+    pub evaluations: usize,
+}
+
+impl Plan {
+    pub fn from_genes(genes: &[f64]) -> Option<Self> {
+        let &[algorithm, depth, evaluations] = genes else { return None };
+        let algorithm = ALGORITHMS.get(algorithm as usize)?;
+        Some(Self { algorithm, depth: depth as usize, evaluations: evaluations as usize })
+    }
+
+    /// The search and its population: the article's elitist GA, or its one annealing chain.
+    fn start(
+        self,
+        kind: &AlgorithmKind,
+        domain: &Domain,
+        stream: Stream,
+    ) -> (Box<dyn Algorithm>, usize) {
+        let (settings, population) = match self.algorithm {
+            "ga" => (json!({"selection": "sus"}), GA_POPULATION),
+            _ => (json!({"cooling": self.evaluations}), 1),
+        };
+        let create = kind.create;
+        let setup = Setup { domain, population, stream, starts: &[] };
+        let search = Node::root(settings).table().and_then(|mut table| create(&mut table, setup));
+        (search.expect("the settings are in range"), population)
+    }
+}
+
+pub struct Learner {
+    plan: Plan,
+    kind: AlgorithmKind,
+    domain: Domain,
+    cursor: Cursor,
+    hindsight: Hindsight,
+    evaluations: u64,
+}
+
+impl Learner {
+    pub fn new(plan: Plan, Algorithms(kinds): &Algorithms) -> Self {
+        let entries = table::entries(plan.depth);
+        Self {
+            plan,
+            kind: *kinds
+                .iter()
+                .find(|kind| kind.name == plan.algorithm)
+                .expect("it is one of them"),
+            domain: Domain::new(table::space(entries), false),
+            cursor: Cursor::new(plan.depth),
+            hindsight: Hindsight { winnings: vec![[0; 3]; entries] },
+            evaluations: 0,
+        }
+    }
+
+    /// Stops early at a table that cannot be bettered, so its evaluations measure the algorithm.
+    fn best_table(&mut self, stream: Stream) -> Genome {
+        let (problem, domain) = (&self.hindsight, &self.domain);
+        let (mut search, population) = self.plan.start(&self.kind, domain, stream);
+        let perfect = problem.fitness(problem.best_score());
+        for _ in 0..self.plan.evaluations / population {
+            let score = |genome: Genome| Scored {
+                fitness: problem.fitness(problem.score(&genome)),
+                genome,
+            };
+            let generation: Vec<Scored> = search.ask(domain).into_iter().map(score).collect();
+            search.tell(domain, &generation);
+            self.evaluations += population as u64;
+            if generation.iter().any(|table| table.fitness == perfect) {
+                break;
+            }
+        }
+        search.recommend(domain)
+    }
+}
+
+impl Player for Learner {
+    fn choose(&mut self, stream: &mut Stream) -> Move {
+        match self.cursor.entry() {
+            Some(entry) => Move::new(self.best_table(Stream::new(stream.bits()))[entry] as usize),
+            None => Move::random(stream),
+        }
+    }
+
+    fn observe(&mut self, round: Round) {
+        if let Some(entry) = self.cursor.entry() {
+            for mine in Move::ALL {
+                self.hindsight.winnings[entry][mine.index()] += Round { mine, ..round }.score();
+            }
+        }
+        self.cursor.advance(round);
+    }
+
+    fn evaluations(&self) -> Option<u64> {
+        Some(self.evaluations)
+    }
+}
+
+/// The problem that a learner solves: what a table would have scored in the rounds so far, had it
+/// been asked after the moves that were really played.
+struct Hindsight {
+    /// For each entry, what each move would have won there.
+    winnings: Vec<[i32; 3]>,
+}
+
+impl Hindsight {
+    fn score(&self, table: &[f64]) -> i32 {
+        self.winnings.iter().zip(table).map(|(won, &gene)| won[gene as usize]).sum()
+    }
+
+    fn best_score(&self) -> i32 {
+        self.winnings.iter().filter_map(|won| won.iter().max()).sum()
+    }
+
+    fn fitness(&self, score: i32) -> Fitness {
+        Fitness { violation: 0.0, cost: Goal::Maximize.cost(score.into()) }
+    }
+}

@@ -1,0 +1,209 @@
+//! The opponents that a spec can name.
+
+use archipel_core::input::{Files, Invalid, Node};
+use archipel_core::random::Stream;
+
+use super::counts::{Context, Counts, MAX_REACH, Recent, View};
+use super::recording::{self, excerpt};
+use super::rules::{Move, Player, Round};
+use super::sparring::{FAMILIES, Family};
+
+const MAX_OPPONENTS: usize = 1_000;
+
+const NAMES: [&str; 13] = [
+    "rock",
+    "paper",
+    "scissors",
+    "rpsp",
+    "cycle",
+    "random",
+    "biased",
+    "copy",
+    "beat-last",
+    "win-stay-lose-shift",
+    "frequency",
+    "markov",
+    "recorded",
+];
+
+pub const ABOUT: &str = "Whom to play, a match each: rock, paper, scissors, rpsp, cycle:MOVES, \
+    random, biased[:SCISSORS,ROCK,PAPER], copy, beat-last, win-stay-lose-shift, frequency, \
+    markov[:DEPTH], recorded:FILE; and, drawn anew for each match, habit, rhythm, balancer, \
+    predictor, committee, historian, second-guesser";
+
+pub struct Opponent {
+    /// As the spec writes it.
+    pub name: String,
+    style: Style,
+}
+
+enum Style {
+    Cycle(Vec<Move>),
+    Random {
+        weights: [f64; 3],
+    },
+    /// Opens with rock, and then answers the last round.
+    Reflex(fn(Round) -> Move),
+    /// Beats the move that has most often followed the other's last `depth` moves.
+    Markov {
+        depth: usize,
+    },
+    Sparring(Family),
+}
+
+impl Opponent {
+    /// Reads a list of opponents, or a single one.
+    pub fn read_all(setting: &Node, files: &Files) -> Result<Vec<Self>, Invalid> {
+        let nodes =
+            if setting.value.is_string() { vec![setting.clone()] } else { setting.list()? };
+        if !(1..=MAX_OPPONENTS).contains(&nodes.len()) {
+            return Err(
+                setting.expected(&format!("1 to {MAX_OPPONENTS} opponents, such as [\"rpsp\"]"))
+            );
+        }
+        let read = |node: &Node| {
+            let name = node.text()?.trim();
+            let style = Style::parse(name, files).map_err(|error| error.at(&node.path))?;
+            Ok(Self { name: name.into(), style })
+        };
+        nodes.iter().map(read).collect()
+    }
+
+    pub fn is_noisy(&self) -> bool {
+        matches!(self.style, Style::Random { .. } | Style::Sparring(_))
+    }
+
+    pub fn player(&self, stream: &mut Stream) -> Box<dyn Player + '_> {
+        match &self.style {
+            Style::Cycle(moves) => Box::new(Cycle { moves, position: 0 }),
+            Style::Sparring(draw) => draw(stream),
+            &Style::Random { weights } => Box::new(Random { weights }),
+            &Style::Reflex(answer) => Box::new(Reflex { answer, next: Move::ROCK }),
+            &Style::Markov { depth } => Box::new(Markov {
+                counts: Counts::new(Context { view: View::Theirs, depth }, 0.0),
+                recent: Recent::default(),
+            }),
+        }
+    }
+}
+
+impl Style {
+    fn parse(written: &str, files: &Files) -> Result<Self, Invalid> {
+        let (name, argument) = match written.split_once(':') {
+            Some((name, argument)) => (name.trim(), Some(argument.trim())),
+            None => (written, None),
+        };
+        let malformed = |help: &str| {
+            Invalid::new(
+                format!("`{}` is not an opponent", excerpt(written)),
+                format!("write {help}"),
+            )
+        };
+        Ok(match (name.to_lowercase().replace('_', "-").as_str(), argument) {
+            ("rock", None) => Self::Cycle(vec![Move::ROCK]),
+            ("paper", None) => Self::Cycle(vec![Move::PAPER]),
+            ("scissors", None) => Self::Cycle(vec![Move::SCISSORS]),
+            ("rpsp", None) => Self::Cycle(vec![Move::ROCK, Move::PAPER, Move::SCISSORS, Move::PAPER]),
+            ("cycle", moves) => Self::Cycle(moves.and_then(parse_cycle).ok_or_else(|| {
+                malformed("`cycle:1202` or `cycle:rpsp`, where 0 is scissors, 1 rock and 2 paper")
+            })?),
+            ("random", None) => Self::Random { weights: [1.0; 3] },
+            ("biased", weights) => Self::Random {
+                weights: parse_weights(weights.unwrap_or("1,2,1")).ok_or_else(|| {
+                    malformed("`biased:1,2,1`: weights of scissors, rock and paper, none below 0 and not all 0")
+                })?,
+            },
+            ("copy", None) => Self::Reflex(|last| last.theirs),
+            ("beat-last", None) => Self::Reflex(|last| last.theirs.turned(1)),
+            ("win-stay-lose-shift", None) => {
+                Self::Reflex(|last| last.mine.turned(usize::from(last.score() <= 0)))
+            }
+            ("frequency", None) => Self::Markov { depth: 0 },
+            ("markov", depth) => match depth.unwrap_or("1").parse() {
+                Ok(depth @ 1..=MAX_REACH) => Self::Markov { depth },
+                _ => return Err(malformed(&format!("`markov:2`, with a depth from 1 to {MAX_REACH}"))),
+            },
+            ("recorded", None | Some("")) => {
+                return Err(malformed("`recorded:FILE`, with a file from `archipel play rps --save FILE`"));
+            }
+            ("recorded", Some(path)) => Self::Cycle(recording::read(&files.source(path)?)?),
+            (name, _) => {
+                let names = [&NAMES[..], &FAMILIES.map(|(name, _)| name)].concat();
+                match FAMILIES.into_iter().find(|family| family.0 == name) {
+                    Some((_, draw)) if argument.is_none() => Self::Sparring(draw),
+                    _ if names.contains(&name) => return Err(malformed(&format!("`{name}` alone"))),
+                    _ => return Err(Invalid::unknown("opponent", &excerpt(name), &names)),
+                }
+            }
+        })
+    }
+}
+
+fn parse_cycle(moves: &str) -> Option<Vec<Move>> {
+    let moves = moves.chars().map(|letter| Move::parse(letter.encode_utf8(&mut [0; 4])));
+    moves.collect::<Option<Vec<_>>>().filter(|moves| !moves.is_empty())
+}
+
+fn parse_weights(weights: &str) -> Option<[f64; 3]> {
+    let weight = |text: &str| text.trim().parse().ok().filter(|weight| *weight >= 0.0);
+    let weights: Vec<f64> = weights.split(',').map(weight).collect::<Option<_>>()?;
+    weights.iter().sum::<f64>().is_normal().then_some(weights)?.try_into().ok()
+}
+
+struct Cycle<'a> {
+    moves: &'a [Move],
+    position: usize,
+}
+
+impl Player for Cycle<'_> {
+    fn choose(&mut self, _: &mut Stream) -> Move {
+        self.moves[self.position]
+    }
+
+    fn observe(&mut self, _: Round) {
+        self.position = if self.position + 1 == self.moves.len() { 0 } else { self.position + 1 };
+    }
+}
+
+struct Random {
+    weights: [f64; 3],
+}
+
+impl Player for Random {
+    fn choose(&mut self, stream: &mut Stream) -> Move {
+        Move::weighted(self.weights, stream)
+    }
+
+    fn observe(&mut self, _: Round) {}
+}
+
+struct Reflex {
+    answer: fn(Round) -> Move,
+    next: Move,
+}
+
+impl Player for Reflex {
+    fn choose(&mut self, _: &mut Stream) -> Move {
+        self.next
+    }
+
+    fn observe(&mut self, round: Round) {
+        self.next = (self.answer)(round);
+    }
+}
+
+struct Markov {
+    counts: Counts,
+    recent: Recent,
+}
+
+impl Player for Markov {
+    fn choose(&mut self, _: &mut Stream) -> Move {
+        Move::greatest(self.counts.forecast(&self.recent).theirs).turned(1)
+    }
+
+    fn observe(&mut self, round: Round) {
+        self.counts.learn(&self.recent, round);
+        self.recent.push(round);
+    }
+}

@@ -1,0 +1,147 @@
+//! A game's mean length from bounded work, by splitting on the stack's height.
+//!
+//! Think of a player that starts again whenever it loses. Its mean game is the lines that it clears
+//! per piece, divided by its losses per piece. Losses are rare because high stacks are, so we follow
+//! a *weighted ensemble* of games (Huber and Kim, 1996). After every piece the games are sorted into
+//! levels by how near they are to losing, and each level is resampled to the same few games, which
+//! share its weight. That changes no expected value, and gives a level that one game in a billion
+//! reaches as much work as the empty board.
+
+use archipel_core::episode::Cancel;
+use archipel_core::random::Stream;
+use archipel_core::statistics::Estimate;
+
+use super::board::{Board, FULL, MAX_HEIGHT};
+use super::deal::{MAX_LOOKAHEAD, Randomizer};
+use super::piece::Piece;
+use super::player::Player;
+use super::rules::Rules;
+
+/// Games per level. Seven copies of one game get the seven different pieces.
+const GAMES: usize = 7;
+const LEVELS: usize = 2 * MAX_HEIGHT;
+/// Parts of the work whose losses are compared, to measure the estimate's own variance.
+const PARTS: usize = 8;
+
+pub struct Estimated {
+    pub lines: f64,
+    pub placed: u64,
+    /// Whether no game was lost, so that `lines` is more likely too low than too high.
+    pub is_floor: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Game {
+    board: Board,
+    randomizer: Randomizer,
+    known: [Piece; MAX_LOOKAHEAD + 1],
+    weight: f64,
+}
+
+impl Game {
+    fn new(rules: &Rules, weight: f64, stream: &mut Stream) -> Self {
+        let (board, mut randomizer) = (Board::empty(rules.height), rules.randomizer);
+        let mut known = [Piece::default(); MAX_LOOKAHEAD + 1];
+        known[..rules.lookahead].fill_with(|| randomizer.draw(stream.bits()));
+        Self { board, randomizer, known, weight }
+    }
+
+    /// How near it is to losing, in about rows. Any measure gives the same mean, but one that
+    /// sees the stack's area and untidiness as well as its height gives less variance.
+    fn level(&self) -> usize {
+        let (mut reaching, mut twentieths) = (0, 0);
+        for &row in self.board.rows[..self.board.stack].iter().rev() {
+            reaching |= row;
+            let gaps = cells(!row & (row << 1 | 1));
+            twentieths += 4 + cells(reaching) + 8 * usize::from(reaching != row) + 2 * gaps;
+        }
+        twentieths / 20
+    }
+}
+
+/// The bits of a row. A table is faster than counting, where the target has no instruction for it.
+fn cells(row: u16) -> usize {
+    static CELLS: [u8; FULL as usize + 1] = {
+        let (mut cells, mut row) = ([0; FULL as usize + 1], 0);
+        while row < cells.len() {
+            cells[row] = row.count_ones() as u8;
+            row += 1;
+        }
+        cells
+    };
+    CELLS[usize::from(row & FULL)].into()
+}
+
+/// Estimates the mean lines of a game from about `effort` pieces.
+pub fn estimate(
+    rules: &Rules,
+    player: &mut Player,
+    effort: u64,
+    seed: u64,
+    cancel: &Cancel,
+) -> Estimated {
+    let mut stream = Stream::new(seed);
+    let mut games = vec![Game::new(rules, 1.0, &mut stream)];
+    let mut levels: Vec<Vec<Game>> = vec![Vec::new(); LEVELS];
+    let (mut placed, mut lines, mut losses, mut lightest) = (0, 0.0, [0.0; PARTS], 1.0f64);
+
+    // The ensemble starts on an empty board, and needs time to fill the upper levels.
+    let mut warm_up = rules.height * rules.height;
+    let mut start = 0;
+    while (warm_up > 0 || placed < start + effort) && !cancel.is_set() {
+        let (mut cleared, mut lost) = (0.0, 0.0);
+        let mut bits = stream.bits();
+        for game in &mut games {
+            bits = bits.wrapping_add(u64::MAX / 7);
+            game.known[rules.lookahead] = game.randomizer.draw(bits);
+            match player.choose(&game.board, &game.known[..=rules.lookahead]) {
+                Some(placement) => {
+                    cleared += game.weight * f64::from(game.board.place(placement).lines);
+                    game.known.copy_within(1.., 0);
+                }
+                None => {
+                    lost += game.weight;
+                    *game = Game::new(rules, game.weight, &mut stream);
+                }
+            }
+            lightest = lightest.min(game.weight);
+            levels[game.level()].push(*game);
+        }
+        if warm_up > 0 {
+            warm_up -= 1;
+            start += games.len() as u64;
+        } else {
+            lines += cleared;
+            losses[((placed - start) * PARTS as u64 / effort) as usize] += lost;
+        }
+        placed += games.len() as u64;
+        games.clear();
+        for level in levels.iter_mut().filter(|level| !level.is_empty()) {
+            resample(level, &mut games, &mut stream);
+            level.clear();
+        }
+    }
+
+    let losses = Estimate::of(losses.into_iter());
+    if losses.mean == 0.0 {
+        return Estimated { lines: lines / lightest.max(1e-100), placed, is_floor: true };
+    }
+    // One over a noisy number is too large on average. This is Beale's correction for that.
+    let noise = losses.stderr / losses.mean;
+    let lines = lines / (losses.mean * PARTS as f64 * (1.0 + noise * noise));
+    Estimated { lines, placed, is_floor: false }
+}
+
+/// Appends [`GAMES`] games of equal weight, taken at even steps through the level's weight.
+fn resample(level: &[Game], games: &mut Vec<Game>, stream: &mut Stream) {
+    let weight = level.iter().map(|game| game.weight).sum::<f64>() / GAMES as f64;
+    let (mut index, mut ahead) = (0, weight * stream.unit());
+    for _ in 0..GAMES {
+        while index + 1 < level.len() && ahead >= level[index].weight {
+            ahead -= level[index].weight;
+            index += 1;
+        }
+        games.push(Game { weight, ..level[index] });
+        ahead += weight;
+    }
+}

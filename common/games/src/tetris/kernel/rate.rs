@@ -1,0 +1,121 @@
+//! The kernel's outline: drop the pieces, build each lane's board, clear its lines, measure it.
+
+use std::hint::select_unpredictable;
+
+use super::lanes::Lanes;
+use super::{COUNT, Job, LOSES, MAX_LANES, SIX, Sheet, published, rich};
+use crate::tetris::board::{Board, FULL, MAX_HEIGHT};
+use crate::tetris::feature::Feature::*;
+use crate::tetris::feature::{PerFeature, UNDER_PRESSURE};
+
+/// One row of every lane's board, with a bit per empty cell.
+pub type Row = [i16; MAX_LANES];
+
+/// The [`Kernel`](super::Kernel) for the first `N` features.
+#[inline(always)]
+pub fn rate<V: Lanes, const N: usize>(job: &Job, sheet: &mut Sheet) -> Option<usize> {
+    let &Job { board, slate, weights, pressure } = job;
+    // Every row above these is empty in every lane.
+    let reach = (board.stack + slate.tallest).min(board.height).min(MAX_HEIGHT);
+    let mut best = (LOSES, 0);
+    let mut first = 0;
+    while first < slate.count {
+        let [a, b, c, d] = &slate.cells;
+        let cells = [
+            V::load(&a[first..]),
+            V::load(&b[first..]),
+            V::load(&c[first..]),
+            V::load(&d[first..]),
+        ];
+        let bottom = if slate.falls { fall(board, cells) } else { V::load(&slate.rows[first..]) };
+        let top = bottom + V::load(&slate.heights[first..]);
+        bottom.store(&mut sheet.rows[first..]);
+
+        let rows = &mut sheet.empty[..reach];
+        let lines = place(board, cells, bottom, rows);
+        let mut values = PerFeature([V::splat(0); N]);
+        values[LandingHeight] = bottom + top - V::splat(1);
+        if lines.any() {
+            values[ErodedCells] = lines * clear(board, lines, rows);
+        }
+        let steps = published::measure(rows, board.height, N > SIX, &mut values);
+        if N == COUNT {
+            values[LinesCleared] = lines;
+            rich::measure(rows, board.height, &steps, &mut sheet.openings, &mut values);
+            for (high, feature) in UNDER_PRESSURE {
+                values[high] = values[feature] * V::splat(pressure);
+            }
+        }
+
+        let mut sums = V::no_sums();
+        for (&values, &weights) in values.0.as_chunks().0.iter().zip(weights.as_chunks().0) {
+            sums = V::weigh(sums, values, weights);
+        }
+        let losing = top.exceeds(V::splat(board.height as i16));
+        let (rating, lane) = V::rank(sums, losing, &mut sheet.ratings[first..]);
+        best = select_unpredictable(rating > best.0, (rating, first + lane), best);
+        first += V::COUNT;
+    }
+    (best.0 != LOSES).then_some(best.1)
+}
+
+/// The row where each piece comes to rest: the number of rows at which it would be in or under
+/// the stack. A piece's fourth row never touches first.
+#[inline(always)]
+fn fall<V: Lanes>(board: &Board, cells: [V; 4]) -> V {
+    let zero = V::splat(0);
+    let (mut bottom, mut covered) = (V::splat(board.stack as i16), [zero; 3]);
+    for &row in board.rows[..board.stack].iter().rev() {
+        covered = [covered[0] | V::splat(row as i16), covered[0], covered[1]];
+        let touching = covered[0] & cells[0] | covered[1] & cells[1] | covered[2] & cells[2];
+        bottom = bottom + touching.is_zero();
+    }
+    bottom
+}
+
+/// Writes each lane's board with its piece in it, and returns the number of full lines.
+#[inline(always)]
+fn place<V: Lanes>(board: &Board, cells: [V; 4], bottom: V, rows: &mut [Row]) -> V {
+    let zero = V::splat(0);
+    // `due` holds the piece's cells for this row and the next three.
+    let (mut lines, mut due, mut level) = (zero, [zero; 4], zero);
+    for (row, &filled) in rows.iter_mut().zip(&board.rows) {
+        let starts = bottom.equals(level);
+        due = [
+            due[1] | starts & cells[0],
+            due[2] | starts & cells[1],
+            due[3] | starts & cells[2],
+            starts & cells[3],
+        ];
+        let empty = V::splat(filled as i16) ^ V::splat(FULL as i16) ^ due[0];
+        empty.store(row);
+        lines = lines - empty.is_zero();
+        level = level + V::splat(1);
+    }
+    lines
+}
+
+/// Removes the full lines, and returns how many of the piece's cells were in them.
+#[inline(always)]
+fn clear<V: Lanes>(board: &Board, lines: V, rows: &mut [Row]) -> V {
+    let mut cells = V::splat(0);
+    for (row, &filled) in rows.iter().zip(&board.rows) {
+        cells = cells + (V::load(row).is_zero() & V::splat((filled ^ FULL).count_ones() as i16));
+    }
+    let mut removed = V::splat(0);
+    while lines.exceeds(removed).any() {
+        // Each pass lowers everything above a lane's lowest full line.
+        let (mut sinks, mut row) = (V::splat(0), V::load(&rows[0]));
+        for level in 0..rows.len() {
+            let above = match rows.get(level + 1) {
+                Some(above) => V::load(above),
+                None => V::splat(FULL as i16),
+            };
+            sinks = sinks | row.is_zero();
+            sinks.select(above, row).store(&mut rows[level]);
+            row = above;
+        }
+        removed = removed + V::splat(1);
+    }
+    cells
+}

@@ -1,0 +1,115 @@
+//! Whole games, played and estimated.
+
+use super::*;
+use crate::tetris::deal::{Deal, Randomizer};
+
+#[test]
+fn games_match_mdptetris_exactly() {
+    let games: Vec<Value> = serde_json::from_str(include_str!("mdptetris-games.json")).unwrap();
+    assert_eq!(games.len(), 18);
+    for (game, path) in
+        games.iter().flat_map(|game| Path::available().into_iter().map(move |path| (game, path)))
+    {
+        let rules = rules(&format!("height = {}\npieces = {}", game["height"], game["pieces"]));
+        let leading: Vec<f64> = serde_json::from_value(game["weights"].clone()).unwrap();
+        let mut player = Player::new(weights(&leading), &rules, path);
+        let played = rules.play(&mut player, 0, &Cancel::default(), |_, _, _| {});
+        assert_eq!(json!([played.lines, played.placed]), json!([game["lines"], game["placed"]]));
+    }
+}
+
+#[test]
+fn the_published_presets_score_as_in_mdptetris() {
+    for (preset, mean, stderr) in [
+        ("dellacherie", 2367.0, 37.0),
+        ("el-tetris", 3020.0, 46.0),
+        ("bcts", 3807.0, 59.0),
+        ("dt-10", 5193.0, 95.0),
+        ("dt-20", 4389.0, 82.0),
+    ] {
+        assert_agree(mean_lines("", preset, 200), Estimate { mean, stderr });
+    }
+}
+
+#[test]
+fn our_presets_far_outlast_the_published_ones() {
+    for (ours, theirs, height) in [("archipel-10", "dt-10", 10), ("archipel-20", "dt-20", 14)] {
+        let settings = format!("height = {height}\nmethod = 'estimated'\neffort = 200000");
+        let [ours, theirs] = [ours, theirs].map(|preset| mean_lines(&settings, preset, 4).mean);
+        assert!(ours > 3.0 * theirs, "{ours} against {theirs}");
+    }
+}
+
+#[test]
+fn a_game_says_how_it_ended() {
+    for (settings, end, capped) in [
+        ("height = 4", "lost", 0.0),
+        ("max_pieces = 5", "max_pieces", 1.0),
+        ("pieces = 'ooo OO'\nmax_pieces = 5\nlookahead = 2", "pieces", 0.0),
+    ] {
+        let (problem, episode) = (problem(settings), Episode::validation(1, 0));
+        let genome = problem.preset("dellacherie").unwrap();
+        let outcome =
+            problem.simulator().unwrap().play(&genome, episode, &Cancel::default()).unwrap();
+        let details = problem.replays.as_ref().unwrap().details(&genome, episode);
+        assert_eq!((&details["ended_by"], outcome.metrics[0].1), (&json!(end), capped));
+        assert_eq!(details["placed"], outcome.steps);
+    }
+}
+
+#[test]
+fn a_cancelled_episode_returns() {
+    let cancel = Cancel::default();
+    cancel.set();
+    for settings in ["height = 20\nmax_pieces = 1e12", "method = 'estimated'\neffort = 1e12"] {
+        let problem = problem(settings);
+        let outcome = problem.simulator().unwrap().play(
+            &problem.preset("dt-20").unwrap(),
+            Episode::validation(1, 0),
+            &cancel,
+        );
+        assert_eq!(outcome.unwrap().steps, 0);
+    }
+}
+
+#[test]
+fn a_bag_deals_all_seven_in_every_order() {
+    let mut deal = Deal::random(Randomizer::Bag(0), 1, 2);
+    let mut seen = [[0; 7]; 7];
+    for _ in 0..7000 {
+        let mut bag = 0;
+        for counts in &mut seen {
+            bag |= 1 << deal.known()[0].index();
+            counts[deal.known()[0].index()] += 1;
+            deal.advance();
+        }
+        assert_eq!(bag, 0x7f);
+    }
+    assert!(seen.as_flattened().iter().all(|count| (880..1120).contains(count)), "{seen:?}");
+}
+
+#[test]
+fn estimates_agree_with_played_games() {
+    for (rules, games) in [
+        ("height = 8", 1500),
+        ("height = 5\nrandomizer = 'bag'", 3000),
+        ("height = 4\nlookahead = 1\nbeam = 2\nmoves = 'tuck'", 2000),
+    ] {
+        let estimated = format!("{rules}\nmethod = 'estimated'\neffort = 50000");
+        assert_agree(mean_lines(&estimated, "dt-10", 20), mean_lines(rules, "dt-10", games));
+    }
+}
+
+#[test]
+fn every_genome_gets_a_finite_estimate() {
+    let problem = problem("height = 20\nmethod = 'estimated'\neffort = 10000\nrandomizer = 'bag'");
+    for json in ["[0, 0, 0, 0, 0, 0]", "[1, -1, 1, 1, 4, 1]", "[-1, 1, -1, -1, -4, -1]"] {
+        let genome = genome(&problem, json).unwrap();
+        let outcome = problem
+            .simulator()
+            .unwrap()
+            .play(&genome, Episode::validation(1, 0), &Cancel::default())
+            .unwrap();
+        assert_eq!(outcome.flaw(), None);
+    }
+}

@@ -1,0 +1,338 @@
+//! Differential evolution that learns its own scale factor and crossover rate from the trials that
+//! succeed: SHADE (Tanabe and Fukunaga, 2013), with restarts.
+
+use std::f64::consts::PI;
+
+use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
+use archipel_core::domain::Domain;
+use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::genome::Genome;
+use archipel_core::input::{Invalid, Table};
+use archipel_core::random::Stream;
+use archipel_core::space::Space;
+use serde::{Deserialize, Serialize};
+
+use super::parts::average::Average;
+use super::parts::matrix::add_scaled;
+use super::parts::progress::Progress;
+use super::parts::{check_noisy_population, keep_best, numbers, standings, start};
+
+pub const KIND: AlgorithmKind = AlgorithmKind {
+    name: "de",
+    summary: "Self-adaptive differential evolution, for reals and integers",
+    version: 1,
+    suits: numbers::suits,
+    min_population: 2,
+    default_population: |domain| (4 * domain.space.max_genes()).clamp(LEAST_MEMBERS, 100),
+    create,
+    restore: restore::<De>,
+};
+
+/// Fewer members have too few differences, so a smaller population takes them in turns.
+const LEAST_MEMBERS: usize = 24;
+/// Restarts stop doubling the members at this many, or at this many genes in all.
+const MOST_MEMBERS: usize = 400;
+const MOST_GENES: usize = 4_000_000;
+/// Successful rates are remembered for this many sweeps over the members.
+const MEMORY: usize = 6;
+pub(super) const ELITE_SHARE: f64 = 0.2;
+
+fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid> {
+    check_noisy_population(table, &setup, 3)?;
+    let about = "Share of the members, the best, towards which trials move";
+    let elite_share = table.number("elite_share", ELITE_SHARE, 0.001..=1.0, about)?;
+    let about = "When stuck, start afresh with twice the members; never under noise";
+    let restarts = table.boolean("restarts", true, about)?;
+    Ok(Box::new(De::new(elite_share, restarts, setup)))
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct De {
+    population: usize,
+    elite_share: f64,
+    restarts: bool,
+    starts: Vec<Genome>,
+    stream: Stream,
+    attempt: Attempt,
+    asked: Vec<Candidate>,
+    /// Under noise: migrants that have yet to play here.
+    migrants: Vec<Genome>,
+    /// The recommendation without noise, and that with it.
+    best: Option<Scored>,
+    average: Average,
+}
+
+/// All that a restart forgets.
+#[derive(Clone, Serialize, Deserialize)]
+struct Attempt {
+    size: usize,
+    /// Positions with their fitness, which under noise is their last standing. Each sweep
+    /// begins with the best first.
+    members: Vec<(Vec<f64>, Fitness)>,
+    /// The trials made in this sweep.
+    turn: usize,
+    /// Members that trials have replaced, which keep the differences varied.
+    archive: Vec<Vec<f64>>,
+    /// The oldest first.
+    memory: [Rates; MEMORY],
+    successes: Vec<Rates>,
+    progress: Progress,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Rates {
+    scale: f64,
+    crossover: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Candidate {
+    Founder(Vec<f64>),
+    Replay {
+        member: usize,
+    },
+    /// A migrant is a trial without rates.
+    Trial {
+        member: usize,
+        positions: Vec<f64>,
+        rates: Option<Rates>,
+    },
+}
+
+impl Attempt {
+    fn new(size: usize, space: &Space) -> Self {
+        Self {
+            size,
+            members: Vec::new(),
+            turn: 0,
+            archive: Vec::new(),
+            memory: [Rates { scale: 0.5, crossover: 0.5 }; MEMORY],
+            successes: Vec::new(),
+            progress: Progress::new(space.max_genes(), size),
+        }
+    }
+
+    fn draw_rates(&self, stream: &mut Stream) -> Rates {
+        let known = self.memory[stream.below(MEMORY)];
+        // The two extremes stay in play, or early successes would rule one kind of problem out.
+        let crossover = match stream.below(12) {
+            0 => 0.0,
+            1 => 1.0,
+            _ => (known.crossover + 0.1 * stream.normal()).clamp(0.0, 1.0),
+        };
+        loop {
+            let scale = known.scale + 0.1 * libm::tan(PI * (stream.unit() - 0.5));
+            if scale > 0.0 {
+                return Rates { scale: scale.min(1.0), crossover };
+            }
+        }
+    }
+
+    /// "current-to-pbest/1" with binomial crossover.
+    fn trial(
+        &self,
+        member: usize,
+        rates: Rates,
+        elite_share: f64,
+        stream: &mut Stream,
+    ) -> Vec<f64> {
+        let size = self.members.len();
+        let own = &self.members[member].0;
+        let leader = &self.members[stream.below(((elite_share * size as f64) as usize).max(2))].0;
+        let plus = (member + 1 + stream.below(size - 1)) % size;
+        let minus =
+            (plus + 1 + stream.below(size + self.archive.len() - 1)) % (size + self.archive.len());
+        let minus = self.members.get(minus).map_or_else(|| &self.archive[minus - size], |m| &m.0);
+        let (plus, forced) = (&self.members[plus].0, stream.below(own.len()));
+        let position = |(gene, &x): (usize, &f64)| {
+            if gene != forced && !stream.chance(rates.crossover) {
+                return x;
+            }
+            let moved = x + rates.scale * (leader[gene] - x + plus[gene] - minus[gene]);
+            if (0.0..=1.0).contains(&moved) { moved } else { (x + moved.clamp(0.0, 1.0)) / 2.0 }
+        };
+        own.iter().enumerate().map(position).collect()
+    }
+
+    fn challenge(
+        &mut self,
+        member: usize,
+        trial: (Vec<f64>, Fitness),
+        rates: Option<Rates>,
+        stream: &mut Stream,
+    ) {
+        if trial.1 > self.members[member].1 {
+            return;
+        }
+        let is_gain = trial.1 < self.members[member].1;
+        let (replaced, _) = std::mem::replace(&mut self.members[member], trial);
+        if is_gain {
+            self.successes.extend(rates);
+            self.archive.push(replaced);
+            if self.archive.len() > self.size {
+                self.archive.swap_remove(stream.below(self.size));
+            }
+        }
+    }
+
+    /// Remembers the sweep's successful rates. Lehmer's mean offsets that short steps succeed more.
+    fn end_sweep(&mut self) {
+        self.turn = 0;
+        self.members.sort_by_key(|(_, fitness)| *fitness);
+        let sum = |term: fn(&Rates) -> f64| self.successes.iter().map(term).sum::<f64>();
+        if !self.successes.is_empty() {
+            self.memory.rotate_left(1);
+            self.memory[MEMORY - 1] = Rates {
+                scale: sum(|rates| rates.scale * rates.scale) / sum(|rates| rates.scale),
+                crossover: sum(|rates| rates.crossover) / self.successes.len() as f64,
+            };
+        }
+        self.successes.clear();
+    }
+}
+
+impl De {
+    pub(super) fn new(elite_share: f64, restarts: bool, setup: Setup) -> Self {
+        let per_generation =
+            if setup.domain.noisy { setup.population / 2 } else { setup.population };
+        Self {
+            population: setup.population,
+            elite_share,
+            restarts,
+            attempt: Attempt::new(LEAST_MEMBERS.max(per_generation), &setup.domain.space),
+            starts: setup.starts.to_vec(),
+            stream: setup.stream,
+            asked: Vec::new(),
+            migrants: Vec::new(),
+            best: None,
+            average: Average::default(),
+        }
+    }
+
+    fn ask_trial(&mut self, space: &Space, member: usize) -> Genome {
+        let (mut positions, rates) = match self.migrants.pop() {
+            Some(migrant) => (numbers::positions(space, &migrant), None),
+            None => {
+                let rates = self.attempt.draw_rates(&mut self.stream);
+                (self.attempt.trial(member, rates, self.elite_share, &mut self.stream), Some(rates))
+            }
+        };
+        // Once all members agree on an integer, no difference would ever move it again.
+        if self.stream.chance(0.1) {
+            let at = self.stream.below(positions.len());
+            let cell = numbers::genes(space)
+                .nth(at)
+                .map_or(0.0, |(gene, _)| numbers::cell(gene, positions[at]));
+            let step = if self.stream.chance(0.5) { cell } else { -cell };
+            positions[at] = (positions[at] + step).clamp(0.0, 1.0);
+        }
+        let genome = numbers::genome(space, &positions);
+        self.asked.push(Candidate::Trial { member, positions, rates });
+        genome
+    }
+
+    fn restart_if_stuck(&mut self, space: &Space) {
+        let (Some(record), attempt) = (&self.best, &mut self.attempt) else { return };
+        let (best, typical) = (attempt.members[0].1, attempt.members[attempt.size / 2].1);
+        if self.restarts && attempt.progress.is_stuck(best, typical, record.fitness) {
+            let grows = 2 * attempt.size <= MOST_MEMBERS.min(MOST_GENES / space.max_genes());
+            *attempt = Attempt::new(attempt.size << usize::from(grows), space);
+        }
+    }
+}
+
+impl Algorithm for De {
+    fn ask(&mut self, domain: &Domain) -> Vec<Genome> {
+        let (space, noisy) = (&domain.space, domain.noisy);
+        let mut genomes = Vec::with_capacity(self.population);
+        if noisy && !self.attempt.members.is_empty() {
+            genomes.push(self.recommend(domain));
+        }
+        let founded = self.attempt.members.len();
+        if founded < self.attempt.size {
+            for index in founded..founded + self.population - genomes.len() {
+                let founder = start::member(domain, &self.starts, index, &mut self.stream);
+                self.asked.push(Candidate::Founder(numbers::positions(space, &founder)));
+                genomes.push(founder);
+            }
+        }
+        let mut member = 0;
+        while genomes.len() < self.population {
+            // Under noise a trial's rival plays beside it. An odd slot gives the last one two trials.
+            if !noisy || genomes.len() + 1 < self.population {
+                member = self.attempt.turn % self.attempt.size;
+                self.attempt.turn += 1;
+                if noisy {
+                    self.asked.push(Candidate::Replay { member });
+                    genomes.push(numbers::genome(space, &self.attempt.members[member].0));
+                }
+            }
+            genomes.push(self.ask_trial(space, member));
+        }
+        genomes
+    }
+
+    fn tell(&mut self, domain: &Domain, generation: &[Scored]) {
+        let first = generation.len() - self.asked.len();
+        let fitnesses: Vec<_> = if domain.noisy {
+            standings(generation).into_iter().map(|cost| Fitness { violation: 0.0, cost }).collect()
+        } else {
+            generation.iter().for_each(|scored| keep_best(&mut self.best, scored));
+            generation.iter().map(|scored| scored.fitness).collect()
+        };
+        let attempt = &mut self.attempt;
+        let is_founding = attempt.members.len() < attempt.size;
+        for (candidate, &fitness) in self.asked.drain(..).zip(&fitnesses[first..]) {
+            match candidate {
+                Candidate::Founder(positions) => attempt.members.push((positions, fitness)),
+                Candidate::Replay { member } => attempt.members[member].1 = fitness,
+                Candidate::Trial { member, positions, rates } => {
+                    attempt.challenge(member, (positions, fitness), rates, &mut self.stream);
+                }
+            }
+        }
+        if first > 0 {
+            self.average.review(fitnesses[0].cost);
+        }
+        if !is_founding && attempt.turn < attempt.size {
+            return;
+        }
+        attempt.end_sweep();
+        attempt.members.truncate(attempt.size);
+        if domain.noisy {
+            let leaders = &attempt.members[..attempt.members.len().div_ceil(2)];
+            let mut centre = vec![0.0; leaders[0].0.len()];
+            leaders
+                .iter()
+                .for_each(|(x, _)| add_scaled(&mut centre, 1.0 / leaders.len() as f64, x));
+            self.average.add(&centre);
+        } else if !is_founding {
+            self.restart_if_stuck(&domain.space);
+        }
+    }
+
+    fn immigrate(&mut self, domain: &Domain, migrants: &[Scored]) {
+        let migrants = migrants.iter().filter(|migrant| !migrant.fitness.is_failed());
+        if domain.noisy {
+            let room = self.population.div_ceil(8);
+            self.migrants = migrants.take(room).map(|migrant| migrant.genome.clone()).collect();
+            return;
+        }
+        // Anything short of a record would lead a restart back to what is already known.
+        for migrant in migrants {
+            if self.best.as_ref().is_none_or(|best| migrant.fitness < best.fitness) {
+                self.best = Some(migrant.clone());
+                if let Some(worst) = self.attempt.members.iter_mut().max_by_key(|member| member.1) {
+                    *worst = (numbers::positions(&domain.space, &migrant.genome), migrant.fitness);
+                }
+            }
+        }
+    }
+
+    fn recommend(&self, domain: &Domain) -> Genome {
+        match &self.best {
+            Some(best) => best.genome.clone(),
+            None => numbers::genome(&domain.space, self.average.positions()),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! The search algorithms, one file each, and the parts that they share.
+
+mod cem;
+mod cmaes;
+mod de;
+mod defaults;
+mod ga;
+mod parts;
+mod portfolio;
+mod sa;
+mod spsa;
+#[cfg(test)]
+mod tests;
+
+use archipel_core::algorithm::AlgorithmKind;
+use archipel_core::registry::Registry;
+
+/// The built-in algorithms, with no problem but `command`.
+pub fn registry() -> Registry {
+    Registry::new(builtin(), defaults::for_domain)
+}
+
+fn builtin() -> Vec<AlgorithmKind> {
+    vec![ga::KIND, sa::KIND, cem::KIND, cmaes::KIND, de::KIND, spsa::KIND, portfolio::KIND]
+}

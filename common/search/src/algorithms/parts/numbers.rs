@@ -1,0 +1,56 @@
+//! Spaces of reals and integers alone, seen as the unit cube.
+
+use archipel_core::genome::Genome;
+use archipel_core::space::{Block, Gene, Space};
+
+/// Whether the space has genes, and every one is a real or an integer.
+pub fn suits(space: &Space) -> bool {
+    let is_numbers = |block: &Block| matches!(block, Block::Genes { gene, .. } if gene.is_number());
+    space.blocks.iter().all(is_numbers) && space.max_genes() > 0
+}
+
+/// Each gene of a space that [`suits`], with its block's spread.
+pub fn genes(space: &Space) -> impl Iterator<Item = (Gene, Option<f64>)> {
+    space.blocks.iter().flat_map(|block| match *block {
+        Block::Genes { gene, length, spread } => std::iter::repeat_n((gene, spread), length),
+        _ => unreachable!("only spaces of numbers have positions"),
+    })
+}
+
+pub fn positions(space: &Space, genome: &[f64]) -> Vec<f64> {
+    genes(space).zip(genome).map(|((gene, _), &value)| gene.position_of(value)).collect()
+}
+
+/// The legal genome nearest to a point, which may lie outside the cube.
+pub fn genome(space: &Space, positions: &[f64]) -> Genome {
+    let values = genes(space).zip(positions).map(|((gene, _), &position)| gene.value_at(position));
+    values.collect::<Vec<_>>().into()
+}
+
+/// The mean position of one or more genomes.
+pub fn centre<'a>(space: &Space, genomes: impl ExactSizeIterator<Item = &'a Genome>) -> Vec<f64> {
+    let (count, mut centre) = (genomes.len() as f64, vec![0.0; space.max_genes()]);
+    for genome in genomes {
+        for (sum, position) in centre.iter_mut().zip(positions(space, genome)) {
+            *sum += position / count;
+        }
+    }
+    centre
+}
+
+/// The share of the range that the integer at `position` takes up, or 0 for a real.
+pub fn cell(gene: Gene, position: f64) -> f64 {
+    if gene.is_real() {
+        return 0.0;
+    }
+    let value = gene.value_at(position);
+    gene.position_of(value + 0.5) - gene.position_of(value - 0.5)
+}
+
+/// For each gene, the least deviation around a position. It keeps integers from freezing, yet
+/// leaves most samples with all of them as they are.
+pub fn floors(space: &Space) -> impl Iterator<Item = impl Fn(f64) -> f64> {
+    let integers = genes(space).filter(|(gene, _)| !gene.is_real()).count();
+    let cells = 0.5 / (2.0 * libm::log(2.0 + integers as f64)).sqrt();
+    genes(space).map(move |(gene, _)| move |position| cells * cell(gene, position))
+}

@@ -1,0 +1,65 @@
+//! First populations: random, or centred on a user's `[[start]]` genomes.
+
+use archipel_core::domain::Domain;
+use archipel_core::genome::Genome;
+use archipel_core::random::Stream;
+use archipel_core::space::{Block, Gene, Space};
+
+use super::numbers;
+
+/// How far from a start to look where no `spread` says, as a share of the range.
+pub const DEFAULT_SPREAD: f64 = 0.1;
+
+/// A gene's spread around `value`, as a share of its range.
+pub fn spread_share(gene: Gene, spread: Option<f64>, value: f64) -> f64 {
+    let share = |spread| gene.position_of(value + spread) - gene.position_of(value);
+    spread.map_or(DEFAULT_SPREAD, share).clamp(1e-12, 0.5)
+}
+
+/// The mutation strength to begin with: the least spread around the first start.
+pub fn strength(space: &Space, starts: &[Genome]) -> f64 {
+    let blocks = starts.first().into_iter().flat_map(|start| space.split(start));
+    let shares = blocks.filter_map(|(block, values)| match block {
+        Block::Genes { gene, spread, .. } if gene.is_number() => {
+            Some(spread_share(*gene, *spread, *values.first()?))
+        }
+        _ => None,
+    });
+    shares.reduce(f64::min).unwrap_or(DEFAULT_SPREAD)
+}
+
+/// The starts themselves and then their neighbours, or random genomes if there are no starts.
+pub fn population(
+    domain: &Domain,
+    starts: &[Genome],
+    size: usize,
+    stream: &mut Stream,
+) -> Vec<Genome> {
+    (0..size).map(|index| member(domain, starts, index, stream)).collect()
+}
+
+/// The genome at `index` of a first [`population`].
+pub fn member(domain: &Domain, starts: &[Genome], index: usize, stream: &mut Stream) -> Genome {
+    match starts.get(index) {
+        Some(start) => start.clone(),
+        None if starts.is_empty() => domain.sample(stream).into(),
+        None => neighbour(domain, &starts[index % starts.len()], stream),
+    }
+}
+
+fn neighbour(domain: &Domain, start: &Genome, stream: &mut Stream) -> Genome {
+    let mut genes = Vec::with_capacity(start.len());
+    for (block, values) in domain.space.split(start) {
+        genes.extend(values.iter().map(|&value| match *block {
+            Block::Genes { gene, spread, .. } if gene.is_number() => {
+                let step = spread_share(gene, spread, value) * stream.normal();
+                gene.value_at(gene.position_of(value) + step)
+            }
+            _ => value,
+        }));
+    }
+    if !numbers::suits(&domain.space) || genes[..] == start[..] {
+        domain.mutate(&mut genes, strength(&domain.space, std::slice::from_ref(start)), stream);
+    }
+    genes.into()
+}

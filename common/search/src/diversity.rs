@@ -1,0 +1,29 @@
+//! How different a generation's candidates are, for charts.
+
+use archipel_core::genome::Genome;
+use archipel_core::space::{Block, Gene, Space};
+use archipel_core::statistics::mean;
+
+/// A few pairs are enough for a chart, and keep the cost of a generation flat.
+const PAIRS: usize = 8;
+
+/// The mean distance of some pairs, from 0 for clones to at most 1.
+pub fn estimate(space: &Space, candidates: &[Genome]) -> f64 {
+    let (front, back) = candidates.split_at(candidates.len() / 2);
+    let pairs = front.iter().rev().zip(back.iter().rev()).take(PAIRS);
+    mean(pairs.map(|(a, b)| {
+        mean(space.split(a).zip(space.split(b)).map(|((block, a), (_, b))| distance(block, a, b)))
+    }))
+}
+
+fn distance(block: &Block, a: &[f64], b: &[f64]) -> f64 {
+    match block {
+        Block::Genes { gene: gene @ (Gene::Real { .. } | Gene::Integer { .. }), .. } => {
+            mean(a.iter().zip(b).map(|(&a, &b)| (gene.position_of(a) - gene.position_of(b)).abs()))
+        }
+        _ => {
+            let equal = a.iter().zip(b).filter(|(a, b)| a == b).count();
+            1.0 - equal as f64 / a.len().max(b.len()).max(1) as f64
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! The end of a run: finalists race on selection seeds, and then the winner and the baselines play
+//! validation seeds, on which nothing was ever selected.
+
+use std::collections::BTreeMap;
+
+use archipel_core::episode::Purpose;
+use archipel_core::fitness::Scored;
+use archipel_core::spec::{Evaluation, Spec};
+use archipel_core::statistics::{Estimate, Summary};
+use serde::{Deserialize, Serialize};
+
+use super::race::{Course, Race};
+use super::{Frontier, Lane, Leader, Opening, Played};
+
+const MOST_FINALISTS: usize = 8;
+
+/// A genome's score on the validation seeds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Validation {
+    pub mean: f64,
+    pub stderr: f64,
+    /// Those that the mean is over.
+    pub episodes: u32,
+    pub metrics: BTreeMap<String, f64>,
+    pub violation: f64,
+    /// Episodes that failed, which the mean leaves out.
+    pub failures: u32,
+}
+
+/// Another genome on the winner's validation seeds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    pub name: String,
+    pub mean: f64,
+    pub stderr: f64,
+    pub feasible: bool,
+    /// By how much the winner is better, episode for episode.
+    pub gain: Estimate,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Measurement {
+    pub winner: Leader,
+    /// `None` if every episode failed.
+    pub validation: Option<Validation>,
+    pub baselines: Vec<Baseline>,
+    /// Why baselines or episodes are missing.
+    pub remarks: Vec<String>,
+    pub timed_out: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Finals {
+    generation: u64,
+    episodes: u32,
+    /// Only the winner, once validation has begun.
+    finalists: Vec<Leader>,
+    /// The names of the race's candidates after the winner, once validation has begun.
+    baselines: Vec<String>,
+    race: Race,
+    timed_out: bool,
+}
+
+impl Finals {
+    /// `None` before the first generation ends.
+    pub fn new(spec: &Spec, frontier: &Frontier, episodes: u32) -> Option<Self> {
+        let mut finalists = vec![frontier.leader.clone()?];
+        if spec.problem.domain.noisy {
+            add_rivals(&mut finalists, spec, frontier);
+        }
+        Some(Self::among(finalists, spec, frontier, episodes))
+    }
+
+    pub fn among(finalists: Vec<Leader>, spec: &Spec, frontier: &Frontier, episodes: u32) -> Self {
+        let episodes = if spec.problem.domain.noisy { episodes } else { 1 };
+        // A case that is played twice would shrink the error and tell nothing new.
+        let episodes = episodes.min(spec.problem.validation_cases.unwrap_or(u32::MAX));
+        let race = Race::new(Vec::new(), spec.evaluation.latest());
+        let generation = frontier.counts.generations;
+        let mut finals =
+            Self { generation, episodes, finalists, baselines: Vec::new(), race, timed_out: false };
+        finals.begin_race(spec);
+        finals
+    }
+
+    pub fn opening(&self, spec: &Spec, salt: u64) -> Opening {
+        self.race.opening(spec, self.course(), salt)
+    }
+
+    /// Enters outcomes of the open round, and says whether it is now complete.
+    pub fn fill(&mut self, slots: impl Iterator<Item = (u32, Played)>) -> bool {
+        self.race.fill(slots)
+    }
+
+    /// Goes on to the next round, or else returns the result.
+    pub fn close_round(&mut self, spec: &Spec) -> Option<Measurement> {
+        let (goal, course) = (spec.problem.goal, self.course());
+        if self.race.next_round(&course.evaluation, goal, 1) {
+            return None;
+        }
+        let mut failures =
+            (0..self.race.candidates.len()).flat_map(|candidate| self.race.failures_of(candidate));
+        self.timed_out |= failures.any(|failure| failure.timed_out);
+        drop(failures);
+        if course.purpose == Purpose::Validation {
+            return Some(self.measure(spec));
+        }
+        let ranking = self.race.ranking(&self.race.tallies(), goal);
+        let winner = (0..ranking.len()).min_by_key(|&finalist| ranking[finalist]).unwrap_or(0);
+        self.finalists = vec![self.finalists.swap_remove(winner)];
+        self.begin_race(spec);
+        None
+    }
+
+    fn course(&self) -> Course {
+        let is_selecting = self.finalists.len() > 1;
+        Course {
+            lane: Lane::Finals,
+            purpose: if is_selecting { Purpose::Selection } else { Purpose::Validation },
+            generation: self.generation,
+            evaluation: evaluation(self.finalists.len(), self.episodes),
+        }
+    }
+
+    fn begin_race(&mut self, spec: &Spec) {
+        let mut candidates: Vec<_> =
+            self.finalists.iter().map(|finalist| finalist.scored.genome.clone()).collect();
+        if candidates.len() == 1 {
+            let (names, genomes): (Vec<_>, Vec<_>) = spec.baselines().into_iter().unzip();
+            self.baselines = names;
+            candidates.extend(genomes);
+        }
+        self.race = Race::new(candidates, &self.course().evaluation);
+    }
+
+    fn measure(&self, spec: &Spec) -> Measurement {
+        let (race, goal) = (&self.race, spec.problem.goal);
+        let validation = |candidate| {
+            let Summary { score, violation, episodes, metrics, .. } =
+                Summary::of(race.outcomes_of(candidate));
+            let (mean, stderr, failures) = (score.mean, score.stderr, self.episodes - episodes);
+            (episodes > 0).then_some(Validation {
+                mean,
+                stderr,
+                episodes,
+                metrics,
+                violation,
+                failures,
+            })
+        };
+        let baseline = |(candidate, name): (usize, &String)| {
+            let Validation { mean, stderr, violation, .. } = validation(candidate)?;
+            let pairs = race.played_by(0).zip(race.played_by(candidate));
+            let gains = pairs.filter_map(|(ours, theirs)| {
+                Some(goal.cost(theirs.as_ref().ok()?.score - ours.as_ref().ok()?.score))
+            });
+            let gains = gains.map(|gain| gain.clamp(f64::MIN, f64::MAX));
+            let feasible = violation == 0.0;
+            Some(Baseline { name: name.clone(), mean, stderr, feasible, gain: Estimate::of(gains) })
+        };
+        let remark = |(candidate, name): (usize, &str)| {
+            let (cause, count) =
+                (&race.failures_of(candidate).next()?.cause, race.failures_of(candidate).count());
+            Some(format!("{name} failed {count} of {} validation episodes: {cause}", self.episodes))
+        };
+        let names = ["the winner"].into_iter().chain(self.baselines.iter().map(String::as_str));
+        Measurement {
+            winner: self.finalists[0].clone(),
+            validation: validation(0),
+            baselines: (1..).zip(&self.baselines).filter_map(baseline).collect(),
+            remarks: names.enumerate().filter_map(remark).collect(),
+            timed_out: self.timed_out,
+        }
+    }
+}
+
+/// The most episodes that picking and validating a run's winner can cost.
+pub fn most_final_episodes(spec: &Spec) -> u64 {
+    let episodes = spec.evaluation.latest().validation_episodes;
+    let finalists = (2 * spec.islands().count()).min(MOST_FINALISTS);
+    let selection = if spec.problem.domain.noisy {
+        evaluation(finalists, episodes).most_episodes(finalists)
+    } else {
+        0
+    };
+    selection + u64::from(episodes) * (1 + spec.baselines().len() as u64)
+}
+
+/// Several finalists race until two are left. One alone is validated, with its metrics.
+fn evaluation(finalists: usize, episodes: u32) -> Evaluation {
+    let rounds = finalists.next_power_of_two().ilog2().clamp(1, episodes);
+    Evaluation { episodes, rounds, validation_episodes: 0, record: finalists == 1, timeout: None }
+}
+
+/// The other islands' recommendations, and then each island's best candidate.
+fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) {
+    let contender =
+        |island| Leader { island: island as u32, scored: frontier.contender(spec, island) };
+    let mut contenders: Vec<Leader> = (0..frontier.standings.len()).map(contender).collect();
+    contenders.sort_by_key(|contender| contender.scored.fitness);
+    let best_candidate = |contender: &Leader| {
+        // It carries its island's honest score, not its own lucky one.
+        let genome = frontier.standings[contender.island as usize].best.genome.clone();
+        Leader {
+            island: contender.island,
+            scored: Scored { genome, fitness: contender.scored.fitness },
+        }
+    };
+    for rival in contenders.iter().cloned().chain(contenders.iter().map(best_candidate)) {
+        let is_new = finalists.iter().all(|finalist| finalist.scored.genome != rival.scored.genome);
+        if is_new && finalists.len() < MOST_FINALISTS {
+            finalists.push(rival);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The run as of the last generation that every island has finished.
+
+use std::collections::VecDeque;
+
+use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::spec::Spec;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::history::Journal;
+use super::record::{FailureNote, NOTES, Record, Standing};
+use super::trend::Trend;
+
+/// The search's own work, without validation and without work that a fault made us repeat.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub generations: u64,
+    pub evaluations: u64,
+    pub episodes: u64,
+    pub steps: u64,
+    pub failures: u64,
+}
+
+/// The best genome so far.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leader {
+    pub island: u32,
+    /// On a noisy problem the island's recommendation, with the trend of its fresh episodes.
+    pub scored: Scored,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Frontier {
+    pub counts: Counts,
+    digest: (u64, u64),
+    /// Whether a timeout has decided a fitness.
+    pub timed_out: bool,
+    pub notes: VecDeque<FailureNote>,
+    pub leader: Option<Leader>,
+    /// The generation in which the leader's fitness last set a record, and that record.
+    pub(super) last_gain: Option<(u64, Fitness)>,
+    /// The most generations that have ever passed without such a record.
+    pub(super) longest_stall: u64,
+    /// The best cost that the run could ever claim toward a target.
+    pub(super) best_claim: Option<f64>,
+    pub(super) standings: Vec<Standing>,
+    pub(super) trends: Vec<Trend>,
+}
+
+impl Frontier {
+    /// A hash of every genome and fitness so far, in hex.
+    pub fn digest(&self) -> String {
+        format!("{:016x}{:016x}", self.digest.0, self.digest.1)
+    }
+
+    /// What an island would put forward, with the fitness that it can honestly claim for it.
+    pub(super) fn contender(&self, spec: &Spec, island: usize) -> Scored {
+        let standing = &self.standings[island];
+        match &standing.recommendation {
+            Some(genome) => Scored {
+                genome: genome.clone(),
+                fitness: self.trends[island].fitness(spec.problem.goal),
+            },
+            None => standing.best.clone(),
+        }
+    }
+
+    /// Moves on by one generation, given each island's record of it.
+    pub(super) fn absorb(
+        &mut self,
+        spec: &Spec,
+        records: impl Iterator<Item = Record>,
+        journal: &mut Journal,
+    ) {
+        let generation = self.counts.generations + 1;
+        self.counts.generations = generation;
+        self.standings.clear();
+        let mut bytes = [self.digest.0.to_le_bytes(), self.digest.1.to_le_bytes()].concat();
+        for (island, record) in records.enumerate() {
+            bytes.extend(record.digest.to_le_bytes());
+            self.counts.evaluations += record.evaluations;
+            self.counts.episodes += record.episodes;
+            self.counts.steps = self.counts.steps.saturating_add(record.steps);
+            self.counts.failures += record.failures;
+            self.timed_out |= record.timed_out;
+            self.notes.extend(record.notes);
+            self.notes.drain(..self.notes.len().saturating_sub(NOTES));
+            self.standings.push(record.standing);
+            self.trends.resize_with(self.trends.len().max(island + 1), Trend::default);
+            if let Some(replay) = record.replay {
+                self.trends[island].push(replay, generation);
+            }
+            journal.keep(generation, island as u32, record.recorded);
+        }
+        let digest = xxh3_128(&bytes);
+        self.digest = ((digest >> 64) as u64, digest as u64);
+        self.choose_leader(spec);
+        self.longest_stall = self.longest_stall.max(self.stall());
+        self.best_claim = self.best_claim.into_iter().chain(self.claim(spec)).reduce(f64::min);
+    }
+
+    /// Generations since the last record.
+    pub(super) fn stall(&self) -> u64 {
+        self.last_gain.map_or(0, |(generation, _)| self.counts.generations - generation)
+    }
+
+    /// A cost that the leader is sure enough to reach, if it is feasible.
+    pub(super) fn claim(&self, spec: &Spec) -> Option<f64> {
+        let Leader { island, scored } = self.leader.as_ref()?;
+        let margin =
+            if spec.problem.domain.noisy { self.trends[*island as usize].margin() } else { 0.0 };
+        scored.fitness.is_feasible().then_some(scored.fitness.cost + margin)
+    }
+
+    fn choose_leader(&mut self, spec: &Spec) {
+        let contenders =
+            (0..self.standings.len()).map(|island| (island as u32, self.contender(spec, island)));
+        let Some((island, scored)) = contenders.min_by_key(|(_, scored)| scored.fitness) else {
+            return;
+        };
+        let gains = self.last_gain.is_none_or(|(_, record)| scored.fitness < record);
+        if gains {
+            self.last_gain = Some((self.counts.generations, scored.fitness));
+        }
+        // Without noise the credit stays with the island that found it, not one that copied it.
+        if gains || spec.problem.domain.noisy {
+            self.leader = Some(Leader { island, scored });
+        }
+    }
+}

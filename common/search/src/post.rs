@@ -1,0 +1,137 @@
+//! Migrants on their way. An island takes in what its neighbours sent `lag` generations earlier,
+//! and waits for nothing else.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use archipel_core::fitness::Scored;
+use archipel_core::spec::{Migration, Topology};
+use serde::{Deserialize, Serialize};
+
+/// Whether islands send migrants at the end of this generation.
+pub fn is_due(migration: &Migration, islands: u32, generation: u64) -> bool {
+    migration.topology != Topology::None
+        && islands > 1
+        && generation > 0
+        && generation.is_multiple_of(migration.every)
+}
+
+/// What was sent at the end of one generation.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Bag {
+    sent: BTreeMap<u32, Vec<Scored>>,
+    /// The best of all, with their senders, for islands that hear from everyone. Twice the migrants
+    /// are enough to leave out any one island's own.
+    pool: Vec<(u32, Scored)>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Post {
+    bags: BTreeMap<u64, Bag>,
+}
+
+impl Post {
+    /// Returns the islands that may have been waiting for these.
+    pub fn send(
+        &mut self,
+        migration: &Migration,
+        islands: u32,
+        generation: u64,
+        from: u32,
+        migrants: Vec<Scored>,
+    ) -> Range<u32> {
+        let bag = self.bags.entry(generation).or_default();
+        if migration.topology != Topology::Ring {
+            bag.pool.extend(migrants.iter().map(|migrant| (from, migrant.clone())));
+            // Ties go by the sender, never by who came first.
+            bag.pool.sort_by_key(|(sender, migrant)| (migrant.fitness, *sender));
+            bag.pool.truncate(2 * migration.migrants);
+        }
+        bag.sent.insert(from, migrants);
+        match migration.topology {
+            Topology::Ring => (from + 1) % islands..(from + 1) % islands + 1,
+            Topology::Star if from == 0 => 0..islands,
+            _ if bag.sent.len() == islands as usize => 0..islands,
+            _ => 0..0,
+        }
+    }
+
+    /// The migrants that an island takes in after `finished` generations, best first, or `None`
+    /// while it has to wait for them.
+    pub fn collect(
+        &self,
+        migration: &Migration,
+        islands: u32,
+        finished: u64,
+        to: u32,
+    ) -> Option<Vec<Scored>> {
+        let sent_in = finished.saturating_sub(migration.lag);
+        if !is_due(migration, islands, sent_in) {
+            return Some(Vec::new());
+        }
+        let bag = self.bags.get(&sent_in)?;
+        match migration.topology {
+            Topology::Ring => bag.sent.get(&((to + islands - 1) % islands)).cloned(),
+            Topology::Star if to != 0 => bag.sent.get(&0).cloned(),
+            _ => (bag.sent.len() == islands as usize).then(|| {
+                let others = bag.pool.iter().filter(|(sender, _)| *sender != to);
+                others.take(migration.migrants).map(|(_, migrant)| migrant.clone()).collect()
+            }),
+        }
+    }
+
+    /// Drops what every island has taken in.
+    pub fn forget(&mut self, migration: &Migration, frontier: u64) {
+        while let Some(bag) =
+            self.bags.first_entry().filter(|bag| bag.key() + migration.lag < frontier)
+        {
+            bag.remove();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use archipel_core::fitness::Fitness;
+
+    use super::*;
+
+    /// What each of three islands gets once those in `senders` have sent their own number.
+    fn deliveries(topology: Topology, senders: &[u32]) -> Vec<Option<Vec<f64>>> {
+        let migration = Migration { topology, every: 2, migrants: 1, lag: 3 };
+        let mut post = Post::default();
+        for &from in senders {
+            let fitness = Fitness { violation: 0.0, cost: from.into() };
+            post.send(
+                &migration,
+                3,
+                2,
+                from,
+                vec![Scored { genome: vec![from.into()].into(), fitness }],
+            );
+        }
+        assert_eq!(
+            post.collect(&migration, 3, 4, 0),
+            Some(Vec::new()),
+            "nothing arrives before the lag is over"
+        );
+        let genes =
+            |migrants: Vec<Scored>| migrants.iter().map(|migrant| migrant.genome[0]).collect();
+        (0..3).map(|to| post.collect(&migration, 3, 5, to).map(genes)).collect()
+    }
+
+    #[test]
+    fn each_topology_delivers_to_its_neighbours() {
+        let from = |sender: f64| Some(vec![sender]);
+        assert_eq!(deliveries(Topology::Ring, &[2, 0, 1]), [from(2.0), from(0.0), from(1.0)]);
+        assert_eq!(deliveries(Topology::Full, &[2, 0, 1]), [from(1.0), from(0.0), from(0.0)]);
+        assert_eq!(deliveries(Topology::None, &[]), vec![Some(Vec::new()); 3]);
+    }
+
+    #[test]
+    fn an_island_waits_only_for_its_own_senders() {
+        assert_eq!(deliveries(Topology::Ring, &[0]), [None, Some(vec![0.0]), None]);
+        assert_eq!(deliveries(Topology::Star, &[0]), [None, Some(vec![0.0]), Some(vec![0.0])]);
+        assert_eq!(deliveries(Topology::Full, &[0, 1]), [None, None, None]);
+    }
+}

@@ -1,0 +1,260 @@
+//! The evaluation of some candidates, in one round or, when they race, in several. A race is for a
+//! number of *places*. After each round the clear cases stop, far behind the last place or well
+//! ahead of it, and the half of the field that is nearest to it plays as many episodes again.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use archipel_core::episode::{Episode, Failure, Outcome, Purpose};
+use archipel_core::fitness::{Fitness, Goal};
+use archipel_core::genome::Genome;
+use archipel_core::random::derive;
+use archipel_core::spec::{Evaluation, Spec};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Lane, Opening, Played, Round};
+
+/// Which episodes a race plays.
+#[derive(Clone, Copy)]
+pub struct Course {
+    pub lane: Lane,
+    pub purpose: Purpose,
+    pub generation: u64,
+    pub evaluation: Evaluation,
+}
+
+/// The episodes of one candidate so far, summed in their own order.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub episodes: u32,
+    pub steps: u64,
+    score: f64,
+    violation: f64,
+    pub failed: bool,
+    /// The last round that it played.
+    round: u32,
+}
+
+impl Tally {
+    pub fn fitness(&self, goal: Goal) -> Fitness {
+        if self.failed {
+            return Fitness::FAILED;
+        }
+        let mean = |sum: f64| (sum / f64::from(self.episodes)).clamp(f64::MIN, f64::MAX);
+        Fitness { violation: mean(self.violation), cost: goal.cost(mean(self.score)) }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Sheet {
+    /// The candidates that play this round, in their own order.
+    field: Vec<u32>,
+    /// How many have stopped ahead of them.
+    #[serde(default)]
+    ahead: usize,
+    episodes: u32,
+    slots: Vec<Option<Played>>,
+    missing: u32,
+}
+
+impl Sheet {
+    fn new(field: Vec<u32>, ahead: usize, episodes: u32) -> Self {
+        let slots = field.len() * episodes as usize;
+        Self { field, ahead, episodes, slots: vec![None; slots], missing: slots as u32 }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = (usize, &[Option<Played>])> {
+        self.field
+            .iter()
+            .map(|&candidate| candidate as usize)
+            .zip(self.slots.chunks(self.episodes as usize))
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Race {
+    pub candidates: Vec<Genome>,
+    /// Of the candidates' genes.
+    pub hash: u64,
+    /// One for each round so far. The last is the open one.
+    sheets: Vec<Sheet>,
+    /// Best first, as of the last closed round, without those that failed. Empty before that.
+    #[serde(default)]
+    order: Vec<u32>,
+}
+
+impl Race {
+    pub fn new(candidates: Vec<Genome>, evaluation: &Evaluation) -> Self {
+        let mut bytes = Vec::with_capacity(candidates.iter().map(|genome| genome.len() * 8).sum());
+        candidates.iter().for_each(|genome| genome.pack_into(&mut bytes));
+        let sheet =
+            Sheet::new((0..candidates.len() as u32).collect(), 0, evaluation.episodes_after(0));
+        Self { candidates, hash: xxh3_64(&bytes), sheets: vec![sheet], order: Vec::new() }
+    }
+
+    pub fn opening(&self, spec: &Spec, course: Course, salt: u64) -> Opening {
+        let (sheet, earlier) = self.sheets.split_last().expect("a race has a first round");
+        let first_index: u32 = earlier.iter().map(|sheet| sheet.episodes).sum();
+        let island = if let Lane::Island(index) = course.lane { index } else { 0 };
+        let episode = |index| match course.purpose {
+            Purpose::Validation => Episode::validation(spec.seed, index),
+            purpose => Episode::derive(spec.seed, purpose, island, course.generation, index),
+        };
+        let seeds: Vec<u64> =
+            (first_index..first_index + sheet.episodes).map(|index| episode(index).seed).collect();
+        // The newest timeout holds at once, so that `extend` can end an episode that hangs.
+        let timeout = spec.evaluation.latest().timeout;
+        let wants_metrics = course.evaluation.record;
+        let limit = timeout.map_or(0, |timeout| timeout.as_nanos() as u64);
+        let field = sheet
+            .field
+            .iter()
+            .fold(0, |hash: u64, &candidate| hash.wrapping_mul(31).wrapping_add(candidate.into()));
+        let round = Round {
+            id: derive(&[
+                salt,
+                self.hash,
+                field,
+                seeds[0],
+                sheet.slots.len() as u64,
+                wants_metrics.into(),
+                limit,
+            ]),
+            lane: course.lane,
+            generation: course.generation,
+            candidates: sheet
+                .field
+                .iter()
+                .map(|&candidate| self.candidates[candidate as usize].clone())
+                .collect(),
+            first_index,
+            seeds,
+            wants_metrics,
+            timeout,
+        };
+        Opening {
+            round: Arc::new(round),
+            played: sheet.slots.iter().map(Option::is_some).collect(),
+        }
+    }
+
+    /// Enters outcomes of the open round, and says whether it is now complete.
+    pub fn fill(&mut self, slots: impl Iterator<Item = (u32, Played)>) -> bool {
+        let sheet = self.sheets.last_mut().expect("a race has a first round");
+        for (slot, played) in slots {
+            if let Some(empty @ None) = sheet.slots.get_mut(slot as usize) {
+                *empty = Some(played);
+                sheet.missing -= 1;
+            }
+        }
+        sheet.missing == 0
+    }
+
+    /// Opens the next round of a race for the first `places`, and says whether there is one.
+    pub fn next_round(&mut self, evaluation: &Evaluation, goal: Goal, places: usize) -> bool {
+        let round = self.sheets.len() as u32;
+        if round >= evaluation.rounds {
+            return false;
+        }
+        let (order, running) = self.present_order(&self.tallies(), goal);
+        let size = Evaluation::field(self.candidates.len(), round).min(running.len());
+        if size < 2 {
+            return false;
+        }
+        let ahead = places.saturating_sub(size / 2).clamp(running.start, running.end - size);
+        let mut field = order[ahead..][..size].to_vec();
+        field.sort_unstable();
+        let episodes = evaluation.episodes_after(round) - evaluation.episodes_after(round - 1);
+        self.sheets.push(Sheet::new(field, ahead, episodes));
+        self.order = order;
+        true
+    }
+
+    /// Those that have not failed, best first, and where among them the last round's field stands.
+    /// Only candidates with the same episodes are compared, so whoever has stopped keeps its place.
+    fn present_order(&self, tallies: &[Tally], goal: Goal) -> (Vec<u32>, Range<usize>) {
+        let sheet = self.sheets.last().expect("a race has a first round");
+        let mut field = sheet.field.clone();
+        field.retain(|&candidate| !tallies[candidate as usize].failed);
+        field.sort_by_key(|&candidate| tallies[candidate as usize].fitness(goal));
+        let behind = self.order.get(sheet.ahead + sheet.field.len()..).unwrap_or_default();
+        let running = sheet.ahead..sheet.ahead + field.len();
+        ([&self.order[..sheet.ahead], &field, behind].concat(), running)
+    }
+
+    pub fn tallies(&self) -> Vec<Tally> {
+        let mut tallies = vec![Tally::default(); self.candidates.len()];
+        for (round, sheet) in (0..).zip(&self.sheets) {
+            for (candidate, row) in sheet.rows() {
+                let tally = &mut tallies[candidate];
+                tally.round = round;
+                tally.episodes += sheet.episodes;
+                for played in row.iter().flatten() {
+                    let Ok(outcome) = played else {
+                        tally.failed = true;
+                        continue;
+                    };
+                    tally.score += outcome.score;
+                    tally.violation += outcome.violation;
+                    tally.steps = tally.steps.saturating_add(outcome.steps);
+                }
+            }
+        }
+        tallies
+    }
+
+    /// Each candidate's fitness. Means over different episodes do not compare, so one that would
+    /// upset the race's order is held just behind the candidate ahead.
+    pub fn ranking(&self, tallies: &[Tally], goal: Goal) -> Vec<Fitness> {
+        let mut fitness: Vec<Fitness> = tallies.iter().map(|tally| tally.fitness(goal)).collect();
+        if self.sheets.len() == 1 {
+            return fitness;
+        }
+        let own = |at: usize| (tallies[at].round, tallies[at].fitness(goal));
+        let (mut order, running) = self.present_order(tallies, goal);
+        if running.is_empty() {
+            // An episode that fails the whole field must not hand the race to those it had beaten.
+            order
+                .drain(running.end..)
+                .for_each(|beaten| fitness[beaten as usize] = Fitness::FAILED);
+        }
+        for pair in order.windows(2) {
+            let (first, second) = (pair[0] as usize, pair[1] as usize);
+            let ahead = fitness[first];
+            if own(first) == own(second) {
+                fitness[second] = ahead;
+            } else if fitness[second] <= ahead {
+                fitness[second] = Fitness { cost: ahead.cost.next_up().min(f64::MAX), ..ahead };
+            }
+        }
+        fitness
+    }
+
+    /// One candidate's outcomes of the first round, which it plays however it scores. `None` if it
+    /// failed there.
+    pub fn first_outcomes_of(&self, candidate: usize) -> Option<impl Iterator<Item = &Outcome>> {
+        let played = self.played_by(candidate).take(self.sheets[0].episodes as usize);
+        played.clone().all(Result::is_ok).then(|| played.flatten())
+    }
+
+    /// One candidate's episodes, in order.
+    pub fn played_by(&self, candidate: usize) -> impl Iterator<Item = &Played> + Clone {
+        self.sheets.iter().flat_map(move |sheet| {
+            let (row, width) =
+                (sheet.field.binary_search(&(candidate as u32)), sheet.episodes as usize);
+            row.map_or(&[][..], |row| &sheet.slots[row * width..][..width]).iter().flatten()
+        })
+    }
+
+    pub fn outcomes_of(&self, candidate: usize) -> impl Iterator<Item = &Outcome> + Clone {
+        self.played_by(candidate).flatten()
+    }
+
+    pub fn failures_of(&self, candidate: usize) -> impl Iterator<Item = &Failure> {
+        self.played_by(candidate).filter_map(|played| played.as_ref().err().map(Box::as_ref))
+    }
+}
+
+#[cfg(test)]
+mod tests;

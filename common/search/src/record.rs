@@ -1,0 +1,142 @@
+//! What one generation of one island leaves behind. Status, stop rules and results read only these.
+
+use std::collections::BTreeMap;
+
+use archipel_core::episode::Failure;
+use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::genome::Genome;
+use archipel_core::spec::Spec;
+use archipel_core::statistics::{Summary, mean};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::diversity;
+use super::race::{Race, Tally};
+use super::trend::Sample;
+
+/// How many failures a record, and a run's status, describe.
+pub const NOTES: usize = 5;
+
+/// A candidate's failure, for people.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailureNote {
+    pub generation: u64,
+    pub island: u32,
+    pub cause: String,
+    pub log: String,
+}
+
+/// One evaluation, as `evaluation.record = "all"` keeps it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recorded {
+    pub genome: Genome,
+    /// Of its own episodes, untouched by racing.
+    pub fitness: Fitness,
+    pub episodes: u32,
+    pub steps: u64,
+    pub metrics: BTreeMap<String, f64>,
+    pub failure: Option<String>,
+}
+
+/// Where an island stands after a generation.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Standing {
+    /// Without noise the island's best ever, and with it this generation's best.
+    pub best: Scored,
+    /// The algorithm's best guess, on a noisy problem.
+    pub recommendation: Option<Genome>,
+    /// The mean score of the candidates that did not fail.
+    pub mean: Option<f64>,
+    pub diversity: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    /// Its share of the run's digest.
+    pub digest: u64,
+    pub evaluations: u64,
+    pub episodes: u64,
+    pub steps: u64,
+    pub failures: u64,
+    pub timed_out: bool,
+    pub notes: Vec<FailureNote>,
+    pub standing: Standing,
+    /// The fresh episodes of the previous recommendation, on a noisy problem.
+    pub replay: Option<Sample>,
+    pub recorded: Vec<Recorded>,
+}
+
+/// A generation whose race is over.
+pub struct Finished<'a> {
+    pub island: u32,
+    pub generation: u64,
+    pub race: &'a Race,
+    pub tallies: &'a [Tally],
+    pub ranking: &'a [Fitness],
+}
+
+impl Record {
+    pub fn new(
+        spec: &Spec,
+        finished: &Finished,
+        best: Scored,
+        recommendation: Option<Genome>,
+    ) -> Self {
+        let &Finished { island, generation, race, tallies, ranking } = finished;
+        let problem = &spec.problem;
+        let goal = problem.goal;
+        let mut bytes = Vec::with_capacity(ranking.len() * 16);
+        for fitness in ranking {
+            bytes.extend(fitness.violation.to_le_bytes());
+            bytes.extend(fitness.cost.to_le_bytes());
+        }
+        let failed: Vec<usize> =
+            (0..tallies.len()).filter(|&candidate| tallies[candidate].failed).collect();
+        let note = |failure: &Failure| FailureNote {
+            generation,
+            island,
+            cause: failure.cause.clone(),
+            log: failure.log.clone(),
+        };
+        let scores = tallies
+            .iter()
+            .filter(|tally| !tally.failed)
+            .map(|tally| goal.score(tally.fitness(goal).cost));
+        let record = |(candidate, tally): (usize, &Tally)| Recorded {
+            genome: race.candidates[candidate].clone(),
+            fitness: tally.fitness(goal),
+            episodes: tally.episodes,
+            steps: tally.steps,
+            metrics: Summary::of(race.outcomes_of(candidate)).metrics,
+            failure: race.failures_of(candidate).next().map(|failure| failure.cause.clone()),
+        };
+        Self {
+            digest: xxh3_64_with_seed(&bytes, race.hash),
+            evaluations: tallies.len() as u64,
+            episodes: tallies.iter().map(|tally| u64::from(tally.episodes)).sum(),
+            steps: tallies.iter().fold(0, |steps, tally| steps.saturating_add(tally.steps)),
+            failures: failed.len() as u64,
+            timed_out: failed
+                .iter()
+                .flat_map(|&candidate| race.failures_of(candidate))
+                .any(|failure| failure.timed_out),
+            notes: failed
+                .iter()
+                .filter_map(|&candidate| race.failures_of(candidate).next())
+                .take(NOTES)
+                .map(note)
+                .collect(),
+            standing: Standing {
+                best,
+                recommendation,
+                mean: (failed.len() < tallies.len()).then(|| mean(scores)),
+                diversity: diversity::estimate(&problem.domain.space, &race.candidates),
+            },
+            replay: race.first_outcomes_of(0).filter(|_| problem.domain.noisy).map(Sample::of),
+            recorded: match spec.evaluation.at(generation).record {
+                true => tallies.iter().enumerate().map(record).collect(),
+                false => Vec::new(),
+            },
+        }
+    }
+}

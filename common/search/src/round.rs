@@ -1,0 +1,64 @@
+//! What a search asks of the cluster.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use archipel_core::episode::{Episode, Failure, Outcome};
+use archipel_core::genome::Genome;
+
+/// An episode's outcome, or its confirmed failure.
+pub type Played = Result<Outcome, Box<Failure>>;
+
+/// A part of a search that has at most one round open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lane {
+    Island(u32),
+    Finals,
+    /// Episodes that only test a worker or a program.
+    Aside,
+}
+
+/// Some candidates that each play the same episodes. Slot `s` is candidate `s / seeds.len()`
+/// playing episode `s % seeds.len()`.
+#[derive(Clone, Debug)]
+pub struct Round {
+    /// A hash of what the round is, so a result finds it again after a restart.
+    pub id: u64,
+    pub lane: Lane,
+    /// Earlier generations go first, since the frontier waits for them.
+    pub generation: u64,
+    pub candidates: Vec<Genome>,
+    /// The index of the first episode within its evaluation.
+    pub first_index: u32,
+    pub seeds: Vec<u64>,
+    pub wants_metrics: bool,
+    pub timeout: Option<Duration>,
+}
+
+impl Round {
+    pub fn slots(&self) -> u32 {
+        (self.candidates.len() * self.seeds.len()) as u32
+    }
+
+    pub fn slot(&self, slot: u32) -> (&Genome, Episode) {
+        let (candidate, offset) =
+            (slot as usize / self.seeds.len(), slot as usize % self.seeds.len());
+        (
+            &self.candidates[candidate],
+            Episode { index: self.first_index + offset as u32, seed: self.seeds[offset] },
+        )
+    }
+
+    /// The candidates that play in these slots.
+    pub fn candidates_of(&self, slots: Range<u32>) -> &[Genome] {
+        let episodes = self.seeds.len();
+        &self.candidates[slots.start as usize / episodes..(slots.end as usize).div_ceil(episodes)]
+    }
+}
+
+/// An open round, and which of its slots are already played.
+pub struct Opening {
+    pub round: Arc<Round>,
+    pub played: Vec<bool>,
+}
