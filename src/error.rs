@@ -1,8 +1,12 @@
 //! How a command ends when it does not succeed.
 
-use archipel_coordinator::Error;
+use archipel_coordinator::store::StoreError;
+use archipel_coordinator::{Error, api};
 use archipel_core::input::Invalid;
 use tonic::Code;
+
+pub const TOKEN_HELP: &str =
+    "give the coordinator's token with --token-file FILE or ARCHIPEL_TOKEN";
 
 #[derive(Debug)]
 pub enum CommandError {
@@ -45,11 +49,51 @@ impl From<Error> for CommandError {
 
 impl From<tonic::Status> for CommandError {
     fn from(status: tonic::Status) -> Self {
+        let help = match status.code() {
+            Code::Unauthenticated => Some(TOKEN_HELP.into()),
+            _ => api::error_of(&status).and_then(|error| help(&error)),
+        };
+        let help = help.map_or(String::new(), |help| format!("\n  help: {help}"));
+        let message = format!("{}{help}", status.message());
         match status.code() {
             Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => {
-                Self::Input(status.message().into())
+                Self::Input(message)
             }
-            _ => Self::Failed(status.message().into()),
+            _ => Self::Failed(message),
         }
+    }
+}
+
+/// What to do about an error, in the command line's terms.
+fn help(error: &Error) -> Option<String> {
+    Some(match error {
+        Error::NoRun(_) => "`archipel list` shows the runs".into(),
+        Error::NotRecorded(_) => {
+            "set `record = \"all\"` under [evaluation], or --set evaluation.record=all".into()
+        }
+        Error::KeyTaken(_) => "use a new key for a new run".into(),
+        Error::TooManyRuns => "wait for some to finish, or cancel some".into(),
+        Error::NothingToValidate(_) => "wait for its first generation to end".into(),
+        Error::StillRunning(run) => format!("end it first with `archipel cancel {run}`"),
+        Error::BehaviourChanged(run, _) => {
+            format!("go back to the earlier release, or accept that with `archipel resume {run}`")
+        }
+        Error::OwnerSilent(_) => "if it is suspended, let it go on or end it".into(),
+        Error::Store(error) | Error::NotYetStored(error) => store_help(error).into(),
+        _ => return None,
+    })
+}
+
+fn store_help(error: &StoreError) -> &'static str {
+    match error {
+        StoreError::Missing(_) => {
+            "name one with --store DIR, or a coordinator with --coordinator HOST:PORT"
+        }
+        StoreError::Damaged(..) => {
+            "restore the folder from a backup, or use another with --store DIR"
+        }
+        StoreError::Newer(..) => "upgrade Archipel, or use another store with --store DIR",
+        StoreError::Served(_) => "stop that one, or use another store with --store DIR",
+        StoreError::Unusable(..) => "check the disk's free space and the folder's permissions",
     }
 }

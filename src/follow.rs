@@ -95,7 +95,7 @@ async fn watch(session: &mut Session, run: &str, is_driving: bool) -> Result<Sta
                     Err(failure) => break failure,
                 };
                 outage = None;
-                if !status.state.is_open() || is_driving && is_abandoned(session, &status) {
+                if !status.state.is_open() || is_driving && is_paused(session, &status) {
                     return Ok(status);
                 }
                 progress.show(&status);
@@ -110,10 +110,9 @@ async fn watch(session: &mut Session, run: &str, is_driving: bool) -> Result<Sta
     }
 }
 
-/// Whether another process has paused a run that this one computed. A full disk's pause is not that.
-fn is_abandoned(session: &Session, status: &Status) -> bool {
+/// Whether another process has paused a run that this one computed.
+fn is_paused(session: &Session, status: &Status) -> bool {
     let Link::Local(local) = &session.link else { return false };
     status.state == State::Paused
-        && status.error.is_none()
-        && status.run.parse().is_ok_and(|run| !local.coordinator.owns(run))
+        && status.run.parse().and_then(|run| local.coordinator.is_paused(run)).unwrap_or(false)
 }

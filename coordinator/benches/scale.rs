@@ -76,7 +76,11 @@ fn tetris_lengths() -> Vec<u64> {
         .unwrap(),
     );
     let (mut search, mut lengths) = (Search::new(spec.clone(), 0), Vec::new());
-    while let (Some(opening), true) = (search.open_rounds().pop(), search.is_searching()) {
+    while search.is_searching() {
+        search.run_job(0.0);
+        let Some(opening) = search.poll_opening().filter(|_| search.is_searching()) else {
+            continue;
+        };
         let play = |slot| {
             let (genome, episode) = opening.round.slot(slot);
             spec.problem.simulator().unwrap().play(genome, episode, &Default::default()).unwrap()
@@ -85,7 +89,7 @@ fn tetris_lengths() -> Vec<u64> {
         lengths.extend(
             outcomes.iter().map(|outcome| outcome.steps).filter(|_| opening.round.generation > 10),
         );
-        search.handle_played(opening.round.lane, (0..).zip(outcomes.into_iter().map(Ok)), 0.0);
+        search.handle_played(opening.round.lane, (0..).zip(outcomes.into_iter().map(Ok)));
     }
     lengths.sort_unstable();
     lengths

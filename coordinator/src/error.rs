@@ -1,45 +1,110 @@
-//! Why a request was not carried out.
+//! Why a request was not carried out. The messages say what is wrong, and leave it to each client to
+//! say what to do about it in its own terms.
 
 use archipel_core::input::{Invalid, printable};
+use archipel_core::limits;
 use serde::{Deserialize, Serialize};
 
 use crate::dispatch::RunId;
+use crate::status::State;
 use crate::store::StoreError;
 
-/// Each variant holds the whole message for the user.
-#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+/// It is serialised only to tell a client which one it is, so its texts are left out.
+#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum Error {
-    #[error("{0}")]
-    BadInput(String),
-    #[error("{0}")]
-    NotFound(String),
+    #[error(transparent)]
+    #[serde(skip)]
+    Invalid(#[from] Invalid),
+    #[error("there is no run `{0}`")]
+    NoRun(#[serde(skip)] String),
+    #[error("there is no such page")]
+    NoPage,
+    #[error("run {0} has no best yet")]
+    NoBest(u64),
+    #[error("run {0} has no replay")]
+    NoReplay(u64),
+    #[error("a report needs at least one run")]
+    EmptyReport,
+    #[error("run {0} has not recorded its evaluations")]
+    NotRecorded(u64),
+    #[error("this key made run {0}, of another spec")]
+    KeyTaken(u64),
+    #[error("the spec's files pass the limit of {} MiB", limits::FILE_BYTES >> 20)]
+    FilesTooLarge,
+    #[error("a validation has at most the limit of {} episodes", limits::EPISODES)]
+    TooManyEpisodes,
+    #[error("the limit of {} running and paused runs is reached", limits::OPEN_RUNS)]
+    TooManyRuns,
+    #[error("run {0} has no best yet")]
+    NothingToValidate(u64),
+    #[error("run {0} is running")]
+    StillRunning(u64),
+    #[error("run {0} has already ended: its state is `{state}`", state = .1.name())]
+    AlreadyEnded(u64, State),
+    #[error("this release would not give the same result: {1}")]
+    BehaviourChanged(u64, #[serde(skip)] String),
+    #[error("this program cannot read run {0}: {1}")]
+    #[serde(skip)]
+    UnreadableSpec(u64, Invalid),
+    #[error("this release cannot continue run {0}: {1}")]
+    #[serde(skip)]
+    UnreadableState(u64, archipel_search::RestoreError),
+    #[error("the search panicked: {0}")]
+    SearchPanicked(#[serde(skip)] String),
+    #[error("the replay panicked: {0}")]
+    ReplayPanicked(#[serde(skip)] String),
+    #[error("the validation failed: {0}")]
+    ValidationFailed(#[serde(skip)] String),
+    #[error("cannot write the table: {0}")]
+    #[serde(skip)]
+    Export(Box<dyn std::error::Error + Send + Sync>),
+    #[error("the process that has run {0} does not answer")]
+    OwnerSilent(u64),
+    /// What the process that has the run answered.
+    #[error("{1}")]
+    #[serde(skip)]
+    FromOwner(Class, String),
+    #[error("the order is accepted, and takes effect once it can be stored: {0}")]
+    NotYetStored(StoreError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// The kinds that gRPC and HTTP have a status code for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    BadInput,
+    NotFound,
     /// The run's state, or a limit, does not allow it now.
-    #[error("{0}")]
-    Refused(String),
-    #[error("{0}")]
-    Failed(String),
-    #[error("{0}")]
-    Store(String),
-}
-
-impl From<Invalid> for Error {
-    fn from(invalid: Invalid) -> Self {
-        Self::BadInput(invalid.to_string())
-    }
-}
-
-impl From<StoreError> for Error {
-    fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::Missing(_) => Self::NotFound(error.to_string()),
-            _ => Self::Store(error.to_string()),
-        }
-    }
+    Refused,
+    Failed,
+    TimedOut,
+    Store,
 }
 
 impl Error {
     pub fn no_run(run: impl std::fmt::Display) -> Self {
-        Self::NotFound(format!("there is no run `{run}`\n  help: `archipel list` shows the runs"))
+        Self::NoRun(printable(&run.to_string()))
+    }
+
+    pub fn class(&self) -> Class {
+        use Error::*;
+        match self {
+            Invalid(_) | EmptyReport | NotRecorded(_) | KeyTaken(_) => Class::BadInput,
+            FilesTooLarge | TooManyEpisodes => Class::BadInput,
+            NoRun(_) | NoPage | NoBest(_) | NoReplay(_) => Class::NotFound,
+            Store(StoreError::Missing(_)) => Class::NotFound,
+            TooManyRuns | NothingToValidate(_) | StillRunning(_) | AlreadyEnded(..) => {
+                Class::Refused
+            }
+            BehaviourChanged(..) | UnreadableSpec(..) | UnreadableState(..) => Class::Refused,
+            SearchPanicked(_) | ReplayPanicked(_) | ValidationFailed(_) | Export(_) => {
+                Class::Failed
+            }
+            OwnerSilent(_) => Class::TimedOut,
+            NotYetStored(_) | Store(_) => Class::Store,
+            FromOwner(class, _) => *class,
+        }
     }
 }
 
@@ -47,11 +112,7 @@ impl std::str::FromStr for RunId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        text.trim()
-            .parse()
-            .ok()
-            .map(Self)
-            .filter(|run| !run.is_guest())
-            .ok_or_else(|| Error::no_run(printable(text)))
+        let run = text.trim().parse().ok().map(Self);
+        run.filter(|run| !run.is_validation()).ok_or_else(|| Error::no_run(text))
     }
 }

@@ -1,10 +1,11 @@
 //! The coordinator: it holds the populations, hands episodes to workers, and keeps the store.
 //!
-//! [`search`], [`dispatch`] and the [`engine`] that joins them are pure. The [`service`] gives them
+//! [`dispatch`], and the [`engine`] that joins it to the searches, are pure. The [`service`] gives them
 //! a clock and a [`store`], and [`api`] and [`web`] put it on the network.
 
 pub mod access;
 pub mod api;
+mod control;
 pub mod dispatch;
 pub mod engine;
 mod error;
@@ -14,5 +15,6 @@ pub mod status;
 pub mod store;
 pub mod web;
 
-pub use error::Error;
+pub use control::Control;
+pub use error::{Class, Error};
 pub use service::Coordinator;

@@ -1,12 +1,17 @@
-//! A run as users see it: the document that `--json` prints.
+//! A run as users see it: the document that `--json` prints, and that the store keeps.
 
 use std::sync::Arc;
 
 use archipel_core::fitness::Goal;
-use archipel_core::problem::Method;
 use archipel_core::spec::Spec;
-use archipel_core::view::Listing;
-use archipel_search::{Baseline, Counts, FailureNote, Leader, Measurement, Rule, Validation};
+use archipel_core::stored::Form;
+use archipel_core::view::Listing as LiveListing;
+use archipel_core::{stored_enum, stored_forms};
+pub use archipel_search::stored::{
+    StoredBaseline as Baseline, StoredFailureNote as FailureNote, StoredValidation as Validation,
+};
+use archipel_search::stored::{StoredCounts as Counts, StoredRule as Rule};
+use archipel_search::{Leader, Measurement};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -43,6 +48,16 @@ impl State {
     pub fn is_open(self) -> bool {
         matches!(self, Self::Running | Self::Paused)
     }
+}
+
+stored_enum! {
+    #[serde(rename_all = "lowercase")]
+    pub enum Method for archipel_core::problem::Method { Played => Played, Estimated => Estimated }
+}
+
+stored_forms! {
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct Listing for LiveListing { header: Vec<String>, rows: Vec<Vec<String>> }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,10 +144,10 @@ impl Snapshot {
     pub fn into_status(self) -> Status {
         let (spec, mut notices) = (self.spec, self.notices);
         let problem = &spec.problem;
-        let (leader, validation, baselines) = match self.measurement {
+        let (leader, validation, baselines): (_, Option<Validation>, _) = match self.measurement {
             Some(Measurement { winner, validation, baselines, remarks, .. }) => {
                 notices.extend(remarks);
-                (Some(winner), validation, baselines)
+                (Some(winner), Form::of(&validation), Form::of(&baselines))
             }
             None => (self.leader, None, Vec::new()),
         };
@@ -150,7 +165,7 @@ impl Snapshot {
                 validation,
                 island,
                 parameters: parameters.into_iter().collect(),
-                listing: problem.notation.listing(&scored.genome),
+                listing: Form::of(&problem.notation.listing(&scored.genome)),
             }
         });
         Status {
@@ -168,7 +183,7 @@ impl Snapshot {
             problem: spec.kind.name().into(),
             goal: problem.goal,
             unit: problem.unit.into(),
-            method: problem.method,
+            method: Form::of(&problem.method),
             held_out: problem.holds_out,
             progress: self.progress,
             notices,

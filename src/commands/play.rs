@@ -34,7 +34,7 @@ impl Play {
         let spec = self.subject.load(&context.registry, true)?;
         let opponent = self.subject.given_genome(&spec)?;
         // With the spec's seed, every game would go as the last one did.
-        let seed = self.subject.seed.or_else(|| getrandom::u64().ok()).unwrap_or(spec.seed);
+        let seed = self.subject.seed.unwrap_or_else(rand::random);
         let game = spec.problem.games.as_ref().and_then(|games| games.game(opponent, seed));
         let mut game = game.ok_or_else(|| {
             CommandError::input(

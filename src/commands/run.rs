@@ -1,9 +1,9 @@
 //! `archipel run`: a coordinator and a worker in one process.
 
-use archipel_coordinator::Coordinator;
 use archipel_coordinator::dispatch::RunId;
-use archipel_coordinator::service::{Options, Order};
-use archipel_coordinator::store::{Intent, Origin};
+use archipel_coordinator::service::Options;
+use archipel_coordinator::store::{Intent, Submission};
+use archipel_coordinator::{Control, Coordinator};
 use archipel_core::spec::{Spec, folder_of};
 use archipel_worker::evaluator::Offer;
 
@@ -50,10 +50,10 @@ impl Run {
         let mut local = Local::open(options, &context.registry)?;
         listeners.listen(&local.coordinator)?;
         local.compute(threads, offers)?;
-        let origin = Origin { request_key: None, folder: folder.canonicalize().ok() };
+        let submission = Submission { request_key: None, folder: folder.canonicalize().ok() };
         let runs = specs
             .into_iter()
-            .map(|spec| Ok(self.start(spec, &origin, &local.coordinator)?.to_string()));
+            .map(|spec| Ok(self.start(spec, &submission, &local.coordinator)?.to_string()));
         let runs = runs.collect::<Result<_, CommandError>>()?;
         let is_list = self.repeat.repeat.is_some();
         Follow { session: Session::local(local), signals, runs, is_list, is_driving: true }
@@ -64,18 +64,17 @@ impl Run {
     fn start(
         &self,
         spec: Spec,
-        origin: &Origin,
+        submission: &Submission,
         coordinator: &Coordinator,
     ) -> Result<RunId, CommandError> {
-        let unfinished =
-            if self.resume { coordinator.read(|store| store.unfinished(&spec))? } else { None };
+        let unfinished = if self.resume { coordinator.unfinished(&spec)? } else { None };
         let Some(run) = unfinished else {
             if self.resume {
                 tell(
                     "No unfinished run has exactly this spec and seed, so a new one starts. `archipel list` shows the others.",
                 );
             }
-            return Ok(coordinator.submit(spec, origin)?);
+            return Ok(coordinator.submit(spec, submission)?);
         };
         if coordinator.read(|store| Ok(store.is_claimed(run)))? {
             return Err(CommandError::Failed(format!(
@@ -84,7 +83,7 @@ impl Run {
         }
         // A job script says --resume every time, so it cannot stand for accepting another result.
         coordinator.check_pins(run)?;
-        coordinator.steer(run, &Order::Resume)?;
+        coordinator.steer(run, &Control::Resume)?;
         tell(&format!("Continuing run {run}."));
         Ok(run)
     }

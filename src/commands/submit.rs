@@ -1,6 +1,5 @@
 //! `archipel submit`.
 
-use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
 use archipel_coordinator::engine::files;
@@ -44,11 +43,10 @@ impl Submit {
         let specs = self.spec.load_repeated(&self.repeat, &context.registry)?;
         let mut session = Session::remote(self.remote.dialer()?);
         let is_patient = self.wait && self.key.is_some();
-        let random = || RandomState::new().hash_one(std::process::id());
         let key = self
             .key
             .filter(|key| !key.is_empty())
-            .unwrap_or_else(|| format!("{:016x}{:016x}", random(), random()));
+            .unwrap_or_else(|| format!("{:032x}", rand::random::<u128>()));
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let key = if index == 0 { key.clone() } else { format!("{key}/{index}") };

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use archipel_coordinator::Coordinator;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::Intent;
+use archipel_coordinator::{Coordinator, Error};
 use archipel_core::registry::Registry;
 use archipel_worker::evaluator::Offer;
 use archipel_worker::{Abilities, Pool, Refused};
@@ -56,7 +56,7 @@ impl Local {
             return Ok(());
         }
         self.pool.take().inspect(|pool| pool.stop(PATIENCE));
-        Ok(self.coordinator.close(!self.is_server)?)
+        Ok(self.coordinator.close(!self.is_server).map_err(Error::from)?)
     }
 }
 

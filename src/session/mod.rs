@@ -3,11 +3,11 @@
 mod local;
 mod transport;
 
+use archipel_coordinator::api;
 use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::status::Status;
 use archipel_coordinator::store::{Intent, Store};
-use archipel_coordinator::{Error, api};
 use archipel_core::registry::Registry;
 use archipel_proto::run_service_client::RunServiceClient;
 use archipel_proto::{GetRunRequest, Run};
@@ -87,9 +87,8 @@ impl Target {
                 may_delegate && coordinator.read(|store| Ok(store.is_claimed(run)))?;
             if let Some(program) = spec.problem.program().filter(|_| !is_computed_elsewhere) {
                 let unfit = |reason| {
-                    Error::Refused(format!(
-                        "run {run} cannot be computed here: {reason}\n  help: add --offer SPEC to this command"
-                    ))
+                    let message = format!("run {run} cannot be computed here: {reason}");
+                    CommandError::input(message, "add --offer SPEC to this command")
                 };
                 let evaluator = choose(&offers, program).map_err(unfit)?;
                 evaluator.outdated().map_or(Ok(()), Err).map_err(unfit)?;

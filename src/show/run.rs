@@ -1,8 +1,8 @@
 //! A run's status, and a list of runs.
 
-use archipel_coordinator::status::{Best, State, Status};
-use archipel_core::problem::Method;
-use archipel_search::{Baseline, FailureNote, Validation};
+use archipel_coordinator::status::{
+    Baseline, Best, FailureNote, Method, State, Status, Validation,
+};
 use serde_json::Value;
 
 use super::{count, counted, duration, estimate, number, shortened, table};

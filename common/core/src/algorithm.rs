@@ -1,7 +1,6 @@
 //! The contract between a search algorithm and its island.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::sync::Arc;
 
 use crate::domain::Domain;
 use crate::fitness::Scored;
@@ -9,10 +8,11 @@ use crate::genome::Genome;
 use crate::input::{Invalid, Table};
 use crate::random::Stream;
 use crate::space::Space;
+use crate::stored::{DecodeError, Form, decode, encode};
 
 /// One generation is `ask`, then `tell`, then perhaps `immigrate`. The state, random stream
 /// included, is a pure function of the [`Setup`] and those calls, and may be saved between any two.
-pub trait Algorithm: Saved + Send {
+pub trait Algorithm: Duplicate + Send + Sync {
     /// Exactly `population` genomes of the problem's space.
     ///
     /// On a noisy problem the first is what [`recommend`](Self::recommend) returns, since its fresh
@@ -35,41 +35,42 @@ pub trait Algorithm: Saved + Send {
     fn favoured_share(&self) -> f64 {
         GRADED_SHARE
     }
+
+    /// About the most nanoseconds that the next `ask` or `tell` takes on genomes of this length,
+    /// apart from going over one generation's genes a few times. It decides whether the call gets a
+    /// thread of its own, so too much is harmless, and too little stalls a coordinator.
+    fn extra_cost(&self, _genes: u64) -> u64 {
+        0
+    }
+
+    /// The state, as [`save`] encodes it.
+    fn save(&self) -> Vec<u8>;
 }
 
 /// The [favoured share](Algorithm::favoured_share) of a search that gives every rank its own weight.
 pub const GRADED_SHARE: f64 = 0.25;
 
-/// Checkpointing, which every cloneable and serialisable algorithm has.
-pub trait Saved {
-    /// A copy that another thread can encode while the search goes on.
-    fn snapshot(&self) -> Box<dyn Algorithm>;
-
-    /// The state as CBOR.
-    fn save(&self) -> Vec<u8>;
+/// Cloning, for a trait object.
+pub trait Duplicate {
+    fn duplicate(&self) -> Arc<dyn Algorithm>;
 }
 
-impl<A: Algorithm + Clone + Serialize + 'static> Saved for A {
-    fn snapshot(&self) -> Box<dyn Algorithm> {
-        Box::new(self.clone())
-    }
-
-    fn save(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        ciborium::into_writer(self, &mut bytes).expect("plain data encodes into memory");
-        bytes
+impl<A: Algorithm + Clone + 'static> Duplicate for A {
+    fn duplicate(&self) -> Arc<dyn Algorithm> {
+        Arc::new(self.clone())
     }
 }
 
-/// An algorithm of any kind, or why its saved state cannot be read.
-pub type Restored = Result<Box<dyn Algorithm>, String>;
+/// For [`Algorithm::save`], with the algorithm's stored form as `F`.
+pub fn save<A, F: Form<A>>(algorithm: &A) -> Vec<u8> {
+    encode(&F::of(algorithm), Vec::new())
+}
 
-/// The inverse of [`Saved::save`], for [`AlgorithmKind::restore`].
-pub fn restore<A: Algorithm + DeserializeOwned + 'static>(bytes: &[u8]) -> Restored {
-    match ciborium::from_reader::<A, _>(bytes) {
-        Ok(algorithm) => Ok(Box::new(algorithm)),
-        Err(error) => Err(error.to_string()),
-    }
+pub type Restored = Result<Box<dyn Algorithm>, DecodeError>;
+
+/// The inverse of [`save`], for [`AlgorithmKind::restore`].
+pub fn restore<A: Algorithm + 'static, F: Form<A>>(bytes: &[u8]) -> Restored {
+    Ok(Box::new(decode::<F>(bytes)?.into_live()))
 }
 
 /// What an island gives a new algorithm.

@@ -9,7 +9,7 @@ use crate::random::derive;
 
 /// Why an episode is played. It sits in the top two bits of the seed, so that no search ever
 /// meets a validation seed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// Scores candidates for an algorithm.
     Search = 0,
@@ -20,7 +20,7 @@ pub enum Purpose {
 }
 
 /// Names one game, match or level.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Episode {
     /// Its place among the episodes of one evaluation, from 0.
     pub index: u32,
@@ -109,7 +109,7 @@ impl Outcome {
 }
 
 /// Why an episode has no outcome.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Failure {
     /// The cause, in one line.
     pub cause: String,

@@ -33,7 +33,7 @@ impl Goal {
 }
 
 /// An evaluation reduced to what ranks it. The lesser fitness is the better one.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Fitness {
     /// The mean violation: 0 if feasible, infinite if the candidate failed.
     pub violation: f64,
@@ -77,7 +77,7 @@ impl PartialEq for Fitness {
 impl Eq for Fitness {}
 
 /// A genome with its fitness.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Scored {
     pub genome: Genome,
     pub fitness: Fitness,

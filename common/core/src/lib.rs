@@ -19,4 +19,5 @@ pub mod registry;
 pub mod space;
 pub mod spec;
 pub mod statistics;
+pub mod stored;
 pub mod view;

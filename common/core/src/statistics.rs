@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use crate::episode::Outcome;
 
 /// A sample's mean and the standard error of that mean.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
     pub mean: f64,
     /// 0 for a sample of one.
@@ -35,7 +33,7 @@ pub fn mean(sample: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// What some episodes of one genome come to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
     pub score: Estimate,
     pub violation: f64,

@@ -7,15 +7,14 @@ use archipel_core::episode::Purpose;
 use archipel_core::fitness::Scored;
 use archipel_core::spec::{Evaluation, Spec};
 use archipel_core::statistics::{Estimate, Summary};
-use serde::{Deserialize, Serialize};
 
-use super::race::{Course, Race};
-use super::{Frontier, Lane, Leader, Opening, Played};
+use crate::race::{Race, RaceSetup};
+use crate::{Frontier, Lane, Leader, Opening, Played};
 
 const MOST_FINALISTS: usize = 8;
 
 /// A genome's score on the validation seeds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Validation {
     pub mean: f64,
     pub stderr: f64,
@@ -28,7 +27,7 @@ pub struct Validation {
 }
 
 /// Another genome on the winner's validation seeds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Baseline {
     pub name: String,
     pub mean: f64,
@@ -38,7 +37,7 @@ pub struct Baseline {
     pub gain: Estimate,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Measurement {
     pub winner: Leader,
     /// `None` if every episode failed.
@@ -49,16 +48,16 @@ pub struct Measurement {
     pub timed_out: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Finals {
-    generation: u64,
-    episodes: u32,
+    pub(crate) generation: u64,
+    pub(crate) episodes: u32,
     /// Only the winner, once validation has begun.
-    finalists: Vec<Leader>,
+    pub(crate) finalists: Vec<Leader>,
     /// The names of the race's candidates after the winner, once validation has begun.
-    baselines: Vec<String>,
-    race: Race,
-    timed_out: bool,
+    pub(crate) baselines: Vec<String>,
+    pub(crate) race: Race,
+    pub(crate) timed_out: bool,
 }
 
 impl Finals {
@@ -83,8 +82,20 @@ impl Finals {
         finals
     }
 
-    pub fn opening(&self, spec: &Spec, salt: u64) -> Opening {
-        self.race.opening(spec, self.course(), salt)
+    /// Its round, if that still lacks outcomes.
+    pub fn opening(&self, spec: &Spec, salt: u64) -> Option<Opening> {
+        (!self.is_complete()).then(|| self.race.opening(spec, self.setup(), salt))
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.race.is_complete()
+    }
+
+    /// About the most nanoseconds that [`close_round`](Self::close_round) takes.
+    pub fn cost(&self, spec: &Spec) -> u64 {
+        let candidates = self.race.candidates.len() + spec.starts.len();
+        Race::cost(candidates, &evaluation(1, self.episodes))
+            + 10 * (candidates * spec.problem.domain.space.max_genes()) as u64
     }
 
     /// Enters outcomes of the open round, and says whether it is now complete.
@@ -94,15 +105,15 @@ impl Finals {
 
     /// Goes on to the next round, or else returns the result.
     pub fn close_round(&mut self, spec: &Spec) -> Option<Measurement> {
-        let (goal, course) = (spec.problem.goal, self.course());
-        if self.race.next_round(&course.evaluation, goal, 1) {
+        let (goal, setup) = (spec.problem.goal, self.setup());
+        if self.race.next_round(&setup.evaluation, goal, 1) {
             return None;
         }
         let mut failures =
             (0..self.race.candidates.len()).flat_map(|candidate| self.race.failures_of(candidate));
         self.timed_out |= failures.any(|failure| failure.timed_out);
         drop(failures);
-        if course.purpose == Purpose::Validation {
+        if setup.purpose == Purpose::Validation {
             return Some(self.measure(spec));
         }
         let ranking = self.race.ranking(&self.race.tallies(), goal);
@@ -112,9 +123,9 @@ impl Finals {
         None
     }
 
-    fn course(&self) -> Course {
+    fn setup(&self) -> RaceSetup {
         let is_selecting = self.finalists.len() > 1;
-        Course {
+        RaceSetup {
             lane: Lane::Finals,
             purpose: if is_selecting { Purpose::Selection } else { Purpose::Validation },
             generation: self.generation,
@@ -130,7 +141,7 @@ impl Finals {
             self.baselines = names;
             candidates.extend(genomes);
         }
-        self.race = Race::new(candidates, &self.course().evaluation);
+        self.race = Race::new(candidates, &self.setup().evaluation);
     }
 
     fn measure(&self, spec: &Spec) -> Measurement {
@@ -196,11 +207,11 @@ fn evaluation(finalists: usize, episodes: u32) -> Evaluation {
 fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) {
     let contender =
         |island| Leader { island: island as u32, scored: frontier.contender(spec, island) };
-    let mut contenders: Vec<Leader> = (0..frontier.standings.len()).map(contender).collect();
+    let mut contenders: Vec<Leader> = (0..frontier.summaries.len()).map(contender).collect();
     contenders.sort_by_key(|contender| contender.scored.fitness);
     let best_candidate = |contender: &Leader| {
         // It carries its island's honest score, not its own lucky one.
-        let genome = frontier.standings[contender.island as usize].best.genome.clone();
+        let genome = frontier.summaries[contender.island as usize].best.genome.clone();
         Leader {
             island: contender.island,
             scored: Scored { genome, fitness: contender.scored.fitness },

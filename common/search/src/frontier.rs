@@ -4,15 +4,14 @@ use std::collections::VecDeque;
 
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::spec::Spec;
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::history::Journal;
-use super::record::{FailureNote, NOTES, Record, Standing};
-use super::trend::Trend;
+use crate::history::Journal;
+use crate::record::{FailureNote, IslandSummary, NOTES, Record};
+use crate::trend::Trend;
 
 /// The search's own work, without validation and without work that a fault made us repeat.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub generations: u64,
     pub evaluations: u64,
@@ -22,29 +21,29 @@ pub struct Counts {
 }
 
 /// The best genome so far.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Leader {
     pub island: u32,
     /// On a noisy problem the island's recommendation, with the trend of its fresh episodes.
     pub scored: Scored,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Frontier {
     pub counts: Counts,
-    digest: (u64, u64),
+    pub(crate) digest: (u64, u64),
     /// Whether a timeout has decided a fitness.
     pub timed_out: bool,
     pub notes: VecDeque<FailureNote>,
     pub leader: Option<Leader>,
     /// The generation in which the leader's fitness last set a record, and that record.
-    pub(super) last_gain: Option<(u64, Fitness)>,
+    pub(crate) last_gain: Option<(u64, Fitness)>,
     /// The most generations that have ever passed without such a record.
-    pub(super) longest_stall: u64,
+    pub(crate) longest_stall: u64,
     /// The best cost that the run could ever claim toward a target.
-    pub(super) best_claim: Option<f64>,
-    pub(super) standings: Vec<Standing>,
-    pub(super) trends: Vec<Trend>,
+    pub(crate) best_claim: Option<f64>,
+    pub(crate) summaries: Vec<IslandSummary>,
+    pub(crate) trends: Vec<Trend>,
 }
 
 impl Frontier {
@@ -54,19 +53,19 @@ impl Frontier {
     }
 
     /// What an island would put forward, with the fitness that it can honestly claim for it.
-    pub(super) fn contender(&self, spec: &Spec, island: usize) -> Scored {
-        let standing = &self.standings[island];
-        match &standing.recommendation {
+    pub(crate) fn contender(&self, spec: &Spec, island: usize) -> Scored {
+        let summary = &self.summaries[island];
+        match &summary.recommendation {
             Some(genome) => Scored {
                 genome: genome.clone(),
                 fitness: self.trends[island].fitness(spec.problem.goal),
             },
-            None => standing.best.clone(),
+            None => summary.best.clone(),
         }
     }
 
     /// Moves on by one generation, given each island's record of it.
-    pub(super) fn absorb(
+    pub(crate) fn absorb(
         &mut self,
         spec: &Spec,
         records: impl Iterator<Item = Record>,
@@ -74,7 +73,7 @@ impl Frontier {
     ) {
         let generation = self.counts.generations + 1;
         self.counts.generations = generation;
-        self.standings.clear();
+        self.summaries.clear();
         let mut bytes = [self.digest.0.to_le_bytes(), self.digest.1.to_le_bytes()].concat();
         for (island, record) in records.enumerate() {
             bytes.extend(record.digest.to_le_bytes());
@@ -85,7 +84,7 @@ impl Frontier {
             self.timed_out |= record.timed_out;
             self.notes.extend(record.notes);
             self.notes.drain(..self.notes.len().saturating_sub(NOTES));
-            self.standings.push(record.standing);
+            self.summaries.push(record.summary);
             self.trends.resize_with(self.trends.len().max(island + 1), Trend::default);
             if let Some(replay) = record.replay {
                 self.trends[island].push(replay, generation);
@@ -100,12 +99,12 @@ impl Frontier {
     }
 
     /// Generations since the last record.
-    pub(super) fn stall(&self) -> u64 {
+    pub(crate) fn stall(&self) -> u64 {
         self.last_gain.map_or(0, |(generation, _)| self.counts.generations - generation)
     }
 
     /// A cost that the leader is sure enough to reach, if it is feasible.
-    pub(super) fn claim(&self, spec: &Spec) -> Option<f64> {
+    pub(crate) fn claim(&self, spec: &Spec) -> Option<f64> {
         let Leader { island, scored } = self.leader.as_ref()?;
         let margin =
             if spec.problem.domain.noisy { self.trends[*island as usize].margin() } else { 0.0 };
@@ -114,7 +113,7 @@ impl Frontier {
 
     fn choose_leader(&mut self, spec: &Spec) {
         let contenders =
-            (0..self.standings.len()).map(|island| (island as u32, self.contender(spec, island)));
+            (0..self.summaries.len()).map(|island| (island as u32, self.contender(spec, island)));
         let Some((island, scored)) = contenders.min_by_key(|(_, scored)| scored.fitness) else {
             return;
         };

@@ -2,9 +2,8 @@
 
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
-use serde::{Deserialize, Serialize};
 
-use super::{Counts, Frontier, Recorded};
+use crate::{Counts, Frontier, Recorded};
 
 /// The first generations are always kept, since most happens in them.
 pub const ALWAYS_KEPT: u64 = 64;
@@ -18,7 +17,7 @@ pub fn stride(generations: u64) -> u64 {
     generations.div_ceil(MOST_ROWS).next_power_of_two()
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct IslandRow {
     /// The island's honest score: its best ever without noise, and with noise the mean of its
     /// recommendations' latest fresh episodes. `None` while every candidate has failed.
@@ -36,7 +35,7 @@ impl IslandRow {
 }
 
 /// One generation of the history.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     /// The run's totals up to it.
     pub counts: Counts,
@@ -57,14 +56,14 @@ impl Row {
             IslandRow {
                 best: fitness.map(|fitness| spec.problem.goal.score(fitness.cost)),
                 violation: fitness.map(|fitness| fitness.violation),
-                mean: frontier.standings[island].mean,
-                diversity: frontier.standings[island].diversity,
+                mean: frontier.summaries[island].mean,
+                diversity: frontier.summaries[island].diversity,
             }
         };
         Some(Self {
             counts: frontier.counts,
             seconds,
-            islands: (0..frontier.standings.len()).map(island).collect(),
+            islands: (0..frontier.summaries.len()).map(island).collect(),
             leading_island: leader.island,
             leader: Some(leader.scored.genome.clone()).filter(|genome| genome.len() <= MOST_GENES),
         })
@@ -72,7 +71,7 @@ impl Row {
 }
 
 /// One island's evaluations of one generation.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Evaluations {
     pub generation: u64,
     pub island: u32,
@@ -91,7 +90,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub(super) fn note(&mut self, frontier: &Frontier, spec: &Spec, seconds: f64) {
+    pub(crate) fn note(&mut self, frontier: &Frontier, spec: &Spec, seconds: f64) {
         let generation = frontier.counts.generations;
         self.seconds = Some(seconds);
         if generation <= ALWAYS_KEPT || generation.is_multiple_of(stride(generation)) {
@@ -99,7 +98,7 @@ impl Journal {
         }
     }
 
-    pub(super) fn keep(&mut self, generation: u64, island: u32, candidates: Vec<Recorded>) {
+    pub(crate) fn keep(&mut self, generation: u64, island: u32, candidates: Vec<Recorded>) {
         if !candidates.is_empty() {
             self.bytes += candidates
                 .iter()
@@ -110,7 +109,7 @@ impl Journal {
     }
 
     /// Ends the rows with the frontier's own, so that a history always reaches the present.
-    pub(super) fn close(&mut self, frontier: &Frontier, spec: &Spec) {
+    pub(crate) fn close(&mut self, frontier: &Frontier, spec: &Spec) {
         let is_noted = self.rows.last().is_some_and(|row| row.counts == frontier.counts);
         if let Some(seconds) = self.seconds.filter(|_| !is_noted) {
             self.rows.extend(Row::of(frontier, spec, seconds));

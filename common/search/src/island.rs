@@ -1,146 +1,138 @@
 //! One algorithm with its generation in progress.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 
 use archipel_core::algorithm::Algorithm;
 use archipel_core::episode::Purpose;
 use archipel_core::fitness::Scored;
 use archipel_core::random::{Stream, derive};
 use archipel_core::spec::{IslandGroup, Spec};
-use serde::{Deserialize, Serialize};
 
-use super::race::{Course, Race};
-use super::record::{Finished, Record};
-use super::{Lane, Opening, Played};
+use crate::race::{Race, RaceSetup};
+use crate::record::{FinishedRace, Record};
+use crate::{Lane, Opening, Played};
 
 /// Sets the algorithms' streams apart from those of episodes, whose purposes count from 0.
 const ALGORITHM_STREAM: u64 = u64::MAX;
+/// About the most nanoseconds that any algorithm and the island spend on a candidate and on a gene.
+const CANDIDATE_COST: u64 = 200;
+const GENE_COST: u64 = 50;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct IslandState {
-    index: u32,
-    /// Generations finished.
-    finished: u64,
-    race: Option<Race>,
-    /// What it would send as migrants, best first.
-    elite: Vec<Scored>,
-    /// Of the generations beyond the frontier.
-    records: VecDeque<Record>,
+/// A call of an island's algorithm, with the island's own work around it.
+pub enum Call {
+    /// Takes in these migrants, and begins a generation.
+    Ask(Vec<Scored>),
+    /// Ends a complete round, and with the last one the generation.
+    Tell,
 }
 
+/// Clones are cheap: they share the algorithm and the race until one of them changes those.
+#[derive(Clone)]
 pub struct Island {
-    pub algorithm: Box<dyn Algorithm>,
-    pub state: IslandState,
-    /// Whether it differs from its last checkpoint.
-    pub is_dirty: bool,
+    pub index: u32,
+    /// Generations finished.
+    pub finished: u64,
+    pub algorithm: Arc<dyn Algorithm>,
+    pub race: Option<Arc<Race>>,
+    /// What it would send as migrants, best first.
+    pub elite: Vec<Scored>,
 }
 
 impl Island {
     pub fn new(spec: &Spec, index: u32, group: &IslandGroup) -> Self {
         let stream = Stream::new(derive(&[spec.seed, ALGORITHM_STREAM, index.into()]));
         let starts: Vec<_> = spec.starts.iter().map(|start| start.centre.clone()).collect();
-        let algorithm = group.create(&spec.problem.domain, stream, &starts);
-        Self { algorithm, state: IslandState { index, ..IslandState::default() }, is_dirty: true }
-    }
-
-    pub fn race(&self) -> Option<&Race> {
-        self.state.race.as_ref()
-    }
-
-    /// Generations begun.
-    pub fn begun(&self) -> u64 {
-        self.state.finished + u64::from(self.state.race.is_some())
-    }
-
-    pub fn has_record(&self) -> bool {
-        !self.state.records.is_empty()
-    }
-
-    pub fn take_record(&mut self) -> Option<Record> {
-        self.is_dirty = true;
-        self.state.records.pop_front()
+        let algorithm = group.create(&spec.problem.domain, stream, &starts).into();
+        Self { index, finished: 0, algorithm, race: None, elite: Vec::new() }
     }
 
     pub fn emigrants(&self) -> Vec<Scored> {
-        self.state.elite.iter().filter(|scored| !scored.fitness.is_failed()).cloned().collect()
+        self.elite.iter().filter(|scored| !scored.fitness.is_failed()).cloned().collect()
     }
 
-    pub fn begin(&mut self, spec: &Spec, migrants: &[Scored]) {
-        let problem = &spec.problem;
-        if !migrants.is_empty() {
-            self.algorithm.immigrate(&problem.domain, migrants);
-        }
-        if !problem.domain.noisy {
-            // They are not played again, and must still travel on round a ring.
-            self.admit(migrants, spec.migration.migrants);
-        }
-        let candidates = self.algorithm.ask(&problem.domain);
-        self.state.race = Some(Race::new(candidates, spec.evaluation.at(self.state.finished + 1)));
-        self.is_dirty = true;
-    }
-
+    /// Its round, if that still lacks outcomes.
     pub fn opening(&self, spec: &Spec, salt: u64) -> Option<Opening> {
-        let generation = self.state.finished + 1;
-        let evaluation = *spec.evaluation.at(generation);
-        let course = Course {
-            lane: Lane::Island(self.state.index),
-            purpose: Purpose::Search,
-            generation,
-            evaluation,
-        };
-        Some(self.race()?.opening(spec, course, salt))
+        let race = self.race.as_ref().filter(|race| !race.is_complete())?;
+        let generation = self.finished + 1;
+        let (lane, evaluation) = (Lane::Island(self.index), *spec.evaluation.at(generation));
+        let setup = RaceSetup { lane, purpose: Purpose::Search, generation, evaluation };
+        Some(race.opening(spec, setup, salt))
     }
 
-    /// Enters outcomes of the open round, and says whether it is now complete.
+    /// Enters outcomes of the open round, and says whether they completed it.
     pub fn fill(&mut self, slots: impl Iterator<Item = (u32, Played)>) -> bool {
-        self.is_dirty = true;
-        self.state.race.as_mut().is_some_and(|race| race.fill(slots))
+        let open = self.race.as_mut().filter(|race| !race.is_complete());
+        open.is_some_and(|race| Arc::make_mut(race).fill(slots))
     }
 
-    /// Goes on to the next round, or else ends the generation and returns its number.
-    pub fn close_round(&mut self, spec: &Spec) -> Option<u64> {
-        let problem = &spec.problem;
-        let (generation, goal, noisy) =
-            (self.state.finished + 1, problem.goal, problem.domain.noisy);
-        let population = self.race()?.candidates.len() as f64;
-        let places = (self.algorithm.favoured_share() * population).round().max(1.0) as usize;
-        let race = self
-            .state
-            .race
-            .take_if(|race| !race.next_round(spec.evaluation.at(generation), goal, places))?;
+    /// As [`Algorithm::extra_cost`], for all of its next call.
+    pub fn call_cost(&self, spec: &Spec) -> u64 {
+        let genes = spec.problem.domain.space.max_genes() as u64;
+        let population = spec.group_of(self.index as usize).population;
+        population as u64 * (CANDIDATE_COST + GENE_COST * genes)
+            + Race::cost(population, spec.evaluation.at(self.finished + 1))
+            + self.algorithm.extra_cost(genes)
+    }
+
+    /// Returns the generation's record if the call ended one. Otherwise a new round is open.
+    pub fn call(&mut self, spec: &Spec, call: Call) -> Option<Record> {
+        let Call::Ask(migrants) = call else { return self.tell(spec) };
+        let domain = &spec.problem.domain;
+        if !migrants.is_empty() {
+            self.algorithm_mut().immigrate(domain, &migrants);
+        }
+        if !domain.noisy {
+            // They are not played again, and must still travel on round a ring.
+            self.add_to_elite(&migrants, spec.migration.migrants);
+        }
+        let candidates = self.algorithm_mut().ask(domain);
+        self.race = Some(Race::new(candidates, spec.evaluation.at(self.finished + 1)).into());
+        None
+    }
+
+    fn tell(&mut self, spec: &Spec) -> Option<Record> {
+        let (domain, goal, generation) =
+            (&spec.problem.domain, spec.problem.goal, self.finished + 1);
+        let race = self.race.take_if(|race| {
+            let places = self.algorithm.favoured_share() * race.candidates.len() as f64;
+            let places = places.round().max(1.0) as usize;
+            !Arc::make_mut(race).next_round(spec.evaluation.at(generation), goal, places)
+        })?;
         let tallies = race.tallies();
         let ranking = race.ranking(&tallies, goal);
         let pair = |(genome, &fitness): (&_, _)| Scored { genome: Clone::clone(genome), fitness };
         let scored: Vec<Scored> = race.candidates.iter().zip(&ranking).map(pair).collect();
-        self.algorithm.tell(&problem.domain, &scored);
+        self.algorithm_mut().tell(domain, &scored);
 
-        if noisy {
-            self.state.elite.clear();
+        if domain.noisy {
+            self.elite.clear();
         }
-        self.admit(&scored, spec.migration.migrants);
-        let best = self.state.elite[0].clone();
-        let recommendation = noisy.then(|| self.algorithm.recommend(&problem.domain));
+        self.add_to_elite(&scored, spec.migration.migrants);
+        let best = self.elite[0].clone();
+        let recommendation = domain.noisy.then(|| self.algorithm.recommend(domain));
         if let Some(genome) = &recommendation {
             // The recommendation is a better migrant than the luckiest candidate, so it goes first.
-            self.state.elite.retain(|scored| scored.genome != *genome);
-            self.state.elite.insert(0, Scored { genome: genome.clone(), fitness: best.fitness });
-            self.state.elite.truncate(spec.migration.migrants);
+            self.elite.retain(|scored| scored.genome != *genome);
+            self.elite.insert(0, Scored { genome: genome.clone(), fitness: best.fitness });
+            self.elite.truncate(spec.migration.migrants);
         }
-        let finished = Finished {
-            island: self.state.index,
-            generation,
-            race: &race,
-            tallies: &tallies,
-            ranking: &ranking,
-        };
-        self.state.records.push_back(Record::new(spec, &finished, best, recommendation));
-        self.state.finished = generation;
-        Some(generation)
+        self.finished = generation;
+        let (island, race, tallies, ranking) = (self.index, &*race, &tallies, &ranking);
+        let finished = FinishedRace { island, generation, race, tallies, ranking };
+        Some(Record::new(spec, &finished, best, recommendation))
+    }
+
+    /// Copies the algorithm first if a clone of the island shares it.
+    fn algorithm_mut(&mut self) -> &mut dyn Algorithm {
+        if Arc::get_mut(&mut self.algorithm).is_none() {
+            self.algorithm = self.algorithm.duplicate();
+        }
+        Arc::get_mut(&mut self.algorithm).expect("nothing else has the copy")
     }
 
     /// Keeps the `size` best distinct genomes, the earlier of equals first.
-    fn admit(&mut self, newcomers: &[Scored], size: usize) {
-        let elite = &mut self.state.elite;
+    fn add_to_elite(&mut self, newcomers: &[Scored], size: usize) {
+        let elite = &mut self.elite;
         for newcomer in newcomers {
             if elite.len() == size && newcomer.fitness >= elite[size - 1].fitness {
                 continue;

@@ -7,18 +7,17 @@ use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::{Summary, mean};
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::diversity;
-use super::race::{Race, Tally};
-use super::trend::Sample;
+use crate::diversity;
+use crate::race::{Race, Tally};
+use crate::trend::Sample;
 
 /// How many failures a record, and a run's status, describe.
 pub const NOTES: usize = 5;
 
 /// A candidate's failure, for people.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FailureNote {
     pub generation: u64,
     pub island: u32,
@@ -27,7 +26,7 @@ pub struct FailureNote {
 }
 
 /// One evaluation, as `evaluation.record = "all"` keeps it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Recorded {
     pub genome: Genome,
     /// Of its own episodes, untouched by racing.
@@ -39,8 +38,8 @@ pub struct Recorded {
 }
 
 /// Where an island stands after a generation.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Standing {
+#[derive(Clone)]
+pub struct IslandSummary {
     /// Without noise the island's best ever, and with it this generation's best.
     pub best: Scored,
     /// The algorithm's best guess, on a noisy problem.
@@ -50,7 +49,7 @@ pub struct Standing {
     pub diversity: f64,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Record {
     /// Its share of the run's digest.
     pub digest: u64,
@@ -60,14 +59,14 @@ pub struct Record {
     pub failures: u64,
     pub timed_out: bool,
     pub notes: Vec<FailureNote>,
-    pub standing: Standing,
+    pub summary: IslandSummary,
     /// The fresh episodes of the previous recommendation, on a noisy problem.
     pub replay: Option<Sample>,
     pub recorded: Vec<Recorded>,
 }
 
 /// A generation whose race is over.
-pub struct Finished<'a> {
+pub struct FinishedRace<'a> {
     pub island: u32,
     pub generation: u64,
     pub race: &'a Race,
@@ -78,11 +77,11 @@ pub struct Finished<'a> {
 impl Record {
     pub fn new(
         spec: &Spec,
-        finished: &Finished,
+        finished: &FinishedRace,
         best: Scored,
         recommendation: Option<Genome>,
     ) -> Self {
-        let &Finished { island, generation, race, tallies, ranking } = finished;
+        let &FinishedRace { island, generation, race, tallies, ranking } = finished;
         let problem = &spec.problem;
         let goal = problem.goal;
         let mut bytes = Vec::with_capacity(ranking.len() * 16);
@@ -126,7 +125,7 @@ impl Record {
                 .take(NOTES)
                 .map(note)
                 .collect(),
-            standing: Standing {
+            summary: IslandSummary {
                 best,
                 recommendation,
                 mean: (failed.len() < tallies.len()).then(|| mean(scores)),

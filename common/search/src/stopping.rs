@@ -1,13 +1,11 @@
 //! The stop rules, which read only the frontier.
 
 use archipel_core::spec::Spec;
-use serde::{Deserialize, Serialize};
 
-use super::Frontier;
+use crate::Frontier;
 
 /// A key of `[stop]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
     Target,
     Generations,

@@ -5,18 +5,17 @@ use std::collections::VecDeque;
 
 use archipel_core::episode::Outcome;
 use archipel_core::fitness::{Fitness, Goal};
-use serde::{Deserialize, Serialize};
 
 /// Enough for an error of 6%, where scores vary as much as their mean.
 const WINDOW_EPISODES: f64 = 256.0;
 
 /// Sums over some episodes.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Sample {
-    episodes: f64,
-    scores: f64,
-    squares: f64,
-    violations: f64,
+    pub(crate) episodes: f64,
+    pub(crate) scores: f64,
+    pub(crate) squares: f64,
+    pub(crate) violations: f64,
 }
 
 impl Sample {
@@ -41,10 +40,10 @@ impl Sample {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Trend {
-    window: VecDeque<Sample>,
-    total: Sample,
+    pub(crate) window: VecDeque<Sample>,
+    pub(crate) total: Sample,
 }
 
 impl Trend {

@@ -1,5 +1,6 @@
 //! The gRPC services.
 
+mod errors;
 mod runs;
 mod work;
 mod worker_view;
@@ -9,14 +10,15 @@ use std::time::Duration;
 use archipel_core::limits::MESSAGE_BYTES;
 use archipel_proto::run_service_server::RunServiceServer;
 use archipel_proto::work_service_server::WorkServiceServer;
+pub use errors::error_of;
 use tokio::net::TcpListener;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{self, Server, ServerTlsConfig};
 use tonic::{Request, Status};
 
+use crate::Coordinator;
 use crate::access::{Access, Identity, Right, bearer};
-use crate::{Coordinator, Error};
 
 /// Ends the connection of a client that vanished without closing it. Workers have their lease.
 const PING_EVERY: Duration = Duration::from_secs(30);
@@ -92,25 +94,9 @@ fn guard(
         } else if access.allows(token, Right::Compute) {
             Err(Status::permission_denied("this is the workers' token, which may only compute"))
         } else if token.is_empty() {
-            Err(Status::unauthenticated(
-                "this coordinator needs a token: give it with --token-file FILE or ARCHIPEL_TOKEN",
-            ))
+            Err(Status::unauthenticated("this coordinator needs a token"))
         } else {
-            Err(Status::unauthenticated(
-                "the token is wrong: give the coordinator's with --token-file FILE or ARCHIPEL_TOKEN",
-            ))
-        }
-    }
-}
-
-impl From<Error> for Status {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::BadInput(message) => Self::invalid_argument(message),
-            Error::NotFound(message) => Self::not_found(message),
-            Error::Refused(message) => Self::failed_precondition(message),
-            Error::Failed(message) => Self::aborted(message),
-            Error::Store(message) => Self::data_loss(message),
+            Err(Status::unauthenticated("the token is wrong"))
         }
     }
 }

@@ -14,10 +14,9 @@ use tonic::{Request, Response};
 use super::Api;
 use crate::dispatch::RunId;
 use crate::export::{Format, Table};
-use crate::service::Order;
 use crate::status::{State, Status};
-use crate::store::Origin;
-use crate::{Coordinator, Error, web};
+use crate::store::Submission;
+use crate::{Control, Coordinator, Error, web};
 
 type Reply<T> = Result<Response<T>, tonic::Status>;
 /// It holds one message, so a client that does not read makes us wait and costs nothing.
@@ -26,11 +25,11 @@ type Stream<T> = ReceiverStream<Result<T, tonic::Status>>;
 const WATCH_EVERY: Duration = Duration::from_millis(200);
 
 impl Api {
-    async fn steer(&self, id: &str, order: Order) -> Result<Option<proto::Run>, Error> {
+    async fn steer(&self, id: &str, control: Control) -> Result<Option<proto::Run>, Error> {
         let run = id.parse()?;
         self.0
             .call(move |coordinator| {
-                coordinator.steer(run, &order).and_then(|()| describe(coordinator, run))
+                coordinator.steer(run, &control).and_then(|()| describe(coordinator, run))
             })
             .await
     }
@@ -69,7 +68,7 @@ impl RunService for Api {
             for (id, _) in states {
                 let message =
                     match coordinator.call(move |coordinator| describe(coordinator, id)).await {
-                        Err(Error::NotFound(_)) => continue,
+                        Err(Error::NoRun(_)) => continue,
                         run => run.map(|run| proto::ListRunsResponse { run }).map_err(Into::into),
                     };
                 if sender.send(message).await.is_err() {
@@ -118,16 +117,16 @@ impl RunService for Api {
         &self,
         request: Request<proto::SteerRunRequest>,
     ) -> Reply<proto::SteerRunResponse> {
-        let order = match request.get_ref().steering() {
-            Steering::Pause => Order::Pause,
-            Steering::Resume => Order::Resume,
-            Steering::Cancel => Order::Cancel,
+        let control = match request.get_ref().steering() {
+            Steering::Pause => Control::Pause,
+            Steering::Resume => Control::Resume,
+            Steering::Cancel => Control::Cancel,
             Steering::Unspecified => {
                 return Err(tonic::Status::invalid_argument("`steering` is not set"));
             }
         };
         Ok(Response::new(proto::SteerRunResponse {
-            run: self.steer(&request.get_ref().id, order).await?,
+            run: self.steer(&request.get_ref().id, control).await?,
         }))
     }
 
@@ -137,7 +136,7 @@ impl RunService for Api {
     ) -> Reply<proto::ExtendRunResponse> {
         let proto::ExtendRunRequest { id, overrides } = request.into_inner();
         Ok(Response::new(proto::ExtendRunResponse {
-            run: self.steer(&id, Order::Extend(overrides)).await?,
+            run: self.steer(&id, Control::Extend(overrides)).await?,
         }))
     }
 
@@ -150,9 +149,9 @@ impl RunService for Api {
             Some(request.get_ref().episodes).filter(|&episodes| episodes > 0),
         );
         let mut checkpoints = self.0.checkpoints();
-        let guest = self.0.call(move |coordinator| coordinator.validate(id, episodes)).await?;
+        let validation = self.0.call(move |coordinator| coordinator.validate(id, episodes)).await?;
         loop {
-            if let Some(status) = guest.result() {
+            if let Some(status) = validation.result() {
                 return Ok(Response::new(proto::ValidateRunResponse { run: Some(status?.into()) }));
             }
             _ = tokio::time::timeout(WATCH_EVERY, checkpoints.changed()).await;
@@ -164,7 +163,7 @@ impl RunService for Api {
         request: Request<proto::RemoveRunRequest>,
     ) -> Reply<proto::RemoveRunResponse> {
         let id = request.get_ref().id.parse()?;
-        self.0.call(move |coordinator| coordinator.steer(id, &Order::Remove)).await?;
+        self.0.call(move |coordinator| coordinator.steer(id, &Control::Remove)).await?;
         Ok(Response::new(proto::RemoveRunResponse {}))
     }
 
@@ -216,10 +215,7 @@ fn submit(
     let proto::Files { contents, hashes } = files.unwrap_or_default();
     let bundle = Bundle::new(contents, hashes);
     if bundle.bytes() > limits::FILE_BYTES {
-        return Err(Error::BadInput(format!(
-            "the spec's files pass the limit of {} MiB",
-            limits::FILE_BYTES >> 20
-        )));
+        return Err(Error::FilesTooLarge);
     }
     let overrides: Vec<Override> =
         overrides.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
@@ -229,9 +225,9 @@ fn submit(
         Files::bundled(bundle),
         coordinator.registry(),
     )?;
-    let origin =
-        Origin { request_key: Some(request_key).filter(|key| !key.is_empty()), folder: None };
-    describe(coordinator, coordinator.submit(spec, &origin)?)
+    let submission =
+        Submission { request_key: Some(request_key).filter(|key| !key.is_empty()), folder: None };
+    describe(coordinator, coordinator.submit(spec, &submission)?)
 }
 
 fn describe(coordinator: &Coordinator, run: RunId) -> Result<Option<proto::Run>, Error> {

@@ -114,7 +114,7 @@ impl Dispatch {
                     0.0
                 },
                 notices: obstacles
-                    .map(|(run, obstacle)| match run.is_guest() {
+                    .map(|(run, obstacle)| match run.is_validation() {
                         true => format!("a validation: {obstacle}"),
                         false => format!("run {run}: {obstacle}"),
                     })

@@ -12,7 +12,6 @@ use std::time::Duration;
 use archipel_core::episode::{Episode, Failure};
 use archipel_core::genome::Genome;
 use archipel_search::{Lane, Opening, Played, Round};
-use serde::{Deserialize, Serialize};
 
 use super::worker::{Admission, Lease, Standing};
 use super::{Dispatch, RunId, Span, WorkerId};
@@ -27,7 +26,7 @@ const EARLY_TRIES: u32 = 3;
 const EARLY_PATIENCE: Duration = Duration::from_secs(4);
 
 /// An episode that a worker has completed.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct KnownGoodEpisode {
     pub genome: Genome,
     pub episode: Episode,

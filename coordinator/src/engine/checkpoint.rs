@@ -19,15 +19,16 @@ impl Engine {
     /// Checkpoints build on one another, so each must be stored, and in order. Runs in which only
     /// the time has changed are left out unless `is_thorough`.
     pub fn take_checkpoint(&mut self, is_thorough: bool, now: Duration) -> Checkpoint {
-        let is_due =
-            |(id, run): &(&RunId, &super::Run)| !id.is_guest() && (run.is_dirty || is_thorough);
+        let is_due = |(id, run): &(&RunId, &super::Run)| {
+            !id.is_validation() && (run.is_dirty || is_thorough)
+        };
         let mut runs = Vec::new();
         for id in self.runs.iter().filter(is_due).map(|(&id, _)| id).collect::<Vec<_>>() {
             let notices = self.notices(id);
             let Some(run) = self.runs.get_mut(&id) else { continue };
             run.count_time(now, self.hold.is_some());
-            if run.ledger.witness.is_none() {
-                run.ledger.witness = self.dispatch.known_good(id).cloned();
+            if run.info.known_good.is_none() {
+                run.info.known_good = self.dispatch.known_good(id).cloned();
             }
             runs.push(run.take_changes(id, notices));
         }

@@ -19,7 +19,7 @@ impl Run {
             ));
         }
         let (old, frontier, seconds) =
-            (self.search.spec(), self.search.frontier(), self.ledger.seconds);
+            (self.search.spec(), self.search.frontier(), self.info.seconds);
         let sets = |rule: Rule| {
             changes.iter().find(|change| change.section() == "stop" && key_of(change) == rule.key())
         };

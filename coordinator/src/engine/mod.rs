@@ -1,8 +1,9 @@
 //! Joins the searches of the running runs to dispatch. It is a state machine like dispatch: it
-//! takes workers' messages and the time, and yields messages and checkpoints.
+//! takes workers' messages and the time, and yields messages, slow jobs and checkpoints.
 
 mod checkpoint;
 mod extend;
+mod jobs;
 mod pins;
 mod probes;
 mod run;
@@ -17,9 +18,11 @@ use archipel_core::input::Invalid;
 use archipel_core::registry::Registry;
 use archipel_core::spec::Override;
 use archipel_proto::work_response::Message as Outgoing;
+use archipel_search::Search;
 pub use checkpoint::Checkpoint;
+pub use jobs::{JobLimits, JobResult, SlowJob};
 pub use pins::Pins;
-pub use run::{Changes, Ledger, Run};
+pub use run::{Changes, Run, RunInfo};
 pub use wire::files;
 
 use crate::dispatch::{Dispatch, RunId, Settled, WorkerId};
@@ -29,11 +32,11 @@ use crate::status::{Snapshot, State};
 const JOURNAL_BYTES: usize = 64 << 20;
 
 impl RunId {
-    /// Guests only validate another run. They are never stored, and no stored run's id gets this far.
-    pub const FIRST_GUEST: Self = Self(1 << 62);
+    /// Runs from here on only validate another. They are never stored, and no stored run's id gets this far.
+    pub const FIRST_VALIDATION: Self = Self(1 << 62);
 
-    pub fn is_guest(self) -> bool {
-        self >= Self::FIRST_GUEST
+    pub fn is_validation(self) -> bool {
+        self >= Self::FIRST_VALIDATION
     }
 }
 
@@ -43,6 +46,10 @@ pub struct Engine {
     runs: BTreeMap<RunId, Run>,
     /// Whether no other worker can ever join, so that waiting for one is pointless.
     is_alone: bool,
+    job_limits: JobLimits,
+    jobs_started: u64,
+    slow_jobs: VecDeque<SlowJob>,
+    /// Why no work is handed out, if the store cannot be written.
     hold: Option<String>,
     journal_bytes: usize,
     has_ended: bool,
@@ -51,18 +58,19 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(lease: Duration, is_alone: bool) -> Self {
-        let (dispatch, runs, receipts, outbox) =
-            (Dispatch::new(lease), BTreeMap::new(), BTreeMap::new(), VecDeque::new());
+    pub fn new(lease: Duration, is_alone: bool, job_limits: JobLimits) -> Self {
         Self {
-            dispatch,
-            runs,
+            dispatch: Dispatch::new(lease),
+            runs: BTreeMap::new(),
             is_alone,
+            job_limits,
+            jobs_started: 0,
+            slow_jobs: VecDeque::new(),
             hold: None,
             journal_bytes: 0,
             has_ended: false,
-            receipts,
-            outbox,
+            receipts: BTreeMap::new(),
+            outbox: VecDeque::new(),
         }
     }
 
@@ -79,10 +87,10 @@ impl Engine {
         (run.counted_to, run.is_dirty) = (now, true);
         if run.is_running() {
             let threads = run.search.spec().problem.program().map_or(1, |program| program.threads);
-            self.dispatch.add_run(id, threads, run.ledger.witness.clone());
+            self.dispatch.add_run(id, threads, run.info.known_good.clone());
         }
         self.runs.insert(id, run);
-        self.reopen(id, now);
+        self.advance(id, true, now, |_, _| {});
         self.feed(now);
     }
 
@@ -90,14 +98,14 @@ impl Engine {
     pub fn end(&mut self, id: RunId, state: State, error: Option<String>, now: Duration) {
         let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
         run.count_time(now, self.hold.is_some());
-        run.ledger.witness = self.dispatch.known_good(id).cloned();
-        (run.ledger.state, run.ledger.error, run.is_dirty) = (state, error, true);
+        run.info.known_good = self.dispatch.known_good(id).cloned();
+        (run.info.state, run.info.error, run.is_dirty) = (state, error, true);
         self.has_ended = true;
         self.dispatch.remove_run(id, now);
         self.feed(now);
     }
 
-    /// Drops a guest.
+    /// Drops a run that only validates.
     pub fn forget(&mut self, id: RunId, now: Duration) {
         self.end(id, State::Cancelled, None, now);
         self.runs.remove(&id);
@@ -114,10 +122,32 @@ impl Engine {
         if let Some(run) = self.runs.get_mut(&id) {
             run.count_time(now, self.hold.is_some());
             run.extend(changes, registry)?;
-            self.reopen(id, now);
+            self.advance(id, true, now, |_, _| {});
             self.feed(now);
         }
         Ok(())
+    }
+
+    /// A job to run on another thread, whose result is for [`handle_job`](Self::handle_job).
+    pub fn poll_job(&mut self) -> Option<SlowJob> {
+        self.slow_jobs.pop_front()
+    }
+
+    pub fn handle_job(
+        &mut self,
+        JobResult { run: id, number, finished }: JobResult,
+        now: Duration,
+    ) {
+        if !self.runs.get_mut(&id).is_some_and(|run| run.is_running() && run.jobs.remove(&number)) {
+            return;
+        }
+        match finished {
+            Ok(job) => {
+                self.advance(id, false, now, |search, seconds| search.handle_job(job, seconds))
+            }
+            Err(panic) => self.abandon(id, &panic, now),
+        }
+        self.feed(now);
     }
 
     /// Call it about ten times a second.
@@ -139,7 +169,7 @@ impl Engine {
         let run = self.runs.get_mut(&id)?;
         run.count_time(now, self.hold.is_some());
         let mut snapshot = run.snapshot(id, notices);
-        if !id.is_guest() {
+        if !id.is_validation() {
             snapshot.state = if self.hold.is_some() { State::Paused } else { State::Running };
             (snapshot.error, snapshot.measurement) = (self.hold.clone(), None);
         }
@@ -162,26 +192,50 @@ impl Engine {
         }
     }
 
-    /// Hands played slots to their search, and the rounds that this opens to dispatch.
-    fn enter(&mut self, settled: Option<Settled>, now: Duration) {
+    /// Hands played slots to their search.
+    fn handle_settled(&mut self, settled: Option<Settled>, now: Duration) {
         let Some(Settled { run: id, lane, slots }) =
             settled.filter(|settled| !settled.slots.is_empty())
         else {
             return;
         };
-        let Some(run) = self.runs.get_mut(&id) else { return };
+        // Any success makes the other probes needless.
+        let was_probing =
+            self.runs.get_mut(&id).is_some_and(|run| std::mem::take(&mut run.is_probing));
+        self.advance(id, was_probing, now, |search, _| {
+            search.handle_played(lane, slots.into_iter())
+        });
+    }
+
+    /// Tells a search of an event, starts the jobs that are then due, and hands its new rounds to
+    /// dispatch. With `reopens`, those that dispatch has may be out of date too.
+    fn advance(
+        &mut self,
+        id: RunId,
+        reopens: bool,
+        now: Duration,
+        event: impl FnOnce(&mut Search, f64),
+    ) {
+        let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
         let seconds = run.count_time(now, self.hold.is_some());
         let (was_searching, bytes) = (run.search.is_searching(), run.search.journal().bytes);
         run.is_dirty = true;
-        if let Err(panic) =
-            catch_panic(|| run.search.handle_played(lane, slots.into_iter(), seconds))
-        {
-            return self.abandon(id, &panic, now);
+        let started = catch_panic(|| {
+            event(&mut run.search, seconds);
+            self.job_limits.start(&mut run.search, run.jobs.len(), seconds)
+        });
+        match started {
+            Ok(slow) => {
+                for job in slow {
+                    self.jobs_started += 1;
+                    run.jobs.insert(self.jobs_started);
+                    self.slow_jobs.push_back(SlowJob { run: id, number: self.jobs_started, job });
+                }
+            }
+            Err(panic) => return self.abandon(id, &panic, now),
         }
         self.journal_bytes += run.search.journal().bytes - bytes;
-        // Any success makes the other probes needless.
-        let was_probing = std::mem::take(&mut run.is_probing);
-        if was_probing
+        if reopens
             || was_searching != run.search.is_searching()
             || run.search.measurement().is_some()
         {

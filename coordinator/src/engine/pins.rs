@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use archipel_core::problem::fingerprint;
 use archipel_core::spec::Spec;
 use archipel_proto::Verdict;
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pins {
-    problem: String,
-    version: u32,
-    fingerprint: u64,
-    algorithms: BTreeMap<String, u32>,
+    pub problem: String,
+    pub version: u32,
+    pub fingerprint: u64,
+    pub algorithms: BTreeMap<String, u32>,
+    pub search: u32,
 }
 
 impl Pins {
@@ -26,20 +26,20 @@ impl Pins {
             version: kind.version(),
             fingerprint: fingerprint(kind),
             algorithms: algorithms.collect(),
+            search: archipel_search::VERSION,
         }
     }
 
     /// How `present` departs from these, if it does.
     pub fn difference(&self, present: &Self) -> Option<String> {
+        let algorithms = present.algorithms.iter().map(|(name, &now)| {
+            (format!("`{name}`"), now, self.algorithms.get(name).copied().unwrap_or(0))
+        });
+        let search = ("search (seeds, racing and migration)".into(), present.search, self.search);
         self.simulator_difference(present.version, present.fingerprint).or_else(|| {
-            let (name, now) = present
-                .algorithms
-                .iter()
-                .find(|(name, now)| self.algorithms.get(*name) != Some(now))?;
-            Some(format!(
-                "its `{name}` is version {now}, and the run's is version {}",
-                self.algorithms.get(name).unwrap_or(&0)
-            ))
+            let (what, now, then) =
+                algorithms.chain([search]).find(|(_, now, then)| now != then)?;
+            Some(format!("its {what} is version {now}, and the run's is version {then}"))
         })
     }
 

@@ -42,7 +42,7 @@ impl Engine {
             self.receipts.insert(id, report.receipt);
             let (span, report) = wire::report(report);
             let settled = self.dispatch.handle_unstored(span, report, now);
-            self.enter(settled, now);
+            self.handle_settled(settled, now);
         }
         for span in running.into_iter().take(threads as usize) {
             self.dispatch.handle_running(id, span.into(), now);
@@ -61,7 +61,7 @@ impl Engine {
                 let lease = report.lease;
                 let (span, report) = wire::report(report);
                 let settled = self.dispatch.handle_report(id, span, lease, report, now);
-                self.enter(settled, now);
+                self.handle_settled(settled, now);
             }
             Incoming::Verdict(verdict) => {
                 let run = RunId(verdict.run);
@@ -69,7 +69,7 @@ impl Engine {
                     self.dispatch.handle_verdict(
                         id,
                         run,
-                        known.ledger.pins.judge(verdict).map_err(wire::clipped),
+                        known.info.pins.judge(verdict).map_err(wire::clipped),
                         now,
                     );
                 }
@@ -93,8 +93,8 @@ impl Engine {
             return Some((id, Some(message)));
         }
         loop {
-            let (id, order) = self.dispatch.poll_instruction()?;
-            let message = match order {
+            let (id, instruction) = self.dispatch.poll_instruction()?;
+            let message = match instruction {
                 Instruction::Open(run) => match self.runs.get(&run) {
                     Some(known) => Outgoing::Open(wire::open(run, known.search.spec())),
                     None => continue,

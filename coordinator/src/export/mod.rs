@@ -118,10 +118,7 @@ impl Coordinator {
             Ok(true)
         })?;
         if last.is_none() && !spec.evaluation.latest().record {
-            let help = "set `record = \"all\"` under [evaluation], or --set evaluation.record=all";
-            return Err(Error::BadInput(format!(
-                "run {run} has not recorded its evaluations\n  help: {help}"
-            )));
+            return Err(Error::NotRecorded(run.0));
         }
         let mut header: Vec<String> = EVALUATIONS.map(Into::into).into();
         let mut taken: BTreeSet<String> = header.iter().cloned().collect();

@@ -71,6 +71,6 @@ fn inert(text: &str) -> String {
     }
 }
 
-fn unwritten(error: impl std::fmt::Display) -> Error {
-    Error::Failed(format!("cannot write the table: {error}"))
+fn unwritten(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::Export(error.into())
 }

@@ -32,17 +32,19 @@ pub struct Connection {
 impl Coordinator {
     /// `Err` says why the worker is turned away.
     pub fn connect(&self, hello: Hello, is_remote: bool, sink: Sink) -> Result<Connection, String> {
-        let id = self.with_hub(|hub, now| {
-            hub.workers_seen += 1;
-            let id = WorkerId(hub.workers_seen);
+        let id = self.with_cluster(|cluster, now| {
+            cluster.workers_seen += 1;
+            let id = WorkerId(cluster.workers_seen);
             let name: String = hello.name.chars().take(100).collect();
-            hub.engine.handle_hello(id, hello, is_remote, now).inspect_err(|reason| {
-                hub.turned_away.retain(|earlier| earlier.name != name);
-                hub.turned_away.insert(0, TurnedAway { name, reason: reason.clone(), when: now });
-                hub.turned_away.truncate(MOST_TURNED_AWAY);
+            cluster.engine.handle_hello(id, hello, is_remote, now).inspect_err(|reason| {
+                cluster.turned_away.retain(|earlier| earlier.name != name);
+                cluster
+                    .turned_away
+                    .insert(0, TurnedAway { name, reason: reason.clone(), when: now });
+                cluster.turned_away.truncate(MOST_TURNED_AWAY);
             })?;
-            if !hub.is_closed {
-                hub.sinks.insert(id, sink);
+            if !cluster.is_closed {
+                cluster.sinks.insert(id, sink);
             }
             Ok::<_, String>(id)
         })?;
@@ -51,8 +53,8 @@ impl Coordinator {
 
     /// The names of the latest workers that could not join, with the reasons.
     pub fn turned_away(&self) -> Vec<(String, String)> {
-        self.with_hub(|hub, now| {
-            let recent = hub.turned_away.iter().filter(|worker| now < worker.when + MEMORY);
+        self.with_cluster(|cluster, now| {
+            let recent = cluster.turned_away.iter().filter(|worker| now < worker.when + MEMORY);
             recent.map(|worker| (worker.name.clone(), worker.reason.clone())).collect()
         })
     }
@@ -66,9 +68,9 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.coordinator.with_hub(|hub, now| {
-            hub.sinks.remove(&self.id);
-            hub.engine.handle_left(self.id, now);
+        self.coordinator.with_cluster(|cluster, now| {
+            cluster.sinks.remove(&self.id);
+            cluster.engine.handle_left(self.id, now);
         });
     }
 }

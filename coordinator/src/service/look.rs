@@ -12,7 +12,7 @@ use crate::store::{Store, StoreError};
 
 impl Coordinator {
     pub fn status(&self, run: RunId) -> Result<Status, Error> {
-        if run.is_guest() {
+        if run.is_validation() {
             return Err(Error::no_run(run));
         }
         if let Some(snapshot) = self.with_engine(|engine, now| engine.snapshot(run, now)) {
@@ -32,16 +32,24 @@ impl Coordinator {
 
     /// Whether this process computes the run.
     pub fn owns(&self, run: RunId) -> bool {
-        self.0.hub.lock().engine.runs().contains_key(&run)
+        self.0.cluster.lock().engine.runs().contains_key(&run)
+    }
+
+    /// Whether the run waits to be resumed. One that only waits for the store to be written does not.
+    pub fn is_paused(&self, run: RunId) -> Result<bool, Error> {
+        Ok(!self.owns(run)
+            && self
+                .read(|store| store.status(run))?
+                .is_some_and(|status| status.state == State::Paused))
     }
 
     /// The resolved spec.
     pub fn spec(&self, run: RunId) -> Result<Arc<Spec>, Error> {
         let running =
-            self.0.hub.lock().engine.runs().get(&run).map(|run| run.search.spec().clone());
+            self.0.cluster.lock().engine.runs().get(&run).map(|run| run.search.spec().clone());
         match running {
             Some(spec) => Ok(spec),
-            None if !run.is_guest() && self.read(|store| store.has(run))? => {
+            None if !run.is_validation() && self.read(|store| store.has(run))? => {
                 self.rebuild(run, self.read(|store| store.spec(run))?)
             }
             None => Err(Error::no_run(run)),
@@ -58,18 +66,19 @@ impl Coordinator {
     }
 
     pub fn load(&self) -> Load {
-        self.0.hub.lock().engine.dispatch().load()
+        self.0.cluster.lock().engine.dispatch().load()
     }
 
     /// The search's own score of each run that this process computes.
     pub fn scores(&self) -> Vec<(RunId, f64)> {
-        let hub = self.0.hub.lock();
-        let scores =
-            hub.engine.runs().iter().filter(|(id, _)| !id.is_guest()).filter_map(|(&id, run)| {
+        let cluster = self.0.cluster.lock();
+        let scores = cluster.engine.runs().iter().filter(|(id, _)| !id.is_validation()).filter_map(
+            |(&id, run)| {
                 let fitness = run.search.frontier().leader.as_ref()?.scored.fitness;
                 (!fitness.is_failed())
                     .then(|| (id, run.search.spec().problem.goal.score(fitness.cost)))
-            });
+            },
+        );
         scores.collect()
     }
 }

@@ -1,10 +1,11 @@
-//! The engine with a clock and a store. Workers' connections and compute threads call the engine
-//! directly, under one lock, so a result costs no hop between threads.
+//! The engine with a clock, a store and threads for its slow jobs. Workers' connections and compute
+//! threads call the engine directly, under one lock, so a result costs no hop between threads.
 //!
-//! Locks are taken in one order: the keeper, the hub, and last whatever a worker's sink takes.
+//! Locks are taken in one order: the checkpointer, the cluster, and last whatever a worker's sink takes.
 
+mod checkpointer;
 mod connection;
-mod keeper;
+mod job_pool;
 mod load;
 mod look;
 mod steer;
@@ -13,20 +14,20 @@ mod validate;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use archipel_core::registry::Registry;
+use checkpointer::Checkpointer;
 use connection::TurnedAway;
 pub use connection::{Connection, Sink};
-use keeper::Keeper;
 use parking_lot::{Condvar, Mutex};
-pub use steer::Order;
 use tokio::sync::watch;
-pub use validate::Guest;
+pub use validate::ValidationRun;
 
 use crate::Error;
 use crate::dispatch::WorkerId;
-use crate::engine::Engine;
+use crate::engine::{Engine, JobLimits, JobResult};
 use crate::store::{Intent, Lock, Store};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -47,21 +48,23 @@ pub struct Coordinator(Arc<Shared>);
 struct Shared {
     registry: Registry,
     started: Instant,
-    hub: Mutex<Hub>,
-    /// Wakes the keeper's thread early.
+    cluster: Mutex<Cluster>,
+    /// Wakes the checkpointer's thread early.
     alarm: Condvar,
-    keeper: Mutex<Keeper>,
+    checkpointer: Mutex<Checkpointer>,
     reader: Mutex<Store>,
+    job_results: Sender<JobResult>,
     saved: watch::Sender<()>,
     _serving: Option<Lock>,
 }
 
-struct Hub {
+/// The engine, and the workers that are connected to it.
+struct Cluster {
     engine: Engine,
     sinks: BTreeMap<WorkerId, Sink>,
     turned_away: Vec<TurnedAway>,
     workers_seen: u64,
-    guests_seen: u64,
+    validations_seen: u64,
     is_closed: bool,
 }
 
@@ -71,30 +74,32 @@ impl Coordinator {
         let store = Store::open(&options.store, options.intent)?;
         let serving =
             (options.intent == Intent::Serve).then(|| store.claim_to_serve()).transpose()?;
-        let engine = Engine::new(options.lease, options.is_alone);
+        let engine = Engine::new(options.lease, options.is_alone, JobLimits::default());
+        let (job_results, finished_jobs) = mpsc::channel();
         let coordinator = Self(Arc::new(Shared {
             registry,
             started: Instant::now(),
-            hub: Mutex::new(Hub {
+            cluster: Mutex::new(Cluster {
                 engine,
                 sinks: BTreeMap::new(),
                 turned_away: Vec::new(),
                 workers_seen: 0,
-                guests_seen: 0,
+                validations_seen: 0,
                 is_closed: false,
             }),
             alarm: Condvar::new(),
             reader: Mutex::new(store.reader()?),
-            keeper: Mutex::new(Keeper::new(store)),
+            checkpointer: Mutex::new(Checkpointer::new(store)),
+            job_results,
             saved: watch::Sender::new(()),
             _serving: serving,
         }));
         if options.intent == Intent::Serve {
             coordinator.recover()?;
         }
-        let (ticker, keeper) = (coordinator.clone(), coordinator.clone());
-        std::thread::spawn(move || ticker.tick_until_closed());
-        std::thread::spawn(move || keeper.keep_until_closed());
+        let (ticker, checkpointer) = (coordinator.clone(), coordinator.clone());
+        std::thread::spawn(move || ticker.tick_until_closed(&finished_jobs));
+        std::thread::spawn(move || checkpointer.checkpoint_until_closed());
         Ok(coordinator)
     }
 
@@ -108,7 +113,7 @@ impl Coordinator {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.0.hub.lock().is_closed
+        self.0.cluster.lock().is_closed
     }
 
     /// Runs a call that may block on a thread where that does no harm.
@@ -126,35 +131,38 @@ impl Coordinator {
     }
 
     /// Its own thread, so that leases run out on time however slow the disk is.
-    fn tick_until_closed(&self) {
+    fn tick_until_closed(&self, finished_jobs: &Receiver<JobResult>) {
         while !self.is_closed() {
-            std::thread::sleep(TICK);
+            let due = Instant::now() + TICK;
+            while let Some(left) = due.checked_duration_since(Instant::now())
+                && let Ok(result) = finished_jobs.recv_timeout(left)
+            {
+                self.with_engine(|engine, now| engine.handle_job(result, now));
+            }
             self.with_engine(Engine::handle_tick);
         }
     }
 
     fn with_engine<T>(&self, call: impl FnOnce(&mut Engine, Duration) -> T) -> T {
-        self.with_hub(|hub, now| call(&mut hub.engine, now))
+        self.with_cluster(|cluster, now| call(&mut cluster.engine, now))
     }
 
-    /// Afterwards sends whatever the engine has to say.
-    fn with_hub<T>(&self, call: impl FnOnce(&mut Hub, Duration) -> T) -> T {
-        let hub = &mut *self.0.hub.lock();
-        let result = call(hub, self.0.started.elapsed());
-        while let Some((id, message)) = hub.engine.poll_message() {
-            match (hub.sinks.get(&id), message) {
+    /// Afterwards sends the engine's messages, and starts its slow jobs.
+    fn with_cluster<T>(&self, call: impl FnOnce(&mut Cluster, Duration) -> T) -> T {
+        let cluster = &mut *self.0.cluster.lock();
+        let result = call(cluster, self.0.started.elapsed());
+        while let Some((id, message)) = cluster.engine.poll_message() {
+            match (cluster.sinks.get(&id), message) {
                 (Some(sink), Some(message)) => sink(message),
-                _ => drop(hub.sinks.remove(&id)),
+                _ => drop(cluster.sinks.remove(&id)),
             }
         }
-        if hub.engine.wants_checkpoint() {
+        while let Some(job) = cluster.engine.poll_job() {
+            job_pool::spawn(job, self.0.job_results.clone());
+        }
+        if cluster.engine.wants_checkpoint() {
             self.0.alarm.notify_one();
         }
         result
     }
-}
-
-/// Keeps apart the rounds of runs that are otherwise alike.
-fn salt() -> u64 {
-    getrandom::u64().expect("the system has a source of randomness")
 }

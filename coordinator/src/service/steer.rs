@@ -2,158 +2,126 @@
 
 use std::time::Duration;
 
-use archipel_core::spec::Override;
-use serde::{Deserialize, Serialize};
-
 use super::Coordinator;
-use super::keeper::Keeper;
+use super::checkpointer::Checkpointer;
 use super::load::check_room;
-use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::Pins;
 use crate::status::State;
 use crate::store::Lock;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Order {
-    Pause,
-    Resume,
-    Cancel,
-    /// Each as `KEY=VALUE`.
-    Extend(Vec<String>),
-    Remove,
-}
-
-impl Order {
-    fn changes(&self) -> Result<Vec<Override>, Error> {
-        let Self::Extend(changes) = self else { return Ok(Vec::new()) };
-        Ok(changes.iter().map(|change| change.parse()).collect::<Result<_, _>>()?)
-    }
-}
+use crate::{Control, Error};
 
 impl Coordinator {
     /// Its effect is in the store when this returns.
-    pub fn steer(&self, run: RunId, order: &Order) -> Result<(), Error> {
+    pub fn steer(&self, run: RunId, control: &Control) -> Result<(), Error> {
         loop {
-            let obeyed = self.obey(&mut self.0.keeper.lock(), run, order)?;
-            if obeyed.is_some() || self.ask_owner(run, order)?.is_some() {
+            let done = self.carry_out(&mut self.0.checkpointer.lock(), run, control)?;
+            if done.is_some() || self.ask_owner(run, control)?.is_some() {
                 return Ok(());
             }
         }
     }
 
     /// `None` if another process owns the run.
-    pub(super) fn obey(
+    pub(super) fn carry_out(
         &self,
-        keeper: &mut Keeper,
+        checkpointer: &mut Checkpointer,
         run: RunId,
-        order: &Order,
+        control: &Control,
     ) -> Result<Option<()>, Error> {
-        if keeper.claims.contains_key(&run) {
-            let obeyed = self.obey_running(run, order)?;
-            if obeyed.is_some() {
-                return self.checkpoint(keeper).map(Some).map_err(unstored);
+        if checkpointer.claims.contains_key(&run) {
+            let done = self.carry_out_on_running(run, control)?;
+            if done.is_some() {
+                return self.checkpoint(checkpointer).map(Some).map_err(Error::NotYetStored);
             }
-            self.checkpoint(keeper)?;
+            self.checkpoint(checkpointer)?;
         }
-        let state = |keeper: &Keeper| {
-            Ok::<_, Error>(keeper.store.status(run)?.ok_or(Error::no_run(run))?.state)
+        let state = |checkpointer: &Checkpointer| {
+            Ok::<_, Error>(checkpointer.store.status(run)?.ok_or(Error::no_run(run))?.state)
         };
-        state(keeper)?;
-        let Some(claim) = keeper.store.claim(run)? else { return Ok(None) };
+        let is_running = state(checkpointer)? == State::Running;
+        let Some(claim) = checkpointer.store.claim(run)? else {
+            let is_refused = is_running && matches!(control, Control::Remove);
+            return if is_refused { Err(Error::StillRunning(run.0)) } else { Ok(None) };
+        };
         // Only under the claim is the state settled.
-        self.obey_stored(keeper, run, state(keeper)?, order, claim).map(Some)
+        self.carry_out_on_stored(checkpointer, run, state(checkpointer)?, control, claim).map(Some)
     }
 
     /// `None` if the run has just ended.
-    fn obey_running(&self, run: RunId, order: &Order) -> Result<Option<()>, Error> {
-        let changes = order.changes()?;
+    fn carry_out_on_running(&self, run: RunId, control: &Control) -> Result<Option<()>, Error> {
+        let changes = control.changes()?;
         self.with_engine(|engine, now| {
             if !engine.runs().get(&run).is_some_and(|run| run.is_running()) {
                 return Ok(None);
             }
-            match order {
-                Order::Pause => engine.end(run, State::Paused, None, now),
-                Order::Cancel => engine.end(run, State::Cancelled, None, now),
-                Order::Resume => {}
-                Order::Extend(_) => engine.extend(run, &changes, self.registry(), now)?,
-                Order::Remove => {
-                    return Err(Error::Refused(format!(
-                        "run {run} is running\n  help: end it first with `archipel cancel {run}`"
-                    )));
-                }
+            match control {
+                Control::Pause => engine.end(run, State::Paused, None, now),
+                Control::Cancel => engine.end(run, State::Cancelled, None, now),
+                Control::Resume => {}
+                Control::Extend(_) => engine.extend(run, &changes, self.registry(), now)?,
+                Control::Remove => return Err(Error::StillRunning(run.0)),
             }
             Ok(Some(()))
         })
     }
 
-    fn obey_stored(
+    fn carry_out_on_stored(
         &self,
-        keeper: &mut Keeper,
+        checkpointer: &mut Checkpointer,
         id: RunId,
         state: State,
-        order: &Order,
+        control: &Control,
         claim: Lock,
     ) -> Result<(), Error> {
-        match (order, state) {
-            (Order::Remove, _) => keeper.store.remove(id, claim)?,
-            (Order::Pause, State::Paused)
-            | (Order::Cancel, State::Cancelled)
-            | (Order::Resume, State::Finished) => {}
-            (Order::Pause, State::Running) => {
-                keeper.store.set_state(id, State::Paused, None, &claim)?
+        match (control, state) {
+            (Control::Remove, _) => checkpointer.store.remove(id, claim)?,
+            (Control::Pause, State::Paused)
+            | (Control::Cancel, State::Cancelled)
+            | (Control::Resume, State::Finished) => {}
+            (Control::Pause, State::Running) => {
+                checkpointer.store.set_state(id, State::Paused, None, &claim)?
             }
-            (Order::Cancel, State::Running | State::Paused) => {
-                keeper.store.set_state(id, State::Cancelled, None, &claim)?
+            (Control::Cancel, State::Running | State::Paused) => {
+                checkpointer.store.set_state(id, State::Cancelled, None, &claim)?
             }
-            (Order::Pause | Order::Cancel, _) => {
-                return Err(Error::Refused(format!(
-                    "run {id} has already ended: its state is `{}`",
-                    state.name()
-                )));
+            (Control::Pause | Control::Cancel, _) => {
+                return Err(Error::AlreadyEnded(id.0, state));
             }
-            (Order::Resume | Order::Extend(_), _) => {
+            (Control::Resume | Control::Extend(_), _) => {
                 if !state.is_open() {
-                    check_room(&keeper.store)?;
+                    check_room(&checkpointer.store)?;
                 }
-                let mut run = self.restore(&keeper.store, id)?;
-                if matches!(order, Order::Extend(_)) {
-                    run.extend(&order.changes()?, self.registry())?;
+                let mut run = self.restore(&checkpointer.store, id)?;
+                if matches!(control, Control::Extend(_)) {
+                    run.extend(&control.changes()?, self.registry())?;
                 }
-                run.revive(Pins::of(run.search.spec()));
-                self.admit(keeper, id, run, claim);
-                self.checkpoint(keeper).map_err(unstored)?;
+                run.resume(Pins::of(run.search.spec()));
+                self.admit(checkpointer, id, run, claim);
+                self.checkpoint(checkpointer).map_err(Error::NotYetStored)?;
             }
         }
         Ok(())
     }
 
     /// `None` if the owner let go of the run without answering.
-    fn ask_owner(&self, run: RunId, order: &Order) -> Result<Option<()>, Error> {
+    fn ask_owner(&self, run: RunId, control: &Control) -> Result<Option<()>, Error> {
         const POLL: Duration = Duration::from_millis(20);
         const PATIENCE: Duration = Duration::from_secs(60);
         let store = self.0.reader.lock().reader()?;
-        let request = store.post(run, order)?;
+        let request = store.request(run, control)?;
         let asked = std::time::Instant::now();
         let answer = loop {
             std::thread::sleep(POLL);
             let is_owned = store.is_claimed(run);
-            match store.answer_to::<Result<(), Error>>(request)? {
+            match store.answer_to(request)? {
                 Some(answer) => break answer.map(Some),
                 None if !is_owned => break Ok(None),
                 None if asked.elapsed() < PATIENCE => {}
-                None => {
-                    break Err(Error::Store(format!(
-                        "the process that has run {run} does not answer: is it suspended?"
-                    )));
-                }
+                None => break Err(Error::OwnerSilent(run.0)),
             }
         };
         store.withdraw(request)?;
         answer
     }
-}
-
-fn unstored(error: Error) -> Error {
-    Error::Store(format!("the order is accepted, and takes effect once it can be stored: {error}"))
 }

@@ -1,68 +1,59 @@
-//! An honest score for a run's best so far. A guest run plays it, and the run itself never knows.
+//! An honest score for a run's best so far. It is played as a run of its own, which leaves the other untouched.
 
 use archipel_core::limits;
 use archipel_search::Search;
 
-use super::{Coordinator, salt};
+use super::Coordinator;
 use crate::Error;
 use crate::dispatch::RunId;
-use crate::engine::{Ledger, Run};
+use crate::engine::{Run, RunInfo};
 use crate::status::{State, Status};
 
 /// A validation under way. Dropping it stops that.
-pub struct Guest {
+pub struct ValidationRun {
     coordinator: Coordinator,
     id: RunId,
-    host: Status,
+    /// Of the run that is validated.
+    status: Status,
 }
 
 impl Coordinator {
     /// Without `episodes`, as many as the run's own validation has.
-    pub fn validate(&self, run: RunId, episodes: Option<u32>) -> Result<Guest, Error> {
+    pub fn validate(&self, run: RunId, episodes: Option<u32>) -> Result<ValidationRun, Error> {
         if episodes.is_some_and(|episodes| episodes > limits::EPISODES) {
-            return Err(Error::BadInput(format!(
-                "a validation has at most the limit of {} episodes",
-                limits::EPISODES
-            )));
+            return Err(Error::TooManyEpisodes);
         }
-        let host = self.status(run)?;
+        let status = self.status(run)?;
         let running = self.with_engine(|engine, _| {
             let search = &engine.runs().get(&run)?.search;
             Some((
                 search.spec().clone(),
-                search.core().clone(),
+                search.state().clone(),
                 engine.dispatch().known_good(run).cloned(),
             ))
         });
-        let (spec, core, witness) = match running {
+        let (spec, state, known_good) = match running {
             Some(running) => running,
             None => {
                 let stored = self.read(|store| store.checkpoint(run))?;
-                (self.rebuild(run, stored.spec)?, stored.core, stored.ledger.witness)
+                (self.rebuild(run, stored.spec)?, stored.search, stored.info.known_good)
             }
         };
         let episodes = episodes.unwrap_or(spec.evaluation.latest().validation_episodes);
-        let ledger = Ledger { witness, ..Ledger::new(&spec) };
-        let too_early = || {
-            Error::Refused(format!(
-                "run {run} has no best yet\n  help: wait for its first generation to end"
-            ))
-        };
-        let guest = Run::restore(
-            Search::validation(spec, core, episodes, salt()).ok_or_else(too_early)?,
-            ledger,
-        );
-        let id = self.with_hub(|hub, now| {
-            hub.guests_seen += 1;
-            let id = RunId(RunId::FIRST_GUEST.0 + hub.guests_seen);
-            hub.engine.add(id, guest, now);
+        let info = RunInfo { known_good, ..RunInfo::new(&spec) };
+        let search = Search::validation(spec, state, episodes, rand::random());
+        let validation = Run::restore(search.ok_or(Error::NothingToValidate(run.0))?, info);
+        let id = self.with_cluster(|cluster, now| {
+            cluster.validations_seen += 1;
+            let id = RunId(RunId::FIRST_VALIDATION.0 + cluster.validations_seen);
+            cluster.engine.add(id, validation, now);
             id
         });
-        Ok(Guest { coordinator: self.clone(), id, host })
+        Ok(ValidationRun { coordinator: self.clone(), id, status })
     }
 }
 
-impl Guest {
+impl ValidationRun {
     /// Once it is over, the run's status with the validated genome as its best.
     pub fn result(&self) -> Option<Result<Status, Error>> {
         let snapshot = self.coordinator.with_engine(|engine, now| engine.snapshot(self.id, now))?;
@@ -71,17 +62,14 @@ impl Guest {
             State::Finished => {
                 let Status { counts, digest, best, baselines, notices, .. } =
                     snapshot.into_status();
-                Some(Ok(Status { counts, digest, best, baselines, notices, ..self.host.clone() }))
+                Some(Ok(Status { counts, digest, best, baselines, notices, ..self.status.clone() }))
             }
-            _ => Some(Err(Error::Failed(format!(
-                "the validation failed: {}",
-                snapshot.error.unwrap_or_default()
-            )))),
+            _ => Some(Err(Error::ValidationFailed(snapshot.error.unwrap_or_default()))),
         }
     }
 }
 
-impl Drop for Guest {
+impl Drop for ValidationRun {
     fn drop(&mut self) {
         self.coordinator.with_engine(|engine, now| engine.forget(self.id, now));
     }

@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Fault, Store, StoreError};
+use super::{Cause, Store, StoreError};
 use crate::dispatch::RunId;
 
 /// Held until it is dropped.
@@ -21,7 +21,7 @@ impl Store {
     /// Makes this process the run's owner, unless another is.
     pub fn claim(&self, run: RunId) -> Result<Option<Lock>, StoreError> {
         claim(&self.lock_path(&run.to_string()))
-            .map_err(|error| Fault::from(error).of(&self.folder))
+            .map_err(|error| Cause::from(error).of(&self.folder))
     }
 
     pub fn is_claimed(&self, run: RunId) -> bool {
@@ -30,7 +30,7 @@ impl Store {
 
     pub fn claim_to_serve(&self) -> Result<Lock, StoreError> {
         let lock =
-            claim(&self.lock_path("serve")).map_err(|error| Fault::from(error).of(&self.folder))?;
+            claim(&self.lock_path("serve")).map_err(|error| Cause::from(error).of(&self.folder))?;
         lock.ok_or(StoreError::Served(self.folder.clone()))
     }
 

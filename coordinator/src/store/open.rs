@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Fault, Store, StoreError};
+use super::{Cause, Store, StoreError};
 
 const FILE: &str = "archipel.db";
 /// "ARCH".
@@ -36,10 +36,10 @@ impl Store {
         if intent == Intent::Use && !Self::exists(folder) {
             return Err(StoreError::Missing(folder.into()));
         }
-        let fault = |fault: Fault| fault.of(folder);
+        let cause = |cause: Cause| cause.of(folder);
         // Held throughout, so that nobody begins to write while we take the file for immutable.
-        let _turn = take_turn(folder).map_err(|error| fault(error.into()))?;
-        let format = inspect(folder, intent).map_err(fault)?;
+        let _turn = take_turn(folder).map_err(|error| cause(error.into()))?;
+        let format = inspect(folder, intent).map_err(cause)?;
         let pending = usize::try_from(format).ok().and_then(|format| MIGRATIONS.get(format..));
         let pending = pending.ok_or(StoreError::Newer(folder.into(), format))?;
         let store = Self::connect(folder)?;
@@ -74,7 +74,7 @@ impl Store {
             )?;
             Ok(Self { folder: folder.into(), connection: Some(connection) })
         };
-        connect().map_err(|fault: Fault| fault.of(folder))
+        connect().map_err(|cause: Cause| cause.of(folder))
     }
 }
 
@@ -86,14 +86,14 @@ fn take_turn(folder: &Path) -> std::io::Result<File> {
 }
 
 /// The store's format, or 0 if there is no store yet.
-fn inspect(folder: &Path, intent: Intent) -> Result<i64, Fault> {
+fn inspect(folder: &Path, intent: Intent) -> Result<i64, Cause> {
     let path = std::path::absolute(folder)?.join(FILE);
     let bytes = path.metadata().map_or(0, |metadata| metadata.len());
     if bytes == 0 {
         // SQLite would delete a log that it finds beside an empty file.
         return match folder.join(format!("{FILE}-wal")).metadata() {
             Ok(log) if log.len() > 0 => {
-                Err(Fault::Damage(format!("`{FILE}` is empty or gone, but its log is not")))
+                Err(Cause::Damage(format!("`{FILE}` is empty or gone, but its log is not")))
             }
             _ => Ok(0),
         };
@@ -113,7 +113,7 @@ fn inspect(folder: &Path, intent: Intent) -> Result<i64, Fault> {
     if number("PRAGMA application_id")? != APPLICATION_ID {
         return match number("SELECT count(*) FROM sqlite_schema")? {
             0 => Ok(0),
-            _ => Err(Fault::Damage("it is another program's database".into())),
+            _ => Err(Cause::Damage("it is another program's database".into())),
         };
     }
     let format = number("PRAGMA user_version")?;
@@ -123,7 +123,7 @@ fn inspect(folder: &Path, intent: Intent) -> Result<i64, Fault> {
         let finding: String =
             connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
         if finding != "ok" {
-            return Err(Fault::Damage(finding.replace('\n', " ")));
+            return Err(Cause::Damage(finding.replace('\n', " ")));
         }
     }
     Ok(format)

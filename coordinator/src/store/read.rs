@@ -4,21 +4,23 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use archipel_core::stored::Form;
+use archipel_search::SearchState;
 use archipel_search::history::{Evaluations, Row};
-use archipel_search::{Core, SavedIsland};
+use archipel_search::stored::{StoredEvaluations, StoredIsland, StoredRow, StoredSearch};
 use rusqlite::{Connection, Params};
 use serde::de::DeserializeOwned;
 
-use super::{Fault, SavedSpec, Store, StoreError, unseal};
+use super::{Cause, Store, StoreError, StoredInfo, StoredSpec, unseal};
 use crate::dispatch::RunId;
-use crate::engine::Ledger;
+use crate::engine::RunInfo;
 use crate::status::{State, Status};
 
 /// A run's last checkpoint, without its islands.
-pub struct Stored {
-    pub spec: SavedSpec,
-    pub ledger: Ledger,
-    pub core: Core,
+pub struct StoredRun {
+    pub spec: StoredSpec,
+    pub info: RunInfo,
+    pub search: SearchState,
 }
 
 impl Store {
@@ -31,7 +33,7 @@ impl Store {
                 let state = State::ALL.into_iter().find(|state| state.name() == name);
                 Ok((
                     RunId(row.get(0)?),
-                    state.ok_or(Fault::Damage(format!("a run has the state `{name}`")))?,
+                    state.ok_or(Cause::Damage(format!("a run has the state `{name}`")))?,
                 ))
             })?;
             rows.collect()
@@ -49,7 +51,7 @@ impl Store {
             let mut query = connection.prepare_cached("SELECT status FROM runs WHERE id = ?")?;
             let parse = |text: String| {
                 serde_json::from_str(&text)
-                    .map_err(|error| Fault::Damage(format!("the status of run {run}: {error}")))
+                    .map_err(|error| Cause::Damage(format!("the status of run {run}: {error}")))
             };
             query.query_and_then([run.0], |row| parse(row.get(0)?))?.next().transpose()
         })
@@ -63,24 +65,24 @@ impl Store {
         Ok(bytes.map(|bytes| OsString::from_vec(bytes).into()))
     }
 
-    pub fn spec(&self, run: RunId) -> Result<SavedSpec, StoreError> {
+    pub fn spec(&self, run: RunId) -> Result<StoredSpec, StoreError> {
         self.attempt(|connection| part(connection, run, "spec"))
     }
 
-    pub fn checkpoint(&self, run: RunId) -> Result<Stored, StoreError> {
+    pub fn checkpoint(&self, run: RunId) -> Result<StoredRun, StoreError> {
         self.attempt(|connection| {
             // The owner may be writing, and the parts must be of one moment.
             let moment = connection.unchecked_transaction()?;
-            Ok(Stored {
+            Ok(StoredRun {
                 spec: part(&moment, run, "spec")?,
-                ledger: part(&moment, run, "ledger")?,
-                core: part(&moment, run, "core")?,
+                info: part::<StoredInfo>(&moment, run, "ledger")?.into_live(),
+                search: part::<StoredSearch>(&moment, run, "core")?.into_live(),
             })
         })
     }
 
     /// Only for the run's owner, under whom they cannot change.
-    pub fn islands(&self, run: RunId) -> Result<Vec<SavedIsland>, StoreError> {
+    pub fn islands(&self, run: RunId) -> Result<Vec<StoredIsland>, StoreError> {
         self.attempt(|connection| {
             bodies(
                 connection,
@@ -92,11 +94,8 @@ impl Store {
 
     pub fn history(&self, run: RunId) -> Result<Vec<Row>, StoreError> {
         self.attempt(|connection| {
-            bodies(
-                connection,
-                "SELECT body FROM history WHERE run = ? ORDER BY generation",
-                [run.0],
-            )
+            let query = "SELECT body FROM history WHERE run = ? ORDER BY generation";
+            Ok(bodies::<StoredRow>(connection, query, [run.0])?.into_live())
         })
     }
 
@@ -109,7 +108,8 @@ impl Store {
             let last: u64 = moment.query_row(query, [run.0], |row| row.get(0))?;
             let query = "SELECT body FROM history WHERE run = ? \
                 AND (generation = ? OR generation % ? = 0 OR generation & (generation - 1) = 0) ORDER BY generation";
-            bodies(&moment, query, [run.0, last, last.div_ceil(most).next_power_of_two()])
+            let parameters = [run.0, last, last.div_ceil(most).next_power_of_two()];
+            Ok(bodies::<StoredRow>(&moment, query, parameters)?.into_live())
         })
     }
 
@@ -121,7 +121,10 @@ impl Store {
         after: (u64, u32),
     ) -> Result<Vec<Evaluations>, StoreError> {
         let query = "SELECT body FROM evaluations WHERE run = ? AND (generation, island) > (?, ?) ORDER BY generation, island LIMIT 16";
-        self.attempt(|connection| bodies(connection, query, (run.0, after.0, after.1)))
+        self.attempt(|connection| {
+            bodies::<StoredEvaluations>(connection, query, (run.0, after.0, after.1))
+        })
+        .map(Form::into_live)
     }
 }
 
@@ -129,18 +132,18 @@ pub(super) fn part<T: DeserializeOwned>(
     connection: &Connection,
     run: RunId,
     kind: &str,
-) -> Result<T, Fault> {
+) -> Result<T, Cause> {
     let found =
         bodies(connection, "SELECT body FROM parts WHERE run = ? AND kind = ?", (run.0, kind))?
             .pop();
-    found.ok_or(Fault::Damage(format!("run {run} has no {kind}")))
+    found.ok_or(Cause::Damage(format!("run {run} has no {kind}")))
 }
 
 pub(super) fn bodies<T: DeserializeOwned>(
     connection: &Connection,
     query: &str,
     parameters: impl Params,
-) -> Result<Vec<T>, Fault> {
+) -> Result<Vec<T>, Cause> {
     let mut query = connection.prepare_cached(query)?;
     query.query_and_then(parameters, |row| unseal(&row.get::<_, Vec<u8>>(0)?))?.collect()
 }

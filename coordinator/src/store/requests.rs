@@ -1,46 +1,53 @@
-//! Orders for a run that another process owns. They travel through the store, which is all that
+//! Controls for a run that another process owns. They travel through the store, which is all that
 //! the two processes share.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use archipel_core::stored::Form;
 
+use super::forms::{StoredControl, StoredError};
 use super::read::bodies;
 use super::{Store, StoreError, seal, unseal};
 use crate::dispatch::RunId;
+use crate::{Control, Error};
 
 impl Store {
     /// Returns the request's number.
-    pub fn post(&self, run: RunId, order: &impl Serialize) -> Result<i64, StoreError> {
+    pub fn request(&self, run: RunId, control: &Control) -> Result<i64, StoreError> {
         self.attempt(|connection| {
-            connection
-                .execute("INSERT INTO requests (run, body) VALUES (?, ?)", (run.0, seal(order)))?;
+            connection.execute(
+                "INSERT INTO requests (run, body) VALUES (?, ?)",
+                (run.0, seal(&StoredControl::of(control))),
+            )?;
             Ok(connection.last_insert_rowid())
         })
     }
 
-    pub fn unanswered<T: DeserializeOwned>(&self) -> Result<Vec<(i64, RunId, T)>, StoreError> {
+    pub fn unanswered(&self) -> Result<Vec<(i64, RunId, Control)>, StoreError> {
         self.attempt(|connection| {
             let mut query = connection.prepare_cached(
                 "SELECT id, run, body FROM requests WHERE answer IS NULL ORDER BY id",
             )?;
             query
                 .query_and_then([], |row| {
-                    Ok((row.get(0)?, RunId(row.get(1)?), unseal(&row.get::<_, Vec<u8>>(2)?)?))
+                    let control: StoredControl = unseal(&row.get::<_, Vec<u8>>(2)?)?;
+                    Ok((row.get(0)?, RunId(row.get(1)?), control.into_live()))
                 })?
                 .collect()
         })
     }
 
-    pub fn answer(&self, request: i64, answer: &impl Serialize) -> Result<(), StoreError> {
+    pub fn answer(&self, request: i64, answer: &Result<(), Error>) -> Result<(), StoreError> {
+        let answer = answer.as_ref().map_err(StoredError::of);
         self.attempt(|connection| {
             Ok(_ = connection
-                .execute("UPDATE requests SET answer = ? WHERE id = ?", (seal(answer), request))?)
+                .execute("UPDATE requests SET answer = ? WHERE id = ?", (seal(&answer), request))?)
         })
     }
 
-    pub fn answer_to<T: DeserializeOwned>(&self, request: i64) -> Result<Option<T>, StoreError> {
+    pub fn answer_to(&self, request: i64) -> Result<Option<Result<(), Error>>, StoreError> {
         let query = "SELECT answer FROM requests WHERE id = ? AND answer IS NOT NULL";
-        self.attempt(|connection| Ok(bodies(connection, query, [request])?.pop()))
+        let answer: Option<Result<(), StoredError>> =
+            self.attempt(|connection| Ok(bodies(connection, query, [request])?.pop()))?;
+        Ok(answer.map(|answer| answer.map_err(Form::into_live)))
     }
 
     pub fn withdraw(&self, request: i64) -> Result<(), StoreError> {

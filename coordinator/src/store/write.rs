@@ -4,19 +4,22 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use archipel_core::spec::Spec;
+use archipel_core::stored::Form;
+use archipel_search::SearchChanges;
 use archipel_search::history::{ALWAYS_KEPT, Journal, stride};
+use archipel_search::stored::{StoredEvaluations, StoredIsland, StoredRow, StoredSearch};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::read::part;
-use super::{Fault, Lock, SavedSpec, Store, StoreError, seal};
+use super::{Cause, Lock, Store, StoreError, StoredInfo, StoredSpec, seal};
 use crate::dispatch::RunId;
-use crate::engine::{Changes, Ledger, Run};
+use crate::engine::{Changes, Run};
 use crate::status::State;
 
 /// Where a new run came from.
 #[derive(Default)]
-pub struct Origin {
+pub struct Submission {
     /// A second run with the same key is the first one.
     pub request_key: Option<String>,
     /// The folder of a spec file that was named on this machine.
@@ -25,13 +28,17 @@ pub struct Origin {
 
 impl Store {
     /// Stores a new run, already claimed, so that no other process takes it for an orphan.
-    pub fn create(&self, run: &mut Run, origin: &Origin) -> Result<(RunId, Lock), StoreError> {
+    pub fn create(
+        &self,
+        run: &mut Run,
+        submission: &Submission,
+    ) -> Result<(RunId, Lock), StoreError> {
         let transaction = self.begin()?;
         let id = self.attempt(|connection| {
-            let folder = origin.folder.as_ref().map(|folder| folder.as_os_str().as_bytes());
+            let folder = submission.folder.as_ref().map(|folder| folder.as_os_str().as_bytes());
             connection.execute(
                 "INSERT INTO runs (state, identity, request_key, folder, status) VALUES ('running', ?, ?, ?, '')",
-                params![identity(run.search.spec()), origin.request_key, folder],
+                params![identity(run.search.spec()), submission.request_key, folder],
             )?;
             Ok(RunId(connection.last_insert_rowid() as u64))
         })?;
@@ -70,8 +77,8 @@ impl Store {
     ) -> Result<(), StoreError> {
         let transaction = self.begin()?;
         self.attempt(|connection| {
-            let ledger = Ledger { state, error: error.clone(), ..part(connection, run, "ledger")? };
-            connection.execute("UPDATE parts SET body = ? WHERE run = ? AND kind = 'ledger'", (seal(&ledger), run.0))?;
+            let info = StoredInfo { state, error: error.clone(), ..part(connection, run, "ledger")? };
+            connection.execute("UPDATE parts SET body = ? WHERE run = ? AND kind = 'ledger'", (seal(&info), run.0))?;
             connection.execute(
                 "UPDATE runs SET state = ?1, status = json_set(status, '$.state', ?1, '$.error', ?2, '$.notices', json('[]')) WHERE id = ?3",
                 (state.name(), error, run.0),
@@ -122,43 +129,45 @@ impl Store {
     }
 }
 
-fn saved(spec: &Spec) -> Vec<u8> {
-    seal(&SavedSpec { text: spec.to_toml(), bundle: spec.bundle.clone() })
-}
-
+/// What `run --resume` and a request's key know a spec by.
 fn identity(spec: &Spec) -> String {
-    format!("{:032x}", xxh3_128(&saved(spec)))
+    format!("{:032x}", xxh3_128(&seal(&StoredSpec::of(spec))))
 }
 
-fn write(connection: &Connection, changes: &Changes) -> Result<(), Fault> {
-    let Changes { snapshot, ledger, has_new_spec, search } = changes;
+fn write(connection: &Connection, changes: &Changes) -> Result<(), Cause> {
+    let Changes { snapshot, info, has_new_spec, search } = changes;
     let run = snapshot.run.0;
     let status =
         serde_json::to_string(&snapshot.clone().into_status()).expect("a status is plain data");
     let mut update =
         connection.prepare_cached("UPDATE runs SET state = ?, status = ? WHERE id = ?")?;
-    update.execute(params![ledger.state.name(), status, run])?;
+    update.execute(params![info.state.name(), status, run])?;
 
     let mut put = connection.prepare_cached(
         "INSERT INTO parts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
     )?;
-    put.execute(params![run, "ledger", 0, seal(ledger)])?;
+    put.execute(params![run, "ledger", 0, seal(&StoredInfo::of(info))])?;
     if *has_new_spec {
-        put.execute(params![run, "spec", 0, saved(&snapshot.spec)])?;
+        put.execute(params![run, "spec", 0, seal(&StoredSpec::of(&snapshot.spec))])?;
     }
-    let Some((core, islands, journal)) = search else { return Ok(()) };
-    put.execute(params![run, "core", 0, seal(core)])?;
-    for island in islands {
-        put.execute(params![run, "island", island.index, seal(island)])?;
+    let Some(SearchChanges { state, islands, journal }) = search else { return Ok(()) };
+    put.execute(params![run, "core", 0, seal(&StoredSearch::of(state))])?;
+    for island in islands.iter().map(StoredIsland::of) {
+        put.execute(params![run, "island", island.index(), seal(&island)])?;
     }
     write_journal(connection, run, journal)
 }
 
-fn write_journal(connection: &Connection, run: u64, journal: &Journal) -> Result<(), Fault> {
+fn write_journal(connection: &Connection, run: u64, journal: &Journal) -> Result<(), Cause> {
     let mut put =
         connection.prepare_cached("INSERT OR REPLACE INTO evaluations VALUES (?, ?, ?, ?)")?;
     for evaluations in &journal.evaluations {
-        put.execute(params![run, evaluations.generation, evaluations.island, seal(evaluations)])?;
+        put.execute(params![
+            run,
+            evaluations.generation,
+            evaluations.island,
+            seal(&StoredEvaluations::of(evaluations))
+        ])?;
     }
     let Some(last) = journal.rows.last().map(|row| row.counts.generations) else { return Ok(()) };
     let stride = stride(last);
@@ -170,7 +179,7 @@ fn write_journal(connection: &Connection, run: u64, journal: &Journal) -> Result
     for row in &journal.rows {
         let generation = row.counts.generations;
         if generation <= ALWAYS_KEPT || generation.is_multiple_of(stride) || generation == last {
-            put.execute(params![run, generation, seal(row)])?;
+            put.execute(params![run, generation, seal(&StoredRow::of(row))])?;
         }
     }
     Ok(())

@@ -23,7 +23,7 @@ pub use report::report;
 use tokio::net::TcpListener;
 
 use crate::access::{Access, Identity};
-use crate::{Coordinator, Error};
+use crate::{Class, Coordinator, Error};
 
 /// Serves until it is dropped.
 pub fn serve(
@@ -58,11 +58,11 @@ async fn readiness(State(coordinator): State<Coordinator>) -> (StatusCode, &'sta
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let code = match self {
-            Self::BadInput(_) => StatusCode::BAD_REQUEST,
-            Self::NotFound(_) => StatusCode::NOT_FOUND,
-            Self::Refused(_) => StatusCode::CONFLICT,
-            Self::Failed(_) | Self::Store(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        let code = match self.class() {
+            Class::BadInput => StatusCode::BAD_REQUEST,
+            Class::NotFound => StatusCode::NOT_FOUND,
+            Class::Refused => StatusCode::CONFLICT,
+            Class::Failed | Class::TimedOut | Class::Store => StatusCode::INTERNAL_SERVER_ERROR,
         };
         (code, page::error(code, &self.to_string())).into_response()
     }

@@ -1,10 +1,9 @@
 //! Small pieces that several pages share.
 
 use archipel_core::figures::{estimate, number};
-use archipel_core::problem::Method;
 use maud::{Markup, Render, html};
 
-use crate::status::{State, Status};
+use crate::status::{Method, State, Status};
 
 /// A headline figure.
 pub fn tile(label: &str, figure: impl Render, remark: impl Render) -> Markup {

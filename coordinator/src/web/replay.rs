@@ -33,7 +33,7 @@ pub fn of_best(spec: &Spec, status: &Status) -> Result<Option<Replay>, Error> {
     let genome = problem.notation.read_genome(&Node::root(best.genome.clone()))?;
     let _turn = TURN.lock();
     catch_panic(|| replays.replay(&genome, Episode::validation(spec.seed, 0)))
-        .map_err(|panic| Error::Failed(format!("the replay panicked: {panic}")))
+        .map_err(Error::ReplayPanicked)
 }
 
 pub fn player(replay: &Replay) -> Markup {

@@ -5,44 +5,39 @@ use std::sync::Arc;
 
 use archipel_coordinator::engine::{Changes, Run};
 use archipel_coordinator::status::Status;
+use archipel_coordinator::store::StoredInfo;
 use archipel_core::spec::Spec;
+use archipel_core::stored::{Form, decode, encode};
 use archipel_search::Search;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use archipel_search::stored::{StoredIsland, StoredSearch};
 
 pub struct StoredRun {
     pub spec: Arc<Spec>,
     pub status: Status,
-    ledger: Vec<u8>,
-    core: Vec<u8>,
+    info: Vec<u8>,
+    search: Vec<u8>,
     islands: BTreeMap<u32, Vec<u8>>,
 }
 
 impl StoredRun {
     pub fn new(changes: &Changes, earlier: Option<Self>) -> Self {
-        let (core, changed, _) = changes.search.as_ref().expect("no search panics");
+        let search = changes.search.as_ref().expect("no search panics");
         let mut islands = earlier.map(|earlier| earlier.islands).unwrap_or_default();
-        islands.extend(changed.iter().map(|island| (island.index, encode(island))));
-        let (spec, status) =
-            (changes.snapshot.spec.clone(), changes.snapshot.clone().into_status());
-        Self { spec, status, ledger: encode(&changes.ledger), core: encode(core), islands }
+        let changed = search.islands.iter().map(StoredIsland::of);
+        islands.extend(changed.map(|island| (island.index(), encode(&island, Vec::new()))));
+        Self {
+            spec: changes.snapshot.spec.clone(),
+            status: changes.snapshot.clone().into_status(),
+            info: encode(&StoredInfo::of(&changes.info), Vec::new()),
+            search: encode(&StoredSearch::of(&search.state), Vec::new()),
+            islands,
+        }
     }
 
     pub fn restore(&self) -> Run {
-        let islands = self.islands.values().map(|bytes| decode(bytes)).collect();
-        Run::restore(
-            Search::restore(self.spec.clone(), decode(&self.core), islands).unwrap(),
-            decode(&self.ledger),
-        )
+        let islands = self.islands.values().map(|bytes| decode(bytes).unwrap()).collect();
+        let state = decode::<StoredSearch>(&self.search).unwrap().into_live();
+        let search = Search::restore(self.spec.clone(), state, islands).unwrap();
+        Run::restore(search, decode::<StoredInfo>(&self.info).unwrap().into_live())
     }
-}
-
-fn encode(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    ciborium::into_writer(value, &mut bytes).unwrap();
-    bytes
-}
-
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
-    ciborium::from_reader(bytes).unwrap()
 }

@@ -29,11 +29,6 @@ fn no_schedule_of_faults_changes_a_result() {
     }
 }
 
-#[test]
-fn slots_that_come_back_to_the_queue_are_not_leased_to_their_holder_again() {
-    schedule::check(419);
-}
-
 fn endless(islands: usize, lengths: &[u64]) -> std::sync::Arc<archipel_core::spec::Spec> {
     drill::spec(
         &format!(

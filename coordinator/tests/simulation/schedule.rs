@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_coordinator::dispatch::RunId;
-use archipel_coordinator::engine::{Engine, Pins};
+use archipel_coordinator::engine::{Engine, JobLimits, Pins};
 use archipel_coordinator::status::{State, Status};
 use archipel_core::random::Stream;
 use archipel_core::spec::Spec;
 
 use crate::drill;
 use crate::machine::{Flaw, Machine};
-use crate::world::{Event, LEASE, SECOND, World};
+use crate::world::{Event, SECOND, World};
 
 /// Steps of episodes, as uneven as games are.
 const LENGTHS: [u64; 8] = [1, 2, 3, 5, 10, 10, 30, 200];
@@ -34,7 +34,11 @@ pub fn check(seed: u64) {
     {
         machine.flaw = pick(&mut stream, &[flaw, Flaw::None]);
     }
-    let mut world = World::new(&specs, machines);
+    // No job is inline, or only the first that an event brings, or all are.
+    let inline = Duration::from_micros(pick(&mut stream, &[0, 0, 6, 2000]));
+    let limits = JobLimits { inline, at_once: 1 + stream.below(3) };
+    let longest_job = Duration::from_secs_f64(pace * pick(&mut stream, &[1.0, 100.0, 1000.0]));
+    let mut world = World::with_jobs(&specs, machines, limits, longest_job);
     // Not both, since an episode that fails twice with a success in between has truly failed.
     match stream.below(3) {
         0 => world.stumbling = 0.02,
@@ -116,7 +120,7 @@ fn strike(world: &mut World, pace: f64, stream: &mut Stream) {
 }
 
 fn crash(world: &mut World, downtime: Duration) {
-    world.engine = Engine::new(LEASE, false);
+    world.replace_engine();
     for (link, machine) in std::mem::take(&mut world.links) {
         world.after(downtime, Event::Down(machine, link, None));
     }
@@ -133,7 +137,7 @@ fn resume(world: &mut World, is_wanted: impl Fn(&Status) -> bool) {
         .iter()
         .filter(|(id, run)| is_wanted(&run.status) && !world.engine.runs().contains_key(id));
     for (id, mut run) in stopped.map(|(&id, run)| (id, run.restore())).collect::<Vec<_>>() {
-        run.revive(Pins::of(run.search.spec()));
+        run.resume(Pins::of(run.search.spec()));
         world.coordinate(|engine, now| engine.add(id, run, now));
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_coordinator::dispatch::{RunId, WorkerId};
-use archipel_coordinator::engine::{Engine, Run};
+use archipel_coordinator::engine::{Engine, JobLimits, Run, SlowJob};
 use archipel_core::problem::fingerprint;
 use archipel_core::random::Stream;
 use archipel_core::spec::Spec;
@@ -17,7 +17,7 @@ use rustix::time::{ClockId, clock_gettime};
 use super::disk::StoredRun;
 use super::machine::{Flaw, Machine};
 
-pub const LEASE: Duration = Duration::from_secs(10);
+const LEASE: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(100);
 pub const SECOND: Duration = Duration::from_secs(1);
 
@@ -32,6 +32,8 @@ pub enum Event {
     /// `None` closes the connection.
     Down(usize, WorkerId, Option<Down>),
     Finish(usize, u64),
+    /// A slow search job ends.
+    Job(Box<SlowJob>),
 }
 
 pub struct World {
@@ -46,6 +48,9 @@ pub struct World {
     pub stumbling: f64,
     /// When every episode fails on every machine.
     pub blackout: std::ops::Range<Duration>,
+    pub job_limits: JobLimits,
+    /// Each slow job takes a random time up to this.
+    pub longest_job: Duration,
     /// If set, the coordinator takes its measured CPU time for each event, and this much for each message.
     pub message_cost: Option<Duration>,
     /// The time that it has taken so.
@@ -60,8 +65,20 @@ pub struct World {
 
 impl World {
     pub fn new(specs: &[Arc<Spec>], machines: Vec<Machine>) -> Self {
+        let limits = JobLimits { at_once: 2, ..JobLimits::default() };
+        Self::with_jobs(specs, machines, limits, Duration::ZERO)
+    }
+
+    pub fn with_jobs(
+        specs: &[Arc<Spec>],
+        machines: Vec<Machine>,
+        job_limits: JobLimits,
+        longest_job: Duration,
+    ) -> Self {
         let mut world = Self {
-            engine: Engine::new(LEASE, false),
+            engine: Engine::new(LEASE, false, job_limits),
+            job_limits,
+            longest_job,
             machines,
             disk: BTreeMap::new(),
             now: Duration::ZERO,
@@ -116,6 +133,10 @@ impl World {
             cpu_time() - began + cost * (1 + messages.len() as u32)
         });
         (self.busy_until, self.worked) = (self.busy_until + cost, self.worked + cost);
+        while let Some(job) = self.engine.poll_job() {
+            let share = self.luck.unit();
+            self.after(self.longest_job.mul_f64(share * share), Event::Job(job.into()));
+        }
         for (link, message) in messages {
             let machine = if message.is_some() {
                 self.links.get(&link).copied()
@@ -130,6 +151,12 @@ impl World {
             }
         }
         result
+    }
+
+    /// The jobs under way end with their process.
+    pub fn replace_engine(&mut self) {
+        self.engine = Engine::new(LEASE, false, self.job_limits);
+        self.events.retain(|_, event| !matches!(event, Event::Job(_)));
     }
 
     pub fn checkpoint(&mut self) {
@@ -193,6 +220,10 @@ impl World {
                     self.send(machine, Up::Report(report), Duration::ZERO);
                     self.start_batches(machine);
                 }
+            }
+            Event::Job(job) => {
+                let result = job.run();
+                self.coordinate(|engine, now| engine.handle_job(result, now));
             }
             Event::Dial(_) | Event::Up(..) | Event::Down(..) => {}
         }

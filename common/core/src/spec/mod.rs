@@ -188,6 +188,15 @@ impl Spec {
         self.groups.iter().flat_map(|group| std::iter::repeat_n(group, group.count))
     }
 
+    pub fn group_of(&self, island: usize) -> &IslandGroup {
+        let mut before = 0;
+        let holds = |group: &&IslandGroup| {
+            before += group.count;
+            island < before
+        };
+        self.groups.iter().find(holds).expect("the spec has that island")
+    }
+
     /// Candidates of one generation, over all islands.
     pub fn candidates(&self) -> u64 {
         islands::candidates(&self.groups)

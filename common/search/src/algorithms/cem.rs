@@ -2,13 +2,13 @@
 //! that it narrows too soon on a noisy game, so a noise term is added to each variance (Szita and
 //! Lőrincz, "Learning Tetris Using the Noisy Cross-Entropy Method", 2006).
 
-use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
+use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup};
 use archipel_core::domain::Domain;
 use archipel_core::input::{Invalid, Table};
 use archipel_core::space::Space;
-use serde::{Deserialize, Serialize};
+use archipel_core::stored_forms;
 
-use super::parts::sampler::{Model, Origin, Sampler};
+use super::parts::sampler::{Initial, Model, Sampler};
 use super::parts::{check_noisy_population, numbers};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
@@ -19,13 +19,13 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     min_population: 1,
     default_population: |_| 100,
     create,
-    restore: restore::<Sampler<Cem>>,
+    restore: Sampler::<Cem>::restore,
 };
 
 /// The least deviation, as a share of a gene's range.
 const NARROWEST: f64 = 1e-15;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Settings {
     elite_share: f64,
     noise: f64,
@@ -60,7 +60,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
     Ok(Box::new(Sampler::<Cem>::new(settings, restarts, setup)))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Cem {
     settings: Settings,
     mean: Vec<f64>,
@@ -71,6 +71,8 @@ struct Cem {
 
 impl Model for Cem {
     type Settings = Settings;
+    type StoredSettings = StoredSettings;
+    type Stored = StoredCem;
 
     fn least_samples(_: usize) -> usize {
         20
@@ -80,7 +82,7 @@ impl Model for Cem {
         settings.elite_share
     }
 
-    fn new(settings: &Settings, _: &Domain, Origin { mean, deviations, .. }: Origin) -> Self {
+    fn new(settings: &Settings, _: &Domain, Initial { mean, deviations, .. }: Initial) -> Self {
         let (settings, first_deviations) = (settings.clone(), deviations.clone());
         Self { settings, mean, deviations, first_deviations, updates: 0.0 }
     }
@@ -116,5 +118,17 @@ impl Model for Cem {
         }
         self.updates += 1.0;
         self.deviations.iter().any(|&deviation| deviation > NARROWEST)
+    }
+}
+
+stored_forms! {
+    struct StoredSettings for Settings { elite_share: f64, noise: f64, fade: f64 }
+
+    struct StoredCem for Cem {
+        settings: StoredSettings,
+        mean: Vec<f64>,
+        deviations: Vec<f64>,
+        first_deviations: Vec<f64>,
+        updates: f64,
     }
 }

@@ -3,18 +3,18 @@
 //! is `m + σ D √C z`. The scales `D` learn faster than the correlations `C`, and the diagonal form
 //! is the same without `C`.
 
-use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
+use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup};
 use archipel_core::domain::Domain;
 use archipel_core::input::{Invalid, Table};
 use archipel_core::space::Space;
-use serde::{Deserialize, Serialize};
+use archipel_core::stored_forms;
 
-use super::parts::correlation::Correlation;
+use super::parts::correlation::{Correlation, StoredCorrelation};
 use super::parts::fold::{fold, unfold};
 use super::parts::matrix::{add_scaled, dot};
-use super::parts::noise::Noise;
-use super::parts::path::Path;
-use super::parts::sampler::{Model, Origin, Sampler};
+use super::parts::noise::{Noise, StoredNoise};
+use super::parts::path::{EvolutionPath, StoredPath};
+use super::parts::sampler::{Initial, Model, Sampler};
 use super::parts::{check_noisy_population, numbers};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
@@ -25,7 +25,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     min_population: 1,
     default_population,
     create,
-    restore: restore::<Sampler<Cmaes>>,
+    restore: Sampler::<Cmaes>::restore,
 };
 
 /// Genomes longer than this get the diagonal form by default, and longer than that always.
@@ -65,14 +65,14 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
     Ok(Box::new(Sampler::<Cmaes>::new(diagonal, restarts, setup)))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Cmaes {
     m: Vec<f64>,
     sigma: f64,
     d: Vec<f64>,
-    c: Option<(Correlation, Learner)>,
-    d_learner: Learner,
-    sigma_path: Path,
+    c: Option<(Correlation, Adaptation)>,
+    d_adaptation: Adaptation,
+    sigma_path: EvolutionPath,
     /// By rank. The positive ones sum to 1 and the negative ones to -1.
     weights: Vec<f64>,
     mu_eff: f64,
@@ -82,16 +82,16 @@ pub(super) struct Cmaes {
 }
 
 /// The rates and the path with which `C` or `D` learns.
-#[derive(Clone, Serialize, Deserialize)]
-struct Learner {
+#[derive(Clone)]
+struct Adaptation {
     c_1: f64,
     c_mu: f64,
     /// The sum of the negative weights' sizes.
     active: f64,
-    path: Path,
+    path: EvolutionPath,
 }
 
-impl Learner {
+impl Adaptation {
     /// For a matrix with `freedom` free entries. `pace` scales the rates.
     fn new(genes: usize, freedom: f64, weights: &[f64], pace: f64) -> Self {
         let (n, lambda) = (genes as f64, weights.len() as f64);
@@ -100,7 +100,7 @@ impl Learner {
         let mu_prime = mu_eff + 1.0 / mu_eff - 2.0 + lambda / (2.0 * (lambda + 5.0));
         let c_mu = (mu_prime * c_1).min(1.0 - c_1);
         let active = (1.0 + c_1 / c_mu).min(1.0 + 2.0 * mu_eff_negative / (mu_eff + 2.0));
-        let path = Path::new(genes, (mu_eff * c_1).sqrt() / 2.0);
+        let path = EvolutionPath::new(genes, (mu_eff * c_1).sqrt() / 2.0);
         let pace = pace.min(1.0 / (c_1 + c_mu));
         Self { c_1: pace * c_1, c_mu: pace * c_mu, active, path }
     }
@@ -172,27 +172,33 @@ impl Cmaes {
 
     /// Returns false if `C` has become singular.
     fn adapt_shape(&mut self, step: &[f64], h_sigma: f64, ranked: &[Vec<f64>]) -> bool {
-        self.d_learner.path.follow(step, self.mu_eff, h_sigma);
-        self.c.iter_mut().for_each(|(_, learner)| learner.path.follow(step, self.mu_eff, h_sigma));
-        let c_path = self.c.as_ref().map(|(_, learner)| self.z_of(&learner.path.p));
+        self.d_adaptation.path.follow(step, self.mu_eff, h_sigma);
+        self.c
+            .iter_mut()
+            .for_each(|(_, adaptation)| adaptation.path.follow(step, self.mu_eff, h_sigma));
+        let c_path = self.c.as_ref().map(|(_, adaptation)| self.z_of(&adaptation.path.p));
 
         let mut squares = vec![0.0; step.len()];
         let add = |factor, z: &[f64]| {
             squares.iter_mut().zip(z).for_each(|(sum, z)| *sum += factor * z * z)
         };
-        let shrink =
-            self.d_learner.terms(&self.z_of(&self.d_learner.path.p), &self.weights, ranked, add);
+        let shrink = self.d_adaptation.terms(
+            &self.z_of(&self.d_adaptation.path.p),
+            &self.weights,
+            ranked,
+            add,
+        );
         // Among strong correlations, a fast change of scale would undo what `C` has learnt.
         let beta = self.c.as_ref().map_or(1.0, |(c, _)| (c.axis_ratio - 1.0).max(1.0));
         for (d, square) in self.d.iter_mut().zip(squares) {
             *d *= libm::exp(((square - shrink) / (2.0 * beta)).min(1.0));
         }
 
-        let (Some((c, learner)), Some(path)) = (&mut self.c, c_path) else { return true };
-        let shrink =
-            learner.terms(&path, &self.weights, ranked, |factor, z| c.change.add_outer(factor, z));
+        let (Some((c, adaptation)), Some(path)) = (&mut self.c, c_path) else { return true };
+        let shrink = adaptation
+            .terms(&path, &self.weights, ranked, |factor, z| c.change.add_outer(factor, z));
         c.change.add_identity(-shrink);
-        c.absorb(learner.c_1 + learner.c_mu, &mut self.d)
+        c.absorb(adaptation.c_1 + adaptation.c_mu, &mut self.d)
     }
 
     /// Holds each deviation within its bounds. Returns false if all are at the least.
@@ -210,9 +216,9 @@ impl Cmaes {
         }
         // A `σ` that pushes against these bounds for ever would overflow.
         if !(1e-50..1e50).contains(&self.sigma) {
-            let learners =
-                self.c.iter_mut().map(|(_, learner)| learner).chain([&mut self.d_learner]);
-            let paths = learners.flat_map(|learner| &mut learner.path.p);
+            let adaptations =
+                self.c.iter_mut().map(|(_, adaptation)| adaptation).chain([&mut self.d_adaptation]);
+            let paths = adaptations.flat_map(|adaptation| &mut adaptation.path.p);
             self.d.iter_mut().chain(paths).for_each(|value| *value *= self.sigma);
             self.sigma = 1.0;
         }
@@ -223,6 +229,8 @@ impl Cmaes {
 impl Model for Cmaes {
     /// Whether the form is diagonal.
     type Settings = bool;
+    type StoredSettings = bool;
+    type Stored = StoredCmaes;
 
     const PLAYS_CENTRE: bool = true;
 
@@ -230,36 +238,48 @@ impl Model for Cmaes {
         4 + (3.0 * libm::log(genes.max(1) as f64)) as usize
     }
 
-    fn new(&diagonal: &bool, domain: &Domain, origin: Origin) -> Self {
-        let (genes, n) = (origin.mean.len(), origin.mean.len() as f64);
-        let middle = (origin.samples as f64 + 1.0) / 2.0;
+    fn sample_cost(&diagonal: &bool, genes: u64) -> u64 {
+        if diagonal { 0 } else { genes * genes }
+    }
+
+    fn update_cost(&self) -> u64 {
+        let genes = self.m.len();
+        let is_due =
+            |(c, rates): &(Correlation, Adaptation)| c.is_due(rates.c_1 + rates.c_mu, genes);
+        if self.c.as_ref().is_some_and(is_due) { 10 * (genes as u64).pow(3) } else { 0 }
+    }
+
+    fn new(&diagonal: &bool, domain: &Domain, initial: Initial) -> Self {
+        let (genes, n) = (initial.mean.len(), initial.mean.len() as f64);
+        let middle = (initial.samples as f64 + 1.0) / 2.0;
         let raw: Vec<_> =
-            (1..=origin.samples).map(|rank| libm::log(middle / rank as f64)).collect();
+            (1..=initial.samples).map(|rank| libm::log(middle / rank as f64)).collect();
         let sums = [-1.0, 1.0].map(|sign| raw.iter().map(|w| (w * sign).max(0.0)).sum::<f64>());
         let weights: Vec<_> = raw.iter().map(|&w| w / sums[usize::from(w > 0.0)]).collect();
         let mu_eff = effective(&weights, 1.0);
-        let growth = (origin.samples as f64 / default_population(domain) as f64).max(1.0);
+        let growth = (initial.samples as f64 / default_population(domain) as f64).max(1.0);
         // Noisy ranks teach less, and at full pace would only distort the shape.
         let pace = if domain.noisy { NOISY_PACE } else { 1.0 + EXTRA_PACE / growth };
         // A large population is there to see the lie of the land. With `C` and `D` both narrowing
         // at its rates, it would settle too soon.
         let d_pace = if diagonal { pace } else { pace / growth };
-        let learner = |freedom, pace| Learner::new(genes, freedom, &weights, pace);
+        let adaptation = |freedom, pace| Adaptation::new(genes, freedom, &weights, pace);
         let noise =
-            domain.noisy.then(|| Noise::new(genes, size(&origin.deviations), origin.is_start));
-        let margins: Vec<_> = origin.deviations.iter().map(|d| (d / 2.0).min(MARGIN)).collect();
+            domain.noisy.then(|| Noise::new(genes, size(&initial.deviations), initial.is_start));
+        let margins: Vec<_> = initial.deviations.iter().map(|d| (d / 2.0).min(MARGIN)).collect();
         Self {
-            m: origin
+            m: initial
                 .mean
                 .iter()
                 .zip(&margins)
                 .map(|(&x, &margin)| unfold(x, margin, 0.5))
                 .collect(),
             sigma: 1.0,
-            d: origin.deviations,
-            c: (!diagonal).then(|| (Correlation::new(genes), learner(n * (n + 1.0) / 2.0, pace))),
-            d_learner: learner(n, d_pace),
-            sigma_path: Path::new(genes, (mu_eff + 2.0) / (n + mu_eff + 5.0)),
+            d: initial.deviations,
+            c: (!diagonal)
+                .then(|| (Correlation::new(genes), adaptation(n * (n + 1.0) / 2.0, pace))),
+            d_adaptation: adaptation(n, d_pace),
+            sigma_path: EvolutionPath::new(genes, (mu_eff + 2.0) / (n + mu_eff + 5.0)),
             weights,
             mu_eff,
             margins,
@@ -295,8 +315,8 @@ impl Model for Cmaes {
         let c_m = self.noise.as_ref().map_or(1.0, |noise| noise.gain(self.mu_eff));
         add_scaled(&mut self.m, c_m * sigma, &step);
         if self.noise.as_ref().is_some_and(Noise::is_felt) {
-            self.d_learner.slow_down();
-            self.c.iter_mut().for_each(|(_, learner)| learner.slow_down());
+            self.d_adaptation.slow_down();
+            self.c.iter_mut().for_each(|(_, adaptation)| adaptation.slow_down());
         }
         let is_regular = self.adapt_shape(&step, h_sigma, ranked);
         self.bound_deviations(space) && is_regular
@@ -304,5 +324,27 @@ impl Model for Cmaes {
 
     fn review(&mut self, standing: f64) {
         self.noise.iter_mut().for_each(|noise| noise.review(standing));
+    }
+}
+
+stored_forms! {
+    pub(super) struct StoredCmaes for Cmaes {
+        m: Vec<f64>,
+        sigma: f64,
+        d: Vec<f64>,
+        c: Option<(StoredCorrelation, StoredAdaptation)>,
+        d_learner as d_adaptation: StoredAdaptation,
+        sigma_path: StoredPath,
+        weights: Vec<f64>,
+        mu_eff: f64,
+        margins: Vec<f64>,
+        noise: Option<StoredNoise>,
+    }
+
+    pub(super) struct StoredAdaptation for Adaptation {
+        c_1: f64,
+        c_mu: f64,
+        active: f64,
+        path: StoredPath,
     }
 }

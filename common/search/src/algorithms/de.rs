@@ -3,18 +3,20 @@
 
 use std::f64::consts::PI;
 
-use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
+use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore, save};
 use archipel_core::domain::Domain;
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::input::{Invalid, Table};
 use archipel_core::random::Stream;
 use archipel_core::space::Space;
+use archipel_core::stored::{Form, StoredFitness, StoredScored};
+use archipel_core::stored_forms;
 use serde::{Deserialize, Serialize};
 
-use super::parts::average::Average;
+use super::parts::average::{Average, StoredAverage};
 use super::parts::matrix::add_scaled;
-use super::parts::progress::Progress;
+use super::parts::stagnation::{Stagnation, StoredStagnation};
 use super::parts::{check_noisy_population, keep_best, numbers, standings, start};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
@@ -25,7 +27,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     min_population: 2,
     default_population: |domain| (4 * domain.space.max_genes()).clamp(LEAST_MEMBERS, 100),
     create,
-    restore: restore::<De>,
+    restore: restore::<De, StoredDe>,
 };
 
 /// Fewer members have too few differences, so a smaller population takes them in turns.
@@ -46,15 +48,15 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
     Ok(Box::new(De::new(elite_share, restarts, setup)))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct De {
     population: usize,
     elite_share: f64,
     restarts: bool,
     starts: Vec<Genome>,
     stream: Stream,
-    attempt: Attempt,
-    asked: Vec<Candidate>,
+    current: Population,
+    asked: Vec<Role>,
     /// Under noise: migrants that have yet to play here.
     migrants: Vec<Genome>,
     /// The recommendation without noise, and that with it.
@@ -63,8 +65,8 @@ pub(super) struct De {
 }
 
 /// All that a restart forgets.
-#[derive(Clone, Serialize, Deserialize)]
-struct Attempt {
+#[derive(Clone)]
+struct Population {
     size: usize,
     /// Positions with their fitness, which under noise is their last standing. Each sweep
     /// begins with the best first.
@@ -76,18 +78,19 @@ struct Attempt {
     /// The oldest first.
     memory: [Rates; MEMORY],
     successes: Vec<Rates>,
-    progress: Progress,
+    stagnation: Stagnation,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 struct Rates {
     scale: f64,
     crossover: f64,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-enum Candidate {
-    Founder(Vec<f64>),
+/// Why a candidate was asked for.
+#[derive(Clone)]
+enum Role {
+    Initial(Vec<f64>),
     Replay {
         member: usize,
     },
@@ -99,7 +102,7 @@ enum Candidate {
     },
 }
 
-impl Attempt {
+impl Population {
     fn new(size: usize, space: &Space) -> Self {
         Self {
             size,
@@ -108,7 +111,7 @@ impl Attempt {
             archive: Vec::new(),
             memory: [Rates { scale: 0.5, crossover: 0.5 }; MEMORY],
             successes: Vec::new(),
-            progress: Progress::new(space.max_genes(), size),
+            stagnation: Stagnation::new(space.max_genes(), size),
         }
     }
 
@@ -199,7 +202,7 @@ impl De {
             population: setup.population,
             elite_share,
             restarts,
-            attempt: Attempt::new(LEAST_MEMBERS.max(per_generation), &setup.domain.space),
+            current: Population::new(LEAST_MEMBERS.max(per_generation), &setup.domain.space),
             starts: setup.starts.to_vec(),
             stream: setup.stream,
             asked: Vec::new(),
@@ -213,8 +216,8 @@ impl De {
         let (mut positions, rates) = match self.migrants.pop() {
             Some(migrant) => (numbers::positions(space, &migrant), None),
             None => {
-                let rates = self.attempt.draw_rates(&mut self.stream);
-                (self.attempt.trial(member, rates, self.elite_share, &mut self.stream), Some(rates))
+                let rates = self.current.draw_rates(&mut self.stream);
+                (self.current.trial(member, rates, self.elite_share, &mut self.stream), Some(rates))
             }
         };
         // Once all members agree on an integer, no difference would ever move it again.
@@ -227,16 +230,16 @@ impl De {
             positions[at] = (positions[at] + step).clamp(0.0, 1.0);
         }
         let genome = numbers::genome(space, &positions);
-        self.asked.push(Candidate::Trial { member, positions, rates });
+        self.asked.push(Role::Trial { member, positions, rates });
         genome
     }
 
     fn restart_if_stuck(&mut self, space: &Space) {
-        let (Some(record), attempt) = (&self.best, &mut self.attempt) else { return };
-        let (best, typical) = (attempt.members[0].1, attempt.members[attempt.size / 2].1);
-        if self.restarts && attempt.progress.is_stuck(best, typical, record.fitness) {
-            let grows = 2 * attempt.size <= MOST_MEMBERS.min(MOST_GENES / space.max_genes());
-            *attempt = Attempt::new(attempt.size << usize::from(grows), space);
+        let (Some(record), current) = (&self.best, &mut self.current) else { return };
+        let (best, typical) = (current.members[0].1, current.members[current.size / 2].1);
+        if self.restarts && current.stagnation.is_stuck(best, typical, record.fitness) {
+            let grows = 2 * current.size <= MOST_MEMBERS.min(MOST_GENES / space.max_genes());
+            *current = Population::new(current.size << usize::from(grows), space);
         }
     }
 }
@@ -245,26 +248,26 @@ impl Algorithm for De {
     fn ask(&mut self, domain: &Domain) -> Vec<Genome> {
         let (space, noisy) = (&domain.space, domain.noisy);
         let mut genomes = Vec::with_capacity(self.population);
-        if noisy && !self.attempt.members.is_empty() {
+        if noisy && !self.current.members.is_empty() {
             genomes.push(self.recommend(domain));
         }
-        let founded = self.attempt.members.len();
-        if founded < self.attempt.size {
+        let founded = self.current.members.len();
+        if founded < self.current.size {
             for index in founded..founded + self.population - genomes.len() {
-                let founder = start::member(domain, &self.starts, index, &mut self.stream);
-                self.asked.push(Candidate::Founder(numbers::positions(space, &founder)));
-                genomes.push(founder);
+                let member = start::member(domain, &self.starts, index, &mut self.stream);
+                self.asked.push(Role::Initial(numbers::positions(space, &member)));
+                genomes.push(member);
             }
         }
         let mut member = 0;
         while genomes.len() < self.population {
             // Under noise a trial's rival plays beside it. An odd slot gives the last one two trials.
             if !noisy || genomes.len() + 1 < self.population {
-                member = self.attempt.turn % self.attempt.size;
-                self.attempt.turn += 1;
+                member = self.current.turn % self.current.size;
+                self.current.turn += 1;
                 if noisy {
-                    self.asked.push(Candidate::Replay { member });
-                    genomes.push(numbers::genome(space, &self.attempt.members[member].0));
+                    self.asked.push(Role::Replay { member });
+                    genomes.push(numbers::genome(space, &self.current.members[member].0));
                 }
             }
             genomes.push(self.ask_trial(space, member));
@@ -280,27 +283,27 @@ impl Algorithm for De {
             generation.iter().for_each(|scored| keep_best(&mut self.best, scored));
             generation.iter().map(|scored| scored.fitness).collect()
         };
-        let attempt = &mut self.attempt;
-        let is_founding = attempt.members.len() < attempt.size;
-        for (candidate, &fitness) in self.asked.drain(..).zip(&fitnesses[first..]) {
-            match candidate {
-                Candidate::Founder(positions) => attempt.members.push((positions, fitness)),
-                Candidate::Replay { member } => attempt.members[member].1 = fitness,
-                Candidate::Trial { member, positions, rates } => {
-                    attempt.challenge(member, (positions, fitness), rates, &mut self.stream);
+        let current = &mut self.current;
+        let is_founding = current.members.len() < current.size;
+        for (role, &fitness) in self.asked.drain(..).zip(&fitnesses[first..]) {
+            match role {
+                Role::Initial(positions) => current.members.push((positions, fitness)),
+                Role::Replay { member } => current.members[member].1 = fitness,
+                Role::Trial { member, positions, rates } => {
+                    current.challenge(member, (positions, fitness), rates, &mut self.stream);
                 }
             }
         }
         if first > 0 {
             self.average.review(fitnesses[0].cost);
         }
-        if !is_founding && attempt.turn < attempt.size {
+        if !is_founding && current.turn < current.size {
             return;
         }
-        attempt.end_sweep();
-        attempt.members.truncate(attempt.size);
+        current.end_sweep();
+        current.members.truncate(current.size);
         if domain.noisy {
-            let leaders = &attempt.members[..attempt.members.len().div_ceil(2)];
+            let leaders = &current.members[..current.members.len().div_ceil(2)];
             let mut centre = vec![0.0; leaders[0].0.len()];
             leaders
                 .iter()
@@ -322,7 +325,7 @@ impl Algorithm for De {
         for migrant in migrants {
             if self.best.as_ref().is_none_or(|best| migrant.fitness < best.fitness) {
                 self.best = Some(migrant.clone());
-                if let Some(worst) = self.attempt.members.iter_mut().max_by_key(|member| member.1) {
+                if let Some(worst) = self.current.members.iter_mut().max_by_key(|member| member.1) {
                     *worst = (numbers::positions(&domain.space, &migrant.genome), migrant.fitness);
                 }
             }
@@ -333,6 +336,70 @@ impl Algorithm for De {
         match &self.best {
             Some(best) => best.genome.clone(),
             None => numbers::genome(&domain.space, self.average.positions()),
+        }
+    }
+
+    fn extra_cost(&self, genes: u64) -> u64 {
+        self.current.size as u64 * genes
+    }
+
+    fn save(&self) -> Vec<u8> {
+        save::<_, StoredDe>(self)
+    }
+}
+
+stored_forms! {
+    pub(super) struct StoredDe for De {
+        population: usize,
+        elite_share: f64,
+        restarts: bool,
+        starts: Vec<Genome>,
+        stream: Stream,
+        attempt as current: StoredPopulation,
+        asked: Vec<StoredRole>,
+        migrants: Vec<Genome>,
+        best: Option<StoredScored>,
+        average: StoredAverage,
+    }
+
+    pub(super) struct StoredPopulation for Population {
+        size: usize,
+        members: Vec<(Vec<f64>, StoredFitness)>,
+        turn: usize,
+        archive: Vec<Vec<f64>>,
+        memory: [StoredRates; MEMORY],
+        successes: Vec<StoredRates>,
+        progress as stagnation: StoredStagnation,
+    }
+
+    pub(super) struct StoredRates for Rates { scale: f64, crossover: f64 }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum StoredRole {
+    Founder(Vec<f64>),
+    Replay { member: usize },
+    Trial { member: usize, positions: Vec<f64>, rates: Option<StoredRates> },
+}
+
+impl Form<Role> for StoredRole {
+    fn of(live: &Role) -> Self {
+        match live.clone() {
+            Role::Initial(positions) => Self::Founder(positions),
+            Role::Replay { member } => Self::Replay { member },
+            Role::Trial { member, positions, rates } => {
+                Self::Trial { member, positions, rates: Form::of(&rates) }
+            }
+        }
+    }
+
+    fn into_live(self) -> Role {
+        match self {
+            Self::Founder(positions) => Role::Initial(positions),
+            Self::Replay { member } => Role::Replay { member },
+            Self::Trial { member, positions, rates } => {
+                Role::Trial { member, positions, rates: rates.into_live() }
+            }
         }
     }
 }

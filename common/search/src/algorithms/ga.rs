@@ -1,17 +1,17 @@
 //! A genetic algorithm with elitism, in which every genome carries its own mutation strength.
 
-use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
+use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore, save};
 use archipel_core::domain::Domain;
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::input::{Invalid, Table};
-use archipel_core::limits;
 use archipel_core::random::Stream;
-use serde::{Deserialize, Serialize};
+use archipel_core::stored::{StoredFitness, StoredScored};
+use archipel_core::{limits, stored_forms};
 
-use super::parts::average::Average;
-use super::parts::selection::Selection;
-use super::parts::strength::Levels;
+use super::parts::average::{Average, StoredAverage};
+use super::parts::selection::{Selection, StoredSelection};
+use super::parts::strength::{Levels, StoredLevels};
 use super::parts::{check_noisy_population, keep_best, numbers, standings, start};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
@@ -22,7 +22,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     min_population: 1,
     default_population: |_| 64,
     create,
-    restore: restore::<Ga>,
+    restore: restore::<Ga, StoredGa>,
 };
 
 /// How far a child's level may lie from its parents'.
@@ -70,7 +70,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
         members: Vec::new(),
         asked: Vec::new(),
         best: None,
-        climb: Climb::default(),
+        since_restart: SinceRestart::default(),
         replays: Vec::new(),
         average: (noisy && population >= 8 && numbers::suits(&setup.domain.space))
             .then(Average::default),
@@ -78,7 +78,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
     }))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Ga {
     population: usize,
     selection: Selection,
@@ -92,32 +92,32 @@ struct Ga {
     stream: Stream,
     /// The parents, best first. Empty before the first generation and at a restart.
     members: Vec<Member>,
-    asked: Vec<Traits>,
+    asked: Vec<MemberState>,
     /// Without noise: the best of all restarts.
     best: Option<Scored>,
-    climb: Climb,
+    since_restart: SinceRestart,
     /// Under noise: what plays again, the recommendation first.
-    replays: Vec<(Genome, Traits)>,
+    replays: Vec<(Genome, MemberState)>,
     average: Option<Average>,
     /// Whether the average is recommended, rather than the genome with the best record.
     average_leads: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Member {
     scored: Scored,
-    traits: Traits,
+    state: MemberState,
 }
 
 /// What a genome carries besides its genes.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Traits {
+#[derive(Clone, Copy)]
+struct MemberState {
     level: f64,
     /// Under noise: the fading sum of its standings, and of their number.
     record: (f64, f64),
 }
 
-impl Traits {
+impl MemberState {
     fn new(level: f64) -> Self {
         Self { level, record: (0.0, 0.0) }
     }
@@ -129,8 +129,8 @@ impl Traits {
 }
 
 /// The progress since the last restart, in evaluations.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Climb {
+#[derive(Clone, Default)]
+struct SinceRestart {
     peak: Option<Fitness>,
     peak_at: u64,
     spent: u64,
@@ -147,10 +147,10 @@ impl Ga {
             let (parent, mut level);
             if stream.chance(self.crossover) {
                 domain.cross(&mother.scored.genome, &father.scored.genome, &mut genes, stream);
-                (parent, level) = (mother, (mother.traits.level + father.traits.level) / 2.0);
+                (parent, level) = (mother, (mother.state.level + father.state.level) / 2.0);
             } else {
                 parent = &self.members[pair[0]];
-                level = parent.traits.level;
+                level = parent.state.level;
                 genes.clear();
                 genes.extend_from_slice(&parent.scored.genome);
             }
@@ -161,21 +161,24 @@ impl Ga {
                 domain.mutate(&mut genes, libm::exp(level), stream);
             }
             genomes.push(genes[..].into());
-            self.asked.push(Traits::new(level));
+            self.asked.push(MemberState::new(level));
         }
     }
 
     /// Restarts once the search has been stuck for twice as long as it had climbed.
     fn restart_if_stuck(&mut self) {
-        let (leader, climb) = (&self.members[0].scored, &mut self.climb);
-        climb.spent += self.population as u64;
-        if climb.peak.is_none_or(|peak| leader.fitness < peak) {
-            (climb.peak, climb.peak_at) = (Some(leader.fitness), climb.spent);
+        let (leader, since_restart) = (&self.members[0].scored, &mut self.since_restart);
+        since_restart.spent += self.population as u64;
+        if since_restart.peak.is_none_or(|peak| leader.fitness < peak) {
+            (since_restart.peak, since_restart.peak_at) =
+                (Some(leader.fitness), since_restart.spent);
         }
         let least = (PATIENCE * leader.genome.len() as u64).max(30 * self.population as u64);
-        if self.restarts && climb.spent - climb.peak_at > least.max(2 * climb.peak_at) {
+        if self.restarts
+            && since_restart.spent - since_restart.peak_at > least.max(2 * since_restart.peak_at)
+        {
             self.members.clear();
-            self.climb = Climb::default();
+            self.since_restart = SinceRestart::default();
         }
     }
 
@@ -185,17 +188,17 @@ impl Ga {
         for tied in self.members.chunk_by_mut(|a, b| a.scored.fitness == b.scored.fitness) {
             let standing = (first as f64 + tied.len() as f64 / 2.0) / self.population as f64;
             first += tied.len();
-            for Member { traits: Traits { record, .. }, .. } in tied {
+            for Member { state: MemberState { record, .. }, .. } in tied {
                 *record = (MEMORY * record.0 + standing, MEMORY * record.1 + 1.0);
             }
         }
-        let expected = |rank: &usize| self.members[*rank].traits.expected_standing();
+        let expected = |rank: &usize| self.members[*rank].state.expected_standing();
         let ranks = 0..self.members.len();
         let champion =
             ranks.clone().min_by(|a, b| expected(a).total_cmp(&expected(b))).unwrap_or(0);
         let elite = ranks.take(self.elite).filter(|&rank| rank != champion);
         let replay =
-            |rank: usize| (self.members[rank].scored.genome.clone(), self.members[rank].traits);
+            |rank: usize| (self.members[rank].scored.genome.clone(), self.members[rank].state);
         let is_first = self.replays.is_empty();
         self.replays = [champion].into_iter().chain(elite).map(replay).collect();
         if let Some(average) = &mut self.average {
@@ -208,8 +211,8 @@ impl Ga {
             let leaders = self.members[..self.population / 4].iter();
             average.add(&numbers::centre(&domain.space, leaders.map(|m| &m.scored.genome)));
             let genome = numbers::genome(&domain.space, average.positions());
-            let traits = Traits::new(self.members[0].traits.level);
-            self.replays.insert(usize::from(!self.average_leads), (genome, traits));
+            let state = MemberState::new(self.members[0].state.level);
+            self.replays.insert(usize::from(!self.average_leads), (genome, state));
         }
         self.replays.truncate(self.population / 2);
     }
@@ -219,13 +222,13 @@ impl Algorithm for Ga {
     fn ask(&mut self, domain: &Domain) -> Vec<Genome> {
         self.asked.clear();
         if self.members.is_empty() {
-            self.asked.resize(self.population, Traits::new(self.levels.first));
+            self.asked.resize(self.population, MemberState::new(self.levels.first));
             return start::population(domain, &self.starts, self.population, &mut self.stream);
         }
         let mut genomes = Vec::with_capacity(self.population);
-        for (genome, traits) in &self.replays {
+        for (genome, state) in &self.replays {
             genomes.push(genome.clone());
-            self.asked.push(*traits);
+            self.asked.push(*state);
         }
         self.breed(domain, &mut genomes);
         genomes
@@ -238,7 +241,7 @@ impl Algorithm for Ga {
         elite.truncate(if domain.noisy { 0 } else { self.elite });
         self.members.reserve(generation.len() + elite.len());
         let children = generation.iter().cloned().zip(self.asked.drain(..));
-        self.members.extend(children.map(|(scored, traits)| Member { scored, traits }));
+        self.members.extend(children.map(|(scored, state)| Member { scored, state }));
         // Children come first and so win ties, which lets the search drift across plateaus.
         self.members.append(&mut elite);
         self.members.sort_by_key(|member| member.scored.fitness);
@@ -252,17 +255,18 @@ impl Algorithm for Ga {
 
     fn immigrate(&mut self, domain: &Domain, migrants: &[Scored]) {
         let Some(leader) = self.members.first() else { return };
-        let traits = Traits::new(leader.traits.level);
+        let state = MemberState::new(leader.state.level);
         for migrant in migrants.iter().filter(|migrant| !migrant.fitness.is_failed()) {
             if domain.noisy {
                 let is_known = self.replays.iter().any(|(genome, _)| *genome == migrant.genome);
                 if !is_known && self.replays.len() < (3 * self.population / 4).max(2) {
-                    self.replays.push((migrant.genome.clone(), traits));
+                    self.replays.push((migrant.genome.clone(), state));
                 }
                 continue;
             }
             // After a restart, what the search has already seen would only lead it back there.
-            let is_restarted = self.best.as_ref().map(|best| best.fitness) < self.climb.peak;
+            let is_restarted =
+                self.best.as_ref().map(|best| best.fitness) < self.since_restart.peak;
             if is_restarted
                 && self.best.as_ref().is_some_and(|best| best.fitness <= migrant.fitness)
             {
@@ -272,7 +276,7 @@ impl Algorithm for Ga {
             let rank = self.members.partition_point(|m| m.scored.fitness < migrant.fitness);
             if self.members.get(rank).is_some_and(|member| member.scored != *migrant) {
                 self.members.pop();
-                self.members.insert(rank, Member { scored: migrant.clone(), traits });
+                self.members.insert(rank, Member { scored: migrant.clone(), state });
             }
         }
     }
@@ -280,4 +284,36 @@ impl Algorithm for Ga {
     fn recommend(&self, _: &Domain) -> Genome {
         self.best.as_ref().map_or_else(|| &self.replays[0].0, |best| &best.genome).clone()
     }
+
+    fn save(&self) -> Vec<u8> {
+        save::<_, StoredGa>(self)
+    }
+}
+
+stored_forms! {
+    struct StoredGa for Ga {
+        population: usize,
+        selection: StoredSelection,
+        pressure: usize,
+        elite: usize,
+        crossover: f64,
+        mutation: f64,
+        restarts: bool,
+        levels: StoredLevels,
+        starts: Vec<Genome>,
+        stream: Stream,
+        members: Vec<StoredMember>,
+        asked: Vec<StoredMemberState>,
+        best: Option<StoredScored>,
+        climb as since_restart: StoredSinceRestart,
+        replays: Vec<(Genome, StoredMemberState)>,
+        average: Option<StoredAverage>,
+        average_leads: bool,
+    }
+
+    struct StoredMember for Member { scored: StoredScored, traits as state: StoredMemberState }
+
+    struct StoredMemberState for MemberState { level: f64, record: (f64, f64) }
+
+    struct StoredSinceRestart for SinceRestart { peak: Option<StoredFitness>, peak_at: u64, spent: u64 }
 }

@@ -1,17 +1,18 @@
 //! CMA-ES alone while evaluations are few, and then by turns with differential evolution, which
 //! solves much of what CMA-ES cannot. Two islands could not do this: their shares never change.
 
-use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
+use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore, save};
 use archipel_core::domain::Domain;
 use archipel_core::fitness::Scored;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Invalid, Table};
 use archipel_core::random::Stream;
-use serde::{Deserialize, Serialize};
+use archipel_core::stored::StoredScored;
+use archipel_core::stored_forms;
 
 use super::cmaes::{self, Cmaes};
-use super::de::{self, De};
-use super::parts::sampler::Sampler;
+use super::de::{self, De, StoredDe};
+use super::parts::sampler::{Sampler, StoredSampler};
 use super::parts::{check_noisy_population, keep_best, numbers};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
@@ -22,7 +23,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     min_population: 2,
     default_population: cmaes::KIND.default_population,
     create,
-    restore: restore::<Portfolio>,
+    restore: restore::<Portfolio, StoredPortfolio>,
 };
 
 /// Evaluations per gene that CMA-ES has to itself: about what it needs to converge once.
@@ -44,7 +45,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
 }
 
 /// The two never hear of each other, since one would only draw the other into its local optimum.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Portfolio {
     cmaes: Sampler<Cmaes>,
     de: De,
@@ -90,5 +91,23 @@ impl Algorithm for Portfolio {
 
     fn recommend(&self, domain: &Domain) -> Genome {
         self.best.as_ref().map_or_else(|| self.cmaes.recommend(domain), |best| best.genome.clone())
+    }
+
+    fn extra_cost(&self, genes: u64) -> u64 {
+        self.cmaes.extra_cost(genes).max(self.de.extra_cost(genes))
+    }
+
+    fn save(&self) -> Vec<u8> {
+        save::<_, StoredPortfolio>(self)
+    }
+}
+
+stored_forms! {
+    struct StoredPortfolio for Portfolio {
+        cmaes: StoredSampler<Cmaes>,
+        de: StoredDe,
+        head_start: u64,
+        generations: u64,
+        best: Option<StoredScored>,
     }
 }

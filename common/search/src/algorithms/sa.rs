@@ -4,18 +4,19 @@
 //! are not lost, a move is the seed of its mutation: the next generation replays them one on top
 //! of another, and the chain walks along these for as long as they are still accepted.
 
-use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
+use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore, save};
 use archipel_core::domain::Domain;
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::input::{Invalid, Table};
 use archipel_core::random::Stream;
-use serde::{Deserialize, Serialize};
+use archipel_core::stored::StoredScored;
+use archipel_core::stored_forms;
 
-use super::parts::average::Average;
-use super::parts::excursions::Excursions;
-use super::parts::strength::Levels;
-use super::parts::thermostat::{Thermostat, rise};
+use super::parts::average::{Average, StoredAverage};
+use super::parts::fresh_starts::{FreshStarts, StoredFreshStarts};
+use super::parts::strength::{Levels, StoredLevels};
+use super::parts::temperature::{StoredTemperature, Temperature, rise};
 use super::parts::{check_noisy_population, keep_best, numbers, standings, start};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
@@ -26,7 +27,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     min_population: 1,
     default_population: |_| 16,
     create,
-    restore: restore::<Sa>,
+    restore: restore::<Sa, StoredSa>,
 };
 
 /// How far a move's level may lie from the chain's.
@@ -53,14 +54,14 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
         "Evaluations of the first cooling; each later one is 1.6 times as long",
     )?;
     let levels = Levels::new(&setup);
-    let thermostat = Thermostat::new(heat, cooling as f64);
+    let temperature = Temperature::new(heat, cooling as f64);
     Ok(Box::new(Sa {
         population: setup.population,
         levels,
         level: levels.first,
         typical_change: 0.0,
-        excursions: is_smooth.then(|| Excursions::new(&thermostat)),
-        thermostat,
+        fresh_starts: is_smooth.then(|| FreshStarts::new(&temperature)),
+        temperature,
         starts: setup.starts.to_vec(),
         stream: setup.stream,
         current: None,
@@ -75,15 +76,15 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
     }))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Sa {
     population: usize,
     levels: Levels,
     level: f64,
     /// The running mean of how much accepted moves change the fitness.
     typical_change: f64,
-    thermostat: Thermostat,
-    excursions: Option<Excursions>,
+    temperature: Temperature,
+    fresh_starts: Option<FreshStarts>,
     starts: Vec<Genome>,
     stream: Stream,
     current: Option<Scored>,
@@ -103,7 +104,7 @@ struct Sa {
     lead: f64,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 struct Move {
     seed: u64,
     level: f64,
@@ -138,11 +139,11 @@ impl Sa {
     fn screen<'a>(&mut self, from: Fitness, proposals: &'a [Scored]) -> Vec<(Move, &'a Scored)> {
         let mut accepted = Vec::new();
         for (new, proposal) in self.asked.split_off(self.replayed).into_iter().zip(proposals) {
-            if self.thermostat.accepts(from, proposal.fitness, new.luck) {
+            if self.temperature.accepts(from, proposal.fitness, new.luck) {
                 self.adapt_level(new.level, rise(from, proposal.fitness).1.abs());
                 accepted.push((new, proposal));
             }
-            self.thermostat.observe(from, proposal.fitness);
+            self.temperature.observe(from, proposal.fitness);
         }
         accepted.sort_by_key(|(_, proposal)| proposal.fitness.min(from));
         accepted
@@ -153,7 +154,7 @@ impl Sa {
         let accepted = self.screen(current.fitness, proposals);
         let (mut state, mut walked) = (&current, 0);
         for (old, replay) in self.asked.iter().zip(replays) {
-            if !self.thermostat.accepts(state.fitness, replay.fitness, old.luck) {
+            if !self.temperature.accepts(state.fitness, replay.fitness, old.luck) {
                 break;
             }
             (state, walked) = (replay, walked + 1);
@@ -252,12 +253,12 @@ impl Algorithm for Sa {
         // Under noise a record score is luck, and must not put off the reheat.
         let progress = if domain.noisy { Fitness::FAILED } else { next.fitness };
         self.current = Some(next);
-        self.excursions.iter_mut().for_each(|excursions| excursions.spend(self.population));
-        if self.thermostat.cool(self.population, progress) {
+        self.fresh_starts.iter_mut().for_each(|fresh_starts| fresh_starts.spend(self.population));
+        if self.temperature.cool(self.population, progress) {
             self.level = self.level.max(self.levels.first);
             self.current.clone_from(&self.best);
-            if let (Some(excursions), Some(best)) = (&mut self.excursions, &self.best)
-                && excursions.goes_out(best.fitness, &mut self.thermostat)
+            if let (Some(fresh_starts), Some(best)) = (&mut self.fresh_starts, &self.best)
+                && fresh_starts.starts_afresh(best.fitness, &mut self.temperature)
             {
                 self.current = None;
                 self.waiting.clear();
@@ -287,4 +288,32 @@ impl Algorithm for Sa {
     fn favoured_share(&self) -> f64 {
         1.0 / self.population as f64
     }
+
+    fn save(&self) -> Vec<u8> {
+        save::<_, StoredSa>(self)
+    }
+}
+
+stored_forms! {
+    struct StoredSa for Sa {
+        population: usize,
+        levels: StoredLevels,
+        level: f64,
+        typical_change: f64,
+        thermostat as temperature: StoredTemperature,
+        excursions as fresh_starts: Option<StoredFreshStarts>,
+        starts: Vec<Genome>,
+        stream: Stream,
+        current: Option<StoredScored>,
+        best: Option<StoredScored>,
+        waiting: Vec<StoredMove>,
+        reach: f64,
+        asked: Vec<StoredMove>,
+        replayed: usize,
+        migrants: Vec<Genome>,
+        average: Option<StoredAverage>,
+        lead: f64,
+    }
+
+    struct StoredMove for Move { seed: u64, level: f64, luck: f64 }
 }

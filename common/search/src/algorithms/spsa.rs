@@ -4,15 +4,15 @@
 //! Its gain is not a setting. How much better the centre plays than the pairs gives the curvature,
 //! the spread says how far off the start may be, and from these two a Kalman filter has the gain.
 
-use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore};
+use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup};
 use archipel_core::domain::Domain;
 use archipel_core::input::{Invalid, Table};
 use archipel_core::random::Stream;
 use archipel_core::space::Space;
-use serde::{Deserialize, Serialize};
+use archipel_core::stored_forms;
 
 use super::parts::matrix::add_scaled;
-use super::parts::sampler::{Model, Origin, Sampler};
+use super::parts::sampler::{Initial, Model, Sampler};
 use super::parts::{check_noisy_population, numbers};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
@@ -23,7 +23,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     min_population: 2,
     default_population: |domain| 32 + usize::from(domain.noisy),
     create,
-    restore: restore::<Sampler<Spsa>>,
+    restore: Sampler::<Spsa>::restore,
 };
 
 /// No perturbation is wider than this share of its gene's range.
@@ -43,7 +43,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
     Ok(Box::new(Sampler::<Spsa>::new(width, false, setup)))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Spsa {
     centre: Vec<f64>,
     widths: Vec<f64>,
@@ -57,22 +57,24 @@ struct Spsa {
 impl Model for Spsa {
     /// The width, in spreads.
     type Settings = f64;
+    type StoredSettings = f64;
+    type Stored = StoredSpsa;
 
     fn least_samples(_: usize) -> usize {
         2
     }
 
-    fn new(width: &f64, domain: &Domain, origin: Origin) -> Self {
-        let genes = numbers::genes(&domain.space).zip(&origin.mean).zip(&origin.deviations);
+    fn new(width: &f64, domain: &Domain, initial: Initial) -> Self {
+        let genes = numbers::genes(&domain.space).zip(&initial.mean).zip(&initial.deviations);
         // The two sides of a pair must differ even after an integer is rounded.
         let widths = genes.map(|(((gene, _), &position), deviation)| {
             (width * deviation).min(WIDEST).max(0.6 * numbers::cell(gene, position))
         });
         let widths: Vec<_> = widths.collect();
         let errors =
-            origin.deviations.iter().zip(&widths).map(|(d, width)| d * d / (width * width));
+            initial.deviations.iter().zip(&widths).map(|(d, width)| d * d / (width * width));
         let precision = widths.len() as f64 / errors.sum::<f64>();
-        Self { centre: origin.mean, widths, precision, lead: FIRST_LEAD, reviews: FIRST_REVIEWS }
+        Self { centre: initial.mean, widths, precision, lead: FIRST_LEAD, reviews: FIRST_REVIEWS }
     }
 
     fn draw(genes: usize, earlier: &[Vec<f64>], stream: &mut Stream) -> Vec<f64> {
@@ -109,5 +111,15 @@ impl Model for Spsa {
     fn review(&mut self, standing: f64) {
         self.reviews += 1.0;
         self.lead += ((0.5 - standing) / STANDING_DEVIATION - self.lead) / self.reviews;
+    }
+}
+
+stored_forms! {
+    struct StoredSpsa for Spsa {
+        centre: Vec<f64>,
+        widths: Vec<f64>,
+        precision: f64,
+        lead: f64,
+        reviews: f64,
     }
 }

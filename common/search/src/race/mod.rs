@@ -10,14 +10,13 @@ use archipel_core::fitness::{Fitness, Goal};
 use archipel_core::genome::Genome;
 use archipel_core::random::derive;
 use archipel_core::spec::{Evaluation, Spec};
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Lane, Opening, Played, Round};
+use crate::{Lane, Opening, Played, Round};
 
 /// Which episodes a race plays.
 #[derive(Clone, Copy)]
-pub struct Course {
+pub struct RaceSetup {
     pub lane: Lane,
     pub purpose: Purpose,
     pub generation: u64,
@@ -46,19 +45,19 @@ impl Tally {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Sheet {
+/// The outcomes of one round, slot by slot.
+#[derive(Clone)]
+pub struct RoundResults {
     /// The candidates that play this round, in their own order.
-    field: Vec<u32>,
+    pub(crate) field: Vec<u32>,
     /// How many have stopped ahead of them.
-    #[serde(default)]
-    ahead: usize,
-    episodes: u32,
-    slots: Vec<Option<Played>>,
-    missing: u32,
+    pub(crate) ahead: usize,
+    pub(crate) episodes: u32,
+    pub(crate) slots: Vec<Option<Played>>,
+    pub(crate) missing: u32,
 }
 
-impl Sheet {
+impl RoundResults {
     fn new(field: Vec<u32>, ahead: usize, episodes: u32) -> Self {
         let slots = field.len() * episodes as usize;
         Self { field, ahead, episodes, slots: vec![None; slots], missing: slots as u32 }
@@ -72,42 +71,45 @@ impl Sheet {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Race {
     pub candidates: Vec<Genome>,
     /// Of the candidates' genes.
     pub hash: u64,
     /// One for each round so far. The last is the open one.
-    sheets: Vec<Sheet>,
+    pub(crate) rounds: Vec<RoundResults>,
     /// Best first, as of the last closed round, without those that failed. Empty before that.
-    #[serde(default)]
-    order: Vec<u32>,
+    pub(crate) order: Vec<u32>,
 }
 
 impl Race {
     pub fn new(candidates: Vec<Genome>, evaluation: &Evaluation) -> Self {
         let mut bytes = Vec::with_capacity(candidates.iter().map(|genome| genome.len() * 8).sum());
         candidates.iter().for_each(|genome| genome.pack_into(&mut bytes));
-        let sheet =
-            Sheet::new((0..candidates.len() as u32).collect(), 0, evaluation.episodes_after(0));
-        Self { candidates, hash: xxh3_64(&bytes), sheets: vec![sheet], order: Vec::new() }
+        let results = RoundResults::new(
+            (0..candidates.len() as u32).collect(),
+            0,
+            evaluation.episodes_after(0),
+        );
+        Self { candidates, hash: xxh3_64(&bytes), rounds: vec![results], order: Vec::new() }
     }
 
-    pub fn opening(&self, spec: &Spec, course: Course, salt: u64) -> Opening {
-        let (sheet, earlier) = self.sheets.split_last().expect("a race has a first round");
-        let first_index: u32 = earlier.iter().map(|sheet| sheet.episodes).sum();
-        let island = if let Lane::Island(index) = course.lane { index } else { 0 };
-        let episode = |index| match course.purpose {
+    pub fn opening(&self, spec: &Spec, setup: RaceSetup, salt: u64) -> Opening {
+        let (results, earlier) = self.rounds.split_last().expect("a race has a first round");
+        let first_index: u32 = earlier.iter().map(|results| results.episodes).sum();
+        let island = if let Lane::Island(index) = setup.lane { index } else { 0 };
+        let episode = |index| match setup.purpose {
             Purpose::Validation => Episode::validation(spec.seed, index),
-            purpose => Episode::derive(spec.seed, purpose, island, course.generation, index),
+            purpose => Episode::derive(spec.seed, purpose, island, setup.generation, index),
         };
-        let seeds: Vec<u64> =
-            (first_index..first_index + sheet.episodes).map(|index| episode(index).seed).collect();
+        let seeds: Vec<u64> = (first_index..first_index + results.episodes)
+            .map(|index| episode(index).seed)
+            .collect();
         // The newest timeout holds at once, so that `extend` can end an episode that hangs.
         let timeout = spec.evaluation.latest().timeout;
-        let wants_metrics = course.evaluation.record;
+        let wants_metrics = setup.evaluation.record;
         let limit = timeout.map_or(0, |timeout| timeout.as_nanos() as u64);
-        let field = sheet
+        let field = results
             .field
             .iter()
             .fold(0, |hash: u64, &candidate| hash.wrapping_mul(31).wrapping_add(candidate.into()));
@@ -117,13 +119,13 @@ impl Race {
                 self.hash,
                 field,
                 seeds[0],
-                sheet.slots.len() as u64,
+                results.slots.len() as u64,
                 wants_metrics.into(),
                 limit,
             ]),
-            lane: course.lane,
-            generation: course.generation,
-            candidates: sheet
+            lane: setup.lane,
+            generation: setup.generation,
+            candidates: results
                 .field
                 .iter()
                 .map(|&candidate| self.candidates[candidate as usize].clone())
@@ -135,25 +137,36 @@ impl Race {
         };
         Opening {
             round: Arc::new(round),
-            played: sheet.slots.iter().map(Option::is_some).collect(),
+            played: results.slots.iter().map(Option::is_some).collect(),
         }
     }
 
     /// Enters outcomes of the open round, and says whether it is now complete.
     pub fn fill(&mut self, slots: impl Iterator<Item = (u32, Played)>) -> bool {
-        let sheet = self.sheets.last_mut().expect("a race has a first round");
+        let results = self.rounds.last_mut().expect("a race has a first round");
         for (slot, played) in slots {
-            if let Some(empty @ None) = sheet.slots.get_mut(slot as usize) {
+            if let Some(empty @ None) = results.slots.get_mut(slot as usize) {
                 *empty = Some(played);
-                sheet.missing -= 1;
+                results.missing -= 1;
             }
         }
-        sheet.missing == 0
+        self.is_complete()
+    }
+
+    /// Whether the latest round has all its outcomes.
+    pub fn is_complete(&self) -> bool {
+        self.rounds.last().is_some_and(|results| results.missing == 0)
+    }
+
+    /// About the most nanoseconds that opening or closing a round takes.
+    pub fn cost(candidates: usize, evaluation: &Evaluation) -> u64 {
+        let of_episode = if evaluation.record { 300 } else { 30 };
+        of_episode * candidates as u64 * u64::from(evaluation.episodes)
     }
 
     /// Opens the next round of a race for the first `places`, and says whether there is one.
     pub fn next_round(&mut self, evaluation: &Evaluation, goal: Goal, places: usize) -> bool {
-        let round = self.sheets.len() as u32;
+        let round = self.rounds.len() as u32;
         if round >= evaluation.rounds {
             return false;
         }
@@ -166,7 +179,7 @@ impl Race {
         let mut field = order[ahead..][..size].to_vec();
         field.sort_unstable();
         let episodes = evaluation.episodes_after(round) - evaluation.episodes_after(round - 1);
-        self.sheets.push(Sheet::new(field, ahead, episodes));
+        self.rounds.push(RoundResults::new(field, ahead, episodes));
         self.order = order;
         true
     }
@@ -174,22 +187,22 @@ impl Race {
     /// Those that have not failed, best first, and where among them the last round's field stands.
     /// Only candidates with the same episodes are compared, so whoever has stopped keeps its place.
     fn present_order(&self, tallies: &[Tally], goal: Goal) -> (Vec<u32>, Range<usize>) {
-        let sheet = self.sheets.last().expect("a race has a first round");
-        let mut field = sheet.field.clone();
+        let results = self.rounds.last().expect("a race has a first round");
+        let mut field = results.field.clone();
         field.retain(|&candidate| !tallies[candidate as usize].failed);
         field.sort_by_key(|&candidate| tallies[candidate as usize].fitness(goal));
-        let behind = self.order.get(sheet.ahead + sheet.field.len()..).unwrap_or_default();
-        let running = sheet.ahead..sheet.ahead + field.len();
-        ([&self.order[..sheet.ahead], &field, behind].concat(), running)
+        let behind = self.order.get(results.ahead + results.field.len()..).unwrap_or_default();
+        let running = results.ahead..results.ahead + field.len();
+        ([&self.order[..results.ahead], &field, behind].concat(), running)
     }
 
     pub fn tallies(&self) -> Vec<Tally> {
         let mut tallies = vec![Tally::default(); self.candidates.len()];
-        for (round, sheet) in (0..).zip(&self.sheets) {
-            for (candidate, row) in sheet.rows() {
+        for (round, results) in (0..).zip(&self.rounds) {
+            for (candidate, row) in results.rows() {
                 let tally = &mut tallies[candidate];
                 tally.round = round;
-                tally.episodes += sheet.episodes;
+                tally.episodes += results.episodes;
                 for played in row.iter().flatten() {
                     let Ok(outcome) = played else {
                         tally.failed = true;
@@ -208,7 +221,7 @@ impl Race {
     /// upset the race's order is held just behind the candidate ahead.
     pub fn ranking(&self, tallies: &[Tally], goal: Goal) -> Vec<Fitness> {
         let mut fitness: Vec<Fitness> = tallies.iter().map(|tally| tally.fitness(goal)).collect();
-        if self.sheets.len() == 1 {
+        if self.rounds.len() == 1 {
             return fitness;
         }
         let own = |at: usize| (tallies[at].round, tallies[at].fitness(goal));
@@ -234,16 +247,16 @@ impl Race {
     /// One candidate's outcomes of the first round, which it plays however it scores. `None` if it
     /// failed there.
     pub fn first_outcomes_of(&self, candidate: usize) -> Option<impl Iterator<Item = &Outcome>> {
-        let played = self.played_by(candidate).take(self.sheets[0].episodes as usize);
+        let played = self.played_by(candidate).take(self.rounds[0].episodes as usize);
         played.clone().all(Result::is_ok).then(|| played.flatten())
     }
 
     /// One candidate's episodes, in order.
     pub fn played_by(&self, candidate: usize) -> impl Iterator<Item = &Played> + Clone {
-        self.sheets.iter().flat_map(move |sheet| {
+        self.rounds.iter().flat_map(move |results| {
             let (row, width) =
-                (sheet.field.binary_search(&(candidate as u32)), sheet.episodes as usize);
-            row.map_or(&[][..], |row| &sheet.slots[row * width..][..width]).iter().flatten()
+                (results.field.binary_search(&(candidate as u32)), results.episodes as usize);
+            row.map_or(&[][..], |row| &results.slots[row * width..][..width]).iter().flatten()
         })
     }
 

@@ -17,8 +17,8 @@ fn run(
 ) -> Race {
     let mut race = Race::new(vec![Genome::from(vec![0.0]); population], &evaluation);
     loop {
-        let round = race.sheets.len() - 1;
-        let Sheet { field, episodes, slots, .. } = race.sheets[round].clone();
+        let round = race.rounds.len() - 1;
+        let RoundResults { field, episodes, slots, .. } = race.rounds[round].clone();
         let played = |slot: u32| match play(field[(slot / episodes) as usize] as usize, round) {
             score if score.is_nan() => (slot, Err(Box::default())),
             score => (slot, Ok(Outcome::new(score))),
@@ -38,7 +38,7 @@ fn order(race: &Race) -> Vec<usize> {
 }
 
 fn fields(race: &Race) -> Vec<&[u32]> {
-    race.sheets[1..].iter().map(|sheet| &sheet.field[..]).collect()
+    race.rounds[1..].iter().map(|results| &results.field[..]).collect()
 }
 
 #[test]

@@ -59,7 +59,7 @@ pub async fn file(
 
 fn best(coordinator: &Coordinator, run: RunId) -> Result<String, Error> {
     let best = coordinator.status(run)?.best;
-    let best = best.ok_or_else(|| Error::NotFound(format!("run {run} has no best yet")))?;
+    let best = best.ok_or(Error::NoBest(run.0))?;
     Ok(format!("{}\n", best.genome))
 }
 

@@ -25,5 +25,5 @@ pub fn routes() -> Router<Coordinator> {
 }
 
 fn no_page() -> Error {
-    Error::NotFound("there is no such page".into())
+    Error::NoPage
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::Coordinator;
 use crate::dispatch::RunId;
-use crate::service::Guest;
+use crate::service::ValidationRun;
 use crate::web::run::{References, Story};
 
 /// Enough for a line on a chart, at about the cost of a generation.
@@ -33,18 +33,18 @@ impl Previews {
             && coordinator.owns(run)
             && !spec.baselines().is_empty()
             && let episodes = EPISODES.min(spec.evaluation.latest().validation_episodes)
-            && let Ok(guest) = coordinator.validate(run, Some(episodes))
+            && let Ok(validation) = coordinator.validate(run, Some(episodes))
         {
             known.insert(run, References::default());
-            tokio::spawn(self.clone().await_result(coordinator.clone(), run, guest));
+            tokio::spawn(self.clone().await_result(coordinator.clone(), run, validation));
         }
         References::default()
     }
 
-    async fn await_result(self, coordinator: Coordinator, run: RunId, guest: Guest) {
+    async fn await_result(self, coordinator: Coordinator, run: RunId, validation: ValidationRun) {
         // A run that is paused must leave the workers idle.
         while coordinator.owns(run) {
-            if let Some(result) = guest.result() {
+            if let Some(result) = validation.result() {
                 let references = result.ok().and_then(|status| References::of(&status));
                 self.0.lock().insert(run, references.unwrap_or_default());
                 return;

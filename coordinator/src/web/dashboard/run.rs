@@ -9,12 +9,11 @@ use serde::Deserialize;
 use super::downloads;
 use super::references::Previews;
 use crate::dispatch::RunId;
-use crate::service::Order;
 use crate::status::State;
 use crate::web::page::{self, Section};
 use crate::web::run::Story;
 use crate::web::{parts, replay};
-use crate::{Coordinator, Error};
+use crate::{Control, Coordinator, Error};
 
 const EXTENDABLE: [&str; 8] = [
     "stop.generations",
@@ -65,10 +64,10 @@ pub async fn steer(
 ) -> Result<Redirect, Error> {
     let run: RunId = run.parse()?;
     let order = match button {
-        Button::Pause => Order::Pause,
-        Button::Resume => Order::Resume,
-        Button::Cancel => Order::Cancel,
-        Button::Extend { key, value } => Order::Extend(vec![format!("{key}={}", value.trim())]),
+        Button::Pause => Control::Pause,
+        Button::Resume => Control::Resume,
+        Button::Cancel => Control::Cancel,
+        Button::Extend { key, value } => Control::Extend(vec![format!("{key}={}", value.trim())]),
     };
     coordinator.call(move |coordinator| coordinator.steer(run, &order)).await?;
     Ok(Redirect::to(&format!("/runs/{run}")))
@@ -81,8 +80,7 @@ pub async fn replay(
     let run = run.parse()?;
     let render = move |coordinator: &Coordinator| {
         let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
-        let replay = replay::of_best(&spec, &status)?
-            .ok_or_else(|| Error::NotFound(format!("run {run} has no replay")))?;
+        let replay = replay::of_best(&spec, &status)?.ok_or(Error::NoReplay(run.0))?;
         let title = format!("Replay of {}", status.name);
         let body = html! {
             h1 { (title) }

@@ -43,7 +43,7 @@ fn render(coordinator: &Coordinator, selection: &Selection) -> Result<Html<Strin
     for &&(run, _) in pager.slice(&runs) {
         let status = match coordinator.status(run) {
             // It was removed a moment ago.
-            Err(Error::NotFound(_)) => continue,
+            Err(Error::NoRun(_)) => continue,
             status => status?,
         };
         let history = coordinator.read(|store| store.history_sample(run, SPARK_POINTS))?;

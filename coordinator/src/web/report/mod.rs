@@ -19,7 +19,7 @@ use crate::{Coordinator, Error};
 pub fn report(coordinator: &Coordinator, runs: &[RunId]) -> Result<String, Error> {
     let runs: Vec<RunId> = BTreeSet::from_iter(runs).into_iter().copied().collect();
     let (title, body) = match runs[..] {
-        [] => return Err(Error::BadInput("a report needs at least one run".into())),
+        [] => return Err(Error::EmptyReport),
         [run] => {
             let story = Story::read(coordinator, run)?;
             (story.status.name.clone(), in_full(&story, &story.status.name)?)

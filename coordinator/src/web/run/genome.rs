@@ -1,11 +1,11 @@
 //! The best genome, and how each of its parameters has moved.
 
 use archipel_core::figures::{count, counted, number, shortened};
-use archipel_core::view::Listing;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
 use super::Story;
+use crate::status::Listing;
 use crate::web::parts::{Span, brief, card, sparkline};
 
 /// A genome with more rows or characters is left to the download.

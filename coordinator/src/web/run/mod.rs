@@ -9,13 +9,12 @@ use std::sync::Arc;
 
 use archipel_core::figures::{count, counted, shortened};
 use archipel_core::spec::Spec;
-use archipel_search::Baseline;
 use archipel_search::history::Row;
 use maud::{Markup, html};
 
 use super::parts::card;
 use crate::dispatch::RunId;
-use crate::status::Status;
+use crate::status::{Baseline, Status};
 use crate::{Coordinator, Error};
 
 /// The points of one chart over all islands, which bounds a page whatever the run's size.

@@ -2,11 +2,10 @@
 
 use archipel_core::figures::{count, counted, duration, estimate, number};
 use archipel_core::statistics::mean;
-use archipel_search::Baseline;
 use maud::{Markup, html};
 
 use super::{Story, progress};
-use crate::status::{State, Status};
+use crate::status::{Baseline, State, Status};
 use crate::web::parts::{brief, card, percent, score, tile};
 
 pub fn notes(status: &Status) -> Markup {

@@ -1,6 +1,6 @@
 //! The recommendation on a noisy problem of numbers: the mean of where the search has lately been.
 
-use serde::{Deserialize, Serialize};
+use archipel_core::stored_forms;
 
 /// The average spans about this share of the generations since it last fell behind.
 const WINDOW: f64 = 0.2;
@@ -11,7 +11,7 @@ const ENOUGH: f64 = 1.2;
 
 /// Averaging removes the jitter that noise gives a search (Polyak and Juditsky, 1992), but lags
 /// while it still travels. The average plays in every generation, so its standing tells which.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Average {
     positions: Vec<f64>,
     age: f64,
@@ -43,4 +43,8 @@ impl Average {
         }
         self.age += 1.0;
     }
+}
+
+stored_forms! {
+    pub struct StoredAverage for Average { positions: Vec<f64>, age: f64, evidence: f64 }
 }

@@ -1,15 +1,15 @@
 //! The correlation matrix `C` of CMA-ES, kept as its square root and the inverse of that.
 
-use serde::{Deserialize, Serialize};
+use archipel_core::stored_forms;
 
-use super::matrix::Matrix;
+use super::matrix::{Matrix, StoredMatrix};
 
 /// Rounding swamps the eigenvalues of a correlation matrix below this.
 const SINGULAR: f64 = 1e-14;
 /// No update takes more than this share off the variance in any direction.
 const MOST_SHRINKAGE: f64 = 0.75;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Correlation {
     pub root: Matrix,
     pub inverse_root: Matrix,
@@ -33,12 +33,17 @@ impl Correlation {
         }
     }
 
-    /// Notes an update of this learning rate. Once they add up to enough to be worth the cubic
-    /// cost, applies them, and moves the change of scale into `d`. Returns false if `C` is singular.
+    /// Whether one more update of this learning rate makes them worth their cubic cost.
+    pub fn is_due(&self, rate: f64, genes: usize) -> bool {
+        (self.waiting + rate) * genes as f64 >= 0.3
+    }
+
+    /// Notes an update of this learning rate. Once they are due, applies them, and moves the
+    /// change of scale into `d`. Returns false if `C` is singular.
     pub fn absorb(&mut self, rate: f64, d: &mut [f64]) -> bool {
         let genes = d.len();
-        self.waiting += rate;
-        if self.waiting * (genes as f64) < 0.3 {
+        if !self.is_due(rate, genes) {
+            self.waiting += rate;
             return true;
         }
         self.waiting = 0.0;
@@ -63,5 +68,15 @@ impl Correlation {
         }
         self.axis_ratio = (most / least).sqrt();
         least > SINGULAR
+    }
+}
+
+stored_forms! {
+    pub struct StoredCorrelation for Correlation {
+        root: StoredMatrix,
+        inverse_root: StoredMatrix,
+        axis_ratio: f64,
+        change: StoredMatrix,
+        waiting: f64,
     }
 }

@@ -1,8 +1,8 @@
 //! Symmetric matrices. The products are plain loops, since nalgebra's may fuse a multiplication
 //! and an addition on some CPUs and so round differently.
 
+use archipel_core::stored_forms;
 use nalgebra::{DMatrix, SymmetricEigen};
-use serde::{Deserialize, Serialize};
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
@@ -17,7 +17,7 @@ pub fn add_scaled(sum: &mut [f64], factor: f64, vector: &[f64]) {
 }
 
 /// A square matrix, row by row.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Matrix {
     size: usize,
     cells: Vec<f64>,
@@ -87,4 +87,8 @@ impl Matrix {
         let vectors = eigen.eigenvectors.as_slice().chunks_exact(self.size).map(<[f64]>::to_vec);
         Some(eigen.eigenvalues.iter().copied().zip(vectors).collect())
     }
+}
+
+stored_forms! {
+    pub struct StoredMatrix for Matrix { size: usize, cells: Vec<f64> }
 }

@@ -2,19 +2,19 @@
 
 pub mod average;
 pub mod correlation;
-pub mod excursions;
 pub mod fold;
+pub mod fresh_starts;
 pub mod matrix;
 pub mod noise;
 pub mod numbers;
 pub mod path;
-pub mod plan;
-pub mod progress;
+pub mod restarts;
 pub mod sampler;
 pub mod selection;
+pub mod stagnation;
 pub mod start;
 pub mod strength;
-pub mod thermostat;
+pub mod temperature;
 
 use archipel_core::algorithm::Setup;
 use archipel_core::fitness::Scored;

@@ -2,10 +2,10 @@
 //! its mean wanders. So the samples stay wide enough to tell apart, and the mean takes only a part
 //! of each step, unless the steps agree on a direction.
 
-use serde::{Deserialize, Serialize};
+use archipel_core::stored_forms;
 
 use super::matrix::dot;
-use super::path::Path;
+use super::path::{EvolutionPath, StoredPath};
 
 /// A centre that stands no better than this among its samples is lost in the noise.
 const DROWNED: f64 = 0.35;
@@ -21,11 +21,11 @@ const PATIENCE: f64 = 10.0;
 /// widely than the samples.
 const LEAST_GAIN: f64 = 0.7;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Noise {
     /// The running mean of the centre's standing.
     standing: f64,
-    trend: Path,
+    trend: EvolutionPath,
     /// From 0, while the steps look random, to 1.
     trust: f64,
     /// The logarithm of the first ceiling.
@@ -38,7 +38,7 @@ impl Noise {
     pub fn new(genes: usize, size: f64, is_start: bool) -> Self {
         Self {
             standing: DROWNED,
-            trend: Path::new(genes, RATE),
+            trend: EvolutionPath::new(genes, RATE),
             trust: f64::from(!is_start),
             ceiling: size.max(libm::log(CEILING)),
             samples: 0.0,
@@ -80,5 +80,15 @@ impl Noise {
     /// The share of its step that the mean takes.
     pub fn gain(&self, mu_eff: f64) -> f64 {
         libm::pow((LEAST_GAIN * mu_eff / self.trend.p.len() as f64).min(1.0), self.doubt())
+    }
+}
+
+stored_forms! {
+    pub struct StoredNoise for Noise {
+        standing: f64,
+        trend: StoredPath,
+        trust: f64,
+        ceiling: f64,
+        samples: f64,
     }
 }

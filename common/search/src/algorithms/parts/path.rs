@@ -1,18 +1,18 @@
 //! An evolution path: the fading sum of a mean's steps.
 
-use serde::{Deserialize, Serialize};
+use archipel_core::stored_forms;
 
 use super::matrix::add_scaled;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Path {
+#[derive(Clone)]
+pub struct EvolutionPath {
     pub rate: f64,
     pub p: Vec<f64>,
     /// Its variance if selection were random, which is less than 1 at first.
     pub gamma: f64,
 }
 
-impl Path {
+impl EvolutionPath {
     pub fn new(genes: usize, rate: f64) -> Self {
         Self { rate, p: vec![0.0; genes], gamma: 0.0 }
     }
@@ -23,4 +23,8 @@ impl Path {
         add_scaled(&mut self.p, (gain * mu_eff).sqrt(), step);
         self.gamma = fading * fading * self.gamma + gain;
     }
+}
+
+stored_forms! {
+    pub struct StoredPath for EvolutionPath { rate: f64, p: Vec<f64>, gamma: f64 }
 }

@@ -1,18 +1,19 @@
 //! What CMA-ES, the cross-entropy method and SPSA share: drawing from a distribution until there are
 //! enough samples for an update, restarts, migrants, and the recommendation.
 
-use archipel_core::algorithm::{Algorithm, GRADED_SHARE, Setup};
+use archipel_core::algorithm::{Algorithm, GRADED_SHARE, Restored, Setup, restore, save};
 use archipel_core::domain::Domain;
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::random::Stream;
 use archipel_core::space::Space;
-use serde::{Deserialize, Serialize};
+use archipel_core::stored::{Form, StoredFitness, StoredScored};
+use archipel_core::stored_forms;
 
-use super::average::Average;
+use super::average::{Average, StoredAverage};
 use super::matrix::{add_scaled, dot};
-use super::plan::Plan;
-use super::progress::Progress;
+use super::restarts::{Restarts, StoredRestarts};
+use super::stagnation::{Stagnation, StoredStagnation};
 use super::{keep_best, numbers, standings, start};
 
 /// The deviation of a search without a start, as a share of each range.
@@ -21,7 +22,7 @@ const WIDE: f64 = 0.2;
 const ORTHOGONAL: usize = 16;
 
 /// Where a distribution begins, in the unit cube.
-pub struct Origin {
+pub struct Initial {
     pub mean: Vec<f64>,
     pub deviations: Vec<f64>,
     /// Samples per update.
@@ -31,8 +32,10 @@ pub struct Origin {
 }
 
 /// A distribution over the unit cube. A *draw* is a random vector that it maps there.
-pub trait Model: Clone + Serialize + Send + 'static {
-    type Settings: Clone + Serialize + for<'de> Deserialize<'de> + Send;
+pub trait Model: Clone + Send + Sync + 'static {
+    type Settings: Clone + Send + Sync;
+    type StoredSettings: Form<Self::Settings>;
+    type Stored: Form<Self>;
 
     /// Whether the centre plays on a noisy problem, for [`review`](Self::review).
     const PLAYS_CENTRE: bool = false;
@@ -44,7 +47,17 @@ pub trait Model: Clone + Serialize + Send + 'static {
         GRADED_SHARE
     }
 
-    fn new(settings: &Self::Settings, domain: &Domain, origin: Origin) -> Self;
+    /// The nanoseconds that a sample takes to draw or to learn from, beyond a few passes over it.
+    fn sample_cost(_: &Self::Settings, _genes: u64) -> u64 {
+        0
+    }
+
+    /// Those that the next update takes besides its samples.
+    fn update_cost(&self) -> u64 {
+        0
+    }
+
+    fn new(settings: &Self::Settings, domain: &Domain, initial: Initial) -> Self;
 
     /// A standard normal vector at right angles to the last few of this update, which covers more
     /// directions than independent ones would (Wang, Emmerich and Bäck, 2014).
@@ -73,19 +86,19 @@ pub trait Model: Clone + Serialize + Send + 'static {
     fn review(&mut self, _standing: f64) {}
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Sampler<M: Model> {
     settings: M::Settings,
     population: usize,
     /// Candidates that are not samples: under noise the recommendation, and perhaps the centre.
     replays: usize,
-    restarts: bool,
-    plan: Plan,
+    may_restart: bool,
+    restarts: Restarts,
     starts: Vec<Genome>,
     stream: Stream,
     /// None before the first generation and at a restart.
     model: Option<M>,
-    progress: Progress,
+    stagnation: Stagnation,
     /// The draws since the last update. Those that have been told have a fitness.
     draws: Vec<Vec<f64>>,
     fitnesses: Vec<Fitness>,
@@ -96,7 +109,7 @@ pub struct Sampler<M: Model> {
 }
 
 impl<M: Model> Sampler<M> {
-    pub fn new(settings: M::Settings, restarts: bool, setup: Setup) -> Self {
+    pub fn new(settings: M::Settings, may_restart: bool, setup: Setup) -> Self {
         let genes = setup.domain.space.max_genes();
         let has_centre = M::PLAYS_CENTRE && setup.population >= 4;
         let replays = if setup.domain.noisy { 1 + usize::from(has_centre) } else { 0 };
@@ -106,12 +119,12 @@ impl<M: Model> Sampler<M> {
             settings,
             population: setup.population,
             replays,
-            restarts,
-            plan: Plan::new(samples),
+            may_restart,
+            restarts: Restarts::new(samples),
             starts: setup.starts.to_vec(),
             stream: setup.stream,
             model: None,
-            progress: Progress::new(genes, samples),
+            stagnation: Stagnation::new(genes, samples),
             draws: Vec::new(),
             fitnesses: Vec::new(),
             migrants: Vec::new(),
@@ -120,14 +133,18 @@ impl<M: Model> Sampler<M> {
         }
     }
 
+    pub fn restore(bytes: &[u8]) -> Restored {
+        restore::<Self, StoredSampler<M>>(bytes)
+    }
+
     /// At a start, twice as wide with each restart, or else anywhere in the middle of the cube.
-    /// A probe begins narrow, and nearer the walls too.
+    /// A small search begins narrow, and nearer the walls too.
     fn begin(&mut self, domain: &Domain) -> M {
         let space = &domain.space;
         let (mean, deviations): (Vec<f64>, _) = match self.starts.len() {
             0 => {
                 let anywhere = numbers::positions(space, &domain.sample(&mut self.stream));
-                let (reach, deviation) = match self.plan.is_probe {
+                let (reach, deviation) = match self.restarts.is_small {
                     true => (0.9, WIDE / 2.0 * libm::exp10(-self.stream.unit())),
                     false => (0.5, WIDE),
                 };
@@ -136,7 +153,7 @@ impl<M: Model> Sampler<M> {
             }
             starts => {
                 let start = &self.starts[self.stream.below(starts)];
-                let widening = libm::exp2(self.plan.restarts.into());
+                let widening = libm::exp2(self.restarts.count.into());
                 let deviation = |((gene, spread), &value)| {
                     let share = start::spread_share(gene, spread, value);
                     (share * widening).min(share.max(WIDE))
@@ -151,10 +168,10 @@ impl<M: Model> Sampler<M> {
         M::new(
             &self.settings,
             domain,
-            Origin {
+            Initial {
                 mean,
                 deviations,
-                samples: self.plan.samples(),
+                samples: self.restarts.samples(),
                 is_start: !self.starts.is_empty(),
             },
         )
@@ -172,13 +189,14 @@ impl<M: Model> Sampler<M> {
         let standings: Vec<_> = (0..ranked.len()).map(standing).collect();
         let draws: Vec<_> = ranked.into_iter().map(|(_, draw)| draw).collect();
         let (goes_on, genes) = (model.update(&domain.space, &draws, &standings), draws[0].len());
-        self.plan.spend(draws.len());
+        self.restarts.spend(draws.len());
         let Some(record) = &self.best else {
             return self.average.add(&model.positions(&vec![0.0; genes]));
         };
-        if self.restarts && (!goes_on || self.progress.is_stuck(best, typical, record.fitness)) {
-            self.plan.restart(genes);
-            (self.model, self.progress) = (None, Progress::new(genes, self.plan.samples()));
+        if self.may_restart && (!goes_on || self.stagnation.is_stuck(best, typical, record.fitness))
+        {
+            self.restarts.restart(genes);
+            (self.model, self.stagnation) = (None, Stagnation::new(genes, self.restarts.samples()));
         }
     }
 }
@@ -234,7 +252,7 @@ impl<M: Model> Algorithm for Sampler<M> {
             generation.iter().for_each(|scored| keep_best(&mut self.best, scored));
             self.fitnesses.extend(generation.iter().map(|scored| scored.fitness));
         }
-        if self.fitnesses.len() >= self.plan.samples() {
+        if self.fitnesses.len() >= self.restarts.samples() {
             self.update(domain);
         }
     }
@@ -262,5 +280,39 @@ impl<M: Model> Algorithm for Sampler<M> {
 
     fn favoured_share(&self) -> f64 {
         M::favoured_share(&self.settings)
+    }
+
+    fn extra_cost(&self, genes: u64) -> u64 {
+        let (of_sample, samples) = (M::sample_cost(&self.settings, genes), self.restarts.samples());
+        let is_update_next = self.draws.len() >= samples;
+        match self.model.as_ref().filter(|_| is_update_next) {
+            Some(model) => samples as u64 * (of_sample + 10 * genes) + model.update_cost(),
+            // A new model costs about as much as ten samples.
+            None => (self.population as u64 + 10) * of_sample,
+        }
+    }
+
+    fn save(&self) -> Vec<u8> {
+        save::<_, StoredSampler<M>>(self)
+    }
+}
+
+stored_forms! {
+    #[serde(bound = "")]
+    pub struct StoredSampler<M: Model> for Sampler<M> {
+        settings: M::StoredSettings,
+        population: usize,
+        replays: usize,
+        restarts as may_restart: bool,
+        plan as restarts: StoredRestarts,
+        starts: Vec<Genome>,
+        stream: Stream,
+        model: Option<M::Stored>,
+        progress as stagnation: StoredStagnation,
+        draws: Vec<Vec<f64>>,
+        fitnesses: Vec<StoredFitness>,
+        migrants: Vec<Genome>,
+        best: Option<StoredScored>,
+        average: StoredAverage,
     }
 }

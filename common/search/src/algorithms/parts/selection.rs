@@ -1,9 +1,8 @@
 //! How a genetic algorithm draws parents. It goes by rank, so the scores' scale does not matter.
 
 use archipel_core::random::Stream;
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub enum Selection {
     Tournament,
     /// Stochastic universal sampling (Baker, 1987): a tournament's odds without its luck.
@@ -38,6 +37,10 @@ impl Selection {
             }
         }
     }
+}
+
+archipel_core::stored_enum! {
+    pub enum StoredSelection for Selection { Tournament => Tournament, Universal => Universal }
 }
 
 #[cfg(test)]

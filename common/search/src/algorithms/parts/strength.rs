@@ -3,14 +3,14 @@
 use archipel_core::algorithm::Setup;
 use archipel_core::random::Stream;
 use archipel_core::space::{Block, Gene};
-use serde::{Deserialize, Serialize};
+use archipel_core::stored_forms;
 
 use super::start;
 
 /// How often a mutation is far stronger than the adapted one, to leave a local optimum.
 const LEAPS: f64 = 0.12;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub struct Levels {
     pub first: f64,
     pub least: f64,
@@ -49,4 +49,8 @@ impl Levels {
         }
         self.clamp(level + width * (2.0 * draw - 1.0))
     }
+}
+
+stored_forms! {
+    pub struct StoredLevels for Levels { first: f64, least: f64 }
 }

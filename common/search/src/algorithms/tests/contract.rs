@@ -38,7 +38,7 @@ fn trace_for(
     let mut algorithm = create(kind, "", toy.setup(population, seed)).unwrap();
     let checkpoint = |algorithm: &mut Box<dyn Algorithm>| {
         if restores {
-            *algorithm = (kind.restore)(&algorithm.snapshot().save()).unwrap();
+            *algorithm = (kind.restore)(&algorithm.duplicate().save()).unwrap();
         }
     };
     let (mut bytes, mut abroad) = (Vec::new(), Stream::new(9));

@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use archipel_core::fitness::Scored;
 use archipel_core::spec::{Migration, Topology};
-use serde::{Deserialize, Serialize};
 
 /// Whether islands send migrants at the end of this generation.
 pub fn is_due(migration: &Migration, islands: u32, generation: u64) -> bool {
@@ -17,20 +16,20 @@ pub fn is_due(migration: &Migration, islands: u32, generation: u64) -> bool {
 }
 
 /// What was sent at the end of one generation.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Bag {
-    sent: BTreeMap<u32, Vec<Scored>>,
+#[derive(Clone, Default)]
+pub struct Migrants {
+    pub(crate) by_sender: BTreeMap<u32, Vec<Scored>>,
     /// The best of all, with their senders, for islands that hear from everyone. Twice the migrants
     /// are enough to leave out any one island's own.
-    pool: Vec<(u32, Scored)>,
+    pub(crate) best: Vec<(u32, Scored)>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Post {
-    bags: BTreeMap<u64, Bag>,
+#[derive(Clone, Default)]
+pub struct Mailbox {
+    pub(crate) by_generation: BTreeMap<u64, Migrants>,
 }
 
-impl Post {
+impl Mailbox {
     /// Returns the islands that may have been waiting for these.
     pub fn send(
         &mut self,
@@ -40,18 +39,18 @@ impl Post {
         from: u32,
         migrants: Vec<Scored>,
     ) -> Range<u32> {
-        let bag = self.bags.entry(generation).or_default();
+        let sent = self.by_generation.entry(generation).or_default();
         if migration.topology != Topology::Ring {
-            bag.pool.extend(migrants.iter().map(|migrant| (from, migrant.clone())));
+            sent.best.extend(migrants.iter().map(|migrant| (from, migrant.clone())));
             // Ties go by the sender, never by who came first.
-            bag.pool.sort_by_key(|(sender, migrant)| (migrant.fitness, *sender));
-            bag.pool.truncate(2 * migration.migrants);
+            sent.best.sort_by_key(|(sender, migrant)| (migrant.fitness, *sender));
+            sent.best.truncate(2 * migration.migrants);
         }
-        bag.sent.insert(from, migrants);
+        sent.by_sender.insert(from, migrants);
         match migration.topology {
             Topology::Ring => (from + 1) % islands..(from + 1) % islands + 1,
             Topology::Star if from == 0 => 0..islands,
-            _ if bag.sent.len() == islands as usize => 0..islands,
+            _ if sent.by_sender.len() == islands as usize => 0..islands,
             _ => 0..0,
         }
     }
@@ -69,12 +68,12 @@ impl Post {
         if !is_due(migration, islands, sent_in) {
             return Some(Vec::new());
         }
-        let bag = self.bags.get(&sent_in)?;
+        let sent = self.by_generation.get(&sent_in)?;
         match migration.topology {
-            Topology::Ring => bag.sent.get(&((to + islands - 1) % islands)).cloned(),
-            Topology::Star if to != 0 => bag.sent.get(&0).cloned(),
-            _ => (bag.sent.len() == islands as usize).then(|| {
-                let others = bag.pool.iter().filter(|(sender, _)| *sender != to);
+            Topology::Ring => sent.by_sender.get(&((to + islands - 1) % islands)).cloned(),
+            Topology::Star if to != 0 => sent.by_sender.get(&0).cloned(),
+            _ => (sent.by_sender.len() == islands as usize).then(|| {
+                let others = sent.best.iter().filter(|(sender, _)| *sender != to);
                 others.take(migration.migrants).map(|(_, migrant)| migrant.clone()).collect()
             }),
         }
@@ -82,10 +81,10 @@ impl Post {
 
     /// Drops what every island has taken in.
     pub fn forget(&mut self, migration: &Migration, frontier: u64) {
-        while let Some(bag) =
-            self.bags.first_entry().filter(|bag| bag.key() + migration.lag < frontier)
+        while let Some(sent) =
+            self.by_generation.first_entry().filter(|sent| sent.key() + migration.lag < frontier)
         {
-            bag.remove();
+            sent.remove();
         }
     }
 }
@@ -99,10 +98,10 @@ mod tests {
     /// What each of three islands gets once those in `senders` have sent their own number.
     fn deliveries(topology: Topology, senders: &[u32]) -> Vec<Option<Vec<f64>>> {
         let migration = Migration { topology, every: 2, migrants: 1, lag: 3 };
-        let mut post = Post::default();
+        let mut mailbox = Mailbox::default();
         for &from in senders {
             let fitness = Fitness { violation: 0.0, cost: from.into() };
-            post.send(
+            mailbox.send(
                 &migration,
                 3,
                 2,
@@ -111,13 +110,13 @@ mod tests {
             );
         }
         assert_eq!(
-            post.collect(&migration, 3, 4, 0),
+            mailbox.collect(&migration, 3, 4, 0),
             Some(Vec::new()),
             "nothing arrives before the lag is over"
         );
         let genes =
             |migrants: Vec<Scored>| migrants.iter().map(|migrant| migrant.genome[0]).collect();
-        (0..3).map(|to| post.collect(&migration, 3, 5, to).map(genes)).collect()
+        (0..3).map(|to| mailbox.collect(&migration, 3, 5, to).map(genes)).collect()
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! An annealer's temperature: the problem's own scale times a heat that falls, and rises again.
 
 use archipel_core::fitness::Fitness;
-use serde::{Deserialize, Serialize};
+use archipel_core::stored::StoredFitness;
+use archipel_core::stored_forms;
 
 /// The share of worsening moves that are smaller than the scale.
 const QUANTILE: f64 = 0.2;
@@ -15,8 +16,8 @@ const LEAST_QUENCH: f64 = 300.0;
 /// Each cooling is this much longer than the last, so some cooling suits any budget.
 const GROWTH: f64 = 1.6;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Thermostat {
+#[derive(Clone)]
+pub struct Temperature {
     /// A small worsening of the violation, and of the cost. 0 until one is seen.
     scales: [f64; 2],
     first_heat: f64,
@@ -37,7 +38,7 @@ pub fn rise(from: Fitness, to: Fitness) -> (usize, f64) {
     }
 }
 
-impl Thermostat {
+impl Temperature {
     pub fn new(heat: f64, length: f64) -> Self {
         let (scales, peak) = ([0.0; 2], Fitness::FAILED);
         Self { scales, first_heat: heat, heat, length, spent: 0.0, peak_at: 0.0, peak }
@@ -77,5 +78,17 @@ impl Thermostat {
         let share = self.spent / self.length;
         self.heat = if share < 1.0 { self.first_heat * libm::pow(COLD, share) } else { 0.0 };
         is_frozen
+    }
+}
+
+stored_forms! {
+    pub struct StoredTemperature for Temperature {
+        scales: [f64; 2],
+        first_heat: f64,
+        heat: f64,
+        length: f64,
+        spent: f64,
+        peak_at: f64,
+        peak: StoredFitness,
     }
 }

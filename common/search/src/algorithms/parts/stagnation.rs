@@ -3,15 +3,16 @@
 use std::collections::VecDeque;
 
 use archipel_core::fitness::Fitness;
-use serde::{Deserialize, Serialize};
+use archipel_core::stored::StoredFitness;
+use archipel_core::stored_forms;
 
 /// Scores that agree to this share of their size are as equal as floats get.
 const CONVERGED: f64 = 1e-12;
 /// Scores that agree to this share of their distance from the record will never reach it.
 const HOPELESS: f64 = 1e-2;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Progress {
+#[derive(Clone)]
+pub struct Stagnation {
     window: usize,
     /// The best and a typical good fitness of the last `window` updates.
     recent: VecDeque<[Fitness; 2]>,
@@ -19,7 +20,7 @@ pub struct Progress {
     idle: usize,
 }
 
-impl Progress {
+impl Stagnation {
     /// The window is that of Hansen's CMA-ES tutorial (2016), appendix B.3.
     pub fn new(genes: usize, candidates: usize) -> Self {
         let window = 10 + 30 * genes / candidates;
@@ -41,5 +42,14 @@ impl Progress {
         let tolerance = (CONVERGED * low.cost.abs()).max(HOPELESS * (low.cost - record.cost));
         let is_flat = low.violation == high.violation && high.cost - low.cost <= tolerance;
         is_flat || self.idle > 60 + 2 * self.window
+    }
+}
+
+stored_forms! {
+    pub struct StoredStagnation for Stagnation {
+        window: usize,
+        recent: Vec<[StoredFitness; 2]>,
+        peaks: [StoredFitness; 2],
+        idle: usize,
     }
 }

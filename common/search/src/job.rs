@@ -1,0 +1,44 @@
+//! A search's computing, packed up so that any thread can do it.
+
+use std::sync::Arc;
+
+use archipel_core::spec::Spec;
+
+use crate::finals::{Finals, Measurement};
+use crate::island::{Call, Island};
+use crate::record::Record;
+
+/// It works on a copy, so the search keeps the state from before it, for checkpoints.
+pub struct Job {
+    pub(crate) spec: Arc<Spec>,
+    pub(crate) input: Input,
+}
+
+pub(crate) enum Input {
+    Island(Island, Call),
+    Finals(Arc<Finals>),
+}
+
+/// For [`Search::handle_job`](crate::Search::handle_job).
+pub struct FinishedJob(pub(crate) Output);
+
+pub(crate) enum Output {
+    Island(Island, Option<Box<Record>>),
+    Finals { before: Arc<Finals>, after: Arc<Finals>, measurement: Option<Measurement> },
+}
+
+impl Job {
+    pub fn run(self) -> FinishedJob {
+        FinishedJob(match self.input {
+            Input::Island(mut island, call) => {
+                let record = island.call(&self.spec, call);
+                Output::Island(island, record.map(Box::new))
+            }
+            Input::Finals(before) => {
+                let mut after = Finals::clone(&before);
+                let measurement = after.close_round(&self.spec);
+                Output::Finals { before, after: after.into(), measurement }
+            }
+        })
+    }
+}

@@ -1,0 +1,380 @@
+//! The state machine that joins a run's islands, their migrants, the frontier and the finals.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+use archipel_core::spec::Spec;
+use archipel_core::stored::DecodeError;
+
+use crate::finals::{Finals, Measurement};
+use crate::history::Journal;
+use crate::island::{Call, Island};
+use crate::job::{FinishedJob, Input, Job, Output};
+use crate::mailbox::{self, Mailbox};
+use crate::record::Record;
+use crate::stopping::{self, Rule};
+use crate::stored::StoredIsland;
+use crate::{Frontier, Lane, Opening, Played};
+
+/// How many generations an island may lead the frontier by, on top of the migration's lag.
+const LEAD: u64 = 8;
+
+/// What a checkpoint holds besides the islands.
+#[derive(Clone)]
+pub struct SearchState {
+    pub frontier: Frontier,
+    pub(crate) mailbox: Mailbox,
+    pub(crate) phase: Phase,
+    /// Keeps this run's rounds apart from those of another run of the same spec. It never reaches
+    /// a result.
+    pub(crate) salt: u64,
+}
+
+/// The rule is the one that stopped the search, and `None` where a user asked for a validation.
+#[derive(Clone)]
+pub(crate) enum Phase {
+    Searching,
+    Measuring(Option<Rule>, Arc<Finals>),
+    Done(Option<Rule>, Measurement),
+}
+
+/// What a checkpoint holds of an island.
+#[derive(Clone)]
+pub struct IslandState {
+    pub(crate) island: Island,
+    /// Of its generations beyond the frontier.
+    pub(crate) records: VecDeque<Record>,
+}
+
+/// What has changed since the last checkpoint.
+pub struct SearchChanges {
+    pub state: SearchState,
+    pub islands: Vec<IslandState>,
+    pub journal: Journal,
+}
+
+/// Why stored islands cannot go on.
+#[derive(Debug, thiserror::Error)]
+pub enum RestoreError {
+    #[error("{stored} islands are stored, and its spec has {wanted}")]
+    IslandCount { stored: usize, wanted: usize },
+    #[error("an algorithm's state cannot be read: {0}")]
+    Algorithm(#[from] DecodeError),
+}
+
+/// An island is always in one of three states: it waits for migrants or for the frontier, it has a
+/// call queued or under way, or it has a round open.
+pub struct Search {
+    spec: Arc<Spec>,
+    state: SearchState,
+    islands: Vec<IslandState>,
+    /// For each island, whether it differs from its last checkpoint.
+    dirty: Vec<bool>,
+    waiting: BTreeSet<u32>,
+    /// They stay queued while the search is stopped, since it may be extended.
+    calls: VecDeque<(u32, Call)>,
+    /// Whether the finals have a complete round that no job has taken.
+    are_finals_due: bool,
+    /// How many islands have yet to finish the generation after the frontier.
+    behind: usize,
+    openings: Vec<Opening>,
+    journal: Journal,
+}
+
+impl Search {
+    /// `salt` sets the ids of its rounds apart from those of another run of the same spec.
+    pub fn new(spec: Arc<Spec>, salt: u64) -> Self {
+        let new = |(index, group)| IslandState {
+            island: Island::new(&spec, index, group),
+            records: VecDeque::new(),
+        };
+        let islands = (0..).zip(spec.islands()).map(new).collect();
+        let (frontier, mailbox) = (Frontier::default(), Mailbox::default());
+        let state = SearchState { frontier, mailbox, phase: Phase::Searching, salt };
+        let mut search = Self::assemble(spec, state, islands);
+        search.dirty.fill(true);
+        search
+    }
+
+    /// A search that only measures another's best so far. `None` before its first generation ends.
+    pub fn validation(spec: Arc<Spec>, of: SearchState, episodes: u32, salt: u64) -> Option<Self> {
+        let SearchState { frontier, phase, .. } = of;
+        let finals = match phase {
+            Phase::Done(_, done) => Finals::among(vec![done.winner], &spec, &frontier, episodes),
+            _ => Finals::new(&spec, &frontier, episodes)?,
+        };
+        let phase = Phase::Measuring(None, finals.into());
+        let state = SearchState { frontier, mailbox: Mailbox::default(), phase, salt };
+        Some(Self::assemble(spec, state, Vec::new()))
+    }
+
+    /// Goes on from a checkpoint. Jobs that were under way then are due again.
+    pub fn restore(
+        spec: Arc<Spec>,
+        state: SearchState,
+        islands: Vec<StoredIsland>,
+    ) -> Result<Self, RestoreError> {
+        let (stored, wanted) = (islands.len(), spec.islands().count());
+        if stored != wanted {
+            return Err(RestoreError::IslandCount { stored, wanted });
+        }
+        let islands = spec.islands().zip(islands).map(|(group, stored)| stored.restore(group));
+        let islands = islands.collect::<Result<_, _>>()?;
+        Ok(Self::assemble(spec, state, islands))
+    }
+
+    fn assemble(spec: Arc<Spec>, state: SearchState, islands: Vec<IslandState>) -> Self {
+        let (mut waiting, mut calls) = (BTreeSet::new(), VecDeque::new());
+        for IslandState { island, .. } in &islands {
+            match &island.race {
+                None => _ = waiting.insert(island.index),
+                Some(race) if race.is_complete() => calls.push_back((island.index, Call::Tell)),
+                Some(_) => {}
+            }
+        }
+        let mut search = Self {
+            are_finals_due: matches!(&state.phase, Phase::Measuring(_, finals) if finals.is_complete()),
+            behind: islands.iter().filter(|island| island.records.is_empty()).count(),
+            dirty: vec![false; islands.len()],
+            openings: Vec::new(),
+            journal: Journal::default(),
+            spec,
+            state,
+            islands,
+            waiting,
+            calls,
+        };
+        search.queue_asks(0..search.islands.len() as u32);
+        search
+    }
+
+    pub fn spec(&self) -> &Arc<Spec> {
+        &self.spec
+    }
+
+    pub fn state(&self) -> &SearchState {
+        &self.state
+    }
+
+    pub fn frontier(&self) -> &Frontier {
+        &self.state.frontier
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    pub fn is_searching(&self) -> bool {
+        matches!(self.state.phase, Phase::Searching)
+    }
+
+    pub fn stopped_by(&self) -> Option<Rule> {
+        match self.state.phase {
+            Phase::Searching => None,
+            Phase::Measuring(rule, _) | Phase::Done(rule, _) => rule,
+        }
+    }
+
+    /// The result, once there is one.
+    pub fn measurement(&self) -> Option<&Measurement> {
+        let Phase::Done(_, measurement) = &self.state.phase else { return None };
+        Some(measurement)
+    }
+
+    /// Every round that is wanted now. Any other that was opened earlier is no longer.
+    pub fn open_rounds(&mut self) -> Vec<Opening> {
+        self.openings.clear();
+        let (spec, salt) = (&self.spec, self.state.salt);
+        match &self.state.phase {
+            Phase::Searching => {
+                self.islands.iter().filter_map(|one| one.island.opening(spec, salt)).collect()
+            }
+            Phase::Measuring(_, finals) => finals.opening(spec, salt).into_iter().collect(),
+            Phase::Done(..) => Vec::new(),
+        }
+    }
+
+    /// A round that has opened since the last call of [`open_rounds`](Self::open_rounds).
+    pub fn poll_opening(&mut self) -> Option<Opening> {
+        self.openings.pop()
+    }
+
+    /// Takes outcomes for slots of a lane's open round. The last of them makes a job due.
+    pub fn handle_played(&mut self, lane: Lane, slots: impl Iterator<Item = (u32, Played)>) {
+        match (lane, &mut self.state.phase) {
+            (Lane::Island(index), Phase::Searching) => {
+                self.dirty[index as usize] = true;
+                if self.islands[index as usize].island.fill(slots) {
+                    self.calls.push_back((index, Call::Tell));
+                }
+            }
+            (Lane::Finals, Phase::Measuring(_, finals)) if !finals.is_complete() => {
+                self.are_finals_due = Arc::make_mut(finals).fill(slots);
+            }
+            _ => {}
+        }
+    }
+
+    /// About the most nanoseconds that the next job takes, if one is due.
+    pub fn next_job_cost(&self) -> Option<u64> {
+        match &self.state.phase {
+            Phase::Searching => {
+                let (index, _) = self.calls.front()?;
+                Some(self.islands[*index as usize].island.call_cost(&self.spec))
+            }
+            Phase::Measuring(_, finals) if self.are_finals_due => Some(finals.cost(&self.spec)),
+            _ => None,
+        }
+    }
+
+    /// Hands out the next job. Several can be under way at once, and come back in any order.
+    pub fn poll_job(&mut self) -> Option<Job> {
+        let input = match &self.state.phase {
+            Phase::Searching => {
+                let (index, call) = self.calls.pop_front()?;
+                Input::Island(self.islands[index as usize].island.clone(), call)
+            }
+            Phase::Measuring(_, finals) if std::mem::take(&mut self.are_finals_due) => {
+                Input::Finals(finals.clone())
+            }
+            _ => return None,
+        };
+        Some(Job { spec: self.spec.clone(), input })
+    }
+
+    /// Takes back a job of this search. `seconds`, the run's running time, is read only by
+    /// `stop.time` and the history.
+    pub fn handle_job(&mut self, FinishedJob(output): FinishedJob, seconds: f64) {
+        match (output, &mut self.state.phase) {
+            (Output::Island(island, record), _) => {
+                let index = island.index;
+                self.islands[index as usize].island = island;
+                self.after_call(index, record.map(|record| *record), seconds);
+            }
+            (Output::Finals { before, after, measurement }, Phase::Measuring(rule, finals))
+                if Arc::ptr_eq(&before, finals) =>
+            {
+                self.openings.extend(after.opening(&self.spec, self.state.salt));
+                self.state.phase = match measurement {
+                    Some(measurement) => Phase::Done(*rule, measurement),
+                    None => Phase::Measuring(*rule, after),
+                };
+            }
+            // The run was extended meanwhile.
+            (Output::Finals { .. }, _) => {}
+        }
+    }
+
+    /// Does the next job here and now, which spares copying the island. Says whether there was one.
+    pub fn run_job(&mut self, seconds: f64) -> bool {
+        if !self.is_searching() {
+            return self.poll_job().map(|job| self.handle_job(job.run(), seconds)).is_some();
+        }
+        let Some((index, call)) = self.calls.pop_front() else { return false };
+        let record = self.islands[index as usize].island.call(&self.spec, call);
+        self.after_call(index, record, seconds);
+        true
+    }
+
+    /// The first generation that no island has begun, from which the evaluation may change.
+    pub fn first_unbegun_generation(&self) -> u64 {
+        let begun = |IslandState { island, .. }: &IslandState| {
+            island.finished + u64::from(!self.waiting.contains(&island.index))
+        };
+        self.islands.iter().map(begun).max().unwrap_or(0) + 1
+    }
+
+    /// Goes on under a spec that differs in its stop rules and later evaluations. Afterwards, ask
+    /// for the [open rounds](Self::open_rounds) again.
+    pub fn extend(&mut self, spec: Arc<Spec>, seconds: f64) {
+        (self.spec, self.state.phase, self.are_finals_due) = (spec, Phase::Searching, false);
+        self.check_stop(seconds);
+        self.advance_frontier(seconds);
+        self.queue_asks(0..self.islands.len() as u32);
+    }
+
+    /// Cheap, whatever the algorithms' size: the encoding can then happen on another thread.
+    pub fn take_changes(&mut self) -> SearchChanges {
+        let islands = self.islands.iter().zip(&mut self.dirty);
+        let changed =
+            islands.filter_map(|(island, dirty)| std::mem::take(dirty).then(|| island.clone()));
+        let islands = changed.collect();
+        self.journal.close(&self.state.frontier, &self.spec);
+        SearchChanges {
+            state: self.state.clone(),
+            islands,
+            journal: std::mem::take(&mut self.journal),
+        }
+    }
+
+    fn after_call(&mut self, index: u32, record: Option<Record>, seconds: f64) {
+        let (count, is_searching) = (self.islands.len() as u32, self.is_searching());
+        let IslandState { island, records } = &mut self.islands[index as usize];
+        self.dirty[index as usize] = true;
+        let Some(record) = record else {
+            if is_searching {
+                self.openings.extend(island.opening(&self.spec, self.state.salt));
+            }
+            return;
+        };
+        self.behind -= usize::from(records.is_empty());
+        records.push_back(record);
+        self.waiting.insert(index);
+        let (migration, generation, mut receivers) = (&self.spec.migration, island.finished, 0..0);
+        if mailbox::is_due(migration, count, generation) {
+            let emigrants = island.emigrants();
+            receivers = self.state.mailbox.send(migration, count, generation, index, emigrants);
+        }
+        if self.advance_frontier(seconds) {
+            receivers = 0..count;
+        }
+        self.queue_asks(index..index + 1);
+        self.queue_asks(receivers);
+    }
+
+    /// Reads the generations that every island has finished, and says whether there were any.
+    fn advance_frontier(&mut self, seconds: f64) -> bool {
+        let before = self.frontier().counts.generations;
+        while self.behind == 0 && self.is_searching() {
+            let SearchState { frontier, mailbox, .. } = &mut self.state;
+            let records = self.islands.iter_mut().filter_map(|island| island.records.pop_front());
+            frontier.absorb(&self.spec, records, &mut self.journal);
+            self.journal.note(frontier, &self.spec, seconds);
+            mailbox.forget(&self.spec.migration, frontier.counts.generations);
+            self.behind = self.islands.iter().filter(|island| island.records.is_empty()).count();
+            self.dirty.fill(true);
+            self.check_stop(seconds);
+        }
+        self.frontier().counts.generations > before
+    }
+
+    fn check_stop(&mut self, seconds: f64) {
+        let Some(rule) = stopping::met(&self.spec, self.frontier(), seconds).next() else { return };
+        let episodes = self.spec.evaluation.latest().validation_episodes;
+        if let Some(finals) = Finals::new(&self.spec, self.frontier(), episodes) {
+            self.openings = finals.opening(&self.spec, self.state.salt).into_iter().collect();
+            self.state.phase = Phase::Measuring(Some(rule), finals.into());
+        }
+    }
+
+    /// Lets those of these islands that wait, and need not, begin their next generation.
+    fn queue_asks(&mut self, islands: Range<u32>) {
+        if !self.is_searching() || self.waiting.range(islands.clone()).next().is_none() {
+            return;
+        }
+        let (migration, count) = (&self.spec.migration, self.islands.len() as u32);
+        let by_lead = self.frontier().counts.generations + migration.lag + LEAD;
+        let last = by_lead.min(self.spec.last_generation().unwrap_or(u64::MAX));
+        for index in self.waiting.range(islands).copied().collect::<Vec<_>>() {
+            let finished = self.islands[index as usize].island.finished;
+            if finished < last
+                && let Some(migrants) =
+                    self.state.mailbox.collect(migration, count, finished, index)
+            {
+                self.calls.push_back((index, Call::Ask(migrants)));
+                self.waiting.remove(&index);
+            }
+        }
+    }
+}

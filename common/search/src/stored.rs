@@ -1,0 +1,263 @@
+//! The [stored forms](archipel_core::stored) of a search. Each algorithm has its own in its file.
+
+use std::collections::BTreeMap;
+
+use archipel_core::genome::Genome;
+use archipel_core::spec::IslandGroup;
+use archipel_core::stored::{
+    DecodeError, Form, StoredEstimate, StoredFailure, StoredFitness, StoredOutcome, StoredScored,
+};
+use archipel_core::{stored_enum, stored_forms};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::finals::Finals;
+use crate::history::{Evaluations, IslandRow, Row};
+use crate::island::Island;
+use crate::mailbox::{Mailbox, Migrants};
+use crate::race::{Race, RoundResults};
+use crate::record::{IslandSummary, Record};
+use crate::search::Phase;
+use crate::trend::{Sample, Trend};
+use crate::{
+    Baseline, Counts, FailureNote, Frontier, IslandState, Leader, Measurement, Recorded, Rule,
+    SearchState, Validation,
+};
+
+// A run's status holds these too, so their keys are also those of `--json`.
+stored_forms! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct StoredCounts for Counts {
+        generations: u64,
+        evaluations: u64,
+        episodes: u64,
+        steps: u64,
+        failures: u64,
+    }
+
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct StoredValidation for Validation {
+        mean: f64,
+        stderr: f64,
+        episodes: u32,
+        metrics: BTreeMap<String, f64>,
+        violation: f64,
+        failures: u32,
+    }
+
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct StoredBaseline for Baseline {
+        name: String,
+        mean: f64,
+        stderr: f64,
+        feasible: bool,
+        gain: StoredEstimate,
+    }
+
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct StoredFailureNote for FailureNote {
+        generation: u64,
+        island: u32,
+        cause: String,
+        log: String,
+    }
+}
+
+stored_enum! {
+    #[serde(rename_all = "lowercase")]
+    pub enum StoredRule for Rule {
+        Target => Target,
+        Generations => Generations,
+        Evaluations => Evaluations,
+        Steps => Steps,
+        Stall => Stall,
+        Time => Time,
+    }
+}
+
+impl StoredRule {
+    pub fn key(self) -> &'static str {
+        self.into_live().key()
+    }
+}
+
+stored_forms! {
+    pub struct StoredRow for Row {
+        counts: StoredCounts,
+        seconds: f64,
+        islands: Vec<StoredIslandRow>,
+        leading_island: u32,
+        leader: Option<Genome>,
+    }
+
+    pub struct StoredIslandRow for IslandRow {
+        best: Option<f64>,
+        violation: Option<f64>,
+        mean: Option<f64>,
+        diversity: f64,
+    }
+
+    pub struct StoredEvaluations for Evaluations {
+        generation: u64,
+        island: u32,
+        candidates: Vec<StoredRecorded>,
+    }
+
+    pub struct StoredRecorded for Recorded {
+        genome: Genome,
+        fitness: StoredFitness,
+        episodes: u32,
+        steps: u64,
+        metrics: BTreeMap<String, f64>,
+        failure: Option<String>,
+    }
+
+    pub struct StoredSearch for SearchState {
+        frontier: StoredFrontier,
+        post as mailbox: StoredMailbox,
+        phase: StoredPhase,
+        salt: u64,
+    }
+
+    pub struct StoredFrontier for Frontier {
+        counts: StoredCounts,
+        digest: (u64, u64),
+        timed_out: bool,
+        notes: Vec<StoredFailureNote>,
+        leader: Option<StoredLeader>,
+        last_gain: Option<(u64, StoredFitness)>,
+        longest_stall: u64,
+        best_claim: Option<f64>,
+        standings as summaries: Vec<StoredSummary>,
+        trends: Vec<StoredTrend>,
+    }
+
+    pub struct StoredLeader for Leader { island: u32, scored: StoredScored }
+
+    pub struct StoredSummary for IslandSummary {
+        best: StoredScored,
+        recommendation: Option<Genome>,
+        mean: Option<f64>,
+        diversity: f64,
+    }
+
+    pub struct StoredTrend for Trend { window: Vec<StoredSample>, total: StoredSample }
+
+    pub struct StoredSample for Sample { episodes: f64, scores: f64, squares: f64, violations: f64 }
+
+    pub struct StoredMailbox for Mailbox { bags as by_generation: BTreeMap<u64, StoredMigrants> }
+
+    pub struct StoredMigrants for Migrants {
+        sent as by_sender: BTreeMap<u32, Vec<StoredScored>>,
+        pool as best: Vec<(u32, StoredScored)>,
+    }
+
+    pub struct StoredFinals for Finals {
+        generation: u64,
+        episodes: u32,
+        finalists: Vec<StoredLeader>,
+        baselines: Vec<String>,
+        race: StoredRace,
+        timed_out: bool,
+    }
+
+    pub struct StoredMeasurement for Measurement {
+        winner: StoredLeader,
+        validation: Option<StoredValidation>,
+        baselines: Vec<StoredBaseline>,
+        remarks: Vec<String>,
+        timed_out: bool,
+    }
+
+    pub struct StoredRace for Race {
+        candidates: Vec<Genome>,
+        hash: u64,
+        sheets as rounds: Vec<StoredRound>,
+        #[serde(default)]
+        order: Vec<u32>,
+    }
+
+    pub struct StoredRound for RoundResults {
+        field: Vec<u32>,
+        #[serde(default)]
+        ahead: usize,
+        episodes: u32,
+        slots: Vec<Option<Result<StoredOutcome, Box<StoredFailure>>>>,
+        missing: u32,
+    }
+
+    pub struct StoredRecord for Record {
+        digest: u64,
+        evaluations: u64,
+        episodes: u64,
+        steps: u64,
+        failures: u64,
+        timed_out: bool,
+        notes: Vec<StoredFailureNote>,
+        standing as summary: StoredSummary,
+        replay: Option<StoredSample>,
+        recorded: Vec<StoredRecorded>,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum StoredPhase {
+    Searching,
+    Measuring(Option<StoredRule>, Box<StoredFinals>),
+    Done(Option<StoredRule>, StoredMeasurement),
+}
+
+impl Form<Phase> for StoredPhase {
+    fn of(live: &Phase) -> Self {
+        match live {
+            Phase::Searching => Self::Searching,
+            Phase::Measuring(rule, finals) => Self::Measuring(Form::of(rule), Form::of(finals)),
+            Phase::Done(rule, measurement) => Self::Done(Form::of(rule), Form::of(measurement)),
+        }
+    }
+
+    fn into_live(self) -> Phase {
+        match self {
+            Self::Searching => Phase::Searching,
+            Self::Measuring(rule, finals) => Phase::Measuring(rule.into_live(), finals.into_live()),
+            Self::Done(rule, measurement) => Phase::Done(rule.into_live(), measurement.into_live()),
+        }
+    }
+}
+
+/// It is no [`Form`], since only the spec tells which algorithm its bytes are of.
+#[derive(Serialize, Deserialize)]
+pub struct StoredIsland {
+    algorithm: ByteBuf,
+    state: StoredGenerations,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredGenerations {
+    index: u32,
+    finished: u64,
+    race: Option<Box<StoredRace>>,
+    elite: Vec<StoredScored>,
+    records: Vec<StoredRecord>,
+}
+
+impl StoredIsland {
+    pub fn of(IslandState { island, records }: &IslandState) -> Self {
+        let Island { index, finished, algorithm, race, elite } = island;
+        let (race, elite, records) = (Form::of(race), Form::of(elite), Form::of(records));
+        let state = StoredGenerations { index: *index, finished: *finished, race, elite, records };
+        Self { algorithm: algorithm.save().into(), state }
+    }
+
+    pub fn index(&self) -> u32 {
+        self.state.index
+    }
+
+    pub(crate) fn restore(self, group: &IslandGroup) -> Result<IslandState, DecodeError> {
+        let StoredGenerations { index, finished, race, elite, records } = self.state;
+        let algorithm = (group.algorithm.restore)(&self.algorithm)?.into();
+        let island =
+            Island { index, finished, algorithm, race: race.into_live(), elite: elite.into_live() };
+        Ok(IslandState { island, records: records.into_live() })
+    }
+}

@@ -1,0 +1,130 @@
+//! Whole searches, driven through this crate alone.
+
+use std::sync::Arc;
+
+use archipel_core::episode::{Episode, Failure, Outcome};
+use archipel_core::input::{Files, Source};
+use archipel_core::random::{Stream, derive};
+use archipel_core::spec::Spec;
+use archipel_core::stored::{Form, decode, encode};
+
+use crate::stored::{StoredIsland, StoredSearch};
+use crate::{Job, Opening, Played, Search, VERSION, registry};
+
+fn spec(genes: usize, noisy: bool, search: &str) -> Arc<Spec> {
+    let text = format!(
+        "[problem]\nkind = 'command'\ncommand = ['-']\nnoisy = {noisy}\n\
+         parameters.x = {{ min = -5, max = 5, length = {genes} }}\n{search}"
+    );
+    Spec::read(&Source::new("spec", &text), &[], Files::none(), &registry()).unwrap().into()
+}
+
+/// It races, migrates, meets failures and has a baseline.
+fn mixed(noisy: bool, topology: &str, stop: &str) -> Arc<Spec> {
+    let search = format!(
+        "[[islands]]\nalgorithm = 'ga'\ncount = 2\npopulation = 8\n\
+         [[islands]]\nalgorithm = 'cmaes'\npopulation = 8\n\
+         [migration]\ntopology = '{topology}'\nevery = 2\nlag = 1\n\
+         [evaluation]\nepisodes = 4\nrounds = 3\nvalidation_episodes = 8\n\
+         [[start]]\ngenome = {{ x = [2, 2, 2] }}\n[stop]\ngenerations = 30\n{stop}"
+    );
+    spec(3, noisy, &search)
+}
+
+fn play(genes: &[f64], episode: Episode, noisy: bool) -> Played {
+    if genes[0] > 3.0 {
+        return Err(Failure::new("too large").into());
+    }
+    let luck = Stream::new(derive(&[episode.seed, genes[0].to_bits()])).unit();
+    let score = genes.iter().map(|x| x * x).sum::<f64>() + if noisy { luck } else { 0.0 };
+    Ok(Outcome::new(score).violation((genes[1] - 2.5).max(0.0)))
+}
+
+fn play_round(search: &mut Search, Opening { round, .. }: Opening) {
+    let noisy = search.spec().problem.domain.noisy;
+    let played = (0..round.slots()).map(|slot| {
+        let (genes, episode) = round.slot(slot);
+        (slot, play(genes, episode, noisy))
+    });
+    search.handle_played(round.lane, played);
+}
+
+/// All that a spec decides.
+fn result(search: &Search) -> String {
+    let (frontier, measured) = (search.frontier(), search.measurement().unwrap());
+    let validation = measured.validation.as_ref().unwrap();
+    let (genes, gain) = (&measured.winner.scored.genome[..], measured.baselines[0].gain.mean);
+    format!("{} {genes:?} {} {} {gain}", frontier.digest(), validation.mean, validation.stderr)
+}
+
+fn in_order(spec: &Arc<Spec>) -> String {
+    let mut search = Search::new(spec.clone(), 0);
+    while search.measurement().is_none() {
+        while search.run_job(0.0) {}
+        search.poll_opening().into_iter().for_each(|opening| play_round(&mut search, opening));
+    }
+    result(&search)
+}
+
+/// If this fails, stored runs would continue differently: raise [`VERSION`] too.
+#[test]
+fn this_version_searches_as_it_always_has() {
+    let stops = ["", "stall = 4", "target = 0.9", "evaluations = 300"];
+    let mut results = String::new();
+    for (topology, stop) in ["ring", "full", "star", "none"].into_iter().zip(stops) {
+        results.extend([false, true].map(|noisy| in_order(&mixed(noisy, topology, stop))));
+    }
+    assert_eq!((VERSION, xxhash_rust::xxh3::xxh3_64(results.as_bytes())), (1, 15786044203914374502));
+}
+
+#[test]
+fn jobs_come_back_in_any_order_and_a_checkpoint_among_them_goes_on() {
+    for seed in 0..40 {
+        let mut stream = Stream::new(seed);
+        let topology = ["ring", "full", "star"][stream.below(3)];
+        let spec = mixed(stream.chance(0.7), topology, "stall = 5");
+        let (mut search, mut jobs) = (Search::new(spec.clone(), 0), Vec::<Job>::new());
+        let mut stored = vec![Vec::new(); 3];
+        while search.measurement().is_none() {
+            match stream.below(10) {
+                0..3 => jobs.extend(search.poll_job()),
+                3..6 if !jobs.is_empty() => {
+                    search.handle_job(jobs.swap_remove(stream.below(jobs.len())).run(), 0.0);
+                }
+                6 if stream.chance(0.3) => {
+                    let changes = search.take_changes();
+                    for island in changes.islands.iter().map(StoredIsland::of) {
+                        stored[island.index() as usize] = encode(&island, Vec::new());
+                    }
+                    let islands = stored.iter().map(|bytes| decode(bytes).unwrap()).collect();
+                    let state = encode(&StoredSearch::of(&changes.state), Vec::new());
+                    let state = decode::<StoredSearch>(&state).unwrap().into_live();
+                    search = Search::restore(spec.clone(), state, islands).unwrap();
+                    jobs.clear();
+                }
+                7 if stream.chance(0.1) => search.extend(spec.clone(), 0.0),
+                _ => {
+                    let mut rounds = search.open_rounds();
+                    stream.shuffle(&mut rounds);
+                    rounds.pop().into_iter().for_each(|opening| play_round(&mut search, opening));
+                }
+            }
+        }
+        assert_eq!(result(&search), in_order(&spec), "seed {seed}");
+    }
+}
+
+#[test]
+fn only_the_call_that_decomposes_the_covariance_is_said_to_be_slow() {
+    const GENES: u64 = 150;
+    let islands = "[[islands]]\nalgorithm = 'cmaes'\npopulation = 20";
+    let mut search = Search::new(spec(GENES as usize, false, islands), 0);
+    let mut costs = Vec::new();
+    while costs.len() < 20 {
+        costs.extend(search.next_job_cost());
+        search.run_job(0.0);
+        search.poll_opening().into_iter().for_each(|opening| play_round(&mut search, opening));
+    }
+    let slow: Vec<usize> = (0..20).filter(|&call| costs[call] > GENES.pow(3)).collect();
+    assert!((1..10).contains(&slow.len()) && slow.iter().all(|call| call % 2 == 1), "{costs:?}");
+}

@@ -1,0 +1,21 @@
+//! What a user can tell a run to do.
+
+use archipel_core::input::Invalid;
+use archipel_core::spec::Override;
+
+#[derive(Clone, Debug)]
+pub enum Control {
+    Pause,
+    Resume,
+    Cancel,
+    /// Each as `KEY=VALUE`.
+    Extend(Vec<String>),
+    Remove,
+}
+
+impl Control {
+    pub(crate) fn changes(&self) -> Result<Vec<Override>, Invalid> {
+        let Self::Extend(changes) = self else { return Ok(Vec::new()) };
+        changes.iter().map(|change| change.parse()).collect()
+    }
+}

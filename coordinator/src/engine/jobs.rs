@@ -1,0 +1,64 @@
+//! Where a search's jobs run: the cheap ones at once, and the others on threads of their own.
+
+use std::time::Duration;
+
+use archipel_core::episode::catch_panic;
+use archipel_search::{FinishedJob, Job, Search};
+
+use crate::dispatch::RunId;
+
+#[derive(Clone, Copy, Debug)]
+pub struct JobLimits {
+    /// How long the jobs that follow from one event may hold up its thread, by their estimates.
+    pub inline: Duration,
+    /// How many other jobs of one run are under way at once. Each run has this many, so none waits
+    /// for another's.
+    pub at_once: usize,
+}
+
+impl Default for JobLimits {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { inline: Duration::from_millis(2), at_once: cores }
+    }
+}
+
+/// A job to run on any thread, with no lock held.
+pub struct SlowJob {
+    pub(super) run: RunId,
+    /// Unique in the engine, so that a run which has been loaded again ignores its earlier jobs.
+    pub(super) number: u64,
+    pub(super) job: Job,
+}
+
+/// For [`Engine::handle_job`](super::Engine::handle_job).
+pub struct JobResult {
+    pub(super) run: RunId,
+    pub(super) number: u64,
+    /// `Err` is the message of a panic.
+    pub(super) finished: Result<FinishedJob, String>,
+}
+
+impl SlowJob {
+    pub fn run(self) -> JobResult {
+        JobResult { run: self.run, number: self.number, finished: catch_panic(|| self.job.run()) }
+    }
+}
+
+impl JobLimits {
+    /// Runs the due jobs that are cheap, and returns the others that may begin.
+    pub(super) fn start(self, search: &mut Search, under_way: usize, seconds: f64) -> Vec<Job> {
+        let (mut left, mut slow) = (self.inline, Vec::new());
+        while let Some(cost) = search.next_job_cost() {
+            if let Some(rest) = left.checked_sub(Duration::from_nanos(cost)) {
+                left = rest;
+                search.run_job(seconds);
+            } else if under_way + slow.len() < self.at_once {
+                slow.extend(search.poll_job());
+            } else {
+                break;
+            }
+        }
+        slow
+    }
+}

@@ -1,0 +1,128 @@
+//! The [stored forms](archipel_core::stored) of all that lies outside a search.
+
+use std::collections::BTreeMap;
+
+use archipel_core::genome::Genome;
+use archipel_core::spec::Spec;
+use archipel_core::stored::{Form, StoredBundle, StoredEpisode};
+use archipel_core::stored_forms;
+use serde::{Deserialize, Serialize};
+
+use crate::control::Control;
+use crate::dispatch::KnownGoodEpisode;
+use crate::engine::{Pins, RunInfo};
+use crate::status::State;
+use crate::{Class, Error};
+
+/// A resolved spec with the files that it names.
+#[derive(Serialize, Deserialize)]
+pub struct StoredSpec {
+    pub text: String,
+    pub bundle: StoredBundle,
+}
+
+impl StoredSpec {
+    pub fn of(spec: &Spec) -> Self {
+        Self { text: spec.to_toml(), bundle: Form::of(&spec.bundle) }
+    }
+}
+
+stored_forms! {
+    pub struct StoredInfo for RunInfo {
+        state: State,
+        error: Option<String>,
+        seconds: f64,
+        pins: StoredPins,
+        is_repinned: bool,
+        witness as known_good: Option<StoredKnownGood>,
+    }
+
+    pub struct StoredPins for Pins {
+        problem: String,
+        version: u32,
+        fingerprint: u64,
+        algorithms: BTreeMap<String, u32>,
+        #[serde(default = "first_version")]
+        search: u32,
+    }
+
+    pub struct StoredKnownGood for KnownGoodEpisode { genome: Genome, episode: StoredEpisode }
+}
+
+fn first_version() -> u32 {
+    1
+}
+
+/// It is a key of `--json` too, and so cannot change.
+impl Form<State> for State {
+    fn of(live: &State) -> Self {
+        *live
+    }
+
+    fn into_live(self) -> State {
+        self
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum StoredControl {
+    Pause,
+    Resume,
+    Cancel,
+    Extend(Vec<String>),
+    Remove,
+}
+
+impl Form<Control> for StoredControl {
+    fn of(live: &Control) -> Self {
+        match live {
+            Control::Pause => Self::Pause,
+            Control::Resume => Self::Resume,
+            Control::Cancel => Self::Cancel,
+            Control::Extend(changes) => Self::Extend(changes.clone()),
+            Control::Remove => Self::Remove,
+        }
+    }
+
+    fn into_live(self) -> Control {
+        match self {
+            Self::Pause => Control::Pause,
+            Self::Resume => Control::Resume,
+            Self::Cancel => Control::Cancel,
+            Self::Extend(changes) => Control::Extend(changes),
+            Self::Remove => Control::Remove,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum StoredError {
+    BadInput(String),
+    NotFound(String),
+    Refused(String),
+    Failed(String),
+    Store(String),
+}
+
+impl Form<Error> for StoredError {
+    fn of(live: &Error) -> Self {
+        let variant = match live.class() {
+            Class::BadInput => Self::BadInput,
+            Class::NotFound => Self::NotFound,
+            Class::Refused => Self::Refused,
+            Class::Failed | Class::TimedOut => Self::Failed,
+            Class::Store => Self::Store,
+        };
+        variant(live.to_string())
+    }
+
+    fn into_live(self) -> Error {
+        match self {
+            Self::BadInput(message) => Error::FromOwner(Class::BadInput, message),
+            Self::NotFound(message) => Error::FromOwner(Class::NotFound, message),
+            Self::Refused(message) => Error::FromOwner(Class::Refused, message),
+            Self::Failed(message) => Error::FromOwner(Class::Failed, message),
+            Self::Store(message) => Error::FromOwner(Class::Store, message),
+        }
+    }
+}
