@@ -8,126 +8,34 @@ python3 benches/cluster.py million
 
 import argparse
 import array
-import contextlib
-import json
 import multiprocessing
-import os
 import random
 import statistics
-import subprocess
-import tempfile
 import time
-import urllib.request
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+
+from runner import Json, Lab, megabytes, search, wait_until
 
 DIMENSIONS = 10
 POPULATION = 256
 REPEATS = 3
 FOREVER = 10**9
+SPHERE = {"kind": "function", "dimensions": DIMENSIONS}
 
 
-class Lab:
-    """A folder, and processes that end with it."""
-
-    def __init__(self, program: Path, stack: contextlib.ExitStack) -> None:
-        self.program, self.stack = program.resolve(), stack
-        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-
-    def start(
-        self, *words: str, stdout: int = subprocess.PIPE, **env: str
-    ) -> subprocess.Popen[bytes]:
-        process = subprocess.Popen(
-            [self.program, *words],
-            cwd=self.folder,
-            env=os.environ | env,
-            stdout=stdout,
-            stderr=subprocess.DEVNULL,
-        )
-        self.stack.callback(process.wait)
-        self.stack.callback(process.kill)
-        return process
-
-    def spec(
-        self,
-        problem: str,
-        islands: int,
-        population: int,
-        episodes: int,
-        generations: int,
-    ) -> str:
-        (self.folder / "spec.toml").write_text(
-            f"[problem]\n{problem}\n[[islands]]\nalgorithm = 'ga'\ncount = {islands}\npopulation = {population}\n"
-            f"[evaluation]\nepisodes = {episodes}\nrecord = 'none'\n[stop]\ngenerations = {generations}\n"
-        )
-        return "spec.toml"
-
-    def sphere(self, islands: int, population: int, generations: int) -> str:
-        return self.spec(
-            f"kind = 'function'\ndimensions = {DIMENSIONS}",
-            islands,
-            population,
-            1,
-            generations,
-        )
-
-    def serve(self, workers: int, **env: str) -> tuple[int, str, str]:
-        """The coordinator's process id and two addresses, once all of the workers have joined."""
-        server = self.start(
-            "serve", "--json", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"
-        )
-        assert server.stdout
-        addresses = json.loads(server.stdout.readline())
-        for _ in range(workers):
-            self.start(
-                "worker",
-                "--threads",
-                "1",
-                "--coordinator",
-                addresses["grpc"],
-                stdout=subprocess.DEVNULL,
-                **env,
-            )
-        wait_until(lambda: metric(addresses["http"], "workers") == workers)
-        return server.pid, addresses["grpc"], addresses["http"]
-
-    def evaluations_per_second(self, *words: str) -> float:
-        """Over the whole command, from its start to its printed result."""
-        began = time.perf_counter()
-        result = json.loads(self.start(*words, "--json").communicate()[0])
-        return float(result["evaluations"]) / (time.perf_counter() - began)
+def ga_spec(problem: Json, islands: int, population: int, generations: int) -> Json:
+    return {
+        "problem": problem,
+        "islands": [{"algorithm": "ga", "count": islands, "population": population}],
+        "evaluation": {"record": "none"},
+        "stop": {"generations": generations},
+    }
 
 
-@contextlib.contextmanager
-def lab_of(program: Path) -> Iterator[Lab]:
-    with contextlib.ExitStack() as stack:
-        yield Lab(program, stack)
-
-
-def wait_until(holds: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 120
-    while not holds():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
-
-
-def metric(address: str, name: str) -> float:
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"http://{address}/metrics") as page:
-        values = dict(line.decode().rsplit(" ", 1) for line in page)
-    return float(values[f"archipel_{name}"])
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def peak_megabytes(pid: int) -> float:
-    return (
-        int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
-        / 1024
-    )
+def rate_of(result: Json) -> float:
+    """Evaluations a second over the whole command, from its start to its printed result."""
+    return float(result["evaluations"] / result["wall_seconds"])
 
 
 def sphere_score(genes: Sequence[float]) -> tuple[float]:
@@ -172,17 +80,15 @@ def pygmo_rate(generations: int) -> float:
 
 def sphere(build: Path) -> None:
     def local() -> float:
-        with lab_of(build / "archipel") as lab:
-            return lab.evaluations_per_second(
-                "run", lab.sphere(1, POPULATION, 10_000), "--threads", "1"
-            )
+        spec = ga_spec(SPHERE, 1, POPULATION, 10_000)
+        return rate_of(search(build / "archipel", spec))
 
     def remote(islands: int) -> float:
-        with lab_of(build / "archipel") as lab:
-            spec = lab.sphere(islands, POPULATION // islands, 6000)
-            return lab.evaluations_per_second(
-                "submit", spec, "--wait", "--coordinator", lab.serve(2)[1]
-            )
+        with Lab(build / "archipel") as lab:
+            server = lab.serve()
+            lab.add_workers(server, 2)
+            spec = ga_spec(SPHERE, islands, POPULATION // islands, 6000)
+            return rate_of(lab.submit(server, spec, "--wait"))
 
     chunk = max([16, 32, 64, 128], key=lambda chunk: deap_rate(chunk, 60))
     deap, pygmo = (
@@ -210,18 +116,20 @@ def sphere(build: Path) -> None:
 
 def thousand(build: Path) -> None:
     workers, sleep, window = 1000, 0.1, 20
-    with lab_of(build / "examples/rigged") as lab:
-        pid, grpc, http = lab.serve(workers, RIGGED_SLEEP_MS=str(1000 * sleep))
-        lab.start(
-            "submit",
-            lab.spec("kind = 'rigged'", 25, 64, 8, FOREVER),
-            "--coordinator",
-            grpc,
-        ).wait()
-        wait_until(lambda: metric(http, "episodes_total") > 20 * workers)
-        before = time.perf_counter(), metric(http, "episodes_total"), cpu_seconds(pid)
+    with Lab(build / "examples/rigged") as lab:
+        server = lab.serve()
+        lab.add_workers(server, workers, RIGGED_SLEEP_MS=str(1000 * sleep))
+        spec = ga_spec({"kind": "rigged"}, 25, 64, FOREVER)
+        lab.submit(server, spec, "--set=evaluation.episodes=8")
+        wait_until(lambda: server.metric("episodes_total") > 20 * workers)
+
+        def counters() -> tuple[float, float, float]:
+            episodes = server.metric("episodes_total")
+            return time.perf_counter(), episodes, server.cpu_seconds()
+
+        before = counters()
         time.sleep(window)
-        after = time.perf_counter(), metric(http, "episodes_total"), cpu_seconds(pid)
+        after = counters()
         seconds, episodes, cpu = (
             end - start for start, end in zip(before, after, strict=True)
         )
@@ -229,41 +137,18 @@ def thousand(build: Path) -> None:
             f"{workers} worker processes: {100 * episodes * sleep / workers / seconds:.1f}% busy"
         )
         print(
-            f"coordinator: {100 * cpu / seconds:.0f}% of a core, {1e6 * cpu / episodes:.0f} µs an episode, {peak_megabytes(pid):.0f} MB"
+            f"coordinator: {100 * cpu / seconds:.0f}% of a core, {1e6 * cpu / episodes:.0f} µs an episode, {megabytes(server.pid, 'VmHWM'):.0f} MB"
         )
 
 
 def million(build: Path) -> None:
     for generations in (100_000, 1_000_000):
-        with lab_of(build / "archipel") as lab:
-            server = lab.start(
-                "serve",
-                "--json",
-                "--threads",
-                "1",
-                "--listen",
-                "127.0.0.1:0",
-                "--http",
-                "127.0.0.1:0",
-            )
-            assert server.stdout
-            grpc = json.loads(server.stdout.readline())["grpc"]
-            assert (
-                lab.start(
-                    "submit",
-                    lab.sphere(2, 8, generations),
-                    "--wait",
-                    "--coordinator",
-                    grpc,
-                ).wait()
-                == 0
-            )
-            stored = sum(
-                path.stat().st_size
-                for path in (lab.folder / ".archipel").glob("archipel.db*")
-            )
+        with Lab(build / "archipel") as lab:
+            server = lab.serve("--threads=1")
+            lab.submit(server, ga_spec(SPHERE, 2, 8, generations), "--wait")
+            stored = sum(path.stat().st_size for path in lab.store.glob("archipel.db*"))
             print(
-                f"{generations:9,} generations: {peak_megabytes(server.pid):.1f} MB of memory, {stored / 2**20:.2f} MB of store"
+                f"{generations:9,} generations: {megabytes(server.pid, 'VmHWM'):.1f} MB of memory, {stored / 2**20:.2f} MB of store"
             )
 
 

@@ -6,19 +6,15 @@ Both run a genetic algorithm on the sphere in 10 dimensions, with one Python pro
 is timed from its start to its exit, and the table shows the medians of runs that take turns.
 """
 
-import argparse
 import importlib
 import json
 import multiprocessing
 import os
 import random
-import resource
-import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
+from statistics import median
+
+import runner
 
 POPULATION = 256
 EVALUATOR = """
@@ -27,20 +23,6 @@ for line in sys.stdin:
     request = json.loads(line)
     score = sum(x * x for x in request["parameters"]["x"])
     print(json.dumps({"id": request["id"], "score": score}), flush=True)
-"""
-SPEC = """
-[problem]
-kind = "command"
-command = [{python}, "sphere.py"]
-files = ["sphere.py"]
-parameters.x = {{ min = -5.0, max = 5.0, length = 10 }}
-
-[[islands]]
-algorithm = "ga"
-population = {population}
-
-[stop]
-evaluations = {evaluations}
 """
 
 
@@ -74,22 +56,23 @@ def run_deap(evaluations: int, cores: int) -> None:
     print(json.dumps({"evaluations": sum(log.select("nevals"))}))
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def measure(command: list[str]) -> tuple[float, float]:
-    """Evaluations a second, and microseconds of CPU for each over all processes."""
-    began, cpu = time.perf_counter(), cpu_seconds()
-    output = subprocess.run(command, check=True, capture_output=True).stdout
-    seconds, count = time.perf_counter() - began, json.loads(output)["evaluations"]
-    return count / seconds, (cpu_seconds() - cpu) / count * 1e6
+def run_archipel(binary: str, evaluations: int, cores: int) -> runner.Json:
+    with runner.Lab(binary) as lab:
+        evaluator = lab.folder / "sphere.py"
+        evaluator.write_text(EVALUATOR)
+        parameters = {"x": {"min": -5.0, "max": 5.0, "length": 10}}
+        spec = {
+            "problem": runner.python_problem(
+                evaluator, files=[evaluator.name], parameters=parameters
+            ),
+            "islands": [{"algorithm": "ga", "population": POPULATION}],
+            "stop": {"evaluations": evaluations},
+        }
+        return lab.run(spec, threads=cores)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--archipel", default="target/release/archipel")
+    parser = runner.parser(__doc__)
     parser.add_argument("--evaluations", type=int, default=50_000)
     parser.add_argument("--cores", type=int, default=os.cpu_count())
     parser.add_argument("--runs", type=int, default=3)
@@ -99,27 +82,17 @@ def main() -> None:
         run_deap(options.evaluations, options.cores)
         return
 
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "sphere.py").write_text(EVALUATOR)
-        spec = Path(folder, "sphere.toml")
-        spec.write_text(
-            SPEC.format(
-                python=json.dumps(sys.executable),
-                population=POPULATION,
-                evaluations=options.evaluations,
-            )
-        )
-        flags = ["--json", f"--threads={options.cores}", f"--store={folder}/store"]
-        commands = {
-            "Archipel": [options.archipel, "run", str(spec), *flags],
-            "DEAP": [sys.executable, __file__, "--deap", *sys.argv[1:]],
-        }
-        rounds = [list(map(measure, commands.values())) for _ in range(options.runs)]
+    results: dict[str, list[runner.Json]] = {"Archipel": [], "DEAP": []}
+    for _ in range(options.runs):
+        ours = run_archipel(options.archipel, options.evaluations, options.cores)
+        results["Archipel"].append(ours)
+        results["DEAP"].append(runner.call(sys.executable, *sys.argv, "--deap"))
 
     print("| Tool | Evaluations a second | CPU per evaluation |\n|---|--:|--:|")
-    for name, runs in zip(commands, zip(*rounds, strict=True), strict=True):
-        rate, cpu = map(statistics.median, zip(*runs, strict=True))
-        print(f"| {name} | {rate:,.0f} | {cpu:.0f} µs |")
+    for name, runs in results.items():
+        rate = median(run["evaluations"] / run["wall_seconds"] for run in runs)
+        cpu = median(run["cpu_seconds"] / run["evaluations"] for run in runs)
+        runner.row(name, f"{rate:,.0f}", f"{1e6 * cpu:.0f} µs")
 
 
 if __name__ == "__main__":

@@ -5,19 +5,18 @@ The collection's distinct mazes are split into two halves. A genome evolves on o
 beside the presets on the other.
 """
 
-import argparse
 import csv
 import json
 import math
 import shutil
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
+
+import runner
 
 PRESETS = ["left-hand", "right-hand", "centripetal", "flood", "centripetal-flood"]
-SPEC = Path(__file__).parent.parent / "examples" / "micromouse.toml"
+SPEC = runner.ROOT / "examples/micromouse.toml"
 # Mazes that differ in less than this share of their cells are edits of one design.
 KINSHIP = 0.25
 
@@ -74,26 +73,13 @@ def count(folder: Path) -> int:
     return sum(path.is_file() for path in folder.rglob("*"))
 
 
-def archipel(binary: str, *arguments: str) -> Any:
-    command = [binary, *arguments, "--json"]
-    return json.loads(
-        subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    )
-
-
-def evaluate(binary: str, genome: str, mazes: Path) -> tuple[Any, list[float]]:
+def evaluate(binary: str, genome: str, mazes: Path) -> tuple[runner.Json, list[float]]:
     """The summary, and the score on each maze."""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch) / "episodes.csv"
-        options = [
-            "--set",
-            f"maze={mazes}",
-            "--episodes",
-            str(count(mazes)),
-            "--out",
-            str(out),
-        ]
-        summary = archipel(binary, "eval", "micromouse", "--genome", genome, *options)
+        words = [binary, "eval", "micromouse", "--json", f"--genome={genome}"]
+        words += [f"--set=maze={mazes}", f"--episodes={count(mazes)}", f"--out={out}"]
+        summary = runner.call(*words)
         with out.open() as rows:
             return summary, [float(row["score"]) for row in csv.DictReader(rows)]
 
@@ -120,11 +106,11 @@ def print_table(
     return scores
 
 
-def evolve_and_compare(binary: str, seen: Path, unseen: Path, store: Path) -> None:
+def evolve_and_compare(binary: str, seen: Path, unseen: Path) -> None:
     keys = [f"problem.maze={seen}", f"problem.validation_maze={unseen}"]
     keys.append(f"evaluation.validation_episodes={count(unseen)}")
-    options = [word for key in keys for word in ("--set", key)]
-    best = archipel(binary, "run", str(SPEC), "--store", str(store), *options)["best"]
+    options = [f"--set={key}" for key in keys]
+    best = runner.search(binary, SPEC, *options, threads=None)["best"]
     print(f"\nEvolved on {count(seen)} mazes, scored on the other {count(unseen)}:\n")
     genomes = {name: name for name in PRESETS} | {"evolved": json.dumps(best["genome"])}
     scores = print_table(binary, genomes, unseen)
@@ -145,20 +131,17 @@ def evolve_and_compare(binary: str, seen: Path, unseen: Path, store: Path) -> No
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = runner.parser(__doc__)
     parser.add_argument("mazes", type=Path, help="a folder of maze files")
-    parser.add_argument(
-        "--archipel", default="target/release/archipel", help="the binary"
-    )
     parser.add_argument("--swap", action="store_true", help="evolve on the other half")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        mazes, store = Path(scratch) / "mazes", Path(scratch) / "store"
+        mazes = Path(scratch) / "mazes"
         split(arguments.mazes, mazes)
         print(f"All {count(mazes)} distinct mazes:\n")
         print_table(arguments.archipel, {name: name for name in PRESETS}, mazes)
         seen, unseen = ("b", "a") if arguments.swap else ("a", "b")
-        evolve_and_compare(arguments.archipel, mazes / seen, mazes / unseen, store)
+        evolve_and_compare(arguments.archipel, mazes / seen, mazes / unseen)
 
 
 if __name__ == "__main__":

@@ -8,11 +8,12 @@ Each match is one `archipel play rps`, driven through a pipe. The bots only refe
 player on this score, or it stops saying how the player does against strangers.
 """
 
-import argparse
 import importlib
 import math
 import statistics
 import subprocess
+
+import runner
 
 # The package has no type information.
 pyspiel = importlib.import_module("pyspiel")
@@ -47,8 +48,7 @@ def play_match(command: list[str], bot_name: str) -> int:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--archipel", default="target/release/archipel")
+    parser = runner.parser(__doc__.splitlines()[0])
     parser.add_argument("--genome", default="adaptive")
     parser.add_argument("--passes", type=int, default=10, help="matches per bot")
     options = parser.parse_args()

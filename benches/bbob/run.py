@@ -7,15 +7,16 @@ import argparse
 import json
 import math
 import os
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
 from peers import PEERS, run_peer
 from referee import BUDGET, DIMENSIONS, TARGETS, Referee
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import runner
 
 OURS = ["defaults", "cmaes", "de", "cem", "ga", "sa"]
 INSTANCES = range(1, 6)
@@ -28,48 +29,24 @@ Results = dict[int, list[list[int]]]
 def run_archipel(
     binary: str, solver: str, function: int, instance: int, budget: int
 ) -> list[int]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        referee = Path(__file__).resolve().with_name("referee.py")
-        command = [
-            sys.executable,
-            str(referee),
-            str(function),
-            str(instance),
-            "hits.json",
-        ]
-        islands = (
-            "" if solver == "defaults" else f"islands = [{{ algorithm = '{solver}' }}]"
-        )
-        (folder / "bbob.toml").write_text(f"""
-            seed = {instance}
-            {islands}
-            evaluation.record = "none"
-            stop.evaluations = {budget}
-            stop.target = {Referee(function, instance).optimum + TARGETS[-1]!r}
-            [problem]
-            kind = "command"
-            command = {json.dumps(command)}
-            files = []
-            parameters.x = {{ min = -5.0, max = 5.0, length = {DIMENSIONS} }}
-        """)
+    referee = Path(__file__).with_name("referee.py")
+    parameters = {"x": {"min": -5.0, "max": 5.0, "length": DIMENSIONS}}
+    target = Referee(function, instance).optimum + TARGETS[-1]
+    with runner.Lab(binary) as lab:
+        hits = lab.folder / "hits.json"
+        spec = runner.islands(solver) | {
+            "seed": instance,
+            "problem": runner.python_problem(
+                referee, function, instance, hits, parameters=parameters
+            ),
+            "evaluation": {"record": "none"},
+            "stop": {"evaluations": budget, "target": target},
+        }
         # With one thread there is one referee, which sees every evaluation.
-        arguments = [
-            "run",
-            str(folder / "bbob.toml"),
-            "--threads",
-            "1",
-            "--store",
-            name,
-            "--json",
-        ]
-        done = subprocess.run(
-            [binary, *arguments], capture_output=True, text=True, check=False
-        )
-        if done.returncode != 0 or json.loads(done.stdout)["failures"] > 0:
-            sys.exit(f"{solver} failed on f{function}:\n{done.stderr}")
-        hits: list[int] = json.loads((folder / "hits.json").read_text())
-        return hits
+        result = lab.run(spec, threads=1)
+        if result["failures"] > 0:
+            sys.exit(f"{solver} failed on f{function}: {result['recent_failures']}")
+        return list(json.loads(hits.read_text()))
 
 
 def measure(
@@ -148,10 +125,7 @@ def claims(
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--archipel", default="target/release/archipel", help="the binary"
-    )
+    parser = runner.parser(__doc__)
     parser.add_argument(
         "--cache", type=Path, help="a folder that keeps results between runs"
     )

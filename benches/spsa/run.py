@@ -3,17 +3,16 @@
 Exits with status 1 if Archipel's defaults end further from the optimum.
 """
 
-import argparse
-import json
 import math
 import random
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from statistics import mean, stdev
 
 from engine import BOUND, SPREAD, WEIGHTS, Engine
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import runner
 
 # The last perturbation and the last learning rate. The best pair is chosen with hindsight.
 SETTINGS = [(width, rate) for width in (25, 35, 50) for rate in (0.002, 0.004, 0.008)]
@@ -42,38 +41,21 @@ def classic_spsa(number: int, games: int, last_width: float, last_rate: float) -
 
 def archipel(binary: str, number: int, games: int, algorithm: str) -> float:
     engine = Engine(number)
-    command = [
-        sys.executable,
-        str(Path(__file__).resolve().with_name("engine.py")),
-        str(number),
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        spec = Path(folder) / "engine.toml"
-        spec.write_text(f"""
-            seed = {number}
-            {"" if algorithm == "defaults" else f"islands = [{{ algorithm = '{algorithm}' }}]"}
-            start = [{{ genome = {{ weights = {engine.start} }} }}]
-            stop.evaluations = {games}
-            [problem]
-            kind = "command"
-            command = {json.dumps(command)}
-            files = []
-            goal = "maximize"
-            noisy = true
-            [problem.parameters.weights]
-            type = "int"
-            min = {-BOUND}
-            max = {BOUND}
-            length = {WEIGHTS}
-            spread = {SPREAD}
-        """)
-        arguments = ["run", str(spec), "--threads", "1", "--store", folder, "--json"]
-        done = subprocess.run(
-            [binary, *arguments], capture_output=True, text=True, check=False
-        )
-    if done.returncode != 0:
-        sys.exit(done.stderr)
-    result = json.loads(done.stdout)
+    weights = {"type": "int", "min": -BOUND, "max": BOUND, "length": WEIGHTS}
+    problem = runner.python_problem(
+        Path(__file__).with_name("engine.py"),
+        number,
+        goal="maximize",
+        noisy=True,
+        parameters={"weights": weights | {"spread": SPREAD}},
+    )
+    spec = runner.islands(algorithm) | {
+        "seed": number,
+        "problem": problem,
+        "start": [{"genome": {"weights": engine.start}}],
+        "stop": {"evaluations": games},
+    }
+    result = runner.search(binary, spec)
     if result["episodes"] > 1.02 * games:
         sys.exit(f"{algorithm} played {result['episodes']} games, not {games}")
     return engine.loss(result["best"]["genome"]["weights"])
@@ -87,10 +69,7 @@ def report(name: str, losses: list[float]) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--archipel", default="target/release/archipel", help="the binary"
-    )
+    parser = runner.parser(__doc__)
     parser.add_argument("--games", type=int, default=20_000)
     options = parser.parse_args()
     numbers = range(1, 9)

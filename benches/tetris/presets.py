@@ -5,17 +5,12 @@ Exits with status 1 if a search ends elsewhere, or a preset misses its margin.
 
 import json
 import sys
-from pathlib import Path
 
-from cli import evaluate, figure, header, parser, row, search
-
-ROOT = Path(__file__).resolve().parents[2]
+from cli import ROOT, evaluate, figure, header, parser, row, search
 
 
 def is_found_again(binary: str, preset: str) -> bool:
-    result = search(
-        binary, (ROOT / f"examples/tetris/{preset}.toml").read_text(), seed=1
-    )
+    result = search(binary, ROOT / f"examples/tetris/{preset}.toml", "--seed=1")
     kept = json.loads(
         (ROOT / f"common/games/src/tetris/presets/{preset}.json").read_text()
     )

@@ -5,19 +5,17 @@ reaches it in fewer steps, and keeps it, as the median of all the seeds.
 """
 
 import argparse
-import json
 import math
 import os
 import sys
-import tempfile
+import tomllib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from statistics import mean, median, stdev
 
-from cli import header, parser, row, timed
+from cli import Lab, header, parser, row
 
 # Episodes and rounds.
 Plan = tuple[int, int]
@@ -30,24 +28,25 @@ GROUP = 5
 
 def curve(given: argparse.Namespace, plan: Plan, seed: int) -> Curve:
     """Extending a search equals running it anew, so one run serves every budget."""
-    with tempfile.TemporaryDirectory() as store:
-        path = Path(store, "spec.toml")
-        path.write_text(f"""
-            seed = {seed}
-            problem = {{ kind = "tetris", height = {given.height}, features = "{given.features}" }}
-            islands = [{{ {given.island} }}]
-            evaluation = {{ episodes = {plan[0]}, rounds = {plan[1]}, validation_episodes = {given.games} }}
-        """)
-        options = ["--store", store, "--threads", "1", "--json", "--set"]
-        command, points = ["run", str(path)], []
-        for steps in given.budgets:
-            output, _ = timed(
-                [given.archipel, *command, *options, f"stop.steps={steps}"]
-            )
-            result = json.loads(output)
-            points.append((result["steps"], result["best"]["validation"]["mean"]))
-            command = ["extend", "1"]
-    return points
+    episodes, rounds = plan
+    spec = tomllib.loads(f"islands = [{{ {given.island} }}]") | {
+        "seed": seed,
+        "problem": {
+            "kind": "tetris",
+            "height": given.height,
+            "features": given.features,
+        },
+        "evaluation": {
+            "episodes": episodes,
+            "rounds": rounds,
+            "validation_episodes": given.games,
+        },
+    }
+    first, *later = (f"--set=stop.steps={steps}" for steps in given.budgets)
+    with Lab(given.archipel) as lab:
+        results = [lab.run(spec, first)]
+        results += [lab.call("extend", 1, "--threads=1", stop) for stop in later]
+    return [(one["steps"], one["best"]["validation"]["mean"]) for one in results]
 
 
 def median_curve(curves: Iterable[Curve]) -> Curve:
