@@ -12,6 +12,7 @@ mod programs;
 mod protocol;
 mod pvz;
 mod recovery;
+mod release;
 mod steering;
 mod store;
 mod support;

@@ -142,7 +142,7 @@ fn looking_makes_no_store() {
     assert!(!lab.path(".archipel").exists());
 }
 
-/// `tests/stores/make.sh` adds a release's store.
+/// `tests/stores/make.sh` wrote these. `release/stores.rs` has stores of every problem.
 #[test]
 fn every_released_store_opens_whole_and_its_runs_go_on() {
     let paths = repository("tests/stores").read_dir().unwrap().map(|entry| entry.unwrap().path());
@@ -164,11 +164,8 @@ fn every_released_store_opens_whole_and_its_runs_go_on() {
 
             let result = lab
                 .json(&format!("extend {run} --set stop.generations={}", continued["generations"]));
-            // A release that changes a simulator or an algorithm must say so, and then owes no digest.
-            assert!(
-                result["digest"] == continued["digest"] || result["reproducible"] == false,
-                "{result}"
-            );
+            assert_eq!(result["digest"], continued["digest"], "{result}");
+            assert_eq!(result["reproducible"], true, "{result}");
             let rows = |table| {
                 lab.json(&format!("export {run} --table {table}")).as_array().unwrap().len() as u64
             };
