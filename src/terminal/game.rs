@@ -23,7 +23,7 @@ pub fn play(game: &mut dyn Game) -> io::Result<Ending> {
                 frame: &game.frame(),
                 legend: &[],
                 footer,
-                footer_yields: true,
+                is_footer_optional: true,
             })?;
             let due = game.pace().filter(|_| !game.is_over()).map(|pace| ticked_at + pace);
             match events.next(due)? {

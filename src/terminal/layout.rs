@@ -3,13 +3,18 @@
 use std::ops::Range;
 
 use archipel_core::view::{Frame, Tile};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Text};
+use ratatui::widgets::{Paragraph, Widget, Wrap};
 
-use super::text::{Line, legend_lines};
+use super::text::{legend_lines, text_span, tile_span};
 
 /// Columns between the picture and notes beside it.
-const GAP: usize = 2;
+const GAP: u16 = 2;
 /// Notes go beside the picture only if they get this many columns.
-const NARROWEST_NOTES: usize = 24;
+const NARROWEST_NOTES: u16 = 24;
 
 /// What a screen shows.
 pub struct Scene<'a> {
@@ -17,63 +22,64 @@ pub struct Scene<'a> {
     pub legend: &'a [(Tile, String)],
     /// Stays in the last rows.
     pub footer: &'a str,
-    /// Whether the footer goes if that brings the whole picture into sight.
-    pub footer_yields: bool,
+    /// Whether to leave the footer out if the whole picture then fits.
+    pub is_footer_optional: bool,
 }
 
 impl Scene<'_> {
-    fn notes(&self, width: usize) -> Vec<Line> {
-        let caption = self.frame.caption.iter().flat_map(|text| Line::text(text).wrapped(width));
-        caption.chain(legend_lines(self.legend, width)).collect()
+    /// The caption and then the legend.
+    fn notes(&self, width: u16) -> Paragraph<'static> {
+        let caption = self.frame.caption.iter().map(|text| Line::from(text_span(text)));
+        let lines = Text::from_iter(caption.chain(legend_lines(self.legend, width.into())));
+        Paragraph::new(lines).wrap(Wrap { trim: false })
     }
 }
 
 /// Remembers enough of the frames before that the picture does not jump about.
 #[derive(Default)]
-pub struct Layout {
+pub struct SceneLayout {
     /// The tiles to the left of the view, and above it.
     hidden: (usize, usize),
     /// The most rows that notes below the picture have needed.
     notes_height: usize,
 }
 
-impl Layout {
-    /// Exactly `height` lines of up to `width` columns.
-    pub fn arrange(&mut self, scene: &Scene, width: usize, height: usize) -> Vec<Line> {
-        let mut footer = Line::text(scene.footer).wrapped(width);
-        footer.truncate(height.div_ceil(8).min(height / 2));
-        let (frame, below) = (scene.frame, scene.notes(width));
-        self.notes_height = self.notes_height.max(below.len());
+impl SceneLayout {
+    pub fn render(&mut self, scene: &Scene, buffer: &mut Buffer) {
+        let (area, frame) = (buffer.area, scene.frame);
+        let (footer, height) = (Paragraph::new(scene.footer), usize::from(area.height));
+        let footer = footer.wrap(Wrap { trim: true });
+        let mut footer_height =
+            footer.line_count(area.width).min(height.div_ceil(8)).min(height / 2);
+        self.notes_height = self.notes_height.max(scene.notes(area.width).line_count(area.width));
         let needed = frame.height() + self.notes_height;
-        let spare_width = width.saturating_sub(2 * frame.width + GAP);
-        let is_tight = needed + footer.len() > height;
-        let are_notes_beside = is_tight && spare_width >= NARROWEST_NOTES;
-        if scene.footer_yields && is_tight && !are_notes_beside && needed <= height {
-            footer.clear();
+        let is_tight = needed + footer_height > height;
+        let picture_width = u16::try_from(2 * frame.width).unwrap_or(u16::MAX);
+        let are_notes_beside =
+            is_tight && area.width.saturating_sub(picture_width) >= GAP + NARROWEST_NOTES;
+        if scene.is_footer_optional && is_tight && !are_notes_beside && needed <= height {
+            footer_height = 0;
         }
-        let room = height - footer.len();
-        let mut lines;
-        if are_notes_beside {
-            lines = self.picture(frame, width, room);
-            lines.resize(room, Line::default());
-            for (line, note) in lines.iter_mut().zip(scene.notes(spare_width)) {
-                let gap = (2 * frame.width).saturating_sub(line.width()) + GAP;
-                *line = std::mem::take(line).join(gap, &note);
-            }
+        let [body, foot] = Layout::vertical([Fill(1), Length(footer_height as u16)]).areas(area);
+        let [picture, notes] = if are_notes_beside {
+            Layout::horizontal([Length(picture_width), Fill(1)]).spacing(GAP).areas(body)
         } else {
-            lines = self.picture(frame, width, room - self.notes_height.min(room / 2));
-            lines.extend((lines.len() + self.notes_height < room).then(Line::default));
-            lines.extend(below);
-            lines.resize(room, Line::default());
-        }
-        lines.into_iter().chain(footer).map(|line| line.clipped(width)).collect()
+            let room = usize::from(body.height);
+            let rows = frame.height().min(room - self.notes_height.min(room / 2));
+            let gap = u16::from(rows + self.notes_height < room);
+            Layout::vertical([Length(rows as u16), Fill(1)]).spacing(gap).areas(body)
+        };
+        self.picture(frame, picture).render(picture, buffer);
+        scene.notes(notes.width).render(notes, buffer);
+        footer.render(foot, buffer);
     }
 
-    fn picture(&mut self, frame: &Frame, width: usize, height: usize) -> Vec<Line> {
+    fn picture(&mut self, frame: &Frame, area: Rect) -> Text<'static> {
         let (column, row) = frame.focus.unzip();
-        let columns = follow(&mut self.hidden.0, column, width / 2, frame.width);
-        let rows = follow(&mut self.hidden.1, row, height, frame.height());
-        rows.map(|row| Line::tiles(&frame.tiles[row * frame.width..][columns.clone()])).collect()
+        let columns = follow(&mut self.hidden.0, column, (area.width / 2).into(), frame.width);
+        let rows = follow(&mut self.hidden.1, row, area.height.into(), frame.height());
+        let tiles = rows.map(|row| &frame.tiles[row * frame.width..][columns.clone()]);
+        tiles.map(|row| Line::from_iter(row.iter().map(tile_span))).collect()
     }
 }
 
@@ -95,6 +101,7 @@ mod tests {
     use archipel_core::view::Color;
 
     use super::*;
+    use crate::terminal::text::plain;
 
     fn marked(width: usize, height: usize, focus: (usize, usize), caption: &str) -> Frame {
         let mut frame = Frame::blank(width, height);
@@ -102,27 +109,28 @@ mod tests {
         Frame { focus: Some(focus), caption: vec![caption.into()], ..frame }
     }
 
-    fn arrange(layout: &mut Layout, frame: &Frame, width: usize, height: usize) -> Vec<Line> {
-        let legend = [(Tile::solid(['#', '#'], Color::Grey), "wall".into())];
-        layout.arrange(
-            &Scene { frame, legend: &legend, footer: "q quit", footer_yields: false },
-            width,
-            height,
-        )
+    /// The rows of the screen, as plain text.
+    fn render(layout: &mut SceneLayout, frame: &Frame, width: u16, height: u16) -> Vec<String> {
+        let legend = &[(Tile::solid(['#', '#'], Color::Grey), "wall".into())];
+        let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
+        layout.render(
+            &Scene { frame, legend, footer: "q quit", is_footer_optional: false },
+            &mut buffer,
+        );
+        let row = |y| (0..width).map(|x| buffer[(x, y)].symbol()).collect::<String>();
+        (0..height).map(row).map(plain).collect()
     }
 
     #[test]
-    fn any_terminal_is_filled_and_shows_the_focus() {
+    fn any_terminal_shows_the_focus() {
         for (width, height) in
             [0, 1, 2, 3, 7, 24, 80, 200].map(|w| [0, 1, 2, 5, 24, 70].map(|h| (w, h))).concat()
         {
-            let mut layout = Layout::default();
+            let mut layout = SceneLayout::default();
             for focus in [(0, 0), (64, 64), (30, 2), (1, 40)] {
                 let frame = marked(65, 65, focus, "石头剪刀布 is rock-paper-scissors");
-                let lines = arrange(&mut layout, &frame, width, height);
-                assert_eq!(lines.len(), height);
-                assert!(lines.iter().all(|line| line.width() <= width));
-                let is_shown = lines.iter().any(|line| line.plain().contains("<>"));
+                let lines = render(&mut layout, &frame, width, height);
+                let is_shown = lines.iter().any(|line| line.contains("<>"));
                 assert_eq!(is_shown, width >= 2 && height >= 1, "{focus:?} in {width}x{height}");
             }
         }
@@ -130,18 +138,16 @@ mod tests {
 
     #[test]
     fn notes_move_beside_a_picture_that_leaves_no_room_below() {
-        let plain = |height| {
-            let lines = arrange(&mut Layout::default(), &marked(1, 3, (0, 0), "hello"), 40, height);
-            lines.iter().map(Line::plain).collect::<Vec<_>>()
-        };
-        assert_eq!(plain(7), ["<>", "", "", "", "hello", "## wall", "q quit"]);
-        assert_eq!(plain(4), ["<>  hello", "    ## wall", "", "q quit"]);
+        let frame = marked(1, 3, (0, 0), "hello");
+        let rows = |height| render(&mut SceneLayout::default(), &frame, 40, height);
+        assert_eq!(rows(7), ["<>", "", "", "", "hello", "## wall", "q quit"]);
+        assert_eq!(rows(4), ["<>  hello", "    ## wall", "", "q quit"]);
     }
 
     #[test]
     fn a_caption_cannot_steer_the_terminal() {
         let frame = marked(1, 1, (0, 0), "a\x1b[2Jb\nc\u{9b}");
-        let lines = arrange(&mut Layout::default(), &frame, 40, 9);
-        assert_eq!(lines[2].plain(), "a\u{fffd}[2Jb c\u{fffd}");
+        let lines = render(&mut SceneLayout::default(), &frame, 40, 9);
+        assert_eq!(lines[2], "a\u{fffd}[2Jb c\u{fffd}");
     }
 }

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use archipel_core::view::{Frame, Replay};
 use crossterm::event::KeyCode;
+use ratatui::text::Line;
 use serde_json::{Value, json};
 
 use super::Ending;
 use super::events::Event;
 use super::layout::Scene;
 use super::screen::with_screen;
-use super::text::{Line, legend_lines};
+use super::text::{legend_lines, plain, text_span, tile_span};
 
 /// At higher speeds frames are skipped, since no display would show them.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(16);
@@ -86,7 +87,7 @@ pub fn animate(replay: &Replay) -> io::Result<Ending> {
         loop {
             let frame = &replay.frames[playback.frame];
             let (legend, footer) = (&replay.legend, &playback.footer());
-            screen.draw(&Scene { frame, legend, footer, footer_yields: false })?;
+            screen.draw(&Scene { frame, legend, footer, is_footer_optional: false })?;
             let (pause, frames) = playback.stride(replay.pace);
             let due = playback.is_moving().then_some(shown_at + pause);
             match events.next(due)? {
@@ -103,7 +104,7 @@ pub fn animate(replay: &Replay) -> io::Result<Ending> {
     })?;
     if ending == Ending::Done {
         for text in &replay.frames[playback.frame].caption {
-            writeln!(io::stdout(), "{}", Line::text(text).plain())?;
+            writeln!(io::stdout(), "{}", plain(text_span(text)))?;
         }
     }
     Ok(ending)
@@ -113,12 +114,12 @@ pub fn animate(replay: &Replay) -> io::Result<Ending> {
 pub fn print_frames(replay: &Replay, output: impl Write) -> io::Result<()> {
     let mut output = io::BufWriter::new(output);
     for line in legend_lines(&replay.legend, 80) {
-        writeln!(output, "{}", line.plain())?;
+        writeln!(output, "{}", plain(line))?;
     }
     for frame in &replay.frames {
         writeln!(output)?;
-        for line in picture(frame).chain(frame.caption.iter().map(|text| Line::text(text))) {
-            writeln!(output, "{}", line.plain())?;
+        for line in picture(frame).chain(frame.caption.iter().map(|text| text_span(text).into())) {
+            writeln!(output, "{}", plain(line))?;
         }
     }
     output.flush()
@@ -131,12 +132,12 @@ pub fn frames_document(replay: &Replay) -> Value {
         .iter()
         .map(|(tile, meaning)| json!({"tile": String::from_iter(tile.text), "meaning": meaning}));
     let frames = replay.frames.iter().map(|frame| {
-        let rows: Value = picture(frame).map(|row| row.plain()).collect();
+        let rows: Value = picture(frame).map(plain).collect();
         json!({"rows": rows, "caption": frame.caption})
     });
     json!({"legend": legend.collect::<Value>(), "frames": frames.collect::<Value>()})
 }
 
-fn picture(frame: &Frame) -> impl Iterator<Item = Line> {
-    frame.tiles.chunks(frame.width.max(1)).map(Line::tiles)
+fn picture(frame: &Frame) -> impl Iterator<Item = Line<'static>> {
+    frame.tiles.chunks(frame.width.max(1)).map(|row| row.iter().map(tile_span).collect())
 }

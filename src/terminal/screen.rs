@@ -1,101 +1,74 @@
-//! The terminal while it is ours, and its return to how it was.
+//! Takes over the terminal, draws on it, and restores it.
 
-use std::io::{self, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::{env, panic};
+use std::{io, mem};
 
-use crossterm::cursor::{Hide, MoveTo, Show};
-use crossterm::style::{Print, ResetColor};
+use crossterm::style::Colored;
 use crossterm::terminal::{
-    self, BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate, EnterAlternateScreen,
-    LeaveAlternateScreen,
+    self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen,
 };
 use crossterm::{execute, queue};
+use ratatui::layout::Rect;
+use ratatui::style::Color;
+use ratatui::{DefaultTerminal, TerminalOptions, Viewport};
 
 use super::Ending;
 use super::events::Events;
-use super::layout::{Layout, Scene};
-use super::text::Line;
+use super::layout::{Scene, SceneLayout};
 
-static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+pub struct Screen {
+    terminal: DefaultTerminal,
+    layout: SceneLayout,
+}
 
-/// Runs `show` on the alternate screen in raw mode, and gives the terminal back however it ends.
+/// Runs `show` on the alternate screen in raw mode, and restores the terminal however it ends.
 pub fn with_screen(
     show: impl FnOnce(&mut Screen, &Events) -> io::Result<Ending>,
 ) -> io::Result<Ending> {
     // Signals become events before there is anything to undo.
     let events = Events::keys()?;
-    match Screen::take().and_then(|mut screen| show(&mut screen, &events)) {
+    // `draw` sets the size. This call also installs a hook that restores the terminal on a panic.
+    let options = TerminalOptions { viewport: Viewport::Fixed(Rect::ZERO) };
+    let ending = ratatui::try_init_with_options(options).and_then(|terminal| {
+        let mut screen = Screen { terminal, layout: SceneLayout::default() };
+        let ending =
+            execute!(io::stdout(), EnterAlternateScreen).and_then(|()| show(&mut screen, &events));
+        drop(ratatui::try_restore());
+        if screen.terminal.show_cursor().is_err() {
+            // Its `drop` would try again and report with `eprintln!`, which panics after a hang-up.
+            mem::forget(screen);
+        }
+        ending
+    });
+    match ending {
         // Writing fails when the terminal hangs up, often before the signal arrives.
         Err(_) if !super::can_draw() => Ok(Ending::Interrupted),
         ending => ending,
     }
 }
 
-pub struct Screen {
-    has_color: bool,
-    size: (u16, u16),
-    layout: Layout,
-    /// What is on the screen, so that only changed lines are sent.
-    shown: Vec<Line>,
-}
-
 impl Screen {
-    fn take() -> io::Result<Self> {
-        // Unwinding would come too late: the message would vanish with the alternate screen.
-        let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            give_back();
-            report(panic);
-        }));
-        terminal::enable_raw_mode()?;
-        IS_TAKEN.store(true, Ordering::SeqCst);
-        let has_color = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let screen = Self { has_color, size: (0, 0), layout: Layout::default(), shown: Vec::new() };
-        execute!(io::stdout(), EnterAlternateScreen, Hide)?;
-        Ok(screen)
-    }
-
     pub fn draw(&mut self, scene: &Scene) -> io::Result<()> {
         // Serial lines and some containers report no size.
-        let size = terminal::size()
-            .ok()
-            .filter(|&(width, height)| width > 0 && height > 0)
-            .unwrap_or((80, 24));
-        let mut output = Vec::new();
-        if size != self.size {
-            (self.size, self.layout, self.shown) = (size, Layout::default(), Vec::new());
-            queue!(output, Clear(ClearType::All))?;
-        }
-        let lines = self.layout.arrange(scene, size.0.into(), size.1.into());
-        for (row, line) in (0..size.1).zip(&lines) {
-            if self.shown.get(usize::from(row)) != Some(line) {
-                let text = if self.has_color { line.colored() } else { line.plain() };
-                queue!(output, MoveTo(0, row), Clear(ClearType::CurrentLine), Print(text))?;
-            }
-        }
-        self.shown = lines;
-        if output.is_empty() {
-            return Ok(());
-        }
+        let size = terminal::size().ok().filter(|&(width, height)| width > 0 && height > 0);
+        let (width, height) = size.unwrap_or((80, 24));
+        let area = Rect::new(0, 0, width, height);
         // Terminals that know these markers never show half a picture.
-        let mut stdout = io::stdout().lock();
-        queue!(stdout, BeginSynchronizedUpdate)?;
-        stdout.write_all(&output)?;
-        execute!(stdout, EndSynchronizedUpdate)
-    }
-}
-
-impl Drop for Screen {
-    fn drop(&mut self) {
-        give_back();
-    }
-}
-
-fn give_back() {
-    if IS_TAKEN.swap(false, Ordering::SeqCst) {
-        // Each step is tried, and nobody is left to tell if one fails.
-        drop(execute!(io::stdout(), ResetColor, Show, LeaveAlternateScreen));
-        drop(terminal::disable_raw_mode());
+        queue!(io::stdout(), BeginSynchronizedUpdate)?;
+        if area != self.terminal.get_frame().area() {
+            self.terminal.resize(area)?;
+            self.layout = SceneLayout::default();
+        }
+        // Under `NO_COLOR` crossterm drops the colours, and a solid tile needs its text.
+        let has_color = !Colored::ansi_color_disabled();
+        self.terminal.draw(|frame| {
+            self.layout.render(scene, frame.buffer_mut());
+            for cell in &mut frame.buffer_mut().content {
+                // Some terminals raise the contrast of text that is meant to be invisible.
+                if has_color && cell.fg == cell.bg && cell.bg != Color::Reset {
+                    cell.set_char(' ');
+                }
+            }
+        })?;
+        execute!(io::stdout(), EndSynchronizedUpdate)
     }
 }
