@@ -3,6 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::excerpt::{excerpt, printable};
+use super::names::nearest;
+
 /// One step from a value to a part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Key {
@@ -117,49 +120,3 @@ impl fmt::Display for Invalid {
 }
 
 impl std::error::Error for Invalid {}
-
-/// The known name that `name` is most likely a slip for.
-pub fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let name: String = name.to_lowercase().chars().take(100).collect();
-    let likeness =
-        known.iter().map(|&known| (strsim::jaro_winkler(&name, &known.to_lowercase()), known));
-    likeness
-        .filter(|(score, _)| *score > 0.75)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, known)| known)
-}
-
-/// Users' text with its control characters, but for line ends, replaced, so it cannot steer a
-/// terminal.
-pub fn printable(text: &str) -> String {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let shown = |c| match c {
-        '\n' => Some(c),
-        '\r' => None,
-        '\t' => Some(' '),
-        _ if steers(c) => Some('\u{fffd}'),
-        _ => Some(c),
-    };
-    text.chars().filter_map(shown).collect()
-}
-
-fn excerpt(name: &str, text: &str, span: Range<usize>) -> String {
-    /// Characters shown on each side, since a genome may be one line of megabytes.
-    const REACH: usize = 60;
-    let start =
-        (0..=span.start.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
-    let (before, after) = text.split_at(start);
-    let number = before.matches('\n').count() + 1;
-    let before: Vec<char> = before.rsplit('\n').next().unwrap_or("").chars().collect();
-    let after = after.split('\n').next().unwrap_or("");
-    let left: String = before[before.len().saturating_sub(REACH)..].iter().collect();
-    let right: String = after.chars().take(REACH).collect();
-    let marked = right.char_indices().take_while(|(at, _)| *at < span.len()).count().max(1);
-    let gutter = " ".repeat(number.to_string().len());
-    let (column, indent) = (before.len() + 1, " ".repeat(left.chars().count()));
-    format!(
-        "  --> {name}:{number}:{column}\n  {number} | {left}{right}\n  {gutter} | {indent}{}",
-        "^".repeat(marked)
-    )
-}

@@ -6,8 +6,7 @@ use std::ops::Range;
 use serde_json::value::RawValue;
 use toml::de::{DeTable, DeValue};
 
-use super::table::same_name;
-use super::{Key, KeyPath};
+use super::{Key, KeyPath, same_name};
 
 pub(super) fn in_toml(text: &str, path: &KeyPath, of_key: bool) -> Option<Range<usize>> {
     let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());

@@ -1,4 +1,4 @@
-//! A value of a user's document, which knows where it stands.
+//! A value of a user's document, with the path that errors cite.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::table::same_name;
-use super::{Invalid, Key, KeyPath, Table};
+use super::{Invalid, Key, KeyPath, same_name};
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -122,11 +121,6 @@ impl Node {
     pub fn list_of(&self, length: usize) -> Result<Vec<Node>, Invalid> {
         let items = self.list().ok().filter(|items| items.len() == length);
         items.ok_or_else(|| self.expected(&format!("a list of {length} values")))
-    }
-
-    /// A table whose keys are ours. End with [`Table::finish`], which refuses the unknown ones.
-    pub fn table(&self) -> Result<Table, Invalid> {
-        Ok(Table::new(self.entries()?, self.path.clone()))
     }
 
     /// The entries of a table whose keys are the user's own, in the order written.

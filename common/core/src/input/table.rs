@@ -1,4 +1,4 @@
-//! Reads a table key by key. Each question states the key's default and meaning, so one piece of
+//! Reads a table key by key. Each read states the key's default and meaning, so one piece of
 //! code validates, fills in defaults, documents, and knows which keys are typos.
 
 use std::fmt::Display;
@@ -7,13 +7,7 @@ use std::ops::RangeInclusive;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Invalid, Key, KeyPath, Node, nearest};
-
-/// Whether two keys or options are the same but for letter case, padding, or `-` against `_`.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    let fold = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
-    a.trim().bytes().map(fold).eq(b.trim().bytes().map(fold))
-}
+use super::{Invalid, Key, KeyPath, Node, nearest, same_name};
 
 /// A key that was asked for.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -45,11 +39,14 @@ pub struct Table {
     asked: Settings,
 }
 
-impl Table {
-    pub(super) fn new(unread: Vec<(String, Node)>, path: KeyPath) -> Self {
-        Self { unread, path, ..Self::default() }
+impl Node {
+    /// A table whose keys are ours. End with [`Table::finish`], which refuses the unknown ones.
+    pub fn table(&self) -> Result<Table, Invalid> {
+        Ok(Table { unread: self.entries()?, path: self.path.clone(), ..Table::default() })
     }
+}
 
+impl Table {
     /// Supplies those keys of `defaults` that this table lacks.
     pub fn fill_from(&mut self, defaults: &Value) {
         let entries = defaults.as_object().into_iter().flatten();

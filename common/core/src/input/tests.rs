@@ -67,3 +67,39 @@ fn a_bundle_serves_what_was_read_and_never_the_disk() {
 fn control_characters_never_reach_a_terminal() {
     assert_eq!(printable("a\u{1b}[2J\r\nb"), "a\u{fffd}[2J\nb");
 }
+
+fn excerpt_of(text: &str, blamed: &str) -> String {
+    let start = text.find(blamed).unwrap();
+    let error = Invalid::new("bad", "mend it");
+    Source::new("a", text).blame(start..start + blamed.len(), error).to_string()
+}
+
+#[test]
+fn the_mark_lines_up_after_wide_and_replaced_characters() {
+    let expected =
+        "bad\n  --> a:1:7\n  1 | 石头\u{fffd} = 剪刀!\n    |         ^^^^\n  help: mend it";
+    assert_eq!(excerpt_of("石头\u{1b}\t= 剪刀!", "剪刀"), expected);
+}
+
+#[test]
+fn a_line_of_megabytes_gives_a_short_excerpt_with_the_true_column() {
+    let half = "1,".repeat(2_000_000);
+    let error = excerpt_of(&format!("[{half}x,{half}1]"), "x");
+    let rows: Vec<&str> = error.lines().collect();
+    assert!(error.len() < 300 && rows[1] == "  --> a:1:4000002", "{error}");
+    assert_eq!(rows[2].find('x').unwrap(), rows[3].find('^').unwrap());
+}
+
+proptest::proptest! {
+    #[test]
+    fn any_span_of_any_text_gives_one_printable_marked_line(
+        text in "[ \u{3000}]{0,70}[a \t\n\u{1b}\u{9b}é石\u{301}\u{200d}\u{202e}\u{3000}]{0,150}",
+        start in 0..400usize,
+        length in 0..400usize,
+    ) {
+        let error = Source::new("a", &text).blame(start..start + length, Invalid::new("", ""));
+        let error = error.to_string();
+        assert!(error.lines().count() == 5 && error.contains('^'), "{error}");
+        assert_eq!(error, printable(&error));
+    }
+}
