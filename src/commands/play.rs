@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use archipel_core::view::Game;
+use archipel_core::view::{Game, Mode};
 
 use crate::console::{Context, print_text, tell};
 use crate::error::CommandError;
@@ -35,7 +35,7 @@ impl Play {
         let opponent = self.subject.given_genome(&spec)?;
         // With the spec's seed, every game would go as the last one did.
         let seed = self.subject.seed.unwrap_or_else(rand::random);
-        let game = spec.problem.games.as_ref().and_then(|games| games.game(opponent, seed));
+        let game = spec.problem.games.as_ref().map(|games| games.game(opponent, seed));
         let mut game = game.ok_or_else(|| {
             CommandError::input(
                 format!("`{}` has no game for a person", self.subject.problem),
@@ -43,15 +43,14 @@ impl Play {
             )
         })?;
         let on_screen = terminal::can_draw() && io::stdin().is_terminal();
-        if !on_screen && game.pace().is_some() {
+        if !on_screen && matches!(game.mode(), Mode::RealTime(_)) {
             return Err(CommandError::input("this game needs a terminal", "run it without a pipe"));
         }
         let save = self.save.as_deref().map(|path| Save::prepare(path, &*game)).transpose()?;
 
-        let ending = if on_screen {
-            terminal::play(&mut *game).map_err(terminal::fault)
-        } else {
-            terminal::play_lines(&mut *game)
+        let ending = match game.mode() {
+            Mode::TurnBased(game) if !on_screen => terminal::play_lines(game),
+            _ => terminal::play(&mut *game).map_err(terminal::fault),
         };
         let saved = save.map_or(Ok(()), |save| save.finish(&*game));
         if on_screen {

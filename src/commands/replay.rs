@@ -40,8 +40,7 @@ impl Replay {
         let spec = self.subject.load(&context.registry, false)?;
         let genome = self.subject.genome(&spec)?;
         let episode = Episode::validation(spec.seed, self.episode);
-        let replay =
-            spec.problem.replays.as_ref().and_then(|replays| replays.replay(&genome, episode));
+        let replay = spec.problem.replays.as_ref().map(|replays| replays.replay(&genome, episode));
         let replay = replay.ok_or_else(|| {
             CommandError::input(
                 format!("`{}` has no replay", self.subject.problem),

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Instant;
 
-use archipel_core::view::{Game, Key};
+use archipel_core::view::{Game, Key, Mode, TurnBased};
 use crossterm::event::KeyCode;
 
 use super::events::{Event, Events};
@@ -25,7 +25,10 @@ pub fn play(game: &mut dyn Game) -> io::Result<Ending> {
                 footer,
                 is_footer_optional: true,
             })?;
-            let due = game.pace().filter(|_| !game.is_over()).map(|pace| ticked_at + pace);
+            let due = match game.mode() {
+                Mode::RealTime(game) if !game.is_over() => Some(ticked_at + game.pace()),
+                _ => None,
+            };
             match events.next(due)? {
                 Event::End(ending) => return Ok(ending),
                 Event::Key(code) if !game.is_over() => {
@@ -34,9 +37,9 @@ pub fn play(game: &mut dyn Game) -> io::Result<Ending> {
                 _ => {}
             }
             // Keys never put off a tick, or holding one down would stop the game's clock.
-            match due {
-                Some(due) if Instant::now() < due => continue,
-                Some(_) if !game.is_over() => game.tick(),
+            match (due, game.mode()) {
+                (Some(due), _) if Instant::now() < due => continue,
+                (Some(_), Mode::RealTime(game)) if !game.is_over() => game.tick(),
                 _ => {}
             }
             ticked_at = Instant::now();
@@ -57,7 +60,7 @@ fn key(code: KeyCode) -> Option<Key> {
 }
 
 /// Answers each line of standard input with a line, at once, until the game or the input ends.
-pub fn play_lines(game: &mut dyn Game) -> Result<Ending, CommandError> {
+pub fn play_lines(game: &mut dyn TurnBased) -> Result<Ending, CommandError> {
     let (events, mut number) = (Events::lines().map_err(fault)?, 0u64);
     while !game.is_over() {
         let line = match events.next(None).map_err(fault)? {

@@ -110,20 +110,30 @@ pub trait Game {
     /// The score so far, in a line, which stays on the screen afterwards.
     fn summary(&self) -> String;
 
-    /// How often [`tick`](Self::tick) is due, in a game that moves by itself.
-    fn pace(&self) -> Option<Duration> {
-        None
-    }
-
-    fn tick(&mut self) {}
-
-    /// Answers a line with a line, where the input is a pipe.
-    fn reply(&mut self, _line: &str) -> Result<String, Invalid> {
-        Err(Invalid::new("this game needs a terminal", "run it without a pipe"))
-    }
+    fn mode(&mut self) -> Mode<'_>;
 
     /// The contents of the file that `--save` writes, in a game that can be saved.
     fn record(&self) -> Option<String> {
         None
     }
+}
+
+/// What moves a game on besides keys.
+pub enum Mode<'a> {
+    RealTime(&'a mut dyn RealTime),
+    TurnBased(&'a mut dyn TurnBased),
+}
+
+/// A game that moves by itself, and so needs a terminal.
+pub trait RealTime: Game {
+    /// How often [`tick`](Self::tick) is due.
+    fn pace(&self) -> Duration;
+
+    fn tick(&mut self);
+}
+
+/// A game that waits for each move, and so can be played through a pipe.
+pub trait TurnBased: Game {
+    /// Answers a line with a line.
+    fn reply(&mut self, line: &str) -> Result<String, Invalid>;
 }

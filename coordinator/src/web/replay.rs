@@ -32,7 +32,7 @@ pub fn of_best(spec: &Spec, status: &Status) -> Result<Option<Replay>, Error> {
     };
     let genome = problem.notation.read_genome(&Node::root(best.genome.clone()))?;
     let _turn = TURN.lock();
-    catch_panic(|| replays.replay(&genome, Episode::validation(spec.seed, 0)))
+    catch_panic(|| Some(replays.replay(&genome, Episode::validation(spec.seed, 0))))
         .map_err(Error::ReplayPanicked)
 }
 

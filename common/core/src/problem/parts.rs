@@ -55,17 +55,18 @@ pub trait Presets: Send + Sync {
     fn preset(&self, name: &str) -> Result<Genome, Invalid>;
 }
 
-/// Shows what happened in one episode.
+/// Shows what happened in one episode. The genes are of the space, or from [`Notation`] or
+/// [`Presets`]; any others may panic.
 pub trait Replays: Send + Sync {
     /// In the problem's own terms, for `eval`.
     fn details(&self, genes: &[f64], episode: Episode) -> Value;
 
     /// As pictures.
-    fn replay(&self, genes: &[f64], episode: Episode) -> Option<Replay>;
+    fn replay(&self, genes: &[f64], episode: Episode) -> Replay;
 }
 
 /// Lets a person play.
 pub trait Games: Send + Sync {
     /// Against `opponent`, if there is one.
-    fn game(&self, opponent: Option<Genome>, seed: u64) -> Option<Box<dyn Game + '_>>;
+    fn game(&self, opponent: Option<Genome>, seed: u64) -> Box<dyn Game + '_>;
 }

@@ -176,7 +176,7 @@ impl Presets for Micromouse {
 
 impl Replays for Micromouse {
     fn details(&self, genes: &[f64], episode: Episode) -> Value {
-        let Some(strategy) = Strategy::of(genes) else { return Value::Null };
+        let strategy = Strategy::of(genes).expect("a mouse's genome");
         let (name, maze) = self.maze(episode);
         let trial = Trial::play(&maze, &strategy, &self.timing, &Cancel::default(), |_| {});
         json!({
@@ -193,8 +193,8 @@ impl Replays for Micromouse {
         })
     }
 
-    fn replay(&self, genes: &[f64], episode: Episode) -> Option<Replay> {
+    fn replay(&self, genes: &[f64], episode: Episode) -> Replay {
         let (name, maze) = self.maze(episode);
-        Some(replay::replay(name, &maze, &Strategy::of(genes)?, &self.timing))
+        replay::replay(name, &maze, &Strategy::of(genes).expect("a mouse's genome"), &self.timing)
     }
 }

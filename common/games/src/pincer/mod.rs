@@ -152,7 +152,7 @@ impl Presets for Pincer {
 
 impl Replays for Pincer {
     fn details(&self, genes: &[f64], episode: Episode) -> Value {
-        let Some(tactic) = Tactic::of(genes) else { return Value::Null };
+        let tactic = Tactic::of(genes).expect("a pincer's genome");
         self.rules.stage(episode, |battle| {
             let end = battle.play(&tactic, &Cancel::default(), |_, _| {});
             json!({
@@ -164,8 +164,8 @@ impl Replays for Pincer {
         })
     }
 
-    fn replay(&self, genes: &[f64], episode: Episode) -> Option<Replay> {
-        let tactic = Tactic::of(genes)?;
-        Some(self.rules.stage(episode, |battle| replay::replay(battle, &tactic)))
+    fn replay(&self, genes: &[f64], episode: Episode) -> Replay {
+        let tactic = Tactic::of(genes).expect("a pincer's genome");
+        self.rules.stage(episode, |battle| replay::replay(battle, &tactic))
     }
 }

@@ -128,7 +128,7 @@ impl Pvz {
         Problem {
             unit: "sun",
             defaults: Some(defaults),
-            presets: Some(pvz.clone()),
+            presets: matches!(pvz.style, Style::Schedule(_)).then(|| pvz.clone() as _),
             replays: Some(pvz.clone()),
             ..Problem::simulated(domain, Goal::Maximize, pvz)
         }
@@ -205,18 +205,13 @@ impl Notation for Pvz {
 impl Presets for Pvz {
     fn presets(&self) -> Vec<Preset> {
         let summary = "The best schedule, by dynamic programming. Small levels only";
-        let optimal = Preset { name: "optimal", summary, baseline: false };
-        match self.style {
-            Style::Schedule(_) => vec![optimal],
-            Style::Policy { .. } => Vec::new(),
-        }
+        vec![Preset { name: "optimal", summary, baseline: false }]
     }
 
     fn preset(&self, name: &str) -> Result<Genome, Invalid> {
-        let names: Vec<&str> = self.presets().iter().map(|preset| preset.name).collect();
         match name {
-            _ if !names.contains(&name) => Err(Invalid::unknown("preset", name, &names)),
-            _ => Ok(schedule::genes(&optimal::solve(&self.level)?).into()),
+            "optimal" => Ok(schedule::genes(&optimal::solve(&self.level)?).into()),
+            _ => Err(Invalid::unknown("preset", name, &["optimal"])),
         }
     }
 }
@@ -228,9 +223,9 @@ impl Replays for Pvz {
         json!({"won": won, "sun": sun, "end_second": second, "min_initial_sun": min_initial_sun})
     }
 
-    fn replay(&self, genes: &[f64], episode: Episode) -> Option<Replay> {
+    fn replay(&self, genes: &[f64], episode: Episode) -> Replay {
         let (mut camera, mut scratch) = (Camera::new(&self.level), Scratch::default());
         let ending = self.run(genes, episode.seed, &mut scratch, |lawn| camera.watch(lawn));
-        Some(camera.finish(&scratch.lawn, ending))
+        camera.finish(&scratch.lawn, ending)
     }
 }

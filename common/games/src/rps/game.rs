@@ -1,7 +1,7 @@
 //! A person against a genome.
 
 use archipel_core::input::Invalid;
-use archipel_core::view::{Frame, Game, Key};
+use archipel_core::view::{Frame, Game, Key, Mode, TurnBased};
 
 use super::rules::{Move, Round, Side};
 use super::{recording, replay};
@@ -62,6 +62,16 @@ impl Game for Duel {
         format!("Your score is {:+}: {won} won, {lost} lost, {tied} tied", won - lost)
     }
 
+    fn mode(&mut self) -> Mode<'_> {
+        Mode::TurnBased(self)
+    }
+
+    fn record(&self) -> Option<String> {
+        Some(recording::write(&self.rounds))
+    }
+}
+
+impl TurnBased for Duel {
     fn reply(&mut self, line: &str) -> Result<String, Invalid> {
         let word = line.trim();
         let mine = Move::parse(word).ok_or_else(|| {
@@ -69,9 +79,5 @@ impl Game for Duel {
             Invalid::new(message, "write r, p or s on each line")
         })?;
         Ok(self.play(mine).letter().into())
-    }
-
-    fn record(&self) -> Option<String> {
-        Some(recording::write(&self.rounds))
     }
 }

@@ -60,12 +60,12 @@ impl Species {
         }
     }
 
-    /// The preset that a person meets if they name no genome.
-    pub fn usual_preset(self) -> &'static str {
+    /// The preset that a person plays against if they name no genome.
+    pub fn default_genome(self, depth: usize) -> Genome {
         match self {
-            Self::Table => "beat-last",
-            Self::Learner => "learner-ga",
-            Self::Adaptive => "adaptive",
+            Self::Table => table_answering(depth, |last| last.turned(1)),
+            Self::Learner => learner_genome(0.0, depth),
+            Self::Adaptive => EVOLVED[..].into(),
         }
     }
 }
@@ -190,20 +190,24 @@ pub fn presets(searched: Species) -> Vec<Preset> {
 }
 
 pub fn preset(name: &str, depth: usize) -> Option<Genome> {
-    let table = |answer: fn(Move) -> Move| {
-        let opening = std::iter::repeat_n(Move::ROCK, depth);
-        // An entry's last digit in base 3 is the opponent's last move.
-        let entries = (0..table::entries(depth)).map(|entry| answer(Move::new(entry)));
-        opening.chain(entries).map(|played| played.index() as f64).collect()
-    };
-    let learner =
-        |algorithm| vec![algorithm, depth as f64, learner::USUAL_EVALUATIONS.into()].into();
-    match name {
-        "rock" => Some(table(|_| Move::ROCK)),
-        "beat-last" => Some(table(|last| last.turned(1))),
-        "learner-ga" => Some(learner(0.0)),
-        "learner-sa" => Some(learner(1.0)),
-        "adaptive" => Some(EVOLVED[..].into()),
-        _ => None,
-    }
+    Some(match name {
+        "rock" => table_answering(depth, |_| Move::ROCK),
+        "beat-last" => Species::Table.default_genome(depth),
+        "learner-ga" => Species::Learner.default_genome(depth),
+        "learner-sa" => learner_genome(1.0, depth),
+        "adaptive" => Species::Adaptive.default_genome(depth),
+        _ => return None,
+    })
+}
+
+/// The table that opens with rock, and then plays its `answer` to the opponent's last move.
+fn table_answering(depth: usize, answer: fn(Move) -> Move) -> Genome {
+    let opening = std::iter::repeat_n(Move::ROCK, depth);
+    // An entry's last digit in base 3 is the opponent's last move.
+    let entries = (0..table::entries(depth)).map(|entry| answer(Move::new(entry)));
+    opening.chain(entries).map(|played| played.index() as f64).collect()
+}
+
+fn learner_genome(algorithm: f64, depth: usize) -> Genome {
+    vec![algorithm, depth as f64, learner::USUAL_EVALUATIONS.into()].into()
 }

@@ -231,17 +231,17 @@ impl Replays for Rps {
         json!({"matches": matches.map(account).collect::<Value>()})
     }
 
-    fn replay(&self, genes: &[f64], episode: Episode) -> Option<Replay> {
+    fn replay(&self, genes: &[f64], episode: Episode) -> Replay {
         let names = self.opponents.iter().map(|opponent| opponent.name.as_str());
-        Some(replay::replay(names.zip(self.matches(genes, episode)), self.rounds))
+        replay::replay(names.zip(self.matches(genes, episode)), self.rounds)
     }
 }
 
 impl Games for Rps {
-    fn game(&self, opponent: Option<Genome>, seed: u64) -> Option<Box<dyn Game + '_>> {
-        let genes = opponent.or_else(|| genome::preset(self.species.usual_preset(), self.depth))?;
+    fn game(&self, opponent: Option<Genome>, seed: u64) -> Box<dyn Game + '_> {
+        let genes = opponent.unwrap_or_else(|| self.species.default_genome(self.depth));
         let machine =
             Side { player: genome::player(genes, &self.algorithms), stream: Stream::new(seed) };
-        Some(Box::new(game::Duel::new(machine, self.rounds)))
+        Box::new(game::Duel::new(machine, self.rounds))
     }
 }

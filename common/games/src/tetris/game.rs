@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use archipel_core::random::{Stream, derive};
-use archipel_core::view::{Frame, Game, Key};
+use archipel_core::view::{Frame, Game, Key, Mode, RealTime};
 
 use super::board::{Board, WIDTH};
 use super::deal::Deal;
@@ -168,10 +168,16 @@ impl Game for Contest<'_> {
         format!("{verdict}{}", self.score())
     }
 
+    fn mode(&mut self) -> Mode<'_> {
+        Mode::RealTime(self)
+    }
+}
+
+impl RealTime for Contest<'_> {
     /// Pieces fall faster with every ten lines.
-    fn pace(&self) -> Option<Duration> {
+    fn pace(&self) -> Duration {
         let level = u64::from(self.person.lines / 10).min(10);
-        Some(Duration::from_millis(600 - 50 * level))
+        Duration::from_millis(600 - 50 * level)
     }
 
     fn tick(&mut self) {

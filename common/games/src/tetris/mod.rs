@@ -203,14 +203,14 @@ impl Replays for Tetris {
         json!({ "lines": game.lines, "placed": game.placed, "ended_by": end, "board": board })
     }
 
-    fn replay(&self, genes: &[f64], episode: Episode) -> Option<Replay> {
-        Some(replay::replay(&self.rules, &mut self.player(genes), episode.seed))
+    fn replay(&self, genes: &[f64], episode: Episode) -> Replay {
+        replay::replay(&self.rules, &mut self.player(genes), episode.seed)
     }
 }
 
 impl Games for Tetris {
-    fn game(&self, opponent: Option<Genome>, seed: u64) -> Option<Box<dyn Game + '_>> {
+    fn game(&self, opponent: Option<Genome>, seed: u64) -> Box<dyn Game + '_> {
         let opponent = opponent.map(|genes| self.player(&genes));
-        Some(Box::new(game::Contest::new(&self.rules, opponent, seed)))
+        Box::new(game::Contest::new(&self.rules, opponent, seed))
     }
 }

@@ -70,12 +70,8 @@ fn the_largest_figures_overflow_nothing() {
         for index in 0..3 {
             let genes = problem.domain.sample(&mut Stream::new(index.into()));
             assert_eq!(play(problem, &genes, index).flaw(), None);
-            let replay = problem
-                .replays
-                .as_ref()
-                .unwrap()
-                .replay(&genes, Episode::validation(1, index))
-                .unwrap();
+            let replay =
+                problem.replays.as_ref().unwrap().replay(&genes, Episode::validation(1, index));
             assert!((1..=3_001).contains(&replay.frames.len()));
         }
     }

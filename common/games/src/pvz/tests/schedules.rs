@@ -69,8 +69,7 @@ fn a_listing_followed_to_the_second_ends_alike_and_needs_every_row() {
 fn a_replay_shows_every_second() {
     let problem = &problem("level = 1");
     let genome = read(problem, &references()[0]["schedule"]).unwrap();
-    let replay =
-        problem.replays.as_ref().unwrap().replay(&genome, Episode::validation(1, 0)).unwrap();
+    let replay = problem.replays.as_ref().unwrap().replay(&genome, Episode::validation(1, 0));
     assert_eq!(replay.frames.len(), 282);
     assert_eq!(replay.frames[281].caption[0], "second 281, sun 157, 30 of 30 zombies spawned: won");
     let first = &replay.frames[0];

@@ -3,7 +3,7 @@
 use archipel_core::episode::Episode;
 use archipel_core::problem::Problem;
 use archipel_core::random::Stream;
-use archipel_core::view::Key;
+use archipel_core::view::{Key, Mode};
 
 use super::super::counts::View;
 use super::super::precedent::Precedent;
@@ -103,7 +103,8 @@ fn the_machine_has_chosen_before_it_hears_the_move() {
     let problem = problem("player = 'adaptive'");
     for played in 0..20 {
         let answers = ["r", "p", "s"].map(|last| {
-            let mut game = problem.games.as_ref().unwrap().game(None, 7).unwrap();
+            let mut game = problem.games.as_ref().unwrap().game(None, 7);
+            let Mode::TurnBased(game) = game.mode() else { panic!("it is a game of turns") };
             for line in ["r", "r", "s"].into_iter().cycle().take(played) {
                 game.reply(line).unwrap();
             }
@@ -116,7 +117,7 @@ fn the_machine_has_chosen_before_it_hears_the_move() {
 #[test]
 fn a_game_keeps_the_score_and_comes_back_as_an_opponent() {
     let problem = problem("rounds = 4");
-    let mut game = problem.games.as_ref().unwrap().game(problem.preset("rock").ok(), 1).unwrap();
+    let mut game = problem.games.as_ref().unwrap().game(problem.preset("rock").ok(), 1);
     "pPx1rsp".chars().for_each(|key| game.press(Key::Char(key)));
     assert!(game.is_over());
     assert_eq!(game.summary(), "Your score is +1: 2 won, 1 lost, 1 tied");
@@ -134,7 +135,6 @@ fn a_replay_ends_on_the_score_and_says_what_it_leaves_out() {
             .as_ref()
             .unwrap()
             .replay(&problem.preset("rock").unwrap(), Episode::validation(1, 0))
-            .unwrap()
             .frames
     };
     let frames = replay("rounds = 130\nopponents = ['paper', 'scissors']");

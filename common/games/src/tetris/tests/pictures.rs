@@ -1,6 +1,6 @@
 //! Replays, and the game for a person.
 
-use archipel_core::view::{Frame, Key};
+use archipel_core::view::{Frame, Key, Mode};
 
 use super::*;
 
@@ -14,7 +14,12 @@ fn replay(settings: &str) -> (Replay, Outcome) {
     let (problem, episode) = (problem(settings), Episode::validation(1, 0));
     let genome = problem.preset("dt-10").unwrap();
     let outcome = problem.simulator().unwrap().play(&genome, episode, &Cancel::default()).unwrap();
-    (problem.replays.as_ref().unwrap().replay(&genome, episode).unwrap(), outcome)
+    (problem.replays.as_ref().unwrap().replay(&genome, episode), outcome)
+}
+
+fn tick(game: &mut dyn Game) {
+    let Mode::RealTime(game) = game.mode() else { panic!("it moves by itself") };
+    game.tick();
 }
 
 fn press(game: &mut dyn Game, keys: &str) {
@@ -57,18 +62,18 @@ fn a_replay_shows_the_way_of_a_tuck() {
 #[test]
 fn a_person_clears_lines_and_loses_at_the_top() {
     let problem = problem("height = 4\npieces = 'OOOOOOOOO'");
-    let mut game = problem.games.as_ref().unwrap().game(None, 1).unwrap();
+    let mut game = problem.games.as_ref().unwrap().game(None, 1);
     press(&mut *game, TWO_LINES);
     assert_eq!((game.summary().as_str(), game.is_over()), ("Lines: 2", false));
 
     press(&mut *game, "p");
     let paused = game.frame();
     press(&mut *game, "< ");
-    game.tick();
+    tick(&mut *game);
     assert_eq!(game.frame(), paused);
 
     press(&mut *game, "p");
-    (0..20).for_each(|_| game.tick());
+    (0..20).for_each(|_| tick(&mut *game));
     assert_eq!((game.summary().as_str(), game.is_over()), ("Game over. Lines: 2", true));
 }
 
@@ -79,13 +84,11 @@ fn cleared_lines_go_over_as_garbage() {
         let rows = text(&game.frame());
         rows.iter().map(|row| row[half * 30..][..30].matches("##").count()).sum()
     };
-    let mut both_clear =
-        problem.games.as_ref().unwrap().game(problem.preset("dt-10").ok(), 1).unwrap();
+    let mut both_clear = problem.games.as_ref().unwrap().game(problem.preset("dt-10").ok(), 1);
     press(&mut *both_clear, TWO_LINES);
     assert_eq!([garbage(&*both_clear, 0), garbage(&*both_clear, 1)], [18, 18]);
 
-    let mut one_clears =
-        problem.games.as_ref().unwrap().game(problem.preset("dt-10").ok(), 1).unwrap();
+    let mut one_clears = problem.games.as_ref().unwrap().game(problem.preset("dt-10").ok(), 1);
     press(&mut *one_clears, "     ");
     assert_eq!([garbage(&*one_clears, 0), garbage(&*one_clears, 1)], [18, 0]);
     press(&mut *one_clears, " ");
@@ -98,10 +101,10 @@ fn no_keys_break_a_game() {
     for seed in 0..300 {
         let problem = problem(&format!("height = {}\nlookahead = 2", [4, 5, 20][seed % 3]));
         let mut game =
-            problem.games.as_ref().unwrap().game(problem.preset("bcts").ok(), seed as u64).unwrap();
+            problem.games.as_ref().unwrap().game(problem.preset("bcts").ok(), seed as u64);
         while !game.is_over() {
             press(&mut *game, ["<<<", ">>>", "^", "z", " "][stream.below(5)]);
-            game.tick();
+            tick(&mut *game);
             assert_eq!(game.frame().width, 30);
         }
     }
