@@ -1,8 +1,8 @@
 //! The board and the rules of placing a piece on it.
 
+use super::WIDTH;
 use super::piece::Placement;
 
-pub const WIDTH: usize = 10;
 pub const MAX_HEIGHT: usize = 20;
 /// A row with every cell filled.
 pub const FULL: u16 = (1 << WIDTH) - 1;

@@ -8,7 +8,8 @@ use std::time::Duration;
 use archipel_core::random::{Stream, derive};
 use archipel_core::view::{Frame, Game, Key, Mode, RealTime};
 
-use super::board::{Board, WIDTH};
+use super::WIDTH;
+use super::board::Board;
 use super::deal::Deal;
 use super::picture::{BOARD_TILES, PREVIEW_TILES, Painted, TRAIL, tile_of};
 use super::piece::Placement;

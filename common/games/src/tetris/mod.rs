@@ -3,6 +3,7 @@
 
 mod board;
 mod deal;
+mod episode;
 mod estimate;
 mod feature;
 mod game;
@@ -35,14 +36,16 @@ use archipel_core::problem::{
 use archipel_core::view::{Game, Replay};
 use serde_json::{Value, json};
 
-use self::board::WIDTH;
+use self::episode::End;
 use self::genome::Layout;
 use self::kernel::Path;
 use self::player::Player;
 use self::presets::PRESETS;
-use self::rules::{End, Rules};
+use self::rules::Rules;
 use self::weights::Weights;
 
+/// Columns of the board.
+const WIDTH: usize = 10;
 /// Smaller estimates rank players well enough, but run too high to be reported.
 const HONEST_EFFORT: u64 = 100_000;
 
@@ -132,7 +135,7 @@ impl Simulator for Tetris {
         let (rules, player) = (&self.rules, &mut self.player(genes));
         let (lines, placed, is_capped) = match self.method {
             Method::Played => {
-                let game = rules.play(player, episode.seed, cancel, |_, _, _| {});
+                let game = episode::play(rules, player, episode.seed, cancel, |_, _, _| {});
                 (game.lines as f64, game.placed, game.end == End::Capped)
             }
             Method::Estimated => {
@@ -191,7 +194,8 @@ impl Replays for Tetris {
             return Value::Null;
         }
         let player = &mut self.player(genes);
-        let game = self.rules.play(player, episode.seed, &Cancel::default(), |_, _, _| {});
+        let game =
+            episode::play(&self.rules, player, episode.seed, &Cancel::default(), |_, _, _| {});
         let end = match game.end {
             End::Lost => "lost",
             End::OutOfPieces => "pieces",

@@ -2,7 +2,8 @@
 
 use archipel_core::view::{Color, Frame, Tile};
 
-use super::board::{Board, FULL, MAX_HEIGHT, WIDTH};
+use super::WIDTH;
+use super::board::{Board, FULL, MAX_HEIGHT};
 use super::piece::{Piece, Placement};
 
 /// Tiles across a board with its walls.

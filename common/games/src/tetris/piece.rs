@@ -1,6 +1,6 @@
 //! The seven pieces and where they can lie.
 
-use super::board::WIDTH;
+use super::WIDTH;
 
 /// A piece, as its place in [`LETTERS`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

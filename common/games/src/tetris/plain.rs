@@ -1,6 +1,7 @@
 //! Every feature, cell by cell, as the manual defines it. The kernels are tested against this.
 
-use super::board::{Board, WIDTH};
+use super::WIDTH;
+use super::board::Board;
 use super::feature::Feature::*;
 use super::feature::{Values, apply_pressure, of_move};
 use super::piece::{Piece, Placement};

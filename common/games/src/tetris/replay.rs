@@ -6,11 +6,13 @@ use std::time::Duration;
 use archipel_core::episode::Cancel;
 use archipel_core::view::{Frame, Replay};
 
-use super::board::{Board, WIDTH};
+use super::WIDTH;
+use super::board::Board;
+use super::episode::{self, End};
 use super::picture::{BOARD_TILES, LINE, PREVIEW_TILES, Painted, RUBBLE, TRAIL, tile_of};
 use super::piece::{Piece, Placement};
 use super::player::Player;
-use super::rules::{End, Rules};
+use super::rules::Rules;
 use super::tuck::{Routes, entrance};
 
 /// About the most frames of a replay. A longer game shows its start and its end.
@@ -33,18 +35,19 @@ pub fn replay(rules: &Rules, player: &mut Player, seed: u64) -> Replay {
     let rules = &Rules { max_pieces: rules.max_pieces.min(MOST_PIECES), ..rules.clone() };
     let each_end = FRAMES / 2 / (rules.height + 4);
     let (mut first, mut last, mut number) = (Vec::new(), VecDeque::new(), 0);
-    let game = rules.play(player, seed, &Cancel::default(), |&board, placement, coming| {
-        number += 1;
-        let turn =
-            Turn { number, board, placement, coming: [0, 1].map(|at| coming.get(at).copied()) };
-        if first.len() < each_end {
-            return first.push(turn);
-        }
-        if last.len() == each_end {
-            last.pop_front();
-        }
-        last.push_back(turn);
-    });
+    let game =
+        episode::play(rules, player, seed, &Cancel::default(), |&board, placement, coming| {
+            number += 1;
+            let turn =
+                Turn { number, board, placement, coming: [0, 1].map(|at| coming.get(at).copied()) };
+            if first.len() < each_end {
+                return first.push(turn);
+            }
+            if last.len() == each_end {
+                last.pop_front();
+            }
+            last.push_back(turn);
+        });
 
     let mut film = Film {
         frames: Vec::new(),

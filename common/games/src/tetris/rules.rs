@@ -1,12 +1,10 @@
-//! The settings of a game, and playing one to its end.
+//! The settings of a game.
 
-use archipel_core::episode::Cancel;
 use archipel_core::input::{Invalid, Node, Table};
 
-use super::board::{Board, MAX_HEIGHT};
+use super::board::MAX_HEIGHT;
 use super::deal::{Deal, MAX_LOOKAHEAD, Randomizer};
-use super::piece::{LETTERS, Piece, Placement};
-use super::player::Player;
+use super::piece::{LETTERS, Piece};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moves {
@@ -23,22 +21,6 @@ pub struct Rules {
     pub lookahead: usize,
     pub beam: usize,
     pub moves: Moves,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum End {
-    Lost,
-    OutOfPieces,
-    Capped,
-}
-
-/// A game that has ended.
-#[derive(Clone, Copy, Debug)]
-pub struct Played {
-    pub lines: u64,
-    pub placed: u64,
-    pub end: End,
-    pub board: Board,
 }
 
 impl Rules {
@@ -87,32 +69,6 @@ impl Rules {
             Some(pieces) => Deal::fixed(pieces, lookahead),
             None => Deal::random(self.randomizer, seed, lookahead),
         }
-    }
-
-    /// Plays a game, and shows `watch` each board, its placement and the pieces known after it.
-    pub fn play(
-        &self,
-        player: &mut Player,
-        seed: u64,
-        cancel: &Cancel,
-        mut watch: impl FnMut(&Board, Placement, &[Piece]),
-    ) -> Played {
-        let (mut board, mut deal) = (Board::empty(self.height), self.deal(seed, self.lookahead));
-        let (mut lines, mut placed) = (0, 0);
-        let end = loop {
-            if deal.known().is_empty() {
-                break End::OutOfPieces;
-            }
-            if placed == self.max_pieces || cancel.is_set() {
-                break End::Capped;
-            }
-            let Some(placement) = player.choose(&board, deal.known()) else { break End::Lost };
-            watch(&board, placement, &deal.known()[1..]);
-            lines += u64::from(board.place(placement).lines);
-            placed += 1;
-            deal.advance();
-        };
-        Played { lines, placed, end, board }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::board::{Board, MAX_HEIGHT, WIDTH};
+use super::WIDTH;
+use super::board::{Board, MAX_HEIGHT};
 use super::piece::{Piece, Placement};
 
 /// A piece's centre is at most this far above its bottom row.

@@ -36,6 +36,9 @@ const SIX: usize = 6;
 const NINE: usize = 10;
 const _: () = assert!(COUNT.is_multiple_of(2));
 
+/// One row of every lane's board, with a bit per empty cell.
+type Row = [i16; MAX_LANES];
+
 /// An instruction set for which the kernel is compiled.
 #[derive(Clone, Copy, Debug)]
 pub struct Path {
@@ -149,7 +152,7 @@ pub struct Sheet {
     pub ratings: [i32; SLATE],
     rows: [i16; SLATE],
     /// Each lane's board after its placement: by row, a bit per empty cell.
-    empty: [[i16; MAX_LANES]; MAX_HEIGHT],
+    empty: [Row; MAX_HEIGHT],
     openings: [Opening; MAX_HEIGHT],
 }
 

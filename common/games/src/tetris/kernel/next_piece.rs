@@ -1,10 +1,9 @@
 //! What a board offers an O, T, S or Z: places to fit, and lines to clear. The other three pieces
 //! nearly always find a place.
 
-use super::MAX_LANES;
 use super::lanes::Lanes;
-use super::rate::Row;
 use super::steps::Steps;
+use super::{MAX_LANES, Row};
 use crate::tetris::board::FULL;
 use crate::tetris::feature::Feature::*;
 use crate::tetris::feature::PerFeature;

@@ -1,9 +1,10 @@
 //! The published features of a board, in one pass over its rows.
 
+use super::Row;
 use super::lanes::Lanes;
-use super::rate::Row;
 use super::steps::Steps;
-use crate::tetris::board::{FULL, WIDTH};
+use crate::tetris::WIDTH;
+use crate::tetris::board::FULL;
 use crate::tetris::feature::Feature::*;
 use crate::tetris::feature::PerFeature;
 

@@ -3,13 +3,10 @@
 use std::hint::select_unpredictable;
 
 use super::lanes::Lanes;
-use super::{COUNT, Job, LOSES, MAX_LANES, SIX, Sheet, published, rich};
+use super::{COUNT, Job, LOSES, Row, SIX, Sheet, published, rich};
 use crate::tetris::board::{Board, FULL, MAX_HEIGHT};
 use crate::tetris::feature::Feature::*;
 use crate::tetris::feature::{PerFeature, UNDER_PRESSURE};
-
-/// One row of every lane's board, with a bit per empty cell.
-pub type Row = [i16; MAX_LANES];
 
 /// The [`Kernel`](super::Kernel) for the first `N` features.
 #[inline(always)]

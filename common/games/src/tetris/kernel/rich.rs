@@ -1,10 +1,11 @@
 //! The features of a board beyond the published nine.
 
+use super::Row;
 use super::lanes::Lanes;
 use super::next_piece::{self, Opening};
-use super::rate::Row;
 use super::steps::Steps;
-use crate::tetris::board::{FULL, MAX_HEIGHT, WIDTH};
+use crate::tetris::WIDTH;
+use crate::tetris::board::{FULL, MAX_HEIGHT};
 use crate::tetris::feature::Feature::*;
 use crate::tetris::feature::PerFeature;
 

@@ -13,7 +13,7 @@ fn games_match_mdptetris_exactly() {
         let rules = rules(&format!("height = {}\npieces = {}", game["height"], game["pieces"]));
         let leading: Vec<f64> = serde_json::from_value(game["weights"].clone()).unwrap();
         let mut player = Player::new(weights(&leading), &rules, path);
-        let played = rules.play(&mut player, 0, &Cancel::default(), |_, _, _| {});
+        let played = episode::play(&rules, &mut player, 0, &Cancel::default(), |_, _, _| {});
         assert_eq!(json!([played.lines, played.placed]), json!([game["lines"], game["placed"]]));
     }
 }

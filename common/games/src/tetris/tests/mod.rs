@@ -8,7 +8,7 @@ use archipel_core::statistics::Estimate;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::board::{Board, FULL, MAX_HEIGHT, WIDTH};
+use super::board::{Board, FULL, MAX_HEIGHT};
 use super::feature::{COUNT, PerFeature};
 use super::piece::Piece;
 use super::rules::Rules;
