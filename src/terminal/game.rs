@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Instant;
 
-use archipel_core::view::{Game, Key, Mode, TurnBased};
+use archipel_core::view::{Game, KeyPress, Mode, TurnBased};
 use crossterm::event::KeyCode;
 
 use super::events::{Event, Events};
@@ -47,14 +47,14 @@ pub fn play(game: &mut dyn Game) -> io::Result<Ending> {
     })
 }
 
-fn key(code: KeyCode) -> Option<Key> {
+fn key(code: KeyCode) -> Option<KeyPress> {
     Some(match code {
-        KeyCode::Left => Key::Left,
-        KeyCode::Right => Key::Right,
-        KeyCode::Up => Key::Up,
-        KeyCode::Down => Key::Down,
-        KeyCode::Enter => Key::Char('\n'),
-        KeyCode::Char(character) => Key::Char(character.to_ascii_lowercase()),
+        KeyCode::Left => KeyPress::Left,
+        KeyCode::Right => KeyPress::Right,
+        KeyCode::Up => KeyPress::Up,
+        KeyCode::Down => KeyPress::Down,
+        KeyCode::Enter => KeyPress::Char('\n'),
+        KeyCode::Char(character) => KeyPress::Char(character.to_ascii_lowercase()),
         _ => return None,
     })
 }

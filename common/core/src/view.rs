@@ -90,7 +90,7 @@ pub struct Listing {
 
 /// A key that a person pressed. `q`, Escape and Ctrl-C leave, and never reach a game.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Key {
+pub enum KeyPress {
     Left,
     Right,
     Up,
@@ -103,7 +103,7 @@ pub trait Game {
     /// The present picture, whose caption explains the keys.
     fn frame(&self) -> Frame;
 
-    fn press(&mut self, key: Key);
+    fn press(&mut self, key: KeyPress);
 
     fn is_over(&self) -> bool;
 

@@ -4,7 +4,7 @@ use archipel_search::history::Row;
 use maud::{Markup, html};
 use serde::{Serialize, Serializer};
 
-/// As many as the style sheet has.
+/// The number of series colours in the style sheet.
 pub const COLORS: usize = 8;
 
 /// A value for each choice of the horizontal axis.
@@ -16,8 +16,8 @@ pub struct ByAxis<T> {
 }
 
 impl<T> ByAxis<T> {
-    /// `make` is given the way to read a moment on each axis.
-    pub fn new(make: impl Fn(fn(&Moment) -> f64) -> T) -> Self {
+    /// Calls `make` for each axis, with the function that reads a position on that axis.
+    pub fn new(make: impl Fn(fn(&AxisPosition) -> f64) -> T) -> Self {
         Self {
             generations: make(|moment| moment.generations),
             steps: make(|moment| moment.steps),
@@ -26,9 +26,9 @@ impl<T> ByAxis<T> {
     }
 }
 
-pub type Moment = ByAxis<f64>;
+pub type AxisPosition = ByAxis<f64>;
 
-impl From<&Row> for Moment {
+impl From<&Row> for AxisPosition {
     fn from(Row { counts, seconds, .. }: &Row) -> Self {
         Self {
             generations: counts.generations as f64,
@@ -67,7 +67,7 @@ pub struct Band {
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Shape {
-    /// At the chart's own moments.
+    /// One value for each of the chart's positions.
     Line(Values),
     Bands(Box<ByAxis<Band>>),
 }
@@ -86,7 +86,7 @@ pub struct Series {
 pub struct Chart {
     pub x: ByAxis<Values>,
     pub series: Vec<Series>,
-    /// Level lines, with their names.
+    /// Horizontal lines, with their names.
     pub references: Vec<(String, f64)>,
     /// Whether the reader's choice of a log scale applies.
     pub scalable: bool,
@@ -101,7 +101,7 @@ impl Chart {
     }
 }
 
-/// They steer every chart of the page.
+/// The buttons that set the axes of every chart on the page.
 pub fn controls() -> Markup {
     let axes = [("generations", "Generations"), ("steps", "Steps"), ("seconds", "Time")];
     html! {

@@ -11,11 +11,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::access::{Access, Right, bearer};
 
-/// Endings that the public DNS does not hand out.
+/// Top-level names that nobody can register in the public DNS.
 const PRIVATE_DOMAINS: [&str; 4] = ["localhost", "local", "internal", "svc"];
 
 const ON_EVERY_RESPONSE: [(&str, &str); 5] = [
-    // Each page carries the rest of its policy itself, so that it holds in a file too.
+    // The rest of the policy is in each page, so that it also applies to a saved file.
     ("content-security-policy", "frame-ancestors 'none'"),
     ("cross-origin-resource-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
@@ -59,7 +59,7 @@ fn refusal(access: &Access, method: &Method, headers: &HeaderMap) -> Option<Resp
     Some((StatusCode::UNAUTHORIZED, challenges, advice).into_response())
 }
 
-/// Whether no stranger can own this name, and so point it here to pass for the same origin.
+/// Whether this name is safe from DNS rebinding: no stranger can register it and point it here.
 fn is_private_host(host: &str) -> bool {
     let Ok(authority) = host.parse::<Authority>() else { return false };
     let name = authority.host().trim_matches(['[', ']']).to_ascii_lowercase();
@@ -69,7 +69,7 @@ fn is_private_host(host: &str) -> bool {
 
 fn is_from_another_site(method: &Method, headers: &HeaderMap) -> bool {
     match text(headers, "sec-fetch-site") {
-        // The browser's word holds even behind a proxy that rewrites `Host`.
+        // `Sec-Fetch-Site` is right even behind a proxy that rewrites `Host`.
         Some("same-origin" | "none") => false,
         // A link from elsewhere shows the page to the person, and not to that site.
         Some(_) => method != Method::GET || text(headers, "sec-fetch-dest") != Some("document"),

@@ -1,5 +1,5 @@
-//! The frame of every page. Styles and scripts are inline, so a page is as good in a file, and its
-//! policy names their hashes, so nothing else can ever run or load.
+//! The frame of every page. Styles and scripts are inline, so a page also works as a file. Its
+//! content security policy lists their hashes, so nothing else can ever run or load.
 
 use std::sync::LazyLock;
 
@@ -29,13 +29,13 @@ static POLICY: LazyLock<String> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Section {
+pub enum NavTab {
     Runs,
     Workers,
 }
 
 /// A page of the dashboard that fetches itself again and again.
-pub fn live(title: &str, section: Section, body: Markup) -> Html<String> {
+pub fn live(title: &str, section: NavTab, body: Markup) -> Html<String> {
     let pulse = html! { span #pulse role="status" { "Live" } };
     Html(frame(title, html! { (navigation(Some(section))) (pulse) }, body))
 }
@@ -55,8 +55,8 @@ pub fn error(code: StatusCode, message: &str) -> Html<String> {
     still(title, html! { h1 { (title) } p #error .note.bad { (message) } })
 }
 
-fn navigation(current: Option<Section>) -> Markup {
-    let links = [(Section::Runs, "/", "Runs"), (Section::Workers, "/workers", "Workers")];
+fn navigation(current: Option<NavTab>) -> Markup {
+    let links = [(NavTab::Runs, "/", "Runs"), (NavTab::Workers, "/workers", "Workers")];
     html! {
         nav {
             @for (section, path, name) in links {
@@ -80,7 +80,7 @@ fn frame(title: &str, bar: Markup, body: Markup) -> String {
             }
             body {
                 header { div { span.brand { (PreEscaped(LOGO)) "Archipel" } (bar) } }
-                // Escaping leaves in the characters that reverse the text around them.
+                // HTML escaping keeps Unicode's direction overrides, which `printable` replaces.
                 main { (PreEscaped(printable(&body.0))) }
                 @for script in SCRIPTS {
                     script type="module" { (PreEscaped(script)) }

@@ -43,7 +43,7 @@ pub fn score(status: &Status) -> Markup {
 /// Points in the order of their first coordinate, as a line the size of a word.
 pub fn sparkline(points: &[(f64, f64)]) -> Markup {
     let (across, up) =
-        (Span::of(points.iter().map(|at| at.0)), Span::of(points.iter().map(|at| at.1)));
+        (Extent::of(points.iter().map(|at| at.0)), Extent::of(points.iter().map(|at| at.1)));
     let place = |&(x, y): &(f64, f64)| {
         format!("{:.1},{:.1}", 100.0 * across.share(x), 22.0 - 20.0 * up.share(y))
     };
@@ -56,12 +56,12 @@ pub fn sparkline(points: &[(f64, f64)]) -> Markup {
 
 /// The least and the greatest of some numbers.
 #[derive(Clone, Copy)]
-pub struct Span {
+pub struct Extent {
     pub low: f64,
     pub high: f64,
 }
 
-impl Span {
+impl Extent {
     pub fn of(values: impl Iterator<Item = f64>) -> Self {
         values.fold(Self { low: f64::MAX, high: f64::MIN }, |Self { low, high }, value| Self {
             low: low.min(value),
@@ -69,7 +69,8 @@ impl Span {
         })
     }
 
-    /// From 0 to 1. It works in halves, since evaluators return the largest float as a penalty.
+    /// Where `value` lies, from 0 to 1. Numbers are halved first so that no difference overflows:
+    /// evaluators return the largest float as a penalty.
     pub fn share(self, value: f64) -> f64 {
         let width = self.high / 2.0 - self.low / 2.0;
         if width > 0.0 { (value / 2.0 - self.low / 2.0) / width } else { 0.5 }

@@ -22,23 +22,23 @@ pub fn replay_file(title: &str, remark: &str, replay: &Replay) -> String {
     )
 }
 
-/// The first held-out episode of a run's best genome, which is not picked for its looks.
+/// The first held-out episode of a run's best genome, so that the replay is not a lucky pick.
 pub fn of_best(spec: &Spec, status: &Status) -> Result<Option<Replay>, Error> {
     /// However many ask, replays take at most one core from the coordinator.
-    static TURN: Mutex<()> = Mutex::new(());
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let problem = &spec.problem;
     let (Some(best), Some(replays)) = (&status.best, &problem.replays) else {
         return Ok(None);
     };
     let genome = problem.notation.read_genome(&Node::root(best.genome.clone()))?;
-    let _turn = TURN.lock();
+    let _guard = ONE_AT_A_TIME.lock();
     catch_panic(|| Some(replays.replay(&genome, Episode::validation(spec.seed, 0))))
         .map_err(Error::ReplayPanicked)
 }
 
 pub fn player(replay: &Replay) -> Markup {
     html! {
-        div.player data-replay=(film(replay)) {
+        div.player data-replay=(encode(replay)) {
             div.stage { canvas role="img" aria-label="The episode" {} }
             div.panel {
                 div.transport {
@@ -62,7 +62,7 @@ pub fn player(replay: &Replay) -> Markup {
 }
 
 /// Each frame is its caption, its focus, and the tiles that changed, as places and palette numbers.
-fn film(replay: &Replay) -> Value {
+fn encode(replay: &Replay) -> Value {
     let (mut numbers, mut palette) = (HashMap::new(), Vec::new());
     let mut number_of = |tile: Tile| {
         *numbers.entry(tile).or_insert_with(|| {

@@ -34,7 +34,7 @@ pub fn acceptor(identity: &Identity) -> io::Result<TlsAcceptor> {
     Ok(Arc::new(config).into())
 }
 
-/// Shakes hands with many clients at once, so that a silent one holds nobody up.
+/// Runs many TLS handshakes at once, so that a silent one holds nobody up.
 pub struct Listener {
     tcp: TcpListener,
     acceptor: TlsAcceptor,

@@ -9,13 +9,13 @@ use super::maze::Direction;
 pub const MOVE: u32 = 32;
 const UNREACHED: u32 = u32::MAX / 2;
 
-/// Converts from moves, and keeps any sum of costs far from [`UNREACHED`].
+/// Converts a number of moves to a cost, and keeps any sum of costs far from [`UNREACHED`].
 pub fn cost(moves: f64) -> u32 {
     (moves.min(1e6) * f64::from(MOVE)).round() as u32
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Prices {
+pub struct MoveCosts {
     pub turn: u32,
     /// Of a move into an unvisited cell. Never 0.
     pub unknown: u32,
@@ -24,7 +24,7 @@ pub struct Prices {
 }
 
 #[derive(Clone, Copy)]
-struct Level {
+struct CellCost {
     /// The cost from here, by the axis that the mouse faces along.
     onward: [u32; 2],
     /// The cost of moving in, as it was at the flood.
@@ -35,51 +35,51 @@ struct Level {
     is_queued: bool,
 }
 
-impl Level {
+impl CellCost {
     /// The cost of coming in through a side and going on from here.
-    fn by_way_of(self, side: Direction, prices: Prices) -> u32 {
+    fn by_way_of(self, side: Direction, move_costs: MoveCosts) -> u32 {
         let is_unsure = self.guesses[side as usize] == Guess::Unsure;
-        u32::from(is_unsure) * prices.unsure + self.entry + self.onward[side.axis()]
+        u32::from(is_unsure) * move_costs.unsure + self.entry + self.onward[side.axis()]
     }
 }
 
 #[derive(Default)]
 pub struct Flood {
-    levels: Vec<Level>,
-    prices: Prices,
+    cell_costs: Vec<CellCost>,
+    move_costs: MoveCosts,
     queue: VecDeque<usize>,
 }
 
 impl Flood {
     /// Floods from targets, each with the cost of ending there.
-    pub fn fill(&mut self, map: &Map, targets: &[(usize, u32)], prices: Prices) {
-        self.prices = prices;
-        self.levels.clear();
-        self.levels.extend(map.cells.iter().map(|cell| Level {
+    pub fn fill(&mut self, map: &Map, targets: &[(usize, u32)], move_costs: MoveCosts) {
+        self.move_costs = move_costs;
+        self.cell_costs.clear();
+        self.cell_costs.extend(map.cells.iter().map(|cell| CellCost {
             onward: [UNREACHED; 2],
-            entry: if cell.visited { MOVE } else { prices.unknown },
+            entry: if cell.visited { MOVE } else { move_costs.unknown },
             guesses: cell.guesses,
             end: UNREACHED,
             // A cell that never joins the queue passes nothing on.
             is_queued: cell.closed,
         }));
         for &(cell, end) in targets {
-            (self.levels[cell].onward, self.levels[cell].end) = ([end; 2], end);
+            (self.cell_costs[cell].onward, self.cell_costs[cell].end) = ([end; 2], end);
             self.queue.push_back(cell);
         }
         // A plain queue that revisits improved cells beats a heap on graphs as sparse as mazes.
         while let Some(cell) = self.queue.pop_front() {
-            self.levels[cell].is_queued = false;
-            let here = self.levels[cell];
+            self.cell_costs[cell].is_queued = false;
+            let here = self.cell_costs[cell];
             for (side, next) in map.exits(cell) {
-                let straight = here.by_way_of(side, prices);
-                let mut offer = [straight + prices.turn; 2];
+                let straight = here.by_way_of(side, move_costs);
+                let mut offer = [straight + move_costs.turn; 2];
                 offer[side.axis()] = straight;
-                let level = &mut self.levels[next];
-                let best = [0, 1].map(|axis| level.onward[axis].min(offer[axis]));
-                if best != level.onward {
-                    level.onward = best;
-                    if !std::mem::replace(&mut level.is_queued, true) {
+                let cell_cost = &mut self.cell_costs[next];
+                let best = [0, 1].map(|axis| cell_cost.onward[axis].min(offer[axis]));
+                if best != cell_cost.onward {
+                    cell_cost.onward = best;
+                    if !std::mem::replace(&mut cell_cost.is_queued, true) {
                         self.queue.push_back(next);
                     }
                 }
@@ -93,20 +93,20 @@ impl Flood {
             return None;
         }
         let next = map.grid.step(cell, side);
-        let level = self.levels[next];
-        let turn = if side.axis() == axis { 0 } else { self.prices.turn };
-        let cost = turn + level.by_way_of(side.back(), self.prices);
+        let cell_cost = self.cell_costs[next];
+        let turn = if side.axis() == axis { 0 } else { self.move_costs.turn };
+        let cost = turn + cell_cost.by_way_of(side.back(), self.move_costs);
         (cost < UNREACHED && !map.cells[next].closed).then_some(cost)
     }
 
     /// Whether the cheapest thing to do in this cell is to stay.
     pub fn ends_at(&self, cell: usize, axis: usize) -> bool {
-        self.levels[cell].onward[axis] == self.levels[cell].end
+        self.cell_costs[cell].onward[axis] == self.cell_costs[cell].end
     }
 
-    /// Whether the walls found since the flood leave this cell a first step as cheap as promised.
+    /// Whether, despite the walls found since the flood, some step from here still has its cost.
     pub fn holds_at(&self, map: &Map, cell: usize, axis: usize) -> bool {
-        let promised = Some(self.levels[cell].onward[axis]);
+        let promised = Some(self.cell_costs[cell].onward[axis]);
         self.ends_at(cell, axis)
             || map.exits(cell).any(|(side, _)| self.through(map, cell, axis, side) == promised)
     }

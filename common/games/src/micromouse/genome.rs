@@ -6,7 +6,7 @@ use archipel_core::problem::Preset;
 use archipel_core::space::{Block, Gene, Space};
 use serde_json::{Value, json};
 
-use super::flood::{Prices, cost};
+use super::flood::{MoveCosts, cost};
 use super::sprint::Doubt;
 
 pub enum Strategy {
@@ -39,14 +39,14 @@ pub enum Flooding {
     Changed,
 }
 
-/// The family that the genes describe. Whole numbers are costs of a flood.
+/// The strategy that the genes of the space describe. Its `u32` costs are in the units of a flood.
 pub struct Explorer {
     pub flooding: Flooding,
     pub centre: u32,
     /// The preference for a side, by the clockwise quarter turns to it.
     pub by_turn: [u32; 4],
-    pub search: Prices,
-    pub back: Prices,
+    pub search: MoveCosts,
+    pub back: MoveCosts,
     /// How many faster sprints it may look into on the way back.
     pub detours: u32,
     /// The seconds that it goes out of its way for each second that the sprint might gain.
@@ -124,7 +124,7 @@ impl Strategy {
         let (&[flooding, centre, ahead, right, left], rest) = genes.split_first_chunk()?;
         let (&[turn, unknown, return_unknown, unsure], rest) = rest.split_first_chunk()?;
         let &[detours, detour_worth, doubt] = rest else { return None };
-        let prices = |unknown| Prices {
+        let move_costs = |unknown| MoveCosts {
             turn: cost(turn),
             unknown: cost(unknown).max(1),
             unsure: cost(unsure),
@@ -133,8 +133,8 @@ impl Strategy {
             flooding: FLOODINGS.get(flooding as usize)?.1,
             centre: cost(centre),
             by_turn: [ahead, right, 0.0, left].map(cost),
-            search: prices(unknown),
-            back: prices(return_unknown),
+            search: move_costs(unknown),
+            back: move_costs(return_unknown),
             detours: detours as u32,
             detour_worth,
             doubt: [0.0, doubt, doubt * (1.0 + unsure)],

@@ -1,5 +1,5 @@
-//! What the mouse knows, which is the briefing and the walls of the cells that it has stood in,
-//! and what it guesses from that.
+//! What the mouse knows, which is the maze's size, start and goal and the walls of the cells that
+//! it has stood in, and what it guesses from that.
 
 use super::maze::{Direction, Grid, Maze, Walls};
 
@@ -37,7 +37,7 @@ pub struct Map {
 
 impl Map {
     /// What a mouse is told beforehand. Both bottom corners are described as the left one.
-    pub fn briefing(maze: &Maze) -> Self {
+    pub fn initial(maze: &Maze) -> Self {
         let grid = maze.grid;
         let blank = |cell| {
             let walls = grid.rim(cell);

@@ -9,8 +9,8 @@ mod map;
 mod maze;
 mod mouse;
 mod replay;
+mod shortcut;
 mod sprint;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -30,7 +30,7 @@ use archipel_core::random::Stream;
 use archipel_core::view::Replay;
 use serde_json::{Value, json};
 
-use self::formats::Named;
+use self::formats::NamedMaze;
 use self::genome::Strategy;
 use self::maze::{Maze, SIDES};
 use self::timing::Timing;
@@ -82,8 +82,8 @@ impl ProblemKind for Kind {
 
 struct Micromouse {
     /// Empty where mazes are generated.
-    mazes: Vec<Named>,
-    held_out: Vec<Named>,
+    mazes: Vec<NamedMaze>,
+    held_out: Vec<NamedMaze>,
     size: usize,
     timing: Timing,
 }
@@ -108,7 +108,7 @@ impl Micromouse {
         }
     }
 
-    fn files_for(&self, purpose: Purpose) -> &[Named] {
+    fn files_for(&self, purpose: Purpose) -> &[NamedMaze] {
         let is_held_out = purpose == Purpose::Validation && !self.held_out.is_empty();
         if is_held_out { &self.held_out } else { &self.mazes }
     }

@@ -4,7 +4,7 @@ use super::flood::Flood;
 use super::genome::{Explorer, Flooding, Strategy};
 use super::map::Map;
 use super::maze::{Direction, Walls};
-use super::survey::Survey;
+use super::shortcut::Shortcut;
 use super::timing::Timing;
 
 pub struct Mouse<'a> {
@@ -23,7 +23,7 @@ pub struct Mouse<'a> {
     flood: Flood,
     /// Whether the last flood leads to the present targets.
     is_flooded: bool,
-    survey: Option<Survey>,
+    shortcut: Option<Shortcut>,
     surveys_planned: u32,
     /// The moves to undo at a dead end.
     path: Vec<Direction>,
@@ -45,7 +45,7 @@ impl<'a> Mouse<'a> {
             is_new: false,
             flood: Flood::default(),
             is_flooded: false,
-            survey: None,
+            shortcut: None,
             surveys_planned: 0,
             path: Vec::new(),
             first_move: None,
@@ -87,7 +87,7 @@ impl<'a> Mouse<'a> {
 
     /// Moves one cell. `None` means that it is home again, or has given up the search.
     pub fn advance(&mut self) -> Option<Direction> {
-        if self.is_returning && self.cell == self.map.start && self.survey.is_none() {
+        if self.is_returning && self.cell == self.map.start && self.shortcut.is_none() {
             return None;
         }
         let side = match self.strategy {
@@ -106,7 +106,7 @@ impl<'a> Mouse<'a> {
     fn follow_wall(&mut self, hand: usize) -> Option<Direction> {
         let sides = [hand, 0, 4 - hand, 2].map(|quarters| self.heading.turned(quarters));
         let side = sides.into_iter().find(|&side| !self.map.cells[self.cell].walls.has(side))?;
-        // Each move follows from exactly one other, so a loop comes back to the very first.
+        // The walk is reversible, so if it loops, it repeats its first move from the start.
         if self.cell == self.map.start && self.first_move == Some(side) {
             return None;
         }
@@ -141,9 +141,9 @@ impl<'a> Mouse<'a> {
     fn follow_survey(&mut self, explorer: &Explorer) -> Option<Direction> {
         if self.is_new
             && self.is_flooded
-            && let Some(survey) = &self.survey
+            && let Some(shortcut) = &self.shortcut
         {
-            if !survey.is_undecided(&self.map) {
+            if !shortcut.is_undecided(&self.map) {
                 self.plan_survey(explorer);
             } else if self.flood.ends_at(self.cell, self.heading.axis()) {
                 self.is_flooded = false;
@@ -153,11 +153,11 @@ impl<'a> Mouse<'a> {
     }
 
     fn plan_survey(&mut self, explorer: &Explorer) {
-        (self.survey, self.is_flooded) = (None, false);
+        (self.shortcut, self.is_flooded) = (None, false);
         if self.surveys_planned < explorer.detours {
-            self.survey = Survey::plan(&self.map, self.timing, explorer);
+            self.shortcut = Shortcut::plan(&self.map, self.timing, explorer);
             self.surveys_planned += 1;
-            self.floods += Survey::FLOODS;
+            self.floods += Shortcut::FLOODS;
         }
     }
 
@@ -168,7 +168,7 @@ impl<'a> Mouse<'a> {
                 Flooding::Changed => !self.is_new || self.flood.holds_around(map, cell),
                 _ => self.flood.holds_at(map, cell, axis),
             };
-        // A target of a survey may have been visited in passing.
+        // A cell of the shortcut may have been visited in passing.
         if !holds || self.flood.ends_at(cell, axis) && cell != map.start {
             self.fill(explorer);
         }
@@ -183,12 +183,12 @@ impl<'a> Mouse<'a> {
     }
 
     fn fill(&mut self, explorer: &Explorer) {
-        let targets = match &self.survey {
-            Some(survey) => survey.targets(&self.map),
+        let targets = match &self.shortcut {
+            Some(shortcut) => shortcut.targets(&self.map),
             None => self.destination().iter().map(|&cell| (cell, 0)).collect(),
         };
-        let prices = if self.is_returning { explorer.back } else { explorer.search };
-        self.flood.fill(&self.map, &targets, prices);
+        let move_costs = if self.is_returning { explorer.back } else { explorer.search };
+        self.flood.fill(&self.map, &targets, move_costs);
         self.floods += 1;
         self.is_flooded = true;
     }

@@ -43,25 +43,25 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
         1 => name.to_owned(),
         _ => format!("{name}, one move in {stride}"),
     };
-    let mut film = Film { grid: maze.grid, floor, title, frames: Vec::new() };
+    let mut animation = Animation { grid: maze.grid, floor, title, frames: Vec::new() };
 
     Trial::play(maze, strategy, timing, &cancel, |trial| {
         let (leg, trail) =
             if trial.back.is_some() { ("return", RETURN) } else { ("search", SEARCH) };
-        film.paint(trial.cell, None, trail);
+        animation.paint(trial.cell, None, trail);
         let moves = trial.exploring().moves as usize;
         if moves.is_multiple_of(stride) {
             let status = format!("{leg}: {}", progress(trial));
-            film.shoot(trial, trial.cell, trial.mouse.heading, status);
+            animation.shoot(trial, trial.cell, trial.mouse.heading, status);
         }
     });
     let mut place = (end.cell, end.mouse.heading);
     for (done, &(side, cell)) in (1..).zip(sprint) {
-        film.paint(cell, Some(side.back()), SPRINT);
-        film.paint(cell, None, SPRINT);
+        animation.paint(cell, Some(side.back()), SPRINT);
+        animation.paint(cell, None, SPRINT);
         place = (cell, side);
         if done < sprint.len() && done.is_multiple_of(stride) {
-            film.shoot(&end, cell, side, format!("sprint: move {done} of {}", sprint.len()));
+            animation.shoot(&end, cell, side, format!("sprint: move {done} of {}", sprint.len()));
         }
     }
     let verdict = match &end.sprint {
@@ -69,7 +69,7 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
         None if end.has_failed() => "gave up".into(),
         None => "the goal is sealed off".into(),
     };
-    film.shoot(&end, place.0, place.1, format!("{verdict}; score {:.2}", end.score()));
+    animation.shoot(&end, place.0, place.1, format!("{verdict}; score {:.2}", end.score()));
 
     let legend = [
         (mouse(Direction::North), "mouse"),
@@ -83,7 +83,7 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
         (GOAL, "goal"),
     ];
     Replay {
-        frames: film.frames,
+        frames: animation.frames,
         pace: Duration::from_millis(60),
         legend: legend.map(|(tile, meaning)| (tile, meaning.into())).into(),
         lattice: true,
@@ -101,7 +101,7 @@ fn progress(trial: &Trial) -> String {
     format!("{} moves, {} floods, {:.1} s{corner}", so_far.moves, mouse.floods, so_far.seconds)
 }
 
-struct Film {
+struct Animation {
     grid: Grid,
     /// The trails so far.
     floor: Frame,
@@ -109,7 +109,7 @@ struct Film {
     frames: Vec<Frame>,
 }
 
-impl Film {
+impl Animation {
     /// The column and row of a cell, or of one of its sides.
     fn spot(&self, cell: usize, side: Option<Direction>) -> (usize, usize) {
         let (x, y) = self.grid.position(cell);
@@ -126,11 +126,11 @@ impl Film {
     fn shoot(&mut self, trial: &Trial, cell: usize, heading: Direction, status: String) {
         let mut map = trial.mouse.map.clone();
         if map.start != trial.maze.start {
-            // It still takes the right corner for the left one.
+            // The mouse starts on the right but still assumes the left, so its map is mirrored.
             map.mirror();
         }
         let mut frame = self.floor.clone();
-        // Known walls come second, so that they win the posts.
+        // Known walls come second, so that they are drawn over the corners that both share.
         for tile in [UNSEEN_WALL, WALL] {
             for (cell, known) in map.cells.iter().enumerate() {
                 let walls = if tile == WALL { known.walls } else { trial.maze.walls[cell] };

@@ -14,7 +14,7 @@ pub struct Route {
     pub moves: Vec<(Direction, usize)>,
 }
 
-/// The seconds that a side adds to a route that the mouse hopes for, by its guess at that side.
+/// The seconds that a side adds to an [`optimistic`] route, for each kind of guess at that side.
 pub type Doubt = [f64; 3];
 
 /// The straight that ends in a cell along one axis.
@@ -27,11 +27,11 @@ struct Arrival {
 
 /// The fastest route through passages known to be open.
 pub fn known(map: &Map, timing: &Timing) -> Option<Route> {
-    hoped(map, timing, [0.0, f64::INFINITY, f64::INFINITY], f64::INFINITY)
+    optimistic(map, timing, [0.0, f64::INFINITY, f64::INFINITY], f64::INFINITY)
 }
 
 /// The fastest route if an unseen passage is open but adds `doubt`, where it beats `limit`.
-pub fn hoped(map: &Map, timing: &Timing, doubt: Doubt, limit: f64) -> Option<Route> {
+pub fn optimistic(map: &Map, timing: &Timing, doubt: Doubt, limit: f64) -> Option<Route> {
     let unreached = Arrival { seconds: limit, side: Direction::North, from: 0 };
     let mut arrivals = vec![[unreached; 2]; map.cells.len()];
     let mut is_goal = vec![false; map.cells.len()];

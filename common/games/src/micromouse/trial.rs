@@ -38,7 +38,7 @@ impl<'a> Trial<'a> {
         cancel: &Cancel,
         mut watch: impl FnMut(&Self),
     ) -> Self {
-        let mouse = Mouse::new(Map::briefing(maze), strategy, timing);
+        let mouse = Mouse::new(Map::initial(maze), strategy, timing);
         let (cell, search) = (maze.start, Leg::default());
         let mut trial = Self { maze, mouse, cell, search, back: None, sprint: None, timing };
         trial.mouse.sense(maze.walls[cell]);

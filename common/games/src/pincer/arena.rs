@@ -12,7 +12,7 @@ pub const RANGE: i32 = 3;
 
 /// What a creep tries in a tick. Targets are numbers of creeps. What the rules forbid is ignored.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Order {
+pub struct Action {
     pub step: Option<Spot>,
     pub attack: Option<usize>,
     pub shoot: Option<usize>,
@@ -27,10 +27,10 @@ pub struct Arena<'a> {
 }
 
 impl Arena<'_> {
-    /// Carries out an order for each creep, and returns the damage that each took.
-    pub fn tick(&mut self, orders: &[Order]) -> Vec<u32> {
-        let (damage, healing) = self.fight(orders);
-        let ends = self.resolve_steps(orders);
+    /// Carries out an action for each creep, and returns the damage that each took.
+    pub fn tick(&mut self, actions: &[Action]) -> Vec<u32> {
+        let (damage, healing) = self.fight(actions);
+        let ends = self.resolve_steps(actions);
         for (number, creep) in self.creeps.iter_mut().enumerate() {
             if creep.spot != ends[number] {
                 creep.spot = ends[number];
@@ -44,9 +44,9 @@ impl Arena<'_> {
     }
 
     /// The damage and the healing that each creep gets.
-    fn fight(&self, orders: &[Order]) -> (Vec<u32>, Vec<u32>) {
-        let (mut damage, mut healing) = (vec![0; orders.len()], vec![0; orders.len()]);
-        for (creep, order) in self.creeps.iter().zip(orders) {
+    fn fight(&self, actions: &[Action]) -> (Vec<u32>, Vec<u32>) {
+        let (mut damage, mut healing) = (vec![0; actions.len()], vec![0; actions.len()]);
+        for (creep, action) in self.creeps.iter().zip(actions) {
             let valid = |target: Option<usize>, part, range| {
                 target.filter(|&target| {
                     let target = &self.creeps[target];
@@ -55,12 +55,12 @@ impl Arena<'_> {
                         && creep.spot.range(target.spot) <= range
                 })
             };
-            let mut attack = valid(order.attack, Part::Attack, 1);
-            let mut shoot = valid(order.shoot, Part::RangedAttack, RANGE);
-            if let Some(friend) = valid(order.heal, Part::Heal, 1) {
+            let mut attack = valid(action.attack, Part::Attack, 1);
+            let mut shoot = valid(action.shoot, Part::RangedAttack, RANGE);
+            if let Some(friend) = valid(action.heal, Part::Heal, 1) {
                 healing[friend] += HEAL_POWER * creep.working(Part::Heal);
                 attack = None;
-            } else if let Some(friend) = valid(order.heal, Part::Heal, RANGE) {
+            } else if let Some(friend) = valid(action.heal, Part::Heal, RANGE) {
                 healing[friend] += RANGED_HEAL_POWER * creep.working(Part::Heal);
                 (attack, shoot) = (None, None);
             }
@@ -76,12 +76,12 @@ impl Arena<'_> {
 
     /// Where each creep ends the tick. Of those that want one tile, a creep that swaps with its
     /// occupant gets it, and otherwise the first in the list.
-    fn resolve_steps(&self, orders: &[Order]) -> Vec<Spot> {
+    fn resolve_steps(&self, actions: &[Action]) -> Vec<Spot> {
         let creeps = &self.creeps;
         let wish = |number: usize| {
             let creep = &creeps[number];
             let is_legal = |&to: &Spot| creep.spot.range(to) == 1 && self.map.is_open(to);
-            orders[number].step.filter(is_legal).filter(|_| creep.can_move())
+            actions[number].step.filter(is_legal).filter(|_| creep.can_move())
         };
         let living = || (0..creeps.len()).filter(|&number| creeps[number].is_alive());
         let swaps = |one: usize| {

@@ -7,12 +7,12 @@ use archipel_core::episode::Cancel;
 use archipel_core::random::Stream;
 
 use super::Rules;
-use super::arena::{Arena, Order, RANGE};
+use super::arena::{Action, Arena, RANGE};
 use super::creep::{Creep, Part};
 use super::genome::Tactic;
-use super::hunters::{HUNTERS, Hunters, Plan};
+use super::hunters::{Decisions, HUNTERS, Hunters};
 use super::map::{Map, Spot};
-use super::path::Paths;
+use super::path::PathFinder;
 
 pub struct Battle<'a> {
     /// Our creeps come first.
@@ -49,28 +49,29 @@ impl<'a> Battle<'a> {
         Self { arena, ticks: 0, contact_tick: None, kill_ticks: Vec::new(), damage_taken: 0, rules }
     }
 
-    /// Plays to the end. `watch` sees the start of each tick, with our plan for it.
+    /// Plays to the end. `watch` sees the start of each tick, with our decisions for it.
     pub fn play(
         mut self,
         tactic: &Tactic,
         cancel: &Cancel,
-        mut watch: impl FnMut(&Self, &Plan),
+        mut watch: impl FnMut(&Self, &Decisions),
     ) -> Self {
         let map = self.arena.map;
-        let (mut hunters, mut paths) = (Hunters::new(tactic, map), Paths::new(map));
+        let (mut hunters, mut finder) = (Hunters::new(tactic, map), PathFinder::new(map));
         while !self.is_over() && !cancel.is_set() {
             let (ours, enemies) = self.sides();
-            let plan = hunters.plan(ours, enemies);
-            watch(&self, &plan);
-            let our_steps = hunters.steps(&plan, ours, enemies, &mut paths);
-            let their_steps = self.rules.enemy.steps(map, enemies, ours, &mut paths);
+            let decisions = hunters.decide(ours, enemies);
+            watch(&self, &decisions);
+            let our_steps = hunters.steps(&decisions, ours, enemies, &mut finder);
+            let their_steps = self.rules.enemy.steps(map, enemies, ours, &mut finder);
             let steps = our_steps.into_iter().chain(their_steps).enumerate();
-            let orders: Vec<Order> = steps.map(|(number, step)| self.order(number, step)).collect();
-            let damage = self.arena.tick(&orders);
+            let actions: Vec<Action> =
+                steps.map(|(number, step)| self.action(number, step)).collect();
+            let damage = self.arena.tick(&actions);
 
             self.ticks += 1;
             self.damage_taken += damage[..HUNTERS].iter().sum::<u32>();
-            if orders[..HUNTERS].iter().any(|order| order.attack.is_some()) {
+            if actions[..HUNTERS].iter().any(|action| action.attack.is_some()) {
                 self.contact_tick.get_or_insert(self.ticks);
             }
             let dead = self.sides().1.iter().filter(|enemy| !enemy.is_alive()).count();
@@ -96,7 +97,7 @@ impl<'a> Battle<'a> {
 
     /// Both sides fight alike: they hit the nearest foe, or the weakest of those, and heal
     /// themselves, or a friend where that costs no attack.
-    fn order(&self, number: usize, step: Option<Spot>) -> Order {
+    fn action(&self, number: usize, step: Option<Spot>) -> Action {
         let (creeps, creep) = (&self.arena.creeps, &self.arena.creeps[number]);
         let (mut friends, mut foes) = (0..HUNTERS, HUNTERS..creeps.len());
         if number >= HUNTERS {
@@ -114,7 +115,7 @@ impl<'a> Battle<'a> {
         let attack = nearest(&foes, Part::Attack, 1, false);
         let shoot = nearest(&foes, Part::RangedAttack, RANGE, false);
         let heal = nearest(&friends, Part::Heal, if shoot.is_some() { 1 } else { RANGE }, true);
-        Order { step, attack, shoot, heal: heal.filter(|_| attack.is_none()) }
+        Action { step, attack, shoot, heal: heal.filter(|_| attack.is_none()) }
     }
 
     /// 100 for each kill, up to 10 for how early they came, and up to 1 for the hits kept.

@@ -12,7 +12,7 @@ pub struct Encircled {
     pub committed: u8,
 }
 
-/// Holds the marks, which are blank between tests, so that a test touches only the tiles reached.
+/// Keeps its marks between tests, all cleared, so that a test touches only the tiles reached.
 pub struct Encirclement<'a> {
     map: &'a Map,
     marks: Vec<u8>,

@@ -3,8 +3,8 @@
 use super::arena::RANGE;
 use super::creep::Creep;
 use super::map::{Map, Spot};
-use super::outlook::Outlook;
-use super::path::Paths;
+use super::path::PathFinder;
+use super::safe_tiles::SafeTiles;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Enemy {
@@ -33,7 +33,7 @@ impl Enemy {
         map: &Map,
         enemies: &[Creep],
         hunters: &[Creep],
-        paths: &mut Paths,
+        finder: &mut PathFinder,
     ) -> Vec<Option<Spot>> {
         let hunters: Vec<Creep> = hunters.iter().copied().filter(Creep::is_alive).collect();
         let resting = enemies.iter().filter(|enemy| enemy.is_alive() && !enemy.can_move());
@@ -47,7 +47,7 @@ impl Enemy {
             let step = if self == Self::Runner || !hunters.iter().all(stays_at_bay) {
                 back_away(map, creep, &hunters, &taken)
             } else if range(&nearest) > RANGE {
-                paths.quickest(creep, nearest.spot, &taken)
+                finder.quickest(creep, nearest.spot, &taken)
             } else {
                 None
             };
@@ -60,10 +60,10 @@ impl Enemy {
 
 /// The tile from which it lasts longest, then has the most room, then is furthest from a hunter.
 fn back_away(map: &Map, creep: &Creep, hunters: &[Creep], taken: &[Spot]) -> Option<Spot> {
-    let outlook = Outlook::new(map, creep.spot, hunters);
+    let safe_tiles = SafeTiles::new(map, creep.spot, hunters);
     let distance = |spot: Spot| hunters.iter().map(|hunter| hunter.spot.squared(spot)).min();
     let choices = creep.spot.neighbours().into_iter().chain([creep.spot]);
     choices
         .filter(|&spot| map.is_open(spot) && !taken.contains(&spot) && distance(spot) != Some(0))
-        .max_by_key(|&spot| (outlook.room_from(spot), distance(spot)))
+        .max_by_key(|&spot| (safe_tiles.room_from(spot), distance(spot)))
 }

@@ -3,22 +3,22 @@
 use super::creep::Creep;
 use super::encircle::{Encircled, Encirclement};
 use super::genome::Tactic;
-use super::lock::{self, Lock};
+use super::lock::{self, DirectionLock};
 use super::map::{Map, Spot};
-use super::path::Paths;
+use super::path::PathFinder;
 
 pub const HUNTERS: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Intent {
-    Lock(Lock),
+    Lock(DirectionLock),
     /// Take the quickest way to the enemy on this spot.
     CloseIn(Spot),
 }
 
 /// One tick's decisions.
 #[derive(Clone, Debug, Default)]
-pub struct Plan {
+pub struct Decisions {
     /// `None` for the dead.
     pub intents: [Option<Intent>; HUNTERS],
     pub encircled: Vec<(Spot, Encircled)>,
@@ -38,51 +38,53 @@ impl<'a> Hunters<'a> {
         Self { tactic, map, encirclement: Encirclement::new(map), is_closing: false }
     }
 
-    pub fn plan(&mut self, ours: &[Creep; HUNTERS], enemies: &[Creep]) -> Plan {
-        let (tactic, mut plan) = (self.tactic, Plan::default());
+    pub fn decide(&mut self, ours: &[Creep; HUNTERS], enemies: &[Creep]) -> Decisions {
+        let (tactic, mut decisions) = (self.tactic, Decisions::default());
         let living = || ours.iter().filter(|creep| creep.is_alive());
         let mut enemies: Vec<&Creep> = enemies.iter().filter(|enemy| enemy.is_alive()).collect();
         enemies
             .sort_by_key(|enemy| living().map(|creep| creep.spot.range(enemy.spot)).sum::<i32>());
-        let Some(target) = enemies.first().map(|enemy| enemy.spot) else { return plan };
+        let Some(target) = enemies.first().map(|enemy| enemy.spot) else { return decisions };
         for enemy in enemies {
             let encircled = self.encirclement.test(ours, enemy, tactic.horizon);
-            plan.encircled.extend(encircled.map(|encircled| (enemy.spot, encircled)));
+            decisions.encircled.extend(encircled.map(|encircled| (enemy.spot, encircled)));
         }
 
         let bearings = ours.map(|creep| lock::bearing(target, creep.spot));
-        plan.opening = lock::opening(bearings).abs();
+        decisions.opening = lock::opening(bearings).abs();
         let is_between = match self.is_closing {
-            true => plan.opening >= tactic.close_angle - tactic.close_slack,
+            true => decisions.opening >= tactic.close_angle - tactic.close_slack,
             false => {
                 let is_square = |&bearing| lock::skew(bearing).abs() <= tactic.close_skew + 1e-9;
-                plan.opening >= tactic.close_angle && bearings.iter().all(is_square)
+                decisions.opening >= tactic.close_angle && bearings.iter().all(is_square)
             }
         };
-        self.is_closing = is_between || !plan.encircled.is_empty() || living().count() < HUNTERS;
+        self.is_closing =
+            is_between || !decisions.encircled.is_empty() || living().count() < HUNTERS;
 
         let middle = bearings[0] + lock::opening(bearings) / 2.0;
         let squaring = tactic.squaring * lock::skew(middle);
         let bearings =
             lock::turned_outward(bearings, tactic.turn).map(|bearing| bearing - squaring);
         for number in (0..HUNTERS).filter(|&number| ours[number].is_alive()) {
-            let named = plan.encircled.iter().find(|(_, found)| found.committed >> number & 1 == 1);
-            plan.intents[number] = Some(match named.or(plan.encircled.first()) {
+            let named =
+                decisions.encircled.iter().find(|(_, found)| found.committed >> number & 1 == 1);
+            decisions.intents[number] = Some(match named.or(decisions.encircled.first()) {
                 Some(&(enemy, _)) => Intent::CloseIn(enemy),
                 None if self.is_closing => Intent::CloseIn(target),
-                None => Intent::Lock(Lock::new(target, bearings[number])),
+                None => Intent::Lock(DirectionLock::new(target, bearings[number])),
             });
         }
-        plan
+        decisions
     }
 
-    /// Each creep's step under a plan.
+    /// The step that each creep takes to carry out the decisions.
     pub fn steps(
         &self,
-        plan: &Plan,
+        decisions: &Decisions,
         ours: &[Creep; HUNTERS],
         enemies: &[Creep],
-        paths: &mut Paths,
+        finder: &mut PathFinder,
     ) -> [Option<Spot>; HUNTERS] {
         let enemies: Vec<Spot> =
             enemies.iter().filter(|enemy| enemy.is_alive()).map(|enemy| enemy.spot).collect();
@@ -91,9 +93,11 @@ impl<'a> Hunters<'a> {
         taken.extend(resting.map(|creep| creep.spot));
         std::array::from_fn(|number| {
             let creep = &ours[number];
-            let step = match plan.intents[number].filter(|_| creep.can_move())? {
-                Intent::Lock(lock) => lock.step(paths, self.map, self.tactic, &enemies, creep.spot),
-                Intent::CloseIn(enemy) => paths.quickest(creep, enemy, &taken),
+            let step = match decisions.intents[number].filter(|_| creep.can_move())? {
+                Intent::Lock(lock) => {
+                    lock.step(finder, self.map, self.tactic, &enemies, creep.spot)
+                }
+                Intent::CloseIn(enemy) => finder.quickest(creep, enemy, &taken),
             };
             // Next to its target, a creep moves only if the target makes room.
             taken.push(step.filter(|step| !enemies.contains(step)).unwrap_or(creep.spot));

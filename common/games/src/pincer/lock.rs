@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use super::genome::Tactic;
 use super::map::{Ground, Map, Spot};
-use super::path::{BLOCKED, Paths};
+use super::path::{BLOCKED, PathFinder};
 
 const PLAIN_COST: u8 = 2;
 
@@ -35,13 +35,13 @@ pub fn skew(bearing: f64) -> f64 {
 
 /// Keeps a creep on one bearing from an enemy.
 #[derive(Clone, Copy, Debug)]
-pub struct Lock {
+pub struct DirectionLock {
     pub enemy: Spot,
     /// The bearing as a vector of length 1.
     direction: (f64, f64),
 }
 
-impl Lock {
+impl DirectionLock {
     pub fn new(enemy: Spot, bearing: f64) -> Self {
         let (sine, cosine) = libm::sincos(bearing);
         Self { enemy, direction: (cosine, sine) }
@@ -60,7 +60,7 @@ impl Lock {
     }
 
     /// The open tile just outside the safe boundary that is nearest to the bearing.
-    pub fn post(&self, map: &Map, boundary: i32) -> Option<Spot> {
+    pub fn destination(&self, map: &Map, boundary: i32) -> Option<Spot> {
         let cosine = |spot: Spot| self.offsets(spot).0 / f64::from(spot.squared(self.enemy)).sqrt();
         let open = self.enemy.ring(boundary + 1).filter(|&spot| map.is_open(spot));
         let best = open.map(|spot| (cosine(spot), spot)).max_by(|a, b| a.0.total_cmp(&b.0));
@@ -87,16 +87,17 @@ impl Lock {
         (u32::from(ground) + depth * tactic.boundary_cost).min(u32::from(BLOCKED) - 1) as u8
     }
 
-    /// The next step to the post: round the boundary from outside, and out of it from inside.
+    /// The next step: round the boundary from outside, and out of it from inside.
     pub fn step(
         &self,
-        paths: &mut Paths,
+        finder: &mut PathFinder,
         map: &Map,
         tactic: &Tactic,
         enemies: &[Spot],
         from: Spot,
     ) -> Option<Spot> {
-        let post = self.post(map, tactic.boundary)?;
-        paths.first_step(from, post, PLAIN_COST, |spot| self.cost(map, tactic, enemies, spot))
+        let destination = self.destination(map, tactic.boundary)?;
+        finder
+            .first_step(from, destination, PLAIN_COST, |spot| self.cost(map, tactic, enemies, spot))
     }
 }

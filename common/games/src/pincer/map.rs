@@ -92,17 +92,17 @@ impl Map {
         (spot.y * self.size + spot.x) as usize
     }
 
-    /// Of a spot on the map.
+    /// The spot must be on the map.
     pub fn ground(&self, spot: Spot) -> Ground {
         self.tiles[self.index(spot)]
     }
 
-    /// Of any spot.
+    /// The spot may lie off the map.
     pub fn is_open(&self, spot: Spot) -> bool {
         self.is_within_rim(spot) && self.ground(spot) != Ground::Wall
     }
 
-    /// A bit for each open one of the 32 tiles from any spot rightward.
+    /// The 32 tiles from `from` rightward, with a bit set for each open one.
     pub fn open_run(&self, from: Spot) -> u32 {
         let row = self.open_rows.get(from.y as usize).copied().unwrap_or(0);
         (if from.x < 0 { row << -from.x } else { row >> from.x }) as u32

@@ -9,9 +9,9 @@ mod genome;
 mod hunters;
 mod lock;
 mod map;
-mod outlook;
 mod path;
 mod replay;
+mod safe_tiles;
 #[cfg(test)]
 mod tests;
 
@@ -98,8 +98,8 @@ impl Rules {
         Ok(Self { enemies, enemy, size, ticks, body, enemy_body })
     }
 
-    /// Hands over an episode's battle before its first tick.
-    fn stage<T>(&self, episode: Episode, then: impl FnOnce(Battle) -> T) -> T {
+    /// Sets up an episode's battle, and calls `then` with it before its first tick.
+    fn with_battle<T>(&self, episode: Episode, then: impl FnOnce(Battle) -> T) -> T {
         let mut stream = Stream::new(episode.seed);
         let map = Map::generate(self.size, &mut stream);
         then(Battle::deploy(self, &map, &mut stream))
@@ -113,7 +113,7 @@ struct Pincer {
 impl Simulator for Pincer {
     fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
         let tactic = Tactic::of(genes).ok_or_else(|| Failure::new("not a pincer's genome"))?;
-        Ok(self.rules.stage(episode, |battle| {
+        Ok(self.rules.with_battle(episode, |battle| {
             let end = battle.play(&tactic, cancel, |_, _| {});
             Outcome::new(end.score())
                 .steps(end.ticks.into())
@@ -153,7 +153,7 @@ impl Presets for Pincer {
 impl Replays for Pincer {
     fn details(&self, genes: &[f64], episode: Episode) -> Value {
         let tactic = Tactic::of(genes).expect("a pincer's genome");
-        self.rules.stage(episode, |battle| {
+        self.rules.with_battle(episode, |battle| {
             let end = battle.play(&tactic, &Cancel::default(), |_, _| {});
             json!({
                 "killed": end.kill_ticks.len(),
@@ -166,6 +166,6 @@ impl Replays for Pincer {
 
     fn replay(&self, genes: &[f64], episode: Episode) -> Replay {
         let tactic = Tactic::of(genes).expect("a pincer's genome");
-        self.rules.stage(episode, |battle| replay::replay(battle, &tactic))
+        self.rules.with_battle(episode, |battle| replay::replay(battle, &tactic))
     }
 }

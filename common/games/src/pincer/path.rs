@@ -11,7 +11,7 @@ pub const BLOCKED: u8 = 255;
 /// After this many tiles, a search settles for the way to the one that came nearest.
 const MAX_TILES: usize = 2_000;
 
-pub struct Paths<'a> {
+pub struct PathFinder<'a> {
     map: &'a Map,
     /// For each tile, 8 times the cost of the way there plus the rank of that way's first step.
     /// So among the cheapest ways, the one that starts most directly wins.
@@ -21,7 +21,7 @@ pub struct Paths<'a> {
     open: BinaryHeap<Reverse<(u64, Spot)>>,
 }
 
-impl<'a> Paths<'a> {
+impl<'a> PathFinder<'a> {
     pub fn new(map: &'a Map) -> Self {
         let keys = vec![u32::MAX; map.tiles()];
         Self { map, keys, touched: Vec::new(), open: BinaryHeap::new() }
@@ -54,17 +54,17 @@ impl<'a> Paths<'a> {
             let whole = key + 8 * u32::from(least) * spot.range(goal) as u32;
             u64::from(whole) << 32 | spot.squared(goal) as u64
         };
-        let offer = |paths: &mut Self, spot: Spot, before: u32| {
-            let index = paths.map.index(spot);
-            if before + 8 * u32::from(least) >= paths.keys[index] {
+        let offer = |finder: &mut Self, spot: Spot, before: u32| {
+            let index = finder.map.index(spot);
+            if before + 8 * u32::from(least) >= finder.keys[index] {
                 return;
             }
             let cost = cost(spot);
             let key = before + 8 * u32::from(cost);
-            if cost != BLOCKED && key < paths.keys[index] {
-                paths.keys[index] = key;
-                paths.touched.push(index);
-                paths.open.push(Reverse((estimate(key, spot), spot)));
+            if cost != BLOCKED && key < finder.keys[index] {
+                finder.keys[index] = key;
+                finder.touched.push(index);
+                finder.open.push(Reverse((estimate(key, spot), spot)));
             }
         };
         (0..).zip(steps).for_each(|(rank, step)| offer(self, step, rank));

@@ -8,7 +8,7 @@ use archipel_core::view::{Color, Frame, Replay, Tile};
 use super::battle::Battle;
 use super::creep::Creep;
 use super::genome::Tactic;
-use super::hunters::{HUNTERS, Intent, Plan};
+use super::hunters::{Decisions, HUNTERS, Intent};
 use super::map::{Ground, Map, Spot};
 
 /// Over all frames, which bounds the memory that a long battle takes.
@@ -32,27 +32,36 @@ fn creep_tile(number: usize) -> Tile {
 }
 
 /// The start of a tick, or the end of the battle.
-struct Moment<'a> {
+struct Snapshot<'a> {
     creeps: Vec<Creep<'a>>,
-    plan: Plan,
+    decisions: Decisions,
     status: String,
 }
 
 pub fn replay(battle: Battle, tactic: &Tactic) -> Replay {
-    let mut moments = Vec::new();
-    let end = battle.play(tactic, &Cancel::default(), |battle, plan| {
-        let status = format!("tick {}: {}", battle.ticks + 1, doing(plan));
-        moments.push(Moment { creeps: battle.arena.creeps.clone(), plan: plan.clone(), status });
+    let mut snapshots = Vec::new();
+    let end = battle.play(tactic, &Cancel::default(), |battle, decisions| {
+        let status = format!("tick {}: {}", battle.ticks + 1, doing(decisions));
+        snapshots.push(Snapshot {
+            creeps: battle.arena.creeps.clone(),
+            decisions: decisions.clone(),
+            status,
+        });
     });
     let (killed, enemies) = (end.kill_ticks.len(), end.sides().1.len());
     let status =
         format!("killed {killed} of {enemies} in {} ticks; score {:.2}", end.ticks, end.score());
-    moments.push(Moment { creeps: end.arena.creeps.clone(), plan: Plan::default(), status });
+    snapshots.push(Snapshot {
+        creeps: end.arena.creeps.clone(),
+        decisions: Decisions::default(),
+        status,
+    });
 
-    let view = View::around(end.arena.map, &moments);
-    let stride = (moments.len() * view.ground.tiles.len()).div_ceil(MAX_TILES);
-    let shown = moments.iter().enumerate();
-    let shown = shown.filter(|(tick, _)| tick.is_multiple_of(stride) || tick + 1 == moments.len());
+    let view = Viewport::around(end.arena.map, &snapshots);
+    let stride = (snapshots.len() * view.ground.tiles.len()).div_ceil(MAX_TILES);
+    let shown = snapshots.iter().enumerate();
+    let shown =
+        shown.filter(|(tick, _)| tick.is_multiple_of(stride) || tick + 1 == snapshots.len());
     let legend = [
         (creep_tile(0), "our creep A"),
         (creep_tile(1), "our creep B"),
@@ -64,17 +73,17 @@ pub fn replay(battle: Battle, tactic: &Tactic) -> Replay {
         (WALL, "wall"),
     ];
     Replay {
-        frames: shown.map(|(_, moment)| view.frame(moment, tactic)).collect(),
+        frames: shown.map(|(_, snapshot)| view.frame(snapshot, tactic)).collect(),
         pace: Duration::from_millis(150),
         legend: legend.map(|(tile, meaning)| (tile, meaning.into())).into(),
         lattice: false,
     }
 }
 
-fn doing(plan: &Plan) -> String {
-    let opening = plan.opening.to_degrees();
-    match plan.intents {
-        _ if !plan.encircled.is_empty() => "encircled, closing in".into(),
+fn doing(decisions: &Decisions) -> String {
+    let opening = decisions.opening.to_degrees();
+    match decisions.intents {
+        _ if !decisions.encircled.is_empty() => "encircled, closing in".into(),
         [Some(Intent::Lock(_)), _] => format!("opening the pincer, at {opening:.0}°"),
         [Some(_), Some(_)] => format!("closing in, at {opening:.0}°"),
         _ => "chasing alone".into(),
@@ -82,17 +91,19 @@ fn doing(plan: &Plan) -> String {
 }
 
 /// The part of the map that is shown.
-struct View<'a> {
+struct Viewport<'a> {
     map: &'a Map,
     corner: Spot,
     ground: Frame,
 }
 
-impl<'a> View<'a> {
-    fn around(map: &'a Map, moments: &[Moment]) -> Self {
+impl<'a> Viewport<'a> {
+    fn around(map: &'a Map, snapshots: &[Snapshot]) -> Self {
         let span = |along: fn(Spot) -> i32| {
-            let all =
-                moments.iter().flat_map(|moment| &moment.creeps).map(|creep| along(creep.spot));
+            let all = snapshots
+                .iter()
+                .flat_map(|snapshot| &snapshot.creeps)
+                .map(|creep| along(creep.spot));
             let (low, high) =
                 all.fold((map.size, 0), |(low, high), at| (at.min(low), at.max(high)));
             (low - MARGIN).max(0)..(high + MARGIN + 1).min(map.size)
@@ -117,19 +128,19 @@ impl<'a> View<'a> {
         (is_in_view && self.map.is_open(spot)).then_some((column, row))
     }
 
-    fn frame(&self, moment: &Moment, tactic: &Tactic) -> Frame {
+    fn frame(&self, snapshot: &Snapshot, tactic: &Tactic) -> Frame {
         let mut marks = Vec::new();
-        for (_, encircled) in &moment.plan.encircled {
+        for (_, encircled) in &snapshot.decisions.encircled {
             marks.extend(encircled.tiles.iter().map(|&spot| (spot, ENCIRCLED)));
         }
-        for (intent, tile) in moment.plan.intents.iter().zip(LOCKS) {
+        for (intent, tile) in snapshot.decisions.intents.iter().zip(LOCKS) {
             if let Some(Intent::Lock(lock)) = intent {
                 let near = (1..=tactic.boundary + 1).flat_map(|range| lock.enemy.ring(range));
                 marks
                     .extend(near.filter(|&spot| lock.is_on_bearing(spot)).map(|spot| (spot, tile)));
             }
         }
-        let living = moment.creeps.iter().enumerate().filter(|(_, creep)| creep.is_alive());
+        let living = snapshot.creeps.iter().enumerate().filter(|(_, creep)| creep.is_alive());
         marks.extend(living.map(|(number, creep)| (creep.spot, creep_tile(number))));
 
         let mut frame = self.ground.clone();
@@ -138,16 +149,16 @@ impl<'a> View<'a> {
                 frame.set(column, row, tile);
             }
         }
-        let enemies = &moment.creeps[HUNTERS..];
+        let enemies = &snapshot.creeps[HUNTERS..];
         let target = enemies.iter().find(|enemy| enemy.is_alive()).unwrap_or(&enemies[0]);
         frame.focus = self.place(target.spot);
-        let hits = moment.creeps.iter().enumerate().map(|(number, creep)| {
+        let hits = snapshot.creeps.iter().enumerate().map(|(number, creep)| {
             let name: String = creep_tile(number).text.iter().filter(|&&c| c != '@').collect();
             let is_slowed = creep.is_alive() && creep.pace(Ground::Swamp) > 1;
             format!("{name} {}{}", creep.hits, if is_slowed { " (slow)" } else { "" })
         });
         let hits: Vec<String> = hits.collect();
-        frame.caption = vec![moment.status.clone(), format!("hits: {}", hits.join(", "))];
+        frame.caption = vec![snapshot.status.clone(), format!("hits: {}", hits.join(", "))];
         frame
     }
 }

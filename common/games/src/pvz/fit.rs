@@ -5,7 +5,7 @@ use std::fmt::Write;
 use archipel_core::input::{Invalid, Source, Table};
 use archipel_core::random::Stream;
 
-use super::model::{Belief, MAX_STATES, Model, State};
+use super::model::{Belief, HiddenState, MAX_STATES, WaveModel};
 
 /// Zombies × states², which keeps a fit to about a minute at worst.
 const MAX_WORK: usize = 10_000_000;
@@ -40,7 +40,7 @@ pub fn to_toml(recordings: &Source, settings: &mut Table) -> Result<String, Inva
         log_likelihood(&model, &waves)
     );
     let names = || model.states.iter().map(|state| state.name.clone());
-    for State { name, start, next, draws } in &model.states {
+    for HiddenState { name, start, next, draws } in &model.states {
         let (next, draws) =
             (inline(names(), next), inline(letters.iter().map(char::to_string), draws));
         let _ =
@@ -55,7 +55,7 @@ fn inline(keys: impl Iterator<Item = String>, chances: &[f64]) -> String {
     format!("{{ {} }}", pairs.join(", "))
 }
 
-/// A wave per line. `#` starts a comment. Spaces, and what a spreadsheet adds, mean nothing.
+/// A wave per line. `#` starts a comment. Spaces and a spreadsheet's separators are ignored.
 fn read_waves(source: &Source, letters: &[char], limit: usize) -> Result<Vec<Wave>, Invalid> {
     let (mut waves, mut zombies) = (Vec::new(), 0);
     for (line, text) in source.text().lines().enumerate() {
@@ -95,8 +95,8 @@ pub fn fit(
     kinds: usize,
     restarts: usize,
     stream: &mut Stream,
-) -> Model {
-    let mut best = (f64::NEG_INFINITY, Model { states: Vec::new() });
+) -> WaveModel {
+    let mut best = (f64::NEG_INFINITY, WaveModel { states: Vec::new() });
     for _ in 0..restarts {
         let trial = converge(random_model(states, kinds, stream), waves, TRIAL_ROUNDS);
         let likelihood = log_likelihood(&trial, waves);
@@ -107,7 +107,7 @@ pub fn fit(
     converge(best.1, waves, MAX_ROUNDS)
 }
 
-pub fn log_likelihood(model: &Model, waves: &[Wave]) -> f64 {
+pub fn log_likelihood(model: &WaveModel, waves: &[Wave]) -> f64 {
     let mut sum = 0.0;
     for wave in waves {
         let mut belief = model.prior();
@@ -119,7 +119,7 @@ pub fn log_likelihood(model: &Model, waves: &[Wave]) -> f64 {
     sum
 }
 
-fn random_model(states: usize, kinds: usize, stream: &mut Stream) -> Model {
+fn random_model(states: usize, kinds: usize, stream: &mut Stream) -> WaveModel {
     let mut chances = |count: usize| {
         let mut chances: Vec<f64> = (0..count).map(|_| stream.between(0.05, 1.0)).collect();
         scale_to_one(&mut chances, &[]);
@@ -127,12 +127,17 @@ fn random_model(states: usize, kinds: usize, stream: &mut Stream) -> Model {
     };
     let state = |index: usize| {
         let name = format!("s{}", index + 1);
-        State { name, start: 1.0 / states as f64, next: chances(states), draws: chances(kinds) }
+        HiddenState {
+            name,
+            start: 1.0 / states as f64,
+            next: chances(states),
+            draws: chances(kinds),
+        }
     };
-    Model { states: (0..states).map(state).collect() }
+    WaveModel { states: (0..states).map(state).collect() }
 }
 
-fn converge(mut model: Model, waves: &[Wave], rounds: usize) -> Model {
+fn converge(mut model: WaveModel, waves: &[Wave], rounds: usize) -> WaveModel {
     let enough = TOLERANCE * waves.iter().map(Vec::len).sum::<usize>() as f64;
     let mut before = f64::NEG_INFINITY;
     for _ in 0..rounds {
@@ -147,7 +152,7 @@ fn converge(mut model: Model, waves: &[Wave], rounds: usize) -> Model {
 }
 
 /// One round. Returns the new model, and the log-likelihood of the old one.
-pub fn improve(model: &Model, waves: &[Wave]) -> (Model, f64) {
+pub fn improve(model: &WaveModel, waves: &[Wave]) -> (WaveModel, f64) {
     let mut counts = model.clone();
     for state in &mut counts.states {
         state.start = 0.0;
@@ -177,7 +182,12 @@ pub fn improve(model: &Model, waves: &[Wave]) -> (Model, f64) {
 }
 
 /// Adds a wave's expected starts, moves and draws to `counts`.
-fn count_backwards(model: &Model, wave: &[usize], forward: &[(Belief, f64)], counts: &mut Model) {
+fn count_backwards(
+    model: &WaveModel,
+    wave: &[usize],
+    forward: &[(Belief, f64)],
+    counts: &mut WaveModel,
+) {
     // For each state at the following zombie: how well it explains the rest of the wave.
     let mut later: Option<Belief> = None;
     for (at, (&kind, (belief, chance))) in wave.iter().zip(forward).enumerate().rev() {
@@ -200,7 +210,7 @@ fn count_backwards(model: &Model, wave: &[usize], forward: &[(Belief, f64)], cou
     }
 }
 
-/// Counts of nothing, as of a state that is never left, give way to `otherwise`.
+/// If all counts are zero, as for a state that is never left, they become `otherwise`.
 fn scale_to_one(counts: &mut [f64], otherwise: &[f64]) {
     match counts.iter().sum::<f64>() {
         sum if sum > 0.0 => counts.iter_mut().for_each(|count| *count /= sum),

@@ -29,7 +29,7 @@ pub trait Player {
 
 /// How a level ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ending {
+pub struct LevelEnd {
     pub won: bool,
     pub sun: i64,
     pub second: i32,
@@ -70,7 +70,7 @@ impl Lawn {
         wave: &[Spawn],
         player: &mut impl Player,
         mut watch: impl FnMut(&Self),
-    ) -> Ending {
+    ) -> LevelEnd {
         self.reset(level);
         loop {
             self.begin_second(level);
@@ -82,7 +82,7 @@ impl Lawn {
             watch(self);
             if let Some(won) = verdict {
                 let min_initial_sun = i64::from(level.sun) - self.lowest_sun;
-                return Ending { won, sun: self.sun, second: self.second, min_initial_sun };
+                return LevelEnd { won, sun: self.sun, second: self.second, min_initial_sun };
             }
             self.second += 1;
         }

@@ -2,7 +2,7 @@
 
 use archipel_core::random::Stream;
 
-use super::model::Model;
+use super::model::WaveModel;
 
 /// Units of position in a cell.
 pub const CELL: i32 = 12;
@@ -56,7 +56,7 @@ pub struct Level {
     pub known: Vec<Spawn>,
     /// How many zombies follow, drawn from the model.
     pub unknown: usize,
-    pub model: Model,
+    pub model: WaveModel,
 }
 
 impl Level {

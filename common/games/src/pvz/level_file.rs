@@ -4,7 +4,7 @@ use archipel_core::input::{Files, Invalid, Node, Source, Table};
 use serde_json::Value;
 
 use super::level::{self, Level, MAX_COLUMNS, MAX_LANES, PlantKind, Spawn, ZombieKind};
-use super::model::{MAX_STATES, Model, State};
+use super::model::{HiddenState, MAX_STATES, WaveModel};
 use super::producers::MAX_WORK;
 
 /// These two keep the longest episode so short that it need not be cancelled.
@@ -54,7 +54,7 @@ pub fn read(source: &Source) -> Result<Level, Invalid> {
         }
         let model = match states {
             Some(states) => read_model(&states, &zombies)?,
-            None => Model::standard(zombies.len()),
+            None => WaveModel::standard(zombies.len()),
         };
         let level = Level { lanes, columns, interval, sun, plants, zombies, known, unknown, model };
         if level.last_spawn() > MAX_SECONDS {
@@ -231,7 +231,7 @@ fn read_wave(
     Ok(wave)
 }
 
-fn read_model(table: &Node, zombies: &[ZombieKind]) -> Result<Model, Invalid> {
+fn read_model(table: &Node, zombies: &[ZombieKind]) -> Result<WaveModel, Invalid> {
     let rows = rows(Some(table.clone()))?;
     let names: Vec<String> = rows.iter().map(|(name, _)| name.clone()).collect();
     let letters: Vec<String> = zombies.iter().map(|kind| kind.letter.into()).collect();
@@ -243,13 +243,13 @@ fn read_model(table: &Node, zombies: &[ZombieKind]) -> Result<Model, Invalid> {
         let next = chances(&row.required("next", "the chance of each state to follow")?, &names)?;
         let draws = chances(&row.required("draws", "the chance of each letter")?, &letters)?;
         row.finish()?;
-        states.push(State { name, start: 0.0, next, draws });
+        states.push(HiddenState { name, start: 0.0, next, draws });
     }
     normalise(&mut starts, table, "the states' `start` chances")?;
     for (state, start) in states.iter_mut().zip(starts) {
         state.start = start;
     }
-    Ok(Model { states })
+    Ok(WaveModel { states })
 }
 
 /// The chance of each name, 0 where the table leaves it out.
@@ -262,7 +262,7 @@ fn chances(node: &Node, names: &[String]) -> Result<Vec<f64>, Invalid> {
     Ok(chances)
 }
 
-/// Forgives rounding, as in three times 0.33.
+/// Scales chances to a sum of 1. Their sum may be off by rounding, as in three times 0.33.
 fn normalise(chances: &mut [f64], node: &Node, what: &str) -> Result<(), Invalid> {
     let sum = chances.iter().sum::<f64>() + 0.0;
     if (sum - 1.0).abs() > 0.015 {

@@ -2,9 +2,9 @@
 
 use archipel_core::view::Listing;
 
-use super::lawn::{Action, Ending, Lawn};
+use super::lawn::{Action, Lawn, LevelEnd};
 use super::level::Level;
-use super::schedule::{self, Follower, Timing};
+use super::schedule::{self, SchedulePlayer, Timing};
 
 /// The actions at the seconds when they happen, without those that change nothing. Following them
 /// to the second ends the level as the genes do.
@@ -19,7 +19,7 @@ pub fn essentials(level: &Level, timing: Timing, genes: &[f64]) -> Vec<Action> {
         for at in (0..before).rev() {
             let action = actions.remove(at);
             let (without, _) = follow(level, Timing::Exact, &schedule::genes(&actions));
-            let is_same = Ending { min_initial_sun: ending.min_initial_sun, ..without } == ending;
+            let is_same = LevelEnd { min_initial_sun: ending.min_initial_sun, ..without } == ending;
             if !is_same || without.min_initial_sun > budget {
                 actions.insert(at, action);
             }
@@ -45,9 +45,13 @@ pub fn of(level: &Level, timing: Timing, genes: &[f64]) -> Listing {
     }
 }
 
-fn follow(level: &Level, timing: Timing, genes: &[f64]) -> (Ending, Lawn) {
+fn follow(level: &Level, timing: Timing, genes: &[f64]) -> (LevelEnd, Lawn) {
     let (mut lawn, mut sorted) = (Lawn::default(), Vec::new());
-    let ending =
-        lawn.play(level, &level.known, &mut Follower::new(genes, timing, &mut sorted), |_| {});
+    let ending = lawn.play(
+        level,
+        &level.known,
+        &mut SchedulePlayer::new(genes, timing, &mut sorted),
+        |_| {},
+    );
     (ending, lawn)
 }

@@ -33,12 +33,12 @@ use archipel_core::problem::{
 use archipel_core::view::{Listing, Replay};
 use serde_json::{Value, json};
 
-use self::lawn::{Ending, Lawn};
+use self::lawn::{Lawn, LevelEnd};
 use self::level::{Level, Spawn};
 use self::operators::ScheduleOperators;
 use self::policy::Policy;
-use self::replay::Camera;
-use self::schedule::{Follower, Record, Timing};
+use self::replay::Animation;
+use self::schedule::{ActionGenes, SchedulePlayer, Timing};
 
 /// The zombies' health that counts as much in a violation as one sun of debt.
 const HEALTH_PER_VIOLATION: f64 = 100.0;
@@ -70,8 +70,9 @@ impl ProblemKind for Kind {
             settings.choice("timing", "earliest", &timings, "When a schedule's actions happen")?;
         let about = "Whether a policy's forecast learns from the zombies that have spawned";
         let forecast = settings.boolean("forecast", true, about)?;
-        let style = if is_policy { Style::Policy { forecast } } else { Style::Schedule(timing) };
-        Ok(Pvz { level, style }.into_problem())
+        let genome_kind =
+            if is_policy { GenomeKind::Policy { forecast } } else { GenomeKind::Schedule(timing) };
+        Ok(Pvz { level, genome_kind }.into_problem())
     }
 
     fn fit(&self) -> Option<Fit> {
@@ -86,14 +87,14 @@ impl ProblemKind for Kind {
 
 /// What the genes mean.
 #[derive(Clone, Copy)]
-enum Style {
+enum GenomeKind {
     Schedule(Timing),
     Policy { forecast: bool },
 }
 
 struct Pvz {
     level: Level,
-    style: Style,
+    genome_kind: GenomeKind,
 }
 
 /// A thread's memory for episodes, so that playing allocates nothing.
@@ -101,7 +102,7 @@ struct Pvz {
 struct Scratch {
     lawn: Lawn,
     wave: Vec<Spawn>,
-    sorted: Vec<Record>,
+    sorted: Vec<ActionGenes>,
 }
 
 thread_local! {
@@ -115,20 +116,22 @@ impl Pvz {
 
     fn into_problem(self) -> Problem {
         let (level, noisy) = (&self.level, self.is_noisy());
-        let (domain, defaults) = match self.style {
-            Style::Schedule(timing) => {
+        let (domain, defaults) = match self.genome_kind {
+            GenomeKind::Schedule(timing) => {
                 let operators = Arc::new(ScheduleOperators { level: level.clone(), timing });
                 let domain =
                     Domain { space: schedule::space(level), noisy, operators: Some(operators) };
                 (domain, defaults::for_schedule(level))
             }
-            Style::Policy { .. } => (Domain::new(policy::space(), noisy), defaults::for_policy()),
+            GenomeKind::Policy { .. } => {
+                (Domain::new(policy::space(), noisy), defaults::for_policy())
+            }
         };
         let pvz = Arc::new(self);
         Problem {
             unit: "sun",
             defaults: Some(defaults),
-            presets: matches!(pvz.style, Style::Schedule(_)).then(|| pvz.clone() as _),
+            presets: matches!(pvz.genome_kind, GenomeKind::Schedule(_)).then(|| pvz.clone() as _),
             replays: Some(pvz.clone()),
             ..Problem::simulated(domain, Goal::Maximize, pvz)
         }
@@ -140,14 +143,14 @@ impl Pvz {
         seed: u64,
         Scratch { lawn, wave, sorted }: &mut Scratch,
         watch: impl FnMut(&Lawn),
-    ) -> Ending {
+    ) -> LevelEnd {
         let level = &self.level;
         level.draw_wave(seed, wave);
-        match self.style {
-            Style::Schedule(timing) => {
-                lawn.play(level, wave, &mut Follower::new(genes, timing, sorted), watch)
+        match self.genome_kind {
+            GenomeKind::Schedule(timing) => {
+                lawn.play(level, wave, &mut SchedulePlayer::new(genes, timing, sorted), watch)
             }
-            Style::Policy { forecast } => {
+            GenomeKind::Policy { forecast } => {
                 lawn.play(level, wave, &mut Policy::new(level, genes, forecast), watch)
             }
         }
@@ -173,21 +176,23 @@ impl Simulator for Pvz {
 
 impl Notation for Pvz {
     fn write_genome(&self, genes: &[f64]) -> Value {
-        match self.style {
-            Style::Schedule(_) => genome::write_schedule(&self.level, genes),
-            Style::Policy { .. } => Value::Object(self.parameters(genes).into_iter().collect()),
+        match self.genome_kind {
+            GenomeKind::Schedule(_) => genome::write_schedule(&self.level, genes),
+            GenomeKind::Policy { .. } => {
+                Value::Object(self.parameters(genes).into_iter().collect())
+            }
         }
     }
 
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
-        match self.style {
-            Style::Schedule(_) => genome::read_schedule(&self.level, genome),
-            Style::Policy { .. } => genome::read_policy(genome),
+        match self.genome_kind {
+            GenomeKind::Schedule(_) => genome::read_schedule(&self.level, genome),
+            GenomeKind::Policy { .. } => genome::read_policy(genome),
         }
     }
 
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
-        let Style::Policy { .. } = self.style else { return Vec::new() };
+        let GenomeKind::Policy { .. } = self.genome_kind else { return Vec::new() };
         policy::GENES
             .iter()
             .zip(genes)
@@ -196,7 +201,7 @@ impl Notation for Pvz {
     }
 
     fn listing(&self, genes: &[f64]) -> Option<Listing> {
-        let Style::Schedule(timing) = self.style else { return None };
+        let GenomeKind::Schedule(timing) = self.genome_kind else { return None };
         // Against unknown zombies, actions happen at other seconds in every episode.
         (!self.is_noisy()).then(|| listing::of(&self.level, timing, genes))
     }
@@ -218,14 +223,14 @@ impl Presets for Pvz {
 
 impl Replays for Pvz {
     fn details(&self, genes: &[f64], episode: Episode) -> Value {
-        let Ending { won, sun, second, min_initial_sun } =
+        let LevelEnd { won, sun, second, min_initial_sun } =
             self.run(genes, episode.seed, &mut Scratch::default(), |_| {});
         json!({"won": won, "sun": sun, "end_second": second, "min_initial_sun": min_initial_sun})
     }
 
     fn replay(&self, genes: &[f64], episode: Episode) -> Replay {
-        let (mut camera, mut scratch) = (Camera::new(&self.level), Scratch::default());
-        let ending = self.run(genes, episode.seed, &mut scratch, |lawn| camera.watch(lawn));
-        camera.finish(&scratch.lawn, ending)
+        let (mut animation, mut scratch) = (Animation::new(&self.level), Scratch::default());
+        let ending = self.run(genes, episode.seed, &mut scratch, |lawn| animation.watch(lawn));
+        animation.finish(&scratch.lawn, ending)
     }
 }

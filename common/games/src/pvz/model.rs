@@ -8,7 +8,7 @@ pub const MAX_STATES: usize = 16;
 pub type Belief = [f64; MAX_STATES];
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct State {
+pub struct HiddenState {
     pub name: String,
     /// The chance that the first unknown zombie is drawn in this state.
     pub start: f64,
@@ -19,17 +19,17 @@ pub struct State {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Model {
-    pub states: Vec<State>,
+pub struct WaveModel {
+    pub states: Vec<HiddenState>,
 }
 
-impl Model {
+impl WaveModel {
     /// Level 4's model, for a table of `kinds` zombies that begins with the standard four.
     pub fn standard(kinds: usize) -> Self {
         let state = |name: &str, start, next: [f64; 3], draws: [f64; 4]| {
             let mut draws = draws.to_vec();
             draws.resize(kinds, 0.0);
-            State { name: name.into(), start, next: next.into(), draws }
+            HiddenState { name: name.into(), start, next: next.into(), draws }
         };
         let states = vec![
             state("calm", 1.0, [0.80, 0.12, 0.08], [0.80, 0.15, 0.0, 0.05]),
@@ -45,7 +45,7 @@ impl Model {
 
     /// Draws a kind of zombie, then moves the state.
     pub fn draw(&self, state: &mut usize, stream: &mut Stream) -> usize {
-        let State { next, draws, .. } = &self.states[*state];
+        let HiddenState { next, draws, .. } = &self.states[*state];
         let kind = pick(draws.iter().copied(), stream);
         *state = pick(next.iter().copied(), stream);
         kind

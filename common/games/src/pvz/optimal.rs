@@ -11,11 +11,11 @@ use archipel_core::input::Invalid;
 use super::lawn::{Action, Lawn};
 use super::level::Level;
 
-/// Numbers of packed lawns to handle before giving up, which is about a second's work.
+/// The total length of the packed lawns to handle before giving up: about a second's work.
 const MAX_WORK: usize = 120_000_000;
 /// The same, within one moment, which bounds the memory.
 const MAX_LAYER: usize = 8_000_000;
-/// What a lawn costs beyond its numbers.
+/// The work that each lawn counts as, on top of its packed length.
 const OVERHEAD: usize = 20;
 
 pub fn solve(level: &Level) -> Result<Vec<Action>, Invalid> {
@@ -35,7 +35,7 @@ pub fn solve(level: &Level) -> Result<Vec<Action>, Invalid> {
         if let Some(actions) = solver.pass()? {
             return Ok(actions);
         }
-        // Longer strides keep a loose first bound from costing many passes.
+        // The target falls by ever larger steps, or a loose first bound would cost many passes.
         let Some(best_dropped) = solver.best_dropped.take() else { break };
         solver.target = best_dropped - pass / 4;
     }
@@ -44,22 +44,22 @@ pub fn solve(level: &Level) -> Result<Vec<Action>, Invalid> {
 
 /// The best known way to a lawn.
 #[derive(Clone)]
-struct Way {
+struct BestPlay {
     sun: i64,
-    last: Option<Rc<Link>>,
+    last: Option<Rc<ActionNode>>,
 }
 
-struct Link {
+struct ActionNode {
     action: Action,
-    before: Option<Rc<Link>>,
+    before: Option<Rc<ActionNode>>,
 }
 
-impl Drop for Link {
+impl Drop for ActionNode {
     /// A loop, as the default would recurse once per action.
     fn drop(&mut self) {
         let mut before = self.before.take();
-        while let Some(mut link) = before.and_then(Rc::into_inner) {
-            before = link.before.take();
+        while let Some(mut node) = before.and_then(Rc::into_inner) {
+            before = node.before.take();
         }
     }
 }
@@ -67,7 +67,7 @@ impl Drop for Link {
 /// The lawns of one moment, in the order found.
 #[derive(Default)]
 struct Layer {
-    ways: Vec<(Rc<[i16]>, Way)>,
+    ways: Vec<(Rc<[i16]>, BestPlay)>,
     places: HashMap<Rc<[i16]>, usize>,
     size: usize,
 }
@@ -86,7 +86,7 @@ impl Solver<'_> {
     /// The best schedule, if it reaches the target.
     fn pass(&mut self) -> Result<Option<Vec<Action>>, Invalid> {
         let level = self.level;
-        let (mut layer, mut best) = (Layer::default(), None::<Way>);
+        let (mut layer, mut best) = (Layer::default(), None::<BestPlay>);
         self.lawn.reset(level);
         self.keep(&mut layer, || None)?;
         let mut second = 0;
@@ -113,8 +113,8 @@ impl Solver<'_> {
             second += 1;
         }
         Ok(best.map(|way| {
-            let links = std::iter::successors(way.last.as_deref(), |link| link.before.as_deref());
-            let mut actions: Vec<Action> = links.map(|link| link.action).collect();
+            let links = std::iter::successors(way.last.as_deref(), |node| node.before.as_deref());
+            let mut actions: Vec<Action> = links.map(|node| node.action).collect();
             actions.reverse();
             actions
         }))
@@ -135,7 +135,9 @@ impl Solver<'_> {
                 let action = Action { second, plant, lane, column };
                 self.lawn.unpack(level, &packed, second, way.sun);
                 self.lawn.apply(level, action);
-                self.keep(layer, || Some(Rc::new(Link { action, before: way.last.clone() })))?;
+                self.keep(layer, || {
+                    Some(Rc::new(ActionNode { action, before: way.last.clone() }))
+                })?;
             }
         }
         Ok(())
@@ -145,7 +147,7 @@ impl Solver<'_> {
     fn keep(
         &mut self,
         layer: &mut Layer,
-        last: impl FnOnce() -> Option<Rc<Link>>,
+        last: impl FnOnce() -> Option<Rc<ActionNode>>,
     ) -> Result<(), Invalid> {
         self.lawn.pack(self.level, &mut self.packed);
         self.work += self.packed.len() + OVERHEAD;
@@ -159,12 +161,12 @@ impl Solver<'_> {
         let sun = self.lawn.sun;
         match layer.places.get(self.packed.as_slice()) {
             Some(&place) if layer.ways[place].1.sun >= sun => {}
-            Some(&place) => layer.ways[place].1 = Way { sun, last: last() },
+            Some(&place) => layer.ways[place].1 = BestPlay { sun, last: last() },
             None => {
                 let packed: Rc<[i16]> = self.packed.as_slice().into();
                 layer.size += packed.len() + OVERHEAD;
                 layer.places.insert(packed.clone(), layer.ways.len());
-                layer.ways.push((packed, Way { sun, last: last() }));
+                layer.ways.push((packed, BestPlay { sun, last: last() }));
             }
         }
         Ok(())

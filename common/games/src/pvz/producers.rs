@@ -10,7 +10,7 @@ const ROWS: usize = MAX_LANES * MAX_COLUMNS / WIDTH;
 
 #[derive(Clone, Copy)]
 #[repr(align(16))]
-struct Row {
+struct ProducerRow {
     /// Work left until the next sun, less 1, so that its sign says when one is due.
     left: [i16; WIDTH],
     /// Work done per second: the plant's health, or 0 where there is no producer.
@@ -18,11 +18,11 @@ struct Row {
     work: [i16; WIDTH],
 }
 
-const IDLE: Row = Row { left: [0; WIDTH], rate: [0; WIDTH], work: [0; WIDTH] };
+const IDLE: ProducerRow = ProducerRow { left: [0; WIDTH], rate: [0; WIDTH], work: [0; WIDTH] };
 
 #[derive(Clone)]
 pub struct Producers {
-    rows: [Row; ROWS],
+    rows: [ProducerRow; ROWS],
     used: usize,
 }
 
@@ -67,7 +67,7 @@ impl Producers {
         let mut made = [0i16; WIDTH];
         for row in &mut self.rows[..self.used] {
             for (slot, made) in made.iter_mut().enumerate() {
-                // Nothing wraps; saying so keeps builds with overflow checks vectorised.
+                // This never overflows, but an overflow check would stop the loop being vectorised.
                 let left = row.left[slot].wrapping_sub(row.rate[slot]);
                 let due = left >> 15;
                 row.left[slot] = left.wrapping_add(row.work[slot] & due);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use archipel_core::view::{Color, Frame, Replay, Tile};
 
 use super::lane::{self, Lane};
-use super::lawn::{Ending, Lawn};
+use super::lawn::{Lawn, LevelEnd};
 use super::level::{CELL, Level};
 
 const MAX_FRAMES: usize = 3_000;
@@ -15,14 +15,14 @@ const BULLET: Tile = Tile::new(['-', '>'], Color::Cyan, Color::Plain);
 const CROWD: Tile = Tile::new(['+', '+'], Color::Red, Color::Plain);
 
 /// Collects a frame per second.
-pub struct Camera<'a> {
+pub struct Animation<'a> {
     level: &'a Level,
     frames: Vec<Frame>,
     /// Seconds per frame: more than 1 only on a very long level.
     stride: i32,
 }
 
-impl<'a> Camera<'a> {
+impl<'a> Animation<'a> {
     pub fn new(level: &'a Level) -> Self {
         Self { level, frames: Vec::new(), stride: level.deadline() / MAX_FRAMES as i32 + 1 }
     }
@@ -33,7 +33,7 @@ impl<'a> Camera<'a> {
         }
     }
 
-    pub fn finish(mut self, lawn: &Lawn, ending: Ending) -> Replay {
+    pub fn finish(mut self, lawn: &Lawn, ending: LevelEnd) -> Replay {
         if lawn.second % self.stride != 0 {
             self.frames.push(self.frame(lawn));
         }

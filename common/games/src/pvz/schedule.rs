@@ -14,7 +14,7 @@ pub enum Timing {
 }
 
 /// An action's genes: second, plant, lane and column.
-pub type Record = [f64; 4];
+pub type ActionGenes = [f64; 4];
 
 pub fn space(level: &Level) -> Space {
     let fields = vec![
@@ -31,18 +31,18 @@ pub fn max_actions(level: &Level) -> usize {
     2 * level.cells() + level.spawns() + 8
 }
 
-pub fn records(genes: &[f64]) -> &[Record] {
+pub fn records(genes: &[f64]) -> &[ActionGenes] {
     genes.get(1..).unwrap_or_default().as_chunks().0
 }
 
 #[inline]
-pub fn action(&[second, plant, lane, column]: &Record) -> Action {
-    // A byte holds each of the three, and converts from a float faster than a word does.
+pub fn action(&[second, plant, lane, column]: &ActionGenes) -> Action {
+    // Plant, lane and column each fit a `u8`, to which a float converts faster than to `usize`.
     let small = |gene: f64| usize::from(gene as u8);
     Action { second: second as i32, plant: small(plant), lane: small(lane), column: small(column) }
 }
 
-pub fn record(action: Action) -> Record {
+pub fn record(action: Action) -> ActionGenes {
     [action.second.into(), action.plant as f64, action.lane as f64, action.column as f64]
 }
 
@@ -52,17 +52,17 @@ pub fn genes(actions: &[Action]) -> Vec<f64> {
     genes
 }
 
-pub struct Follower<'a> {
+pub struct SchedulePlayer<'a> {
     /// The actions still to do.
-    waiting: &'a [Record],
+    waiting: &'a [ActionGenes],
     timing: Timing,
     /// The second and the sun that the first of them waits for.
     gate: (i32, i64),
 }
 
-impl<'a> Follower<'a> {
+impl<'a> SchedulePlayer<'a> {
     /// `sorted` is room for the actions in the order in which they happen.
-    pub fn new(genes: &'a [f64], timing: Timing, sorted: &'a mut Vec<Record>) -> Self {
+    pub fn new(genes: &'a [f64], timing: Timing, sorted: &'a mut Vec<ActionGenes>) -> Self {
         let mut waiting = records(genes);
         if timing == Timing::Exact && !waiting.is_sorted_by_key(|record| record[0]) {
             waiting.clone_into(sorted);
@@ -91,7 +91,7 @@ impl<'a> Follower<'a> {
     }
 }
 
-impl Player for Follower<'_> {
+impl Player for SchedulePlayer<'_> {
     #[inline(always)]
     fn act(&mut self, level: &Level, lawn: &mut Lawn) {
         if lawn.second >= self.gate.0 && lawn.sun >= self.gate.1 {

@@ -1,15 +1,16 @@
-//! The adaptive player. Tables guess both players' next moves, judges second-guess the tables, and
-//! a chief second-guesses the judges. It starts each match knowing nothing: its genes say only how
-//! fast to learn and whom to trust.
+//! The adaptive player. Tables of counts guess both players' next moves. Judges learn which of
+//! those guesses predict the opponent and combine them, and a chief judge combines the judges in
+//! the same way. It starts each match knowing nothing: its genes say only how fast to learn and
+//! which guesses to trust.
 
 use std::array::from_fn;
 
 use archipel_core::random::Stream;
 use archipel_core::space::Gene;
 
-use super::counts::{Context, Counts, Recent, View, gains};
-use super::judge::{Arrow, Arrows, Blend, Judge, Temper};
-use super::precedent::Precedent;
+use super::counts::{Context, MoveCounts, Recent, RoundView, gains};
+use super::judge::{Blend, Judge, JudgeSettings, MoveVector, MoveVectors};
+use super::matcher::HistoryMatcher;
 use super::rules::{Move, Player, Round};
 
 const fn ratio(min: f64, max: f64) -> Gene {
@@ -42,19 +43,19 @@ pub const GENES: [(&str, Gene); 18] = [
 ];
 
 /// The depths of the tables that forget slowly, and of those that forget fast.
-const DEPTHS: [(View, &[usize], &[usize]); 8] = [
-    (View::Theirs, &[0, 1, 2, 3, 4, 5], &[0, 1, 2]),
-    (View::Mine, &[1, 2, 3, 4], &[1, 2]),
-    (View::Both, &[1, 2, 3], &[1, 2]),
-    (View::TheirSteps, &[0, 1, 2], &[0]),
-    (View::MySteps, &[1], &[]),
-    (View::Results, &[1], &[1]),
-    (View::BothSteps, &[1, 2], &[]),
-    (View::Clock, &[4, 5, 6], &[]),
+const DEPTHS: [(RoundView, &[usize], &[usize]); 8] = [
+    (RoundView::Theirs, &[0, 1, 2, 3, 4, 5], &[0, 1, 2]),
+    (RoundView::Mine, &[1, 2, 3, 4], &[1, 2]),
+    (RoundView::Both, &[1, 2, 3], &[1, 2]),
+    (RoundView::TheirSteps, &[0, 1, 2], &[0]),
+    (RoundView::MySteps, &[1], &[]),
+    (RoundView::Results, &[1], &[1]),
+    (RoundView::BothSteps, &[1, 2], &[]),
+    (RoundView::Clock, &[4, 5, 6], &[]),
 ];
 const TABLES: usize = 32;
 const GUESSES_PER_TABLE: usize = 4;
-/// Where the tables' guesses end. Two per precedent follow, and then the last round's two moves.
+/// Where the tables' guesses end. Two per history matcher follow, then the last round's moves.
 const TABLE_GUESSES: usize = GUESSES_PER_TABLE * TABLES;
 const GUESSES: usize = TABLE_GUESSES + 8;
 const JUDGES: usize = 4;
@@ -63,16 +64,16 @@ const VERDICTS: usize = 8;
 
 pub struct Adaptive {
     recent: Recent,
-    tables: Vec<Counts>,
-    /// Rounds without any leaning that each entry counts as having seen.
+    tables: Vec<MoveCounts>,
+    /// Added to an entry's count of rounds, so that an entry with few gives a weak guess.
     table_doubt: f32,
-    precedents: [Precedent; 3],
-    guesses: Arrows<GUESSES>,
+    matchers: [HistoryMatcher; 3],
+    guesses: MoveVectors<GUESSES>,
     guess_trust: [f32; GUESSES],
     /// From the longest memory to the shortest.
     judges: [Judge<GUESSES>; JUDGES],
     blend: Blend<GUESSES>,
-    verdicts: Arrows<VERDICTS>,
+    verdicts: MoveVectors<VERDICTS>,
     verdict_trust: [f32; VERDICTS],
     chief: Judge<VERDICTS>,
     /// The weight of the verdicts' plain sum beside the chief's.
@@ -106,7 +107,7 @@ impl Adaptive {
         for (view, slow, fast) in DEPTHS {
             for (depths, decay) in [(slow, slow_table_decay), (fast, fast_table_decay)] {
                 tables.extend(
-                    depths.iter().map(|&depth| Counts::new(Context { view, depth }, decay)),
+                    depths.iter().map(|&depth| MoveCounts::new(Context { view, depth }, decay)),
                 );
                 penalties.extend(depths.iter().map(|&depth| depth_penalty * depth as f32));
             }
@@ -115,7 +116,7 @@ impl Adaptive {
             let between = |slow: f32, fast: f32| {
                 slow * libm::powf(fast / slow, rank as f32 / (JUDGES - 1) as f32)
             };
-            Judge::new(Temper {
+            Judge::new(JudgeSettings {
                 decay: between(slow_judge_decay, fast_judge_decay),
                 doubt: judge_doubt,
                 sharpness: between(slow_judge_sharpness, fast_judge_sharpness),
@@ -125,20 +126,21 @@ impl Adaptive {
             recent: Recent::default(),
             tables,
             table_doubt,
-            precedents: [View::Theirs, View::Mine, View::Both].map(Precedent::new),
-            guesses: Arrows::ZERO,
+            matchers: [RoundView::Theirs, RoundView::Mine, RoundView::Both]
+                .map(HistoryMatcher::new),
+            guesses: MoveVectors::ZERO,
             guess_trust: from_fn(|at| {
                 if at < TABLE_GUESSES { -penalties[at % TABLES] } else { precedent_bonus }
             }),
             judges: from_fn(judge),
             blend: Blend::new(blend_rate, blend_decay),
-            verdicts: Arrows::ZERO,
+            verdicts: MoveVectors::ZERO,
             verdict_trust: from_fn(|at| match at {
                 ..JUDGES => 0.0,
                 JUDGES => blend_bonus,
                 _ => f32::MIN,
             }),
-            chief: Judge::new(Temper {
+            chief: Judge::new(JudgeSettings {
                 decay: chief_decay,
                 doubt: chief_doubt,
                 sharpness: chief_sharpness,
@@ -161,16 +163,20 @@ impl Adaptive {
             let mine = [mine[0][at], mine[1][at], mine[2][at]];
             let theirs = [theirs[0][at], theirs[1][at], theirs[2][at]];
             let seen = theirs[0] + theirs[1] + theirs[2];
-            // They keep their habit, or do what is overdue, or read my habit in one of two ways.
-            self.guesses.set(at, Arrow::sum(theirs).times(1.0 / (seen + self.table_doubt)));
-            self.guesses.set(TABLES + at, Arrow::to_greatest([-theirs[0], -theirs[1], -theirs[2]]));
-            self.guesses.set(2 * TABLES + at, Arrow::to_greatest(mine));
-            self.guesses.set(3 * TABLES + at, Arrow::to_greatest(gains(mine)));
+            // Four guesses: their usual move, their rarest, my usual one, and its best answer.
+            self.guesses.set(at, MoveVector::sum(theirs).times(1.0 / (seen + self.table_doubt)));
+            self.guesses
+                .set(TABLES + at, MoveVector::to_greatest([-theirs[0], -theirs[1], -theirs[2]]));
+            self.guesses.set(2 * TABLES + at, MoveVector::to_greatest(mine));
+            self.guesses.set(3 * TABLES + at, MoveVector::to_greatest(gains(mine)));
         }
-        let rounds = self.precedents.iter().map(Precedent::sequel).chain([Some(self.recent.last)]);
+        let rounds =
+            self.matchers.iter().map(HistoryMatcher::next_round).chain([Some(self.recent.last)]);
         for (at, round) in (TABLE_GUESSES..).step_by(2).zip(rounds) {
-            self.guesses.set(at, round.map_or(Arrow::NONE, |round| Arrow::to(round.theirs)));
-            self.guesses.set(at + 1, round.map_or(Arrow::NONE, |round| Arrow::to(round.mine)));
+            self.guesses
+                .set(at, round.map_or(MoveVector::NONE, |round| MoveVector::to(round.theirs)));
+            self.guesses
+                .set(at + 1, round.map_or(MoveVector::NONE, |round| MoveVector::to(round.mine)));
         }
     }
 }
@@ -197,7 +203,7 @@ impl Player for Adaptive {
         self.blend.learn(&self.guesses, round.theirs);
         self.judges.iter_mut().for_each(|judge| judge.learn(&self.guesses, round.theirs));
         self.tables.iter_mut().for_each(|table| table.learn(&self.recent, round));
-        self.precedents.iter_mut().for_each(|precedent| precedent.learn(round));
+        self.matchers.iter_mut().for_each(|matcher| matcher.learn(round));
         self.recent.push(round);
     }
 }

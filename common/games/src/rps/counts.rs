@@ -6,7 +6,7 @@ use super::rules::{Move, Round};
 
 /// The most rounds that a context reaches back.
 pub const MAX_REACH: usize = 6;
-/// Added to what decays, so that it never reaches the subnormal numbers, on which CPUs crawl.
+/// Added to what decays, so that it never reaches the subnormal numbers, which are very slow.
 pub const FLOOR: f32 = 1e-12;
 
 /// What a table sees of each past round.
@@ -15,7 +15,7 @@ pub const FLOOR: f32 = 1e-12;
 /// `TheirSteps` on also count steps in place of moves, so that what they learn after rock serves
 /// after paper too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum View {
+pub enum RoundView {
     Theirs,
     Mine,
     Both,
@@ -27,7 +27,7 @@ pub enum View {
     Clock,
 }
 
-impl View {
+impl RoundView {
     /// The views of past rounds, in the order of their numbers.
     pub const OF_ROUNDS: [Self; 7] = [
         Self::Theirs,
@@ -71,12 +71,12 @@ pub struct Recent {
     pub last: Round,
     pub rounds: usize,
     /// By view and depth, the last rounds as one number.
-    contexts: [[usize; MAX_REACH + 1]; View::OF_ROUNDS.len()],
+    contexts: [[usize; MAX_REACH + 1]; RoundView::OF_ROUNDS.len()],
 }
 
 impl Recent {
     pub fn push(&mut self, round: Round) {
-        for (view, contexts) in View::OF_ROUNDS.into_iter().zip(&mut self.contexts) {
+        for (view, contexts) in RoundView::OF_ROUNDS.into_iter().zip(&mut self.contexts) {
             let digit = view.digit(self.last, round);
             for depth in (1..=MAX_REACH).rev() {
                 contexts[depth] = contexts[depth - 1] * view.base() + digit;
@@ -90,21 +90,21 @@ impl Recent {
 /// What a table is indexed by.
 #[derive(Clone, Copy, Debug)]
 pub struct Context {
-    pub view: View,
+    pub view: RoundView,
     pub depth: usize,
 }
 
 impl Context {
     pub fn entries(self) -> usize {
         match self.view {
-            View::Clock => self.depth,
+            RoundView::Clock => self.depth,
             view => view.base().pow(self.depth as u32),
         }
     }
 
     pub fn entry(self, recent: &Recent) -> usize {
         match self.view {
-            View::Clock => recent.rounds % self.depth,
+            RoundView::Clock => recent.rounds % self.depth,
             view => recent.contexts[view as usize][self.depth],
         }
     }
@@ -122,14 +122,14 @@ pub struct Forecast {
     pub theirs: [f32; 3],
 }
 
-pub struct Counts {
+pub struct MoveCounts {
     context: Context,
     /// The share of an entry's counts that fades each time that it gains one.
     decay: f32,
     entries: Vec<Forecast>,
 }
 
-impl Counts {
+impl MoveCounts {
     pub fn new(context: Context, decay: f32) -> Self {
         Self { context, decay, entries: vec![Forecast::default(); context.entries()] }
     }

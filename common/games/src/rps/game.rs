@@ -1,36 +1,36 @@
 //! A person against a genome.
 
 use archipel_core::input::Invalid;
-use archipel_core::view::{Frame, Game, Key, Mode, TurnBased};
+use archipel_core::view::{Frame, Game, KeyPress, Mode, TurnBased};
 
 use super::rules::{Move, Round, Side};
 use super::{recording, replay};
 
-pub struct Duel {
+pub struct HumanGame {
     machine: Side<'static>,
     /// The machine's next move, fixed before the person's is known.
-    sealed: Move,
+    next_move: Move,
     /// As the person sees them.
     rounds: Vec<Round>,
     length: usize,
 }
 
-impl Duel {
+impl HumanGame {
     pub fn new(mut machine: Side<'static>, length: usize) -> Self {
-        Self { sealed: machine.choose(), machine, rounds: Vec::new(), length }
+        Self { next_move: machine.choose(), machine, rounds: Vec::new(), length }
     }
 
     /// Returns the machine's move.
     fn play(&mut self, mine: Move) -> Move {
-        let round = Round { mine, theirs: self.sealed };
+        let round = Round { mine, theirs: self.next_move };
         self.rounds.push(round);
         self.machine.player.observe(round.swapped());
-        self.sealed = self.machine.choose();
+        self.next_move = self.machine.choose();
         round.theirs
     }
 }
 
-impl Game for Duel {
+impl Game for HumanGame {
     fn frame(&self) -> Frame {
         let news = self.rounds.last().map_or("Your moves go above the machine's".into(), |last| {
             let verb = ["ties with", "beats", "loses to"][last.mine.steps_from(last.theirs)];
@@ -40,9 +40,9 @@ impl Game for Duel {
         Frame { caption, ..replay::board(&self.rounds) }
     }
 
-    fn press(&mut self, key: Key) {
+    fn press(&mut self, key: KeyPress) {
         // Digits are left out: nobody would guess that 1 is rock and 3 is nothing.
-        if let Key::Char(letter) = key
+        if let KeyPress::Char(letter) = key
             && letter.is_ascii_alphabetic()
             && let Some(mine) = Move::parse(&letter.to_string())
             && !self.is_over()
@@ -71,7 +71,7 @@ impl Game for Duel {
     }
 }
 
-impl TurnBased for Duel {
+impl TurnBased for HumanGame {
     fn reply(&mut self, line: &str) -> Result<String, Invalid> {
         let word = line.trim();
         let mine = Move::parse(word).ok_or_else(|| {

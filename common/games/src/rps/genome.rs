@@ -9,7 +9,7 @@ use archipel_core::space::{Block, Gene, Space};
 use serde_json::{Value, json};
 
 use super::adaptive::{self, Adaptive};
-use super::learner::{self, Algorithms, Learner, Plan};
+use super::learner::{self, Algorithms, Learner, LearnerGenes};
 use super::rules::{Move, Player};
 use super::table::{self, FixedTable, MAX_DEPTH};
 
@@ -21,15 +21,15 @@ const EVOLVED: [f64; adaptive::GENES.len()] = [
 
 const LEARNER_KEYS: [&str; 3] = ["algorithm", "depth", "evaluations"];
 
-/// What a genome describes. Each has lengths of its own, so the genes need no tag.
+/// What a genome describes. The number of genes tells the kinds apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Species {
+pub enum PlayerKind {
     Table,
     Learner,
     Adaptive,
 }
 
-impl Species {
+impl PlayerKind {
     pub const NAMES: [(&str, Self); 3] =
         [("table", Self::Table), ("learner", Self::Learner), ("adaptive", Self::Adaptive)];
 
@@ -75,8 +75,8 @@ pub fn player<'a>(
     genes: impl Deref<Target = [f64]> + 'a,
     algorithms: &Algorithms,
 ) -> Box<dyn Player + 'a> {
-    if let Some(plan) = Plan::from_genes(&genes) {
-        Box::new(Learner::new(plan, algorithms))
+    if let Some(learner_genes) = LearnerGenes::from_genes(&genes) {
+        Box::new(Learner::new(learner_genes, algorithms))
     } else if let Ok(genes) = genes[..].try_into() {
         Box::new(Adaptive::new(genes))
     } else {
@@ -86,13 +86,13 @@ pub fn player<'a>(
 
 /// The genes by name. A table's have none.
 pub fn parameters(genes: &[f64]) -> Vec<(String, Value)> {
-    if let Some(Plan { algorithm, depth, evaluations }) = Plan::from_genes(genes) {
+    if let Some(LearnerGenes { algorithm, depth, evaluations }) = LearnerGenes::from_genes(genes) {
         let values = [algorithm.into(), depth.into(), evaluations.into()];
         return LEARNER_KEYS.map(String::from).into_iter().zip(values).collect();
     }
     let named =
         adaptive::GENES.iter().zip(genes).map(|(&(name, _), &gene)| (name.into(), gene.into()));
-    if Species::of(genes) == Species::Adaptive { named.collect() } else { Vec::new() }
+    if PlayerKind::of(genes) == PlayerKind::Adaptive { named.collect() } else { Vec::new() }
 }
 
 pub fn write(genes: &[f64]) -> Value {
@@ -103,27 +103,27 @@ pub fn write(genes: &[f64]) -> Value {
     json!({"opening": moves(&genes[..depth]), "table": moves(&genes[depth..])})
 }
 
-/// Reads a genome of the species that its keys show, or else of the `expected` one. A table has
+/// Reads a genome of the kind that its keys show, or else of the `expected` one. A table has
 /// this `depth`, or else that of its opening.
-pub fn read(genome: &Node, expected: Species, depth: Option<usize>) -> Result<Genome, Invalid> {
+pub fn read(genome: &Node, expected: PlayerKind, depth: Option<usize>) -> Result<Genome, Invalid> {
     let mut keys = genome.table().map_err(|_| {
         genome.expected(
             "{\"opening\": [...], \"table\": [...]}, or a genome that `archipel best` printed",
         )
     })?;
-    let species = if keys.has("opening") || keys.has("table") {
-        Species::Table
+    let player_kind = if keys.has("opening") || keys.has("table") {
+        PlayerKind::Table
     } else if keys.has("algorithm") {
-        Species::Learner
+        PlayerKind::Learner
     } else if adaptive::GENES.iter().any(|(name, _)| keys.has(name)) {
-        Species::Adaptive
+        PlayerKind::Adaptive
     } else {
         expected
     };
-    let genes = match species {
-        Species::Table => read_table(&mut keys, depth)?,
-        Species::Learner => read_learner(&mut keys, depth.unwrap_or(table::USUAL_DEPTH))?,
-        Species::Adaptive => read_adaptive(&mut keys)?,
+    let genes = match player_kind {
+        PlayerKind::Table => read_table(&mut keys, depth)?,
+        PlayerKind::Learner => read_learner(&mut keys, depth.unwrap_or(table::USUAL_DEPTH))?,
+        PlayerKind::Adaptive => read_adaptive(&mut keys)?,
     };
     keys.finish()?;
     Ok(genes.into())
@@ -169,9 +169,9 @@ fn read_adaptive(keys: &mut Table) -> Result<Vec<f64>, Invalid> {
 }
 
 /// The presets. Those that are like what a search evolves are its baselines.
-pub fn presets(searched: Species) -> Vec<Preset> {
-    use Species::{Adaptive, Learner, Table};
-    let preset = |name, baseline_of: &[Species], summary| Preset {
+pub fn presets(searched: PlayerKind) -> Vec<Preset> {
+    use PlayerKind::{Adaptive, Learner, Table};
+    let preset = |name, baseline_of: &[PlayerKind], summary| Preset {
         name,
         summary,
         baseline: baseline_of.contains(&searched),
@@ -192,10 +192,10 @@ pub fn presets(searched: Species) -> Vec<Preset> {
 pub fn preset(name: &str, depth: usize) -> Option<Genome> {
     Some(match name {
         "rock" => table_answering(depth, |_| Move::ROCK),
-        "beat-last" => Species::Table.default_genome(depth),
-        "learner-ga" => Species::Learner.default_genome(depth),
+        "beat-last" => PlayerKind::Table.default_genome(depth),
+        "learner-ga" => PlayerKind::Learner.default_genome(depth),
         "learner-sa" => learner_genome(1.0, depth),
-        "adaptive" => Species::Adaptive.default_genome(depth),
+        "adaptive" => PlayerKind::Adaptive.default_genome(depth),
         _ => return None,
     })
 }

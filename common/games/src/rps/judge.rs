@@ -1,8 +1,8 @@
 //! Second-guessing: learning how each guess relates to what the opponent then plays.
 //!
-//! The three moves are the cube roots of one, so a guess is an arrow in the complex plane, and
-//! "they expect that, and will play what beats it" is a turn of that arrow. A judge fits each
-//! guess's turn and length by least squares, and trusts most the guesses that fit best.
+//! The three moves are the cube roots of one, so a guess is a vector in the complex plane, and
+//! "they expect that, and will play what beats it" is a rotation of that vector. A judge fits each
+//! guess's rotation and length by least squares, and trusts most the guesses that fit best.
 
 use std::array::from_fn;
 
@@ -15,19 +15,22 @@ const LANES: usize = 8;
 
 /// A leaning towards some moves. A sure guess has length 1, and no opinion has length 0.
 #[derive(Clone, Copy)]
-pub struct Arrow {
+pub struct MoveVector {
     x: f32,
     y: f32,
 }
 
-impl Arrow {
+impl MoveVector {
     pub const NONE: Self = Self { x: 0.0, y: 0.0 };
 
     #[inline]
     pub fn to(target: Move) -> Self {
-        const ARROWS: [Arrow; 3] =
-            [Arrow { x: 1.0, y: 0.0 }, Arrow { x: -0.5, y: SINE }, Arrow { x: -0.5, y: -SINE }];
-        ARROWS[target.index()]
+        const VECTORS: [MoveVector; 3] = [
+            MoveVector { x: 1.0, y: 0.0 },
+            MoveVector { x: -0.5, y: SINE },
+            MoveVector { x: -0.5, y: -SINE },
+        ];
+        VECTORS[target.index()]
     }
 
     /// Towards the move with the greatest value, or between those that share it.
@@ -41,7 +44,7 @@ impl Arrow {
         ])
     }
 
-    /// The sum of the moves' arrows, each times its weight.
+    /// The sum of the moves' vectors, each times its weight.
     #[inline]
     pub fn sum([scissors, rock, paper]: [f32; 3]) -> Self {
         Self { x: scissors - 0.5 * (rock + paper), y: SINE * (rock - paper) }
@@ -62,25 +65,25 @@ impl Arrow {
     }
 }
 
-/// `N` arrows, laid out for vectors. `N` is a multiple of 8.
+/// `N` of them, laid out for SIMD. `N` is a multiple of 8.
 #[derive(Clone)]
-pub struct Arrows<const N: usize> {
+pub struct MoveVectors<const N: usize> {
     x: [f32; N],
     y: [f32; N],
 }
 
-impl<const N: usize> Arrows<N> {
+impl<const N: usize> MoveVectors<N> {
     pub const ZERO: Self = Self { x: [0.0; N], y: [0.0; N] };
 
     #[inline]
-    pub fn set(&mut self, index: usize, arrow: Arrow) {
-        (self.x[index], self.y[index]) = (arrow.x, arrow.y);
+    pub fn set(&mut self, index: usize, vector: MoveVector) {
+        (self.x[index], self.y[index]) = (vector.x, vector.y);
     }
 }
 
 /// How a judge weighs its evidence.
 #[derive(Clone, Copy)]
-pub struct Temper {
+pub struct JudgeSettings {
     /// The share of its record that fades each round.
     pub decay: f32,
     /// Rounds of failure that each guess starts with.
@@ -90,44 +93,44 @@ pub struct Temper {
 }
 
 pub struct Judge<const N: usize> {
-    temper: Temper,
-    /// The opponent's moves, each as seen from the guess before it, summed with decay.
-    hits: Arrows<N>,
+    settings: JudgeSettings,
+    /// The opponent's moves, each rotated back by the guess made for it, summed with decay.
+    hits: MoveVectors<N>,
     /// The guesses' squared lengths, summed likewise.
-    stakes: [f32; N],
+    squared_lengths: [f32; N],
 }
 
 impl<const N: usize> Judge<N> {
-    pub fn new(temper: Temper) -> Self {
-        Self { temper, hits: Arrows::ZERO, stakes: [0.0; N] }
+    pub fn new(settings: JudgeSettings) -> Self {
+        Self { settings, hits: MoveVectors::ZERO, squared_lengths: [0.0; N] }
     }
 
     /// The opponent's expected move. `trust` is a head start for each guess's evidence.
-    pub fn verdict(&self, guesses: &Arrows<N>, trust: &[f32; N]) -> Arrow {
-        let Self { temper, hits, stakes } = self;
-        let scales: [f32; N] = from_fn(|at| 1.0 / (stakes[at] + temper.doubt));
+    pub fn verdict(&self, guesses: &MoveVectors<N>, trust: &[f32; N]) -> MoveVector {
+        let Self { settings, hits, squared_lengths } = self;
+        let scales: [f32; N] = from_fn(|at| 1.0 / (squared_lengths[at] + settings.doubt));
         let evidence: [f32; N] = from_fn(|at| {
             let fit = (hits.x[at] * hits.x[at] + hits.y[at] * hits.y[at]) * scales[at];
-            temper.sharpness * fit + trust[at]
+            settings.sharpness * fit + trust[at]
         });
         let best = reduce(&evidence, |a, b| if a > b { a } else { b });
         let weights = evidence.map(|evidence| falloff(best - evidence));
-        let mut turned = Arrows::<N>::ZERO;
+        let mut turned = MoveVectors::<N>::ZERO;
         for at in 0..N {
             let share = weights[at] * scales[at];
             turned.x[at] = share * (hits.x[at] * guesses.x[at] - hits.y[at] * guesses.y[at]);
             turned.y[at] = share * (hits.x[at] * guesses.y[at] + hits.y[at] * guesses.x[at]);
         }
-        Arrow { x: total(&turned.x), y: total(&turned.y) }.times(1.0 / total(&weights))
+        MoveVector { x: total(&turned.x), y: total(&turned.y) }.times(1.0 / total(&weights))
     }
 
-    pub fn learn(&mut self, guesses: &Arrows<N>, played: Move) {
-        let (kept, played) = (1.0 - self.temper.decay, Arrow::to(played));
+    pub fn learn(&mut self, guesses: &MoveVectors<N>, played: Move) {
+        let (kept, played) = (1.0 - self.settings.decay, MoveVector::to(played));
         for at in 0..N {
             let (x, y) = (guesses.x[at], guesses.y[at]);
             self.hits.x[at] = kept * self.hits.x[at] + (x * played.x + y * played.y + FLOOR);
             self.hits.y[at] = kept * self.hits.y[at] + (x * played.y - y * played.x + FLOOR);
-            self.stakes[at] = kept * self.stakes[at] + (x * x + y * y + FLOOR);
+            self.squared_lengths[at] = kept * self.squared_lengths[at] + (x * x + y * y + FLOOR);
         }
     }
 }
@@ -136,26 +139,27 @@ impl<const N: usize> Judge<N> {
 pub struct Blend<const N: usize> {
     rate: f32,
     decay: f32,
-    turns: Arrows<N>,
-    verdict: Arrow,
+    turns: MoveVectors<N>,
+    verdict: MoveVector,
 }
 
 impl<const N: usize> Blend<N> {
     pub fn new(rate: f32, decay: f32) -> Self {
-        Self { rate, decay, turns: Arrows::ZERO, verdict: Arrow::NONE }
+        Self { rate, decay, turns: MoveVectors::ZERO, verdict: MoveVector::NONE }
     }
 
-    pub fn verdict(&mut self, guesses: &Arrows<N>) -> Arrow {
+    pub fn verdict(&mut self, guesses: &MoveVectors<N>) -> MoveVector {
         let turns = &self.turns;
         let x: [f32; N] = from_fn(|at| turns.x[at] * guesses.x[at] - turns.y[at] * guesses.y[at]);
         let y: [f32; N] = from_fn(|at| turns.x[at] * guesses.y[at] + turns.y[at] * guesses.x[at]);
-        self.verdict = Arrow { x: total(&x), y: total(&y) };
+        self.verdict = MoveVector { x: total(&x), y: total(&y) };
         self.verdict
     }
 
-    pub fn learn(&mut self, guesses: &Arrows<N>, played: Move) {
+    pub fn learn(&mut self, guesses: &MoveVectors<N>, played: Move) {
         // No guess is longer than 1, so a rate of up to 1 never overshoots.
-        let error = Arrow::to(played).plus(self.verdict.times(-1.0)).times(self.rate / N as f32);
+        let error =
+            MoveVector::to(played).plus(self.verdict.times(-1.0)).times(self.rate / N as f32);
         let kept = 1.0 - self.decay;
         for at in 0..N {
             let (x, y) = (guesses.x[at], guesses.y[at]);

@@ -28,7 +28,7 @@ impl Algorithms {
         Self(ALGORITHMS.map(|name| *registry.algorithm(name).expect("both are built in")))
     }
 
-    /// How often they have changed since their first versions.
+    /// How many versions they have had since their first, in all.
     pub fn revisions(&self) -> u32 {
         self.0.iter().map(|kind| kind.version - 1).sum()
     }
@@ -36,13 +36,13 @@ impl Algorithms {
 
 /// A learner's genes.
 #[derive(Clone, Copy)]
-pub struct Plan {
+pub struct LearnerGenes {
     pub algorithm: &'static str,
     pub depth: usize,
     pub evaluations: usize,
 }
 
-impl Plan {
+impl LearnerGenes {
     pub fn from_genes(genes: &[f64]) -> Option<Self> {
         let &[algorithm, depth, evaluations] = genes else { return None };
         let algorithm = ALGORITHMS.get(algorithm as usize)?;
@@ -68,36 +68,36 @@ impl Plan {
 }
 
 pub struct Learner {
-    plan: Plan,
+    genes: LearnerGenes,
     kind: AlgorithmKind,
     domain: Domain,
     cursor: Cursor,
-    hindsight: Hindsight,
+    past: PastWinnings,
     evaluations: u64,
 }
 
 impl Learner {
-    pub fn new(plan: Plan, Algorithms(kinds): &Algorithms) -> Self {
-        let entries = table::entries(plan.depth);
+    pub fn new(genes: LearnerGenes, Algorithms(kinds): &Algorithms) -> Self {
+        let entries = table::entries(genes.depth);
         Self {
-            plan,
+            genes,
             kind: *kinds
                 .iter()
-                .find(|kind| kind.name == plan.algorithm)
+                .find(|kind| kind.name == genes.algorithm)
                 .expect("it is one of them"),
             domain: Domain::new(table::space(entries), false),
-            cursor: Cursor::new(plan.depth),
-            hindsight: Hindsight { winnings: vec![[0; 3]; entries] },
+            cursor: Cursor::new(genes.depth),
+            past: PastWinnings { winnings: vec![[0; 3]; entries] },
             evaluations: 0,
         }
     }
 
     /// Stops early at a table that cannot be bettered, so its evaluations measure the algorithm.
     fn best_table(&mut self, stream: Stream) -> Genome {
-        let (problem, domain) = (&self.hindsight, &self.domain);
-        let (mut search, population) = self.plan.start(&self.kind, domain, stream);
+        let (problem, domain) = (&self.past, &self.domain);
+        let (mut search, population) = self.genes.start(&self.kind, domain, stream);
         let perfect = problem.fitness(problem.best_score());
-        for _ in 0..self.plan.evaluations / population {
+        for _ in 0..self.genes.evaluations / population {
             let score = |genome: Genome| Scored {
                 fitness: problem.fitness(problem.score(&genome)),
                 genome,
@@ -124,7 +124,7 @@ impl Player for Learner {
     fn observe(&mut self, round: Round) {
         if let Some(entry) = self.cursor.entry() {
             for mine in Move::ALL {
-                self.hindsight.winnings[entry][mine.index()] += Round { mine, ..round }.score();
+                self.past.winnings[entry][mine.index()] += Round { mine, ..round }.score();
             }
         }
         self.cursor.advance(round);
@@ -137,12 +137,12 @@ impl Player for Learner {
 
 /// The problem that a learner solves: what a table would have scored in the rounds so far, had it
 /// been asked after the moves that were really played.
-struct Hindsight {
+struct PastWinnings {
     /// For each entry, what each move would have won there.
     winnings: Vec<[i32; 3]>,
 }
 
-impl Hindsight {
+impl PastWinnings {
     fn score(&self, table: &[f64]) -> i32 {
         self.winnings.iter().zip(table).map(|(won, &gene)| won[gene as usize]).sum()
     }

@@ -6,8 +6,8 @@ mod game;
 mod genome;
 mod judge;
 mod learner;
+mod matcher;
 mod opponents;
-mod precedent;
 mod recording;
 mod replay;
 mod rules;
@@ -32,7 +32,7 @@ use archipel_core::registry::Registry;
 use archipel_core::view::{Game, Replay};
 use serde_json::{Value, json};
 
-use self::genome::Species;
+use self::genome::PlayerKind;
 use self::learner::Algorithms;
 use self::opponents::Opponent;
 use self::rules::{Match, Round, Side};
@@ -65,20 +65,21 @@ impl ProblemKind for Kind {
     }
 
     fn build(&self, settings: &mut Table, files: &Files) -> Result<Problem, Invalid> {
-        let species =
-            settings.choice("player", "table", &Species::NAMES, "What a search evolves")?;
+        let player_kind =
+            settings.choice("player", "table", &PlayerKind::NAMES, "What a search evolves")?;
         let is_depth_given = settings.has("depth");
         let about = "Past rounds that a fixed or learned table reads";
         let depth = settings.integer("depth", table::USUAL_DEPTH, 1..=table::MAX_DEPTH, about)?;
-        let (rounds, opponents) = match species {
-            Species::Adaptive => (1000, json!(sparring::FAMILIES.map(|(name, _)| name))),
+        let (rounds, opponents) = match player_kind {
+            PlayerKind::Adaptive => (1000, json!(sparring::FAMILIES.map(|(name, _)| name))),
             _ => (100, json!(["rpsp", "biased", "beat-last", "win-stay-lose-shift", "markov"])),
         };
         let rounds = settings.integer("rounds", rounds, 1..=MAX_ROUNDS, "Rounds of a match")?;
         let opponents = settings.or("opponents", opponents, opponents::ABOUT);
         let opponents = Opponent::read_all(&opponents, files)?;
         let algorithms = self.0;
-        let rps = Arc::new(Rps { species, depth, is_depth_given, rounds, opponents, algorithms });
+        let rps =
+            Arc::new(Rps { player_kind, depth, is_depth_given, rounds, opponents, algorithms });
         Ok(Problem {
             unit: "points",
             defaults: Some(rps.search_defaults()),
@@ -86,7 +87,7 @@ impl ProblemKind for Kind {
             replays: Some(rps.clone()),
             games: Some(rps.clone()),
             ..Problem::simulated(
-                Domain::new(species.space(depth), rps.is_noisy()),
+                Domain::new(player_kind.space(depth), rps.is_noisy()),
                 Goal::Maximize,
                 rps,
             )
@@ -109,9 +110,9 @@ impl ProblemKind for Kind {
 }
 
 struct Rps {
-    species: Species,
+    player_kind: PlayerKind,
     depth: usize,
-    /// If not, users' tables may be of any depth.
+    /// Whether the spec sets `depth`. If not, users' tables may be of any depth.
     is_depth_given: bool,
     rounds: usize,
     opponents: Vec<Opponent>,
@@ -120,15 +121,15 @@ struct Rps {
 
 impl Rps {
     fn is_noisy(&self) -> bool {
-        self.species != Species::Table || self.opponents.iter().any(Opponent::is_noisy)
+        self.player_kind != PlayerKind::Table || self.opponents.iter().any(Opponent::is_noisy)
     }
 
     fn search_defaults(&self) -> SearchDefaults {
         let island = |algorithm, population| IslandDefaults::of(algorithm).population(population);
-        let (islands, generations, episodes, validation) = match self.species {
-            Species::Table => (vec![island("ga", 64).count(3), island("sa", 64)], 1000, 4, 1000),
-            Species::Learner => (vec![island("ga", 8)], 10, 1, 50),
-            Species::Adaptive => (vec![island("cmaes", 16)], 70, 3, 100),
+        let (islands, generations, episodes, validation) = match self.player_kind {
+            PlayerKind::Table => (vec![island("ga", 64).count(3), island("sa", 64)], 1000, 4, 1000),
+            PlayerKind::Learner => (vec![island("ga", 8)], 10, 1, 50),
+            PlayerKind::Adaptive => (vec![island("cmaes", 16)], 70, 3, 100),
         };
         SearchDefaults::new(islands, Budget::Generations(generations))
             .episodes(episodes, validation)
@@ -151,17 +152,18 @@ impl Rps {
         })
     }
 
-    /// Without noise one episode is taken for the exact score, which a random player's is not.
-    fn admit(&self, genome: Genome) -> Result<Genome, Invalid> {
-        let species = Species::of(&genome);
-        if species == Species::Table || self.is_noisy() {
+    /// Refuses a player that uses chance on a problem without noise, where one episode would pass
+    /// for its exact score.
+    fn check_noise(&self, genome: Genome) -> Result<Genome, Invalid> {
+        let player_kind = PlayerKind::of(&genome);
+        if player_kind == PlayerKind::Table || self.is_noisy() {
             return Ok(genome);
         }
         Err(Invalid::new(
             "this genome plays partly by chance, but the problem is set up for a fixed table",
             format!(
                 "add `--set player={0}`, or `player = \"{0}\"` under [problem]",
-                species.name()
+                player_kind.name()
             ),
         ))
     }
@@ -189,7 +191,11 @@ impl Notation for Rps {
     }
 
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
-        self.admit(genome::read(genome, self.species, self.is_depth_given.then_some(self.depth))?)
+        self.check_noise(genome::read(
+            genome,
+            self.player_kind,
+            self.is_depth_given.then_some(self.depth),
+        )?)
     }
 
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
@@ -199,12 +205,12 @@ impl Notation for Rps {
 
 impl Presets for Rps {
     fn presets(&self) -> Vec<Preset> {
-        genome::presets(self.species)
+        genome::presets(self.player_kind)
     }
 
     fn preset(&self, name: &str) -> Result<Genome, Invalid> {
         let names: Vec<&str> = self.presets().iter().map(|preset| preset.name).collect();
-        self.admit(
+        self.check_noise(
             genome::preset(name, self.depth)
                 .ok_or_else(|| Invalid::unknown("preset", name, &names))?,
         )
@@ -239,9 +245,9 @@ impl Replays for Rps {
 
 impl Games for Rps {
     fn game(&self, opponent: Option<Genome>, seed: u64) -> Box<dyn Game + '_> {
-        let genes = opponent.unwrap_or_else(|| self.species.default_genome(self.depth));
+        let genes = opponent.unwrap_or_else(|| self.player_kind.default_genome(self.depth));
         let machine =
             Side { player: genome::player(genes, &self.algorithms), stream: Stream::new(seed) };
-        Box::new(game::Duel::new(machine, self.rounds))
+        Box::new(game::HumanGame::new(machine, self.rounds))
     }
 }

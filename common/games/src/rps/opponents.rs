@@ -3,7 +3,7 @@
 use archipel_core::input::{Files, Invalid, Node};
 use archipel_core::random::Stream;
 
-use super::counts::{Context, Counts, MAX_REACH, Recent, View};
+use super::counts::{Context, MAX_REACH, MoveCounts, Recent, RoundView};
 use super::recording::{self, excerpt};
 use super::rules::{Move, Player, Round};
 use super::sparring::{FAMILIES, Family};
@@ -34,10 +34,10 @@ pub const ABOUT: &str = "Whom to play, a match each: rock, paper, scissors, rpsp
 pub struct Opponent {
     /// As the spec writes it.
     pub name: String,
-    style: Style,
+    strategy: Strategy,
 }
 
-enum Style {
+enum Strategy {
     Cycle(Vec<Move>),
     Random {
         weights: [f64; 3],
@@ -63,31 +63,31 @@ impl Opponent {
         }
         let read = |node: &Node| {
             let name = node.text()?.trim();
-            let style = Style::parse(name, files).map_err(|error| error.at(&node.path))?;
-            Ok(Self { name: name.into(), style })
+            let strategy = Strategy::parse(name, files).map_err(|error| error.at(&node.path))?;
+            Ok(Self { name: name.into(), strategy })
         };
         nodes.iter().map(read).collect()
     }
 
     pub fn is_noisy(&self) -> bool {
-        matches!(self.style, Style::Random { .. } | Style::Sparring(_))
+        matches!(self.strategy, Strategy::Random { .. } | Strategy::Sparring(_))
     }
 
     pub fn player(&self, stream: &mut Stream) -> Box<dyn Player + '_> {
-        match &self.style {
-            Style::Cycle(moves) => Box::new(Cycle { moves, position: 0 }),
-            Style::Sparring(draw) => draw(stream),
-            &Style::Random { weights } => Box::new(Random { weights }),
-            &Style::Reflex(answer) => Box::new(Reflex { answer, next: Move::ROCK }),
-            &Style::Markov { depth } => Box::new(Markov {
-                counts: Counts::new(Context { view: View::Theirs, depth }, 0.0),
+        match &self.strategy {
+            Strategy::Cycle(moves) => Box::new(Cycle { moves, position: 0 }),
+            Strategy::Sparring(draw) => draw(stream),
+            &Strategy::Random { weights } => Box::new(Random { weights }),
+            &Strategy::Reflex(answer) => Box::new(Reflex { answer, next: Move::ROCK }),
+            &Strategy::Markov { depth } => Box::new(Markov {
+                counts: MoveCounts::new(Context { view: RoundView::Theirs, depth }, 0.0),
                 recent: Recent::default(),
             }),
         }
     }
 }
 
-impl Style {
+impl Strategy {
     fn parse(written: &str, files: &Files) -> Result<Self, Invalid> {
         let (name, argument) = match written.split_once(':') {
             Some((name, argument)) => (name.trim(), Some(argument.trim())),
@@ -193,7 +193,7 @@ impl Player for Reflex {
 }
 
 struct Markov {
-    counts: Counts,
+    counts: MoveCounts,
     recent: Recent,
 }
 

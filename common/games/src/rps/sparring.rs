@@ -3,38 +3,38 @@
 
 use archipel_core::random::Stream;
 
-use super::counts::{Context, Counts, FLOOR, Forecast, Recent, View, gains};
-use super::precedent::Precedent;
+use super::counts::{Context, FLOOR, Forecast, MoveCounts, Recent, RoundView, gains};
+use super::matcher::HistoryMatcher;
 use super::rules::{Move, Player, Round};
 
 /// Draws a member of a family.
 pub type Family = fn(&mut Stream) -> Box<dyn Player>;
 
 pub const FAMILIES: [(&str, Family); 7] = [
-    ("habit", |stream| moody(Habit::draw(stream), stream)),
-    ("rhythm", |stream| moody(Rhythm::draw(stream), stream)),
-    ("balancer", |stream| moody(Balancer::draw(stream), stream)),
-    ("predictor", |stream| moody(Committee::draw(1, stream), stream)),
-    ("committee", |stream| moody(Committee::draw(2 + stream.below(5), stream), stream)),
-    ("historian", |stream| moody(Historian::draw(stream), stream)),
-    ("second-guesser", |stream| moody(SecondGuesser::draw(stream), stream)),
+    ("habit", |stream| noisy(Habit::draw(stream), stream)),
+    ("rhythm", |stream| noisy(Rhythm::draw(stream), stream)),
+    ("balancer", |stream| noisy(Balancer::draw(stream), stream)),
+    ("predictor", |stream| noisy(Committee::draw(1, stream), stream)),
+    ("committee", |stream| noisy(Committee::draw(2 + stream.below(5), stream), stream)),
+    ("historian", |stream| noisy(Historian::draw(stream), stream)),
+    ("second-guesser", |stream| noisy(SecondGuesser::draw(stream), stream)),
 ];
 
 fn pick<T: Copy>(options: &[T], stream: &mut Stream) -> T {
     options[stream.below(options.len())]
 }
 
-/// Plain views are the likelier ones. A view that tells more rounds apart reaches back half as far.
+/// Simple views are likelier. One with more values per round gets half the depth.
 fn draw_context(max_depth: usize, stream: &mut Stream) -> Context {
-    let views = if stream.chance(0.6) { &View::OF_ROUNDS[..3] } else { &View::OF_ROUNDS };
+    let views = if stream.chance(0.6) { &RoundView::OF_ROUNDS[..3] } else { &RoundView::OF_ROUNDS };
     let view = pick(views, stream);
     let max_depth = if view.base() > 3 { max_depth.div_ceil(2) } else { max_depth };
     Context { view, depth: stream.below(max_depth + 1) }
 }
 
-fn draw_counts(max_depth: usize, stream: &mut Stream) -> Counts {
+fn draw_counts(max_depth: usize, stream: &mut Stream) -> MoveCounts {
     let decay = if stream.chance(0.5) { 0.0 } else { libm::exp(stream.between(-4.0, -0.7)) };
-    Counts::new(draw_context(max_depth, stream), decay as f32)
+    MoveCounts::new(draw_context(max_depth, stream), decay as f32)
 }
 
 /// The move with the greatest value, and any of equals.
@@ -43,24 +43,24 @@ fn favourite(values: [f32; 3], stream: &mut Stream) -> Move {
     Move::weighted(values.map(|value| f64::from(value == best)), stream)
 }
 
-/// A player with whims, who may give up and play at random while far behind.
-struct Moody<P> {
+/// Plays a share of its moves at random, and all of them while it is more than `patience` behind.
+struct Noisy<P> {
     player: P,
-    whims: f64,
+    noise: f64,
     patience: i32,
     score: i32,
 }
 
-fn moody(player: impl Player + 'static, stream: &mut Stream) -> Box<dyn Player> {
-    let whims = if stream.chance(0.5) { 0.0 } else { stream.between(0.0, 0.6) };
+fn noisy(player: impl Player + 'static, stream: &mut Stream) -> Box<dyn Player> {
+    let noise = if stream.chance(0.5) { 0.0 } else { stream.between(0.0, 0.6) };
     let patience = if stream.chance(0.8) { i32::MAX } else { 20 + stream.below(80) as i32 };
-    Box::new(Moody { player, whims, patience, score: 0 })
+    Box::new(Noisy { player, noise, patience, score: 0 })
 }
 
-impl<P: Player> Player for Moody<P> {
+impl<P: Player> Player for Noisy<P> {
     fn choose(&mut self, stream: &mut Stream) -> Move {
         let planned = self.player.choose(stream);
-        let is_random = stream.chance(self.whims) || -self.score > self.patience;
+        let is_random = stream.chance(self.noise) || -self.score > self.patience;
         if is_random { Move::random(stream) } else { planned }
     }
 
@@ -81,7 +81,7 @@ struct Habit {
 
 impl Habit {
     fn draw(stream: &mut Stream) -> Self {
-        let clock = Context { view: View::Clock, depth: 2 + stream.below(7) };
+        let clock = Context { view: RoundView::Clock, depth: 2 + stream.below(7) };
         let context = if stream.chance(0.15) { clock } else { draw_context(2, stream) };
         let strength = libm::exp(stream.between(-1.2, 1.5));
         let leanings = (0..context.entries()).map(|_| Self::leaning(strength, stream)).collect();
@@ -109,7 +109,7 @@ impl Player for Habit {
     }
 }
 
-/// Repeats a tune of up to a hundred moves.
+/// Repeats a sequence of up to a hundred moves.
 struct Rhythm {
     tune: Vec<Move>,
 }
@@ -133,7 +133,7 @@ impl Player for Rhythm {
 
 /// Tries to look random, by playing what it has played least in each context.
 struct Balancer {
-    counts: Counts,
+    counts: MoveCounts,
     recent: Recent,
 }
 
@@ -156,7 +156,7 @@ impl Player for Balancer {
 
 /// Answers the pooled forecasts of some tables.
 struct Committee {
-    tables: Vec<Counts>,
+    tables: Vec<MoveCounts>,
     /// Whether the surest table decides alone.
     follows_surest: bool,
     answer: fn([f32; 3], &mut Stream) -> Move,
@@ -203,18 +203,23 @@ impl Player for Committee {
     }
 }
 
-/// Expects history to repeat itself.
-struct Historian(Precedent);
+/// Expects the move that followed the longest match in the history.
+struct Historian(HistoryMatcher);
 
 impl Historian {
     fn draw(stream: &mut Stream) -> Self {
-        Self(Precedent::new(pick(&[View::Theirs, View::Mine, View::Both], stream)))
+        Self(HistoryMatcher::new(pick(
+            &[RoundView::Theirs, RoundView::Mine, RoundView::Both],
+            stream,
+        )))
     }
 }
 
 impl Player for Historian {
     fn choose(&mut self, stream: &mut Stream) -> Move {
-        self.0.sequel().map_or_else(|| Move::random(stream), |sequel| sequel.theirs.turned(1))
+        self.0
+            .next_round()
+            .map_or_else(|| Move::random(stream), |next_round| next_round.theirs.turned(1))
     }
 
     fn observe(&mut self, round: Round) {
@@ -225,8 +230,8 @@ impl Player for Historian {
 /// Guesses both players' next moves in a few ways, and plays the turn of a guess that has lately
 /// won most.
 struct SecondGuesser {
-    tables: Vec<Counts>,
-    precedent: Precedent,
+    tables: Vec<MoveCounts>,
+    matcher: HistoryMatcher,
     guesses: Vec<Move>,
     /// For each guess, what each of its turns would have won.
     winnings: Vec<[f32; 3]>,
@@ -238,7 +243,7 @@ impl SecondGuesser {
     fn draw(stream: &mut Stream) -> Self {
         let tables: Vec<_> = (0..1 + stream.below(5)).map(|_| draw_counts(2, stream)).collect();
         Self {
-            precedent: Historian::draw(stream).0,
+            matcher: Historian::draw(stream).0,
             guesses: Vec::new(),
             winnings: vec![[0.0; 3]; 2 * (tables.len() + 1)],
             decay: libm::exp(stream.between(-7.0, -1.5)) as f32,
@@ -251,12 +256,12 @@ impl SecondGuesser {
 impl Player for SecondGuesser {
     fn choose(&mut self, _: &mut Stream) -> Move {
         let forecasts = self.tables.iter().map(|table| table.forecast(&self.recent));
-        let sequel = self.precedent.sequel().unwrap_or_default();
+        let next_round = self.matcher.next_round().unwrap_or_default();
         self.guesses.clear();
         self.guesses.extend(
             forecasts.flat_map(|Forecast { mine, theirs }| [mine, theirs].map(Move::greatest)),
         );
-        self.guesses.extend([sequel.mine, sequel.theirs]);
+        self.guesses.extend([next_round.mine, next_round.theirs]);
         let mut best = (f32::MIN, Move::ROCK);
         for (guess, winnings) in self.guesses.iter().zip(&self.winnings) {
             let turn = Move::greatest(*winnings).index();
@@ -275,7 +280,7 @@ impl Player for SecondGuesser {
             }
         }
         self.tables.iter_mut().for_each(|table| table.learn(&self.recent, round));
-        self.precedent.learn(round);
+        self.matcher.learn(round);
         self.recent.push(round);
     }
 }

@@ -11,7 +11,7 @@ const ROWS: usize = MAX_HEIGHT + 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Board {
-    /// From the bottom, a bit per filled cell, with bit 0 on the left. None is full.
+    /// From the bottom, a bit per filled cell, with bit 0 on the left. No row is full.
     pub rows: [u16; ROWS],
     /// Rows up to and including the highest filled cell.
     pub stack: usize,

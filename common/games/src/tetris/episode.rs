@@ -16,7 +16,7 @@ pub enum End {
 
 /// A game that has ended.
 #[derive(Clone, Copy, Debug)]
-pub struct Played {
+pub struct FinishedGame {
     pub lines: u64,
     pub placed: u64,
     pub end: End,
@@ -30,21 +30,21 @@ pub fn play(
     seed: u64,
     cancel: &Cancel,
     mut watch: impl FnMut(&Board, Placement, &[Piece]),
-) -> Played {
-    let (mut board, mut deal) = (Board::empty(rules.height), rules.deal(seed, rules.lookahead));
+) -> FinishedGame {
+    let (mut board, mut queue) = (Board::empty(rules.height), rules.queue(seed, rules.lookahead));
     let (mut lines, mut placed) = (0, 0);
     let end = loop {
-        if deal.known().is_empty() {
+        if queue.known().is_empty() {
             break End::OutOfPieces;
         }
         if placed == rules.max_pieces || cancel.is_set() {
             break End::Capped;
         }
-        let Some(placement) = player.choose(&board, deal.known()) else { break End::Lost };
-        watch(&board, placement, &deal.known()[1..]);
+        let Some(placement) = player.choose(&board, queue.known()) else { break End::Lost };
+        watch(&board, placement, &queue.known()[1..]);
         lines += u64::from(board.place(placement).lines);
         placed += 1;
-        deal.advance();
+        queue.advance();
     };
-    Played { lines, placed, end, board }
+    FinishedGame { lines, placed, end, board }
 }

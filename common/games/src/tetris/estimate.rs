@@ -12,9 +12,9 @@ use archipel_core::random::Stream;
 use archipel_core::statistics::Estimate;
 
 use super::board::{Board, FULL, MAX_HEIGHT};
-use super::deal::{MAX_LOOKAHEAD, Randomizer};
 use super::piece::Piece;
 use super::player::Player;
+use super::queue::{MAX_LOOKAHEAD, Randomizer};
 use super::rules::Rules;
 
 /// Games per level. Seven copies of one game get the seven different pieces.
@@ -31,14 +31,14 @@ pub struct Estimated {
 }
 
 #[derive(Clone, Copy)]
-struct Game {
+struct WeightedGame {
     board: Board,
     randomizer: Randomizer,
     known: [Piece; MAX_LOOKAHEAD + 1],
     weight: f64,
 }
 
-impl Game {
+impl WeightedGame {
     fn new(rules: &Rules, weight: f64, stream: &mut Stream) -> Self {
         let (board, mut randomizer) = (Board::empty(rules.height), rules.randomizer);
         let mut known = [Piece::default(); MAX_LOOKAHEAD + 1];
@@ -59,7 +59,7 @@ impl Game {
     }
 }
 
-/// The bits of a row. A table is faster than counting, where the target has no instruction for it.
+/// The filled cells of a row. A table is faster than counting, on CPUs with no instruction for it.
 fn cells(row: u16) -> usize {
     static CELLS: [u8; FULL as usize + 1] = {
         let (mut cells, mut row) = ([0; FULL as usize + 1], 0);
@@ -81,8 +81,8 @@ pub fn estimate(
     cancel: &Cancel,
 ) -> Estimated {
     let mut stream = Stream::new(seed);
-    let mut games = vec![Game::new(rules, 1.0, &mut stream)];
-    let mut levels: Vec<Vec<Game>> = vec![Vec::new(); LEVELS];
+    let mut games = vec![WeightedGame::new(rules, 1.0, &mut stream)];
+    let mut levels: Vec<Vec<WeightedGame>> = vec![Vec::new(); LEVELS];
     let (mut placed, mut lines, mut losses, mut lightest) = (0, 0.0, [0.0; PARTS], 1.0f64);
 
     // The ensemble starts on an empty board, and needs time to fill the upper levels.
@@ -101,7 +101,7 @@ pub fn estimate(
                 }
                 None => {
                     lost += game.weight;
-                    *game = Game::new(rules, game.weight, &mut stream);
+                    *game = WeightedGame::new(rules, game.weight, &mut stream);
                 }
             }
             lightest = lightest.min(game.weight);
@@ -133,7 +133,7 @@ pub fn estimate(
 }
 
 /// Appends [`GAMES`] games of equal weight, taken at even steps through the level's weight.
-fn resample(level: &[Game], games: &mut Vec<Game>, stream: &mut Stream) {
+fn resample(level: &[WeightedGame], games: &mut Vec<WeightedGame>, stream: &mut Stream) {
     let weight = level.iter().map(|game| game.weight).sum::<f64>() / GAMES as f64;
     let (mut index, mut ahead) = (0, weight * stream.unit());
     for _ in 0..GAMES {
@@ -141,7 +141,7 @@ fn resample(level: &[Game], games: &mut Vec<Game>, stream: &mut Stream) {
             ahead -= level[index].weight;
             index += 1;
         }
-        games.push(Game { weight, ..level[index] });
+        games.push(WeightedGame { weight, ..level[index] });
         ahead += weight;
     }
 }

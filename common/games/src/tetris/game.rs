@@ -6,49 +6,49 @@
 use std::time::Duration;
 
 use archipel_core::random::{Stream, derive};
-use archipel_core::view::{Frame, Game, Key, Mode, RealTime};
+use archipel_core::view::{Frame, Game, KeyPress, Mode, RealTime};
 
 use super::WIDTH;
 use super::board::Board;
-use super::deal::Deal;
-use super::picture::{BOARD_TILES, PREVIEW_TILES, Painted, TRAIL, tile_of};
+use super::picture::{BOARD_TILES, ColoredBoard, PREVIEW_TILES, TRAIL, tile_of};
 use super::piece::Placement;
 use super::player::Player;
+use super::queue::PieceQueue;
 use super::rules::Rules;
 use super::tuck::entrance;
 
 const KEYS: &str = "left, right: move   up, z: turn   down, space: drop   p: pause   q: quit";
 
 struct Side {
-    painted: Painted,
+    colored: ColoredBoard,
     lines: u32,
     has_lost: bool,
 }
 
 impl Side {
     fn new(height: usize) -> Self {
-        Self { painted: Painted::new(Board::empty(height)), lines: 0, has_lost: false }
+        Self { colored: ColoredBoard::new(Board::empty(height)), lines: 0, has_lost: false }
     }
 
     /// Returns the lines cleared.
     fn place(&mut self, placement: Option<Placement>) -> u32 {
-        let placement = placement.filter(|&placement| self.painted.board.holds(placement));
+        let placement = placement.filter(|&placement| self.colored.board.holds(placement));
         self.has_lost |= placement.is_none();
-        let lines = placement.map_or(0, |placement| self.painted.place(placement));
+        let lines = placement.map_or(0, |placement| self.colored.place(placement));
         self.lines += lines;
         lines
     }
 
     fn take_garbage(&mut self, rows: u32, gap: usize) {
         for _ in 0..rows {
-            self.has_lost |= !self.painted.raise(gap);
+            self.has_lost |= !self.colored.raise(gap);
         }
     }
 }
 
-pub struct Contest<'a> {
+pub struct HumanGame<'a> {
     rules: &'a Rules,
-    deal: Deal<'a>,
+    queue: PieceQueue<'a>,
     gaps: Stream,
     person: Side,
     machine: Option<(Side, Player)>,
@@ -58,12 +58,12 @@ pub struct Contest<'a> {
     is_paused: bool,
 }
 
-impl<'a> Contest<'a> {
+impl<'a> HumanGame<'a> {
     pub fn new(rules: &'a Rules, opponent: Option<Player>, seed: u64) -> Self {
-        let mut contest = Self {
+        let mut game = Self {
             rules,
             // A person always sees the next piece.
-            deal: rules.deal(seed, rules.lookahead.max(1)),
+            queue: rules.queue(seed, rules.lookahead.max(1)),
             gaps: Stream::new(derive(&[seed])),
             person: Side::new(rules.height),
             machine: opponent.map(|player| (Side::new(rules.height), player)),
@@ -71,30 +71,30 @@ impl<'a> Contest<'a> {
             placed: 0,
             is_paused: false,
         };
-        contest.bring_in_a_piece();
-        contest
+        game.bring_in_a_piece();
+        game
     }
 
     fn bring_in_a_piece(&mut self) {
         let machine_lost = self.machine.as_ref().is_some_and(|(side, _)| side.has_lost);
         let goes_on = !self.person.has_lost && !machine_lost && self.placed < self.rules.max_pieces;
-        let piece = self.deal.known().first().filter(|_| goes_on);
-        self.falling = piece.map(|&piece| entrance(&self.person.painted.board, piece));
+        let piece = self.queue.known().first().filter(|_| goes_on);
+        self.falling = piece.map(|&piece| entrance(&self.person.colored.board, piece));
     }
 
     /// Leaves the person's piece where it is, and plays the machine's.
     fn settle(&mut self, placement: Placement) {
         let sent = self.person.place(Some(placement));
         if let Some((machine, player)) = &mut self.machine {
-            let known = self.deal.known();
+            let known = self.queue.known();
             let known = &known[..known.len().min(self.rules.lookahead + 1)];
-            let received = machine.place(player.choose(&machine.painted.board, known));
+            let received = machine.place(player.choose(&machine.colored.board, known));
             let gap = self.gaps.below(WIDTH);
             machine.take_garbage(sent, gap);
             self.person.take_garbage(received, gap);
         }
         self.placed += 1;
-        self.deal.advance();
+        self.queue.advance();
         self.bring_in_a_piece();
     }
 
@@ -108,29 +108,29 @@ impl<'a> Contest<'a> {
     }
 }
 
-impl Game for Contest<'_> {
+impl Game for HumanGame<'_> {
     fn frame(&self) -> Frame {
         let right = BOARD_TILES + PREVIEW_TILES;
         let width = right + if self.machine.is_some() { BOARD_TILES } else { 0 };
         // With one row of sky, the floor and the caption, the full board fits 24 lines.
         let mut frame = Frame::blank(width, self.rules.height + 2);
         if let Some((machine, _)) = &self.machine {
-            machine.painted.draw(&mut frame, right);
+            machine.colored.draw(&mut frame, right);
         }
-        let mut drawing = self.person.painted.draw(&mut frame, 0);
+        let mut drawing = self.person.colored.draw(&mut frame, 0);
         if let Some(falling) = self.falling {
-            drawing.piece(self.person.painted.board.dropped(falling), TRAIL);
+            drawing.piece(self.person.colored.board.dropped(falling), TRAIL);
             drawing.piece(falling, tile_of(falling.piece));
             drawing.follow(falling);
-            drawing.preview(&self.deal.known()[1..]);
+            drawing.preview(&self.queue.known()[1..]);
         }
         let pause = if self.is_paused { "Paused. " } else { "" };
         frame.caption = vec![format!("{pause}{}", self.summary()), KEYS.into()];
         frame
     }
 
-    fn press(&mut self, key: Key) {
-        let (Some(falling), board) = (self.falling, &self.person.painted.board) else { return };
+    fn press(&mut self, key: KeyPress) {
+        let (Some(falling), board) = (self.falling, &self.person.colored.board) else { return };
         let free = |moved: Option<Placement>| moved.filter(|&moved| board.is_free(moved));
         // A piece steps aside where it has no room to turn.
         let turned = |quarters| {
@@ -140,15 +140,15 @@ impl Game for Contest<'_> {
                 .find_map(|aside| free(aside.turned(quarters)))
         };
         let moved = match key {
-            Key::Char('p' | 'P') => return self.is_paused ^= true,
+            KeyPress::Char('p' | 'P') => return self.is_paused ^= true,
             _ if self.is_paused => None,
-            Key::Left => free(falling.shifted(-1, 0)),
-            Key::Right => free(falling.shifted(1, 0)),
-            Key::Up => turned(3),
-            Key::Char('z' | 'Z') => turned(1),
-            Key::Down => board.lowered(falling),
-            Key::Char(' ') => return self.settle(board.dropped(falling)),
-            Key::Char(_) => None,
+            KeyPress::Left => free(falling.shifted(-1, 0)),
+            KeyPress::Right => free(falling.shifted(1, 0)),
+            KeyPress::Up => turned(3),
+            KeyPress::Char('z' | 'Z') => turned(1),
+            KeyPress::Down => board.lowered(falling),
+            KeyPress::Char(' ') => return self.settle(board.dropped(falling)),
+            KeyPress::Char(_) => None,
         };
         self.falling = moved.or(self.falling);
     }
@@ -174,7 +174,7 @@ impl Game for Contest<'_> {
     }
 }
 
-impl RealTime for Contest<'_> {
+impl RealTime for HumanGame<'_> {
     /// Pieces fall faster with every ten lines.
     fn pace(&self) -> Duration {
         let level = u64::from(self.person.lines / 10).min(10);
@@ -183,7 +183,7 @@ impl RealTime for Contest<'_> {
 
     fn tick(&mut self) {
         let Some(falling) = self.falling.filter(|_| !self.is_paused) else { return };
-        match self.person.painted.board.lowered(falling) {
+        match self.person.colored.board.lowered(falling) {
             Some(lower) => self.falling = Some(lower),
             None => self.settle(falling),
         }

@@ -17,9 +17,9 @@ const SPREAD: f64 = 0.06;
 
 /// The features that a search weighs, in the order of its genes.
 #[derive(Clone, Debug)]
-pub struct Layout(Vec<Feature>);
+pub struct GeneLayout(Vec<Feature>);
 
-impl Layout {
+impl GeneLayout {
     pub fn read(settings: &mut Table) -> Result<Self, Invalid> {
         let about = "What the rating weighs: dellacherie, bcts, dt, rich, or a list of features";
         let node = settings.or("features", "dellacherie", about);
@@ -82,12 +82,12 @@ impl Layout {
         self.read_weights(genome, &self.0)
     }
 
-    /// As a genome, but a list is always of a published set.
+    /// Reads a preset, whose plain list always weighs a published set of features.
     pub fn read_preset(&self, genome: &Node) -> Result<Genome, Invalid> {
         self.read_weights(genome, ALL)
     }
 
-    /// A list as long as `likeliest` weighs those features.
+    /// A plain list of the length of `likeliest` is taken to weigh those features.
     fn read_weights(&self, genome: &Node, likeliest: &[Feature]) -> Result<Genome, Invalid> {
         let (mut features, mut weights) = (Vec::new(), Vec::new());
         if genome.value.as_object().is_some_and(|names| !names.is_empty()) {

@@ -2,7 +2,6 @@
 //! weighted sum of features, and takes the best. The default rules are the research literature's.
 
 mod board;
-mod deal;
 mod episode;
 mod estimate;
 mod feature;
@@ -15,6 +14,7 @@ mod piece;
 mod plain;
 mod player;
 mod presets;
+mod queue;
 mod replay;
 mod rules;
 #[cfg(test)]
@@ -37,8 +37,8 @@ use archipel_core::view::{Game, Replay};
 use serde_json::{Value, json};
 
 use self::episode::End;
-use self::genome::Layout;
-use self::kernel::Path;
+use self::genome::GeneLayout;
+use self::kernel::InstructionSet;
 use self::player::Player;
 use self::presets::PRESETS;
 use self::rules::Rules;
@@ -47,7 +47,7 @@ use self::weights::Weights;
 /// Columns of the board.
 const WIDTH: usize = 10;
 /// Smaller estimates rank players well enough, but run too high to be reported.
-const HONEST_EFFORT: u64 = 100_000;
+const VALIDATION_EFFORT: u64 = 100_000;
 
 pub struct Kind;
 
@@ -66,7 +66,7 @@ impl ProblemKind for Kind {
 
     fn build(&self, settings: &mut Table, _: &Files) -> Result<Problem, Invalid> {
         let rules = Rules::read(settings)?;
-        let layout = Layout::read(settings)?;
+        let layout = GeneLayout::read(settings)?;
         let methods = [("played", Method::Played), ("estimated", Method::Estimated)];
         let about = "Play each game out, or estimate the mean game from bounded work";
         let method = settings.choice("method", "played", &methods, about)?;
@@ -106,7 +106,7 @@ impl ProblemKind for Kind {
 
 struct Tetris {
     rules: Rules,
-    layout: Layout,
+    layout: GeneLayout,
     method: Method,
     effort: u64,
 }
@@ -126,7 +126,11 @@ impl Tetris {
     }
 
     fn player(&self, genes: &[f64]) -> Player {
-        Player::new(Weights::new(&self.layout.weights(genes)), &self.rules, Path::chosen())
+        Player::new(
+            Weights::new(&self.layout.weights(genes)),
+            &self.rules,
+            InstructionSet::chosen(),
+        )
     }
 }
 
@@ -140,7 +144,7 @@ impl Simulator for Tetris {
             }
             Method::Estimated => {
                 let least =
-                    if episode.purpose() == Purpose::Validation { HONEST_EFFORT } else { 0 };
+                    if episode.purpose() == Purpose::Validation { VALIDATION_EFFORT } else { 0 };
                 let effort = self.effort.max(least);
                 let mean = estimate::estimate(rules, player, effort, episode.seed, cancel);
                 (mean.lines, mean.placed, mean.is_floor)
@@ -172,19 +176,19 @@ impl Notation for Tetris {
 impl Presets for Tetris {
     fn presets(&self) -> Vec<Preset> {
         let count = self.layout.features().len();
-        let preset = |known: &presets::Known| Preset {
-            name: known.name,
-            summary: known.summary,
-            baseline: known.baseline_for.contains(&count),
+        let preset = |weights: &presets::PresetWeights| Preset {
+            name: weights.name,
+            summary: weights.summary,
+            baseline: weights.baseline_for.contains(&count),
         };
         PRESETS.iter().map(preset).collect()
     }
 
     fn preset(&self, name: &str) -> Result<Genome, Invalid> {
-        let known = PRESETS.iter().find(|known| known.name == name);
-        let names = PRESETS.map(|known| known.name);
-        let known = known.ok_or_else(|| Invalid::unknown("preset", name, &names))?;
-        Source::new(name, known.json).read_json(|genome| self.layout.read_preset(&genome))
+        let weights = PRESETS.iter().find(|weights| weights.name == name);
+        let names = PRESETS.map(|weights| weights.name);
+        let weights = weights.ok_or_else(|| Invalid::unknown("preset", name, &names))?;
+        Source::new(name, weights.json).read_json(|genome| self.layout.read_preset(&genome))
     }
 }
 
@@ -215,6 +219,6 @@ impl Replays for Tetris {
 impl Games for Tetris {
     fn game(&self, opponent: Option<Genome>, seed: u64) -> Box<dyn Game + '_> {
         let opponent = opponent.map(|genes| self.player(&genes));
-        Box::new(game::Contest::new(&self.rules, opponent, seed))
+        Box::new(game::HumanGame::new(&self.rules, opponent, seed))
     }
 }

@@ -23,12 +23,12 @@ pub fn tile_of(piece: Piece) -> Tile {
 }
 
 #[derive(Clone)]
-pub struct Painted {
+pub struct ColoredBoard {
     pub board: Board,
     tiles: [[Tile; WIDTH]; MAX_HEIGHT],
 }
 
-impl Painted {
+impl ColoredBoard {
     pub fn new(board: Board) -> Self {
         Self { board, tiles: [[RUBBLE; WIDTH]; MAX_HEIGHT] }
     }

@@ -9,7 +9,7 @@ use archipel_core::view::{Frame, Replay};
 use super::WIDTH;
 use super::board::Board;
 use super::episode::{self, End};
-use super::picture::{BOARD_TILES, LINE, PREVIEW_TILES, Painted, RUBBLE, TRAIL, tile_of};
+use super::picture::{BOARD_TILES, ColoredBoard, LINE, PREVIEW_TILES, RUBBLE, TRAIL, tile_of};
 use super::piece::{Piece, Placement};
 use super::player::Player;
 use super::rules::Rules;
@@ -49,18 +49,18 @@ pub fn replay(rules: &Rules, player: &mut Player, seed: u64) -> Replay {
             last.push_back(turn);
         });
 
-    let mut film = Film {
+    let mut animation = Animation {
         frames: Vec::new(),
         width: BOARD_TILES + if rules.lookahead > 0 { PREVIEW_TILES } else { 0 },
-        painted: Painted::new(Board::empty(rules.height)),
+        colored: ColoredBoard::new(Board::empty(rules.height)),
         lines: 0,
         pieces: game.placed,
         note: String::new(),
     };
     if game.placed > 2 * each_end as u64 {
-        film.note = format!("Showing the first {each_end} and the last {each_end} pieces");
+        animation.note = format!("Showing the first {each_end} and the last {each_end} pieces");
     }
-    first.iter().chain(&last).for_each(|turn| film.show(turn));
+    first.iter().chain(&last).for_each(|turn| animation.show(turn));
 
     let end = match game.end {
         End::Lost => "Game over",
@@ -68,36 +68,36 @@ pub fn replay(rules: &Rules, player: &mut Player, seed: u64) -> Replay {
         End::Capped if is_cut_short => "The replay stops here, and the game would go on",
         End::Capped => "Stopped at max_pieces",
     };
-    let mut frame = film.blank(format!("{end}: {} lines, {} pieces", game.lines, game.placed));
-    film.painted.draw(&mut frame, 0);
-    film.frames.push(frame);
+    let mut frame = animation.blank(format!("{end}: {} lines, {} pieces", game.lines, game.placed));
+    animation.colored.draw(&mut frame, 0);
+    animation.frames.push(frame);
 
     let mut legend = Piece::ALL.map(|piece| (tile_of(piece), piece.letter().to_string())).to_vec();
     legend.extend([(TRAIL, "the way of a tuck".into()), (RUBBLE, "earlier pieces".into())]);
-    legend.retain(|(tile, _)| film.frames.iter().any(|frame| frame.tiles.contains(tile)));
-    Replay { frames: film.frames, pace: Duration::from_millis(50), legend, lattice: false }
+    legend.retain(|(tile, _)| animation.frames.iter().any(|frame| frame.tiles.contains(tile)));
+    Replay { frames: animation.frames, pace: Duration::from_millis(50), legend, lattice: false }
 }
 
-struct Film {
+struct Animation {
     frames: Vec<Frame>,
     width: usize,
-    painted: Painted,
+    colored: ColoredBoard,
     lines: u64,
     pieces: u64,
     note: String,
 }
 
-impl Film {
+impl Animation {
     fn blank(&self, status: String) -> Frame {
-        let mut frame = Frame::blank(self.width, SKY + self.painted.board.height + 1);
+        let mut frame = Frame::blank(self.width, SKY + self.colored.board.height + 1);
         frame.caption =
             [status, self.note.clone()].into_iter().filter(|line| !line.is_empty()).collect();
         frame
     }
 
     fn show(&mut self, &Turn { number, board, placement, coming }: &Turn) {
-        if self.painted.board != board {
-            self.painted = Painted::new(board);
+        if self.colored.board != board {
+            self.colored = ColoredBoard::new(board);
         }
         // Every cell placed so far is on the board or went with a line.
         let cells: u32 = board.rows.iter().map(|row| row.count_ones()).sum();
@@ -110,7 +110,7 @@ impl Film {
         let coming: Vec<Piece> = coming.into_iter().flatten().collect();
         for (step, &position) in route.iter().enumerate() {
             let mut frame = self.blank(status.clone());
-            let mut drawing = self.painted.draw(&mut frame, 0);
+            let mut drawing = self.colored.draw(&mut frame, 0);
             if is_tuck {
                 route[..step].iter().for_each(|&earlier| drawing.piece(earlier, TRAIL));
             }
@@ -120,7 +120,7 @@ impl Film {
             self.frames.push(frame);
         }
 
-        let completed = self.painted.completed(placement);
+        let completed = self.colored.completed(placement);
         if let Some(mut flash) = self.frames.last().filter(|_| !completed.is_empty()).cloned() {
             for row in completed {
                 (1..=WIDTH)
@@ -128,7 +128,7 @@ impl Film {
             }
             self.frames.extend([flash.clone(), flash]);
         }
-        self.painted.place(placement);
+        self.colored.place(placement);
     }
 }
 

@@ -3,8 +3,8 @@
 use archipel_core::input::{Invalid, Node, Table};
 
 use super::board::MAX_HEIGHT;
-use super::deal::{Deal, MAX_LOOKAHEAD, Randomizer};
 use super::piece::{LETTERS, Piece};
+use super::queue::{MAX_LOOKAHEAD, PieceQueue, Randomizer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moves {
@@ -25,7 +25,7 @@ pub struct Rules {
 
 impl Rules {
     pub fn read(settings: &mut Table) -> Result<Self, Invalid> {
-        let randomizers = [("uniform", Randomizer::Uniform), ("bag", Randomizer::Bag(0))];
+        let randomizers = [("uniform", Randomizer::Uniform), ("bag", Randomizer::SevenBag(0))];
         let moves = [("drop", Moves::Drop), ("tuck", Moves::Tuck)];
         Ok(Self {
             height: settings.integer("height", 10, 4..=MAX_HEIGHT, "Rows of the board")?,
@@ -64,10 +64,10 @@ impl Rules {
         })
     }
 
-    pub fn deal(&self, seed: u64, lookahead: usize) -> Deal<'_> {
+    pub fn queue(&self, seed: u64, lookahead: usize) -> PieceQueue<'_> {
         match &self.pieces {
-            Some(pieces) => Deal::fixed(pieces, lookahead),
-            None => Deal::random(self.randomizer, seed, lookahead),
+            Some(pieces) => PieceQueue::fixed(pieces, lookahead),
+            None => PieceQueue::random(self.randomizer, seed, lookahead),
         }
     }
 }

@@ -60,18 +60,18 @@ function picturesOf({ width, height, frames }) {
 }
 
 function setUp(player) {
-  const film = JSON.parse(player.dataset.replay);
+  const replay = JSON.parse(player.dataset.replay);
   const [stage, canvas, button, slider, speed, position, caption] =
     [".stage", ".stage canvas", ".play", "input", ".speed", ".position", ".caption"].map((part) => player.querySelector(part));
-  const [pictures, last] = [picturesOf(film), film.frames.length - 1];
-  const [columns, rows] = [film.width, film.height].map((count) => edgesOf(count, film.lattice));
+  const [pictures, last] = [picturesOf(replay), replay.frames.length - 1];
+  const [columns, rows] = [replay.width, replay.height].map((count) => edgesOf(count, replay.lattice));
   let cell, paint, painted, animation;
 
   function show(index) {
-    const [[text, focus], picture] = [film.frames[index], pictures[index]];
+    const [[text, focus], picture] = [replay.frames[index], pictures[index]];
     picture.forEach((tile, at) => {
       if (painted?.[at] === tile) return;
-      const [column, row] = [at % film.width, Math.floor(at / film.width)];
+      const [column, row] = [at % replay.width, Math.floor(at / replay.width)];
       paint(tile, ...[columns[column], rows[row], columns[column + 1], rows[row + 1]].map((edge) => edge * cell));
     });
     painted = picture;
@@ -84,11 +84,11 @@ function setUp(player) {
   function layOut() {
     const fitting = Math.min(player.clientWidth / columns.at(-1), (innerHeight - 200) / rows.at(-1));
     cell = Math.max(CELL.least, Math.min(CELL.most, Math.floor(fitting)));
-    paint = painter(canvas, film, cell * columns.at(-1), cell * rows.at(-1));
+    paint = painter(canvas, replay, cell * columns.at(-1), cell * rows.at(-1));
     painted = undefined;
     const size = CELL.inLegend;
     player.querySelectorAll(".key canvas").forEach((swatch, index) => {
-      painter(swatch, film, size, size)(film.legend[index], 0, 0, size, size);
+      painter(swatch, replay, size, size)(replay.legend[index], 0, 0, size, size);
     });
     show(slider.valueAsNumber);
   }
@@ -103,7 +103,7 @@ function setUp(player) {
     let [place, before] = [slider.valueAsNumber === last ? 0 : slider.valueAsNumber, undefined];
     const advance = (now) => {
       // A hidden tab gets no frames, and should go on from where it was.
-      place += (Math.min(now - (before ?? now), 250) * speed.value) / film.pace;
+      place += (Math.min(now - (before ?? now), 250) * speed.value) / replay.pace;
       before = now;
       show(Math.min(Math.floor(place), last));
       if (place >= last) pause();
@@ -119,7 +119,7 @@ function setUp(player) {
     show(slider.valueAsNumber);
   });
   // Room for the longest caption, so that the legend does not jump.
-  caption.style.minHeight = `${Math.max(...film.frames.map(([text]) => text.split("\n").length))}lh`;
+  caption.style.minHeight = `${Math.max(...replay.frames.map(([text]) => text.split("\n").length))}lh`;
   addEventListener("resize", layOut);
   darkness.addEventListener("change", layOut);
   layOut();

@@ -12,21 +12,21 @@ use super::no_page;
 use crate::dispatch::RunId;
 use crate::export::{Format, Table};
 use crate::web::report;
-use crate::web::run::Story;
+use crate::web::run::RunData;
 use crate::{Coordinator, Error};
 
-pub fn links(story: &Story) -> Markup {
+pub fn links(data: &RunData) -> Markup {
     let files = [
-        ("best.json", "The best genome", story.status.best.is_some()),
+        ("best.json", "The best genome", data.status.best.is_some()),
         ("history.csv", "History", true),
-        ("evaluations.csv", "Evaluations", story.spec.evaluation.latest().record),
+        ("evaluations.csv", "Evaluations", data.spec.evaluation.latest().record),
         ("spec.toml", "Spec", true),
         ("report.html", "Report", true),
     ];
     html! {
         div {
             @for (file, name, exists) in files {
-                a href={ "/runs/" (story.status.run) "/" (file) } hidden[!exists] { (name) " " span.unit { (file) } }
+                a href={ "/runs/" (data.status.run) "/" (file) } hidden[!exists] { (name) " " span.unit { (file) } }
             }
         }
     }

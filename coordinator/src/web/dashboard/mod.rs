@@ -9,7 +9,7 @@ mod workers;
 
 use axum::routing::get;
 use axum::{Extension, Router};
-use references::Previews;
+use references::BaselineCache;
 
 use crate::{Coordinator, Error};
 
@@ -21,7 +21,7 @@ pub fn routes() -> Router<Coordinator> {
         .route("/runs/{run}/replay", get(run::replay))
         .route("/runs/{run}/{file}", get(downloads::file))
         .fallback(async || no_page())
-        .layer(Extension(Previews::default()))
+        .layer(Extension(BaselineCache::default()))
 }
 
 fn no_page() -> Error {

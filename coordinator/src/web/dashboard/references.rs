@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use crate::Coordinator;
 use crate::dispatch::RunId;
 use crate::service::ValidationRun;
-use crate::web::run::{References, Story};
+use crate::web::run::{BaselineScores, RunData};
 
 /// Enough for a line on a chart, at about the cost of a generation.
 const EPISODES: u32 = 100;
@@ -18,13 +18,14 @@ const POLL: Duration = Duration::from_millis(200);
 
 /// An entry is empty while its validation is under way.
 #[derive(Clone, Default)]
-pub struct Previews(Arc<Mutex<BTreeMap<RunId, References>>>);
+pub struct BaselineCache(Arc<Mutex<BTreeMap<RunId, BaselineScores>>>);
 
-impl Previews {
+impl BaselineCache {
     /// What is known now. It may block, and needs a runtime.
-    pub fn of(&self, coordinator: &Coordinator, run: RunId, story: &Story) -> References {
-        let (mut known, spec) = (self.0.lock(), &story.spec);
-        if let Some(references) = References::of(&story.status).or_else(|| known.get(&run).cloned())
+    pub fn of(&self, coordinator: &Coordinator, run: RunId, data: &RunData) -> BaselineScores {
+        let (mut known, spec) = (self.0.lock(), &data.spec);
+        if let Some(references) =
+            BaselineScores::of(&data.status).or_else(|| known.get(&run).cloned())
         {
             return references;
         }
@@ -35,17 +36,17 @@ impl Previews {
             && let episodes = EPISODES.min(spec.evaluation.latest().validation_episodes)
             && let Ok(validation) = coordinator.validate(run, Some(episodes))
         {
-            known.insert(run, References::default());
+            known.insert(run, BaselineScores::default());
             tokio::spawn(self.clone().await_result(coordinator.clone(), run, validation));
         }
-        References::default()
+        BaselineScores::default()
     }
 
     async fn await_result(self, coordinator: Coordinator, run: RunId, validation: ValidationRun) {
         // A run that is paused must leave the workers idle.
         while coordinator.owns(run) {
             if let Some(result) = validation.result() {
-                let references = result.ok().and_then(|status| References::of(&status));
+                let references = result.ok().and_then(|status| BaselineScores::of(&status));
                 self.0.lock().insert(run, references.unwrap_or_default());
                 return;
             }

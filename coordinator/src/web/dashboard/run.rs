@@ -7,11 +7,11 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::downloads;
-use super::references::Previews;
+use super::references::BaselineCache;
 use crate::dispatch::RunId;
 use crate::status::State;
-use crate::web::page::{self, Section};
-use crate::web::run::Story;
+use crate::web::page::{self, NavTab};
+use crate::web::run::RunData;
 use crate::web::{parts, replay};
 use crate::{Control, Coordinator, Error};
 
@@ -37,22 +37,22 @@ pub enum Button {
 
 pub async fn page(
     extract::State(coordinator): extract::State<Coordinator>,
-    Extension(previews): Extension<Previews>,
+    Extension(baseline_cache): Extension<BaselineCache>,
     Path(run): Path<String>,
 ) -> Result<Html<String>, Error> {
     let run = run.parse()?;
     let render = move |coordinator: &Coordinator| {
-        let story = Story::read(coordinator, run)?;
-        let status = &story.status;
+        let data = RunData::read(coordinator, run)?;
+        let status = &data.status;
         let body = html! {
             div.heading {
-                div { h1 { (status.name) " " (parts::state(status)) } p.lead { (story.byline()) } }
-                (actions(&story))
+                div { h1 { (status.name) " " (parts::state(status)) } p.lead { (data.byline()) } }
+                (actions(&data))
             }
             p #refusal .note.bad role="alert" data-keep hidden {}
-            (story.sections(&previews.of(coordinator, run, &story)))
+            (data.sections(&baseline_cache.of(coordinator, run, &data)))
         };
-        Ok(page::live(&status.name, Section::Runs, body))
+        Ok(page::live(&status.name, NavTab::Runs, body))
     };
     coordinator.call(render).await
 }
@@ -94,10 +94,10 @@ pub async fn replay(
     coordinator.call(render).await
 }
 
-fn actions(story: &Story) -> Markup {
-    let (status, state) = (&story.status, story.status.state);
-    let has_replay = status.best.is_some() && story.spec.problem.replays.is_some();
-    let stop = story.spec.to_json()["stop"].take();
+fn actions(data: &RunData) -> Markup {
+    let (status, state) = (&data.status, data.status.state);
+    let has_replay = status.best.is_some() && data.spec.problem.replays.is_some();
+    let stop = data.spec.to_json()["stop"].take();
     let rules =
         stop.as_object().into_iter().flatten().map(|(key, value)| format!("stop.{key} = {value}"));
     // Buttons are hidden and never removed, so that a refresh cannot put another under the pointer.
@@ -117,7 +117,7 @@ fn actions(story: &Story) -> Markup {
                     button.primary name="order" value="extend" { "Apply and continue" }
                 }
             }
-            details.menu name="menu" { summary.button { "Download" } (downloads::links(story)) }
+            details.menu name="menu" { summary.button { "Download" } (downloads::links(data)) }
             a.button.primary href={ "/runs/" (status.run) "/replay" } hidden[!has_replay] { "Replay" }
         }
     }

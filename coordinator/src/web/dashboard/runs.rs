@@ -12,7 +12,7 @@ use super::pager::Pager;
 use super::workers;
 use crate::dispatch::RunId;
 use crate::status::{State, Status};
-use crate::web::page::{self, Section};
+use crate::web::page::{self, NavTab};
 use crate::web::parts::{percent, score, sparkline, state};
 use crate::web::run::progress;
 use crate::{Coordinator, Error};
@@ -21,19 +21,19 @@ const PAGE_SIZE: usize = 25;
 const SPARK_POINTS: u64 = 24;
 
 #[derive(Deserialize)]
-pub struct Selection {
+pub struct PageQuery {
     state: Option<State>,
     page: Option<usize>,
 }
 
 pub async fn page(
     extract::State(coordinator): extract::State<Coordinator>,
-    Query(selection): Query<Selection>,
+    Query(selection): Query<PageQuery>,
 ) -> Result<Html<String>, Error> {
     coordinator.call(move |coordinator| render(coordinator, &selection)).await
 }
 
-fn render(coordinator: &Coordinator, selection: &Selection) -> Result<Html<String>, Error> {
+fn render(coordinator: &Coordinator, selection: &PageQuery) -> Result<Html<String>, Error> {
     let all = coordinator.read(|store| store.states())?;
     let is_selected = |state: State| selection.state.is_none_or(|selected| selected == state);
     let mut runs: Vec<_> = all.iter().filter(|(_, state)| is_selected(*state)).collect();
@@ -71,7 +71,7 @@ fn render(coordinator: &Coordinator, selection: &Selection) -> Result<Html<Strin
             (pager.links(&query))
         }
     };
-    Ok(page::live("Runs", Section::Runs, body))
+    Ok(page::live("Runs", NavTab::Runs, body))
 }
 
 fn filters(all: &[(RunId, State)], selected: Option<State>) -> Markup {

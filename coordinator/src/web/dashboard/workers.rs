@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::pager::Pager;
 use crate::Coordinator;
 use crate::dispatch::{Load, WorkerView};
-use crate::web::page::{self, Section};
+use crate::web::page::{self, NavTab};
 use crate::web::parts::{percent, tile};
 
 const PAGE_SIZE: usize = 100;
@@ -17,13 +17,13 @@ const PAGE_SIZE: usize = 100;
 const WORRYING_SILENCE: f64 = 3.0;
 
 #[derive(Deserialize)]
-pub struct Selection {
+pub struct PageQuery {
     page: Option<usize>,
 }
 
 pub async fn page(
     State(coordinator): State<Coordinator>,
-    Query(selection): Query<Selection>,
+    Query(selection): Query<PageQuery>,
 ) -> Html<String> {
     coordinator.call(move |coordinator| render(coordinator, selection.page)).await
 }
@@ -57,7 +57,7 @@ fn render(coordinator: &Coordinator, page: Option<usize>) -> Html<String> {
             (pager.links(""))
         }
     };
-    page::live("Workers", Section::Workers, body)
+    page::live("Workers", NavTab::Workers, body)
 }
 
 pub fn tiles(load: &Load) -> Markup {

@@ -6,10 +6,10 @@ use archipel_core::figures::{count, counted, duration, number, shortened};
 use archipel_core::fitness::{Fitness, Goal};
 use maud::{Markup, html};
 
-use super::group::{Group, Member};
-use super::ranks::{Contest, corrected, quantile};
+use super::group::{Group, GroupRun};
+use super::ranks::{MannWhitney, corrected, quantile};
 use crate::web::chart::{COLORS, Chart, Series, Shape, controls};
-use crate::web::parts::{Span, card, percent, score, sparkline, state};
+use crate::web::parts::{Extent, card, percent, score, sparkline, state};
 use crate::web::run::spec_card;
 
 const SIGNIFICANCE: f64 = 0.05;
@@ -56,7 +56,7 @@ fn is_same_problem(one: &Group, other: &Group) -> bool {
     one.spec.problem_settings == other.spec.problem_settings && one.spec.bundle == other.spec.bundle
 }
 
-/// Its name. Among namesakes it adds a key that tells them all apart, or else a number.
+/// A group's name. If others share it, a key that tells them all apart is added, or else a number.
 fn label(groups: &[Group], index: usize) -> String {
     let Group { spec, settings, .. } = &groups[index];
     let namesakes = || groups.iter().filter(|other| other.spec.name == spec.name);
@@ -84,17 +84,17 @@ fn label(groups: &[Group], index: usize) -> String {
 
 fn verdicts(groups: &[Group]) -> Markup {
     let samples: Vec<Vec<Fitness>> =
-        groups.iter().map(|group| group.evidence().map(Member::fitness).collect()).collect();
+        groups.iter().map(|group| group.evidence().map(GroupRun::fitness).collect()).collect();
     let pairs = (0..groups.len()).flat_map(|a| (a + 1..groups.len()).map(move |b| (a, b)));
     let pairs = pairs.filter(|&(a, b)| !samples[a].is_empty() && !samples[b].is_empty());
     let mut contests: Vec<_> =
-        pairs.map(|(a, b)| (a, b, Contest::of(&samples[a], &samples[b]))).collect();
+        pairs.map(|(a, b)| (a, b, MannWhitney::of(&samples[a], &samples[b]))).collect();
     contests.sort_by(|one, other| one.2.p.total_cmp(&other.2.p));
-    let ps = corrected(&contests.iter().map(|(.., contest)| contest.p).collect::<Vec<_>>());
-    let verdict = |&(a, b, contest): &(usize, usize, Contest), p: f64| {
-        let (ahead, behind) = if contest.wins >= 0.5 { (a, b) } else { (b, a) };
+    let ps = corrected(&contests.iter().map(|(.., test)| test.p).collect::<Vec<_>>());
+    let verdict = |&(a, b, test): &(usize, usize, MannWhitney), p: f64| {
+        let (ahead, behind) = if test.wins >= 0.5 { (a, b) } else { (b, a) };
         let (ahead, behind) = (label(groups, ahead), label(groups, behind));
-        let wins = percent(contest.wins.max(1.0 - contest.wins));
+        let wins = percent(test.wins.max(1.0 - test.wins));
         let chance = if p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") };
         html! {
             @if p < SIGNIFICANCE && !is_same_problem(&groups[a], &groups[b]) {
@@ -103,7 +103,7 @@ fn verdicts(groups: &[Group]) -> Markup {
             } @else if p < SIGNIFICANCE {
                 li.real { b { (ahead) " beats " (behind) } ", by more than noise."
                     small { "It is better in " (wins) " of the pairs of runs (" (chance) ")." } }
-            } @else if contest.least_p * contests.len() as f64 >= SIGNIFICANCE {
+            } @else if test.least_p * contests.len() as f64 >= SIGNIFICANCE {
                 li { b { "Too few seeds" } " to tell " (ahead) " from " (behind) "."
                     small { "No outcome of so few runs could be told from chance. Make more with --repeat 10." } }
             } @else {
@@ -113,7 +113,7 @@ fn verdicts(groups: &[Group]) -> Markup {
         }
     };
     let body = html! {
-        ul.verdicts { @for (contest, &p) in contests.iter().zip(&ps).take(MOST_VERDICTS) { (verdict(contest, p)) } }
+        ul.verdicts { @for (test, &p) in contests.iter().zip(&ps).take(MOST_VERDICTS) { (verdict(test, p)) } }
         @if contests.is_empty() { p.empty { "A comparison needs finished runs of two specs." } }
         @if contests.len() > MOST_VERDICTS {
             p.remark { "These are the clearest of " (counted(contests.len() as u64, "comparison")) "." }
@@ -125,13 +125,13 @@ fn verdicts(groups: &[Group]) -> Markup {
 
 fn results(groups: &[Group]) -> Markup {
     let feasible =
-        |member: &Member| member.status.score().filter(|_| member.fitness().is_feasible());
-    let span = Span::of(groups.iter().flat_map(|group| group.sorted(feasible)));
+        |member: &GroupRun| member.status.score().filter(|_| member.fitness().is_feasible());
+    let span = Extent::of(groups.iter().flat_map(|group| group.sorted(feasible)));
     let across = |score: f64| format!("{:.1}%", 3.0 + 94.0 * span.share(score));
     let row = |index: usize, group: &Group| {
         let (scores, finished) = (group.sorted(feasible), group.evidence().count());
         let shown = |share| quantile(&scores, share).map_or("–".into(), number);
-        let median = |figure: fn(&Member) -> f64| {
+        let median = |figure: fn(&GroupRun) -> f64| {
             quantile(&group.sorted(|member| Some(figure(member))), 0.5)
         };
         let differences = group.differences(groups);
@@ -181,13 +181,13 @@ fn results(groups: &[Group]) -> Markup {
 }
 
 fn members(groups: &[Group]) -> Markup {
-    let row = |label: &str, Member { run, status, history, twin }: &Member| {
+    let row = |label: &str, GroupRun { run, status, history, duplicate_of }: &GroupRun| {
         let points =
             history.iter().filter_map(|(moment, score)| Some((moment.generations, (*score)?)));
         html! {
             tr {
                 td { span.unit { (run) } " " (label) }
-                td.number { (status.seed) @if let Some(twin) = twin { small.warn { "as run " (twin) } } }
+                td.number { (status.seed) @if let Some(duplicate_of) = duplicate_of { small.warn { "as run " (duplicate_of) } } }
                 td { (state(status)) }
                 td.number { (count(status.counts.generations)) }
                 td.number { (score(status)) }

@@ -10,24 +10,24 @@ use serde_json::Value;
 use super::ranks::quantile;
 use crate::dispatch::RunId;
 use crate::status::{State, Status};
-use crate::web::chart::{Band, ByAxis, Moment};
+use crate::web::chart::{AxisPosition, Band, ByAxis};
 use crate::web::run::leading_score;
 use crate::{Coordinator, Error};
 
 const MOMENTS: u64 = 128;
 
-pub struct Member {
+pub struct GroupRun {
     pub run: RunId,
     pub status: Status,
     /// The leader's score, once it is feasible.
-    pub history: Vec<(Moment, Option<f64>)>,
+    pub history: Vec<(AxisPosition, Option<f64>)>,
     /// An earlier run with the same seed. It is the same search, and so no further evidence.
-    pub twin: Option<RunId>,
+    pub duplicate_of: Option<RunId>,
 }
 
-impl Member {
+impl GroupRun {
     pub fn is_evidence(&self) -> bool {
-        self.status.state == State::Finished && self.twin.is_none()
+        self.status.state == State::Finished && self.duplicate_of.is_none()
     }
 
     pub fn fitness(&self) -> Fitness {
@@ -44,7 +44,7 @@ pub struct Group {
     pub spec: Arc<Spec>,
     /// Every key but the seed, by its dotted path.
     pub settings: BTreeMap<String, String>,
-    pub members: Vec<Member>,
+    pub members: Vec<GroupRun>,
 }
 
 /// Groups whose scores can share a chart.
@@ -64,9 +64,14 @@ pub fn by_problem(coordinator: &Coordinator, runs: &[RunId]) -> Result<Vec<Vec<G
         let is_alike =
             |group: &Group| group.settings == settings && group.spec.bundle == spec.bundle;
         let members = &mut find_or_add(groups, is_alike, new).members;
-        let twin =
+        let duplicate_of =
             members.iter().find(|other| other.is_evidence() && other.status.seed == status.seed);
-        members.push(Member { run, twin: twin.map(|twin| twin.run), status, history });
+        members.push(GroupRun {
+            run,
+            duplicate_of: duplicate_of.map(|duplicate_of| duplicate_of.run),
+            status,
+            history,
+        });
     }
     Ok(problems)
 }
@@ -79,12 +84,12 @@ pub fn best_run(groups: &[Group]) -> RunId {
 }
 
 impl Group {
-    pub fn evidence(&self) -> impl Iterator<Item = &Member> {
+    pub fn evidence(&self) -> impl Iterator<Item = &GroupRun> {
         self.members.iter().filter(|member| member.is_evidence())
     }
 
     /// A figure of each member that counts, in rising order.
-    pub fn sorted(&self, figure: impl Fn(&Member) -> Option<f64>) -> Vec<f64> {
+    pub fn sorted(&self, figure: impl Fn(&GroupRun) -> Option<f64>) -> Vec<f64> {
         let mut figures: Vec<f64> = self.evidence().filter_map(figure).collect();
         figures.sort_by(f64::total_cmp);
         figures
@@ -124,7 +129,7 @@ impl Group {
             let x: Vec<f64> =
                 moments.into_iter().rev().step_by(stride).rev().map(f64::from_bits).collect();
             let scores_at = |&x: &f64| {
-                let score = |member: &&Member| {
+                let score = |member: &&GroupRun| {
                     member.history.iter().rfind(|(moment, _)| read(moment) <= x)?.1
                 };
                 // While a seed has no score, the others alone would flatter the spec.

@@ -10,7 +10,7 @@ use archipel_core::figures::counted;
 use maud::{Markup, html};
 
 use super::parts::{card, state};
-use super::run::{References, Story};
+use super::run::{BaselineScores, RunData};
 use super::{page, replay};
 use crate::dispatch::RunId;
 use crate::{Coordinator, Error};
@@ -21,13 +21,13 @@ pub fn report(coordinator: &Coordinator, runs: &[RunId]) -> Result<String, Error
     let (title, body) = match runs[..] {
         [] => return Err(Error::EmptyReport),
         [run] => {
-            let story = Story::read(coordinator, run)?;
-            (story.status.name.clone(), in_full(&story, &story.status.name)?)
+            let data = RunData::read(coordinator, run)?;
+            (data.status.name.clone(), in_full(&data, &data.status.name)?)
         }
         _ => {
             let mut sections = Vec::new();
             for groups in group::by_problem(coordinator, &runs)? {
-                let best = Story::read(coordinator, group::best_run(&groups))?;
+                let best = RunData::read(coordinator, group::best_run(&groups))?;
                 sections.push(comparison::section(&groups));
                 sections.push(in_full(&best, &format!("The best run: {}", best.status.name))?);
             }
@@ -37,15 +37,15 @@ pub fn report(coordinator: &Coordinator, runs: &[RunId]) -> Result<String, Error
     Ok(page::file(&title, body))
 }
 
-fn in_full(story: &Story, title: &str) -> Result<Markup, Error> {
-    let (status, replay) = (&story.status, replay::of_best(&story.spec, &story.status)?);
+fn in_full(data: &RunData, title: &str) -> Result<Markup, Error> {
+    let (status, replay) = (&data.status, replay::of_best(&data.spec, &data.status)?);
     let anchor = format!("replay-{}", status.run);
     Ok(html! {
         div.heading {
-            div { h1 { (title) " " (state(status)) } p.lead { (story.byline()) } }
+            div { h1 { (title) " " (state(status)) } p.lead { (data.byline()) } }
             @if replay.is_some() { div.actions { a.button.primary href={ "#" (anchor) } { "Replay" } } }
         }
-        (story.sections(&References::of(status).unwrap_or_default()))
+        (data.sections(&BaselineScores::of(status).unwrap_or_default()))
         @if let Some(replay) = replay {
             div id=(anchor) {
                 (card("Replay", "The best genome, in its first validation episode.", replay::player(&replay)))

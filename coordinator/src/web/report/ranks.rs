@@ -6,7 +6,7 @@ const MOST_COUNTED: usize = 60;
 
 /// The Mann–Whitney test of two samples, in which the lesser value is the better one.
 #[derive(Clone, Copy, Debug)]
-pub struct Contest {
+pub struct MannWhitney {
     /// The share of all pairs in which the first sample's run is better. A tie counts half.
     pub wins: f64,
     /// Two-sided: how often chance alone would give a split as uneven.
@@ -15,7 +15,7 @@ pub struct Contest {
     pub least_p: f64,
 }
 
-impl Contest {
+impl MannWhitney {
     /// Neither sample may be empty.
     pub fn of<T: Ord>(first: &[T], second: &[T]) -> Self {
         let all = || first.iter().chain(second);
@@ -38,7 +38,7 @@ impl Contest {
     }
 }
 
-/// Over every way to choose `size` of the ranks.
+/// The exact p-value, from every way to choose `size` of the ranks.
 fn counted(ranks: &[usize], size: usize, excess: f64) -> f64 {
     let most: usize = ranks.iter().sum();
     // `ways[k][sum]`: the choices of `k` ranks that have this sum.
@@ -58,7 +58,7 @@ fn counted(ranks: &[usize], size: usize, excess: f64) -> f64 {
     uneven / ways[size].iter().sum::<f64>()
 }
 
-/// With the corrections for ties and for continuity.
+/// The p-value by the normal approximation, corrected for ties and for continuity.
 fn approximate(ranks: &[usize], size: usize, excess: f64) -> f64 {
     let (size, total) = (size as f64, ranks.len() as f64);
     let squares: f64 =
@@ -83,7 +83,7 @@ pub fn corrected(ps: &[f64]) -> Vec<f64> {
     corrected
 }
 
-/// Of values in rising order, interpolated.
+/// The interpolated quantile of values in rising order.
 pub fn quantile(sorted: &[f64], share: f64) -> Option<f64> {
     let place = share * sorted.len().checked_sub(1)? as f64;
     let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
@@ -100,28 +100,31 @@ mod tests {
 
     #[test]
     fn a_clean_sweep_is_two_of_all_splits() {
-        let contest = Contest::of(&[1, 2, 3, 4], &[5, 6, 7, 8]);
-        assert_near(contest.wins, 1.0);
-        assert_near(contest.p, 2.0 / 70.0);
-        assert_near(contest.least_p, 2.0 / 70.0);
-        assert_near(Contest::of(&[5, 6, 7, 8], &[1, 2, 3, 4]).wins, 0.0);
+        let test = MannWhitney::of(&[1, 2, 3, 4], &[5, 6, 7, 8]);
+        assert_near(test.wins, 1.0);
+        assert_near(test.p, 2.0 / 70.0);
+        assert_near(test.least_p, 2.0 / 70.0);
+        assert_near(MannWhitney::of(&[5, 6, 7, 8], &[1, 2, 3, 4]).wins, 0.0);
     }
 
     /// The figures are SciPy's, from `mannwhitneyu` with a full permutation test and with
     /// `method="asymptotic"`.
     #[test]
     fn ties_and_large_samples_agree_with_scipy() {
-        assert_near(Contest::of(&[1, 2, 2, 4, 5, 7], &[2, 5, 7, 8, 9, 9]).p, 0.0670995670995671);
+        assert_near(
+            MannWhitney::of(&[1, 2, 2, 4, 5, 7], &[2, 5, 7, 8, 9, 9]).p,
+            0.0670995670995671,
+        );
         let first: Vec<u32> = (0..40).map(|run| run / 2).collect();
         let second: Vec<u32> = (0..50).map(|run| run / 2 + 1).collect();
-        assert_near(Contest::of(&first, &second).p, 0.02412557878655712);
+        assert_near(MannWhitney::of(&first, &second).p, 0.02412557878655712);
     }
 
     #[test]
     fn equal_results_are_no_evidence() {
         for size in [1, 5, 100] {
-            let contest = Contest::of(&vec![3; size], &vec![3; size]);
-            assert_eq!((contest.wins, contest.p), (0.5, 1.0));
+            let test = MannWhitney::of(&vec![3; size], &vec![3; size]);
+            assert_eq!((test.wins, test.p), (0.5, 1.0));
         }
     }
 

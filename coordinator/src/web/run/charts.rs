@@ -5,35 +5,35 @@ use archipel_core::fitness::Goal;
 use archipel_search::history::IslandRow;
 use maud::{Markup, html};
 
-use super::islands::{Island, shown};
-use super::{References, Story};
-use crate::web::chart::{ByAxis, Chart, Moment, Series, Shape, controls};
+use super::islands::{ShownIsland, shown};
+use super::{BaselineScores, RunData};
+use crate::web::chart::{AxisPosition, ByAxis, Chart, Series, Shape, controls};
 use crate::web::parts::card;
 
-pub fn all(story: &Story, references: &References) -> Markup {
-    let islands = shown(story);
+pub fn all(data: &RunData, references: &BaselineScores) -> Markup {
+    let islands = shown(data);
     let section = |title, remark: &str, chart: Chart| card(title, remark, chart.figure(title));
-    let by_island = |value| chart(story, &islands, value);
+    let by_island = |value| chart(data, &islands, value);
 
     let baselines = references.baselines.iter().filter(|baseline| baseline.feasible);
     let lines: Vec<_> = baselines.map(|baseline| (baseline.name.clone(), baseline.mean)).collect();
-    let mut remark = String::from(match story.status.goal {
+    let mut remark = String::from(match data.status.goal {
         Goal::Minimize => "Lower is better.",
         Goal::Maximize => "Higher is better.",
     });
-    if story.spec.problem.domain.noisy {
+    if data.spec.problem.domain.noisy {
         remark += " Each island's best guess, on fresh episodes.";
     }
     if !lines.is_empty() {
-        let episodes = counted(references.episodes.into(), story.status.episode_noun());
+        let episodes = counted(references.episodes.into(), data.status.episode_noun());
         remark += &format!(" Dashed: the baselines, on {episodes}.");
     }
     let mut best = Chart { references: lines, ..by_island(IslandRow::feasible_best) };
-    if !story.rows.is_empty() {
+    if !data.rows.is_empty() {
         best.empty = "No feasible score yet";
     }
     let diversity = Chart { scalable: false, ..by_island(|island| Some(island.diversity)) };
-    let mut recorded = story.rows.iter().flat_map(|row| &row.islands);
+    let mut recorded = data.rows.iter().flat_map(|row| &row.islands);
     let is_constrained = recorded.any(|island| island.violation.is_some_and(|by| by > 0.0));
     html! {
         div.lead-chart { (section("Best by island", &remark, best)) (controls()) }
@@ -47,17 +47,17 @@ pub fn all(story: &Story, references: &References) -> Markup {
     }
 }
 
-fn chart(story: &Story, islands: &[Island], value: fn(&IslandRow) -> Option<f64>) -> Chart {
-    let series = |island: &Island| Series {
+fn chart(data: &RunData, islands: &[ShownIsland], value: fn(&IslandRow) -> Option<f64>) -> Chart {
+    let series = |island: &ShownIsland| Series {
         name: island.name(),
         family: island.family.clone(),
         color: island.color,
         shape: Shape::Line(
-            story.rows.iter().map(|row| value(row.islands.get(island.index)?)).collect(),
+            data.rows.iter().map(|row| value(row.islands.get(island.index)?)).collect(),
         ),
     };
     Chart {
-        x: ByAxis::new(|read| story.rows.iter().map(|row| read(&Moment::from(row))).collect()),
+        x: ByAxis::new(|read| data.rows.iter().map(|row| read(&AxisPosition::from(row))).collect()),
         series: islands.iter().map(series).collect(),
         references: Vec::new(),
         scalable: true,

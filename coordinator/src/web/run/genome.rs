@@ -4,22 +4,22 @@ use archipel_core::figures::{count, counted, number, shortened};
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
-use super::Story;
+use super::RunData;
 use crate::status::Listing;
-use crate::web::parts::{Span, brief, card, sparkline};
+use crate::web::parts::{Extent, brief, card, sparkline};
 
 /// A genome with more rows or characters is left to the download.
 const MOST_ROWS: usize = 200;
 const MOST_CHARACTERS: usize = 4000;
 const MOST_MOMENTS: usize = 64;
 
-pub fn section(story: &Story) -> Markup {
-    let title = if story.status.state.is_open() { "Best so far" } else { "Winner" };
-    let Some(best) = &story.status.best else {
+pub fn section(data: &RunData) -> Markup {
+    let title = if data.status.state.is_open() { "Best so far" } else { "Winner" };
+    let Some(best) = &data.status.best else {
         return card(title, "No generation has ended yet.", html! {});
     };
     let body = html! {
-        @if !best.parameters.is_empty() { (parameters(story, &best.parameters)) }
+        @if !best.parameters.is_empty() { (parameters(data, &best.parameters)) }
         @if let Some(listing) = &best.listing { (listed(listing)) }
         @if best.parameters.is_empty() && best.listing.is_none() {
             pre.genome { (shortened(&best.genome.to_string(), MOST_CHARACTERS)) }
@@ -29,10 +29,10 @@ pub fn section(story: &Story) -> Markup {
     card(title, if best.parameters.is_empty() { "" } else { remark }, body)
 }
 
-fn parameters(story: &Story, parameters: &Map<String, Value>) -> Markup {
-    let rows = story.rows.iter().rev().step_by(story.rows.len().div_ceil(MOST_MOMENTS).max(1));
+fn parameters(data: &RunData, parameters: &Map<String, Value>) -> Markup {
+    let rows = data.rows.iter().rev().step_by(data.rows.len().div_ceil(MOST_MOMENTS).max(1));
     let leaders = rows.filter_map(|row| {
-        let named = story.spec.problem.notation.parameters(row.leader.as_ref()?);
+        let named = data.spec.problem.notation.parameters(row.leader.as_ref()?);
         Some((row.counts.generations as f64, named.into_iter().take(MOST_ROWS).collect()))
     });
     let leaders: Vec<(f64, Map<String, Value>)> = leaders.collect();
@@ -63,7 +63,7 @@ fn movement(past: &[(f64, &Value)]) -> (Vec<(f64, f64)>, String) {
     let numbers: Option<Vec<_>> =
         past.iter().map(|(when, value)| Some((*when, value.as_f64()?))).collect();
     if let Some(points) = numbers {
-        let Span { low, high } = Span::of(points.iter().map(|point| point.1));
+        let Extent { low, high } = Extent::of(points.iter().map(|point| point.1));
         let range =
             if low < high { format!("{} to {}", brief(low), brief(high)) } else { String::new() };
         return (points, range);

@@ -7,7 +7,7 @@ use archipel_core::fitness::Fitness;
 use archipel_core::spec::{IslandGroup, Migration, Topology};
 use maud::{Markup, html};
 
-use super::Story;
+use super::RunData;
 use crate::web::chart::COLORS;
 use crate::web::parts::card;
 
@@ -17,7 +17,7 @@ const MOST_SHOWN: usize = 100;
 const HALF: f64 = 128.0;
 const ORBIT: f64 = 92.0;
 
-pub struct Island<'a> {
+pub struct ShownIsland<'a> {
     pub index: usize,
     group: &'a IslandGroup,
     /// Where there are more islands than colours, those of one `[[islands]]` table share one.
@@ -25,22 +25,22 @@ pub struct Island<'a> {
     pub color: usize,
 }
 
-impl Island<'_> {
+impl ShownIsland<'_> {
     pub fn name(&self) -> String {
         format!("Island {} ({})", self.index, self.group.algorithm.name)
     }
 }
 
 /// The first islands, and the leading one.
-pub fn shown(story: &Story) -> Vec<Island<'_>> {
-    let (total, leader) = (story.spec.islands().count(), leader(story));
+pub fn shown(data: &RunData) -> Vec<ShownIsland<'_>> {
+    let (total, leader) = (data.spec.islands().count(), leader(data));
     let mut islands = Vec::new();
     let mut first = 0;
-    for (position, group) in story.spec.groups.iter().enumerate() {
+    for (position, group) in data.spec.groups.iter().enumerate() {
         let last = first + group.count - 1;
         for index in (first..=last).filter(|&index| index < MOST_SHOWN || Some(index) == leader) {
             let color = if total <= COLORS { index } else { position % COLORS };
-            let mut island = Island { index, group, family: String::new(), color };
+            let mut island = ShownIsland { index, group, family: String::new(), color };
             island.family = match total <= COLORS || first == last {
                 true => island.name(),
                 false => format!("Islands {first}–{last} ({})", group.algorithm.name),
@@ -52,13 +52,13 @@ pub fn shown(story: &Story) -> Vec<Island<'_>> {
     islands
 }
 
-fn leader(story: &Story) -> Option<usize> {
-    story.status.best.as_ref().map(|best| best.island as usize)
+fn leader(data: &RunData) -> Option<usize> {
+    data.status.best.as_ref().map(|best| best.island as usize)
 }
 
-pub fn section(story: &Story) -> Markup {
-    let (islands, total) = (shown(story), story.spec.islands().count());
-    let Migration { topology, every, migrants, .. } = story.spec.migration;
+pub fn section(data: &RunData) -> Markup {
+    let (islands, total) = (shown(data), data.spec.islands().count());
+    let Migration { topology, every, migrants, .. } = data.spec.migration;
     let senders = match topology {
         Topology::None => None,
         Topology::Ring => Some("A ring: each island takes in, from the one before it,"),
@@ -73,32 +73,32 @@ pub fn section(story: &Story) -> Markup {
     if total > islands.len() {
         remark += &format!(" The page shows {} of {} islands.", islands.len(), count(total as u64));
     }
-    let source = islands.iter().find(|island| Some(island.index) == leader(story));
+    let source = islands.iter().find(|island| Some(island.index) == leader(data));
     let body = html! {
         div.islands {
-            (graph(&islands, topology, leader(story)))
+            (graph(&islands, topology, leader(data)))
             div {
                 @if let Some(island) = source {
                     p.origin {
                         "★ " (island.name())
-                        @if story.status.state.is_open() { " leads" } @else { " produced the winner" }
+                        @if data.status.state.is_open() { " leads" } @else { " produced the winner" }
                     }
                 }
-                (standings(story, &islands))
+                (standings(data, &islands))
             }
         }
     };
     card("Islands", &remark, body)
 }
 
-fn standings(story: &Story, islands: &[Island]) -> Markup {
-    let fitness = |island: &Island| {
-        let row = story.rows.last()?.islands.get(island.index)?;
-        Some(Fitness { violation: row.violation?, cost: story.status.goal.cost(row.best?) })
+fn standings(data: &RunData, islands: &[ShownIsland]) -> Markup {
+    let fitness = |island: &ShownIsland| {
+        let row = data.rows.last()?.islands.get(island.index)?;
+        Some(Fitness { violation: row.violation?, cost: data.status.goal.cost(row.best?) })
     };
     let mut ranked: Vec<_> = islands.iter().map(|island| (island, fitness(island))).collect();
     if ranked.len() > COLORS {
-        let trails = |island: &Island| Some(island.index) != leader(story);
+        let trails = |island: &ShownIsland| Some(island.index) != leader(data);
         ranked
             .sort_by_key(|&(island, fitness)| (trails(island), fitness.unwrap_or(Fitness::FAILED)));
     }
@@ -112,7 +112,7 @@ fn standings(story: &Story, islands: &[Island]) -> Markup {
                         td.number { (count(island.group.population as u64)) }
                         td.number {
                             @match fitness {
-                                Some(fitness) if fitness.is_feasible() => (number(story.status.goal.score(fitness.cost))),
+                                Some(fitness) if fitness.is_feasible() => (number(data.status.goal.score(fitness.cost))),
                                 Some(_) => "infeasible",
                                 None => "–",
                             }
@@ -124,7 +124,7 @@ fn standings(story: &Story, islands: &[Island]) -> Markup {
     }
 }
 
-fn graph(islands: &[Island], topology: Topology, leader: Option<usize>) -> Markup {
+fn graph(islands: &[ShownIsland], topology: Topology, leader: Option<usize>) -> Markup {
     let total = islands.len();
     let in_middle = usize::from(topology == Topology::Star && total > 2);
     let place = |position: usize| match position.checked_sub(in_middle) {
@@ -172,7 +172,7 @@ fn graph(islands: &[Island], topology: Topology, leader: Option<usize>) -> Marku
     }
 }
 
-/// Between positions. Only a ring's links go one way.
+/// Pairs of island numbers. Only a ring's links go one way.
 fn links(topology: Topology, total: usize) -> Vec<(usize, usize)> {
     match topology {
         Topology::None => Vec::new(),

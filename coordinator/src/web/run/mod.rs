@@ -20,7 +20,8 @@ use crate::{Coordinator, Error};
 /// The points of one chart over all islands, which bounds a page whatever the run's size.
 const POINTS: usize = 12_000;
 
-pub struct Story {
+/// All that is read of a run to show it.
+pub struct RunData {
     pub status: Status,
     pub spec: Arc<Spec>,
     rows: Vec<Row>,
@@ -28,12 +29,12 @@ pub struct Story {
 
 /// Baselines, and the number of held-out episodes that each played.
 #[derive(Clone, Default)]
-pub struct References {
+pub struct BaselineScores {
     pub baselines: Vec<Baseline>,
     pub episodes: u32,
 }
 
-impl References {
+impl BaselineScores {
     pub fn of(status: &Status) -> Option<Self> {
         let validation = status.best.as_ref()?.validation.as_ref()?;
         let episodes = validation.episodes + validation.failures;
@@ -41,7 +42,7 @@ impl References {
     }
 }
 
-impl Story {
+impl RunData {
     pub fn read(coordinator: &Coordinator, run: RunId) -> Result<Self, Error> {
         let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
         let most = (POINTS / spec.islands().count()).clamp(8, 512);
@@ -56,7 +57,7 @@ impl Story {
     }
 
     /// Everything below the heading.
-    pub fn sections(&self, references: &References) -> Markup {
+    pub fn sections(&self, references: &BaselineScores) -> Markup {
         html! {
             (summary::notes(&self.status))
             (summary::tiles(self))

@@ -4,7 +4,7 @@ use archipel_core::figures::{count, counted, duration, estimate, number};
 use archipel_core::statistics::mean;
 use maud::{Markup, html};
 
-use super::{Story, progress};
+use super::{RunData, progress};
 use crate::status::{Baseline, State, Status};
 use crate::web::parts::{brief, card, percent, score, tile};
 
@@ -20,8 +20,8 @@ pub fn notes(status: &Status) -> Markup {
     }
 }
 
-pub fn tiles(story: &Story) -> Markup {
-    let (status, counts) = (&story.status, story.status.counts);
+pub fn tiles(data: &RunData) -> Markup {
+    let (status, counts) = (&data.status, data.status.counts);
     let source = match status.best.as_ref().map(|best| &best.validation) {
         Some(Some(played)) if played.episodes == 1 => "in one episode".into(),
         Some(Some(played)) => {
@@ -47,7 +47,7 @@ pub fn tiles(story: &Story) -> Markup {
     html! {
         div.tiles {
             (tile("Best score", score(status), source))
-            (trend(story))
+            (trend(data))
             (tile("Generations", count(counts.generations), work))
             (tile("Time", duration(status.seconds), time))
             (tile("Failures", failures, format!("of {}", counted(counts.evaluations, "evaluation"))))
@@ -57,8 +57,8 @@ pub fn tiles(story: &Story) -> Markup {
 
 /// How the search's own score has changed in about the last quarter of the generations. One noisy
 /// score says little, so there the mean of that quarter stands against the mean of the one before.
-fn trend(story: &Story) -> Markup {
-    let points = progress(&story.rows);
+fn trend(data: &RunData) -> Markup {
+    let points = progress(&data.rows);
     let &(now, latest) = points.last().unwrap_or(&(0.0, 0.0));
     let Some(&(then, earlier)) = points.iter().rfind(|point| point.0 <= 0.75 * now) else {
         return tile("Trend", "–", "too early to tell");
@@ -66,7 +66,7 @@ fn trend(story: &Story) -> Markup {
     let mean_of = |after: f64, until: f64| {
         mean(points.iter().filter(|point| after < point.0 && point.0 <= until).map(|point| point.1))
     };
-    let (before, score, remark) = match story.spec.problem.domain.noisy {
+    let (before, score, remark) = match data.spec.problem.domain.noisy {
         true => (
             mean_of(then - (now - then), then),
             mean_of(then, now),
@@ -74,7 +74,7 @@ fn trend(story: &Story) -> Markup {
         ),
         false => (earlier, latest, format!("since generation {}", count(then as u64))),
     };
-    let gain = story.status.goal.cost(before - score);
+    let gain = data.status.goal.cost(before - score);
     let (share, factor) = (gain / before.abs(), (before / score).max(score / before));
     let size = match (factor, share) {
         (3.0..=f64::MAX, _) => format!("{}×", brief(factor)),

@@ -10,7 +10,7 @@ use archipel_core::input::{Files, Invalid, Source};
 use super::maze::{Grid, Maze, SIDES};
 
 /// A maze with the path of its file.
-pub type Named = (String, Maze);
+pub type NamedMaze = (String, Maze);
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -33,7 +33,7 @@ impl Format {
 const EXTENSIONS: &str = "maze files end in .txt, .maze, .maz or .num";
 
 /// The maze in a file, or those in a folder and below it in the order of their paths.
-pub fn load(path: &str, files: &Files) -> Result<Vec<Named>, Invalid> {
+pub fn load(path: &str, files: &Files) -> Result<Vec<NamedMaze>, Invalid> {
     if path.trim().is_empty() {
         return Err(Invalid::new("the path is empty", "name a maze file or a folder of them"));
     }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::micromouse::map::Map;
 
-fn collection() -> (Files, Vec<Named>) {
+fn collection() -> (Files, Vec<NamedMaze>) {
     let folder = std::env::var("ARCHIPEL_MAZES").expect("set ARCHIPEL_MAZES to the mazes' folder");
     // Tests run in their package's folder, but people give paths from the workspace's.
     let files = Files::on_disk(std::path::Path::new("..").join(folder));
@@ -37,7 +37,7 @@ fn every_maze_gives_the_moves_in_expected_tsv() {
 
 /// The score of a mouse that is told the whole maze, and so goes the quickest way and back.
 fn ideal(maze: &Maze, timing: &Timing) -> Option<f64> {
-    let mut map = Map::briefing(maze);
+    let mut map = Map::initial(maze);
     if map.start != maze.start {
         map.mirror();
     }

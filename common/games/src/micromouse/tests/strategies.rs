@@ -116,7 +116,7 @@ fn walls_that_the_mouse_never_stood_beside_change_nothing() {
 fn the_corner_is_inferred_from_the_first_side_opening() {
     let (left, timing) = (drawn(SMALL), timing());
     let right = left.mirrored();
-    let briefed = |maze| (Map::briefing(maze).start, Map::briefing(maze).goal);
+    let briefed = |maze| (Map::initial(maze).start, Map::initial(maze).goal);
     assert_eq!(briefed(&left), briefed(&right));
     for (maze, strategy) in
         explorers(8).iter().flat_map(|strategy| [(&left, strategy), (&right, strategy)])

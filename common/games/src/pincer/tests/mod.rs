@@ -1,7 +1,7 @@
 mod rules;
 mod tactic;
 
-use super::arena::{Arena, Order};
+use super::arena::{Action, Arena};
 use super::creep::Creep;
 use super::map::{Ground, Spot};
 use super::*;
@@ -42,8 +42,8 @@ fn preset(name: &str) -> Tactic {
     Tactic::of(&genome::of_preset(name).unwrap()).unwrap()
 }
 
-fn step_to(spot: Spot) -> Order {
-    Order { step: Some(spot), ..Order::default() }
+fn step_to(spot: Spot) -> Action {
+    Action { step: Some(spot), ..Action::default() }
 }
 
 /// Our two creeps, then the enemies.
@@ -80,7 +80,7 @@ fn in_every_scenario_creeps_keep_to_open_tiles_of_their_own() {
             let rules = rules(json!({ "scenario": scenario, "enemy": enemy, "size": 20 }));
             for index in 0..8 {
                 let tactic = Tactic::of(&genome::space().sample(&mut stream)).unwrap();
-                let check = |Battle { arena, .. }: &Battle, _: &hunters::Plan| {
+                let check = |Battle { arena, .. }: &Battle, _: &hunters::Decisions| {
                     let living: Vec<_> = arena.creeps.iter().filter(|c| c.is_alive()).collect();
                     for (number, creep) in living.iter().enumerate() {
                         assert!(arena.map.is_open(creep.spot));
@@ -88,7 +88,7 @@ fn in_every_scenario_creeps_keep_to_open_tiles_of_their_own() {
                     }
                     assert_eq!(arena.creeps.len(), 2 + enemies);
                 };
-                rules.stage(Episode::validation(0, index), |battle| {
+                rules.with_battle(Episode::validation(0, index), |battle| {
                     assert!(battle.play(&tactic, &Cancel::default(), check).ticks <= 300);
                 });
             }

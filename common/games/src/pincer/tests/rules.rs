@@ -4,18 +4,18 @@ use super::*;
 use crate::pincer::creep::Part;
 
 /// The hits that a target, 500 short of its 2,000, gains from one order given at some range.
-fn effect(parts: &str, range: i32, order: Order) -> i32 {
+fn effect(parts: &str, range: i32, action: Action) -> i32 {
     let (map, actor, target) = (field(Ground::Plain), body(parts), body("20 tough"));
     let target = Creep { hits: 1500, ..Creep::new(&target, at(5 + range, 5 + range)) };
     let mut arena = Arena { map: &map, creeps: vec![Creep::new(&actor, at(5, 5)), target] };
-    arena.tick(&[order, Order::default()]);
+    arena.tick(&[action, Action::default()]);
     arena.creeps[1].hits as i32 - 1500
 }
 
-const IDLE: Order = Order { step: None, attack: None, shoot: None, heal: None };
-const ATTACK: Order = Order { attack: Some(1), ..IDLE };
-const SHOOT: Order = Order { shoot: Some(1), ..IDLE };
-const HEAL: Order = Order { heal: Some(1), ..IDLE };
+const IDLE: Action = Action { step: None, attack: None, shoot: None, heal: None };
+const ATTACK: Action = Action { attack: Some(1), ..IDLE };
+const SHOOT: Action = Action { shoot: Some(1), ..IDLE };
+const HEAL: Action = Action { heal: Some(1), ..IDLE };
 
 /// The tiles that a creep with some damage covers in 60 ticks.
 fn distance(parts: &str, damage: u32, ground: Ground) -> i32 {
@@ -89,7 +89,7 @@ fn damage_slows_a_creep_and_destroyed_parts_still_weigh() {
 
 #[test]
 fn each_part_has_its_power_and_its_range() {
-    let by_range = |parts, order| [1, 2, 3, 4].map(|range| effect(parts, range, order));
+    let by_range = |parts, action| [1, 2, 3, 4].map(|range| effect(parts, range, action));
     assert_eq!(by_range("2 attack", ATTACK), [-60, 0, 0, 0]);
     assert_eq!(by_range("2 ranged_attack", SHOOT), [-20, -20, -20, 0]);
     assert_eq!(by_range("2 heal", HEAL), [24, 8, 8, 0]);
@@ -101,7 +101,7 @@ fn a_creep_heals_itself_up_to_its_full_hits() {
     let creep = Creep { hits: 80, ..Creep::new(&body, at(1, 1)) };
     let mut arena = Arena { map: &map, creeps: vec![creep] };
     for hits in [92, 100] {
-        arena.tick(&[Order { heal: Some(0), ..IDLE }]);
+        arena.tick(&[Action { heal: Some(0), ..IDLE }]);
         assert_eq!(arena.creeps[0].hits, hits);
     }
 }
@@ -109,10 +109,10 @@ fn a_creep_heals_itself_up_to_its_full_hits() {
 #[test]
 fn healing_excludes_an_attack_and_from_afar_a_shot_too() {
     let parts = "attack, ranged_attack, heal";
-    assert_eq!(effect(parts, 1, Order { attack: Some(1), ..HEAL }), 12);
-    assert_eq!(effect(parts, 1, Order { shoot: Some(1), ..HEAL }), 12 - 10);
-    assert_eq!(effect(parts, 2, Order { shoot: Some(1), ..HEAL }), 4);
-    assert_eq!(effect(parts, 1, Order { shoot: Some(1), ..ATTACK }), -40);
+    assert_eq!(effect(parts, 1, Action { attack: Some(1), ..HEAL }), 12);
+    assert_eq!(effect(parts, 1, Action { shoot: Some(1), ..HEAL }), 12 - 10);
+    assert_eq!(effect(parts, 2, Action { shoot: Some(1), ..HEAL }), 4);
+    assert_eq!(effect(parts, 1, Action { shoot: Some(1), ..ATTACK }), -40);
 }
 
 #[test]
@@ -168,6 +168,6 @@ fn two_creeps_can_kill_each_other_in_one_tick() {
     let (map, body) = (field(Ground::Plain), body("attack"));
     let creeps = [1, 2].map(|x| Creep { hits: 30, ..Creep::new(&body, at(x, 1)) }).into();
     let mut arena = Arena { map: &map, creeps };
-    arena.tick(&[ATTACK, Order { attack: Some(0), ..IDLE }]);
+    arena.tick(&[ATTACK, Action { attack: Some(0), ..IDLE }]);
     assert!(!arena.creeps.iter().any(Creep::is_alive));
 }

@@ -6,8 +6,8 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 use super::*;
 use crate::pincer::encircle::Encirclement;
 use crate::pincer::hunters::{Hunters, Intent};
-use crate::pincer::lock::{self, Lock};
-use crate::pincer::path::Paths;
+use crate::pincer::lock::{self, DirectionLock};
+use crate::pincer::path::PathFinder;
 
 /// The tiles on which the arena's own rules let a creep stand, over every sequence of orders.
 fn brute_force(map: &Map, creep: Creep, ticks: u32) -> BTreeSet<Spot> {
@@ -56,16 +56,16 @@ fn the_encirclement_test_agrees_with_brute_force() {
 
 /// The spots that a locked creep passes while the enemy stands at (20, 20).
 fn walk(map: &Map, bearing: f64, from: Spot) -> Vec<Spot> {
-    let (lock, tactic, mut paths) =
-        (Lock::new(at(20, 20), bearing), preset("article"), Paths::new(map));
-    let step = |&spot: &Spot| lock.step(&mut paths, map, &tactic, &[lock.enemy], spot);
+    let (lock, tactic, mut finder) =
+        (DirectionLock::new(at(20, 20), bearing), preset("article"), PathFinder::new(map));
+    let step = |&spot: &Spot| lock.step(&mut finder, map, &tactic, &[lock.enemy], spot);
     std::iter::successors(Some(from), step).take(100).collect()
 }
 
 #[test]
 fn the_cost_matrix_is_raised_inside_the_boundary_but_not_on_the_bearing() {
     let map = drawn(&["  .   .#", "  .    "]);
-    let (lock, tactic) = (Lock::new(at(1, 1), 0.0), preset("article"));
+    let (lock, tactic) = (DirectionLock::new(at(1, 1), 0.0), preset("article"));
     let row =
         |y| [1, 2, 3, 4, 5, 6, 7, 8].map(|x| lock.cost(&map, &tactic, &[lock.enemy], at(x, y)));
     assert_eq!(row(1), [255, 2, 10, 2, 2, 2, 10, 255]);
@@ -103,8 +103,8 @@ fn both_close_in_on_an_enemy_that_is_between_them_or_encircled() {
     let (rules, tactic) = (rules(json!({})), preset("article"));
     let closing = |map: &Map, spots: [Spot; 3]| {
         let battle = staged(&rules, map, &spots);
-        let plan = Hunters::new(&tactic, map).plan(battle.sides().0, battle.sides().1);
-        plan.intents.map(|intent| matches!(intent, Some(Intent::CloseIn(_))))
+        let decisions = Hunters::new(&tactic, map).decide(battle.sides().0, battle.sides().1);
+        decisions.intents.map(|intent| matches!(intent, Some(Intent::CloseIn(_))))
     };
     let (open, dead_end) = (field(Ground::Swamp), drawn(&["......"]));
     assert_eq!(closing(&open, [at(14, 20), at(26, 21), at(20, 20)]), [true; 2]);
@@ -118,9 +118,9 @@ fn a_squared_pincer_turns_toward_a_row_and_does_not_close_on_a_diagonal() {
     let (rules, map) = (rules(json!({})), field(Ground::Swamp));
     let posts = |tactic: &Tactic, spots: [Spot; 3]| {
         let battle = staged(&rules, &map, &spots);
-        let plan = Hunters::new(tactic, &map).plan(battle.sides().0, battle.sides().1);
-        plan.intents.map(|intent| match intent? {
-            Intent::Lock(lock) => lock.post(&map, tactic.boundary),
+        let decisions = Hunters::new(tactic, &map).decide(battle.sides().0, battle.sides().1);
+        decisions.intents.map(|intent| match intent? {
+            Intent::Lock(lock) => lock.destination(&map, tactic.boundary),
             Intent::CloseIn(_) => None,
         })
     };
@@ -179,7 +179,7 @@ fn the_pincer_kills_far_more_kiters_than_a_chase() {
     let rules = rules(json!({}));
     let [chase, article] = ["chase", "article"].map(preset).map(|tactic| {
         let wins = |battle: Battle| battle.play(&tactic, &Cancel::default(), |_, _| {}).is_won();
-        (0..100).filter(|&index| rules.stage(Episode::validation(1, index), wins)).count()
+        (0..100).filter(|&index| rules.with_battle(Episode::validation(1, index), wins)).count()
     });
     assert!(chase < 20 && article > chase + 30, "{chase} and {article}");
 }

@@ -12,14 +12,14 @@ use super::level::Level;
 use super::schedule::{self, Timing};
 
 /// A schedule being changed.
-pub struct Draft<'a> {
+pub struct ScheduleEditor<'a> {
     level: &'a Level,
     timing: Timing,
     stream: &'a mut Stream,
     actions: Vec<Action>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> ScheduleEditor<'a> {
     pub fn new(level: &'a Level, timing: Timing, genes: &[f64], stream: &'a mut Stream) -> Self {
         let records = schedule::records(genes);
         let mut actions = Vec::with_capacity(records.len() + 4);
@@ -86,7 +86,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Where a further move may make up for the one at `at`: most likely in the same lane.
+    /// The action to change next, to make up for a change at `at`: most likely in the same lane.
     fn related(&mut self, at: usize) -> usize {
         let lane = self.actions.get(at).map(|action| action.lane);
         let mut other = 0;
@@ -115,22 +115,22 @@ pub struct ScheduleOperators {
 
 impl Operators for ScheduleOperators {
     fn sample(&self, stream: &mut Stream) -> Vec<f64> {
-        let (mut draft, mut genes) =
-            (Draft::new(&self.level, self.timing, &[], stream), Vec::new());
-        draft.sample();
-        draft.finish(&mut genes);
+        let (mut editor, mut genes) =
+            (ScheduleEditor::new(&self.level, self.timing, &[], stream), Vec::new());
+        editor.sample();
+        editor.finish(&mut genes);
         genes
     }
 
     fn mutate(&self, genes: &mut Vec<f64>, strength: f64, stream: &mut Stream) {
-        let mut draft = Draft::new(&self.level, self.timing, genes, stream);
-        draft.mutate(strength);
-        draft.finish(genes);
+        let mut editor = ScheduleEditor::new(&self.level, self.timing, genes, stream);
+        editor.mutate(strength);
+        editor.finish(genes);
     }
 
     fn cross(&self, mother: &[f64], father: &[f64], child: &mut Vec<f64>, stream: &mut Stream) {
-        let mut draft = Draft::new(&self.level, self.timing, mother, stream);
-        draft.cross(father);
-        draft.finish(child);
+        let mut editor = ScheduleEditor::new(&self.level, self.timing, mother, stream);
+        editor.cross(father);
+        editor.finish(child);
     }
 }

@@ -3,31 +3,31 @@
 use super::super::lawn::Action;
 use super::super::level::GRACE;
 use super::super::schedule::Timing;
-use super::Draft;
+use super::ScheduleEditor;
 
 /// Changes the schedule at an index.
-type Move = fn(&mut Draft, usize);
+type Mutation = fn(&mut ScheduleEditor, usize);
 
 /// Each move, with its chance in percent.
-const MOVES: [(usize, Move); 15] = [
-    (8, |draft, at| draft.remove(at)),
-    (1, |draft, at| draft.actions.truncate(at + 1)),
-    (10, |draft, at| draft.insert(at)),
-    (5, |draft, at| draft.upgrade(at)),
-    (4, |draft, at| draft.skip_ahead(at)),
-    (12, |draft, at| draft.change_plant(at)),
-    (5, |draft, at| draft.swap_plants(at)),
-    (20, |draft, at| draft.reorder(at)),
-    (6, |draft, at| draft.relocate(at)),
-    (3, |draft, at| draft.swap_targets(at)),
-    (11, |draft, at| draft.swap_cells(at, 0)),
-    (5, |draft, at| draft.swap_cells(at, at)),
-    (4, |draft, at| draft.slide_cell(at)),
-    (3, |draft, at| draft.retime(at)),
-    (3, |draft, _| draft.add_finish()),
+const MUTATIONS: [(usize, Mutation); 15] = [
+    (8, |editor, at| editor.remove(at)),
+    (1, |editor, at| editor.actions.truncate(at + 1)),
+    (10, |editor, at| editor.insert(at)),
+    (5, |editor, at| editor.upgrade(at)),
+    (4, |editor, at| editor.skip_ahead(at)),
+    (12, |editor, at| editor.change_plant(at)),
+    (5, |editor, at| editor.swap_plants(at)),
+    (20, |editor, at| editor.reorder(at)),
+    (6, |editor, at| editor.relocate(at)),
+    (3, |editor, at| editor.swap_targets(at)),
+    (11, |editor, at| editor.swap_cells(at, 0)),
+    (5, |editor, at| editor.swap_cells(at, at)),
+    (4, |editor, at| editor.slide_cell(at)),
+    (3, |editor, at| editor.retime(at)),
+    (3, |editor, _| editor.add_finish()),
 ];
 
-impl Draft<'_> {
+impl ScheduleEditor<'_> {
     pub(super) fn make_move(&mut self, at: usize) {
         if self.actions.is_empty() {
             return self.insert(0);
@@ -37,7 +37,7 @@ impl Draft<'_> {
             return self.insert_timed(at);
         }
         let mut ticket = self.stream.below(100);
-        for (chance, change) in MOVES {
+        for (chance, change) in MUTATIONS {
             if ticket < chance {
                 return change(self, at);
             }

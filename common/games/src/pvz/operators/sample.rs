@@ -3,9 +3,9 @@
 use super::super::lawn::Action;
 use super::super::level::Level;
 use super::super::schedule::Timing;
-use super::Draft;
+use super::ScheduleEditor;
 
-impl Draft<'_> {
+impl ScheduleEditor<'_> {
     /// Each lane gets a cheap attacker in the order of the attacks, and later two more, with
     /// producers in between that grow dearer.
     pub fn sample(&mut self) {

@@ -8,7 +8,7 @@ use super::{Policy, firepower, output};
 /// The sun flows until the last zombie dies, so it pays to weaken it, dig up the attackers of its
 /// lane, and plant a new one just in time.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Finish {
+pub enum Endgame {
     NotYet,
     Weakening(usize),
     Sparing(usize),
@@ -16,7 +16,7 @@ pub enum Finish {
 }
 
 /// The firepower that a lane's zombies call for.
-struct Needs {
+struct NeededFirepower {
     /// To save the front plant.
     front: f64,
     /// What that plant is worth.
@@ -42,7 +42,7 @@ impl Policy {
     }
 
     fn spares(&mut self, level: &Level, lawn: &mut Lawn, index: usize) -> bool {
-        if ![Finish::Weakening(index), Finish::Sparing(index)].contains(&self.finish) {
+        if ![Endgame::Weakening(index), Endgame::Sparing(index)].contains(&self.endgame) {
             return false;
         }
         let (weights, lane) = (&self.weights, &lawn.lanes[index]);
@@ -52,23 +52,23 @@ impl Policy {
         let is_near = (lane.zombies.iter())
             .any(|zombie| f64::from(zombie.x) <= weights.danger * f64::from(zombie.speed));
         if is_near || seconds <= weights.strike + weights.strike_growth * health / 100.0 {
-            self.finish = Finish::Striking;
+            self.endgame = Endgame::Striking;
         } else if health > 0.0
             && health <= weights.spare * firepower(lane, u32::MAX)
             && seconds >= weights.spare_until
         {
-            self.finish = Finish::Sparing(index);
+            self.endgame = Endgame::Sparing(index);
             for column in bits(lane.attackers) {
                 let plant = level.shovel();
                 self.buy(level, lawn, Action { second: lawn.second, plant, lane: index, column });
             }
         }
-        self.finish == Finish::Sparing(index)
+        self.endgame == Endgame::Sparing(index)
     }
 
-    fn needs(&self, level: &Level, lane: &Lane, seconds: f64) -> Needs {
+    fn needs(&self, level: &Level, lane: &Lane, seconds: f64) -> NeededFirepower {
         let weights = &self.weights;
-        let mut needs = Needs { front: 0.0, stake: 0.0, house: 0.0 };
+        let mut needs = NeededFirepower { front: 0.0, stake: 0.0, house: 0.0 };
         // Earlier zombies stand in the way of bullets for the later ones.
         let mut health = -in_flight(lane);
         for zombie in &lane.zombies {
@@ -103,7 +103,7 @@ impl Policy {
         }
         let target = weights.target + weights.target_forecast * self.forecast;
         let to_come = f64::from((level.last_spawn() - lawn.second).max(0)) / 100.0;
-        let is_last_chance = self.finish == Finish::Striking || seconds < weights.margin + 3.0;
+        let is_last_chance = self.endgame == Endgame::Striking || seconds < weights.margin + 3.0;
         let risk = |firepower: f64| {
             let short = (needs.house - firepower).max(0.0);
             weights.guard * needs.stake * (needs.front - firepower).max(0.0)

@@ -5,7 +5,7 @@ mod defence;
 mod economy;
 mod weights;
 
-use self::defence::Finish;
+use self::defence::Endgame;
 use self::weights::Weights;
 pub use self::weights::{GENES, space};
 use super::lane::{Lane, bits};
@@ -17,7 +17,7 @@ pub struct Policy {
     weights: Weights,
     /// Whether the belief learns from the zombies that have spawned.
     is_filtering: bool,
-    /// About the state in which the next unknown zombie is drawn.
+    /// The chance of each state in which the next unknown zombie is drawn.
     belief: Belief,
     met: usize,
     /// The next zombie's expected [`pressure`].
@@ -26,7 +26,7 @@ pub struct Policy {
     income: f64,
     /// The sun at which to think about producers again.
     saving_for: f64,
-    finish: Finish,
+    endgame: Endgame,
 }
 
 impl Policy {
@@ -39,7 +39,7 @@ impl Policy {
             forecast: 0.0,
             income: 0.0,
             saving_for: 0.0,
-            finish: Finish::NotYet,
+            endgame: Endgame::NotYet,
         };
         policy.look_ahead(level);
         policy
@@ -83,7 +83,7 @@ impl Player for Policy {
         self.look_ahead(level);
         self.saving_for = 0.0;
         if self.met == level.spawns() {
-            self.finish = Finish::Weakening(spawn.lane);
+            self.endgame = Endgame::Weakening(spawn.lane);
         }
     }
 }

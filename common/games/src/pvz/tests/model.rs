@@ -1,7 +1,7 @@
 //! The hidden Markov model: drawing, filtering and fitting.
 
 use super::super::fit::{self, Wave};
-use super::super::model::Model;
+use super::super::model::WaveModel;
 use super::*;
 
 fn fitted(recordings: &str, settings: &str) -> Result<String, Invalid> {
@@ -54,7 +54,7 @@ fn a_fit_of_level_4_s_waves_recovers_its_model_as_a_level_file() {
     }
     let tables = fitted(&recordings, "restarts = 3").unwrap();
     let text = format!("interval = 6\nsun = 6\nzombies = ''\nunknown = 30\n{tables}");
-    let Model { states } = level_file::read(&Source::new("lawn.toml", &text)).unwrap().model;
+    let WaveModel { states } = level_file::read(&Source::new("lawn.toml", &text)).unwrap().model;
 
     // A fit names its states in any order. Calm draws most `n`, armoured `b` and rush `r`.
     let order = [0, 1, 3].map(|kind| {

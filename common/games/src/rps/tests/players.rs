@@ -3,10 +3,10 @@
 use archipel_core::episode::Episode;
 use archipel_core::problem::Problem;
 use archipel_core::random::Stream;
-use archipel_core::view::{Key, Mode};
+use archipel_core::view::{KeyPress, Mode};
 
-use super::super::counts::View;
-use super::super::precedent::Precedent;
+use super::super::counts::RoundView;
+use super::super::matcher::HistoryMatcher;
 use super::super::rules::{Move, Round};
 use super::super::sparring::FAMILIES;
 use super::{against_recording, moves, problem, read, score};
@@ -61,17 +61,17 @@ fn every_sparring_family_varies_and_rewards_learning() {
 #[test]
 fn a_precedent_is_the_latest_of_the_longest_matches() {
     let (mut stream, mut rounds) = (Stream::new(5), Vec::new());
-    let mut precedent = Precedent::new(View::Theirs);
+    let mut matcher = HistoryMatcher::new(RoundView::Theirs);
     for _ in 0..1500 {
         rounds.push(Round { mine: Move::random(&mut stream), theirs: Move::random(&mut stream) });
-        precedent.learn(rounds[rounds.len() - 1]);
+        matcher.learn(rounds[rounds.len() - 1]);
         let run = |end: &usize| {
             let pairs = rounds[..*end].iter().rev().zip(rounds.iter().rev());
             pairs.take_while(|(then, now)| then.theirs == now.theirs).count()
         };
         let ends = rounds.len().saturating_sub(1024)..rounds.len();
         let end = ends.max_by_key(run).filter(|end| run(end) > 0);
-        assert_eq!(precedent.sequel(), end.map(|end| rounds[end]));
+        assert_eq!(matcher.next_round(), end.map(|end| rounds[end]));
     }
 }
 
@@ -118,7 +118,7 @@ fn the_machine_has_chosen_before_it_hears_the_move() {
 fn a_game_keeps_the_score_and_comes_back_as_an_opponent() {
     let problem = problem("rounds = 4");
     let mut game = problem.games.as_ref().unwrap().game(problem.preset("rock").ok(), 1);
-    "pPx1rsp".chars().for_each(|key| game.press(Key::Char(key)));
+    "pPx1rsp".chars().for_each(|key| game.press(KeyPress::Char(key)));
     assert!(game.is_over());
     assert_eq!(game.summary(), "Your score is +1: 2 won, 1 lost, 1 tied");
     assert_eq!(game.frame().caption[1], "Your scissors loses to its rock");

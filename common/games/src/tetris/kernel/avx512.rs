@@ -4,23 +4,23 @@
 use std::arch::x86_64::*;
 
 use super::lanes::{Lanes, operators, pair};
-use super::{COUNT, Job, LOSES, NINE, Path, SIX, Sheet, rate};
+use super::{COUNT, InstructionSet, KernelInput, KernelOutput, LOSES, NINE, SIX, rate};
 
-pub fn path() -> Option<Path> {
+pub fn instruction_set() -> Option<InstructionSet> {
     let is_supported = is_x86_feature_detected!("avx512bw")
         && is_x86_feature_detected!("avx512bitalg")
         && is_x86_feature_detected!("popcnt");
     let kernels = [enter::<SIX>, enter::<NINE>, enter::<COUNT>];
-    is_supported.then_some(Path { name: "avx512", kernels })
+    is_supported.then_some(InstructionSet { name: "avx512", kernels })
 }
 
-fn enter<const N: usize>(job: &Job, sheet: &mut Sheet) -> Option<usize> {
+fn enter<const N: usize>(input: &KernelInput, output: &mut KernelOutput) -> Option<usize> {
     #[target_feature(enable = "avx512bw,avx512bitalg,popcnt")]
-    fn compiled<const N: usize>(job: &Job, sheet: &mut Sheet) -> Option<usize> {
-        rate::rate::<Avx512, N>(job, sheet)
+    fn compiled<const N: usize>(input: &KernelInput, output: &mut KernelOutput) -> Option<usize> {
+        rate::rate::<Avx512, N>(input, output)
     }
-    // SAFETY: only `path` hands this function out, and only on a CPU with these instructions.
-    unsafe { compiled::<N>(job, sheet) }
+    // SAFETY: only `instruction_set` hands this out, and only on a CPU with these instructions.
+    unsafe { compiled::<N>(input, output) }
 }
 
 /// Runs intrinsics that touch no memory.

@@ -1,7 +1,7 @@
 //! What the kernel needs from a vector of 16-bit lanes.
 //!
 //! Everything that handles a vector is `#[inline(always)]` and uses no closure: only code inlined
-//! into a path's entry function is compiled with that path's instructions.
+//! into an instruction set's entry function is compiled with those instructions.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Sub};
 

@@ -3,36 +3,36 @@
 
 use super::lanes::Lanes;
 use super::steps::Steps;
-use super::{MAX_LANES, Row};
+use super::{LaneRow, MAX_LANES};
 use crate::tetris::board::FULL;
 use crate::tetris::feature::Feature::*;
 use crate::tetris::feature::PerFeature;
 
 /// A row as a falling piece sees it.
 #[derive(Clone, Copy, Debug)]
-pub struct Opening {
+pub struct OpenColumns {
     /// The columns that are empty from this row up.
-    pub columns: Row,
+    pub columns: LaneRow,
     /// The same, if they are all that the row lacks and are a run of up to four. Otherwise none.
-    pub gap: Row,
+    pub gap: LaneRow,
 }
 
-impl Opening {
+impl OpenColumns {
     pub const NONE: Self = Self { columns: [0; MAX_LANES], gap: [0; MAX_LANES] };
 }
 
 /// Needs the stack's height in `values`.
 #[inline(always)]
 pub fn measure<V: Lanes, const N: usize>(
-    openings: &[Opening],
+    open_rows: &[OpenColumns],
     height: usize,
     steps: &Steps<V>,
     values: &mut PerFeature<V, N>,
 ) {
     // A fit is a pattern of steps under a piece, with room for the piece above its first column.
-    let room_1 = open_at::<V>(openings, height, height - 1);
-    let room_2 = open_at::<V>(openings, height, height - 2);
-    let room_3 = open_at::<V>(openings, height, height - 3);
+    let room_1 = open_at::<V>(open_rows, height, height - 1);
+    let room_2 = open_at::<V>(open_rows, height, height - 2);
+    let room_3 = open_at::<V>(open_rows, height, height - 3);
     let (flat, up, down) = (steps.flat(), steps.up(1), steps.down(1));
     let (then_flat, then_up) = (flat.right_neighbours(), up.right_neighbours());
     let (standing_up, standing_down) = (up & room_3, down & room_2);
@@ -54,12 +54,12 @@ pub fn measure<V: Lanes, const N: usize>(
 
     let lowest_columns = lying_t | standing_up | (standing_down | hanging_t).left_neighbours();
     let mut lowest = V::splat(0);
-    for opening in openings {
-        lowest = lowest - (lowest_columns & V::load(&opening.columns)).is_zero();
+    for open_row in open_rows {
+        lowest = lowest - (lowest_columns & V::load(&open_row.columns)).is_zero();
     }
     values[LowestFitT] = t.is_zero().select(values[StackHeight] + V::splat(1), lowest);
 
-    let [clears_o, clears_t, clears_s, clears_z] = clears::<V>(openings, height);
+    let [clears_o, clears_t, clears_s, clears_z] = clears::<V>(open_rows, height);
     values[ClearsT] = V::splat(1) + clears_t.is_zero();
     values[ClearsSz] = two + clears_s.is_zero() + clears_z.is_zero();
     values[StuckO] = (o | clears_o).is_zero().ones();
@@ -68,9 +68,9 @@ pub fn measure<V: Lanes, const N: usize>(
 
 /// The columns in which a piece's cell can lie in row `level`: none above the top.
 #[inline(always)]
-fn open_at<V: Lanes>(openings: &[Opening], height: usize, level: usize) -> V {
-    match openings.get(level) {
-        Some(opening) => V::load(&opening.columns),
+fn open_at<V: Lanes>(open_rows: &[OpenColumns], height: usize, level: usize) -> V {
+    match open_rows.get(level) {
+        Some(open_row) => V::load(&open_row.columns),
         None => V::splat(if level < height { FULL as i16 } else { 0 }),
     }
 }
@@ -78,17 +78,17 @@ fn open_at<V: Lanes>(openings: &[Opening], height: usize, level: usize) -> V {
 /// For O, T, S and Z: some bit, if a straight drop completes a row. One of the piece's rows must
 /// be that row's gap, its other cells must be open, and something must stop it there.
 #[inline(always)]
-fn clears<V: Lanes>(openings: &[Opening], height: usize) -> [V; 4] {
+fn clears<V: Lanes>(open_rows: &[OpenColumns], height: usize) -> [V; 4] {
     let zero = V::splat(0);
     let (mut o, mut t, mut s, mut z) = (zero, zero, zero, zero);
     let mut last_three = [zero; 3];
-    for (level, opening) in openings.iter().enumerate() {
-        last_three = [V::load(&opening.columns), last_three[0], last_three[1]];
-        let ([_, below, two_below], gap) = (last_three, V::load(&opening.gap));
+    for (level, open_row) in open_rows.iter().enumerate() {
+        last_three = [V::load(&open_row.columns), last_three[0], last_three[1]];
+        let ([_, below, two_below], gap) = (last_three, V::load(&open_row.gap));
         if !gap.any() {
             continue;
         }
-        let above = open_at::<V>(openings, height, level + 1);
+        let above = open_at::<V>(open_rows, height, level + 1);
         let above_if_tall = if level + 2 < height { above } else { zero };
         let (below_left, below_right) = (below.left_neighbours(), below.right_neighbours());
 

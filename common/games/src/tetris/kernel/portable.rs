@@ -3,9 +3,9 @@
 
 use super::lanes::{Lanes, operators};
 use super::rate::rate;
-use super::{COUNT, LOSES, NINE, Path, SIX};
+use super::{COUNT, InstructionSet, LOSES, NINE, SIX};
 
-pub const PATH: Path = Path {
+pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     name: "off",
     kernels: [rate::<Portable, SIX>, rate::<Portable, NINE>, rate::<Portable, COUNT>],
 };

@@ -1,6 +1,6 @@
 //! The published features of a board, in one pass over its rows.
 
-use super::Row;
+use super::LaneRow;
 use super::lanes::Lanes;
 use super::steps::Steps;
 use crate::tetris::WIDTH;
@@ -11,7 +11,7 @@ use crate::tetris::feature::PerFeature;
 /// Fills in Dellacherie's features of the board, and with `all_nine` the other three and the steps.
 #[inline(always)]
 pub fn measure<V: Lanes, const N: usize>(
-    rows: &[Row],
+    rows: &[LaneRow],
     height: usize,
     all_nine: bool,
     values: &mut PerFeature<V, N>,
@@ -58,7 +58,7 @@ pub fn measure<V: Lanes, const N: usize>(
 
 /// The well sum where a well is too deep for a count of three bits, which is rare.
 #[inline(always)]
-fn deep_well_sum<V: Lanes>(rows: &[Row]) -> V {
+fn deep_well_sum<V: Lanes>(rows: &[LaneRow]) -> V {
     let mut wells = Wells::<V, 5>::new();
     for row in rows.iter().rev() {
         wells.descend(V::load(row));

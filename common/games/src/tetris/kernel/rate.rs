@@ -3,32 +3,35 @@
 use std::hint::select_unpredictable;
 
 use super::lanes::Lanes;
-use super::{COUNT, Job, LOSES, Row, SIX, Sheet, published, rich};
+use super::{COUNT, KernelInput, KernelOutput, LOSES, LaneRow, SIX, published, rich};
 use crate::tetris::board::{Board, FULL, MAX_HEIGHT};
 use crate::tetris::feature::Feature::*;
 use crate::tetris::feature::{PerFeature, UNDER_PRESSURE};
 
 /// The [`Kernel`](super::Kernel) for the first `N` features.
 #[inline(always)]
-pub fn rate<V: Lanes, const N: usize>(job: &Job, sheet: &mut Sheet) -> Option<usize> {
-    let &Job { board, slate, weights, pressure } = job;
+pub fn rate<V: Lanes, const N: usize>(
+    input: &KernelInput,
+    output: &mut KernelOutput,
+) -> Option<usize> {
+    let &KernelInput { board, packed, weights, pressure } = input;
     // Every row above these is empty in every lane.
-    let reach = (board.stack + slate.tallest).min(board.height).min(MAX_HEIGHT);
+    let reach = (board.stack + packed.tallest).min(board.height).min(MAX_HEIGHT);
     let mut best = (LOSES, 0);
     let mut first = 0;
-    while first < slate.count {
-        let [a, b, c, d] = &slate.cells;
+    while first < packed.count {
+        let [a, b, c, d] = &packed.cells;
         let cells = [
             V::load(&a[first..]),
             V::load(&b[first..]),
             V::load(&c[first..]),
             V::load(&d[first..]),
         ];
-        let bottom = if slate.falls { fall(board, cells) } else { V::load(&slate.rows[first..]) };
-        let top = bottom + V::load(&slate.heights[first..]);
-        bottom.store(&mut sheet.rows[first..]);
+        let bottom = if packed.falls { fall(board, cells) } else { V::load(&packed.rows[first..]) };
+        let top = bottom + V::load(&packed.heights[first..]);
+        bottom.store(&mut output.rows[first..]);
 
-        let rows = &mut sheet.empty[..reach];
+        let rows = &mut output.empty[..reach];
         let lines = place(board, cells, bottom, rows);
         let mut values = PerFeature([V::splat(0); N]);
         values[LandingHeight] = bottom + top - V::splat(1);
@@ -38,7 +41,7 @@ pub fn rate<V: Lanes, const N: usize>(job: &Job, sheet: &mut Sheet) -> Option<us
         let steps = published::measure(rows, board.height, N > SIX, &mut values);
         if N == COUNT {
             values[LinesCleared] = lines;
-            rich::measure(rows, board.height, &steps, &mut sheet.openings, &mut values);
+            rich::measure(rows, board.height, &steps, &mut output.open_rows, &mut values);
             for (high, feature) in UNDER_PRESSURE {
                 values[high] = values[feature] * V::splat(pressure);
             }
@@ -49,7 +52,7 @@ pub fn rate<V: Lanes, const N: usize>(job: &Job, sheet: &mut Sheet) -> Option<us
             sums = V::weigh(sums, values, weights);
         }
         let losing = top.exceeds(V::splat(board.height as i16));
-        let (rating, lane) = V::rank(sums, losing, &mut sheet.ratings[first..]);
+        let (rating, lane) = V::rank(sums, losing, &mut output.ratings[first..]);
         best = select_unpredictable(rating > best.0, (rating, first + lane), best);
         first += V::COUNT;
     }
@@ -72,7 +75,7 @@ fn fall<V: Lanes>(board: &Board, cells: [V; 4]) -> V {
 
 /// Writes each lane's board with its piece in it, and returns the number of full lines.
 #[inline(always)]
-fn place<V: Lanes>(board: &Board, cells: [V; 4], bottom: V, rows: &mut [Row]) -> V {
+fn place<V: Lanes>(board: &Board, cells: [V; 4], bottom: V, rows: &mut [LaneRow]) -> V {
     let zero = V::splat(0);
     // `due` holds the piece's cells for this row and the next three.
     let (mut lines, mut due, mut level) = (zero, [zero; 4], zero);
@@ -94,7 +97,7 @@ fn place<V: Lanes>(board: &Board, cells: [V; 4], bottom: V, rows: &mut [Row]) ->
 
 /// Removes the full lines, and returns how many of the piece's cells were in them.
 #[inline(always)]
-fn clear<V: Lanes>(board: &Board, lines: V, rows: &mut [Row]) -> V {
+fn clear<V: Lanes>(board: &Board, lines: V, rows: &mut [LaneRow]) -> V {
     let mut cells = V::splat(0);
     for (row, &filled) in rows.iter().zip(&board.rows) {
         cells = cells + (V::load(row).is_zero() & V::splat((filled ^ FULL).count_ones() as i16));

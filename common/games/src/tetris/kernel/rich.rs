@@ -1,8 +1,8 @@
 //! The features of a board beyond the published nine.
 
-use super::Row;
+use super::LaneRow;
 use super::lanes::Lanes;
-use super::next_piece::{self, Opening};
+use super::next_piece::{self, OpenColumns};
 use super::steps::Steps;
 use crate::tetris::WIDTH;
 use crate::tetris::board::{FULL, MAX_HEIGHT};
@@ -14,17 +14,17 @@ const RIGHT: i16 = 1 << (WIDTH - 1);
 
 #[inline(always)]
 pub fn measure<V: Lanes, const N: usize>(
-    rows: &[Row],
+    rows: &[LaneRow],
     height: usize,
     steps: &Steps<V>,
-    openings: &mut [Opening; MAX_HEIGHT],
+    open_rows: &mut [OpenColumns; MAX_HEIGHT],
     values: &mut PerFeature<V, N>,
 ) {
-    let openings = &mut openings[..rows.len()];
+    let open_rows = &mut open_rows[..rows.len()];
     surface(steps, values);
     heights(rows, values);
-    holes(rows, openings, values);
-    next_piece::measure(openings, height, steps, values);
+    holes(rows, open_rows, values);
+    next_piece::measure(open_rows, height, steps, values);
 }
 
 /// The columns that are at least `depth` below both neighbours.
@@ -49,7 +49,7 @@ fn surface<V: Lanes, const N: usize>(steps: &Steps<V>, values: &mut PerFeature<V
 }
 
 #[inline(always)]
-fn heights<V: Lanes, const N: usize>(rows: &[Row], values: &mut PerFeature<V, N>) {
+fn heights<V: Lanes, const N: usize>(rows: &[LaneRow], values: &mut PerFeature<V, N>) {
     let (zero, full) = (V::splat(0), V::splat(FULL as i16));
     let (mut reaching, mut area, mut moment, mut bumps) = (zero, zero, zero, zero);
     let (mut stack, mut lowest) = (V::splat(rows.len() as i16), zero);
@@ -68,18 +68,18 @@ fn heights<V: Lanes, const N: usize>(rows: &[Row], values: &mut PerFeature<V, N>
     values[HeightMoment] = moment;
 }
 
-/// Also fills in each row's opening.
+/// Also fills in each row's open columns.
 #[inline(always)]
 fn holes<V: Lanes, const N: usize>(
-    rows: &[Row],
-    openings: &mut [Opening],
+    rows: &[LaneRow],
+    open_rows: &mut [OpenColumns],
     values: &mut PerFeature<V, N>,
 ) {
     let (zero, one, full) = (V::splat(0), V::splat(1), V::splat(FULL as i16));
     let (mut ready, mut one_gap, mut extra_gaps) = (zero, zero, zero);
     // The base is the first row above every hole, and `top_holes` are in the row under it.
     let (mut open, mut base, mut base_row, mut top_holes) = (full, zero, full, zero);
-    for (row, opening) in rows.iter().zip(openings).rev() {
+    for (row, open_row) in rows.iter().zip(open_rows).rev() {
         let empty = V::load(row);
         open = open & empty;
         let (starts, is_open) = (empty & !empty.left_neighbours(), empty.equals(open));
@@ -89,8 +89,8 @@ fn holes<V: Lanes, const N: usize>(
         let is_short = is_open & later_starts.is_zero() & (starts * V::splat(16)).exceeds(empty);
         one_gap = one_gap - is_short;
         ready = ready - (is_short & empty.equals(starts));
-        open.store(&mut opening.columns);
-        (empty & is_short).store(&mut opening.gap);
+        open.store(&mut open_row.columns);
+        (empty & is_short).store(&mut open_row.gap);
 
         top_holes = top_holes | top_holes.is_zero() & (empty ^ open);
         base_row = top_holes.is_zero().select(empty, base_row);

@@ -1,18 +1,18 @@
 //! Whole games, played and estimated.
 
 use super::*;
-use crate::tetris::deal::{Deal, Randomizer};
+use crate::tetris::queue::{PieceQueue, Randomizer};
 
 #[test]
 fn games_match_mdptetris_exactly() {
     let games: Vec<Value> = serde_json::from_str(include_str!("mdptetris-games.json")).unwrap();
     assert_eq!(games.len(), 18);
-    for (game, path) in
-        games.iter().flat_map(|game| Path::available().into_iter().map(move |path| (game, path)))
-    {
+    for (game, instruction_set) in games.iter().flat_map(|game| {
+        InstructionSet::available().into_iter().map(move |instruction_set| (game, instruction_set))
+    }) {
         let rules = rules(&format!("height = {}\npieces = {}", game["height"], game["pieces"]));
         let leading: Vec<f64> = serde_json::from_value(game["weights"].clone()).unwrap();
-        let mut player = Player::new(weights(&leading), &rules, path);
+        let mut player = Player::new(weights(&leading), &rules, instruction_set);
         let played = episode::play(&rules, &mut player, 0, &Cancel::default(), |_, _, _| {});
         assert_eq!(json!([played.lines, played.placed]), json!([game["lines"], game["placed"]]));
     }
@@ -74,14 +74,14 @@ fn a_cancelled_episode_returns() {
 
 #[test]
 fn a_bag_deals_all_seven_in_every_order() {
-    let mut deal = Deal::random(Randomizer::Bag(0), 1, 2);
+    let mut queue = PieceQueue::random(Randomizer::SevenBag(0), 1, 2);
     let mut seen = [[0; 7]; 7];
     for _ in 0..7000 {
         let mut bag = 0;
         for counts in &mut seen {
-            bag |= 1 << deal.known()[0].index();
-            counts[deal.known()[0].index()] += 1;
-            deal.advance();
+            bag |= 1 << queue.known()[0].index();
+            counts[queue.known()[0].index()] += 1;
+            queue.advance();
         }
         assert_eq!(bag, 0x7f);
     }

@@ -32,11 +32,11 @@ proptest! {
         tuck::find(&board, piece, &mut tucks);
         expected.extend(tucks.into_iter().map(rate));
 
-        for path in Path::available() {
-            let mut player = Player::new(weights.clone(), &rules("moves = 'tuck'"), path);
-            prop_assert_eq!(player.rate(&board, piece, pressure), &expected, "{}", path.name);
-            let mut player = Player::new(weights.clone(), &rules(""), path);
-            prop_assert_eq!(player.choose(&board, &[piece]), first_best, "{}", path.name);
+        for instruction_set in InstructionSet::available() {
+            let mut player = Player::new(weights.clone(), &rules("moves = 'tuck'"), instruction_set);
+            prop_assert_eq!(player.rate(&board, piece, pressure), &expected, "{}", instruction_set.name);
+            let mut player = Player::new(weights.clone(), &rules(""), instruction_set);
+            prop_assert_eq!(player.choose(&board, &[piece]), first_best, "{}", instruction_set.name);
         }
     }
 }
@@ -76,7 +76,7 @@ fn the_features_of_one_board() {
 fn large_whole_weights_are_exact() {
     // Rounded to 16 bits, the small weight would vanish and the leftmost placement would win.
     let weights = weights(&[0.0, 0.0, -1.0, 0.0, -1e12, 0.0]);
-    let mut player = Player::new(weights, &rules(""), Path::chosen());
+    let mut player = Player::new(weights, &rules(""), InstructionSet::chosen());
     let in_the_gap = player.choose(&drawn(10, "###.#..###/###.#..###"), &[Piece(1)]).unwrap();
     assert_eq!(in_the_gap.column, 5);
 }

@@ -30,7 +30,7 @@ fn a_turn_is_a_quarter_turn_about_the_centre() {
 fn a_t_spins_into_a_slot_that_no_slide_reaches() {
     let mut board = drawn(10, "####....../###...####/####.#####");
     let weights = weights(&[-1.0, 1.0, -1.0, -1.0, -4.0, -1.0]);
-    let mut player = Player::new(weights, &rules("moves = 'tuck'"), Path::chosen());
+    let mut player = Player::new(weights, &rules("moves = 'tuck'"), InstructionSet::chosen());
     let spin = player.choose(&board, &[Piece(2)]).unwrap();
     let route = Routes::from(&board, entrance(&board, Piece(2))).to(spin).unwrap();
     assert_ne!(route[route.len() - 2].orientation, spin.orientation);
@@ -52,8 +52,8 @@ fn best_plan(
             None => (1, weights.rating(&plain::features(board, placement, pressure))),
         }
     };
-    let plans: Vec<_> = plain::drops(board, known[0]).map(|first| (value(first), first)).collect();
-    plans.into_iter().rev().max_by_key(|plan| plan.0)
+    let nodes: Vec<_> = plain::drops(board, known[0]).map(|first| (value(first), first)).collect();
+    nodes.into_iter().rev().max_by_key(|node| node.0)
 }
 
 proptest! {
@@ -86,9 +86,9 @@ proptest! {
     ) {
         let weights = weights(&leading);
         let choose = |settings, known| {
-            Player::new(weights.clone(), &rules(settings), Path::chosen()).choose(&board, known)
+            Player::new(weights.clone(), &rules(settings), InstructionSet::chosen()).choose(&board, known)
         };
-        let best = best_plan(&board, &known, &weights, pressure(&board)).map(|plan| plan.1);
+        let best = best_plan(&board, &known, &weights, pressure(&board)).map(|node| node.1);
         prop_assert_eq!(choose("beam = 1156", &known), best);
         prop_assert_eq!(choose("beam = 1", &known), choose("", &known[..1]));
     }

@@ -1,6 +1,6 @@
 //! Replays, and the game for a person.
 
-use archipel_core::view::{Frame, Key, Mode};
+use archipel_core::view::{Frame, KeyPress, Mode};
 
 use super::*;
 
@@ -25,10 +25,10 @@ fn tick(game: &mut dyn Game) {
 fn press(game: &mut dyn Game, keys: &str) {
     for key in keys.chars() {
         game.press(match key {
-            '<' => Key::Left,
-            '>' => Key::Right,
-            '^' => Key::Up,
-            other => Key::Char(other),
+            '<' => KeyPress::Left,
+            '>' => KeyPress::Right,
+            '^' => KeyPress::Up,
+            other => KeyPress::Char(other),
         });
     }
 }

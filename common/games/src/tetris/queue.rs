@@ -12,7 +12,7 @@ pub enum Randomizer {
     /// Independent and uniform.
     Uniform,
     /// All seven in a random order, again and again. It holds a bit per piece already dealt.
-    Bag(u8),
+    SevenBag(u8),
 }
 
 impl Randomizer {
@@ -20,7 +20,7 @@ impl Randomizer {
     #[inline]
     pub fn draw(&mut self, bits: u64) -> Piece {
         let below = |bound: u32| ((u128::from(bits) * u128::from(bound)) >> 64) as u8;
-        let Self::Bag(dealt) = self else { return Piece(below(7)) };
+        let Self::SevenBag(dealt) = self else { return Piece(below(7)) };
         let mut left = !*dealt & 0x7f;
         for _ in 0..below(left.count_ones()) {
             left &= left - 1;
@@ -36,31 +36,31 @@ impl Randomizer {
 
 /// The pieces of one game, with the next few in view.
 #[derive(Clone, Debug)]
-pub struct Deal<'a> {
-    source: Source<'a>,
+pub struct PieceQueue<'a> {
+    source: PieceSource<'a>,
     known: [Piece; MAX_LOOKAHEAD + 1],
     count: usize,
 }
 
 #[derive(Clone, Debug)]
-enum Source<'a> {
+enum PieceSource<'a> {
     Random(Randomizer, Stream),
     Fixed(std::slice::Iter<'a, Piece>),
 }
 
-impl<'a> Deal<'a> {
+impl<'a> PieceQueue<'a> {
     pub fn random(randomizer: Randomizer, seed: u64, lookahead: usize) -> Self {
-        Self::new(Source::Random(randomizer, Stream::new(seed)), lookahead)
+        Self::new(PieceSource::Random(randomizer, Stream::new(seed)), lookahead)
     }
 
     pub fn fixed(pieces: &'a [Piece], lookahead: usize) -> Self {
-        Self::new(Source::Fixed(pieces.iter()), lookahead)
+        Self::new(PieceSource::Fixed(pieces.iter()), lookahead)
     }
 
-    fn new(source: Source<'a>, lookahead: usize) -> Self {
-        let mut deal = Self { source, known: Default::default(), count: 0 };
-        (0..=lookahead).for_each(|_| deal.reveal());
-        deal
+    fn new(source: PieceSource<'a>, lookahead: usize) -> Self {
+        let mut queue = Self { source, known: Default::default(), count: 0 };
+        (0..=lookahead).for_each(|_| queue.reveal());
+        queue
     }
 
     /// The present piece and those known after it. Empty at the end of a fixed sequence.
@@ -80,8 +80,8 @@ impl<'a> Deal<'a> {
     #[inline]
     fn reveal(&mut self) {
         let next = match &mut self.source {
-            Source::Random(randomizer, stream) => Some(randomizer.draw(stream.bits())),
-            Source::Fixed(pieces) => pieces.next().copied(),
+            PieceSource::Random(randomizer, stream) => Some(randomizer.draw(stream.bits())),
+            PieceSource::Fixed(pieces) => pieces.next().copied(),
         };
         if let Some(piece) = next {
             self.known[self.count] = piece;

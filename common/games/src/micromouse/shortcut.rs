@@ -8,21 +8,21 @@ use super::sprint::{self, Route};
 use super::timing::Timing;
 
 /// A sprint that would beat the known one if its unseen passages were open.
-pub struct Survey {
+pub struct Shortcut {
     route: Route,
     /// The longest detour that it is worth, as a flood's cost.
     worth: u32,
 }
 
-impl Survey {
+impl Shortcut {
     /// The floods that [`plan`](Self::plan) counts as: one for each of the two sprints.
     pub const FLOODS: u32 = 2;
 
     pub fn plan(map: &Map, timing: &Timing, explorer: &Explorer) -> Option<Self> {
         let known = sprint::known(map, timing)?.seconds;
-        let route = sprint::hoped(map, timing, explorer.doubt, known)?;
+        let route = sprint::optimistic(map, timing, explorer.doubt, known)?;
         let worth = flood::cost(explorer.detour_worth * (known - route.seconds) / timing.step);
-        Some(Self { route, worth }).filter(|survey| survey.unseen(map).next().is_some())
+        Some(Self { route, worth }).filter(|shortcut| shortcut.unseen(map).next().is_some())
     }
 
     /// Whether the route is neither blocked nor wholly seen.

@@ -1,5 +1,5 @@
-//! What an enemy means by open space: the tiles to which it can run without being hit, whatever
-//! the hunters do. Sets of tiles are rows of bits, since every retreat weighs nine steps.
+//! The tiles to which an enemy can run without being hit, whatever the hunters do. Sets of tiles
+//! are rows of bits, for speed: every retreat compares nine possible steps.
 
 use super::creep::Creep;
 use super::map::{Map, Spot};
@@ -12,22 +12,22 @@ const SIDE: usize = 32;
 type Tiles = [u32; SIDE + 2];
 const NONE: Tiles = [0; SIDE + 2];
 
-pub struct Outlook {
+pub struct SafeTiles {
     /// The spot of the first bit of the first row.
     corner: Spot,
     /// For each tick to come, the open tiles that no hunter can be next to by then.
     safe: [Tiles; TICKS],
 }
 
-impl Outlook {
+impl SafeTiles {
     pub fn new(map: &Map, centre: Spot, hunters: &[Creep]) -> Self {
         let corner = centre + (-(SIDE as i32) / 2, -(SIDE as i32) / 2 - 1);
         let open: Tiles = std::array::from_fn(|row| map.open_run(corner + (0, row as i32)));
-        let mut outlook = Self { corner, safe: [open; TICKS] };
+        let mut safe_tiles = Self { corner, safe: [open; TICKS] };
         for hunter in hunters {
-            let (mut reached, mut wait) = (outlook.only(hunter.spot), hunter.wait());
+            let (mut reached, mut wait) = (safe_tiles.only(hunter.spot), hunter.wait());
             let pace = hunter.pace(map.ground(hunter.spot));
-            for safe in &mut outlook.safe {
+            for safe in &mut safe_tiles.safe {
                 if wait == Some(0) {
                     reached = spread(&reached, &open);
                 }
@@ -36,7 +36,7 @@ impl Outlook {
                 safe.iter_mut().zip(struck).for_each(|(safe, struck)| *safe &= !struck);
             }
         }
-        outlook
+        safe_tiles
     }
 
     /// After a step to this spot: the ticks for which it can stay unhit, and on how many tiles it
@@ -57,7 +57,7 @@ impl Outlook {
         (ticks, room.iter().map(|row| row.count_ones()).sum())
     }
 
-    /// Empty if the spot is out of sight.
+    /// The set of just this spot, or an empty one if it lies outside the square.
     fn only(&self, spot: Spot) -> Tiles {
         let (column, row) = ((spot.x - self.corner.x) as usize, (spot.y - self.corner.y) as usize);
         let mut tiles = NONE;

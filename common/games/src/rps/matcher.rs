@@ -1,6 +1,6 @@
 //! History matching: a table of unbounded depth, kept as the rounds themselves.
 
-use super::counts::View;
+use super::counts::RoundView;
 use super::rules::Round;
 
 /// How many rounds back it looks, so that a round costs the same in a match of any length.
@@ -8,25 +8,25 @@ const WINDOW: usize = 1 << 10;
 /// Runs longer than this count as equal. A run's length and place then fit in 15 bits.
 const MAX_RUN: i16 = 31;
 
-/// Finds the earlier moment that the latest rounds repeat for longest, in one view.
-pub struct Precedent {
-    view: View,
+/// Finds the longest earlier run of rounds that equals the latest ones, in one view.
+pub struct HistoryMatcher {
+    view: RoundView,
     /// Newest first, like `digits`.
     rounds: Vec<Round>,
     digits: Vec<i16>,
     /// For how long the rounds have equalled those that came `index + 1` rounds before them.
     runs: Vec<i16>,
-    sequel: Option<Round>,
+    next_round: Option<Round>,
 }
 
-impl Precedent {
-    pub fn new(view: View) -> Self {
-        Self { view, rounds: Vec::new(), digits: Vec::new(), runs: Vec::new(), sequel: None }
+impl HistoryMatcher {
+    pub fn new(view: RoundView) -> Self {
+        Self { view, rounds: Vec::new(), digits: Vec::new(), runs: Vec::new(), next_round: None }
     }
 
-    /// The round that came next then. Of equally long precedents the latest counts.
-    pub fn sequel(&self) -> Option<Round> {
-        self.sequel
+    /// The round that followed the longest match. Of equally long matches the latest counts.
+    pub fn next_round(&self) -> Option<Round> {
+        self.next_round
     }
 
     pub fn learn(&mut self, round: Round) {
@@ -44,6 +44,6 @@ impl Precedent {
         self.digits.insert(0, digit);
         self.runs.resize(self.digits.len(), 0);
         let (run, nearness) = (best as usize / WINDOW, best as usize % WINDOW);
-        self.sequel = (run > 0).then(|| self.rounds[WINDOW - 1 - nearness]);
+        self.next_round = (run > 0).then(|| self.rounds[WINDOW - 1 - nearness]);
     }
 }
