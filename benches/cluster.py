@@ -2,6 +2,8 @@
 
 cargo build --release --bin archipel --example rigged
 python3 benches/cluster.py sphere    # needs: pip install deap pygmo
+python3 benches/cluster.py against --baseline OTHER/target/release
+python3 benches/cluster.py slow_step
 python3 benches/cluster.py thousand
 python3 benches/cluster.py million
 """
@@ -13,9 +15,11 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
-from runner import Json, Lab, megabytes, search, wait_until
+from runner import Failed, Json, Lab, call, megabytes, search, wait_until
 
 DIMENSIONS = 10
 POPULATION = 256
@@ -78,18 +82,26 @@ def pygmo_rate(generations: int) -> float:
     return float(evolved.problem.get_fevals()) / (time.perf_counter() - began)
 
 
+def local_rate(build: Path) -> float:
+    return rate_of(search(build / "archipel", ga_spec(SPHERE, 1, POPULATION, 10_000)))
+
+
+def remote_rate(build: Path, islands: int) -> float:
+    with Lab(build / "archipel") as lab:
+        server = lab.serve()
+        lab.add_workers(server, 2)
+        spec = ga_spec(SPHERE, islands, POPULATION // islands, 6000)
+        return rate_of(lab.submit(server, spec, "--wait"))
+
+
+OURS: dict[str, Callable[[Path], float]] = {
+    "archipel run, one thread": local_rate,
+    "archipel, two workers, one island": lambda build: remote_rate(build, 1),
+    "archipel, two workers, four islands of 64": lambda build: remote_rate(build, 4),
+}
+
+
 def sphere(build: Path) -> None:
-    def local() -> float:
-        spec = ga_spec(SPHERE, 1, POPULATION, 10_000)
-        return rate_of(search(build / "archipel", spec))
-
-    def remote(islands: int) -> float:
-        with Lab(build / "archipel") as lab:
-            server = lab.serve()
-            lab.add_workers(server, 2)
-            spec = ga_spec(SPHERE, islands, POPULATION // islands, 6000)
-            return rate_of(lab.submit(server, spec, "--wait"))
-
     chunk = max([16, 32, 64, 128], key=lambda chunk: deap_rate(chunk, 60))
     deap, pygmo = (
         f"DEAP, two processes, chunks of {chunk}",
@@ -98,9 +110,7 @@ def sphere(build: Path) -> None:
     contenders: dict[str, Callable[[], float]] = {
         deap: lambda: deap_rate(chunk, 200),
         pygmo: lambda: pygmo_rate(6000),
-        "archipel run, one thread": local,
-        "archipel, two workers, one island": lambda: remote(1),
-        "archipel, two workers, four islands of 64": lambda: remote(4),
+        **{name: partial(rate, build) for name, rate in OURS.items()},
     }
     rounds = [
         {name: rate() for name, rate in contenders.items()} for _ in range(REPEATS)
@@ -112,6 +122,51 @@ def sphere(build: Path) -> None:
         print(
             f"{name:44}{rate:12,.0f}/s {rate / rates[deap]:6.1f} x DEAP {rate / rates[pygmo]:5.2f} x pygmo"
         )
+
+
+def against(build: Path, baseline: Path) -> None:
+    """The sphere's rates over those of another build, by turns."""
+    for name, rate in OURS.items():
+        ratios = sorted(rate(build) / rate(baseline) for _ in range(15))
+        low, middle, high = statistics.quantiles(ratios)
+        print(f"{name:44}{middle:5.2f} x the baseline, quartiles {low:.2f} to {high:.2f}")
+
+
+def slow_step(build: Path) -> None:
+    """A light run and the probes, alone and beside one long step of CMA-ES."""
+    island = {"algorithm": "cmaes", "diagonal": False, "population": 400}
+    problem = SPHERE | {"dimensions": 2000}
+    slow = {"problem": problem, "islands": [island], "stop": {"generations": 1}}
+    light = ga_spec(SPHERE, 4, POPULATION // 4, 10_000)
+
+    def measure(is_beside: bool) -> tuple[float, float, float]:
+        with Lab(build / "archipel") as lab, ThreadPoolExecutor() as pool:
+            server = lab.serve()
+            lab.add_workers(server, 2)
+            if is_beside:
+                lab.submit(server, slow)
+                wait_until(lambda: server.metric("episodes_total") == 400)
+                # Until the checkpoint of its first state is written.
+                time.sleep(3)
+            result = pool.submit(lab.submit, server, light, "--wait")
+            status = ["status", 1, "--coordinator", server.grpc, "--json"]
+            health = answer = 0.0
+            while not wait([result], 0.5).done:
+                began = time.perf_counter()
+                server.get("/healthz")
+                health = max(health, time.perf_counter() - began)
+                answer = max(answer, call(lab.binary, *status)["wall_seconds"])
+            if is_beside and call(lab.binary, *status)["generations"] > 0:
+                raise Failed("the slow step ended before the light run")
+            if server.metric("retries_total") > 0:
+                raise Failed("a worker lost its work")
+            return rate_of(result.result()), health, answer
+
+    pairs = [(measure(False), measure(True)) for _ in range(7)]
+    share = statistics.median(beside[0] / alone[0] for alone, beside in pairs)
+    health, answer = (max(beside[at] for _, beside in pairs) for at in (1, 2))
+    print(f"the light run keeps {share:.0%} of its speed")
+    print(f"the slowest answers: /healthz {health:.3f} s, status {answer:.3f} s")
 
 
 def thousand(build: Path) -> None:
@@ -154,12 +209,13 @@ def million(build: Path) -> None:
 
 def main() -> None:
     benchmarks = {
-        benchmark.__name__: benchmark for benchmark in (sphere, thousand, million)
+        benchmark.__name__: benchmark for benchmark in (sphere, slow_step, thousand, million)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("benchmark", choices=[*benchmarks, "against"])
+    parser.add_argument("--baseline", type=Path, help="another build, for `against`")
     parser.add_argument(
         "--build",
         type=Path,
@@ -167,7 +223,12 @@ def main() -> None:
         help="where the programs are",
     )
     arguments = parser.parse_args()
-    benchmarks[arguments.benchmark](arguments.build)
+    if arguments.benchmark != "against":
+        benchmarks[arguments.benchmark](arguments.build)
+    elif arguments.baseline:
+        against(arguments.build, arguments.baseline)
+    else:
+        parser.error("`against` needs --baseline")
 
 
 if __name__ == "__main__":

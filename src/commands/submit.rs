@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use archipel_coordinator::Error;
+use archipel_coordinator::api::error_of;
 use archipel_coordinator::engine::files;
-use archipel_coordinator::status::Status;
 use archipel_core::spec::Spec;
-use archipel_proto::SubmitRequest;
+use archipel_proto::{SubmitRequest, SubmitResponse};
 use archipel_worker::dial::{Backoff, never_connected};
 
 use crate::console::{Context, tell};
@@ -50,7 +51,17 @@ impl Submit {
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let key = if index == 0 { key.clone() } else { format!("{key}/{index}") };
-            started.push(send(&mut session, spec, key, is_patient).await?);
+            let mut reply = send(&mut session, spec, &key, is_patient).await;
+            // The first try may have been an earlier release's, which had other defaults.
+            for former in spec.formerly(&context.registry) {
+                if reply
+                    .as_ref()
+                    .is_err_and(|status| matches!(error_of(status), Some(Error::KeyTaken(_))))
+                {
+                    reply = send(&mut session, &former, &key, is_patient).await;
+                }
+            }
+            started.push(read_status(session.answer(reply)?.run)?);
         }
         let runs: Vec<String> = started.iter().map(|status| status.run.clone()).collect();
         let is_list = self.repeat.repeat.is_some();
@@ -82,20 +93,20 @@ impl Submit {
 async fn send(
     session: &mut Session,
     spec: &Spec,
-    request_key: String,
+    key: &str,
     is_patient: bool,
-) -> Result<Status, CommandError> {
+) -> Result<tonic::Response<SubmitResponse>, tonic::Status> {
     let request = SubmitRequest {
         spec: spec.to_toml(),
         files: Some(files(spec)),
         overrides: Vec::new(),
-        request_key,
+        request_key: key.into(),
     };
     let (mut backoff, began) = (Backoff::default(), Instant::now());
     let mut patience = if is_patient { PATIENCE } else { MOMENT };
     loop {
         let failure = match session.client.submit(request.clone()).await {
-            Ok(reply) => return read_status(reply.into_inner().run),
+            Ok(reply) => return Ok(reply),
             Err(failure) => failure,
         };
         let is_outage = session.outage(&failure).is_some();
@@ -103,7 +114,7 @@ async fn send(
             patience = PATIENCE;
         }
         if !is_outage || began.elapsed() > patience {
-            return Err(session.explain(failure));
+            return Err(failure);
         }
         backoff.wait().await;
     }

@@ -13,6 +13,7 @@ mod protocol;
 mod pvz;
 mod recovery;
 mod release;
+mod slow_steps;
 mod steering;
 mod store;
 mod support;

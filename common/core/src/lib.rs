@@ -11,6 +11,7 @@ pub mod fitness;
 pub mod genome;
 pub mod input;
 pub mod limits;
+mod notation;
 pub mod parameters;
 pub mod problem;
 pub mod program;

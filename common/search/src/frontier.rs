@@ -6,7 +6,6 @@ use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::spec::Spec;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::history::Journal;
 use crate::record::{FailureNote, IslandSummary, NOTES, Record};
 use crate::trend::Trend;
 
@@ -65,12 +64,7 @@ impl Frontier {
     }
 
     /// Moves on by one generation, given each island's record of it.
-    pub(crate) fn absorb(
-        &mut self,
-        spec: &Spec,
-        records: impl Iterator<Item = Record>,
-        journal: &mut Journal,
-    ) {
+    pub(crate) fn absorb(&mut self, spec: &Spec, records: impl Iterator<Item = Record>) {
         let generation = self.counts.generations + 1;
         self.counts.generations = generation;
         self.summaries.clear();
@@ -89,7 +83,6 @@ impl Frontier {
             if let Some(replay) = record.replay {
                 self.trends[island].push(replay, generation);
             }
-            journal.keep(generation, island as u32, record.recorded);
         }
         let digest = xxh3_128(&bytes);
         self.digest = ((digest >> 64) as u64, digest as u64);

@@ -42,6 +42,7 @@ mod race;
 mod record;
 mod round;
 mod search;
+mod state;
 mod stopping;
 pub mod stored;
 #[cfg(test)]
@@ -54,7 +55,8 @@ pub use frontier::{Counts, Frontier, Leader};
 pub use job::{FinishedJob, Job};
 pub use record::{FailureNote, Recorded};
 pub use round::{Lane, Opening, Played, Round};
-pub use search::{IslandState, RestoreError, Search, SearchChanges, SearchState};
+pub use search::{RestoreError, Search};
+pub use state::{IslandState, SearchChanges, SearchState};
 pub use stopping::{Rule, ever_met as rules_ever_met, met as rules_met, progress};
 
 /// The behaviour of all that lies between the algorithms and the simulator: seeds, racing,

@@ -13,46 +13,13 @@ use crate::island::{Call, Island};
 use crate::job::{FinishedJob, Input, Job, Output};
 use crate::mailbox::{self, Mailbox};
 use crate::record::Record;
+use crate::state::{IslandState, Phase, SearchChanges, SearchState};
 use crate::stopping::{self, Rule};
 use crate::stored::StoredIsland;
 use crate::{Frontier, Lane, Opening, Played};
 
 /// How many generations an island may lead the frontier by, on top of the migration's lag.
 const LEAD: u64 = 8;
-
-/// What a checkpoint holds besides the islands.
-#[derive(Clone)]
-pub struct SearchState {
-    pub frontier: Frontier,
-    pub(crate) mailbox: Mailbox,
-    pub(crate) phase: Phase,
-    /// Keeps this run's rounds apart from those of another run of the same spec. It never reaches
-    /// a result.
-    pub(crate) salt: u64,
-}
-
-/// The rule is the one that stopped the search, and `None` where a user asked for a validation.
-#[derive(Clone)]
-pub(crate) enum Phase {
-    Searching,
-    Measuring(Option<Rule>, Arc<Finals>),
-    Done(Option<Rule>, Measurement),
-}
-
-/// What a checkpoint holds of an island.
-#[derive(Clone)]
-pub struct IslandState {
-    pub(crate) island: Island,
-    /// Of its generations beyond the frontier.
-    pub(crate) records: VecDeque<Record>,
-}
-
-/// What has changed since the last checkpoint.
-pub struct SearchChanges {
-    pub state: SearchState,
-    pub islands: Vec<IslandState>,
-    pub journal: Journal,
-}
 
 /// Why stored islands cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -339,9 +306,14 @@ impl Search {
         while self.behind == 0 && self.is_searching() {
             let SearchState { frontier, mailbox, .. } = &mut self.state;
             let records = self.islands.iter_mut().filter_map(|island| island.records.pop_front());
-            frontier.absorb(&self.spec, records, &mut self.journal);
+            let generation = frontier.counts.generations + 1;
+            let journaled = (0..).zip(records).map(|(island, mut record)| {
+                self.journal.keep(generation, island, std::mem::take(&mut record.recorded));
+                record
+            });
+            frontier.absorb(&self.spec, journaled);
             self.journal.note(frontier, &self.spec, seconds);
-            mailbox.forget(&self.spec.migration, frontier.counts.generations);
+            mailbox.forget(&self.spec.migration, generation);
             self.behind = self.islands.iter().filter(|island| island.records.is_empty()).count();
             self.dirty.fill(true);
             self.check_stop(seconds);

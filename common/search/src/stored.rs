@@ -17,7 +17,7 @@ use crate::island::Island;
 use crate::mailbox::{Mailbox, Migrants};
 use crate::race::{Race, RoundResults};
 use crate::record::{IslandSummary, Record};
-use crate::search::Phase;
+use crate::state::Phase;
 use crate::trend::{Sample, Trend};
 use crate::{
     Baseline, Counts, FailureNote, Frontier, IslandState, Leader, Measurement, Recorded, Rule,

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use archipel_core::stored::Form;
+
 use super::{Coordinator, TICK};
 use crate::dispatch::RunId;
 use crate::engine::Checkpoint;
@@ -127,7 +129,8 @@ impl Coordinator {
         for (request, run, control) in checkpointer.store.unanswered().unwrap_or_default() {
             if checkpointer.claims.contains_key(&run)
                 && let Some(answer) = self.carry_out(checkpointer, run, &control).transpose()
-                && let Err(error) = checkpointer.store.answer(request, &answer)
+                && let Err(error) =
+                    checkpointer.store.answer(request, &answer.map_err(|error| Form::of(&error)))
             {
                 tracing::warn!("{error}");
             }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use archipel_core::stored::Form;
+
 use super::Coordinator;
 use super::checkpointer::Checkpointer;
 use super::load::check_room;
@@ -115,7 +117,7 @@ impl Coordinator {
             std::thread::sleep(POLL);
             let is_owned = store.is_claimed(run);
             match store.answer_to(request)? {
-                Some(answer) => break answer.map(Some),
+                Some(answer) => break answer.map(Some).map_err(Form::into_live),
                 None if !is_owned => break Ok(None),
                 None if asked.elapsed() < PATIENCE => {}
                 None => break Err(Error::OwnerSilent(run.0)),

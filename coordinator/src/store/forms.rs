@@ -12,7 +12,6 @@ use crate::control::Control;
 use crate::dispatch::KnownGoodEpisode;
 use crate::engine::{Pins, RunInfo};
 use crate::status::State;
-use crate::{Class, Error};
 
 /// A resolved spec with the files that it names.
 #[derive(Serialize, Deserialize)]
@@ -95,6 +94,7 @@ impl Form<Control> for StoredControl {
     }
 }
 
+/// An owner's answer to a request that it did not carry out.
 #[derive(Serialize, Deserialize)]
 pub enum StoredError {
     BadInput(String),
@@ -102,27 +102,4 @@ pub enum StoredError {
     Refused(String),
     Failed(String),
     Store(String),
-}
-
-impl Form<Error> for StoredError {
-    fn of(live: &Error) -> Self {
-        let variant = match live.class() {
-            Class::BadInput => Self::BadInput,
-            Class::NotFound => Self::NotFound,
-            Class::Refused => Self::Refused,
-            Class::Failed | Class::TimedOut => Self::Failed,
-            Class::Store => Self::Store,
-        };
-        variant(live.to_string())
-    }
-
-    fn into_live(self) -> Error {
-        match self {
-            Self::BadInput(message) => Error::FromOwner(Class::BadInput, message),
-            Self::NotFound(message) => Error::FromOwner(Class::NotFound, message),
-            Self::Refused(message) => Error::FromOwner(Class::Refused, message),
-            Self::Failed(message) => Error::FromOwner(Class::Failed, message),
-            Self::Store(message) => Error::FromOwner(Class::Store, message),
-        }
-    }
 }

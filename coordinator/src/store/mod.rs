@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use archipel_core::stored::{decode, encode};
 use archipel_proto::RELEASE;
-pub use forms::{StoredInfo, StoredSpec};
+pub use forms::{StoredError, StoredInfo, StoredSpec};
 pub use lock::Lock;
 pub use open::Intent;
 pub use read::StoredRun;

@@ -6,8 +6,8 @@ use archipel_core::stored::Form;
 use super::forms::{StoredControl, StoredError};
 use super::read::bodies;
 use super::{Store, StoreError, seal, unseal};
+use crate::Control;
 use crate::dispatch::RunId;
-use crate::{Control, Error};
 
 impl Store {
     /// Returns the request's number.
@@ -35,19 +35,16 @@ impl Store {
         })
     }
 
-    pub fn answer(&self, request: i64, answer: &Result<(), Error>) -> Result<(), StoreError> {
-        let answer = answer.as_ref().map_err(StoredError::of);
+    pub fn answer(&self, request: i64, answer: &Result<(), StoredError>) -> Result<(), StoreError> {
         self.attempt(|connection| {
             Ok(_ = connection
-                .execute("UPDATE requests SET answer = ? WHERE id = ?", (seal(&answer), request))?)
+                .execute("UPDATE requests SET answer = ? WHERE id = ?", (seal(answer), request))?)
         })
     }
 
-    pub fn answer_to(&self, request: i64) -> Result<Option<Result<(), Error>>, StoreError> {
+    pub fn answer_to(&self, request: i64) -> Result<Option<Result<(), StoredError>>, StoreError> {
         let query = "SELECT answer FROM requests WHERE id = ? AND answer IS NOT NULL";
-        let answer: Option<Result<(), StoredError>> =
-            self.attempt(|connection| Ok(bodies(connection, query, [request])?.pop()))?;
-        Ok(answer.map(|answer| answer.map_err(Form::into_live)))
+        self.attempt(|connection| Ok(bodies(connection, query, [request])?.pop()))
     }
 
     pub fn withdraw(&self, request: i64) -> Result<(), StoreError> {

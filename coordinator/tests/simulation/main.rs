@@ -9,6 +9,7 @@ mod world;
 use std::time::Duration;
 
 use archipel_coordinator::dispatch::RunId;
+use archipel_coordinator::engine::{Engine, JobLimits, Run};
 use machine::Machine;
 use world::{SECOND, World};
 
@@ -77,4 +78,21 @@ fn status_says_when_a_spec_is_too_small_for_the_cluster() {
     };
     assert!(notices(1).contains("too small to feed 100 threads") && notices(1).contains("`count`"));
     assert_eq!(notices(21), "");
+}
+
+#[test]
+fn each_run_has_its_own_slow_jobs_under_way_for_several_islands_at_once() {
+    let limits = JobLimits { inline: Duration::ZERO, at_once: 3 };
+    let mut engine = Engine::new(SECOND, false, limits);
+    let mut add = |run, islands| {
+        engine.add(RunId(run), Run::new(endless(islands, &[1]), run), Duration::ZERO);
+        std::iter::from_fn(|| engine.poll_job()).collect::<Vec<_>>()
+    };
+    let (mut first, second) = (add(1, 8), add(2, 2));
+    assert_eq!([first.len(), second.len()], [3, 2]);
+    assert_eq!(engine.dispatch().load().backlog, 0);
+
+    engine.handle_job(first.swap_remove(1).run(), Duration::ZERO);
+    assert_eq!(engine.dispatch().load().backlog, 8 * 8);
+    assert_eq!(std::iter::from_fn(|| engine.poll_job()).count(), 1);
 }

@@ -5,6 +5,7 @@ mod api;
 mod checksums;
 mod defaults;
 mod help;
+mod later;
 mod output;
 mod stores;
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::genome::Genome;
 use crate::input::{Invalid, Node};
 use crate::limits;
-use crate::problem::Notation;
+use crate::notation::Notation;
 use crate::space::Space;
 
 /// Parameters in the order written. Their genes lie in the order of their names, so two copies of

@@ -6,13 +6,14 @@ mod parts;
 use std::sync::Arc;
 
 pub use kind::{Fit, ProblemKind, build, fingerprint, probes};
-pub use parts::{Games, Notation, Preset, Presets, Replays, Simulator};
+pub use parts::{Games, Preset, Presets, Replays, Simulator};
 use serde::{Deserialize, Serialize};
 
 use crate::defaults::SearchDefaults;
 use crate::domain::Domain;
 use crate::fitness::Goal;
 use crate::genome::Genome;
+pub use crate::notation::Notation;
 use crate::program::Program;
 
 /// Whether a score was reached in real episodes or inferred from bounded work.

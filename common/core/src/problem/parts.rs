@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::episode::{Cancel, Episode, Failure, Outcome};
 use crate::genome::Genome;
-use crate::input::{Invalid, Node};
-use crate::view::{Game, Listing, Replay};
+use crate::input::Invalid;
+use crate::view::{Game, Replay};
 
 /// What workers need.
 pub trait Simulator: Send + Sync {
@@ -15,28 +15,6 @@ pub trait Simulator: Send + Sync {
     /// Searches propose only genomes of the space. Presets and users' genomes may lie outside it,
     /// such as a strategy that no genes describe.
     fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure>;
-}
-
-/// How a genome is written for people.
-pub trait Notation: Send + Sync {
-    fn write_genome(&self, genes: &[f64]) -> Value;
-
-    /// The inverse of [`write_genome`](Self::write_genome).
-    fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid>;
-
-    /// The genome's parts by name, for results, exports and charts. Every genome of the space
-    /// gives the same names. Empty where the parts have none.
-    fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)>;
-
-    /// A user's `[[start]]` genome in the genes of the space, where those differ.
-    fn start_from(&self, genome: &Genome) -> Result<Genome, Invalid> {
-        Ok(genome.clone())
-    }
-
-    /// The genome for a person to follow, where that takes more than its parameters.
-    fn listing(&self, _genes: &[f64]) -> Option<Listing> {
-        None
-    }
 }
 
 /// A genome with a name, which `--genome` accepts.

@@ -1,15 +1,15 @@
 //! The pages that follow a coordinator.
 
+mod baselines;
 mod downloads;
 mod pager;
-mod references;
 mod run;
 mod runs;
 mod workers;
 
 use axum::routing::get;
 use axum::{Extension, Router};
-use references::BaselineCache;
+use baselines::BaselineCache;
 
 use crate::{Coordinator, Error};
 

@@ -6,8 +6,8 @@ use axum::{Extension, Form};
 use maud::{Markup, html};
 use serde::Deserialize;
 
+use super::baselines::BaselineCache;
 use super::downloads;
-use super::references::BaselineCache;
 use crate::dispatch::RunId;
 use crate::status::State;
 use crate::web::page::{self, NavTab};

@@ -146,7 +146,7 @@ fn under_heavy_noise_spsa_refines_a_start_and_cmaes_does_not_run_away() {
     let block = Block::Genes { gene: Gene::integer(-300, 300), length: 40, spread: Some(20.0) };
     let starts = [(0..40).map(|gene| [21.0, -19.0][gene % 2]).collect::<Genome>()];
     let loss = bowl(&starts[0]).score;
-    let toy = Toy { noise: 5.0 * loss, ..Toy::new(Space::new(vec![block]), bowl) };
+    let toy = Toy::new(Space::new(vec![block]), bowl).with_noise(5.0 * loss);
     for (name, most) in [("spsa", 0.3), ("cmaes", 2.0)] {
         let setup = Setup { starts: &starts, ..toy.setup(33, 1) };
         let share = toy.search(&mut *create(&kind(name), "", setup).unwrap(), 20_000).score / loss;
