@@ -1,209 +1,288 @@
-//! Granting and ending leases. Every change to one goes through here, so the books always agree.
+//! Which worker holds which batch, and which workers have room for another.
 
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Bound, Range};
 use std::time::Duration;
 
-use archipel_search::Round;
+use super::failure_policy::FailureStamp;
+use super::ids::{RunId, Span, WorkerId};
 
-use super::worker::Lease;
-use super::{Dispatch, Instruction, RunId, Span, WorkerId};
-
-/// The thread-seconds booked for an episode of unknown cost, until its report puts that right.
-const UNKNOWN_COST: f64 = 0.01;
 /// How long a prefetched batch may wait behind a long episode while another worker is idle.
-const PATIENCE: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
-impl Dispatch {
-    /// Leases a batch to a worker and sends it, and says whether it did. It does not if the worker
-    /// holds that span already: leases are ended by their span, so a second would never end.
-    pub(super) fn grant(
-        &mut self,
-        id: WorkerId,
-        run: RunId,
-        round: Arc<Round>,
-        span: Span,
-        fresh: bool,
-        now: Duration,
-    ) -> bool {
-        if self.rounds.get(&span.round).is_some_and(|open| open.holders.contains(&(span, id))) {
-            return false;
+/// A batch that a worker holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Lease {
+    /// The report repeats it. `None` for a batch that began on an earlier connection.
+    pub number: Option<u64>,
+    pub run: RunId,
+    pub span: Span,
+    pub threads: u32,
+    /// When it got a thread, or when it was sent if it still waits for one.
+    pub since: Duration,
+    /// The thread-seconds that its run was charged in advance.
+    pub charged: f64,
+    /// Whether it has taken far longer than such a batch usually does.
+    pub is_overdue: bool,
+    pub stamp: FailureStamp,
+}
+
+/// Where a worker can take another batch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Room {
+    FreeThread,
+    /// All of its threads are taken, but a batch may wait for the next free one.
+    Prefetch,
+}
+
+#[derive(Default)]
+pub struct Leases {
+    holders: BTreeMap<WorkerId, Holder>,
+    /// The same leases, ordered by round and slot.
+    by_span: BTreeSet<(Span, WorkerId)>,
+    /// The workers that have each kind of [`Room`].
+    with_room: [BTreeSet<WorkerId>; 2],
+    threads: u64,
+}
+
+/// One worker's threads and leases.
+#[derive(Default)]
+struct Holder {
+    threads: u32,
+    prefetches: bool,
+    is_leaving: bool,
+    /// In the order in which the worker starts them.
+    leases: Vec<Lease>,
+    /// The sum of the leases' threads.
+    held: u32,
+}
+
+impl Holder {
+    fn room(&self) -> Option<Room> {
+        if self.is_leaving {
+            None
+        } else if self.held < self.threads {
+            Some(Room::FreeThread)
+        } else {
+            (self.prefetches && self.held < 2 * self.threads).then_some(Room::Prefetch)
         }
-        self.leases_booked += 1;
-        let lease = self.leases_booked;
-        self.book(id, run, span, Some(lease), now);
-        self.orders.push_back((id, Instruction::Play { run, round, span, fresh, lease }));
-        true
     }
 
-    /// A span of no open round is a trial.
-    fn book(&mut self, id: WorkerId, run: RunId, span: Span, number: Option<u64>, now: Duration) {
-        let (Some(worker), Some(queue)) = (self.workers.get_mut(&id), self.runs.get_mut(&run))
-        else {
-            return;
+    /// How many of the first leases have their threads. The rest wait.
+    fn started(&self) -> usize {
+        let mut threads = 0;
+        let fits = |lease: &&Lease| {
+            threads += lease.threads;
+            threads <= self.threads
         };
-        let threads = queue.threads.min(worker.introduction.threads);
-        let charged = queue.cost.of_episode().unwrap_or(UNKNOWN_COST)
-            * f64::from(span.count)
-            * f64::from(threads);
-        self.fair_clock = self.fair_clock.max(queue.used);
-        queue.used += charged;
-        queue.leases += 1;
-        let is_trial =
-            self.rounds.get_mut(&span.round).map(|open| open.holders.insert((span, id))).is_none();
-        let standing = worker.standings.get(&run);
-        let (failures_before, sound_after) =
-            (queue.faults.count, standing.map_or(0, |standing| standing.sound_after));
-        queue.faults.trials += usize::from(is_trial);
-        if !is_trial && standing.is_some_and(|standing| standing.is_slow()) {
-            queue.laggards.push_back((id, span));
-        }
-        worker.held += threads;
-        worker.leases.push(Lease {
-            number,
-            run,
-            span,
-            threads,
-            since: now,
-            charged,
-            is_trial,
-            is_overdue: false,
-            failures_before,
-            sound_after,
-        });
-        self.reclassify(id);
+        self.leases.iter().take_while(fits).count()
+    }
+}
+
+impl Leases {
+    pub fn add_worker(&mut self, id: WorkerId, threads: u32, prefetches: bool) {
+        self.threads += u64::from(threads);
+        self.holders.insert(id, Holder { threads, prefetches, ..Holder::default() });
+        self.with_room[Room::FreeThread as usize].insert(id);
     }
 
-    /// Ends a lease, and queues its unplayed slots unless a twin holds them. `seconds` is the
-    /// work that the worker reported.
-    pub(super) fn release(
-        &mut self,
-        id: WorkerId,
-        span: Span,
-        seconds: Option<f64>,
-        now: Duration,
-    ) -> Option<Lease> {
-        let worker = self.workers.get_mut(&id)?;
-        let position = worker.leases.iter().position(|lease| lease.span == span)?;
-        let first_waiting = worker.leases.len() - worker.waiting().len();
-        if let Some(next) =
-            worker.leases.get_mut(first_waiting).filter(|_| position < first_waiting)
-        {
-            next.since = now;
-        }
-        let lease = worker.leases.remove(position);
-        worker.held -= lease.threads;
-        self.reclassify(id);
-
-        let queue = self.runs.get_mut(&lease.run)?;
-        queue.leases -= 1;
-        queue.faults.trials -= usize::from(lease.is_trial);
-        queue.used += seconds.unwrap_or(0.0) * f64::from(lease.threads) - lease.charged;
-        if let Some(open) = self.rounds.get_mut(&span.round) {
-            open.holders.remove(&(span, id));
-            if open.holders_of(span).next().is_none() {
-                queue.push(open, span.slots());
-            }
-        }
-        Some(lease)
+    /// The worker keeps its leases, but has room for no more.
+    pub fn set_leaving(&mut self, id: WorkerId) {
+        self.change(id, |holder| holder.is_leaving = true);
     }
 
-    pub(super) fn revoke(&mut self, id: WorkerId, span: Span, now: Duration) {
-        if self.release(id, span, None, now).is_some() {
-            self.orders.push_back((id, Instruction::Revoke(span)));
-        }
+    /// Its leases must have ended.
+    pub fn remove_worker(&mut self, id: WorkerId) {
+        self.set_leaving(id);
+        self.threads -= self.holders.remove(&id).map_or(0, |holder| u64::from(holder.threads));
     }
 
-    pub(super) fn revoke_where(
-        &mut self,
-        id: WorkerId,
-        now: Duration,
-        is_unwanted: impl Fn(&Lease) -> bool,
-    ) {
-        let leases = self.workers.get(&id).into_iter().flat_map(|worker| &worker.leases);
-        for span in
-            leases.filter(|lease| is_unwanted(lease)).map(|lease| lease.span).collect::<Vec<_>>()
-        {
-            self.revoke(id, span, now);
-        }
-    }
-
-    /// Forgets a round, and stops whoever still plays it.
-    pub(super) fn close_round(&mut self, round: u64, now: Duration) {
-        let Some(open) = self.rounds.remove(&round) else { return };
-        for &(span, id) in &open.holders {
-            self.revoke(id, span, now);
-        }
-        if let Some(queue) = self.runs.get_mut(&open.run) {
-            queue.remove(&open, 0..open.round.slots());
-            queue.faults.forget(round);
-        }
-    }
-
-    /// A worker that reconnects is still playing this. It has a head start on anyone who has been
-    /// given the same slots since, so it keeps them.
-    pub fn handle_running(&mut self, id: WorkerId, span: Span, now: Duration) {
-        let slots = span.slots();
-        let is_wanted = |played: &[bool]| played.contains(&false);
-        let open = self.rounds.get(&span.round);
-        let Some(open) = open.filter(|open| {
-            open.played.get(slots.start as usize..slots.end as usize).is_some_and(is_wanted)
-        }) else {
-            return self.orders.push_back((id, Instruction::Revoke(span)));
-        };
-        let run = open.run;
-        let overlaps = |(other, _): &&(Span, WorkerId)| {
-            other.first < slots.end && slots.start < other.slots().end
-        };
-        let rivals: Vec<_> = open.holders.iter().filter(overlaps).copied().collect();
-        if rivals.iter().any(|&(_, holder)| holder == id) {
-            return;
-        }
-        for (other, holder) in rivals {
-            self.revoke(holder, other, now);
-        }
-        if let (Some(queue), Some(open)) = (self.runs.get_mut(&run), self.rounds.get(&span.round)) {
-            queue.remove(open, slots);
-        }
-        self.book(id, run, span, None, now);
-    }
-
-    /// Takes back batches that wait behind a long episode, as many as there are idle threads for.
-    pub(super) fn recall_waiting_batches(&mut self, now: Duration) {
-        let is_idle_for = |run: &RunId| {
-            let is_able = |id: &WorkerId| {
-                self.workers[id].standings.get(run).is_some_and(|standing| standing.is_candidate())
+    /// Says whether the lease began. It does not if the worker holds that span already: leases are
+    /// ended by their span, so the second would keep its thread for ever.
+    pub fn begin(&mut self, id: WorkerId, lease: Lease) -> bool {
+        let is_new = self.by_span.insert((lease.span, id));
+        if is_new {
+            let add = |holder: &mut Holder| {
+                holder.held += lease.threads;
+                holder.leases.push(lease);
             };
-            self.idle.iter().any(is_able)
-        };
-        let starved: Vec<RunId> = self.runs.keys().copied().filter(is_idle_for).collect();
-        if starved.is_empty() {
-            return;
+            self.change(id, add).expect("only a connected worker is given a lease");
         }
-        let room: usize = self.idle.iter().map(|id| self.workers[id].free_threads() as usize).sum();
-        let waiting = self
-            .workers
-            .iter()
-            .flat_map(|(&id, worker)| worker.waiting().iter().map(move |lease| (id, lease)));
-        let stuck = waiting
-            .filter(|(_, lease)| now - lease.since >= PATIENCE && starved.contains(&lease.run));
-        for (id, span) in stuck.map(|(id, lease)| (id, lease.span)).take(room).collect::<Vec<_>>() {
-            self.revoke(id, span, now);
+        is_new
+    }
+
+    /// Ends a lease. If that frees a thread, the first batch that waited starts `now`.
+    pub fn end(&mut self, id: WorkerId, span: Span, now: Duration) -> Option<Lease> {
+        self.by_span.remove(&(span, id));
+        self.change(id, |holder| {
+            let position = holder.leases.iter().position(|lease| lease.span == span)?;
+            let started = holder.started();
+            if let Some(next) = holder.leases.get_mut(started).filter(|_| position < started) {
+                next.since = now;
+            }
+            holder.held -= holder.leases[position].threads;
+            Some(holder.leases.remove(position))
+        })?
+    }
+
+    /// Changes a worker, and keeps `with_room` true.
+    fn change<T>(&mut self, id: WorkerId, change: impl FnOnce(&mut Holder) -> T) -> Option<T> {
+        let holder = self.holders.get_mut(&id)?;
+        let (before, result, after) = (holder.room(), change(holder), holder.room());
+        if before != after {
+            before.map(|room| self.with_room[room as usize].remove(&id));
+            after.map(|room| self.with_room[room as usize].insert(id));
+        }
+        Some(result)
+    }
+
+    /// The lease that a report answers. The report of an earlier lease of the same slots has
+    /// another number, so it cannot end the present one.
+    pub fn answered_by(&self, id: WorkerId, span: Span, number: u64) -> Option<Lease> {
+        self.held_by(id).iter().copied().find(|lease| {
+            (lease.span.round, lease.span.first) == (span.round, span.first)
+                && lease.number.map_or(lease.span == span, |ours| ours == number)
+        })
+    }
+
+    pub fn held_by(&self, id: WorkerId) -> &[Lease] {
+        self.holders.get(&id).map_or(&[], |holder| &holder.leases)
+    }
+
+    pub fn holders_of(&self, span: Span) -> impl Iterator<Item = WorkerId> {
+        self.by_span.range((span, WorkerId(0))..=(span, WorkerId(u64::MAX))).map(|&(_, id)| id)
+    }
+
+    /// The leases of a round whose first slot is one of these.
+    pub fn starting_in(
+        &self,
+        round: u64,
+        slots: Range<u32>,
+    ) -> impl Iterator<Item = (Span, WorkerId)> {
+        let bound = |first| (Span { round, first, count: 0 }, WorkerId(0));
+        self.by_span.range(bound(slots.start)..bound(slots.end)).copied()
+    }
+
+    /// The workers that have this room, in order from the one that follows `after`.
+    pub fn with_room(&self, room: Room, after: Option<WorkerId>) -> impl Iterator<Item = WorkerId> {
+        let start = after.map_or(Bound::Unbounded, Bound::Excluded);
+        self.with_room[room as usize].range((start, Bound::Unbounded)).copied()
+    }
+
+    pub fn has_room(&self, id: WorkerId, room: Room) -> bool {
+        self.with_room[room as usize].contains(&id)
+    }
+
+    /// The workers that are not leaving.
+    pub fn staying(&self) -> impl Iterator<Item = WorkerId> {
+        self.holders.iter().filter(|(_, holder)| !holder.is_leaving).map(|(&id, _)| id)
+    }
+
+    pub fn cluster_threads(&self) -> u64 {
+        self.threads
+    }
+
+    pub fn threads(&self, id: WorkerId) -> u32 {
+        self.holders[&id].threads
+    }
+
+    pub fn free_threads(&self, id: WorkerId) -> u32 {
+        let holder = &self.holders[&id];
+        holder.threads.saturating_sub(holder.held)
+    }
+
+    /// Over all workers, which it scans.
+    pub fn busy_threads(&self) -> u64 {
+        self.holders.values().map(|holder| u64::from(holder.held.min(holder.threads))).sum()
+    }
+
+    /// Asks of each batch that has started, and is not overdue yet, whether it is now.
+    pub fn mark_overdue(&mut self, mut is_overdue: impl FnMut(WorkerId, &Lease) -> bool) {
+        for (&id, holder) in &mut self.holders {
+            let started = holder.started();
+            for lease in &mut holder.leases[..started] {
+                lease.is_overdue = lease.is_overdue || is_overdue(id, lease);
+            }
         }
     }
 
-    /// Files a worker under `idle`, `spare` or neither.
-    pub(super) fn reclassify(&mut self, id: WorkerId) {
-        let worker = self.workers.get(&id).filter(|worker| !worker.is_leaving);
-        let is_idle = worker.is_some_and(|worker| worker.free_threads() > 0);
-        let has_room = worker.is_some_and(|worker| {
-            worker.introduction.is_remote && worker.held < 2 * worker.introduction.threads
+    /// Prefetched batches of these runs that have waited too long, as many as there are free
+    /// threads for.
+    pub fn stuck(&self, runs: &[RunId], now: Duration) -> Vec<(Span, WorkerId)> {
+        let free = self.with_room(Room::FreeThread, None).map(|id| self.free_threads(id) as usize);
+        let waiting = self.holders.iter().flat_map(|(&id, holder)| {
+            holder.leases[holder.started()..].iter().map(move |lease| (lease, id))
         });
-        for (set, belongs) in [(&mut self.idle, is_idle), (&mut self.spare, has_room && !is_idle)] {
-            if belongs {
-                set.insert(id);
-            } else {
-                set.remove(&id);
-            }
+        waiting
+            .filter(|(lease, _)| now - lease.since >= LONGEST_WAIT && runs.contains(&lease.run))
+            .map(|(lease, id)| (lease.span, id))
+            .take(free.sum())
+            .collect()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Lease> {
+        self.holders.values().flat_map(|holder| &holder.leases)
+    }
+
+    pub fn assert_invariants(&self) {
+        assert_eq!(self.by_span.len(), self.all().count(), "a worker holds a span once");
+        let threads = self.holders.values().map(|holder| u64::from(holder.threads));
+        assert_eq!(self.threads, threads.sum::<u64>());
+        for (&id, holder) in &self.holders {
+            assert_eq!(holder.held, holder.leases.iter().map(|lease| lease.threads).sum::<u32>());
+            assert!(holder.leases.iter().all(|lease| self.by_span.contains(&(lease.span, id))));
         }
+        for room in [Room::FreeThread, Room::Prefetch] {
+            let holders = self.holders.iter().filter(|(_, holder)| holder.room() == Some(room));
+            assert!(self.with_room(room, None).eq(holders.map(|(&id, _)| id)));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dispatch::fixtures::{A, B, RUN, SECOND, START, lease, span};
+
+    #[test]
+    fn a_worker_fills_its_threads_and_then_prefetches_as_much_again() {
+        let mut leases = Leases::default();
+        leases.add_worker(A, 1, true);
+        leases.add_worker(B, 1, false);
+        assert!(leases.with_room(Room::FreeThread, Some(A)).eq([B]));
+        assert!(leases.begin(A, lease(span(0, 1))) && leases.begin(B, lease(span(1, 1))));
+        assert!(leases.with_room(Room::Prefetch, None).eq([A]));
+        assert!(leases.begin(A, lease(span(2, 1))) && !leases.has_room(A, Room::Prefetch));
+        leases.set_leaving(B);
+        assert!(leases.end(B, span(1, 1), START).is_some());
+        assert!(!leases.has_room(B, Room::FreeThread) && leases.staying().eq([A]));
+        leases.remove_worker(B);
+        assert_eq!((leases.cluster_threads(), leases.busy_threads()), (1, 1));
+        leases.assert_invariants();
+    }
+
+    #[test]
+    fn only_the_report_with_a_leases_number_answers_it() {
+        let mut leases = Leases::default();
+        leases.add_worker(A, 2, true);
+        leases.begin(A, Lease { number: Some(5), ..lease(span(0, 2)) });
+        leases.begin(A, Lease { number: None, ..lease(span(2, 2)) });
+        let answers = |span, number| leases.answered_by(A, span, number).is_some();
+        assert!(answers(span(0, 2), 5) && !answers(span(0, 2), 4));
+        assert!(answers(span(2, 2), 4) && !answers(span(2, 1), 4));
+    }
+
+    #[test]
+    fn a_prefetched_batch_is_stuck_if_another_worker_is_idle_and_is_timed_from_its_start() {
+        let mut leases = Leases::default();
+        leases.add_worker(A, 1, true);
+        leases.begin(A, lease(span(0, 1)));
+        leases.begin(A, lease(span(1, 1)));
+        assert_eq!(leases.stuck(&[RUN], SECOND), []);
+        leases.add_worker(B, 1, true);
+        assert_eq!(leases.stuck(&[RUN], LONGEST_WAIT / 2), []);
+        assert_eq!(leases.stuck(&[RUN], SECOND), [(span(1, 1), A)]);
+        leases.end(A, span(0, 1), SECOND);
+        assert_eq!(leases.held_by(A)[0].since, SECOND);
     }
 }

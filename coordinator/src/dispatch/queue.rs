@@ -1,173 +1,123 @@
-//! One run's slots that no worker holds, and what its episodes cost.
+//! One run's slots that wait for a worker, earliest generation first.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
-use archipel_search::{Lane, Opening, Round};
+use archipel_search::{Lane, Round};
 
-use super::faults::Faults;
-use super::{KnownGoodEpisode, RunId, Span, WorkerId};
+use super::ids::Span;
 
-/// The thread-seconds that a run may save up while it has nothing to hand out.
-const MOST_CREDIT: f64 = 2.0;
-
-pub struct OpenRound {
-    pub run: RunId,
-    pub round: Arc<Round>,
-    pub played: Vec<bool>,
-    pub missing: u32,
-    pub holders: BTreeSet<(Span, WorkerId)>,
-    /// Slots that have failed once: where, and as which of the run's failures.
-    pub failed_on: BTreeMap<u32, (WorkerId, u64)>,
+/// A slot's place in the order of service.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    generation: u64,
+    lane: Lane,
+    round: u64,
+    slot: u32,
 }
 
-impl OpenRound {
-    pub fn new(run: RunId, Opening { round, played }: Opening) -> Self {
-        let missing = played.iter().filter(|played| !**played).count() as u32;
-        Self { run, round, played, missing, holders: BTreeSet::new(), failed_on: BTreeMap::new() }
-    }
-
-    /// Marks a slot as played, and says whether this was the first time.
-    pub fn settle(&mut self, slot: u32) -> bool {
-        let is_first = !std::mem::replace(&mut self.played[slot as usize], true);
-        self.missing -= u32::from(is_first);
-        is_first
-    }
-
-    pub fn holders_of(&self, span: Span) -> impl Iterator<Item = WorkerId> {
-        self.holders.range((span, WorkerId(0))..=(span, WorkerId(u64::MAX))).map(|&(_, id)| id)
-    }
-
-    fn key(&self, slot: u32) -> Key {
-        (self.round.generation, self.round.lane, self.round.id, slot)
+impl Position {
+    fn of(round: &Round, slot: u32) -> Self {
+        Self { generation: round.generation, lane: round.lane, round: round.id, slot }
     }
 }
 
-/// The order of service, and last the first slot of a range.
-type Key = (u64, Lane, u64, u32);
-
-/// Sums of recent reports, in which old ones fade.
-#[derive(Clone, Copy, Default)]
-pub struct Cost {
-    seconds: f64,
-    episodes: f64,
-    steps: f64,
-}
-
-impl Cost {
-    pub fn add(&mut self, seconds: f64, episodes: usize, steps: u64) {
-        const KEPT: f64 = 0.95;
-        self.seconds = self.seconds * KEPT + seconds;
-        self.episodes = self.episodes * KEPT + episodes as f64;
-        self.steps = self.steps * KEPT + steps as f64;
-    }
-
-    /// Seconds per episode.
-    pub fn of_episode(&self) -> Option<f64> {
-        (self.episodes > 0.0).then(|| (self.seconds / self.episodes).max(1e-9))
-    }
-
-    pub fn of_step(&self) -> Option<f64> {
-        (self.steps > 0.0).then(|| self.seconds / self.steps)
-    }
-}
-
-pub struct Queue {
-    /// How many of a worker's threads one episode takes.
-    pub threads: u32,
-    /// Ranges of slots that do not overlap, each with its end.
-    ranges: BTreeMap<Key, u32>,
+#[derive(Default)]
+pub struct SlotQueue {
+    /// Ranges that do not overlap: from each one's first slot to its end.
+    ranges: BTreeMap<Position, u32>,
     /// The slots in those ranges.
-    pub queued: u64,
-    pub leases: u64,
-    /// Thread-seconds that it has had, for sharing the workers equally.
-    pub used: f64,
-    pub cost: Cost,
-    /// Batches that are overdue or on slow workers, which an idle one may play too.
-    pub laggards: VecDeque<(WorkerId, Span)>,
-    pub faults: Faults,
+    len: u64,
 }
 
-impl Queue {
-    pub fn new(threads: u32, used: f64, witness: Option<KnownGoodEpisode>) -> Self {
-        let (ranges, laggards, faults) = (BTreeMap::new(), VecDeque::new(), Faults::new(witness));
-        Self {
-            threads,
-            ranges,
-            queued: 0,
-            leases: 0,
-            used,
-            cost: Cost::default(),
-            laggards,
-            faults,
-        }
+impl SlotQueue {
+    pub fn len(&self) -> u64 {
+        self.len
     }
 
-    pub fn has_work(&self) -> bool {
-        self.queued > 0 || self.faults.has_work()
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
     }
 
-    pub fn catch_up(&mut self, fair_clock: f64) {
-        self.used = self.used.max(fair_clock - MOST_CREDIT);
-    }
-
-    /// Queues those of these slots that are not played.
-    pub fn push(&mut self, open: &OpenRound, slots: Range<u32>) {
-        self.remove(open, slots.clone());
+    /// Queues those of these slots that are not played. `played` covers the whole round.
+    pub fn push(&mut self, round: &Round, slots: Range<u32>, played: &[bool]) {
+        self.remove(round, slots.clone());
         let mut first = slots.start;
-        for stretch in open.played[slots.start as usize..slots.end as usize].chunk_by(|a, b| a == b)
-        {
+        for stretch in played[slots.start as usize..slots.end as usize].chunk_by(|a, b| a == b) {
             let end = first + stretch.len() as u32;
             if !stretch[0] {
-                self.insert(open.key(first), end);
+                self.insert(Position::of(round, first), end);
             }
             first = end;
         }
     }
 
     /// Takes these slots out, as far as they are queued.
-    pub fn remove(&mut self, open: &OpenRound, slots: Range<u32>) {
-        while let Some((&key, &end)) =
-            self.ranges.range(open.key(0)..open.key(slots.end)).next_back()
+    pub fn remove(&mut self, round: &Round, slots: Range<u32>) {
+        let (start, after) = (Position::of(round, 0), Position::of(round, slots.end));
+        while let Some((&first, &end)) = self.ranges.range(start..after).next_back()
+            && end > slots.start
+            && !slots.is_empty()
         {
-            let first = key.3;
-            if end <= slots.start || slots.is_empty() {
-                break;
-            }
-            self.ranges.remove(&key);
-            self.queued -= u64::from(end - first);
-            self.insert(open.key(slots.end), end);
-            self.insert(key, slots.start);
+            self.ranges.remove(&first);
+            self.len -= u64::from(end - first.slot);
+            self.insert(after, end);
+            self.insert(first, slots.start);
         }
     }
 
     /// The round that is served next.
     pub fn next_round(&self) -> Option<u64> {
-        self.ranges.first_key_value().map(|(key, _)| key.2)
+        self.ranges.first_key_value().map(|(first, _)| first.round)
     }
 
     /// Takes at most `most` slots of that round.
     pub fn pop(&mut self, most: u32) -> Option<Span> {
-        let ((generation, lane, round, first), end) = self.ranges.pop_first()?;
-        let count = most.min(end - first);
-        self.queued -= u64::from(end - first);
-        self.insert((generation, lane, round, first + count), end);
-        Some(Span { round, first, count })
+        let (first, end) = self.ranges.pop_first()?;
+        let count = most.min(end - first.slot);
+        self.len -= u64::from(end - first.slot);
+        self.insert(Position { slot: first.slot + count, ..first }, end);
+        Some(Span { round: first.round, first: first.slot, count })
     }
 
     pub fn spans(&self) -> impl Iterator<Item = Span> {
-        self.ranges.iter().map(|(&(_, _, round, first), &end)| Span {
+        self.ranges.iter().map(|(&Position { round, slot, .. }, &end)| Span {
             round,
-            first,
-            count: end - first,
+            first: slot,
+            count: end - slot,
         })
     }
 
-    fn insert(&mut self, key: Key, end: u32) {
-        if key.3 < end {
-            self.queued += u64::from(end - key.3);
-            self.ranges.insert(key, end);
+    fn insert(&mut self, first: Position, end: u32) {
+        if first.slot < end {
+            self.len += u64::from(end - first.slot);
+            self.ranges.insert(first, end);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dispatch::fixtures::{round, span};
+
+    #[test]
+    fn a_slot_is_queued_once_and_only_while_it_is_unplayed() {
+        let (mut queue, round) = (SlotQueue::default(), round(8));
+        let played: Vec<bool> = (0..8).map(|slot| slot == 1).collect();
+        queue.push(&round, 0..8, &played);
+        queue.push(&round, 0..3, &played);
+        queue.remove(&round, 4..6);
+        assert!(queue.spans().eq([span(0, 1), span(2, 1), span(3, 1), span(6, 2)]));
+        assert_eq!(queue.len(), 5);
+    }
+
+    #[test]
+    fn an_earlier_generation_goes_first() {
+        let mut queue = SlotQueue::default();
+        queue.push(&Round { id: 1, generation: 1, ..round(3) }, 0..3, &[false; 3]);
+        queue.push(&round(3), 0..3, &[false; 3]);
+        assert_eq!([queue.pop(2), queue.pop(2)], [Some(span(0, 2)), Some(span(2, 1))]);
+        assert_eq!((queue.next_round(), queue.len()), (Some(1), 3));
     }
 }

@@ -1,0 +1,183 @@
+//! What dispatch can tell people: who is there, how busy they are, and why a run waits.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::failure_policy::Admission;
+use super::ids::{RunId, WorkerId};
+use super::leases::Leases;
+use super::membership::{Membership, UsefulWork};
+use super::run_work::RunWork;
+
+pub const NO_WORKER: &str = "no worker is connected: start one with `archipel worker`";
+
+/// Threads stay 90% busy if a round, over all islands, has this many episodes for each of them. That
+/// holds for episodes whose lengths vary by as much as their mean.
+const EPISODES_PER_THREAD: u64 = 13;
+const MOST_REASONS: usize = 3;
+
+/// The cluster in figures.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Load {
+    pub workers: u64,
+    pub threads: u64,
+    pub busy_threads: u64,
+    /// Episodes of open rounds that are not played yet, whether queued or leased.
+    pub backlog: u64,
+    /// The threads that would play all of those at once, but none for less than a second.
+    pub wanted_threads: u64,
+    /// Episodes whose results were used, since the start.
+    pub episodes: u64,
+    /// Episodes that were handed out again because of a fault or a slow worker, since the start.
+    pub retries: u64,
+    /// Reports that were malformed.
+    pub refused_reports: u64,
+    /// Reports that were late, doubled, or for nothing that we know.
+    pub ignored_reports: u64,
+}
+
+/// A worker as `archipel workers` shows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkerView {
+    pub id: u64,
+    pub name: String,
+    pub release: String,
+    pub threads: u32,
+    pub busy_threads: u32,
+    /// The share of its threads' time, since it joined, that went into results that were used.
+    pub busy: f64,
+    pub episodes: u64,
+    /// For each second of a thread's work.
+    pub steps_per_second: f64,
+    pub silent_seconds: f64,
+    /// Why it gets no work from some runs.
+    pub notices: Vec<String>,
+}
+
+/// The share of threads that have no batch while there is work, smoothed over some seconds.
+#[derive(Default)]
+pub struct Idleness(f64);
+
+impl Idleness {
+    pub fn record(&mut self, leases: &Leases, has_work: bool, elapsed: Duration) {
+        const MEMORY_SECONDS: f64 = 5.0;
+        let (busy, threads) = (leases.busy_threads() as f64, leases.cluster_threads() as f64);
+        let idle = if has_work && threads > 0.0 { 1.0 - busy / threads } else { 0.0 };
+        self.0 += (idle - self.0) * (elapsed.as_secs_f64() / MEMORY_SECONDS).min(1.0);
+    }
+}
+
+/// A view of dispatch's parts that changes nothing. Its methods scan all workers.
+pub struct Overview<'a> {
+    pub workers: &'a Membership,
+    pub leases: &'a Leases,
+    pub runs: &'a BTreeMap<RunId, RunWork>,
+    pub idleness: &'a Idleness,
+}
+
+impl Overview<'_> {
+    pub fn load(&self, totals: Load) -> Load {
+        let wanted: f64 = self.runs.values().map(RunWork::wanted_threads).sum();
+        Load {
+            workers: self.workers.iter().len() as u64,
+            threads: self.leases.cluster_threads(),
+            busy_threads: self.leases.busy_threads(),
+            backlog: self.runs.values().map(RunWork::backlog).sum(),
+            // A run whose cost is not known yet needs one thread to find it out.
+            wanted_threads: (wanted.ceil() as u64).max(self.runs.len() as u64),
+            ..totals
+        }
+    }
+
+    pub fn workers(&self, now: Duration) -> Vec<WorkerView> {
+        let ratio = |amount: f64, whole: f64| if whole > 0.0 { amount / whole } else { 0.0 };
+        let views = self.workers.iter().map(|(id, worker)| {
+            let UsefulWork { thread_seconds, episodes, steps } = worker.useful;
+            let threads = worker.introduction.threads;
+            let available = now.saturating_sub(worker.joined).as_secs_f64() * f64::from(threads);
+            let notices = self.runs.keys().filter_map(|&run| {
+                self.obstacle(run, id).map(|obstacle| match run.is_validation() {
+                    true => format!("a validation: {obstacle}"),
+                    false => format!("run {run}: {obstacle}"),
+                })
+            });
+            WorkerView {
+                id: id.0,
+                name: worker.introduction.name.clone(),
+                release: worker.introduction.release.clone(),
+                threads,
+                busy_threads: threads - self.leases.free_threads(id),
+                busy: ratio(thread_seconds, available).min(1.0),
+                episodes,
+                steps_per_second: ratio(steps as f64, thread_seconds),
+                silent_seconds: worker.silence(now).as_secs_f64(),
+                notices: notices.take(MOST_REASONS).collect(),
+            }
+        });
+        views.collect()
+    }
+
+    pub fn is_refused_by_all(&self, run: RunId) -> bool {
+        let refuses = |(id, _)| matches!(self.admission(run, id), Some(Admission::Refused(_)));
+        self.workers.iter().len() > 0 && self.workers.iter().all(refuses)
+    }
+
+    pub fn notices(&self, run: RunId, round_episodes: Option<u64>) -> Vec<String> {
+        if self.workers.iter().len() == 0 {
+            return vec![NO_WORKER.into()];
+        }
+        let mut obstacles = BTreeMap::<String, Vec<&str>>::new();
+        for (id, worker) in self.workers.iter() {
+            if let Some(obstacle) = self.obstacle(run, id) {
+                obstacles.entry(obstacle).or_default().push(&worker.introduction.name);
+            }
+        }
+        let describe = |(obstacle, names): (String, Vec<&str>)| match names[..] {
+            [name] => format!("worker {name} gets no work: {obstacle}"),
+            _ => format!("{} workers get no work: {obstacle}", names.len()),
+        };
+        let mut notices: Vec<String> =
+            obstacles.into_iter().take(MOST_REASONS).map(describe).collect();
+        let overdue = self.workers.iter().find(|&(id, _)| {
+            self.leases.held_by(id).iter().any(|lease| lease.run == run && lease.is_overdue)
+        });
+        notices.extend(overdue.map(|(_, worker)| {
+            let name = &worker.introduction.name;
+            format!("an episode on worker {name} is taking far longer than most")
+        }));
+        if notices.is_empty() {
+            notices.extend(round_episodes.and_then(|episodes| self.too_small(run, episodes)));
+        }
+        notices
+    }
+
+    fn too_small(&self, run: RunId, round_episodes: u64) -> Option<String> {
+        let threads = self.leases.cluster_threads();
+        let wanted =
+            EPISODES_PER_THREAD * threads / u64::from(self.runs.get(&run)?.threads_per_episode());
+        (self.idleness.0 > 0.15 && round_episodes < wanted).then(|| {
+            format!(
+                "this spec is too small to feed {threads} threads: a round has {round_episodes} \
+                 episodes, and about {wanted} would keep them busy. Raise the islands' `count` or \
+                 `population`, or `evaluation.episodes`"
+            )
+        })
+    }
+
+    /// Why a worker gets no work from a run.
+    fn obstacle(&self, run: RunId, id: WorkerId) -> Option<String> {
+        match self.admission(run, id)? {
+            Admission::Refused(reason) => Some(reason.clone()),
+            Admission::SetAside { reason, .. } => {
+                Some(format!("set aside, as {reason}").trim_end().into())
+            }
+            _ => None,
+        }
+    }
+
+    fn admission(&self, run: RunId, id: WorkerId) -> Option<&Admission> {
+        self.runs.get(&run)?.policy.admission(id)
+    }
+}

@@ -1,0 +1,119 @@
+//! Conversations between dispatch and its workers. The invariants are checked after every event.
+
+use archipel_core::episode::Outcome;
+
+use super::fixtures::{A, B, C, RUN, SECOND, START, introduction, round, span};
+use super::*;
+
+/// One run of one round, and the batches that have been sent and not yet answered or revoked.
+struct Conversation {
+    dispatch: Dispatch,
+    batches: Vec<(WorkerId, Span, u64)>,
+    now: Duration,
+}
+
+impl Conversation {
+    fn new(slots: u32) -> Self {
+        let mut dispatch = Dispatch::new(1_000 * SECOND);
+        dispatch.add_run(RUN, 1, None);
+        let played = vec![false; slots as usize];
+        dispatch.add_round(RUN, Opening { round: round(slots).into(), played });
+        Self { dispatch, batches: Vec::new(), now: START }
+    }
+
+    /// Hands out work to workers that agree to play it.
+    fn feed(&mut self) {
+        self.dispatch.feed(self.now);
+        while let Some((id, instruction)) = self.dispatch.poll_instruction() {
+            match instruction {
+                Instruction::Open(run) => self.dispatch.handle_verdict(id, run, Ok(()), self.now),
+                Instruction::Play { span, lease, .. } => self.batches.push((id, span, lease)),
+                Instruction::Revoke(span) => self.batches.retain(|b| (b.0, b.1) != (id, span)),
+                Instruction::Close(_) | Instruction::Dismiss => {}
+            }
+        }
+        self.dispatch.assert_invariants();
+    }
+
+    fn join(&mut self, id: WorkerId, threads: u32, running: &[Span]) {
+        self.dispatch.handle_joined(id, introduction(threads), self.now);
+        running.iter().for_each(|&span| self.dispatch.handle_running(id, span, self.now));
+        self.feed();
+    }
+
+    fn held_by(&self, id: WorkerId) -> Vec<Span> {
+        self.batches.iter().filter(|batch| batch.0 == id).map(|batch| batch.1).collect()
+    }
+
+    fn leave(&mut self, id: WorkerId) {
+        self.dispatch.handle_left(id, self.now);
+        self.batches.retain(|batch| batch.0 != id);
+        self.feed();
+    }
+
+    /// Returns the slots that the report settles.
+    fn report(&mut self, id: WorkerId, span: Span, report: Report) -> Vec<u32> {
+        let position = self.batches.iter().position(|batch| (batch.0, batch.1) == (id, span));
+        let lease = position.map_or(0, |position| self.batches.remove(position).2);
+        let settled = self.dispatch.handle_report(id, span, lease, Ok(report), self.now);
+        self.feed();
+        settled.into_iter().flat_map(|settled| settled.slots).map(|(slot, _)| slot).collect()
+    }
+
+    fn pass(&mut self, time: Duration) {
+        self.now += time;
+        self.dispatch.handle_tick(self.now);
+        self.feed();
+    }
+}
+
+/// One episode, which took a second.
+fn scored(score: f64) -> Report {
+    Report { outcomes: vec![Outcome::new(score)], failure: None, seconds: 1.0 }
+}
+
+#[test]
+fn slots_that_come_back_to_the_queue_are_not_leased_to_their_holder_again() {
+    // Slot 0 fails on A, so it waits for a second try.
+    let mut talk = Conversation::new(2);
+    talk.join(A, 1, &[]);
+    talk.report(A, span(0, 1), Report { failure: Some(Failure::new("boom")), ..Report::default() });
+    talk.leave(A);
+    // B reconnects in the middle of both slots, and C gets the second try: their batches overlap.
+    talk.join(B, 1, &[span(0, 2)]);
+    talk.join(C, 3, &[]);
+    assert_eq!(talk.held_by(C), [span(0, 1)]);
+
+    // Both of B's slots go back in the queue, and C has threads for both.
+    talk.leave(B);
+    assert_eq!(talk.held_by(C), [span(0, 1), span(1, 1)]);
+    assert_eq!(talk.report(C, span(0, 1), scored(1.0)), [0]);
+    assert_eq!(talk.report(C, span(1, 1), scored(1.0)), [1]);
+    assert_eq!(talk.dispatch.load().busy_threads, 0);
+}
+
+#[test]
+fn an_overdue_batch_is_copied_and_the_first_result_stops_the_other_copy() {
+    let mut talk = Conversation::new(2);
+    talk.join(A, 1, &[]);
+    talk.join(B, 1, &[]);
+    talk.report(B, span(1, 1), scored(1.0));
+    talk.pass(4 * SECOND);
+    assert_eq!(talk.held_by(B), []);
+    talk.pass(2 * SECOND);
+    assert_eq!(talk.report(B, span(0, 1), scored(1.0)), [0]);
+    assert_eq!(talk.held_by(A), []);
+    assert!(talk.report(A, span(0, 1), scored(1.0)).is_empty());
+    assert_eq!((talk.dispatch.load().retries, talk.dispatch.load().ignored_reports), (1, 1));
+}
+
+#[test]
+fn a_malformed_report_sets_its_worker_aside_for_a_while() {
+    let mut talk = Conversation::new(1);
+    talk.join(A, 1, &[]);
+    assert!(talk.report(A, span(0, 1), scored(f64::NAN)).is_empty());
+    assert!(talk.dispatch.notices(RUN, None)[0].contains("a result was refused: the score is NaN"));
+    assert_eq!(talk.held_by(A), []);
+    talk.pass(30 * SECOND);
+    assert_eq!(talk.held_by(A), [span(0, 1)]);
+}
