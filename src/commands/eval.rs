@@ -13,8 +13,8 @@ use archipel_core::limits;
 use archipel_core::problem::Method;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::Summary;
-use archipel_worker::Player;
-use archipel_worker::evaluator::{Attempt, Offer};
+use archipel_worker::Runner;
+use archipel_worker::evaluator::{EpisodeOptions, Offer};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -73,7 +73,8 @@ impl Eval {
             Arc::new(true.into()),
         );
         let offer = Offer::new(problem, &self.subject.folder());
-        let player = Player::new(problem, offer.as_slice()).map_err(CommandError::Failed)?;
+        let player = Runner::new(problem, offer.as_slice())
+            .map_err(|error| CommandError::Failed(error.to_string()))?;
         let slots = (self.threads.at_least_one()? / player.threads()).clamp(1, episodes);
         // Opened first, so that a bad path does not cost the episodes.
         let out = self.out.as_deref().map(open_keeping).transpose()?;
@@ -112,7 +113,7 @@ impl Eval {
 
 /// The outcomes in their own order, or else the failure that came first.
 fn play_all(
-    player: &Player,
+    player: &Runner,
     spec: &Spec,
     genes: &[f64],
     episodes: u32,
@@ -122,7 +123,7 @@ fn play_all(
         (AtomicU32::new(0), Cancel::default(), std::sync::OnceLock::new());
     let play_some = || {
         let hint = |text: &str| tell(&format!("Note: {text}"));
-        let attempt = Attempt {
+        let attempt = EpisodeOptions {
             timeout: spec.evaluation.latest().timeout,
             fresh: false,
             cancel: &cancel,

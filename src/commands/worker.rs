@@ -1,6 +1,6 @@
 //! `archipel worker`.
 
-use archipel_worker::{Abilities, Pool, work_for};
+use archipel_worker::{Capabilities, Pool, work_for};
 
 use crate::console::Context;
 use crate::error::CommandError;
@@ -21,7 +21,7 @@ pub struct Worker {
 impl Worker {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let (dialer, threads) = (self.remote.dialer()?, self.compute.threads.at_least_one()?);
-        let abilities = Abilities {
+        let abilities = Capabilities {
             registry: context.registry.clone(),
             offers: self.compute.offers(&context.registry)?,
         };

@@ -7,7 +7,7 @@ use archipel_coordinator::store::Intent;
 use archipel_coordinator::{Coordinator, Error};
 use archipel_core::registry::Registry;
 use archipel_worker::evaluator::Offer;
-use archipel_worker::{Abilities, Pool, Refused};
+use archipel_worker::{Capabilities, Pool, WorkerError};
 
 use crate::error::CommandError;
 
@@ -37,7 +37,7 @@ impl Local {
         }
         let pool = self.pool.insert(Pool::new(
             threads,
-            Abilities { registry: self.coordinator.registry().clone(), offers },
+            Capabilities { registry: self.coordinator.registry().clone(), offers },
         ));
         let inlet = pool.clone();
         let connection = self.coordinator.connect(
@@ -47,7 +47,7 @@ impl Local {
         );
         let connection = connection.map_err(CommandError::Failed)?;
         pool.start(Box::new(move |message| connection.receive(message)))
-            .map_err(|error| CommandError::Failed(Refused::from(error).to_string()))
+            .map_err(|error| CommandError::Failed(WorkerError::from(error).to_string()))
     }
 
     /// Stops computing and saves. A server's runs go on at its next start, and others wait for `resume`.

@@ -91,7 +91,7 @@ impl Target {
                     CommandError::input(message, "add --offer SPEC to this command")
                 };
                 let evaluator = choose(&offers, program).map_err(unfit)?;
-                evaluator.outdated().map_or(Ok(()), Err).map_err(unfit)?;
+                evaluator.check_files().map_err(unfit)?;
             }
             local.compute(compute.threads.at_least_one()?, offers)?;
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use archipel_proto::work_request::Message;
 use archipel_proto::work_service_client::WorkServiceClient;
 use archipel_proto::{Hello, Report, Span, WorkRequest};
-use archipel_worker::{Abilities, Pool};
+use archipel_worker::{Capabilities, Pool};
 use tokio::runtime::Runtime;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 
@@ -31,7 +31,7 @@ impl Forger {
             Runtime::new().unwrap(),
             Pool::new(
                 1,
-                Abilities {
+                Capabilities {
                     registry: archipel_games::register(archipel_search::registry()),
                     offers: Vec::new(),
                 },

@@ -6,19 +6,20 @@ use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::genome::unpack;
 use archipel_proto::{self as proto, Batch, Report};
 
-use crate::Player;
-use crate::evaluator::Attempt;
+use crate::Runner;
+use crate::evaluator::EpisodeOptions;
 
-/// After this long the rest of a batch is handed back, so that finished work is not held hostage
-/// by a long episode, and idle threads elsewhere can share what is left.
+/// After this long the rest of a batch is handed back, so that finished episodes do not wait for a
+/// long one, and idle threads elsewhere can share what is left.
 const TIME_SLICE: Duration = Duration::from_secs(1);
-/// Below this many steps an episode may cost less than reading the clock does.
+/// Below this many steps an episode may cost less than reading the clock does. While episodes are
+/// that cheap, the clock is read only after every `CLOCK_EVERY` of them.
 const FEW_STEPS: u64 = 2;
 const CLOCK_EVERY: usize = 16;
 
 /// An episode that is cancelled, and all after it, are left out of the report.
 pub fn play(
-    player: Option<&Player>,
+    runner: Option<&Runner>,
     batch: &Batch,
     cancel: &Cancel,
     hint: &dyn Fn(&str),
@@ -28,11 +29,11 @@ pub fn play(
     let timeout = Duration::try_from_secs_f64(batch.timeout_seconds)
         .ok()
         .filter(|timeout| !timeout.is_zero());
-    let attempt = Attempt { timeout, fresh: batch.fresh, cancel, hint };
+    let options = EpisodeOptions { timeout, fresh: batch.fresh, cancel, hint };
     let genes: Vec<f64> = unpack(&batch.genes).unwrap_or_default();
-    let failure = match (player, slots(batch, &genes)) {
-        (Some(player), Some(slots)) => {
-            fill(&mut report, player, slots, batch.metrics, &attempt, began).err()
+    let failure = match (runner, slots(batch, &genes)) {
+        (Some(runner), Some(slots)) => {
+            fill(&mut report, runner, slots, batch.metrics, &options, began).err()
         }
         _ => Some(Failure::new("the worker cannot read this batch")),
     };
@@ -45,22 +46,23 @@ pub fn play(
     report
 }
 
+/// Plays the slots into the report, until one fails, a cancel comes or the time slice ends.
 fn fill<'a>(
     report: &mut Report,
-    player: &Player,
+    runner: &Runner,
     slots: impl ExactSizeIterator<Item = (&'a [f64], Episode)> + Clone,
     wants_metrics: bool,
-    attempt: &Attempt,
+    options: &EpisodeOptions,
     began: Instant,
 ) -> Result<(), Failure> {
     let count = slots.len();
     (report.scores, report.violations, report.steps) =
         (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
-    let burst = player.evaluator().map(|evaluator| evaluator.burst(slots.clone(), attempt));
+    let burst = runner.evaluator().map(|evaluator| evaluator.burst(slots.clone(), options));
     let (mut burst, mut is_cheap) = (burst.unwrap_or_default().into_iter(), false);
     for (position, (genes, episode)) in slots.enumerate() {
-        let played = burst.next().map_or_else(|| player.play(genes, episode, attempt), Ok);
-        if attempt.cancel.is_set() {
+        let played = burst.next().map_or_else(|| runner.play(genes, episode, options), Ok);
+        if options.cancel.is_set() {
             break;
         }
         let Outcome { score, violation, steps, metrics } = played?;

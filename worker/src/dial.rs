@@ -1,7 +1,6 @@
 //! Reaching a coordinator, for workers and clients alike.
 
 use std::error::Error;
-use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use archipel_core::input::Invalid;
@@ -12,13 +11,13 @@ use tonic::{Code, Request, Status};
 
 const DEFAULT_PORT: u16 = 7470;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A batch in one frame is one write, where the default of 16 KiB would make several.
+/// Lets a batch travel in one HTTP/2 frame and one write. The default of 16 KiB would take several.
 const FRAME_BYTES: u32 = 1 << 20;
 /// HTTP/2 pings notice a connection that has gone silent without closing.
 const PING_EVERY: Duration = Duration::from_secs(5);
 const PING_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A coordinator's address, with what it takes to get in.
+/// A coordinator's address, with the TLS settings and the token for it.
 #[derive(Clone)]
 pub struct Dialer {
     endpoint: Endpoint,
@@ -40,7 +39,7 @@ impl Interceptor for Credentials {
 
 impl Dialer {
     /// `address` is a URL or `host:port`. It is dialled with TLS if it starts with `https://` or
-    /// there is an `authority`, which is PEM.
+    /// there is an `authority`: a certificate authority's certificate, in PEM.
     pub fn new(
         address: &str,
         token: Option<&str>,
@@ -149,7 +148,7 @@ impl Backoff {
     pub async fn wait(&mut self) {
         const FIRST: Duration = Duration::from_millis(50);
         const LONGEST: Duration = Duration::from_secs(2);
-        let jitter = 0.5 + (RandomState::new().hash_one(()) % 1000) as f64 / 2000.0;
+        let jitter = rand::random_range(0.5..1.0);
         let delay = (FIRST * (1 << self.failures.min(8))).min(LONGEST).mul_f64(jitter);
         self.failures = self.failures.saturating_add(1);
         tokio::time::sleep(delay).await;

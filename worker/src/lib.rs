@@ -3,10 +3,10 @@
 mod batch;
 pub mod dial;
 pub mod evaluator;
-mod player;
 mod pool;
 mod remote;
+mod runner;
 
-pub use player::{Abilities, Player};
-pub use pool::{Outlet, Pool};
-pub use remote::{Refused, work_for};
+pub use pool::{MessageSink, Pool};
+pub use remote::{WorkerError, work_for};
+pub use runner::{Capabilities, Runner};

@@ -11,87 +11,90 @@ use archipel_proto::work_response::Message as Incoming;
 use archipel_proto::{Batch, Hello, Hint, Open, PROTOCOL, RELEASE, Span, Verdict};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::{Abilities, Player, batch};
+use crate::{Capabilities, Runner, batch};
 
 /// Takes the messages for the coordinator. No lock of the pool is held while it is called.
-pub type Outlet = Box<dyn Fn(Outgoing) + Send + Sync>;
+pub type MessageSink = Box<dyn Fn(Outgoing) + Send + Sync>;
 
 /// Clones share the threads, which work until [`stop`](Self::stop).
 #[derive(Clone)]
-pub struct Pool(Arc<Shared>);
+pub struct Pool(Arc<PoolShared>);
 
-struct Shared {
+struct PoolShared {
     threads: u32,
-    abilities: Abilities,
-    state: Mutex<State>,
-    /// For the threads: there may be a job.
+    capabilities: Capabilities,
+    state: Mutex<PoolState>,
+    /// Wakes a thread when there may be a task.
     work: Condvar,
-    /// For `stop`: a thread has ended.
+    /// Wakes `stop` when a thread has ended.
     ended: Condvar,
 }
 
 #[derive(Default)]
-struct State {
-    runs: BTreeMap<u64, Arc<Opened>>,
-    queue: VecDeque<Job>,
-    running: Vec<Arc<Ticket>>,
+struct PoolState {
+    runs: BTreeMap<u64, Arc<OpenedRun>>,
+    queue: VecDeque<Task>,
+    running: Vec<Arc<RunningTask>>,
     /// The threads that running episodes take, which for a command may be several each.
     taken: u32,
+    /// The compute threads that have not ended.
     alive: u32,
     is_stopping: bool,
 }
 
-struct Opened {
+struct OpenedRun {
     open: Open,
-    /// Built by a compute thread, since that may take a while.
-    player: OnceLock<(Option<Player>, Verdict)>,
+    /// Built by a compute thread, since that may take a while. `None` if the verdict is a refusal.
+    runner: OnceLock<(Option<Runner>, Verdict)>,
 }
 
-struct Job {
-    run: Arc<Opened>,
-    /// `None` to open the run.
+struct Task {
+    run: Arc<OpenedRun>,
+    /// `None` for the task that builds the run's runner and sends the verdict.
     batch: Option<Batch>,
 }
 
-struct Ticket {
+struct RunningTask {
     span: Option<Span>,
     cancel: Cancel,
+    /// Unlike a task that `stop` cancels, a revoked one is not reported.
     is_revoked: AtomicBool,
 }
 
 impl Pool {
     /// Its threads begin with [`start`](Self::start), and until then messages wait.
-    pub fn new(threads: u32, abilities: Abilities) -> Self {
-        Self(Arc::new(Shared {
+    pub fn new(threads: u32, capabilities: Capabilities) -> Self {
+        Self(Arc::new(PoolShared {
             threads,
-            abilities,
+            capabilities,
             state: Mutex::default(),
             work: Condvar::new(),
             ended: Condvar::new(),
         }))
     }
 
-    pub fn start(&self, outlet: Outlet) -> std::io::Result<()> {
-        let outlet = Arc::new(outlet);
+    pub fn start(&self, sink: MessageSink) -> std::io::Result<()> {
+        let sink = Arc::new(sink);
         for _ in 0..self.0.threads {
-            let (pool, outlet) = (self.clone(), outlet.clone());
+            let (pool, sink) = (self.clone(), sink.clone());
             // As large as a main thread's, on which users will have tried their simulators.
             let builder = std::thread::Builder::new().name("compute".into()).stack_size(8 << 20);
-            builder.spawn(move || pool.0.compute(&outlet))?;
+            builder.spawn(move || pool.0.compute(&sink))?;
             self.0.state.lock().alive += 1;
         }
         Ok(())
     }
 
-    /// Begins a connection. What an earlier one sent is forgotten, but for batches under way.
+    /// Begins a connection. It drops what an earlier one sent, except the batches under way.
     pub fn hello(&self, name: &str) -> Hello {
         let mut state = self.0.state.lock();
+        // Dropped after the lock is released, since ending an evaluator takes time.
         let _forgotten = (std::mem::take(&mut state.runs), std::mem::take(&mut state.queue));
         let running = state
             .running
             .iter()
-            .filter(|ticket| !ticket.cancel.is_set())
-            .filter_map(|ticket| ticket.span)
+            .filter(|task| !task.cancel.is_set())
+            .filter_map(|task| task.span)
             .collect();
         drop(state);
         Hello {
@@ -109,27 +112,28 @@ impl Pool {
         let mut state = self.0.state.lock();
         match message {
             Incoming::Open(open) => {
-                let run = Arc::new(Opened { open, player: OnceLock::new() });
+                let run = Arc::new(OpenedRun { open, runner: OnceLock::new() });
                 state.runs.insert(run.open.run, run.clone());
-                state.queue.push_front(Job { run, batch: None });
+                state.queue.push_front(Task { run, batch: None });
             }
             Incoming::Batch(batch) => {
                 let unknown =
-                    || Arc::new(Opened { open: Open::default(), player: OnceLock::new() });
+                    || Arc::new(OpenedRun { open: Open::default(), runner: OnceLock::new() });
                 let run = state.runs.get(&batch.run).cloned().unwrap_or_else(unknown);
-                state.queue.push_back(Job { run, batch: Some(batch) });
+                state.queue.push_back(Task { run, batch: Some(batch) });
             }
             Incoming::Revoke(span) => {
-                state
-                    .queue
-                    .retain(|job| job.batch.as_ref().is_none_or(|batch| batch.span != Some(span)));
-                for ticket in state.running.iter().filter(|ticket| ticket.span == Some(span)) {
-                    ticket.is_revoked.store(true, Ordering::Relaxed);
-                    ticket.cancel.set();
+                state.queue.retain(|task| {
+                    task.batch.as_ref().is_none_or(|batch| batch.span != Some(span))
+                });
+                for task in state.running.iter().filter(|task| task.span == Some(span)) {
+                    task.is_revoked.store(true, Ordering::Relaxed);
+                    task.cancel.set();
                 }
             }
             Incoming::Close(close) => {
-                state.queue.retain(|job| job.run.open.run != close.run);
+                state.queue.retain(|task| task.run.open.run != close.run);
+                // Dropped after the lock is released, since ending an evaluator takes time.
                 let _closed = state.runs.remove(&close.run);
                 return drop(state);
             }
@@ -138,13 +142,13 @@ impl Pool {
         self.0.work.notify_one();
     }
 
-    /// Ends the episodes under way, and reports what their batches have finished. It waits that
-    /// long at most, for a simulator that ignores a cancellation.
+    /// Ends the episodes under way, and reports what their batches have finished. It waits no
+    /// longer than `patience`, since a simulator may ignore a cancellation.
     pub fn stop(&self, patience: Duration) {
         let deadline = Instant::now() + patience;
         let mut state = self.0.state.lock();
         state.is_stopping = true;
-        state.running.iter().for_each(|ticket| ticket.cancel.set());
+        state.running.iter().for_each(|task| task.cancel.set());
         self.0.work.notify_all();
         self.0.ended.wait_while_until(&mut state, |state| state.alive > 0, deadline);
         state.runs.clear();
@@ -152,58 +156,65 @@ impl Pool {
     }
 }
 
-impl Shared {
-    fn compute(&self, outlet: &Outlet) {
+impl PoolShared {
+    fn compute(&self, sink: &MessageSink) {
         let mut state = self.state.lock();
         while !state.is_stopping {
-            let needed = state.queue.front().map(|job| job.threads().min(self.threads));
-            let Some((threads, job)) = needed
+            let needed = state.queue.front().map(|task| task.threads().min(self.threads));
+            let Some((threads, task)) = needed
                 .filter(|needed| state.taken + needed <= self.threads)
                 .and_then(|needed| Some((needed, state.queue.pop_front()?)))
             else {
                 self.work.wait(&mut state);
                 continue;
             };
-            let span = job.batch.as_ref().and_then(|batch| batch.span);
-            let ticket = Arc::new(Ticket {
+            let span = task.batch.as_ref().and_then(|batch| batch.span);
+            let running = Arc::new(RunningTask {
                 span,
                 cancel: Cancel::default(),
                 is_revoked: AtomicBool::new(false),
             });
-            state.running.push(ticket.clone());
+            state.running.push(running.clone());
             state.taken += threads;
             if !state.queue.is_empty() {
                 self.work.notify_one();
             }
             let answer =
-                MutexGuard::unlocked(&mut state, || self.answer(job, &ticket.cancel, outlet));
-            // Off the list before it is reported, or a Hello could promise a report that has gone.
-            state.running.retain(|other| !Arc::ptr_eq(other, &ticket));
+                MutexGuard::unlocked(&mut state, || self.answer(task, &running.cancel, sink));
+            // Remove it before reporting. Otherwise a new connection's Hello could name it as
+            // running, when its report has gone to the old connection.
+            state.running.retain(|other| !Arc::ptr_eq(other, &running));
             state.taken -= threads;
-            if !ticket.is_revoked.load(Ordering::Relaxed) {
-                MutexGuard::unlocked(&mut state, || outlet(answer));
+            if !running.is_revoked.load(Ordering::Relaxed) {
+                MutexGuard::unlocked(&mut state, || sink(answer));
             }
         }
         state.alive -= 1;
         self.ended.notify_all();
     }
 
-    fn answer(&self, Job { run, batch }: Job, cancel: &Cancel, outlet: &Outlet) -> Outgoing {
-        let (player, verdict) = run.player.get_or_init(|| self.abilities.open(&run.open));
+    fn answer(&self, Task { run, batch }: Task, cancel: &Cancel, sink: &MessageSink) -> Outgoing {
+        let (runner, verdict) = run.runner.get_or_init(|| self.capabilities.open(&run.open));
         let Some(batch) = batch else { return Outgoing::Verdict(verdict.clone()) };
-        let hint = |text: &str| outlet(Outgoing::Hint(Hint { run: batch.run, text: text.into() }));
-        let report = batch::play(player.as_ref(), &batch, cancel, &hint);
-        // Reported as a failure, an edit of the program would count against a candidate.
-        match report.failure.as_ref().and_then(|_| player.as_ref()?.evaluator()?.outdated()) {
-            Some(refusal) => Outgoing::Verdict(Verdict { refusal, ..verdict.clone() }),
+        let hint = |text: &str| sink(Outgoing::Hint(Hint { run: batch.run, text: text.into() }));
+        let report = batch::play(runner.as_ref(), &batch, cancel, &hint);
+        // If the program's files have changed, the failure is not the candidate's: refuse the run.
+        match report
+            .failure
+            .as_ref()
+            .and_then(|_| runner.as_ref()?.evaluator()?.check_files().err())
+        {
+            Some(error) => {
+                Outgoing::Verdict(Verdict { refusal: error.to_string(), ..verdict.clone() })
+            }
             None => Outgoing::Report(report),
         }
     }
 }
 
-impl Job {
+impl Task {
     fn threads(&self) -> u32 {
-        let player = self.run.player.get().and_then(|(player, _)| player.as_ref());
-        if self.batch.is_some() { player.map_or(1, Player::threads) } else { 0 }
+        let runner = self.run.runner.get().and_then(|(runner, _)| runner.as_ref());
+        if self.batch.is_some() { runner.map_or(1, Runner::threads) } else { 0 }
     }
 }

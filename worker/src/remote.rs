@@ -1,4 +1,4 @@
-//! A worker's life on a network: it dials, works, and dials again until it is told to stop.
+//! A remote worker: it dials, works, and dials again until it is told to stop.
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -21,49 +21,51 @@ use crate::dial::{Backoff, Dialer, is_transient};
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(1);
 /// A report that took this many seconds is kept until the coordinator has stored it.
 const EXPENSIVE: f64 = 0.25;
-/// While the coordinator's disk is full nothing is confirmed, and the oldest then have to go.
+/// Bounds the kept reports while the coordinator cannot store them. The oldest are dropped.
 const MOST_KEPT: usize = 100_000;
-/// For each of the two steps of leaving.
+/// How long a leaving worker waits for its episodes to end, and then for the stream to close.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Why trying again is pointless.
+/// Why a worker stops, and does not try again.
 #[derive(Debug, thiserror::Error)]
-pub enum Refused {
-    #[error("the coordinator at {0} turned this worker away: {1}")]
-    ByCoordinator(String, String),
+pub enum WorkerError {
+    #[error("the coordinator at {address} turned this worker away: {reason}")]
+    TurnedAway { address: String, reason: String },
     #[error("cannot start the compute threads: {0}\n  help: ask for fewer with --threads N")]
-    BySystem(#[from] std::io::Error),
+    Threads(#[from] std::io::Error),
 }
 
-/// The way to the coordinator, which outlives connections.
+/// Messages for the coordinator. It outlives connections, so that expensive reports can be resent.
 #[derive(Default)]
-struct Link {
-    outbox: Option<mpsc::UnboundedSender<WorkRequest>>,
+struct Outbox {
+    /// `None` between connections, and once the worker has left.
+    sender: Option<mpsc::UnboundedSender<WorkRequest>>,
     kept: VecDeque<Report>,
-    receipts: u64,
+    /// The number of the last kept report. The coordinator names it once that is stored.
+    last_receipt: u64,
 }
 
-impl Link {
+impl Outbox {
     fn send(&mut self, mut message: Outgoing) {
         if let Outgoing::Report(report) = &mut message
             && report.seconds >= EXPENSIVE
         {
-            self.receipts += 1;
-            report.receipt = self.receipts;
+            self.last_receipt += 1;
+            report.receipt = self.last_receipt;
             self.kept.push_back(report.clone());
             self.kept.drain(..self.kept.len().saturating_sub(MOST_KEPT));
         }
-        if let Some(outbox) = &self.outbox {
-            _ = outbox.send(WorkRequest { message: Some(message) });
+        if let Some(sender) = &self.sender {
+            _ = sender.send(WorkRequest { message: Some(message) });
         }
     }
 }
 
-struct Worker<'a> {
+struct RemoteWorker<'a> {
     dialer: &'a Dialer,
     name: &'a str,
     pool: Pool,
-    link: Arc<Mutex<Link>>,
+    outbox: Arc<Mutex<Outbox>>,
 }
 
 /// Works until `shutdown`, and then hands its batches back.
@@ -72,64 +74,63 @@ pub async fn work_for(
     name: &str,
     pool: Pool,
     shutdown: impl Future<Output = ()>,
-) -> Result<(), Refused> {
-    let worker = Worker { dialer, name, pool, link: Arc::default() };
-    let link = worker.link.clone();
-    worker.pool.start(Box::new(move |message| link.lock().send(message)))?;
+) -> Result<(), WorkerError> {
+    let worker = RemoteWorker { dialer, name, pool, outbox: Arc::default() };
+    let outbox = worker.outbox.clone();
+    worker.pool.start(Box::new(move |message| outbox.lock().send(message)))?;
     let mut working = pin!(worker.keep_dialling());
     let refused = tokio::select! {
         refused = &mut working => Some(refused),
         () = shutdown => None,
     };
-    worker.link.lock().send(Outgoing::Heartbeat(Heartbeat { leaving: true }));
+    worker.outbox.lock().send(Outgoing::Heartbeat(Heartbeat { leaving: true }));
     let pool = worker.pool.clone();
     _ = tokio::task::spawn_blocking(move || pool.stop(GRACE)).await;
     // Ending our half of the stream makes the coordinator end its own, once it has read the rest.
-    let outbox = worker.link.lock().outbox.take();
-    if let (Some(outbox), None) = (outbox, &refused) {
-        drop(outbox);
+    let sender = worker.outbox.lock().sender.take();
+    if let (Some(sender), None) = (sender, &refused) {
+        drop(sender);
         _ = tokio::time::timeout(GRACE, working).await;
     }
     refused.flatten().map_or(Ok(()), Err)
 }
 
-impl Worker<'_> {
+impl RemoteWorker<'_> {
     /// `None` once the worker has left.
-    async fn keep_dialling(&self) -> Option<Refused> {
-        let (mut backoff, mut complaint) = (Backoff::default(), String::new());
+    async fn keep_dialling(&self) -> Option<WorkerError> {
+        let (mut backoff, mut last_warning) = (Backoff::default(), String::new());
         loop {
             let mut was_welcomed = false;
-            let ended = self.converse(&mut was_welcomed).await;
-            self.link.lock().outbox.take()?;
+            let ended = self.run_connection(&mut was_welcomed).await;
+            self.outbox.lock().sender.take()?;
             if was_welcomed {
-                (backoff, complaint) = Default::default();
+                (backoff, last_warning) = Default::default();
             }
             let status =
                 ended.err().unwrap_or_else(|| Status::unavailable("it closed the connection"));
             if !is_transient(&status) {
-                return Some(Refused::ByCoordinator(
-                    self.dialer.address(),
-                    status.message().into(),
-                ));
+                let (address, reason) = (self.dialer.address(), status.message().into());
+                return Some(WorkerError::TurnedAway { address, reason });
             }
-            let news = self.dialer.describe(&status);
-            if news != complaint {
-                tracing::warn!("{news}; waiting for it");
-                complaint = news;
+            let warning = self.dialer.describe(&status);
+            if warning != last_warning {
+                tracing::warn!("{warning}; waiting for it");
+                last_warning = warning;
             }
             backoff.wait().await;
         }
     }
 
-    async fn converse(&self, was_welcomed: &mut bool) -> Result<(), Status> {
-        let (outbox, outbound) = mpsc::unbounded_channel();
+    async fn run_connection(&self, was_welcomed: &mut bool) -> Result<(), Status> {
+        let (sender, outbound) = mpsc::unbounded_channel();
         {
-            // Under the link's lock, each batch is either named as running or reported already.
-            let mut link = self.link.lock();
+            // The lock keeps reports back until the Hello is sent. So a batch that the Hello names as
+            // running is reported on this connection.
+            let mut outbox = self.outbox.lock();
             let mut hello = self.pool.hello(self.name);
-            hello.unstored = link.kept.iter().cloned().collect();
-            link.outbox = Some(outbox);
-            link.send(Outgoing::Hello(hello));
+            hello.unstored = outbox.kept.iter().cloned().collect();
+            outbox.sender = Some(sender);
+            outbox.send(Outgoing::Hello(hello));
         }
         let client = WorkServiceClient::with_interceptor(
             self.dialer.channel(),
@@ -146,7 +147,7 @@ impl Worker<'_> {
             let received = tokio::select! {
                 received = inbound.message() => received?,
                 _ = heartbeats.tick() => {
-                    self.link.lock().send(Outgoing::Heartbeat(Heartbeat::default()));
+                    self.outbox.lock().send(Outgoing::Heartbeat(Heartbeat::default()));
                     continue;
                 }
             };
@@ -157,7 +158,7 @@ impl Worker<'_> {
                     tracing::info!(release = ?welcome.release, "working for the coordinator at {}", self.dialer.address());
                 }
                 Some(Incoming::Stored(stored)) => {
-                    self.link.lock().kept.retain(|report| report.receipt > stored.receipt)
+                    self.outbox.lock().kept.retain(|report| report.receipt > stored.receipt)
                 }
                 Some(message) => self.pool.handle(message),
                 None => {}

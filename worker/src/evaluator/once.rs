@@ -1,4 +1,4 @@
-//! Unchanged programs, which start for each episode and print its score last.
+//! Programs in `once` mode: they start for each episode, and print its score last.
 
 use std::io;
 
@@ -7,16 +7,16 @@ use archipel_core::program::Program;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use super::process::{Event, Launcher, Process, describe};
+use super::process::{EpisodeError, Launcher, Process, ProcessEvent};
 use super::reply::{Lines, last_line};
 use super::tail::{Tail, excerpt};
-use super::{Attempt, Request};
+use super::{EpisodeOptions, ProgramInput};
 
 pub(super) fn play(
     program: &Program,
     launcher: &Launcher,
-    request: &Request,
-    attempt: &Attempt,
+    request: &ProgramInput,
+    options: &EpisodeOptions,
 ) -> Result<Outcome, Failure> {
     let scratch = launcher.scratch()?;
     let file = mentions(program, "parameters").then(|| write_file(&request.parameters));
@@ -32,7 +32,7 @@ pub(super) fn play(
     let words: Vec<String> = program.command.iter().map(|word| fill(word, value_of)).collect();
     let mut process = launcher.start(&words, scratch)?;
     let mut output = Tail::default();
-    score(&mut process, &mut output, attempt).map_err(|failure| {
+    score(&mut process, &mut output, options).map_err(|error| {
         let line: Vec<String> = words.iter().map(|word| quote(word)).collect();
         let sent = file.map(|_| request.parameters.to_string()).unwrap_or_default();
         let exchange = [
@@ -40,7 +40,7 @@ pub(super) fn play(
             ("file", excerpt(sent.as_ref(), 1_000)),
             ("stdout", output.text()),
         ];
-        launcher.fail(process, failure, &exchange)
+        launcher.fail(process, error, &exchange)
     })
 }
 
@@ -57,7 +57,11 @@ fn mentions(program: &Program, name: &str) -> bool {
     program.command.iter().any(|word| word.contains(&format!("{{{name}}}")))
 }
 
-fn score(process: &mut Process, output: &mut Tail, attempt: &Attempt) -> Result<Outcome, Failure> {
+fn score(
+    process: &mut Process,
+    output: &mut Tail,
+    options: &EpisodeOptions,
+) -> Result<Outcome, EpisodeError> {
     let (mut lines, mut last) = (Lines::default(), Vec::new());
     let mut note =
         |complete: Vec<u8>| match complete.trim_ascii_end().rsplit(|&b| b == b'\n').next() {
@@ -67,20 +71,18 @@ fn score(process: &mut Process, output: &mut Tail, attempt: &Attempt) -> Result<
     process.close_input();
     loop {
         match process.wait(&mut &[][..]) {
-            Event::Printed(bytes) => {
+            ProcessEvent::Printed(bytes) => {
                 output.push(bytes);
                 note(lines.push(bytes));
             }
-            Event::Exited(status) if status.success() => {
+            ProcessEvent::Exited(status) if status.success() => {
                 note(lines.push(b"\n"));
-                return last_line(&last).map_err(Failure::new);
+                return Ok(last_line(&last)?);
             }
-            Event::Exited(status) => {
-                return Err(Failure::new(format!("the program {}", describe(status))));
-            }
-            Event::Nothing => {}
+            ProcessEvent::Exited(status) => return Err(EpisodeError::Exited(status)),
+            ProcessEvent::Nothing => {}
         }
-        process.check(attempt)?;
+        process.check(options)?;
     }
 }
 

@@ -12,103 +12,97 @@ use archipel_core::program::Program;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::process::{Event, Launcher, Process, describe};
-use super::reply::{Line, Lines, classify};
+use super::process::{EpisodeError, Launcher, Process, ProcessEvent};
+use super::reply::{FLUSH, Lines, OutputLine, ReplyError, classify};
 use super::tail::{Tail, excerpt};
-use super::{Attempt, Request};
+use super::{EpisodeOptions, ProgramInput};
 
-/// How long a program's first reply may take before the user hears of flushing.
+/// How long a program's first reply may take before the user gets a hint about flushing.
 const SILENCE: Duration = Duration::from_secs(10);
-/// How long a real reply may follow a garbled one, which was then only a print for debugging.
+/// How long to wait for a valid reply after a garbled one, which may be only a print for debugging.
 const AFTER_GARBLED: Duration = Duration::from_millis(500);
 /// How long programs get to exit by themselves once their input ends.
-const FAREWELL: Duration = Duration::from_secs(1);
-const FLUSH: &str = "a reply must be one line of JSON, ended by a newline and flushed \
-                     (in Python, `print(..., flush=True)`)";
+const EXIT_GRACE: Duration = Duration::from_secs(1);
 
 /// The processes that wait for an episode.
 #[derive(Default)]
-pub(super) struct Pool {
-    idle: Mutex<Vec<Session>>,
+pub(super) struct ProcessPool {
+    idle: Mutex<Vec<PersistentProcess>>,
+    /// Whether any process has ever replied, which shows that the program flushes its output.
     has_replied: AtomicBool,
-    shuns_bursts: AtomicBool,
+    has_burst_failed: AtomicBool,
 }
 
-impl Pool {
+impl ProcessPool {
     pub fn play(
         &self,
         program: &Program,
         launcher: &Launcher,
-        edition: u64,
-        request: &Request,
-        attempt: &Attempt,
+        revision: u64,
+        request: &ProgramInput,
+        options: &EpisodeOptions,
     ) -> Result<Outcome, Failure> {
         let idle = self.idle.lock().pop();
-        let mut used = idle.filter(|session| session.edition == edition && !attempt.fresh);
+        let mut used = idle.filter(|session| session.revision == revision && !options.fresh);
         loop {
             let mut session = match used.take() {
                 Some(session) => session,
-                None => Session::start(program, launcher, edition)?,
+                None => PersistentProcess::start(program, launcher, revision)?,
             };
-            match session.exchange(request, attempt, &self.has_replied) {
-                Ok(outcome) => {
-                    if let Some(litter) = session.process.reset_scratch() {
-                        session.note_pace(1, litter);
+            match session.exchange(request, options, &self.has_replied) {
+                Ok(Some(outcome)) => {
+                    if let Some(leftovers) = session.process.reset_scratch() {
+                        session.record_speed(1, leftovers);
                         self.idle.lock().push(session);
                     }
                     return Ok(outcome);
                 }
-                Err(Fault::Retired) => {}
+                Ok(None) => {}
                 // Whatever went wrong may have left the process in any state, so it never plays on.
-                Err(Fault::Failed(failure)) => return Err(session.fail(launcher, failure)),
+                Err(error) => return Err(session.fail(launcher, error)),
             }
         }
     }
 }
 
-impl Drop for Pool {
+impl Drop for ProcessPool {
     fn drop(&mut self) {
-        let (sessions, deadline) = (self.idle.get_mut(), Instant::now() + FAREWELL);
+        let (sessions, deadline) = (self.idle.get_mut(), Instant::now() + EXIT_GRACE);
         sessions.iter_mut().for_each(|session| session.process.close_input());
-        for Session { process, .. } in sessions {
+        for PersistentProcess { process, .. } in sessions {
             while Instant::now() < deadline
-                && !matches!(process.wait(&mut &[][..]), Event::Exited(_))
+                && !matches!(process.wait(&mut &[][..]), ProcessEvent::Exited(_))
             {}
         }
     }
 }
 
-enum Fault {
-    /// The process ended after an earlier episode, for no reason that lies in this one.
-    Retired,
-    Failed(Failure),
-}
-
 /// One process, and its last exchange.
-struct Session {
+struct PersistentProcess {
     process: Process,
-    edition: u64,
+    /// The revision of the program's files when it started.
+    revision: u64,
     /// The scratch folder, as JSON.
     scratch: String,
-    /// Of the last request, from 1.
+    /// The last request's id. They count from 1.
     id: u64,
     /// Rises with each quick episode, and falls with each slow exchange.
-    credit: u32,
+    quick_episodes: u32,
     request: Vec<u8>,
     reply: Vec<u8>,
     lines: Lines,
     noise: Tail,
 }
 
-impl Session {
-    fn start(program: &Program, launcher: &Launcher, edition: u64) -> Result<Self, Failure> {
+impl PersistentProcess {
+    fn start(program: &Program, launcher: &Launcher, revision: u64) -> Result<Self, Failure> {
         let scratch = launcher.scratch()?;
         Ok(Self {
             scratch: Value::from(scratch.path().to_string_lossy()).to_string(),
             process: launcher.start(&program.command, scratch)?,
-            edition,
+            revision,
             id: 0,
-            credit: 0,
+            quick_episodes: 0,
             request: Vec::new(),
             reply: Vec::new(),
             lines: Lines::default(),
@@ -116,66 +110,58 @@ impl Session {
         })
     }
 
+    /// Sends a request and waits for its reply. `None` if the process turns out to have exited
+    /// after its previous episode, which is no failure of this one.
     fn exchange(
         &mut self,
-        request: &Request,
-        attempt: &Attempt,
+        request: &ProgramInput,
+        options: &EpisodeOptions,
         has_replied: &AtomicBool,
-    ) -> Result<Outcome, Fault> {
+    ) -> Result<Option<Outcome>, EpisodeError> {
         self.begin([request]);
         let (mut sent, mut garbled_at, mut has_hinted) = (0, None, false);
         loop {
             let mut unsent = &self.request[sent..];
             let (lines, status) = match self.process.wait(&mut unsent) {
-                Event::Printed(bytes) => (self.lines.push(bytes), None),
-                Event::Exited(status) => (self.lines.push(b"\n"), Some(status)),
-                Event::Nothing => (Vec::new(), None),
+                ProcessEvent::Printed(bytes) => (self.lines.push(bytes), None),
+                ProcessEvent::Exited(status) => (self.lines.push(b"\n"), Some(status)),
+                ProcessEvent::Nothing => (Vec::new(), None),
             };
             sent = self.request.len() - unsent.len();
             if let Some(reply) = self.find_reply(&lines) {
                 if !has_replied.load(Ordering::Relaxed) {
                     has_replied.store(true, Ordering::Relaxed);
                 }
-                return reply.map_err(|cause| Fault::Failed(Failure::new(cause)));
+                return Ok(Some(reply?));
             }
             let elapsed = self.process.elapsed();
             if !self.reply.is_empty()
                 && (status.is_some()
                     || elapsed - *garbled_at.get_or_insert(elapsed) > AFTER_GARBLED)
             {
-                return Err(Fault::Failed(Failure::new("the reply is not valid JSON")));
+                return Err(ReplyError::NotJson.into());
             }
             match status {
-                Some(status) if self.id > 1 && (status.success() || sent == 0) => {
-                    return Err(Fault::Retired);
-                }
-                Some(status) => {
-                    let mut cause = format!("the program {} before it replied", describe(status));
-                    if status.success() {
-                        cause += "; if it only prints a score, set `mode = \"once\"`";
-                    }
-                    return Err(Fault::Failed(Failure::new(cause)));
-                }
+                Some(status) if self.id > 1 && (status.success() || sent == 0) => return Ok(None),
+                Some(status) => return Err(EpisodeError::ExitedBeforeReply(status)),
                 None => {}
             }
             let is_silent = !has_replied.load(Ordering::Relaxed);
-            if let Err(mut failure) = self.process.check(attempt) {
-                if failure.timed_out && is_silent {
-                    failure.cause += &format!("; {FLUSH}");
-                }
-                return Err(Fault::Failed(failure));
-            }
+            self.process.check(options).map_err(|error| match error {
+                EpisodeError::TimedOut(limit) if is_silent => EpisodeError::NeverReplied(limit),
+                other => other,
+            })?;
             if is_silent && elapsed > SILENCE && !std::mem::replace(&mut has_hinted, true) {
-                (attempt.hint)(&self.silence());
+                (options.hint)(&self.silence_hint());
             }
         }
     }
 
-    fn begin(&mut self, requests: impl IntoIterator<Item = impl Borrow<Request>>) {
+    fn begin(&mut self, requests: impl IntoIterator<Item = impl Borrow<ProgramInput>>) {
         let Self { id, scratch, request: text, .. } = self;
         text.clear();
         for request in requests {
-            let Request { parameters, seed } = request.borrow();
+            let ProgramInput { parameters, seed } = request.borrow();
             *id += 1;
             // Neither write can fail: they go to memory.
             let _ = write!(text, r#"{{"id":{id},"seed":{seed},"scratch":{scratch},"parameters":"#);
@@ -187,16 +173,16 @@ impl Session {
         self.process.begin_episode();
     }
 
-    fn find_reply(&mut self, lines: &[u8]) -> Option<Result<Outcome, String>> {
+    fn find_reply(&mut self, lines: &[u8]) -> Option<Result<Outcome, ReplyError>> {
         if !lines.contains(&b'{') {
             self.noise.push(lines);
             return None;
         }
         for line in lines.split_inclusive(|&byte| byte == b'\n') {
             match classify(line, self.id) {
-                Line::Noise => self.noise.push(line),
-                Line::Garbled => line.clone_into(&mut self.reply),
-                Line::Reply(reply) => {
+                OutputLine::Noise => self.noise.push(line),
+                OutputLine::Garbled => line.clone_into(&mut self.reply),
+                OutputLine::Reply(reply) => {
                     line.clone_into(&mut self.reply);
                     return Some(reply);
                 }
@@ -205,7 +191,7 @@ impl Session {
         None
     }
 
-    fn silence(&self) -> String {
+    fn silence_hint(&self) -> String {
         let noise = self.noise.text();
         let last = match self.lines.unfinished() {
             [] => noise.lines().last().unwrap_or_default().as_bytes(),
@@ -219,13 +205,13 @@ impl Session {
         hint
     }
 
-    fn fail(mut self, launcher: &Launcher, failure: Failure) -> Failure {
+    fn fail(mut self, launcher: &Launcher, error: EpisodeError) -> Failure {
         self.noise.push(self.lines.unfinished());
         let exchange = [
             ("request", excerpt(&self.request, 1_000)),
             ("stdout", self.noise.text()),
             ("reply", excerpt(&self.reply, 1_000)),
         ];
-        launcher.fail(self.process, failure, &exchange)
+        launcher.fail(self.process, error, &exchange)
     }
 }

@@ -15,19 +15,44 @@ use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
 
-use super::scratch::Scratch;
+use super::reply::{FLUSH, ReplyError};
+use super::scratch::ScratchFolder;
 use super::tail::{Tail, excerpt};
-use super::{Attempt, keeper};
+use super::{EpisodeOptions, reaper};
 
-/// Output of one episode. Without a limit, a program that prints in an endless loop never fails.
+/// The most output of one episode, so that a program that prints in an endless loop fails.
 const FLOOD_BYTES: usize = 256 << 20;
 /// Scratch folders of failed episodes that one evaluator leaves on the disk: the newest ones.
 const KEPT_FOLDERS: usize = 100;
-const CANCELLED: &str = "the episode was cancelled";
 /// How often a wait looks at the clock and for a cancel.
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 
-/// What the processes of one evaluator share.
+/// Why an episode in a process has no outcome.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum EpisodeError {
+    #[error("the episode was cancelled")]
+    Cancelled,
+    #[error("no score within the timeout of {0:?}")]
+    TimedOut(Duration),
+    /// A timeout of a persistent program that has never replied.
+    #[error("no score within the timeout of {0:?}; {FLUSH}")]
+    NeverReplied(Duration),
+    #[error("the program printed over {} MiB in one episode", FLOOD_BYTES >> 20)]
+    Flooded,
+    /// A program that runs once has exited with an error.
+    #[error("the program {}", describe(.0))]
+    Exited(ExitStatus),
+    #[error(
+        "the program {} before it replied{}",
+        describe(.0),
+        if .0.success() { "; if it only prints a score, set `mode = \"once\"`" } else { "" }
+    )]
+    ExitedBeforeReply(ExitStatus),
+    #[error(transparent)]
+    Reply(#[from] ReplyError),
+}
+
+/// Starts one evaluator's processes, and cleans up after those that fail.
 pub(super) struct Launcher {
     folder: PathBuf,
     threads: u32,
@@ -39,19 +64,19 @@ impl Launcher {
         Self { folder, threads, kept: Mutex::default() }
     }
 
-    pub fn scratch(&self) -> Result<Scratch, Failure> {
-        Scratch::new().map_err(|error| {
+    pub fn scratch(&self) -> Result<ScratchFolder, Failure> {
+        ScratchFolder::new().map_err(|error| {
             Failure::new(format!("cannot make a scratch folder: {error}; check TMPDIR"))
         })
     }
 
-    pub fn start(&self, words: &[String], scratch: Scratch) -> Result<Process, Failure> {
+    pub fn start(&self, words: &[String], scratch: ScratchFolder) -> Result<Process, Failure> {
         let name = &words[0];
         let executable = if name.contains('/') { self.folder.join(name) } else { name.into() };
         let mut command = Command::new(executable);
         command.args(&words[1..]).current_dir(&self.folder).env_remove("ARCHIPEL_TOKEN");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // Or each process's BLAS would start a thread for every core.
+        // Otherwise each process's BLAS would start a thread for every core.
         if std::env::var_os("OMP_NUM_THREADS").is_none() {
             command.env("OMP_NUM_THREADS", self.threads.to_string());
         }
@@ -77,17 +102,17 @@ impl Launcher {
         }
     }
 
-    /// Ends a process whose episode failed, and completes the failure with what it left behind.
-    /// `exchange` holds labelled texts, of which the empty ones are left out.
+    /// Ends a process whose episode failed, and describes the failure. Its log has the labelled
+    /// texts of `exchange`, the scratch folder if that is kept, and the end of stderr.
     pub fn fail(
         &self,
         mut process: Process,
-        failure: Failure,
+        error: EpisodeError,
         exchange: &[(&str, String)],
     ) -> Failure {
         process.end();
-        let folder =
-            process.scratch.take().filter(|_| failure.cause != CANCELLED).and_then(Scratch::keep);
+        let is_cancelled = matches!(error, EpisodeError::Cancelled);
+        let folder = process.scratch.take().filter(|_| !is_cancelled).and_then(ScratchFolder::keep);
         let shown = folder.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
         let mut kept = self.kept.lock();
         kept.extend(folder);
@@ -99,12 +124,16 @@ impl Launcher {
             .iter()
             .chain(&rest)
             .flat_map(|(label, text)| text.lines().map(move |line| format!("{label:>7} | {line}")));
-        Failure { log: labelled.collect::<Vec<_>>().join("\n"), ..failure }
+        Failure {
+            cause: error.to_string(),
+            log: labelled.collect::<Vec<_>>().join("\n"),
+            timed_out: matches!(error, EpisodeError::TimedOut(_) | EpisodeError::NeverReplied(_)),
+        }
     }
 }
 
 /// What a process did during one [`Process::wait`].
-pub(super) enum Event<'a> {
+pub(super) enum ProcessEvent<'a> {
     Printed(&'a [u8]),
     /// It has exited, and all its output has been seen.
     Exited(ExitStatus),
@@ -112,27 +141,27 @@ pub(super) enum Event<'a> {
 }
 
 pub(super) struct Process {
-    keeper: Child,
+    reaper: Child,
     lifeline: UnixStream,
     stdin: Option<ChildStdin>,
     stdout: Option<OwnedFd>,
     stderr: Option<OwnedFd>,
     buffer: Box<[u8]>,
     errors: Tail,
-    scratch: Option<Scratch>,
-    /// When the current episode began, and its output since.
+    scratch: Option<ScratchFolder>,
+    /// When the current episode began, and the bytes printed since.
     began: Instant,
     printed: usize,
 }
 
 impl Process {
-    fn start(command: Command, scratch: Scratch) -> io::Result<Self> {
-        let (mut keeper, lifeline) = keeper::spawn(command, scratch.path())?;
+    fn start(command: Command, scratch: ScratchFolder) -> io::Result<Self> {
+        let (mut reaper, lifeline) = reaper::spawn(command, scratch.path())?;
         let process = Self {
-            stdin: keeper.stdin.take(),
-            stdout: keeper.stdout.take().map(OwnedFd::from),
-            stderr: keeper.stderr.take().map(OwnedFd::from),
-            keeper,
+            stdin: reaper.stdin.take(),
+            stdout: reaper.stdout.take().map(OwnedFd::from),
+            stderr: reaper.stderr.take().map(OwnedFd::from),
+            reaper,
             lifeline,
             buffer: vec![0; 1 << 16].into(),
             errors: Tail::default(),
@@ -165,22 +194,20 @@ impl Process {
     }
 
     /// Fails once the episode is cancelled, out of time or flooding.
-    pub fn check(&self, attempt: &Attempt) -> Result<(), Failure> {
-        if attempt.cancel.is_set() {
-            Err(Failure::new(CANCELLED))
-        } else if let Some(limit) = attempt.timeout.filter(|&limit| self.elapsed() >= limit) {
-            let cause = format!("no score within the timeout of {limit:?}");
-            Err(Failure { timed_out: true, ..Failure::new(cause) })
+    pub fn check(&self, options: &EpisodeOptions) -> Result<(), EpisodeError> {
+        if options.cancel.is_set() {
+            Err(EpisodeError::Cancelled)
+        } else if let Some(limit) = options.timeout.filter(|&limit| self.elapsed() >= limit) {
+            Err(EpisodeError::TimedOut(limit))
         } else if self.printed > FLOOD_BYTES {
-            let limit = FLOOD_BYTES >> 20;
-            Err(Failure::new(format!("the program printed over {limit} MiB in one episode")))
+            Err(EpisodeError::Flooded)
         } else {
             Ok(())
         }
     }
 
     /// Sends what it can of `input`, and waits a moment for the process to do something.
-    pub fn wait(&mut self, input: &mut &[u8]) -> Event<'_> {
+    pub fn wait(&mut self, input: &mut &[u8]) -> ProcessEvent<'_> {
         if let Some(stdin) = self.stdin.as_mut().filter(|_| !input.is_empty()) {
             match stdin.write(input) {
                 Ok(sent) => *input = &input[sent..],
@@ -188,7 +215,8 @@ impl Process {
                 Err(_) => {}
             }
         }
-        // A pipe that is closed or not needed leaves its place to the lifeline, with no events.
+        // The array has a fixed length, so a pipe that is closed or not needed is replaced by the
+        // lifeline, with no events asked for.
         let lifeline = self.lifeline.as_fd();
         let mut files = [
             (Some(lifeline), PollFlags::IN),
@@ -209,9 +237,9 @@ impl Process {
         let read = if stdout || ended { read(&mut self.stdout, &mut self.buffer) } else { 0 };
         self.printed += read;
         match read {
-            0 if ended => Event::Exited(self.end()),
-            0 => Event::Nothing,
-            _ => Event::Printed(&self.buffer[..read]),
+            0 if ended => ProcessEvent::Exited(self.end()),
+            0 => ProcessEvent::Nothing,
+            _ => ProcessEvent::Printed(&self.buffer[..read]),
         }
     }
 
@@ -222,11 +250,11 @@ impl Process {
         read
     }
 
-    /// Has the keeper end the program and all that it started, and waits for that.
+    /// Has the reaper end the program and all that it started, and waits for that.
     fn end(&mut self) -> ExitStatus {
-        /// More reads than a full pipe takes, in case something beyond our reach still writes.
+        /// Enough to empty a full pipe. The limit is for a process that keeps writing.
         const LAST_READS: usize = 32;
-        // What it prints once it is told to end says nothing of the episode.
+        // Close stderr first: what the program prints while it is killed would only clutter the log.
         for _ in 0..LAST_READS {
             if self.read_errors() == 0 {
                 break;
@@ -236,8 +264,8 @@ impl Process {
         let _ = self.lifeline.shutdown(Shutdown::Write);
         let mut status = [0; 4];
         let reported = self.lifeline.read_exact(&mut status);
-        let _ = self.keeper.wait();
-        // A keeper that reports nothing was killed, and its program with it.
+        let _ = self.reaper.wait();
+        // A reaper that reports nothing was killed, and its program with it.
         ExitStatus::from_raw(reported.map_or(libc::SIGKILL, |()| i32::from_ne_bytes(status)))
     }
 }
@@ -259,7 +287,7 @@ fn read(pipe: &mut Option<OwnedFd>, buffer: &mut [u8]) -> usize {
 }
 
 /// How a program ended, to follow "the program".
-pub(super) fn describe(status: ExitStatus) -> String {
+fn describe(status: &ExitStatus) -> String {
     match status.code() {
         Some(code) => format!("exited with status {code}"),
         None => format!("was ended by {}", status.to_string().replacen(": ", " ", 1)),

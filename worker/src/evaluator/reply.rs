@@ -5,12 +5,40 @@ use serde_json::{Map, Value};
 
 use super::tail::excerpt;
 
-/// Bytes of one line. A longer one is no reply.
+/// The most bytes of a line that can be a reply.
 const LINE_BYTES: usize = 1 << 20;
 const METRICS: usize = 1_000;
 const KEYS: [&str; 5] = ["id", "score", "violation", "metrics", "error"];
 
 type Object = Map<String, Value>;
+
+pub(super) const FLUSH: &str = "a reply must be one line of JSON, ended by a newline and flushed \
+                                (in Python, `print(..., flush=True)`)";
+
+/// Why a reply gives no outcome. Texts from the program are short excerpts, safe to print.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum ReplyError {
+    #[error("the program reports: {0}")]
+    Reported(String),
+    #[error("the reply is not valid JSON")]
+    NotJson,
+    #[error("the reply's id is {0}, not the request's")]
+    WrongId(String),
+    #[error("the reply has no `id`: copy it from the request")]
+    NoId,
+    #[error("the reply has neither `score` nor `error`")]
+    NoScore,
+    #[error("`{name}` is {value}, not a number")]
+    NotANumber { name: String, value: String },
+    #[error("`metrics` is not an object of up to {METRICS} numbers")]
+    BadMetrics,
+    #[error("{0}")]
+    UnusableOutcome(String),
+    #[error("the program printed no score")]
+    NoOutput,
+    #[error("the last line of output is not a number: {0}")]
+    BadLastLine(String),
+}
 
 /// Cuts output into lines, in bounded memory.
 #[derive(Default)]
@@ -28,7 +56,7 @@ impl Lines {
             complete.extend(&bytes[..end]);
         }
         self.unfinished.extend(&bytes[end..]);
-        // The end is what counts: a reply may follow a progress bar on the same line.
+        // Keep the end of a long line, since a reply may follow a progress bar on the same line.
         if self.unfinished.len() > 2 * LINE_BYTES {
             self.unfinished.drain(..self.unfinished.len() - LINE_BYTES);
         }
@@ -42,45 +70,44 @@ impl Lines {
 
 /// What a line of a persistent program's output is.
 #[derive(Debug, PartialEq)]
-pub(super) enum Line {
+pub(super) enum OutputLine {
     Noise,
-    /// A reply that is not JSON, or else a print of one for debugging.
+    /// It looks like a reply but is not JSON: a broken reply, or a print for debugging.
     Garbled,
-    /// The outcome, or the cause of the failure.
-    Reply(Result<Outcome, String>),
+    Reply(Result<Outcome, ReplyError>),
 }
 
-pub(super) fn classify(line: &[u8], id: u64) -> Line {
-    let Some(start) = line.iter().position(|&byte| byte == b'{') else { return Line::Noise };
+pub(super) fn classify(line: &[u8], id: u64) -> OutputLine {
+    let Some(start) = line.iter().position(|&byte| byte == b'{') else { return OutputLine::Noise };
     let text = String::from_utf8_lossy(&line[start..]);
-    // Only the last few places, so that a long line of braces costs little.
+    // Other output may precede the reply on its line. Try only a few starts, so that a long
+    // line of braces costs little.
     let after_noise = || text.rmatch_indices("{\"").take(4).find_map(|(at, _)| parse(&text[at..]));
     let Some(object) = parse(&text).or_else(after_noise) else {
         let is_garbled = line[..start].trim_ascii().is_empty()
             && ["\"id\"", "'id'", "{id"].iter().any(|key| text.contains(key))
             && (text.contains("score") || text.contains("error"));
-        return if is_garbled { Line::Garbled } else { Line::Noise };
+        return if is_garbled { OutputLine::Garbled } else { OutputLine::Noise };
     };
     let answers = object.contains_key("score") || object.contains_key("error");
     let is_echo = !answers && object.contains_key("parameters");
     match object.get("id") {
         Some(found) if number(found) == Some(id as f64) && !is_echo => {
-            Line::Reply(outcome(&object))
+            OutputLine::Reply(outcome(&object))
         }
         Some(found) if answers => {
             let found = excerpt(found.to_string().as_ref(), 40);
-            Line::Reply(Err(format!("the reply's id is {found}, not the request's")))
+            OutputLine::Reply(Err(ReplyError::WrongId(found)))
         }
         None if answers && object.keys().all(|key| KEYS.contains(&key.as_str())) => {
-            let cause = "the reply has no `id`: copy it from the request".into();
-            Line::Reply(Err(error(&object).unwrap_or(cause)))
+            OutputLine::Reply(Err(error(&object).unwrap_or(ReplyError::NoId)))
         }
-        _ => Line::Noise,
+        _ => OutputLine::Noise,
     }
 }
 
 /// Reads the last line of a program that ran once: a number, or a reply that needs no id.
-pub(super) fn last_line(line: &[u8]) -> Result<Outcome, String> {
+pub(super) fn last_line(line: &[u8]) -> Result<Outcome, ReplyError> {
     let text = String::from_utf8_lossy(line);
     // What stands before a carriage return was overwritten, as progress bars do.
     let text = text.trim().rsplit('\r').next().unwrap_or_default();
@@ -89,8 +116,8 @@ pub(super) fn last_line(line: &[u8]) -> Result<Outcome, String> {
     match (text.replace(['D', 'd'], "e").parse(), parse(text)) {
         (Ok(score), _) => checked(Outcome::new(score)),
         (_, Some(object)) => outcome(&object),
-        _ if text.is_empty() => Err("the program printed no score".into()),
-        _ => Err(format!("the last line of output is not a number: {}", excerpt(line, 80))),
+        _ if text.is_empty() => Err(ReplyError::NoOutput),
+        _ => Err(ReplyError::BadLastLine(excerpt(line, 80))),
     }
 }
 
@@ -129,27 +156,28 @@ fn number(value: &Value) -> Option<f64> {
     }
 }
 
-fn error(reply: &Object) -> Option<String> {
+fn error(reply: &Object) -> Option<ReplyError> {
     let why = match reply.get("error")? {
         Value::Null | Value::Bool(false) => return None,
         Value::String(why) if why.is_empty() && reply.contains_key("score") => return None,
         Value::String(why) => why.replace('\n', " "),
         other => other.to_string(),
     };
-    Some(format!("the program reports: {}", excerpt(why.as_ref(), 300)))
+    Some(ReplyError::Reported(excerpt(why.as_ref(), 300)))
 }
 
-fn outcome(reply: &Object) -> Result<Outcome, String> {
+fn outcome(reply: &Object) -> Result<Outcome, ReplyError> {
     if let Some(cause) = error(reply) {
         return Err(cause);
     }
     let read = |name: &str, value: &Value| {
-        number(value).ok_or_else(|| {
-            format!("`{name}` is {}, not a number", excerpt(value.to_string().as_ref(), 80))
+        number(value).ok_or_else(|| ReplyError::NotANumber {
+            name: name.into(),
+            value: excerpt(value.to_string().as_ref(), 80),
         })
     };
     let optional = |key| reply.get(key).filter(|value| !value.is_null());
-    let score = reply.get("score").ok_or("the reply has neither `score` nor `error`")?;
+    let score = reply.get("score").ok_or(ReplyError::NoScore)?;
     let mut outcome = Outcome::new(read("score", score)?);
     if let Some(violation) = optional("violation") {
         // Adding 0 turns -0 into 0, which would otherwise rank before it.
@@ -157,7 +185,7 @@ fn outcome(reply: &Object) -> Result<Outcome, String> {
     }
     if let Some(metrics) = optional("metrics") {
         let metrics = (metrics.as_object().filter(|metrics| metrics.len() <= METRICS))
-            .ok_or_else(|| format!("`metrics` is not an object of up to {METRICS} numbers"))?;
+            .ok_or(ReplyError::BadMetrics)?;
         for (name, value) in metrics.iter().filter(|(_, value)| !value.is_null()) {
             let name = excerpt(name.as_ref(), 100);
             let value = read(&name, value)?;
@@ -167,8 +195,8 @@ fn outcome(reply: &Object) -> Result<Outcome, String> {
     checked(outcome)
 }
 
-fn checked(outcome: Outcome) -> Result<Outcome, String> {
-    outcome.flaw().map_or(Ok(outcome), Err)
+fn checked(outcome: Outcome) -> Result<Outcome, ReplyError> {
+    outcome.flaw().map_or(Ok(outcome), |flaw| Err(ReplyError::UnusableOutcome(flaw)))
 }
 
 #[cfg(test)]
@@ -182,11 +210,15 @@ mod tests {
             "\u{feff}{\"score\": 5e-1, \"id\": 7.0, \"error\": null}\r\n",
             r#"step {3}... {"id": "7", "score": .5, "violation": -0.0, "note": "a \"1\" b"}"#,
         ] {
-            assert_eq!(classify(line.as_ref(), 7), Line::Reply(Ok(Outcome::new(0.5))), "{line}");
+            assert_eq!(
+                classify(line.as_ref(), 7),
+                OutputLine::Reply(Ok(Outcome::new(0.5))),
+                "{line}"
+            );
         }
         let full = br#"{"id":7,"score":1,"violation":2,"metrics":{"won":true,"gap":null}}"#;
         let expected = Outcome::new(1.0).violation(2.0).metric("won", 1.0);
-        assert_eq!(classify(full, 7), Line::Reply(Ok(expected)));
+        assert_eq!(classify(full, 7), OutputLine::Reply(Ok(expected)));
     }
 
     #[test]
@@ -199,7 +231,7 @@ mod tests {
             r#"{"id": 7, "seed": 1, "parameters": {"x": 1}}"#,
             "{'id': 7, 'seed': 1, 'parameters': {'x': 1}}",
         ] {
-            assert_eq!(classify(line.as_ref(), 7), Line::Noise, "{line}");
+            assert_eq!(classify(line.as_ref(), 7), OutputLine::Noise, "{line}");
         }
     }
 
@@ -219,7 +251,10 @@ mod tests {
             (r#"{"score": 1}"#, "no `id`"),
         ] {
             let found = classify(line.as_ref(), 7);
-            assert!(matches!(&found, Line::Reply(Err(why)) if why.contains(expected)), "{found:?}");
+            assert!(
+                matches!(&found, OutputLine::Reply(Err(why)) if why.to_string().contains(expected)),
+                "{found:?}"
+            );
         }
     }
 
@@ -228,8 +263,10 @@ mod tests {
         for line in [" 2.5\r", "+.25D+01", "10%\r2.5", r#"{"score": 2.5}"#] {
             assert_eq!(last_line(line.as_ref()), Ok(Outcome::new(2.5)), "{line}");
         }
-        assert!(last_line(b"score: 2.5").unwrap_err().contains("not a number: score: 2.5"));
-        assert!(last_line(b"nan").unwrap_err().contains("NaN"));
+        assert!(
+            last_line(b"score: 2.5").unwrap_err().to_string().contains("not a number: score: 2.5")
+        );
+        assert!(last_line(b"nan").unwrap_err().to_string().contains("NaN"));
     }
 
     #[test]

@@ -6,9 +6,9 @@ use std::{fs, io};
 use tempfile::TempDir;
 
 /// One process's folder. It is emptied between episodes, which costs far less than a new one.
-pub(super) struct Scratch(TempDir);
+pub(super) struct ScratchFolder(TempDir);
 
-impl Scratch {
+impl ScratchFolder {
     pub fn new() -> io::Result<Self> {
         tempfile::Builder::new().prefix("archipel-").tempdir().map(Self)
     }

@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::sync::Barrier;
 use std::{fs, thread};
 
@@ -21,13 +22,13 @@ done"#
     )
 }
 
-struct Bench {
+struct Fixture {
     evaluator: Evaluator,
     offer: Offer,
     folder: TempDir,
 }
 
-impl Bench {
+impl Fixture {
     fn persistent(body: &str) -> Self {
         Self::new("command = ['sh', 'sim.sh']", &serving(body))
     }
@@ -47,12 +48,12 @@ impl Bench {
         Self { evaluator, offer, folder }
     }
 
-    fn attempt(&self, genes: &[f64], attempt: Attempt) -> Result<f64, Failure> {
-        self.evaluator.play(genes, Episode::validation(1, 0), &attempt).map(|outcome| outcome.score)
+    fn play_with(&self, genes: &[f64], options: EpisodeOptions) -> Result<f64, Failure> {
+        self.evaluator.play(genes, Episode::validation(1, 0), &options).map(|outcome| outcome.score)
     }
 
     fn play(&self, x: f64) -> Result<f64, Failure> {
-        self.attempt(&[x], plain(&Cancel::default()))
+        self.play_with(&[x], plain(&Cancel::default()))
     }
 
     fn read(&self, name: &str) -> String {
@@ -69,36 +70,37 @@ impl Bench {
     }
 }
 
-fn plain(cancel: &Cancel) -> Attempt<'_> {
-    Attempt { timeout: None, fresh: false, cancel, hint: &|_| {} }
+fn plain(cancel: &Cancel) -> EpisodeOptions<'_> {
+    EpisodeOptions { timeout: None, fresh: false, cancel, hint: &|_| {} }
 }
 
 #[test]
 fn a_process_serves_many_episodes_until_a_fresh_one_is_asked_for() {
-    let bench = Bench::persistent("echo $$ >> pids; reply $id");
-    assert_eq!(bench.read("pids"), "");
-    assert_eq!([bench.play(0.0), bench.play(0.0)], [Ok(1.0), Ok(2.0)]);
+    let fixture = Fixture::persistent("echo $$ >> pids; reply $id");
+    assert_eq!(fixture.read("pids"), "");
+    assert_eq!([fixture.play(0.0), fixture.play(0.0)], [Ok(1.0), Ok(2.0)]);
     assert_eq!(
-        bench.attempt(&[0.0], Attempt { fresh: true, ..plain(&Cancel::default()) }),
+        fixture.play_with(&[0.0], EpisodeOptions { fresh: true, ..plain(&Cancel::default()) }),
         Ok(1.0)
     );
-    assert_eq!(bench.survivors(), 1);
+    assert_eq!(fixture.survivors(), 1);
 }
 
 #[test]
 fn callers_at_once_get_a_process_each_and_all_end_with_the_evaluator() {
     let meet = "echo $$ >> pids; until [ $(wc -l < pids) -ge 3 ]; do sleep 0.01; done; reply $x";
-    let mut bench = Bench::new("command = ['sh', 'sim.sh']", &(serving(meet) + "\necho >> bye"));
+    let mut fixture =
+        Fixture::new("command = ['sh', 'sim.sh']", &(serving(meet) + "\necho >> bye"));
     let start = Barrier::new(3);
     thread::scope(|scope| {
         for x in [1.0, 2.0, 3.0] {
-            let (bench, start) = (&bench, &start);
-            scope.spawn(move || assert_eq!((start.wait(), bench.play(x)).1, Ok(x)));
+            let (fixture, start) = (&fixture, &start);
+            scope.spawn(move || assert_eq!((start.wait(), fixture.play(x)).1, Ok(x)));
         }
     });
-    assert_eq!(bench.survivors(), 3);
-    bench.evaluator = choose(&[bench.offer.clone()], &bench.offer.0.program).unwrap();
-    assert_eq!((bench.survivors(), bench.read("bye").len()), (0, 3));
+    assert_eq!(fixture.survivors(), 3);
+    fixture.evaluator = choose(&[fixture.offer.clone()], &fixture.offer.0.program).unwrap();
+    assert_eq!((fixture.survivors(), fixture.read("bye").len()), (0, 3));
 }
 
 #[test]
@@ -114,66 +116,70 @@ fn each_fault_fails_one_episode_with_its_cause_and_the_exchange() {
     ] {
         let body =
             format!("if [ $x = 5 ]; then echo chatter; echo boom >&2; {fault}; else reply $x; fi");
-        let bench = Bench::persistent(&body);
-        assert_eq!(bench.play(1.0), Ok(1.0));
-        let failure = bench.play(5.0).unwrap_err();
+        let fixture = Fixture::persistent(&body);
+        assert_eq!(fixture.play(1.0), Ok(1.0));
+        let failure = fixture.play(5.0).unwrap_err();
         assert!(failure.cause.contains(cause) && !failure.timed_out, "{failure:?}");
         for shown in [r#"request | {"id":2,"#, r#"{"x":5}"#, " stdout | ", " stderr | boom"] {
             assert!(failure.log.contains(shown) && failure.log.len() < 5_000, "{failure:?}");
         }
-        assert_eq!(bench.play(2.0), Ok(2.0));
+        assert_eq!(fixture.play(2.0), Ok(2.0));
     }
 }
 
 /// A burst of `x = 0, 1, 2, ...` to a process that has been found quick.
-fn burst(bench: &Bench, episodes: u8) -> Vec<f64> {
-    bench.play(0.0).unwrap();
-    bench.evaluator.pool.take_for_quick();
+fn burst(fixture: &Fixture, episodes: u8) -> Vec<f64> {
+    fixture.play(0.0).unwrap();
+    fixture.evaluator.pool.mark_quick();
     let genomes: Vec<[f64; 1]> = (0..episodes).map(|x| [x.into()]).collect();
     let episodes = genomes.iter().map(|genes| (&genes[..], Episode::validation(1, 0)));
-    let outcomes = bench.evaluator.burst(episodes, &plain(&Cancel::default()));
+    let outcomes = fixture.evaluator.burst(episodes, &plain(&Cancel::default()));
     outcomes.iter().map(|outcome| outcome.score).collect()
 }
 
 #[test]
 fn a_burst_gives_each_episode_its_own_reply() {
-    let bench = Bench::persistent("echo noise; reply $((100 * id + x))");
-    assert_eq!(burst(&bench, 3), [200.0, 301.0, 402.0]);
-    assert_eq!(bench.play(7.0), Ok(507.0));
+    let fixture = Fixture::persistent("echo noise; reply $((100 * id + x))");
+    assert_eq!(burst(&fixture, 3), [200.0, 301.0, 402.0]);
+    assert_eq!(fixture.play(7.0), Ok(507.0));
 }
 
 #[test]
 fn a_burst_that_goes_wrong_yields_nothing_and_is_the_last() {
     for mischief in ["exit 1", "reply NaN", "continue", ": > $scratch/mesh"] {
-        let bench = Bench::persistent(&format!("[ $x = 3 ] && {mischief}; reply $x"));
-        assert_eq!(burst(&bench, 3), [0.0, 1.0, 2.0]);
-        assert!(burst(&bench, 5).is_empty(), "{mischief}");
-        assert!(burst(&bench, 3).is_empty(), "{mischief}");
+        let fixture = Fixture::persistent(&format!("[ $x = 3 ] && {mischief}; reply $x"));
+        assert_eq!(burst(&fixture, 3), [0.0, 1.0, 2.0]);
+        assert!(burst(&fixture, 5).is_empty(), "{mischief}");
+        assert!(burst(&fixture, 3).is_empty(), "{mischief}");
     }
 }
 
 #[test]
 fn noise_on_either_stream_does_no_harm() {
-    let bench = Bench::persistent(
+    let fixture = Fixture::persistent(
         r#"echo "$line"; head -c 3000000 /dev/zero >&2; head -c 3000000 /dev/zero; reply $x; echo after"#,
     );
-    assert_eq!([bench.play(1.0), bench.play(2.0)], [Ok(1.0), Ok(2.0)]);
+    assert_eq!([fixture.play(1.0), fixture.play(2.0)], [Ok(1.0), Ok(2.0)]);
 }
 
 #[test]
 fn a_program_that_exits_after_each_reply_starts_again() {
-    let bench = Bench::persistent("reply $x; exit");
-    assert_eq!([bench.play(1.0), bench.play(2.0), bench.play(3.0)], [Ok(1.0), Ok(2.0), Ok(3.0)]);
+    let fixture = Fixture::persistent("reply $x; exit");
+    assert_eq!(
+        [fixture.play(1.0), fixture.play(2.0), fixture.play(3.0)],
+        [Ok(1.0), Ok(2.0), Ok(3.0)]
+    );
 }
 
 #[test]
 fn a_timeout_holds_even_if_the_request_is_never_read() {
-    let bench = Bench::new(
+    let fixture = Fixture::new(
         "command = ['sleep', '600']\nparameters.w = { min = 0, max = 1, length = 100000 }",
         "",
     );
     let (timeout, cancel) = (Some(Duration::from_millis(50)), Cancel::default());
-    let failure = bench.attempt(&vec![0.0; 100_001], Attempt { timeout, ..plain(&cancel) });
+    let failure =
+        fixture.play_with(&vec![0.0; 100_001], EpisodeOptions { timeout, ..plain(&cancel) });
     let failure = failure.unwrap_err();
     assert!(failure.timed_out && failure.cause.contains("flush"), "{failure:?}");
 }
@@ -183,56 +189,74 @@ fn a_timeout_holds_even_if_the_request_is_never_read() {
 fn a_cancel_ends_children_that_ignore_signals_or_left_the_group() {
     let hang = "trap '' TERM; sleep 600 & a=$!; setsid sh -c 'sleep 600 & echo $$ $! > far; wait' &
                 until [ -s far ]; do sleep 0.01; done; echo $$ $a $(cat far) > pids; wait";
-    for bench in [Bench::persistent(hang), Bench::once(hang)] {
+    for fixture in [Fixture::persistent(hang), Fixture::once(hang)] {
         let cancel = Cancel::default();
         thread::scope(|scope| {
-            let played = scope.spawn(|| bench.attempt(&[0.0], plain(&cancel)));
-            while bench.read("pids").is_empty() && !played.is_finished() {
+            let played = scope.spawn(|| fixture.play_with(&[0.0], plain(&cancel)));
+            while fixture.read("pids").is_empty() && !played.is_finished() {
                 thread::sleep(Duration::from_millis(5));
             }
-            let before = bench.survivors();
+            let before = fixture.survivors();
             cancel.set();
             assert!(played.join().unwrap().unwrap_err().cause.contains("cancelled"));
-            assert_eq!((before, bench.survivors()), (4, 0));
+            assert_eq!((before, fixture.survivors()), (4, 0));
         });
     }
 }
 
 #[test]
 fn scratch_is_empty_for_each_episode_and_kept_after_a_failure() {
-    let bench = Bench::persistent(
+    let fixture = Fixture::persistent(
         r#"n=$(ls "$scratch" | wc -l); mkdir "$scratch/mesh$x"; [ $x = 5 ] && exit 1; reply $n"#,
     );
-    assert_eq!([bench.play(1.0), bench.play(2.0)], [Ok(0.0), Ok(0.0)]);
-    let log = bench.play(5.0).unwrap_err().log;
+    assert_eq!([fixture.play(1.0), fixture.play(2.0)], [Ok(0.0), Ok(0.0)]);
+    let log = fixture.play(5.0).unwrap_err().log;
     let kept = log.lines().find_map(|line| line.strip_prefix("scratch | ")).unwrap();
     assert!(Path::new(kept).join("mesh5").is_dir());
     fs::remove_dir_all(kept).unwrap();
 }
 
 #[test]
+fn a_cancel_keeps_no_scratch_folder() {
+    let fixture = Fixture::persistent(r#": > "$scratch/mesh"; echo "$scratch" > seen; sleep 600"#);
+    let cancel = Cancel::default();
+    thread::scope(|scope| {
+        let played = scope.spawn(|| fixture.play_with(&[0.0], plain(&cancel)));
+        while fixture.read("seen").is_empty() && !played.is_finished() {
+            thread::sleep(Duration::from_millis(5));
+        }
+        cancel.set();
+    });
+    let folder = fixture.read("seen");
+    assert!(!folder.is_empty() && !Path::new(folder.trim()).exists());
+}
+
+#[test]
 fn once_fills_in_the_arguments_and_leaves_other_braces() {
-    let bench = Bench::new(
+    let fixture = Fixture::new(
         "command = ['sh', 'sim.sh', '{parameters}', '{scratch}', '{{x}}:{p}:{r}:{y}:{', '{seed}']
          mode = 'once'
          parameters.p.choices = ['{x}']
          parameters.r.permutation = 3",
         r#"{ cat "$1"; ls "$2"; echo "$3"; } > seen; echo working; echo "$4"; echo"#,
     );
-    let seed = bench.attempt(&[0.0, 2.0, 0.0, 1.0, 7.0], plain(&Cancel::default()));
+    let seed = fixture.play_with(&[0.0, 2.0, 0.0, 1.0, 7.0], plain(&Cancel::default()));
     assert_eq!(seed, Ok(short_seed(Episode::validation(1, 0)).into()));
-    assert_eq!(bench.read("seen"), "{\"p\":\"{x}\",\"r\":[2,0,1],\"x\":7}\n{7}:{x}:2,0,1:{y}:{\n");
+    assert_eq!(
+        fixture.read("seen"),
+        "{\"p\":\"{x}\",\"r\":[2,0,1],\"x\":7}\n{7}:{x}:2,0,1:{y}:{\n"
+    );
 }
 
 #[test]
 fn once_needs_a_number_and_a_clean_exit_but_waits_for_no_child() {
-    assert_eq!(Bench::once("sleep 600 & printf $1").play(4.0), Ok(4.0));
+    assert_eq!(Fixture::once("sleep 600 & printf $1").play(4.0), Ok(4.0));
     for (script, cause) in [
         ("echo 1; exit 2", "exited with status 2"),
         ("echo 1; echo done", "not a number: done"),
         ("cat", "printed no score"),
     ] {
-        let failure = Bench::once(script).play(4.0).unwrap_err();
+        let failure = Fixture::once(script).play(4.0).unwrap_err();
         assert!(failure.cause.contains(cause), "{failure:?}");
         assert!(failure.log.starts_with("command | sh sim.sh 4"), "{failure:?}");
     }
@@ -246,39 +270,45 @@ fn a_program_that_cannot_start_gets_advice() {
         ("sh sim.sh", "an item of its own"),
         ("./absent", "install it"),
     ] {
-        let failure = Bench::new(&format!("command = ['{command}']"), "").play(0.0).unwrap_err();
+        let failure = Fixture::new(&format!("command = ['{command}']"), "").play(0.0).unwrap_err();
         assert!(failure.cause.contains(advice), "{failure:?}");
     }
 }
 
 #[test]
 fn an_edited_file_gives_no_scores_until_it_is_put_back() {
-    let bench = Bench::once("echo 1");
-    let path = bench.folder.path().join("sim.sh");
+    let fixture = Fixture::once("echo 1");
+    let path = fixture.folder.path().join("sim.sh");
     fs::write(&path, "echo 22").unwrap();
-    assert!(bench.play(0.0).unwrap_err().cause.contains("`sim.sh` of `command` has changed"));
-    assert!(bench.evaluator.outdated().is_some());
+    assert!(fixture.play(0.0).unwrap_err().cause.contains("`sim.sh` of `command` has changed"));
+    assert!(fixture.evaluator.check_files().is_err());
     fs::write(&path, "echo 1").unwrap();
-    assert_eq!(bench.play(0.0), Ok(1.0));
-    assert!(Bench::once("echo 1; echo '# edited' >> sim.sh").play(0.0).is_err());
+    assert_eq!(fixture.play(0.0), Ok(1.0));
+    assert!(Fixture::once("echo 1; echo '# edited' >> sim.sh").play(0.0).is_err());
 }
 
 #[test]
 fn a_missing_offer_names_the_flag_and_another_version_its_file() {
-    let (old, new) = (Bench::once("echo 1"), Bench::once("echo 2"));
+    let (old, new) = (Fixture::once("echo 1"), Fixture::once("echo 2"));
     let wanted = &new.offer.0.program;
-    assert!(choose(&[], wanted).err().unwrap().contains("--offer"));
+    assert!(choose(&[], wanted).err().unwrap().to_string().contains("--offer"));
     let offers = [old.offer.clone(), new.offer.clone()];
-    assert!(choose(&offers[..1], wanted).err().unwrap().contains("the file `sim.sh` differs"));
+    assert!(
+        choose(&offers[..1], wanted)
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("the file `sim.sh` differs")
+    );
     assert!(choose(&offers, wanted).is_ok());
 }
 
 #[test]
 fn only_genes_of_the_parameters_types_reach_a_program() {
-    let bench = Bench::once("echo $1");
-    assert_eq!(bench.play(50.0), Ok(50.0));
+    let fixture = Fixture::once("echo $1");
+    assert_eq!(fixture.play(50.0), Ok(50.0));
     for genes in [&[][..], &[0.5], &[f64::NAN], &[1.0, 1.0]] {
-        assert!(bench.attempt(genes, plain(&Cancel::default())).is_err());
+        assert!(fixture.play_with(genes, plain(&Cancel::default())).is_err());
     }
 }
 

@@ -1,94 +1,99 @@
 //! Sends a quick program many requests at once, since waking it for each costs more than its episode.
 //!
 //! A burst never fails an episode. If anything goes wrong it yields nothing, and from then on
-//! episodes are played one by one, where a fault has one possible cause.
+//! episodes are played one by one, so that a failure belongs to one episode.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use archipel_core::episode::Outcome;
 
-use super::{Attempt, Event, Line, Pool, Request, Session, classify};
+use super::{
+    EpisodeOptions, OutputLine, PersistentProcess, ProcessEvent, ProcessPool, ProgramInput,
+    classify,
+};
 
-/// An episode is quick within this time, which is too short to start a child that might read the
-/// waiting requests.
+/// An episode that takes no longer than this is quick. So short a time also shows that the program
+/// starts no child, which could inherit its input and swallow the waiting requests.
 const QUICK: Duration = Duration::from_micros(300);
-/// The credit that earns a process bursts. It may hold twice as much, to outlast a busy moment.
-const CREDIT: u32 = 16;
+/// A process gets bursts after this many quick episodes. The count goes up to twice as many, so that
+/// a few slow exchanges on a busy machine do not end the bursts.
+const QUICK_EPISODES: u32 = 16;
 const MOST_REQUESTS: usize = 1_024;
 /// After this long an episode was not quick after all, or the program has lost a request.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// While more replies than this are due, a nap lets them pile up, which spares a wake-up for each.
+/// While more replies than this are due, we sleep briefly and read many at once, not wake for each.
 const FEW_REPLIES: usize = 8;
 const NAP: Duration = Duration::from_micros(100);
 
-impl Pool {
+impl ProcessPool {
     /// The outcomes of the first requests, or none if no process is known to be quick.
     pub fn burst(
         &self,
-        edition: u64,
-        requests: impl Iterator<Item = Request>,
-        attempt: &Attempt,
+        revision: u64,
+        requests: impl Iterator<Item = ProgramInput>,
+        options: &EpisodeOptions,
     ) -> Vec<Outcome> {
-        if attempt.fresh || self.shuns_bursts.load(Ordering::Relaxed) {
+        if options.fresh || self.has_burst_failed.load(Ordering::Relaxed) {
             return Vec::new();
         }
-        let is_quick =
-            |session: &mut Session| session.edition == edition && session.credit >= CREDIT;
+        let is_quick = |session: &mut PersistentProcess| {
+            session.revision == revision && session.quick_episodes >= QUICK_EPISODES
+        };
         let Some(mut session) = self.idle.lock().pop_if(is_quick) else { return Vec::new() };
-        let timeout = Some(attempt.timeout.map_or(PATIENCE, |timeout| timeout.min(PATIENCE)));
+        let timeout = Some(options.timeout.map_or(PATIENCE, |timeout| timeout.min(PATIENCE)));
         let outcomes =
-            session.burst(requests.take(MOST_REQUESTS), &Attempt { timeout, ..*attempt });
-        // The episodes shared a folder, which each was promised empty.
+            session.burst(requests.take(MOST_REQUESTS), &EpisodeOptions { timeout, ..*options });
+        // Each episode is promised an empty scratch folder, so the burst counts only if it still is.
         let is_clean = session.process.reset_scratch() == Some(0);
         match outcomes.filter(|_| is_clean) {
             Some(outcomes) => {
-                session.note_pace(outcomes.len() as u32, 0);
+                session.record_speed(outcomes.len() as u32, 0);
                 self.idle.lock().push(session);
                 outcomes
             }
             None => {
-                self.shuns_bursts.fetch_or(!attempt.cancel.is_set(), Ordering::Relaxed);
+                self.has_burst_failed.fetch_or(!options.cancel.is_set(), Ordering::Relaxed);
                 Vec::new()
             }
         }
     }
 
-    /// Spares tests a dependence on the clock.
+    /// Lets tests have bursts without depending on the clock.
     #[cfg(test)]
-    pub fn take_for_quick(&self) {
-        self.idle.lock().iter_mut().for_each(|session| session.credit = CREDIT);
+    pub fn mark_quick(&self) {
+        self.idle.lock().iter_mut().for_each(|session| session.quick_episodes = QUICK_EPISODES);
     }
 }
 
-impl Session {
-    /// After some episodes that left `litter` entries in the scratch folder.
-    pub(super) fn note_pace(&mut self, episodes: u32, litter: usize) {
-        self.credit = match (litter, self.process.elapsed() <= QUICK * episodes) {
-            (0, true) => (self.credit + episodes).min(2 * CREDIT),
-            (0, false) => self.credit.saturating_sub(1),
+impl PersistentProcess {
+    /// Updates the count of quick episodes. Any `leftovers` in the scratch folder reset it.
+    pub(super) fn record_speed(&mut self, episodes: u32, leftovers: usize) {
+        self.quick_episodes = match (leftovers, self.process.elapsed() <= QUICK * episodes) {
+            (0, true) => (self.quick_episodes + episodes).min(2 * QUICK_EPISODES),
+            (0, false) => self.quick_episodes.saturating_sub(1),
             _ => 0,
         };
     }
 
     fn burst(
         &mut self,
-        requests: impl Iterator<Item = Request>,
-        attempt: &Attempt,
+        requests: impl Iterator<Item = ProgramInput>,
+        options: &EpisodeOptions,
     ) -> Option<Vec<Outcome>> {
         let first = self.id + 1;
         self.begin(requests);
         let count = (self.id + 1 - first) as usize;
         let (mut unsent, mut outcomes) = (&self.request[..], Vec::with_capacity(count));
         while outcomes.len() < count {
-            self.process.check(attempt).ok()?;
+            self.process.check(options).ok()?;
             let lines = match self.process.wait(&mut unsent) {
-                Event::Printed(bytes) => self.lines.push(bytes),
-                Event::Exited(_) => return None,
-                Event::Nothing => continue,
+                ProcessEvent::Printed(bytes) => self.lines.push(bytes),
+                ProcessEvent::Exited(_) => return None,
+                ProcessEvent::Nothing => continue,
             };
             for line in lines.split_inclusive(|&byte| byte == b'\n') {
-                if let Line::Reply(reply) = classify(line, first + outcomes.len() as u64) {
+                if let OutputLine::Reply(reply) = classify(line, first + outcomes.len() as u64) {
                     outcomes.push(reply.ok()?);
                 }
             }

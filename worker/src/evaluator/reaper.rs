@@ -1,11 +1,11 @@
 //! Makes sure that nothing a program starts outlives its worker, even one ended by `kill -9`.
 //!
-//! Between the worker and each program stands a keeper: a fork of the worker that holds one end of
-//! a socket, the lifeline. When the program exits or the lifeline closes, the keeper ends the
+//! Between the worker and each program stands a reaper: a fork of the worker that holds one end of
+//! a socket, the lifeline. When the program exits or the lifeline closes, the reaper ends the
 //! program's process group. On Linux it also adopts orphans, and so ends those that left the group.
 //! Last it sends the program's wait status down the lifeline.
 //!
-//! The worker has threads, so the keeper may only make system calls: no allocation, lock or panic.
+//! The worker has threads, so the reaper may only make system calls: no allocation, lock or panic.
 
 #![allow(unsafe_code)]
 
@@ -22,25 +22,25 @@ use std::ptr::{null, null_mut};
 
 use libc::{c_int, pid_t};
 
-/// The keeper's only open file.
+/// The reaper's only open file.
 const LIFELINE: RawFd = 0;
 /// Between SIGTERM and SIGKILL, so that a wrapper such as `docker run` can pass the signal on.
 const GRACE: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 500_000_000 };
 
-/// Starts a program under a keeper, which removes `scratch` at the end if it is empty. Returns the
-/// keeper, whose pipes are the program's, and the lifeline.
+/// Starts a program under a reaper, which removes `scratch` at the end if it is empty. Returns the
+/// reaper, whose pipes are the program's, and the lifeline.
 pub(super) fn spawn(mut command: Command, scratch: &Path) -> io::Result<(Child, UnixStream)> {
     let (ours, theirs) = UnixStream::pair()?;
     let (lifeline, scratch) = (theirs.as_raw_fd(), CString::new(scratch.as_os_str().as_bytes())?);
-    // In a group of its own, the keeper survives a signal to the worker's group.
+    // In a group of its own, the reaper survives a signal to the worker's group.
     command.process_group(0);
-    // SAFETY: `split` only makes system calls, and `theirs` stays open until `spawn` returns.
-    unsafe { command.pre_exec(move || split(lifeline, &scratch)) };
+    // SAFETY: `fork_program` only makes system calls, and `theirs` stays open until `spawn` returns.
+    unsafe { command.pre_exec(move || fork_program(lifeline, &scratch)) };
     Ok((command.spawn()?, ours))
 }
 
-/// Forks. The child returns, to become the program; the parent is the keeper and never does.
-fn split(lifeline: RawFd, scratch: &CStr) -> io::Result<()> {
+/// Forks. The child returns, to become the program; the parent is the reaper and never does.
+fn fork_program(lifeline: RawFd, scratch: &CStr) -> io::Result<()> {
     let before = block_signals();
     system::adopt_orphans();
     // SAFETY: this process has one thread, and both sides go on with system calls alone.
@@ -55,11 +55,11 @@ fn split(lifeline: RawFd, scratch: &CStr) -> io::Result<()> {
             }
             Ok(())
         }
-        program => keep(program, lifeline, scratch),
+        program => supervise(program, lifeline, scratch),
     }
 }
 
-fn keep(program: pid_t, lifeline: RawFd, scratch: &CStr) -> ! {
+fn supervise(program: pid_t, lifeline: RawFd, scratch: &CStr) -> ! {
     let mut status: c_int = 0;
     // SAFETY: every pointer is to a live local. The program is reaped only after the last signal
     // to its group, so its id cannot have passed to another process.
@@ -87,7 +87,7 @@ fn keep(program: pid_t, lifeline: RawFd, scratch: &CStr) -> ! {
     }
 }
 
-/// Returns the mask as it was.
+/// Blocks all signals, and lets SIGCHLD interrupt [`sleep`]. Returns the mask as it was.
 fn block_signals() -> libc::sigset_t {
     extern "C" fn wake(_: c_int) {}
     // SAFETY: a zeroed set is valid, and the handler does nothing.
@@ -100,8 +100,8 @@ fn block_signals() -> libc::sigset_t {
     }
 }
 
-/// Sleeps until a child exits, and else for `limit` or, without one, until the lifeline closes.
-/// Returns whether it closed.
+/// Sleeps until a child exits or `limit` has passed. Without a limit it also wakes when the lifeline
+/// closes, and returns whether that happened.
 fn sleep(limit: Option<&libc::timespec>) -> bool {
     // SAFETY: zeroed sets are valid, and every pointer is null or to a live value.
     unsafe {
@@ -133,7 +133,7 @@ fn has_exited(program: pid_t) -> bool {
 }
 
 fn close_one_by_one(first: RawFd) {
-    // SAFETY: the keeper uses none of these files.
+    // SAFETY: the reaper uses none of these files.
     unsafe {
         for file in first..libc::getdtablesize().min(1 << 16) {
             libc::close(file);
@@ -146,10 +146,10 @@ mod system {
     use super::{RawFd, pid_t};
 
     pub fn adopt_orphans() {
-        // SAFETY: both change only this process. The name keeps `killall archipel` off the keeper.
+        // SAFETY: both change only this process. The name keeps `killall archipel` off the reaper.
         unsafe {
             libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong);
-            libc::prctl(libc::PR_SET_NAME, c"keeper".as_ptr());
+            libc::prctl(libc::PR_SET_NAME, c"reaper".as_ptr());
         }
     }
 
@@ -159,7 +159,7 @@ mod system {
     }
 
     pub fn close_from(first: RawFd) {
-        // SAFETY: the keeper uses none of these files.
+        // SAFETY: the reaper uses none of these files.
         if unsafe { libc::syscall(libc::SYS_close_range, first, u32::MAX, 0) } != 0 {
             super::close_one_by_one(first);
         }

@@ -4,36 +4,55 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use archipel_core::episode::Failure;
 use archipel_core::input::Files;
 use archipel_core::program::Program;
 use parking_lot::Mutex;
 
-pub(super) struct Installed {
+/// One of a program's files is no longer the version that was offered.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error(
+    "the file `{path}` of `{program}` has changed. Put it back to go on, or start a new run and \
+     restart its workers. If the program itself writes this file, set `files` to those that it \
+     only reads"
+)]
+pub struct FileChanged {
+    path: String,
+    program: String,
+}
+
+impl From<FileChanged> for Failure {
+    fn from(error: FileChanged) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+pub(super) struct WatchedProgram {
     pub program: Program,
     pub folder: PathBuf,
     /// In the order of the program's files.
     paths: Vec<PathBuf>,
-    seen: Mutex<Arc<Seen>>,
+    seen: Mutex<Arc<FileStates>>,
 }
 
 /// The files as they were last hashed.
 #[derive(Default)]
-struct Seen {
-    stamps: Vec<Option<Stamp>>,
+struct FileStates {
+    stamps: Vec<Option<FileStamp>>,
     /// For each file, whether it is the version that was offered.
     intact: Vec<bool>,
-    edition: u64,
+    revision: u64,
 }
 
-/// Differs after any write, which spares hashing the file for each episode.
+/// A file's metadata. It changes with any write, so a file is hashed again only then.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Stamp {
+struct FileStamp {
     inode: u64,
     bytes: u64,
     changed: (i64, i64),
 }
 
-impl Stamp {
+impl FileStamp {
     fn of(path: &PathBuf) -> Option<Self> {
         let file = std::fs::metadata(path).ok()?;
         let changed = (file.ctime(), file.ctime_nsec());
@@ -41,32 +60,29 @@ impl Stamp {
     }
 }
 
-impl Installed {
+impl WatchedProgram {
     pub fn new(program: Program, folder: &Path) -> Self {
-        // The folder of a bare file name is "", which is no path until "." is joined.
+        // The folder of a bare file name is "", which `absolute` refuses unless "." is joined.
         let folder = std::path::absolute(folder.join(".")).unwrap_or_else(|_| folder.to_owned());
         let paths = program.files.keys().map(|path| folder.join(path)).collect();
-        let installed = Self { program, folder, paths, seen: Mutex::default() };
-        installed.look();
-        installed
+        let watched = Self { program, folder, paths, seen: Mutex::default() };
+        watched.refresh();
+        watched
     }
 
-    /// A number that rises whenever a file is written to, or else which file is another version.
-    pub fn edition(&self) -> Result<u64, String> {
-        let seen = self.look();
+    /// A number that rises whenever a file is written to, even with the same contents.
+    pub fn revision(&self) -> Result<u64, FileChanged> {
+        let seen = self.refresh();
         match self.program.files.keys().zip(&seen.intact).find(|(_, intact)| !**intact) {
-            Some((path, _)) => Err(format!(
-                "the file `{path}` of `{}` has changed. Put it back to go on, or start a new run \
-                 and restart its workers. If the program itself writes this file, set `files` to \
-                 those that it only reads",
-                self.program.name
-            )),
-            None => Ok(seen.edition),
+            Some((path, _)) => {
+                Err(FileChanged { path: path.clone(), program: self.program.name.clone() })
+            }
+            None => Ok(seen.revision),
         }
     }
 
-    fn look(&self) -> Arc<Seen> {
-        let stamps = || self.paths.iter().map(Stamp::of);
+    fn refresh(&self) -> Arc<FileStates> {
+        let stamps = || self.paths.iter().map(FileStamp::of);
         let last = self.seen.lock().clone();
         if stamps().eq(last.stamps.iter().copied()) {
             return last;
@@ -82,7 +98,7 @@ impl Installed {
                 stamps[at].is_some() && disk.hash(path).is_ok_and(|found| found == *hash)
             };
             let intact = self.program.files.iter().enumerate().map(check).collect();
-            *seen = Arc::new(Seen { stamps, intact, edition: seen.edition + 1 });
+            *seen = Arc::new(FileStates { stamps, intact, revision: seen.revision + 1 });
         }
         seen.clone()
     }

@@ -3,55 +3,63 @@
 use std::sync::Arc;
 
 use archipel_core::episode::{Episode, Failure, Outcome, catch_panic};
-use archipel_core::input::{Bundle, Files, Source};
+use archipel_core::input::{Bundle, Files, Invalid, Source};
 use archipel_core::problem::{Problem, Scorer, Simulator, fingerprint};
 use archipel_core::registry::Registry;
 use archipel_core::spec::ProblemSpec;
 use archipel_proto::{self as proto, Open, Verdict};
 
-use crate::evaluator::{self, Attempt, Evaluator, Offer};
+use crate::evaluator::{self, EpisodeOptions, Evaluator, Offer, OfferError};
 
 /// Everything that a worker can play.
 #[derive(Clone)]
-pub struct Abilities {
+pub struct Capabilities {
     pub registry: Registry,
     pub offers: Vec<Offer>,
 }
 
-impl Abilities {
-    /// A player for a run if there can be one, and the answer for its coordinator.
-    pub(crate) fn open(&self, open: &Open) -> (Option<Player>, Verdict) {
+/// Why a worker cannot play a run. The verdict carries it as text.
+#[derive(Debug, thiserror::Error)]
+enum OpenError {
+    #[error("it cannot build the problem: {0}")]
+    Problem(Invalid),
+    #[error(transparent)]
+    Offer(#[from] OfferError),
+    #[error("the simulator panicked: {0}")]
+    Panic(String),
+}
+
+impl Capabilities {
+    /// A runner for a run if there can be one, and the answer for its coordinator.
+    pub(crate) fn open(&self, open: &Open) -> (Option<Runner>, Verdict) {
         let proto::Files { contents, hashes } = open.files.clone().unwrap_or_default();
         let files = Files::bundled(Bundle::new(contents, hashes));
         let build = || {
             let source = Source::new("the run's problem", &open.problem);
             let spec = source.read_json(|table| ProblemSpec::read(&table, &files, &self.registry));
-            let ProblemSpec { kind, problem, .. } =
-                spec.map_err(|error| format!("it cannot build the problem: {error}"))?;
+            let ProblemSpec { kind, problem, .. } = spec.map_err(OpenError::Problem)?;
             let verdict = Verdict {
                 run: open.run,
                 version: kind.version(),
                 fingerprint: fingerprint(&*kind),
                 refusal: String::new(),
             };
-            Ok((Some(Player::new(&problem, &self.offers)?), verdict))
+            Ok((Some(Runner::new(&problem, &self.offers)?), verdict))
         };
-        let built = catch_panic(build)
-            .unwrap_or_else(|panic| Err(format!("the simulator panicked: {panic}")));
-        built.unwrap_or_else(|refusal| {
-            (None, Verdict { run: open.run, refusal, ..Verdict::default() })
+        let built = catch_panic(build).unwrap_or_else(|panic| Err(OpenError::Panic(panic)));
+        built.unwrap_or_else(|error| {
+            (None, Verdict { run: open.run, refusal: error.to_string(), ..Verdict::default() })
         })
     }
 }
 
-pub enum Player {
+pub enum Runner {
     Simulator(Arc<dyn Simulator>),
     Program(Box<Evaluator>),
 }
 
-impl Player {
-    /// `Err` says why none of the offers fits the problem's program.
-    pub fn new(problem: &Problem, offers: &[Offer]) -> Result<Self, String> {
+impl Runner {
+    pub fn new(problem: &Problem, offers: &[Offer]) -> Result<Self, OfferError> {
         Ok(match &problem.scorer {
             Scorer::Simulator(simulator) => Self::Simulator(simulator.clone()),
             Scorer::Program(program) => Self::Program(evaluator::choose(offers, program)?.into()),
@@ -74,11 +82,11 @@ impl Player {
         &self,
         genes: &[f64],
         episode: Episode,
-        attempt: &Attempt,
+        options: &EpisodeOptions,
     ) -> Result<Outcome, Failure> {
         let played = catch_panic(|| match self {
-            Self::Program(evaluator) => evaluator.play(genes, episode, attempt),
-            Self::Simulator(simulator) => simulator.play(genes, episode, attempt.cancel),
+            Self::Program(evaluator) => evaluator.play(genes, episode, options),
+            Self::Simulator(simulator) => simulator.play(genes, episode, options.cancel),
         });
         let outcome =
             played.map_err(|panic| Failure::new(format!("the simulator panicked: {panic}")))??;
