@@ -3,10 +3,10 @@
 use archipel_coordinator::store::StoreError;
 use archipel_coordinator::{Error, api};
 use archipel_core::input::Invalid;
+use archipel_worker::WorkerError;
 use tonic::Code;
 
-pub const TOKEN_HELP: &str =
-    "give the coordinator's token with --token-file FILE or ARCHIPEL_TOKEN";
+const TOKEN_HELP: &str = "give the coordinator's token with --token-file FILE or ARCHIPEL_TOKEN";
 
 #[derive(Debug)]
 pub enum CommandError {
@@ -47,14 +47,24 @@ impl From<Error> for CommandError {
     }
 }
 
+impl From<WorkerError> for CommandError {
+    fn from(error: WorkerError) -> Self {
+        let help = match error {
+            WorkerError::Unauthenticated { .. } => Some(TOKEN_HELP),
+            WorkerError::Threads(_) => Some("ask for fewer with --threads N"),
+            WorkerError::TurnedAway { .. } => None,
+        };
+        Self::Failed(with_help(&error, help))
+    }
+}
+
 impl From<tonic::Status> for CommandError {
     fn from(status: tonic::Status) -> Self {
         let help = match status.code() {
             Code::Unauthenticated => Some(TOKEN_HELP.into()),
             _ => api::error_of(&status).and_then(|error| help(&error)),
         };
-        let help = help.map_or(String::new(), |help| format!("\n  help: {help}"));
-        let message = format!("{}{help}", status.message());
+        let message = with_help(status.message(), help.as_deref());
         match status.code() {
             Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => {
                 Self::Input(message)
@@ -62,6 +72,10 @@ impl From<tonic::Status> for CommandError {
             _ => Self::Failed(message),
         }
     }
+}
+
+fn with_help(message: impl std::fmt::Display, help: Option<&str>) -> String {
+    help.map_or(message.to_string(), |help| format!("{message}\n  help: {help}"))
 }
 
 /// What to do about an error, in the command line's terms.

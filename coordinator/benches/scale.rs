@@ -78,18 +78,18 @@ fn tetris_lengths() -> Vec<u64> {
     let (mut search, mut lengths) = (Search::new(spec.clone(), 0), Vec::new());
     while search.is_searching() {
         search.run_job(0.0);
-        let Some(opening) = search.poll_opening().filter(|_| search.is_searching()) else {
+        let Some(pending) = search.poll_round().filter(|_| search.is_searching()) else {
             continue;
         };
         let play = |slot| {
-            let (genome, episode) = opening.round.slot(slot);
+            let (genome, episode) = pending.round.slot(slot);
             spec.problem.simulator().unwrap().play(genome, episode, &Default::default()).unwrap()
         };
-        let outcomes: Vec<_> = (0..opening.round.slots()).map(play).collect();
+        let outcomes: Vec<_> = (0..pending.round.slots()).map(play).collect();
         lengths.extend(
-            outcomes.iter().map(|outcome| outcome.steps).filter(|_| opening.round.generation > 10),
+            outcomes.iter().map(|outcome| outcome.steps).filter(|_| pending.round.generation > 10),
         );
-        search.handle_played(opening.round.lane, (0..).zip(outcomes.into_iter().map(Ok)));
+        search.handle_played(pending.round.owner, (0..).zip(outcomes.into_iter().map(Ok)));
     }
     lengths.sort_unstable();
     lengths

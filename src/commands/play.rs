@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use archipel_core::view::{Game, Mode};
+use archipel_core::view::{Game, GameMode};
 
 use crate::console::{Context, print_text, tell};
 use crate::error::CommandError;
@@ -43,13 +43,13 @@ impl Play {
             )
         })?;
         let on_screen = terminal::can_draw() && io::stdin().is_terminal();
-        if !on_screen && matches!(game.mode(), Mode::RealTime(_)) {
+        if !on_screen && matches!(game.mode(), GameMode::RealTime(_)) {
             return Err(CommandError::input("this game needs a terminal", "run it without a pipe"));
         }
         let save = self.save.as_deref().map(|path| Save::prepare(path, &*game)).transpose()?;
 
         let ending = match game.mode() {
-            Mode::TurnBased(game) if !on_screen => terminal::play_lines(game),
+            GameMode::TurnBased(game) if !on_screen => terminal::play_lines(game),
             _ => terminal::play(&mut *game).map_err(terminal::fault),
         };
         let saved = save.map_or(Ok(()), |save| save.finish(&*game));

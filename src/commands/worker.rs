@@ -35,9 +35,7 @@ impl Worker {
         let (mut signals, mut ending) = (Signals::catch()?, Ok(()));
         tracing::info!(?name, threads, "worker started");
         let shutdown = async { ending = signals.next().await };
-        work_for(&dialer, &name, Pool::new(threads, abilities), shutdown)
-            .await
-            .map_err(|refused| CommandError::Failed(refused.to_string()))?;
+        work_for(&dialer, &name, Pool::new(threads, abilities), shutdown).await?;
         ending
     }
 }

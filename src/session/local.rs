@@ -45,9 +45,9 @@ impl Local {
             false,
             Box::new(move |message| inlet.handle(message)),
         );
-        let connection = connection.map_err(CommandError::Failed)?;
+        let connection = connection.map_err(|error| CommandError::Failed(error.to_string()))?;
         pool.start(Box::new(move |message| connection.receive(message)))
-            .map_err(|error| CommandError::Failed(WorkerError::from(error).to_string()))
+            .map_err(|error| WorkerError::from(error).into())
     }
 
     /// Stops computing and saves. A server's runs go on at its next start, and others wait for `resume`.

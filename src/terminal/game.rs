@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Instant;
 
-use archipel_core::view::{Game, KeyPress, Mode, TurnBased};
+use archipel_core::view::{Game, GameMode, KeyPress, TurnBased};
 use crossterm::event::KeyCode;
 
 use super::events::{Event, Events};
@@ -26,7 +26,7 @@ pub fn play(game: &mut dyn Game) -> io::Result<Ending> {
                 is_footer_optional: true,
             })?;
             let due = match game.mode() {
-                Mode::RealTime(game) if !game.is_over() => Some(ticked_at + game.pace()),
+                GameMode::RealTime(game) if !game.is_over() => Some(ticked_at + game.pace()),
                 _ => None,
             };
             match events.next(due)? {
@@ -39,7 +39,7 @@ pub fn play(game: &mut dyn Game) -> io::Result<Ending> {
             // Keys never put off a tick, or holding one down would stop the game's clock.
             match (due, game.mode()) {
                 (Some(due), _) if Instant::now() < due => continue,
-                (Some(_), Mode::RealTime(game)) if !game.is_over() => game.tick(),
+                (Some(_), GameMode::RealTime(game)) if !game.is_over() => game.tick(),
                 _ => {}
             }
             ticked_at = Instant::now();

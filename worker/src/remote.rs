@@ -13,7 +13,7 @@ use archipel_proto::{Heartbeat, Report, WorkRequest};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
-use tonic::Status;
+use tonic::{Code, Status};
 
 use crate::Pool;
 use crate::dial::{Backoff, Dialer, is_transient};
@@ -31,7 +31,9 @@ const GRACE: Duration = Duration::from_secs(2);
 pub enum WorkerError {
     #[error("the coordinator at {address} turned this worker away: {reason}")]
     TurnedAway { address: String, reason: String },
-    #[error("cannot start the compute threads: {0}\n  help: ask for fewer with --threads N")]
+    #[error("the coordinator at {address} turned this worker away: {reason}")]
+    Unauthenticated { address: String, reason: String },
+    #[error("cannot start the compute threads: {0}")]
     Threads(#[from] std::io::Error),
 }
 
@@ -110,7 +112,10 @@ impl RemoteWorker<'_> {
                 ended.err().unwrap_or_else(|| Status::unavailable("it closed the connection"));
             if !is_transient(&status) {
                 let (address, reason) = (self.dialer.address(), status.message().into());
-                return Some(WorkerError::TurnedAway { address, reason });
+                return Some(match status.code() {
+                    Code::Unauthenticated => WorkerError::Unauthenticated { address, reason },
+                    _ => WorkerError::TurnedAway { address, reason },
+                });
             }
             let warning = self.dialer.describe(&status);
             if warning != last_warning {

@@ -110,7 +110,7 @@ pub trait Game {
     /// The score so far, in a line, which stays on the screen afterwards.
     fn summary(&self) -> String;
 
-    fn mode(&mut self) -> Mode<'_>;
+    fn mode(&mut self) -> GameMode<'_>;
 
     /// The contents of the file that `--save` writes, in a game that can be saved.
     fn record(&self) -> Option<String> {
@@ -119,7 +119,7 @@ pub trait Game {
 }
 
 /// What moves a game on besides keys.
-pub enum Mode<'a> {
+pub enum GameMode<'a> {
     RealTime(&'a mut dyn RealTime),
     TurnBased(&'a mut dyn TurnBased),
 }

@@ -9,7 +9,7 @@ use archipel_core::spec::{Evaluation, Spec};
 use archipel_core::statistics::{Estimate, Summary};
 
 use crate::race::{Race, RaceSetup};
-use crate::{Frontier, Lane, Leader, Opening, Played};
+use crate::{Frontier, Leader, PendingRound, Played, RoundOwner};
 
 const MOST_FINALISTS: usize = 8;
 
@@ -83,8 +83,8 @@ impl Finals {
     }
 
     /// Its round, if that still lacks outcomes.
-    pub fn opening(&self, spec: &Spec, salt: u64) -> Option<Opening> {
-        (!self.is_complete()).then(|| self.race.opening(spec, self.setup(), salt))
+    pub fn pending_round(&self, spec: &Spec, salt: u64) -> Option<PendingRound> {
+        (!self.is_complete()).then(|| self.race.pending_round(spec, self.setup(), salt))
     }
 
     pub fn is_complete(&self) -> bool {
@@ -126,7 +126,7 @@ impl Finals {
     fn setup(&self) -> RaceSetup {
         let is_selecting = self.finalists.len() > 1;
         RaceSetup {
-            lane: Lane::Finals,
+            owner: RoundOwner::Finals,
             purpose: if is_selecting { Purpose::Selection } else { Purpose::Validation },
             generation: self.generation,
             evaluation: evaluation(self.finalists.len(), self.episodes),

@@ -10,7 +10,7 @@ use archipel_core::spec::{IslandGroup, Spec};
 
 use crate::race::{Race, RaceSetup};
 use crate::record::{FinishedRace, Record};
-use crate::{Lane, Opening, Played};
+use crate::{PendingRound, Played, RoundOwner};
 
 /// Sets the algorithms' streams apart from those of episodes, whose purposes count from 0.
 const ALGORITHM_STREAM: u64 = u64::MAX;
@@ -51,12 +51,12 @@ impl Island {
     }
 
     /// Its round, if that still lacks outcomes.
-    pub fn opening(&self, spec: &Spec, salt: u64) -> Option<Opening> {
+    pub fn pending_round(&self, spec: &Spec, salt: u64) -> Option<PendingRound> {
         let race = self.race.as_ref().filter(|race| !race.is_complete())?;
         let generation = self.finished + 1;
-        let (lane, evaluation) = (Lane::Island(self.index), *spec.evaluation.at(generation));
-        let setup = RaceSetup { lane, purpose: Purpose::Search, generation, evaluation };
-        Some(race.opening(spec, setup, salt))
+        let (owner, evaluation) = (RoundOwner::Island(self.index), *spec.evaluation.at(generation));
+        let setup = RaceSetup { owner, purpose: Purpose::Search, generation, evaluation };
+        Some(race.pending_round(spec, setup, salt))
     }
 
     /// Enters outcomes of the open round, and says whether they completed it.

@@ -17,12 +17,12 @@
 //! let mut search = Search::new(spec.into(), 0);
 //! while search.measurement().is_none() {
 //!     while search.run_job(0.0) {}
-//!     while let Some(opening) = search.poll_opening() {
+//!     while let Some(pending) = search.poll_round() {
 //!         let play = |slot| {
-//!             let (genes, _episode) = opening.round.slot(slot);
+//!             let (genes, _episode) = pending.round.slot(slot);
 //!             (slot, Ok(Outcome::new((genes[0] - 2.0).abs())))
 //!         };
-//!         search.handle_played(opening.round.lane, (0..opening.round.slots()).map(play));
+//!         search.handle_played(pending.round.owner, (0..pending.round.slots()).map(play));
 //!     }
 //! }
 //! let winner = &search.measurement().unwrap().winner;
@@ -54,7 +54,7 @@ pub use finals::{Baseline, Measurement, Validation, most_final_episodes};
 pub use frontier::{Counts, Frontier, Leader};
 pub use job::{FinishedJob, Job};
 pub use record::{FailureNote, Recorded};
-pub use round::{Lane, Opening, Played, Round};
+pub use round::{PendingRound, Played, Round, RoundOwner};
 pub use search::{RestoreError, Search};
 pub use state::{IslandState, SearchChanges, SearchState};
 pub use stopping::{Rule, ever_met as rules_ever_met, met as rules_met, progress};

@@ -12,11 +12,11 @@ pub type Played = Result<Outcome, Box<Failure>>;
 
 /// A part of a search that has at most one round open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Lane {
+pub enum RoundOwner {
     Island(u32),
     Finals,
     /// Episodes that only test a worker or a program.
-    Aside,
+    Probe,
 }
 
 /// Some candidates that each play the same episodes. Slot `s` is candidate `s / seeds.len()`
@@ -25,7 +25,7 @@ pub enum Lane {
 pub struct Round {
     /// A hash of what the round is, so a result finds it again after a restart.
     pub id: u64,
-    pub lane: Lane,
+    pub owner: RoundOwner,
     /// Earlier generations go first, since the frontier waits for them.
     pub generation: u64,
     pub candidates: Vec<Genome>,
@@ -58,7 +58,7 @@ impl Round {
 }
 
 /// An open round, and which of its slots are already played.
-pub struct Opening {
+pub struct PendingRound {
     pub round: Arc<Round>,
     pub played: Vec<bool>,
 }

@@ -16,7 +16,7 @@ use crate::record::Record;
 use crate::state::{IslandState, Phase, SearchChanges, SearchState};
 use crate::stopping::{self, Rule};
 use crate::stored::StoredIsland;
-use crate::{Frontier, Lane, Opening, Played};
+use crate::{Frontier, PendingRound, Played, RoundOwner};
 
 /// How many generations an island may lead the frontier by, on top of the migration's lag.
 const LEAD: u64 = 8;
@@ -45,7 +45,7 @@ pub struct Search {
     are_finals_due: bool,
     /// How many islands have yet to finish the generation after the frontier.
     behind: usize,
-    openings: Vec<Opening>,
+    pending_rounds: Vec<PendingRound>,
     journal: Journal,
 }
 
@@ -104,7 +104,7 @@ impl Search {
             are_finals_due: matches!(&state.phase, Phase::Measuring(_, finals) if finals.is_complete()),
             behind: islands.iter().filter(|island| island.records.is_empty()).count(),
             dirty: vec![false; islands.len()],
-            openings: Vec::new(),
+            pending_rounds: Vec::new(),
             journal: Journal::default(),
             spec,
             state,
@@ -150,33 +150,33 @@ impl Search {
     }
 
     /// Every round that is wanted now. Any other that was opened earlier is no longer.
-    pub fn open_rounds(&mut self) -> Vec<Opening> {
-        self.openings.clear();
+    pub fn open_rounds(&mut self) -> Vec<PendingRound> {
+        self.pending_rounds.clear();
         let (spec, salt) = (&self.spec, self.state.salt);
         match &self.state.phase {
             Phase::Searching => {
-                self.islands.iter().filter_map(|one| one.island.opening(spec, salt)).collect()
+                self.islands.iter().filter_map(|one| one.island.pending_round(spec, salt)).collect()
             }
-            Phase::Measuring(_, finals) => finals.opening(spec, salt).into_iter().collect(),
+            Phase::Measuring(_, finals) => finals.pending_round(spec, salt).into_iter().collect(),
             Phase::Done(..) => Vec::new(),
         }
     }
 
     /// A round that has opened since the last call of [`open_rounds`](Self::open_rounds).
-    pub fn poll_opening(&mut self) -> Option<Opening> {
-        self.openings.pop()
+    pub fn poll_round(&mut self) -> Option<PendingRound> {
+        self.pending_rounds.pop()
     }
 
-    /// Takes outcomes for slots of a lane's open round. The last of them makes a job due.
-    pub fn handle_played(&mut self, lane: Lane, slots: impl Iterator<Item = (u32, Played)>) {
-        match (lane, &mut self.state.phase) {
-            (Lane::Island(index), Phase::Searching) => {
+    /// Takes outcomes for slots of an owner's open round. The last of them makes a job due.
+    pub fn handle_played(&mut self, owner: RoundOwner, slots: impl Iterator<Item = (u32, Played)>) {
+        match (owner, &mut self.state.phase) {
+            (RoundOwner::Island(index), Phase::Searching) => {
                 self.dirty[index as usize] = true;
                 if self.islands[index as usize].island.fill(slots) {
                     self.calls.push_back((index, Call::Tell));
                 }
             }
-            (Lane::Finals, Phase::Measuring(_, finals)) if !finals.is_complete() => {
+            (RoundOwner::Finals, Phase::Measuring(_, finals)) if !finals.is_complete() => {
                 self.are_finals_due = Arc::make_mut(finals).fill(slots);
             }
             _ => {}
@@ -222,7 +222,7 @@ impl Search {
             (Output::Finals { before, after, measurement }, Phase::Measuring(rule, finals))
                 if Arc::ptr_eq(&before, finals) =>
             {
-                self.openings.extend(after.opening(&self.spec, self.state.salt));
+                self.pending_rounds.extend(after.pending_round(&self.spec, self.state.salt));
                 self.state.phase = match measurement {
                     Some(measurement) => Phase::Done(*rule, measurement),
                     None => Phase::Measuring(*rule, after),
@@ -281,7 +281,7 @@ impl Search {
         self.dirty[index as usize] = true;
         let Some(record) = record else {
             if is_searching {
-                self.openings.extend(island.opening(&self.spec, self.state.salt));
+                self.pending_rounds.extend(island.pending_round(&self.spec, self.state.salt));
             }
             return;
         };
@@ -325,7 +325,8 @@ impl Search {
         let Some(rule) = stopping::met(&self.spec, self.frontier(), seconds).next() else { return };
         let episodes = self.spec.evaluation.latest().validation_episodes;
         if let Some(finals) = Finals::new(&self.spec, self.frontier(), episodes) {
-            self.openings = finals.opening(&self.spec, self.state.salt).into_iter().collect();
+            self.pending_rounds =
+                finals.pending_round(&self.spec, self.state.salt).into_iter().collect();
             self.state.phase = Phase::Measuring(Some(rule), finals.into());
         }
     }

@@ -9,7 +9,7 @@ use archipel_core::spec::Spec;
 use archipel_core::stored::{Form, decode, encode};
 
 use crate::stored::{StoredIsland, StoredSearch};
-use crate::{Job, Opening, Played, Search, VERSION, registry};
+use crate::{Job, PendingRound, Played, Search, VERSION, registry};
 
 fn spec(genes: usize, noisy: bool, search: &str) -> Arc<Spec> {
     let text = format!(
@@ -40,13 +40,13 @@ fn play(genes: &[f64], episode: Episode, noisy: bool) -> Played {
     Ok(Outcome::new(score).violation((genes[1] - 2.5).max(0.0)))
 }
 
-fn play_round(search: &mut Search, Opening { round, .. }: Opening) {
+fn play_round(search: &mut Search, PendingRound { round, .. }: PendingRound) {
     let noisy = search.spec().problem.domain.noisy;
     let played = (0..round.slots()).map(|slot| {
         let (genes, episode) = round.slot(slot);
         (slot, play(genes, episode, noisy))
     });
-    search.handle_played(round.lane, played);
+    search.handle_played(round.owner, played);
 }
 
 /// All that a spec decides.
@@ -61,7 +61,7 @@ fn in_order(spec: &Arc<Spec>) -> String {
     let mut search = Search::new(spec.clone(), 0);
     while search.measurement().is_none() {
         while search.run_job(0.0) {}
-        search.poll_opening().into_iter().for_each(|opening| play_round(&mut search, opening));
+        search.poll_round().into_iter().for_each(|pending| play_round(&mut search, pending));
     }
     result(&search)
 }
@@ -109,7 +109,7 @@ fn jobs_come_back_in_any_order_and_a_checkpoint_among_them_goes_on() {
                 _ => {
                     let mut rounds = search.open_rounds();
                     stream.shuffle(&mut rounds);
-                    rounds.pop().into_iter().for_each(|opening| play_round(&mut search, opening));
+                    rounds.pop().into_iter().for_each(|pending| play_round(&mut search, pending));
                 }
             }
         }
@@ -126,7 +126,7 @@ fn only_the_call_that_decomposes_the_covariance_is_said_to_be_slow() {
     while costs.len() < 20 {
         costs.extend(search.next_job_cost());
         search.run_job(0.0);
-        search.poll_opening().into_iter().for_each(|opening| play_round(&mut search, opening));
+        search.poll_round().into_iter().for_each(|pending| play_round(&mut search, pending));
     }
     let slow: Vec<usize> = (0..20).filter(|&call| costs[call] > GENES.pow(3)).collect();
     assert!((1..10).contains(&slow.len()) && slow.iter().all(|call| call % 2 == 1), "{costs:?}");

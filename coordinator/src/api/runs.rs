@@ -20,7 +20,7 @@ use crate::{Control, Coordinator, Error, web};
 
 type Reply<T> = Result<Response<T>, tonic::Status>;
 /// It holds one message, so a client that does not read makes us wait and costs nothing.
-type Stream<T> = ReceiverStream<Result<T, tonic::Status>>;
+type Replies<T> = ReceiverStream<Result<T, tonic::Status>>;
 
 const WATCH_EVERY: Duration = Duration::from_millis(200);
 
@@ -37,9 +37,9 @@ impl Api {
 
 #[tonic::async_trait]
 impl RunService for Api {
-    type ListRunsStream = Stream<proto::ListRunsResponse>;
-    type WatchRunStream = Stream<proto::WatchRunResponse>;
-    type ExportRunStream = Stream<proto::ExportRunResponse>;
+    type ListRunsStream = Replies<proto::ListRunsResponse>;
+    type WatchRunStream = Replies<proto::WatchRunResponse>;
+    type ExportRunStream = Replies<proto::ExportRunResponse>;
 
     async fn submit(&self, request: Request<proto::SubmitRequest>) -> Reply<proto::SubmitResponse> {
         let run = self.0.call(|coordinator| submit(coordinator, request.into_inner())).await?;

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use archipel_core::episode::{Episode, Failure};
 use archipel_core::genome::Genome;
-use archipel_search::{Lane, Round};
+use archipel_search::{Round, RoundOwner};
 
 use super::ids::{RunId, Span, WorkerId};
 use super::report::ReportError;
@@ -278,7 +278,7 @@ impl FailurePolicy {
         self.checking.insert(id).then(|| Round {
             // Other rounds are named by hashes, which will not equal a run's number.
             id: run.0,
-            lane: Lane::Aside,
+            owner: RoundOwner::Probe,
             generation: 0,
             candidates: vec![genome.clone()],
             first_index: episode.index,

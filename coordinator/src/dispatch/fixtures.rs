@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use archipel_search::{Lane, Round};
+use archipel_search::{Round, RoundOwner};
 
 use super::failure_policy::FailureStamp;
 use super::ids::{RunId, Span, WorkerId};
 use super::leases::Lease;
-use super::membership::Introduction;
+use super::membership::WorkerInfo;
 
 pub const A: WorkerId = WorkerId(1);
 pub const B: WorkerId = WorkerId(2);
@@ -20,7 +20,7 @@ const ROUND: u64 = 700;
 pub fn round(slots: u32) -> Round {
     Round {
         id: ROUND,
-        lane: Lane::Island(0),
+        owner: RoundOwner::Island(0),
         generation: 0,
         candidates: (0..slots).map(|slot| vec![f64::from(slot)].into()).collect(),
         first_index: 0,
@@ -47,6 +47,6 @@ pub fn lease(span: Span) -> Lease {
     }
 }
 
-pub fn introduction(threads: u32) -> Introduction {
-    Introduction { name: "test".into(), release: String::new(), threads, is_remote: true }
+pub fn info(threads: u32) -> WorkerInfo {
+    WorkerInfo { name: "test".into(), release: String::new(), threads, is_remote: true }
 }

@@ -7,7 +7,7 @@ use super::ids::WorkerId;
 
 /// What a worker says of itself when it connects.
 #[derive(Clone, Debug)]
-pub struct Introduction {
+pub struct WorkerInfo {
     pub name: String,
     pub release: String,
     pub threads: u32,
@@ -24,7 +24,7 @@ pub struct UsefulWork {
 }
 
 pub struct ConnectedWorker {
-    pub introduction: Introduction,
+    pub info: WorkerInfo,
     pub joined: Duration,
     pub useful: UsefulWork,
     heard: Duration,
@@ -32,7 +32,7 @@ pub struct ConnectedWorker {
 
 impl ConnectedWorker {
     pub fn silence(&self, now: Duration) -> Duration {
-        if self.introduction.is_remote { now.saturating_sub(self.heard) } else { Duration::ZERO }
+        if self.info.is_remote { now.saturating_sub(self.heard) } else { Duration::ZERO }
     }
 }
 
@@ -46,9 +46,9 @@ impl Membership {
         Self { longest_silence, workers: BTreeMap::new() }
     }
 
-    pub fn add(&mut self, id: WorkerId, introduction: Introduction, now: Duration) {
+    pub fn add(&mut self, id: WorkerId, info: WorkerInfo, now: Duration) {
         let useful = UsefulWork::default();
-        self.workers.insert(id, ConnectedWorker { introduction, joined: now, useful, heard: now });
+        self.workers.insert(id, ConnectedWorker { info, joined: now, useful, heard: now });
     }
 
     pub fn remove(&mut self, id: WorkerId) {
@@ -88,14 +88,14 @@ impl Membership {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dispatch::fixtures::{A, B, C, SECOND, START, introduction};
+    use crate::dispatch::fixtures::{A, B, C, SECOND, START, info};
 
     #[test]
     fn only_a_remote_worker_falls_silent_and_not_while_the_coordinator_stalls() {
         let mut workers = Membership::new(10 * SECOND);
-        workers.add(A, introduction(1), START);
-        workers.add(B, introduction(1), START);
-        workers.add(C, Introduction { is_remote: false, ..introduction(1) }, START);
+        workers.add(A, info(1), START);
+        workers.add(B, info(1), START);
+        workers.add(C, WorkerInfo { is_remote: false, ..info(1) }, START);
         assert_eq!(workers.handle_tick(60 * SECOND, 60 * SECOND), []);
         workers.handle_heard(B, 65 * SECOND);
         assert_eq!(workers.handle_tick(SECOND, 70 * SECOND), [A]);

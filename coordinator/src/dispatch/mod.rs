@@ -36,16 +36,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_core::episode::Failure;
-use archipel_search::{Opening, Round};
+use archipel_search::{PendingRound, Round};
 pub use failure_policy::KnownGoodEpisode;
 use failure_policy::{Admission, Ruling, SetAsideReason};
 pub use ids::{RunId, Span, WorkerId};
 use leases::{Leases, Room};
-pub use membership::Introduction;
+pub use membership::WorkerInfo;
 use membership::{Membership, UsefulWork};
 use overview::{Idleness, Overview};
 pub use overview::{Load, NO_WORKER, WorkerView};
-pub use report::{Report, Settled};
+pub use report::{Report, ReportError, Settled};
 use run_work::{Assignment, BatchKind, Pass, RunWork};
 use shares::FairShares;
 
@@ -104,7 +104,7 @@ impl Dispatch {
     }
 
     /// A run that has failed on every worker without one success, and its first failure.
-    pub fn poll_hopeless(&mut self) -> Option<(RunId, Failure)> {
+    pub fn poll_failed_run(&mut self) -> Option<(RunId, Failure)> {
         self.failed_runs.pop()
     }
 
@@ -126,38 +126,38 @@ impl Dispatch {
         self.shares.remove_run(run);
     }
 
-    pub fn add_round(&mut self, run: RunId, opening: Opening) {
+    pub fn add_round(&mut self, run: RunId, pending: PendingRound) {
         if let Some(work) = self.runs.get_mut(&run) {
-            work.add_round(opening);
+            work.add_round(pending);
             self.shares.limit_credit(run);
         }
     }
 
     /// Makes these the run's only rounds. Those that were already open keep their leases.
-    pub fn set_rounds(&mut self, run: RunId, openings: Vec<Opening>, now: Duration) {
+    pub fn set_rounds(&mut self, run: RunId, pending_rounds: Vec<PendingRound>, now: Duration) {
         let Some(work) = self.runs.get(&run) else { return };
-        let wanted: BTreeSet<u64> = openings.iter().map(|opening| opening.round.id).collect();
+        let wanted: BTreeSet<u64> = pending_rounds.iter().map(|pending| pending.round.id).collect();
         for round in work.rounds().filter(|round| !wanted.contains(round)).collect::<Vec<_>>() {
             self.close_round(run, round, now);
         }
-        for opening in openings {
+        for pending in pending_rounds {
             // A race that has begun again has the same rounds, with nothing played.
-            if self.runs[&run].played(opening.round.id) != Some(&opening.played) {
-                self.close_round(run, opening.round.id, now);
-                self.add_round(run, opening);
+            if self.runs[&run].played(pending.round.id) != Some(&pending.played) {
+                self.close_round(run, pending.round.id, now);
+                self.add_round(run, pending);
             }
         }
     }
 
     /// Gives a run that has failed on every worker these rounds too, and each worker new tries.
-    pub fn readmit(&mut self, run: RunId, openings: Vec<Opening>) {
-        openings.into_iter().for_each(|opening| self.add_round(run, opening));
+    pub fn readmit(&mut self, run: RunId, pending_rounds: Vec<PendingRound>) {
+        pending_rounds.into_iter().for_each(|pending| self.add_round(run, pending));
         self.runs.entry(run).and_modify(|work| work.policy.reset_tries());
     }
 
-    pub fn handle_joined(&mut self, id: WorkerId, introduction: Introduction, now: Duration) {
-        self.leases.add_worker(id, introduction.threads, introduction.is_remote);
-        self.workers.add(id, introduction, now);
+    pub fn handle_joined(&mut self, id: WorkerId, info: WorkerInfo, now: Duration) {
+        self.leases.add_worker(id, info.threads, info.is_remote);
+        self.workers.add(id, info, now);
     }
 
     pub fn handle_heard(&mut self, id: WorkerId, now: Duration) {
@@ -209,7 +209,7 @@ impl Dispatch {
         id: WorkerId,
         span: Span,
         number: u64,
-        report: Result<Report, String>,
+        report: Result<Report, ReportError>,
         now: Duration,
     ) -> Option<Settled> {
         let Some(lease) = self.leases.answered_by(id, span, number) else {
@@ -272,7 +272,7 @@ impl Dispatch {
     pub fn handle_unstored(
         &mut self,
         span: Span,
-        report: Result<Report, String>,
+        report: Result<Report, ReportError>,
         now: Duration,
     ) -> Option<Settled> {
         let work = self.runs.values_mut().find(|work| work.needs(span).is_some());

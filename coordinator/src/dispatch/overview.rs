@@ -95,7 +95,7 @@ impl Overview<'_> {
         let ratio = |amount: f64, whole: f64| if whole > 0.0 { amount / whole } else { 0.0 };
         let views = self.workers.iter().map(|(id, worker)| {
             let UsefulWork { thread_seconds, episodes, steps } = worker.useful;
-            let threads = worker.introduction.threads;
+            let threads = worker.info.threads;
             let available = now.saturating_sub(worker.joined).as_secs_f64() * f64::from(threads);
             let notices = self.runs.keys().filter_map(|&run| {
                 self.obstacle(run, id).map(|obstacle| match run.is_validation() {
@@ -105,8 +105,8 @@ impl Overview<'_> {
             });
             WorkerView {
                 id: id.0,
-                name: worker.introduction.name.clone(),
-                release: worker.introduction.release.clone(),
+                name: worker.info.name.clone(),
+                release: worker.info.release.clone(),
                 threads,
                 busy_threads: threads - self.leases.free_threads(id),
                 busy: ratio(thread_seconds, available).min(1.0),
@@ -131,7 +131,7 @@ impl Overview<'_> {
         let mut obstacles = BTreeMap::<String, Vec<&str>>::new();
         for (id, worker) in self.workers.iter() {
             if let Some(obstacle) = self.obstacle(run, id) {
-                obstacles.entry(obstacle).or_default().push(&worker.introduction.name);
+                obstacles.entry(obstacle).or_default().push(&worker.info.name);
             }
         }
         let describe = |(obstacle, names): (String, Vec<&str>)| match names[..] {
@@ -144,7 +144,7 @@ impl Overview<'_> {
             self.leases.held_by(id).iter().any(|lease| lease.run == run && lease.is_overdue)
         });
         notices.extend(overdue.map(|(_, worker)| {
-            let name = &worker.introduction.name;
+            let name = &worker.info.name;
             format!("an episode on worker {name} is taking far longer than most")
         }));
         if notices.is_empty() {

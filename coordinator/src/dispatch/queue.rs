@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use archipel_search::{Lane, Round};
+use archipel_search::{Round, RoundOwner};
 
 use super::ids::Span;
 
@@ -11,14 +11,14 @@ use super::ids::Span;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Position {
     generation: u64,
-    lane: Lane,
+    owner: RoundOwner,
     round: u64,
     slot: u32,
 }
 
 impl Position {
     fn of(round: &Round, slot: u32) -> Self {
-        Self { generation: round.generation, lane: round.lane, round: round.id, slot }
+        Self { generation: round.generation, owner: round.owner, round: round.id, slot }
     }
 }
 

@@ -1,7 +1,7 @@
 //! A worker's report on a batch. Nothing that a worker sends is trusted to be well formed.
 
 use archipel_core::episode::{Failure, Outcome};
-use archipel_search::{Lane, Played};
+use archipel_search::{Played, RoundOwner};
 
 use super::ids::{RunId, Span};
 
@@ -15,8 +15,8 @@ pub struct Report {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ReportError {
-    #[error("{0}")]
-    Undecodable(String),
+    #[error("its lists differ in length")]
+    UnevenLists,
     #[error("it has {results} results for {episodes} episodes")]
     TooManyResults { results: usize, episodes: u32 },
     #[error("it took {0} seconds")]
@@ -30,11 +30,11 @@ pub enum ReportError {
 impl Report {
     /// Checks a report that names the span `reported`, for a batch of `leased` episodes.
     pub(super) fn check(
-        decoded: Result<Self, String>,
+        decoded: Result<Self, ReportError>,
         reported: Span,
         leased: u32,
     ) -> Result<Self, ReportError> {
-        let report = decoded.map_err(ReportError::Undecodable)?;
+        let report = decoded?;
         let results = report.outcomes.len() + usize::from(report.failure.is_some());
         if results > leased as usize {
             Err(ReportError::TooManyResults { results, episodes: leased })
@@ -53,6 +53,6 @@ impl Report {
 /// Slots that were played for the first time, for the search.
 pub struct Settled {
     pub run: RunId,
-    pub lane: Lane,
+    pub owner: RoundOwner,
     pub slots: Vec<(u32, Played)>,
 }

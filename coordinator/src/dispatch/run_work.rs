@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_core::episode::{Failure, Outcome};
-use archipel_search::{Opening, Round};
+use archipel_search::{PendingRound, Round};
 
 use super::estimates::Estimates;
 use super::failure_policy::{Admission, FailurePolicy, KnownGoodEpisode, Ruling};
@@ -94,7 +94,7 @@ impl RunWork {
         }
     }
 
-    pub fn add_round(&mut self, Opening { round, played }: Opening) {
+    pub fn add_round(&mut self, PendingRound { round, played }: PendingRound) {
         self.queue.push(&round, 0..round.slots(), &played);
         let unplayed = played.iter().filter(|played| !**played).count() as u32;
         self.rounds.insert(round.id, OpenRound { round, played, unplayed });
@@ -299,7 +299,7 @@ impl RunWork {
         let mut slots = Vec::with_capacity(outcomes.len());
         let new = span.slots().zip(outcomes).filter(|(slot, _)| open.settle(*slot));
         slots.extend(new.map(|(slot, outcome)| (slot, Ok(outcome))));
-        Settled { run: self.run, lane: open.round.lane, slots }
+        Settled { run: self.run, owner: open.round.owner, slots }
     }
 
     /// A slot of a lease that has ended has failed. `None` if it is played already.

@@ -2,7 +2,7 @@
 
 use archipel_core::episode::Outcome;
 
-use super::fixtures::{A, B, C, RUN, SECOND, START, introduction, round, span};
+use super::fixtures::{A, B, C, RUN, SECOND, START, info, round, span};
 use super::*;
 
 /// One run of one round, and the batches that have been sent and not yet answered or revoked.
@@ -17,7 +17,7 @@ impl Conversation {
         let mut dispatch = Dispatch::new(1_000 * SECOND);
         dispatch.add_run(RUN, 1, None);
         let played = vec![false; slots as usize];
-        dispatch.add_round(RUN, Opening { round: round(slots).into(), played });
+        dispatch.add_round(RUN, PendingRound { round: round(slots).into(), played });
         Self { dispatch, batches: Vec::new(), now: START }
     }
 
@@ -36,7 +36,7 @@ impl Conversation {
     }
 
     fn join(&mut self, id: WorkerId, threads: u32, running: &[Span]) {
-        self.dispatch.handle_joined(id, introduction(threads), self.now);
+        self.dispatch.handle_joined(id, info(threads), self.now);
         running.iter().for_each(|&span| self.dispatch.handle_running(id, span, self.now));
         self.feed();
     }

@@ -24,6 +24,7 @@ pub use jobs::{JobLimits, JobResult, SlowJob};
 pub use pins::Pins;
 pub use run::{Changes, Run, RunInfo};
 pub use wire::files;
+pub use workers::HelloError;
 
 use crate::dispatch::{Dispatch, RunId, Settled, WorkerId};
 use crate::status::{Snapshot, State};
@@ -153,7 +154,7 @@ impl Engine {
     /// Call it about ten times a second.
     pub fn handle_tick(&mut self, now: Duration) {
         self.dispatch.handle_tick(now);
-        while let Some((id, failure)) = self.dispatch.poll_hopeless() {
+        while let Some((id, failure)) = self.dispatch.poll_failed_run() {
             self.give_up(id, &failure, now);
         }
         let is_stranded = |id: &RunId| self.is_alone && self.dispatch.is_refused_by_all(*id);
@@ -194,7 +195,7 @@ impl Engine {
 
     /// Hands played slots to their search.
     fn handle_settled(&mut self, settled: Option<Settled>, now: Duration) {
-        let Some(Settled { run: id, lane, slots }) =
+        let Some(Settled { run: id, owner, slots }) =
             settled.filter(|settled| !settled.slots.is_empty())
         else {
             return;
@@ -203,7 +204,7 @@ impl Engine {
         let was_probing =
             self.runs.get_mut(&id).is_some_and(|run| std::mem::take(&mut run.is_probing));
         self.advance(id, was_probing, now, |search, _| {
-            search.handle_played(lane, slots.into_iter())
+            search.handle_played(owner, slots.into_iter())
         });
     }
 
@@ -241,8 +242,8 @@ impl Engine {
         {
             return self.reopen(id, now);
         }
-        while let Some(opening) = run.search.poll_opening() {
-            self.dispatch.add_round(id, opening);
+        while let Some(pending) = run.search.poll_round() {
+            self.dispatch.add_round(id, pending);
         }
     }
 
@@ -259,17 +260,18 @@ impl Engine {
             };
         }
         match catch_panic(|| run.search.open_rounds()) {
-            Ok(openings) => self.dispatch.set_rounds(id, openings, now),
+            Ok(pending_rounds) => self.dispatch.set_rounds(id, pending_rounds, now),
             Err(panic) => self.abandon(id, &panic, now),
         }
     }
 
     fn give_up(&mut self, id: RunId, failure: &Failure, now: Duration) {
         if let Some(run) = self.runs.get_mut(&id).filter(|run| !run.is_probing)
-            && let Ok(openings) = catch_panic(|| probes::openings(id, run.search.spec()))
+            && let Ok(pending_rounds) =
+                catch_panic(|| probes::pending_rounds(id, run.search.spec()))
         {
             run.is_probing = true;
-            return self.dispatch.readmit(id, openings);
+            return self.dispatch.readmit(id, pending_rounds);
         }
         let error = format!("every episode fails: {}\n{}", failure.cause, failure.log);
         self.end(id, State::Failed, Some(error.trim_end().into()), now);

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use archipel_core::episode::{Episode, Purpose};
 use archipel_core::random::{Stream, derive};
 use archipel_core::spec::Spec;
-use archipel_search::{Lane, Opening, Round};
+use archipel_search::{PendingRound, Round, RoundOwner};
 
 use crate::dispatch::RunId;
 
 const PROBES: u32 = 12;
 
 /// Random genomes, each on a seed of its own. Their scores reach no result.
-pub fn openings(run: RunId, spec: &Spec) -> Vec<Opening> {
+pub fn pending_rounds(run: RunId, spec: &Spec) -> Vec<PendingRound> {
     let mut stream = Stream::new(spec.seed);
     let probe = |index: u32| Round {
         id: derive(&[run.0, index.into()]),
-        lane: Lane::Aside,
+        owner: RoundOwner::Probe,
         generation: 0,
         candidates: vec![spec.problem.domain.sample(&mut stream).into()],
         first_index: index,
@@ -28,6 +28,6 @@ pub fn openings(run: RunId, spec: &Spec) -> Vec<Opening> {
     };
     (0..PROBES)
         .map(probe)
-        .map(|round| Opening { round: Arc::new(round), played: vec![false] })
+        .map(|round| PendingRound { round: Arc::new(round), played: vec![false] })
         .collect()
 }

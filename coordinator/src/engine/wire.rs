@@ -5,7 +5,7 @@ use archipel_core::spec::Spec;
 use archipel_proto as proto;
 use archipel_search::Round;
 
-use crate::dispatch::{Report, RunId, Span};
+use crate::dispatch::{Report, ReportError, RunId, Span};
 
 /// Characters kept of any text that a worker sends.
 const MOST_TEXT: usize = 8192;
@@ -62,7 +62,7 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
     }
 }
 
-pub fn report(report: proto::Report) -> (Span, Result<Report, String>) {
+pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
     let proto::Report { span, scores, violations, steps, metrics, failure, seconds, .. } = report;
     let span = span.unwrap_or_default().into();
     let is_optional_list = |length: usize| length == 0 || length == scores.len();
@@ -72,7 +72,7 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, String>) {
         || !is_optional_list(metrics.len())
         || !is_paired
     {
-        return (span, Err("its lists differ in length".into()));
+        return (span, Err(ReportError::UnevenLists));
     }
     let (mut violations, mut metrics) = (violations.into_iter(), metrics.into_iter());
     let named = |metrics: proto::Metrics| {

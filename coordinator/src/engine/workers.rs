@@ -8,36 +8,41 @@ use archipel_proto::work_response::Message as Outgoing;
 use archipel_proto::{Close, Hello, Hint, PROTOCOL, RELEASE, Welcome};
 
 use super::{Engine, wire};
-use crate::dispatch::{Instruction, Introduction, RunId, WorkerId};
+use crate::dispatch::{Instruction, RunId, WorkerId, WorkerInfo};
 
 const MOST_HINTS: usize = 3;
 
+/// Why a worker is turned away.
+#[derive(Debug, thiserror::Error)]
+pub enum HelloError {
+    #[error(
+        "this worker is release {release} (protocol {protocol}), and the coordinator is release \
+         {RELEASE} (protocol {PROTOCOL}): run one release on both"
+    )]
+    Protocol { release: String, protocol: u32 },
+    #[error("a worker has from 1 thread to the limit of {most}, not {0}", most = limits::THREADS)]
+    Threads(u32),
+}
+
 impl Engine {
-    /// `Err` turns the worker away.
     pub fn handle_hello(
         &mut self,
         id: WorkerId,
         hello: Hello,
         is_remote: bool,
         now: Duration,
-    ) -> Result<(), String> {
+    ) -> Result<(), HelloError> {
         let Hello { protocol, release, name, threads, running, unstored } = hello;
         let [release, name] =
             [release, name].map(|text| text.chars().take(100).collect::<String>());
         if protocol != PROTOCOL {
-            return Err(format!(
-                "this worker is release {release} (protocol {protocol}), and the coordinator is release {RELEASE} \
-                 (protocol {PROTOCOL}): run one release on both"
-            ));
+            return Err(HelloError::Protocol { release, protocol });
         }
         if !(1..=limits::THREADS).contains(&(threads as usize)) {
-            return Err(format!(
-                "a worker has from 1 thread to the limit of {}, not {threads}",
-                limits::THREADS
-            ));
+            return Err(HelloError::Threads(threads));
         }
         self.outbox.push_back((id, Outgoing::Welcome(Welcome { release: RELEASE.into() })));
-        self.dispatch.handle_joined(id, Introduction { name, release, threads, is_remote }, now);
+        self.dispatch.handle_joined(id, WorkerInfo { name, release, threads, is_remote }, now);
         for report in unstored {
             self.receipts.insert(id, report.receipt);
             let (span, report) = wire::report(report);

@@ -8,6 +8,7 @@ use archipel_proto::work_response::Message as Outgoing;
 
 use super::Coordinator;
 use crate::dispatch::WorkerId;
+use crate::engine::HelloError;
 
 /// Takes the messages for one worker. It is called under the engine's lock, so it must not block.
 /// The coordinator drops it to dismiss the worker.
@@ -30,8 +31,12 @@ pub struct Connection {
 }
 
 impl Coordinator {
-    /// `Err` says why the worker is turned away.
-    pub fn connect(&self, hello: Hello, is_remote: bool, sink: Sink) -> Result<Connection, String> {
+    pub fn connect(
+        &self,
+        hello: Hello,
+        is_remote: bool,
+        sink: Sink,
+    ) -> Result<Connection, HelloError> {
         let id = self.with_cluster(|cluster, now| {
             cluster.workers_seen += 1;
             let id = WorkerId(cluster.workers_seen);
@@ -40,13 +45,13 @@ impl Coordinator {
                 cluster.turned_away.retain(|earlier| earlier.name != name);
                 cluster
                     .turned_away
-                    .insert(0, TurnedAway { name, reason: reason.clone(), when: now });
+                    .insert(0, TurnedAway { name, reason: reason.to_string(), when: now });
                 cluster.turned_away.truncate(MOST_TURNED_AWAY);
             })?;
             if !cluster.is_closed {
                 cluster.sinks.insert(id, sink);
             }
-            Ok::<_, String>(id)
+            Ok::<_, HelloError>(id)
         })?;
         Ok(Connection { coordinator: self.clone(), id })
     }

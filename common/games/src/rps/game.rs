@@ -1,7 +1,7 @@
 //! A person against a genome.
 
 use archipel_core::input::Invalid;
-use archipel_core::view::{Frame, Game, KeyPress, Mode, TurnBased};
+use archipel_core::view::{Frame, Game, GameMode, KeyPress, TurnBased};
 
 use super::rules::{Move, Round, Side};
 use super::{recording, replay};
@@ -62,8 +62,8 @@ impl Game for HumanGame {
         format!("Your score is {:+}: {won} won, {lost} lost, {tied} tied", won - lost)
     }
 
-    fn mode(&mut self) -> Mode<'_> {
-        Mode::TurnBased(self)
+    fn mode(&mut self) -> GameMode<'_> {
+        GameMode::TurnBased(self)
     }
 
     fn record(&self) -> Option<String> {

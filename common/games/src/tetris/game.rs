@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use archipel_core::random::{Stream, derive};
-use archipel_core::view::{Frame, Game, KeyPress, Mode, RealTime};
+use archipel_core::view::{Frame, Game, GameMode, KeyPress, RealTime};
 
 use super::WIDTH;
 use super::board::Board;
@@ -169,8 +169,8 @@ impl Game for HumanGame<'_> {
         format!("{verdict}{}", self.score())
     }
 
-    fn mode(&mut self) -> Mode<'_> {
-        Mode::RealTime(self)
+    fn mode(&mut self) -> GameMode<'_> {
+        GameMode::RealTime(self)
     }
 }
 

@@ -12,12 +12,12 @@ use archipel_core::random::derive;
 use archipel_core::spec::{Evaluation, Spec};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Lane, Opening, Played, Round};
+use crate::{PendingRound, Played, Round, RoundOwner};
 
 /// Which episodes a race plays.
 #[derive(Clone, Copy)]
 pub struct RaceSetup {
-    pub lane: Lane,
+    pub owner: RoundOwner,
     pub purpose: Purpose,
     pub generation: u64,
     pub evaluation: Evaluation,
@@ -94,10 +94,10 @@ impl Race {
         Self { candidates, hash: xxh3_64(&bytes), rounds: vec![results], order: Vec::new() }
     }
 
-    pub fn opening(&self, spec: &Spec, setup: RaceSetup, salt: u64) -> Opening {
+    pub fn pending_round(&self, spec: &Spec, setup: RaceSetup, salt: u64) -> PendingRound {
         let (results, earlier) = self.rounds.split_last().expect("a race has a first round");
         let first_index: u32 = earlier.iter().map(|results| results.episodes).sum();
-        let island = if let Lane::Island(index) = setup.lane { index } else { 0 };
+        let island = if let RoundOwner::Island(index) = setup.owner { index } else { 0 };
         let episode = |index| match setup.purpose {
             Purpose::Validation => Episode::validation(spec.seed, index),
             purpose => Episode::derive(spec.seed, purpose, island, setup.generation, index),
@@ -123,7 +123,7 @@ impl Race {
                 wants_metrics.into(),
                 limit,
             ]),
-            lane: setup.lane,
+            owner: setup.owner,
             generation: setup.generation,
             candidates: results
                 .field
@@ -135,7 +135,7 @@ impl Race {
             wants_metrics,
             timeout,
         };
-        Opening {
+        PendingRound {
             round: Arc::new(round),
             played: results.slots.iter().map(Option::is_some).collect(),
         }

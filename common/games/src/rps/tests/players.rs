@@ -3,7 +3,7 @@
 use archipel_core::episode::Episode;
 use archipel_core::problem::Problem;
 use archipel_core::random::Stream;
-use archipel_core::view::{KeyPress, Mode};
+use archipel_core::view::{GameMode, KeyPress};
 
 use super::super::counts::RoundView;
 use super::super::matcher::HistoryMatcher;
@@ -104,7 +104,7 @@ fn the_machine_has_chosen_before_it_hears_the_move() {
     for played in 0..20 {
         let answers = ["r", "p", "s"].map(|last| {
             let mut game = problem.games.as_ref().unwrap().game(None, 7);
-            let Mode::TurnBased(game) = game.mode() else { panic!("it is a game of turns") };
+            let GameMode::TurnBased(game) = game.mode() else { panic!("it is a game of turns") };
             for line in ["r", "r", "s"].into_iter().cycle().take(played) {
                 game.reply(line).unwrap();
             }

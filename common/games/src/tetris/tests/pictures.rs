@@ -1,6 +1,6 @@
 //! Replays, and the game for a person.
 
-use archipel_core::view::{Frame, KeyPress, Mode};
+use archipel_core::view::{Frame, GameMode, KeyPress};
 
 use super::*;
 
@@ -18,7 +18,7 @@ fn replay(settings: &str) -> (Replay, Outcome) {
 }
 
 fn tick(game: &mut dyn Game) {
-    let Mode::RealTime(game) = game.mode() else { panic!("it moves by itself") };
+    let GameMode::RealTime(game) = game.mode() else { panic!("it moves by itself") };
     game.tick();
 }
 
