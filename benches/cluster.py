@@ -129,7 +129,9 @@ def against(build: Path, baseline: Path) -> None:
     for name, rate in OURS.items():
         ratios = sorted(rate(build) / rate(baseline) for _ in range(15))
         low, middle, high = statistics.quantiles(ratios)
-        print(f"{name:44}{middle:5.2f} x the baseline, quartiles {low:.2f} to {high:.2f}")
+        print(
+            f"{name:44}{middle:5.2f} x the baseline, quartiles {low:.2f} to {high:.2f}"
+        )
 
 
 def slow_step(build: Path) -> None:
@@ -209,7 +211,8 @@ def million(build: Path) -> None:
 
 def main() -> None:
     benchmarks = {
-        benchmark.__name__: benchmark for benchmark in (sphere, slow_step, thousand, million)
+        benchmark.__name__: benchmark
+        for benchmark in (sphere, slow_step, thousand, million)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter

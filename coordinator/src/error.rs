@@ -65,7 +65,7 @@ pub enum Error {
     #[error("{1}")]
     #[serde(skip)]
     FromOwner(Class, String),
-    #[error("the order is accepted, and takes effect once it can be stored: {0}")]
+    #[error("the request is accepted, and takes effect once it can be stored: {0}")]
     NotYetStored(StoreError),
     #[error(transparent)]
     Store(#[from] StoreError),

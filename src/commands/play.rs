@@ -50,7 +50,7 @@ impl Play {
 
         let ending = match game.mode() {
             GameMode::TurnBased(game) if !on_screen => terminal::play_lines(game),
-            _ => terminal::play(&mut *game).map_err(terminal::fault),
+            _ => terminal::play(&mut *game).map_err(terminal::explain),
         };
         let saved = save.map_or(Ok(()), |save| save.finish(&*game));
         if on_screen {

@@ -54,9 +54,9 @@ impl Replay {
         } else if context.json {
             print_json(&terminal::frames_document(&replay))
         } else if terminal::can_draw() {
-            terminal::animate(&replay).map_err(terminal::fault)?.into_result()
+            terminal::animate(&replay).map_err(terminal::explain)?.into_result()
         } else {
-            terminal::print_frames(&replay, io::stdout().lock()).map_err(terminal::fault)
+            terminal::print_frames(&replay, io::stdout().lock()).map_err(terminal::explain)
         }
     }
 }

@@ -9,7 +9,7 @@ use crossterm::event::KeyCode;
 use super::events::{Event, Events};
 use super::layout::Scene;
 use super::screen::with_screen;
-use super::{Ending, fault};
+use super::{Ending, explain};
 use crate::console::print_text;
 use crate::error::CommandError;
 
@@ -61,9 +61,9 @@ fn key(code: KeyCode) -> Option<KeyPress> {
 
 /// Answers each line of standard input with a line, at once, until the game or the input ends.
 pub fn play_lines(game: &mut dyn TurnBased) -> Result<Ending, CommandError> {
-    let (events, mut number) = (Events::lines().map_err(fault)?, 0u64);
+    let (events, mut number) = (Events::lines().map_err(explain)?, 0u64);
     while !game.is_over() {
-        let line = match events.next(None).map_err(fault)? {
+        let line = match events.next(None).map_err(explain)? {
             Event::Line(line) => line,
             Event::End(ending) => return Ok(ending),
             Event::Key(_) | Event::Wake => continue,

@@ -34,7 +34,7 @@ impl Ending {
 }
 
 /// How a command ends when its terminal or its pipes fail.
-pub fn fault(error: io::Error) -> CommandError {
+pub fn explain(error: io::Error) -> CommandError {
     match error.kind() {
         io::ErrorKind::BrokenPipe => CommandError::Unread,
         _ => CommandError::Failed(format!("cannot read the input or write the output: {error}")),

@@ -28,7 +28,7 @@ fn every_kinds_defaults_read_back_to_themselves() {
         let spec = Spec::of_kind(name, |kind| kind.example_settings(), &[], &registry)
             .unwrap_or_else(|error| panic!("{name}: {error}"));
         for text in [spec.to_toml(), spec.to_commented_toml()] {
-            let files = Files::bundled(spec.bundle.clone());
+            let files = Files::bundled((*spec.bundle).clone());
             let again = Spec::read(&Source::new("again", &text), &[], files, &registry).unwrap();
             assert_eq!(again.to_toml(), spec.to_toml());
         }

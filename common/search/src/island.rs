@@ -18,7 +18,7 @@ const ALGORITHM_STREAM: u64 = u64::MAX;
 const CANDIDATE_COST: u64 = 200;
 const GENE_COST: u64 = 50;
 
-/// A call of an island's algorithm, with the island's own work around it.
+/// What an island has its algorithm do next.
 pub enum Call {
     /// Takes in these migrants, and begins a generation.
     Ask(Vec<Scored>),

@@ -249,7 +249,9 @@ impl Search {
         let begun = |IslandState { island, .. }: &IslandState| {
             island.finished + u64::from(!self.waiting.contains(&island.index))
         };
-        self.islands.iter().map(begun).max().unwrap_or(0) + 1
+        // An ask that was under way at the last change may have been lost since, and changes keep their order.
+        (self.islands.iter().map(begun).max().unwrap_or(0) + 1)
+            .max(self.spec.evaluation.last_change())
     }
 
     /// Goes on under a spec that differs in its stop rules and later evaluations. Afterwards, ask

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use archipel_core::input::{Files, Invalid, Source};
+use archipel_core::input::Invalid;
 use archipel_core::registry::Registry;
 use archipel_core::spec::{Override, Spec};
 use archipel_search::{Rule, rules_ever_met, rules_met};
@@ -36,8 +36,7 @@ impl Run {
             );
         }
         overrides.extend(translate(changes, old, self.search.first_unbegun_generation())?);
-        let source = Source::new("the run's spec", &old.to_toml());
-        let spec = Spec::read(&source, &overrides, Files::bundled(old.bundle.clone()), registry)?;
+        let spec = old.changed(&overrides, registry)?;
 
         let generations = frontier.counts.generations;
         for rule in rules_ever_met(&spec, frontier, seconds) {
@@ -65,7 +64,7 @@ fn key_of(change: &Override) -> String {
 
 /// Turns changes of the evaluation into an `[[evaluation.changes]]` table that holds from `generation`.
 fn translate(changes: &[Override], spec: &Spec, generation: u64) -> Result<Vec<Override>, Invalid> {
-    let earlier = spec.to_json()["evaluation"]["changes"].as_array().map_or(0, Vec::len);
+    let earlier = spec.evaluation_changes();
     let mut overrides = Vec::new();
     for change in changes {
         let key = key_of(change);

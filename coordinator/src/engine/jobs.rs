@@ -7,6 +7,9 @@ use archipel_search::{FinishedJob, Job, Search};
 
 use crate::dispatch::RunId;
 
+/// A job that may take this long would be felt by every other run.
+pub(super) const LONG_JOB: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Copy, Debug)]
 pub struct JobLimits {
     /// How long the jobs that follow from one event may hold up its thread, by their estimates.
@@ -29,6 +32,8 @@ pub struct SlowJob {
     /// Unique in the engine, so that a run which has been loaded again ignores its earlier jobs.
     pub(super) number: u64,
     pub(super) job: Job,
+    /// Whether it should leave the cores to other runs first.
+    pub yields: bool,
 }
 
 /// For [`Engine::handle_job`](super::Engine::handle_job).
@@ -46,15 +51,20 @@ impl SlowJob {
 }
 
 impl JobLimits {
-    /// Runs the due jobs that are cheap, and returns the others that may begin.
-    pub(super) fn start(self, search: &mut Search, under_way: usize, seconds: f64) -> Vec<Job> {
+    /// Runs the due jobs that are cheap, and returns the others that may begin, with their costs.
+    pub(super) fn start(
+        self,
+        search: &mut Search,
+        under_way: usize,
+        seconds: f64,
+    ) -> Vec<(Job, Duration)> {
         let (mut left, mut slow) = (self.inline, Vec::new());
-        while let Some(cost) = search.next_job_cost() {
-            if let Some(rest) = left.checked_sub(Duration::from_nanos(cost)) {
+        while let Some(cost) = search.next_job_cost().map(Duration::from_nanos) {
+            if let Some(rest) = left.checked_sub(cost) {
                 left = rest;
                 search.run_job(seconds);
             } else if under_way + slow.len() < self.at_once {
-                slow.extend(search.poll_job());
+                slow.extend(search.poll_job().map(|job| (job, cost)));
             } else {
                 break;
             }

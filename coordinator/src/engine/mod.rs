@@ -49,6 +49,8 @@ pub struct Engine {
     is_alone: bool,
     job_limits: JobLimits,
     jobs_started: u64,
+    /// The run of each slow job under way. Those from before a pause count too, or they could pile up.
+    jobs_under_way: BTreeMap<u64, RunId>,
     slow_jobs: VecDeque<SlowJob>,
     /// Why no work is handed out, if the store cannot be written.
     hold: Option<String>,
@@ -66,6 +68,7 @@ impl Engine {
             is_alone,
             job_limits,
             jobs_started: 0,
+            jobs_under_way: BTreeMap::new(),
             slow_jobs: VecDeque::new(),
             hold: None,
             journal_bytes: 0,
@@ -85,7 +88,7 @@ impl Engine {
 
     /// Takes a run in. One that is not running only waits for its checkpoint.
     pub fn add(&mut self, id: RunId, mut run: Run, now: Duration) {
-        (run.counted_to, run.is_dirty) = (now, true);
+        (run.counted_to, run.is_dirty, run.jobs_before) = (now, true, self.jobs_started);
         if run.is_running() {
             let threads = run.search.spec().problem.program().map_or(1, |program| program.threads);
             self.dispatch.add_run(id, threads, run.info.known_good.clone());
@@ -139,10 +142,11 @@ impl Engine {
         JobResult { run: id, number, finished }: JobResult,
         now: Duration,
     ) {
-        if !self.runs.get_mut(&id).is_some_and(|run| run.is_running() && run.jobs.remove(&number)) {
-            return;
-        }
+        self.jobs_under_way.remove(&number);
+        let is_wanted = self.runs.get(&id).is_some_and(|run| number > run.jobs_before);
         match finished {
+            // Its thread is free for the run's present jobs.
+            _ if !is_wanted => self.advance(id, false, now, |_, _| {}),
             Ok(job) => {
                 self.advance(id, false, now, |search, seconds| search.handle_job(job, seconds))
             }
@@ -223,14 +227,21 @@ impl Engine {
         run.is_dirty = true;
         let started = catch_panic(|| {
             event(&mut run.search, seconds);
-            self.job_limits.start(&mut run.search, run.jobs.len(), seconds)
+            let under_way = self.jobs_under_way.values().filter(|&&run| run == id).count();
+            self.job_limits.start(&mut run.search, under_way, seconds)
         });
         match started {
             Ok(slow) => {
-                for job in slow {
+                for (job, cost) in slow {
                     self.jobs_started += 1;
-                    run.jobs.insert(self.jobs_started);
-                    self.slow_jobs.push_back(SlowJob { run: id, number: self.jobs_started, job });
+                    self.jobs_under_way.insert(self.jobs_started, id);
+                    let yields = cost >= jobs::LONG_JOB && !self.is_alone;
+                    self.slow_jobs.push_back(SlowJob {
+                        run: id,
+                        number: self.jobs_started,
+                        job,
+                        yields,
+                    });
                 }
             }
             Err(panic) => return self.abandon(id, &panic, now),
@@ -279,7 +290,7 @@ impl Engine {
 
     /// A panic in one run's algorithm or operators must not take the other runs down.
     fn abandon(&mut self, id: RunId, panic: &str, now: Duration) {
-        self.runs.entry(id).and_modify(|run| run.has_panicked = true);
+        self.runs.entry(id).and_modify(|run| run.has_panicked |= run.is_running());
         self.end(id, State::Failed, Some(format!("the search panicked: {panic}")), now);
     }
 }

@@ -1,6 +1,5 @@
 //! A search with what is known of it besides: its state, its running time and its pins.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -58,8 +57,8 @@ pub struct Run {
     pub(super) has_panicked: bool,
     /// Whether nothing has worked so far, and random genomes are being tried.
     pub(super) is_probing: bool,
-    /// The numbers of its jobs that are under way on other threads.
-    pub(super) jobs: BTreeSet<u64>,
+    /// The slow jobs that the engine had started before it took this run in.
+    pub(super) jobs_before: u64,
     pub(super) hints: Vec<String>,
 }
 
@@ -79,7 +78,7 @@ impl Run {
             is_dirty: true,
             has_panicked: false,
             is_probing: false,
-            jobs: BTreeSet::new(),
+            jobs_before: 0,
             hints: Vec::new(),
         }
     }

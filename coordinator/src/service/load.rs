@@ -57,7 +57,7 @@ impl Coordinator {
         }
         for (id, claim, restored) in orphans {
             let unchanged =
-                |run: Run| check_pins(id, &run.info.pins, run.search.spec()).map(|()| run);
+                |run: Run| refuse_other_pins(id, &run.info.pins, run.search.spec()).map(|()| run);
             match restored.and_then(unchanged) {
                 Ok(run) => self.admit(checkpointer, id, run, claim),
                 Err(reason) => {
@@ -78,7 +78,7 @@ impl Coordinator {
     /// Refuses a stored run that this release would not continue to the same result.
     pub fn check_pins(&self, id: RunId) -> Result<(), Error> {
         let StoredRun { spec, info, .. } = self.read(|store| store.checkpoint(id))?;
-        check_pins(id, &info.pins, &*self.rebuild(id, spec)?)
+        refuse_other_pins(id, &info.pins, &*self.rebuild(id, spec)?)
     }
 
     pub(super) fn admit(&self, checkpointer: &mut Checkpointer, id: RunId, run: Run, claim: Lock) {
@@ -104,7 +104,7 @@ impl Coordinator {
     }
 }
 
-fn check_pins(id: RunId, pins: &Pins, spec: &Spec) -> Result<(), Error> {
+fn refuse_other_pins(id: RunId, pins: &Pins, spec: &Spec) -> Result<(), Error> {
     let difference = pins.difference(&Pins::of(spec));
     difference.map_or(Ok(()), |difference| Err(Error::BehaviourChanged(id.0, difference)))
 }

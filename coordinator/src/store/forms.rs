@@ -22,7 +22,7 @@ pub struct StoredSpec {
 
 impl StoredSpec {
     pub fn of(spec: &Spec) -> Self {
-        Self { text: spec.to_toml(), bundle: Form::of(&spec.bundle) }
+        Self { text: spec.to_toml(), bundle: Form::of(&*spec.bundle) }
     }
 }
 
@@ -52,7 +52,7 @@ fn first_version() -> u32 {
     1
 }
 
-/// It is a key of `--json` too, and so cannot change.
+/// It needs no other form: `--json` prints its variants, so their names are frozen already.
 impl Form<State> for State {
     fn of(live: &State) -> Self {
         *live

@@ -103,8 +103,8 @@ impl Machine {
     }
 
     /// `None` if the batch was revoked, or lost with the process.
-    pub fn finish(&mut self, job: u64) -> Option<Report> {
-        let position = self.running.iter().position(|(other, _)| *other == job)?;
+    pub fn finish(&mut self, batch: u64) -> Option<Report> {
+        let position = self.running.iter().position(|(other, _)| *other == batch)?;
         let (_, mut report) = self.running.swap_remove(position);
         if report.seconds >= EXPENSIVE {
             self.receipts += 1;

@@ -103,7 +103,8 @@ fn strike(world: &mut World, pace: f64, stream: &mut Stream) {
             world.coordinate(|engine, now| engine.set_hold(reason, now));
         }
         8 => {
-            let no_change = ["evaluation.validation_episodes=6".parse().unwrap()];
+            // It adds an `[[evaluation.changes]]` table, and changes no result.
+            let no_change = ["evaluation.record=none".parse().unwrap()];
             let extend = |engine: &mut Engine, now| match engine.runs().get(&RunId(1)) {
                 Some(run) if run.is_running() => {
                     engine.extend(RunId(1), &no_change, &drill::registry(&LENGTHS), now)

@@ -212,8 +212,8 @@ impl World {
             Event::Down(machine, link, message) if self.machines[machine].link == Some(link) => {
                 self.receive(machine, message)
             }
-            Event::Finish(machine, job) => {
-                if let Some(report) = self.machines[machine].finish(job) {
+            Event::Finish(machine, number) => {
+                if let Some(report) = self.machines[machine].finish(number) {
                     if self.machines[machine].flaw == Flaw::Echoes {
                         self.send(machine, Up::Report(report.clone()), SECOND);
                     }
@@ -285,9 +285,9 @@ impl World {
                 &self.disk[&RunId(batch.run)].spec.problem,
                 stumbles,
             );
-            let job = self.serial;
-            self.after(Duration::from_secs_f64(report.seconds), Event::Finish(index, job));
-            self.machines[index].running.push((job, report));
+            let number = self.serial;
+            self.after(Duration::from_secs_f64(report.seconds), Event::Finish(index, number));
+            self.machines[index].running.push((number, report));
         }
     }
 }

@@ -7,7 +7,6 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
 
@@ -15,7 +14,7 @@ use super::{Invalid, Source};
 use crate::limits;
 
 /// Files by their paths as the spec writes them. A folder's files are `folder/name`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bundle {
     pub contents: BTreeMap<String, ByteBuf>,
     /// The SHA-256, in hex, of files that operators install themselves.

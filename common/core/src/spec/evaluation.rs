@@ -119,6 +119,11 @@ impl Schedule {
         self.at(u64::MAX)
     }
 
+    /// The generation from which the newest holds.
+    pub fn last_change(&self) -> u64 {
+        self.0[self.0.len() - 1].0
+    }
+
     /// How many of the generations up to `last` each evaluation covers.
     pub(super) fn spans(&self, last: u64) -> impl Iterator<Item = (u64, &Evaluation)> {
         let ends = self.0.iter().skip(1).map(|(from, _)| *from).chain([u64::MAX]);

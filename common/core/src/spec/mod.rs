@@ -32,18 +32,19 @@ use crate::registry::Registry;
 
 /// A checked spec with every default filled in. Reading its [text](Self::to_toml) with its
 /// [bundle](Self::bundle) gives the same spec again.
+#[derive(Clone)]
 pub struct Spec {
     pub name: String,
     pub seed: u64,
     pub kind: Arc<dyn ProblemKind>,
     pub problem: Problem,
-    pub problem_settings: Settings,
+    pub problem_settings: Arc<Settings>,
     pub groups: Vec<IslandGroup>,
     pub migration: Migration,
     pub evaluation: Schedule,
     pub stop: Stop,
     pub starts: Vec<Start>,
-    pub bundle: Bundle,
+    pub bundle: Arc<Bundle>,
     sections: Vec<Section>,
     written: Arc<Written>,
 }
@@ -109,13 +110,32 @@ impl Spec {
         Self::of_document(document, overrides, Files::on_disk("."), registry)
     }
 
+    /// With changes to `[evaluation]` and `[stop]` only. It is quick, since all else is kept as it is.
+    pub fn changed(&self, overrides: &[Override], registry: &Registry) -> Result<Self, Invalid> {
+        let is_changed = |section: &Section| ["evaluation", "stop"].contains(&section.table_name());
+        let (changed, mut sections): (Vec<_>, Vec<_>) =
+            self.sections.iter().cloned().partition(is_changed);
+        let mut document = print::to_json(&changed);
+        let defaults = defaults_of(&self.problem, registry);
+        let read = || {
+            overrides.iter().try_for_each(|one| one.apply(&mut document))?;
+            let mut root = Node::root(document).table()?;
+            let table = section("evaluation", root.optional("evaluation", ""))?;
+            let evaluation =
+                Schedule::read(table, &self.problem, &defaults, &self.groups, &mut sections)?;
+            let stop = Stop::read(root.optional("stop", ""), defaults.budget, &mut sections)?;
+            Ok(Self { evaluation, stop, sections, ..self.clone() })
+        };
+        read().map_err(|error| overrides::blame(overrides, error))
+    }
+
     /// What the same input came to in each earlier release whose defaults differed.
     pub fn formerly(&self, registry: &Registry) -> Vec<Self> {
         let present = defaults_of(&self.problem, registry);
         let former =
             std::iter::successors(present.former.as_deref(), |later| later.former.as_deref());
         let resolve = |defaults| {
-            let files = Files::bundled(self.bundle.clone());
+            let files = Files::bundled(Bundle::clone(&self.bundle));
             Self::resolve(self.written.clone(), Some(defaults), files, registry).ok()
         };
         former.filter_map(resolve).collect()
@@ -165,13 +185,13 @@ impl Spec {
         let evaluation = section("evaluation", evaluation)?;
         let evaluation = Schedule::read(evaluation, &problem, &defaults, &groups, &mut sections)?;
         let stop = Stop::read(stop, defaults.budget, &mut sections)?;
-        let bundle = files.into_bundle();
+        let bundle = files.into_bundle().into();
         Ok(Self {
             name,
             seed,
             kind,
             problem,
-            problem_settings,
+            problem_settings: problem_settings.into(),
             groups,
             migration,
             evaluation,
@@ -229,6 +249,11 @@ impl Spec {
     /// The most episodes that one generation costs, over all islands.
     pub fn generation_episodes(&self, evaluation: &Evaluation) -> u64 {
         self.islands().map(|group| evaluation.most_episodes(group.population)).sum()
+    }
+
+    /// The number of `[[evaluation.changes]]` tables.
+    pub fn evaluation_changes(&self) -> usize {
+        self.sections.iter().filter(|section| section.table_name() == "evaluation").count() - 1
     }
 
     /// The resolved spec as TOML.

@@ -1,16 +1,19 @@
 //! A resolved spec as TOML or JSON.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 
 use crate::input::{Setting, Settings};
 
 /// One table of a resolved spec.
+#[derive(Clone)]
 pub(super) struct Section {
     /// Its dotted path; empty for the keys at the top.
     path: &'static str,
     /// Whether it is one of a list of tables.
     is_item: bool,
-    settings: Settings,
+    settings: Arc<Settings>,
 }
 
 impl Section {
@@ -19,11 +22,16 @@ impl Section {
     }
 
     pub fn table(path: &'static str, settings: Settings) -> Self {
-        Self { path, is_item: false, settings }
+        Self { path, is_item: false, settings: settings.into() }
     }
 
     pub fn item(path: &'static str, settings: Settings) -> Self {
-        Self { path, is_item: true, settings }
+        Self { path, is_item: true, settings: settings.into() }
+    }
+
+    /// The table at the top of the spec that it lies in.
+    pub fn table_name(&self) -> &str {
+        self.path.split('.').next().unwrap_or_default()
     }
 }
 

@@ -26,7 +26,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
 const NARROWEST: f64 = 1e-15;
 
 #[derive(Clone)]
-struct Settings {
+struct CemSettings {
     elite_share: f64,
     noise: f64,
     fade: f64,
@@ -34,7 +34,7 @@ struct Settings {
 
 fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid> {
     check_noisy_population(table, &setup, 2)?;
-    let settings = Settings {
+    let settings = CemSettings {
         elite_share: table.number(
             "elite_share",
             0.15,
@@ -62,7 +62,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
 
 #[derive(Clone)]
 struct Cem {
-    settings: Settings,
+    settings: CemSettings,
     mean: Vec<f64>,
     deviations: Vec<f64>,
     first_deviations: Vec<f64>,
@@ -70,19 +70,19 @@ struct Cem {
 }
 
 impl Model for Cem {
-    type Settings = Settings;
-    type StoredSettings = StoredSettings;
+    type Settings = CemSettings;
+    type StoredSettings = StoredCemSettings;
     type Stored = StoredCem;
 
     fn least_samples(_: usize) -> usize {
         20
     }
 
-    fn favoured_share(settings: &Settings) -> f64 {
+    fn favoured_share(settings: &CemSettings) -> f64 {
         settings.elite_share
     }
 
-    fn new(settings: &Settings, _: &Domain, Initial { mean, deviations, .. }: Initial) -> Self {
+    fn new(settings: &CemSettings, _: &Domain, Initial { mean, deviations, .. }: Initial) -> Self {
         let (settings, first_deviations) = (settings.clone(), deviations.clone());
         Self { settings, mean, deviations, first_deviations, updates: 0.0 }
     }
@@ -98,7 +98,7 @@ impl Model for Cem {
     }
 
     fn update(&mut self, space: &Space, ranked: &[Vec<f64>], _: &[f64]) -> bool {
-        let Settings { elite_share, noise, fade } = self.settings;
+        let CemSettings { elite_share, noise, fade } = self.settings;
         let count = (elite_share * ranked.len() as f64).round().max(2.0);
         let elite = &ranked[..count as usize];
         for (gene, floor) in numbers::floors(space).enumerate() {
@@ -122,10 +122,10 @@ impl Model for Cem {
 }
 
 stored_forms! {
-    struct StoredSettings for Settings { elite_share: f64, noise: f64, fade: f64 }
+    struct StoredCemSettings for CemSettings { elite_share: f64, noise: f64, fade: f64 }
 
     struct StoredCem for Cem {
-        settings: StoredSettings,
+        settings: StoredCemSettings,
         mean: Vec<f64>,
         deviations: Vec<f64>,
         first_deviations: Vec<f64>,

@@ -63,13 +63,13 @@ pub async fn steer(
     Form(button): Form<Button>,
 ) -> Result<Redirect, Error> {
     let run: RunId = run.parse()?;
-    let order = match button {
+    let control = match button {
         Button::Pause => Control::Pause,
         Button::Resume => Control::Resume,
         Button::Cancel => Control::Cancel,
         Button::Extend { key, value } => Control::Extend(vec![format!("{key}={}", value.trim())]),
     };
-    coordinator.call(move |coordinator| coordinator.steer(run, &order)).await?;
+    coordinator.call(move |coordinator| coordinator.steer(run, &control)).await?;
     Ok(Redirect::to(&format!("/runs/{run}")))
 }
 

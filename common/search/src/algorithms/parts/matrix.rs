@@ -1,6 +1,8 @@
 //! Symmetric matrices. The products are plain loops, since nalgebra's may fuse a multiplication
 //! and an addition on some CPUs and so round differently.
 
+use std::sync::Arc;
+
 use archipel_core::stored_forms;
 use nalgebra::{DMatrix, SymmetricEigen};
 
@@ -20,30 +22,34 @@ pub fn add_scaled(sum: &mut [f64], factor: f64, vector: &[f64]) {
 #[derive(Clone)]
 pub struct Matrix {
     size: usize,
-    cells: Vec<f64>,
+    /// Shared until a clone changes them, since a job copies its whole algorithm.
+    cells: Arc<Vec<f64>>,
 }
 
 impl Matrix {
     /// The identity times `value`.
     pub fn scalar(size: usize, value: f64) -> Self {
-        let mut matrix = Self { size, cells: vec![0.0; size * size] };
+        let mut matrix = Self { size, cells: vec![0.0; size * size].into() };
         matrix.add_identity(value);
         matrix
     }
 
     pub fn add_identity(&mut self, factor: f64) {
-        self.cells.iter_mut().step_by(self.size + 1).for_each(|cell| *cell += factor);
+        Arc::make_mut(&mut self.cells)
+            .iter_mut()
+            .step_by(self.size + 1)
+            .for_each(|cell| *cell += factor);
     }
 
     /// Adds `factor * vector * vectorᵀ`.
     pub fn add_outer(&mut self, factor: f64, vector: &[f64]) {
-        for (row, value) in self.cells.chunks_exact_mut(self.size).zip(vector) {
+        for (row, value) in Arc::make_mut(&mut self.cells).chunks_exact_mut(self.size).zip(vector) {
             add_scaled(row, factor * value, vector);
         }
     }
 
     pub fn scale(&mut self, factor: f64) {
-        self.cells.iter_mut().for_each(|cell| *cell *= factor);
+        Arc::make_mut(&mut self.cells).iter_mut().for_each(|cell| *cell *= factor);
     }
 
     /// `vectorᵀ * self`, which for a symmetric matrix is also `self * vector`.
@@ -57,14 +63,16 @@ impl Matrix {
 
     pub fn times(&self, right: &Self) -> Self {
         let cells = self.cells.chunks_exact(self.size).flat_map(|row| right.apply(row)).collect();
-        Self { size: self.size, cells }
+        Self { size: self.size, cells: Arc::new(cells) }
     }
 
     /// Turns a covariance into a correlation, and returns the deviations.
     pub fn normalise(&mut self) -> Vec<f64> {
         let deviations: Vec<_> =
             self.cells.iter().step_by(self.size + 1).map(|v| v.sqrt()).collect();
-        for (row, of_row) in self.cells.chunks_exact_mut(self.size).zip(&deviations) {
+        for (row, of_row) in
+            Arc::make_mut(&mut self.cells).chunks_exact_mut(self.size).zip(&deviations)
+        {
             row.iter_mut()
                 .zip(&deviations)
                 .for_each(|(cell, of_column)| *cell /= of_row * of_column);
@@ -90,5 +98,5 @@ impl Matrix {
 }
 
 stored_forms! {
-    pub struct StoredMatrix for Matrix { size: usize, cells: Vec<f64> }
+    pub struct StoredMatrix for Matrix { size: usize, cells: Box<Vec<f64>> }
 }
