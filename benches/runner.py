@@ -135,10 +135,16 @@ class Lab(ExitStack):
         return call(self.binary, *words, *options)
 
     def start(
-        self, *words: str, env: dict[str, str] | None = None, stdout: int = DEVNULL
+        self,
+        *words: str,
+        env: dict[str, str] | None = None,
+        stdin: int | None = None,
+        stdout: int = DEVNULL,
     ) -> Popen[bytes]:
         command, variables = [self.binary, *words], os.environ | (env or {})
-        process = Popen(command, env=variables, stdout=stdout, stderr=DEVNULL)
+        process = Popen(
+            command, env=variables, stdin=stdin, stdout=stdout, stderr=DEVNULL
+        )
         self.enter_context(process)
         self.callback(process.kill)
         return process

@@ -10,6 +10,7 @@ mod error;
 mod follow;
 mod network;
 mod options;
+mod parallel;
 mod session;
 mod show;
 mod signals;

@@ -30,32 +30,51 @@ pub struct SpecFile {
 }
 
 impl SpecFile {
-    pub fn load(&self, registry: &Registry) -> Result<Spec, CommandError> {
-        let spec = self.load_with_seed(self.seed, registry)?;
-        if spec.problem.program().is_some_and(|program| program.files.is_empty()) {
-            tell(
-                "Note: the command names no file, so an edit of the program would go unnoticed. List its files in `problem.files`.",
-            );
-        }
-        Ok(spec)
+    /// `parallel` overrides `search.parallel`.
+    pub fn load(&self, parallel: Option<u32>, registry: &Registry) -> Result<Spec, CommandError> {
+        self.load_with_seed(self.seed, parallel, registry)
     }
 
     /// The spec once for each repeat, with seeds that count up from its own.
     pub fn load_repeated(
         &self,
         repeat: &Repeat,
+        parallel: Option<u32>,
         registry: &Registry,
     ) -> Result<Vec<Spec>, CommandError> {
-        let first = self.load(registry)?;
+        let first = self.load(parallel, registry)?;
         let seeds = (1..repeat.repeat.unwrap_or(1)).map(|offset| first.seed + u64::from(offset));
-        let others: Vec<_> = seeds.map(|seed| self.load_with_seed(Some(seed), registry)).collect();
+        let others: Vec<_> =
+            seeds.map(|seed| self.load_with_seed(Some(seed), parallel, registry)).collect();
         [Ok(first)].into_iter().chain(others).collect()
     }
 
-    fn load_with_seed(&self, seed: Option<u64>, registry: &Registry) -> Result<Spec, CommandError> {
+    fn load_with_seed(
+        &self,
+        seed: Option<u64>,
+        parallel: Option<u32>,
+        registry: &Registry,
+    ) -> Result<Spec, CommandError> {
         let mut overrides = parse_overrides(&self.changes)?;
         overrides.extend(seed.map(seed_override));
+        overrides.extend(parallel.map(|threads| {
+            Override::new("search.parallel", Some(threads.into()), format!("--parallel {threads}"))
+        }));
         Ok(Spec::load(&self.path, &overrides, registry)?)
+    }
+}
+
+/// Says what its user may not expect of a spec. `is_widened` is whether they gave `--parallel`.
+pub fn tell_notes(spec: &Spec, is_widened: bool) {
+    if spec.problem.program().is_some_and(|program| program.files.is_empty()) {
+        tell(
+            "Note: the command names no file, so an edit of the program would go unnoticed. List its files in `problem.files`.",
+        );
+    }
+    if is_widened && spec.names_islands {
+        tell(
+            "Note: the spec names its islands, so --parallel does not widen it. Remove them to let it choose.",
+        );
     }
 }
 

@@ -56,6 +56,8 @@ pub enum Error {
     ReplayPanicked(#[serde(skip)] String),
     #[error("the validation failed: {0}")]
     ValidationFailed(#[serde(skip)] String),
+    #[error("run {0} does not replay to its digest: {1}")]
+    NotVerified(u64, #[serde(skip)] String),
     #[error("cannot write the table: {0}")]
     #[serde(skip)]
     Export(Box<dyn std::error::Error + Send + Sync>),
@@ -99,9 +101,8 @@ impl Error {
                 Class::Refused
             }
             BehaviourChanged(..) | UnreadableSpec(..) | UnreadableState(..) => Class::Refused,
-            SearchPanicked(_) | ReplayPanicked(_) | ValidationFailed(_) | Export(_) => {
-                Class::Failed
-            }
+            SearchPanicked(_) | ReplayPanicked(_) | ValidationFailed(_) | NotVerified(..)
+            | Export(_) => Class::Failed,
             OwnerSilent(_) => Class::TimedOut,
             NotYetStored(_) | Store(_) => Class::Store,
             FromOwner(class, _) => *class,

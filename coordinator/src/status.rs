@@ -73,6 +73,15 @@ pub struct Best {
     pub listing: Option<Listing>,
 }
 
+/// An evaluation beyond the frontier that beats the best. Which there are depends on the cluster.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BestSeen {
+    pub genome: Value,
+    pub score: f64,
+    pub feasible: bool,
+    pub island: u32,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     pub run: String,
@@ -85,7 +94,12 @@ pub struct Status {
     pub seconds: f64,
     pub digest: String,
     pub reproducible: bool,
+    /// Whether `archipel verify` can repeat it from its record.
+    #[serde(default)]
+    pub replayable: bool,
     pub best: Option<Best>,
+    #[serde(default)]
+    pub best_seen: Option<BestSeen>,
     pub baselines: Vec<Baseline>,
     pub problem: String,
     pub goal: Goal,
@@ -107,6 +121,15 @@ impl Status {
     pub fn score(&self) -> Option<f64> {
         let best = self.best.as_ref()?;
         best.validation.as_ref().map(|validation| validation.mean).or(best.search_score)
+    }
+
+    /// Why the same spec and seed may give another result, if they may.
+    pub fn caveat(&self) -> Option<&'static str> {
+        match (self.reproducible, self.replayable) {
+            (true, _) => None,
+            (false, true) => Some("the clock had a say, but `archipel verify` replays it"),
+            (false, false) => Some("a timeout or a change of release had a say"),
+        }
     }
 
     /// What to call the episodes of its validation.
@@ -132,6 +155,8 @@ pub struct Snapshot {
     pub seconds: f64,
     pub digest: String,
     pub reproducible: bool,
+    pub replayable: bool,
+    pub best_seen: Option<Leader>,
     pub leader: Option<Leader>,
     pub measurement: Option<Measurement>,
     pub progress: Option<f64>,
@@ -168,6 +193,12 @@ impl Snapshot {
                 listing: Form::of(&problem.notation.listing(&scored.genome)),
             }
         });
+        let best_seen = self.best_seen.map(|Leader { island, scored }| BestSeen {
+            genome: problem.notation.write_genome(&scored.genome),
+            score: problem.goal.score(scored.fitness.cost),
+            feasible: scored.fitness.is_feasible(),
+            island,
+        });
         Status {
             run: self.run.to_string(),
             name: spec.name.clone(),
@@ -178,7 +209,9 @@ impl Snapshot {
             seconds: self.seconds,
             digest: self.digest,
             reproducible: self.reproducible,
+            replayable: self.replayable,
             best,
+            best_seen,
             baselines,
             problem: spec.kind.name().into(),
             goal: problem.goal,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::console::Context;
 use crate::error::CommandError;
-use crate::options::SpecFile;
+use crate::options::{SpecFile, tell_notes};
 use crate::show::count;
 
 #[derive(clap::Args)]
@@ -15,7 +15,8 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let spec = self.spec.load(&context.registry)?;
+        let spec = self.spec.load(None, &context.registry)?;
+        tell_notes(&spec, false);
         let (generation, search, finals) = (
             spec.generation_episodes(spec.evaluation.latest()),
             spec.most_episodes(),

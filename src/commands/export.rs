@@ -15,6 +15,9 @@ pub struct Export {
     /// What a row is
     #[arg(long, default_value = "history", ignore_case = true)]
     table: Table,
+    /// Also lists the evaluations beyond the last generation that every island has finished
+    #[arg(long)]
+    details: bool,
     #[command(flatten)]
     target: Target,
 }
@@ -35,6 +38,12 @@ enum Table {
 
 impl Export {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
+        if self.details && self.table != Table::Evaluations {
+            return Err(CommandError::input(
+                "the history has no details",
+                "add --table evaluations",
+            ));
+        }
         let format = if self.format == Format::Jsonl || context.json {
             ExportFormat::Jsonl
         } else {
@@ -52,6 +61,7 @@ impl Export {
                 id: self.target.run,
                 table: table.into(),
                 format: format.into(),
+                details: self.details,
             })
             .await;
         let (mut pieces, mut array) = (session.answer(reply)?, Array::default());

@@ -22,6 +22,7 @@ mod status;
 mod stop;
 mod submit;
 mod validate;
+mod verify;
 mod watch;
 mod worker;
 mod workers;
@@ -92,6 +93,8 @@ enum Command {
     Extend(extend::Extend),
     /// Scores the best so far on held-out seeds, without disturbing the run
     Validate(validate::Validate),
+    /// Repeats a run's search from its recorded evaluations, and checks its digest
+    Verify(Target),
     /// Prints the best genome, in the form that --genome reads
     Best(best::Best),
     /// Prints a run's history or recorded evaluations as a table
@@ -135,6 +138,7 @@ impl Command {
             Self::Remove(target) => remove::execute(target, context).await,
             Self::Extend(command) => command.execute(context).await,
             Self::Validate(command) => command.execute(context).await,
+            Self::Verify(target) => verify::execute(target, context).await,
             Self::Best(command) => command.execute(context).await,
             Self::Export(command) => command.execute(context).await,
             Self::Report(command) => command.execute(context).await,

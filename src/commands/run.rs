@@ -1,5 +1,7 @@
 //! `archipel run`: a coordinator and a worker in one process.
 
+use std::time::Duration;
+
 use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Submission};
@@ -11,7 +13,8 @@ use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::network::Network;
-use crate::options::{Repeat, SpecFile, StoreFolder, Threads};
+use crate::options::{Repeat, SpecFile, StoreFolder, Threads, tell_notes};
+use crate::parallel::{self, ParallelFlag};
 use crate::session::{Local, Session};
 use crate::signals::Signals;
 
@@ -22,6 +25,8 @@ pub struct Run {
     /// Continues the newest unfinished run of the same spec and seed, if there is one
     #[arg(long)]
     resume: bool,
+    #[command(flatten)]
+    parallel: ParallelFlag,
     #[command(flatten)]
     repeat: Repeat,
     #[command(flatten)]
@@ -34,13 +39,15 @@ pub struct Run {
 
 impl Run {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let specs = self.spec.load_repeated(&self.repeat, &context.registry)?;
+        let load = |parallel| self.spec.load_repeated(&self.repeat, parallel, &context.registry);
+        let mut specs = load(self.parallel.provisional())?;
+        tell_notes(&specs[0], self.parallel.provisional().is_some());
         let (listeners, is_alone) = (self.network.check(false)?, self.network.listen.is_none());
         let threads = if is_alone { self.threads.at_least_one()? } else { self.threads.or_cores() };
         let folder = folder_of(&self.spec.path);
         let offers = Offer::new(&specs[0].problem, folder).into_iter().collect();
 
-        let signals = Signals::catch()?;
+        let mut signals = Signals::catch()?;
         let options = Options {
             store: self.store.path(),
             intent: Intent::Create,
@@ -50,15 +57,46 @@ impl Run {
         let mut local = Local::open(options, &context.registry)?;
         listeners.listen(&local.coordinator)?;
         local.compute(threads, offers)?;
+        let coordinator = local.coordinator.clone();
+        let mut session = Session::local(local);
+        if self.parallel.is_auto() {
+            let counted = match self.earlier_parallel(&coordinator)? {
+                Some(earlier) => earlier,
+                None if is_alone => threads,
+                None => tokio::select! {
+                    counted = parallel::count_threads(&mut session, Duration::ZERO) => counted?,
+                    _ = signals.next() => return Err(CommandError::Interrupted(String::new())),
+                },
+            };
+            parallel::announce(counted);
+            specs = load(Some(counted))?;
+        }
         let submission = Submission { request_key: None, folder: folder.canonicalize().ok() };
         let runs = specs
             .into_iter()
-            .map(|spec| Ok(self.start(spec, &submission, &local.coordinator)?.to_string()));
+            .map(|spec| Ok(self.start(spec, &submission, &coordinator)?.to_string()));
         let runs = runs.collect::<Result<_, CommandError>>()?;
         let is_list = self.repeat.repeat.is_some();
-        Follow { session: Session::local(local), signals, runs, is_list, is_driving: true }
-            .until_the_end(context)
-            .await
+        Follow { session, signals, runs, is_list, is_driving: true }.until_the_end(context).await
+    }
+
+    /// With `--resume`, the width of the newest unfinished run that this spec would be at that width.
+    fn earlier_parallel(&self, coordinator: &Coordinator) -> Result<Option<u32>, CommandError> {
+        let runs = coordinator.read(|store| store.states())?.into_iter().rev();
+        for (run, _) in runs.filter(|(_, state)| self.resume && state.is_open()) {
+            let Some((threads, _)) = coordinator.spec(run).ok().and_then(|spec| spec.parallel)
+            else {
+                continue;
+            };
+            let specs =
+                self.spec.load_repeated(&self.repeat, Some(threads), coordinator.registry());
+            for spec in specs.unwrap_or_default() {
+                if coordinator.unfinished(&spec)?.is_some() {
+                    return Ok(Some(threads));
+                }
+            }
+        }
+        Ok(None)
     }
 
     fn start(

@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 use archipel_coordinator::Error;
 use archipel_coordinator::api::error_of;
 use archipel_coordinator::engine::files;
+use archipel_core::input::Source;
 use archipel_core::spec::Spec;
-use archipel_proto::{SubmitRequest, SubmitResponse};
+use archipel_proto::{GetRunRequest, SubmitRequest, SubmitResponse};
 use archipel_worker::dial::{Backoff, never_connected};
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::follow::Follow;
-use crate::options::{Remote, Repeat, SpecFile};
+use crate::options::{Remote, Repeat, SpecFile, tell_notes};
+use crate::parallel::{self, ParallelFlag};
 use crate::session::{Session, read_status};
 use crate::signals::Signals;
 
@@ -34,6 +36,8 @@ pub struct Submit {
     #[arg(long)]
     key: Option<String>,
     #[command(flatten)]
+    parallel: ParallelFlag,
+    #[command(flatten)]
     repeat: Repeat,
     #[command(flatten)]
     remote: Remote,
@@ -41,13 +45,27 @@ pub struct Submit {
 
 impl Submit {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let specs = self.spec.load_repeated(&self.repeat, &context.registry)?;
+        let load = |parallel| self.spec.load_repeated(&self.repeat, parallel, &context.registry);
+        let mut specs = load(self.parallel.provisional())?;
+        tell_notes(&specs[0], self.parallel.provisional().is_some());
         let mut session = Session::remote(self.remote.dialer()?);
         let is_patient = self.wait && self.key.is_some();
         let key = self
             .key
+            .clone()
             .filter(|key| !key.is_empty())
             .unwrap_or_else(|| format!("{:032x}", rand::random::<u128>()));
+        if self.parallel.is_auto() {
+            let patience = if is_patient { PATIENCE } else { MOMENT };
+            let mut threads = parallel::count_threads(&mut session, patience).await?;
+            // A key that has made a run keeps that run's width, whatever the cluster is now.
+            let reply = send(&mut session, &load(Some(threads))?[0], &key, is_patient).await;
+            if let Some(Error::KeyTaken(run)) = reply.err().as_ref().and_then(error_of) {
+                threads = parallel_of(&mut session, run).await?.unwrap_or(threads);
+            }
+            parallel::announce(threads);
+            specs = load(Some(threads))?;
+        }
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let key = if index == 0 { key.clone() } else { format!("{key}/{index}") };
@@ -87,6 +105,13 @@ impl Submit {
             context.print(&started[0], || runs.join("\n"))
         }
     }
+}
+
+async fn parallel_of(session: &mut Session, run: u64) -> Result<Option<u32>, CommandError> {
+    let reply = session.client.get_run(GetRunRequest { id: run.to_string() }).await;
+    let spec = Source::new("the run's spec", &session.answer(reply)?.spec)
+        .read_toml(|root| Ok(root.value))?;
+    Ok(spec["search"]["parallel"].as_u64().map(|threads| threads as u32))
 }
 
 /// The key makes it safe to send again.

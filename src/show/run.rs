@@ -23,6 +23,13 @@ pub fn run(status: &Status) -> String {
             format!("Genome: {}", shortened(&best.genome.to_string(), MOST_CHARACTERS))
         }));
     }
+    parts.extend(status.best_seen.iter().map(|seen| {
+        format!(
+            "An evaluation beyond the last complete generation is better, at {}.\nIts genome: {}",
+            labelled(number(seen.score), &status.unit, seen.feasible),
+            shortened(&seen.genome.to_string(), MOST_CHARACTERS)
+        )
+    }));
     if !status.recent_failures.is_empty() {
         let latest: Vec<String> = status.recent_failures.iter().map(failure).collect();
         parts.push(format!(
@@ -104,11 +111,7 @@ fn heading(status: &Status) -> String {
         counted(counts.episodes, "episode"),
         counted(counts.steps, "step"),
     ];
-    let caveat = if status.reproducible {
-        ""
-    } else {
-        " (not reproducible: a timeout or a change of release had a say)"
-    };
+    let caveat = status.caveat().map_or(String::new(), |why| format!(" (not reproducible: {why})"));
     format!(
         "Run {run} ({name}, seed {seed}): {state}\n{generations}, {evaluations}, {episodes} and {steps} \
          in {}\nDigest {digest}{caveat}",

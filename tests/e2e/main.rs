@@ -18,3 +18,4 @@ mod steering;
 mod store;
 mod support;
 mod web;
+mod width;

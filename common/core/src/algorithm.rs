@@ -12,6 +12,9 @@ use crate::stored::{DecodeError, Form, decode, encode};
 
 /// One generation is `ask`, then `tell`, then perhaps `immigrate`. The state, random stream
 /// included, is a pure function of the [`Setup`] and those calls, and may be saved between any two.
+///
+/// With a [window](Setup::window) above 1, further asks come before the first one's `tell`. Those
+/// that have not been told are *open*, and any of them may be told next.
 pub trait Algorithm: Duplicate + Send + Sync {
     /// Exactly `population` genomes of the problem's space.
     ///
@@ -20,9 +23,9 @@ pub trait Algorithm: Duplicate + Send + Sync {
     /// again too. Without noise nothing needs playing twice.
     fn ask(&mut self, domain: &Domain) -> Vec<Genome>;
 
-    /// The asked genomes, in order, with their fitness. Any or all may have failed. On a noisy
+    /// The genomes of the open ask at `position`, counted from the oldest, with their fitness. Any or all may have failed. On a noisy
     /// problem, fitness compares only within one call: the episodes change every generation.
-    fn tell(&mut self, domain: &Domain, generation: &[Scored]);
+    fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]);
 
     /// Genomes from other islands, best first. On a noisy problem their fitness is stale.
     fn immigrate(&mut self, domain: &Domain, migrants: &[Scored]);
@@ -36,10 +39,15 @@ pub trait Algorithm: Duplicate + Send + Sync {
         GRADED_SHARE
     }
 
-    /// About the most nanoseconds that the next `ask` or `tell` takes on genomes of this length,
-    /// apart from going over one generation's genes a few times. It decides whether the call gets a
-    /// thread of its own, so too much is harmless, and too little stalls a coordinator.
-    fn extra_cost(&self, _genes: u64) -> u64 {
+    /// About the most nanoseconds that an `ask` would now take on genomes of this length, apart from
+    /// going over one generation's genes a few times. It decides whether the call gets a thread of
+    /// its own, so too much is harmless, and too little stalls a coordinator.
+    fn ask_cost(&self, _genes: u64) -> u64 {
+        0
+    }
+
+    /// The same for a `tell`.
+    fn tell_cost(&self, _genes: u64) -> u64 {
         0
     }
 
@@ -78,6 +86,8 @@ pub struct Setup<'a> {
     pub domain: &'a Domain,
     /// Candidates per generation.
     pub population: usize,
+    /// Generations under way at once.
+    pub window: usize,
     pub stream: Stream,
     /// Genomes of the space on which to centre the first population. Often none.
     pub starts: &'a [Genome],
@@ -95,6 +105,8 @@ pub struct AlgorithmKind {
     /// Raise it whenever a release changes what is asked: stored runs pin it.
     pub version: u32,
     pub suits: fn(&Space) -> bool,
+    /// Whether its [window](Setup::window) may be above 1.
+    pub overlaps: bool,
     pub min_population: usize,
     /// The population where neither the spec nor the problem gives one.
     pub default_population: fn(&Domain) -> usize,

@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 pub struct SearchDefaults {
     /// A user's own island takes the keys that it leaves out from the first of these with its algorithm.
     pub islands: Vec<IslandDefaults>,
-    pub migrates: bool,
+    /// Keys of `[migration]`.
+    pub migration: Map<String, Value>,
     /// Per evaluation and in validation. Without noise both are 1 all the same.
     pub episodes: u32,
     pub validation_episodes: u32,
@@ -37,12 +38,17 @@ impl SearchDefaults {
         let islands = islands.into();
         Self {
             islands,
-            migrates: true,
+            migration: Map::new(),
             episodes: 8,
             validation_episodes: 1000,
             budget,
             former: None,
         }
+    }
+
+    pub fn with_migration(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.migration.insert(key.into(), value.into());
+        self
     }
 
     pub fn episodes(self, episodes: u32, validation_episodes: u32) -> Self {
@@ -66,6 +72,11 @@ impl IslandDefaults {
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.keys.insert(key.into(), value.into());
         self
+    }
+
+    /// A key that is a whole number.
+    pub fn size(&self, key: &str) -> Option<usize> {
+        Some(self.keys.get(key)?.as_u64()? as usize)
     }
 
     /// As a spec would have it.

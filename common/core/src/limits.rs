@@ -10,6 +10,10 @@ pub const MESSAGE_BYTES: usize = 128 << 20;
 pub const GENES: usize = 1_000_000;
 /// Candidates of one island in one generation.
 pub const POPULATION: usize = 100_000;
+/// Generations of one island that are under way at once.
+pub const WINDOW: usize = 1_024;
+/// Threads that a search is made to keep busy.
+pub const PARALLEL: u32 = 1_000_000;
 /// Islands of one run.
 pub const ISLANDS: usize = 10_000;
 /// Genes of one generation over all islands, which the coordinator holds in memory.

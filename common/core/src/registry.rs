@@ -7,6 +7,7 @@ use crate::command;
 use crate::defaults::SearchDefaults;
 use crate::domain::Domain;
 use crate::problem::ProblemKind;
+use crate::spec::Width;
 
 #[derive(Clone)]
 pub struct Registry {
@@ -14,12 +15,18 @@ pub struct Registry {
     pub algorithms: Vec<AlgorithmKind>,
     /// For a problem without defaults of its own.
     pub defaults: fn(&Domain) -> SearchDefaults,
+    /// Turns any problem's defaults into those for a spec with `search.parallel`.
+    pub widen: fn(SearchDefaults, &Domain, Width) -> SearchDefaults,
 }
 
 impl Registry {
     /// Its only kind of problem is `command`.
-    pub fn new(algorithms: Vec<AlgorithmKind>, defaults: fn(&Domain) -> SearchDefaults) -> Self {
-        Self { problems: vec![Arc::new(command::Kind)], algorithms, defaults }
+    pub fn new(
+        algorithms: Vec<AlgorithmKind>,
+        defaults: fn(&Domain) -> SearchDefaults,
+        widen: fn(SearchDefaults, &Domain, Width) -> SearchDefaults,
+    ) -> Self {
+        Self { problems: vec![Arc::new(command::Kind)], algorithms, defaults, widen }
     }
 
     /// Adds a kind of problem, in place of any with its name.

@@ -27,10 +27,30 @@ pub struct Leader {
     pub scored: Scored,
 }
 
+/// A hash of every genome and fitness so far.
+#[derive(Clone, Copy, Default)]
+pub struct Digest(pub u64, pub u64);
+
+impl Digest {
+    /// After one more generation, given each island's share.
+    pub fn followed_by(self, shares: impl Iterator<Item = u64>) -> Self {
+        let bytes: Vec<u8> =
+            [self.0, self.1].into_iter().chain(shares).flat_map(u64::to_le_bytes).collect();
+        let hash = xxh3_128(&bytes);
+        Self((hash >> 64) as u64, hash as u64)
+    }
+}
+
+impl std::fmt::Display for Digest {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{:016x}{:016x}", self.0, self.1)
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Frontier {
     pub counts: Counts,
-    pub(crate) digest: (u64, u64),
+    pub(crate) digest: Digest,
     /// Whether a timeout has decided a fitness.
     pub timed_out: bool,
     pub notes: VecDeque<FailureNote>,
@@ -46,9 +66,9 @@ pub struct Frontier {
 }
 
 impl Frontier {
-    /// A hash of every genome and fitness so far, in hex.
+    /// In hex.
     pub fn digest(&self) -> String {
-        format!("{:016x}{:016x}", self.digest.0, self.digest.1)
+        self.digest.to_string()
     }
 
     /// What an island would put forward, with the fitness that it can honestly claim for it.
@@ -68,9 +88,9 @@ impl Frontier {
         let generation = self.counts.generations + 1;
         self.counts.generations = generation;
         self.summaries.clear();
-        let mut bytes = [self.digest.0.to_le_bytes(), self.digest.1.to_le_bytes()].concat();
+        let mut shares = Vec::new();
         for (island, record) in records.enumerate() {
-            bytes.extend(record.digest.to_le_bytes());
+            shares.push(record.digest);
             self.counts.evaluations += record.evaluations;
             self.counts.episodes += record.episodes;
             self.counts.steps = self.counts.steps.saturating_add(record.steps);
@@ -84,8 +104,7 @@ impl Frontier {
                 self.trends[island].push(replay, generation);
             }
         }
-        let digest = xxh3_128(&bytes);
-        self.digest = ((digest >> 64) as u64, digest as u64);
+        self.digest = self.digest.followed_by(shares.into_iter());
         self.choose_leader(spec);
         self.longest_stall = self.longest_stall.max(self.stall());
         self.best_claim = self.best_claim.into_iter().chain(self.claim(spec)).reduce(f64::min);

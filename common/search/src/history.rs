@@ -3,6 +3,7 @@
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
 
+use crate::record::{Arrival, Record};
 use crate::{Counts, Frontier, Recorded};
 
 /// The first generations are always kept, since most happens in them.
@@ -76,6 +77,7 @@ pub struct Evaluations {
     pub generation: u64,
     pub island: u32,
     pub candidates: Vec<Recorded>,
+    pub arrival: Option<Arrival>,
 }
 
 /// What awaits the next checkpoint.
@@ -98,13 +100,14 @@ impl Journal {
         }
     }
 
-    pub(crate) fn keep(&mut self, generation: u64, island: u32, candidates: Vec<Recorded>) {
+    pub(crate) fn keep(&mut self, generation: u64, island: u32, record: &mut Record) {
+        let (candidates, arrival) = (std::mem::take(&mut record.recorded), record.arrival);
         if !candidates.is_empty() {
             self.bytes += candidates
                 .iter()
                 .map(|one| size_of::<Recorded>() + one.genome.len() * 8)
                 .sum::<usize>();
-            self.evaluations.push(Evaluations { generation, island, candidates });
+            self.evaluations.push(Evaluations { generation, island, candidates, arrival });
         }
     }
 

@@ -1,16 +1,17 @@
-//! One algorithm with its generation in progress.
+//! One algorithm, and the calls that a search makes of it.
 
 use std::sync::Arc;
 
 use archipel_core::algorithm::Algorithm;
 use archipel_core::episode::Purpose;
-use archipel_core::fitness::Scored;
+use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::genome::Genome;
 use archipel_core::random::{Stream, derive};
-use archipel_core::spec::{IslandGroup, Spec};
+use archipel_core::spec::{IslandGroup, ResultOrder, Spec};
 
 use crate::race::{Race, RaceSetup};
-use crate::record::{FinishedRace, Record};
-use crate::{PendingRound, Played, RoundOwner};
+use crate::record::{Arrival, FinishedRace, Record};
+use crate::{PendingRound, RoundOwner};
 
 /// Sets the algorithms' streams apart from those of episodes, whose purposes count from 0.
 const ALGORITHM_STREAM: u64 = u64::MAX;
@@ -19,21 +20,55 @@ const CANDIDATE_COST: u64 = 200;
 const GENE_COST: u64 = 50;
 
 /// What an island has its algorithm do next.
-pub enum Call {
-    /// Takes in these migrants, and begins a generation.
-    Ask(Vec<Scored>),
-    /// Ends a complete round, and with the last one the generation.
-    Tell,
+pub struct Call {
+    /// Those that come in first.
+    pub migrants: Vec<Scored>,
+    pub action: Action,
 }
 
-/// Clones are cheap: they share the algorithm and the race until one of them changes those.
+pub enum Action {
+    Ask,
+    /// Ends the complete round of the open generation at this position, and with its last round
+    /// the generation.
+    Tell(usize, OpenGeneration),
+}
+
+pub enum Reply {
+    Asked(OpenGeneration),
+    NextRound(usize, OpenGeneration),
+    Told(usize, Box<Record>),
+}
+
+/// A generation that has been asked for, and not yet told.
+#[derive(Clone)]
+pub struct OpenGeneration {
+    /// Which of its island's asks it is, from 1. That picks its seeds and its evaluation.
+    pub number: u64,
+    pub race: Arc<Race>,
+}
+
+impl OpenGeneration {
+    /// Its round, if that still lacks outcomes.
+    pub fn pending_round(&self, island: u32, spec: &Spec, salt: u64) -> Option<PendingRound> {
+        let (generation, evaluation) = (self.number, *spec.evaluation.at(self.number));
+        let is_wanted = spec.order() == ResultOrder::Arrival
+            || spec.last_generation().is_none_or(|last| generation <= last);
+        let owner = RoundOwner::Island(island, generation);
+        let setup = RaceSetup { owner, purpose: Purpose::Search, generation, evaluation };
+        (is_wanted && !self.race.is_complete()).then(|| self.race.pending_round(spec, setup, salt))
+    }
+}
+
+/// Clones are cheap: they share the algorithm until one of them changes it.
 #[derive(Clone)]
 pub struct Island {
     pub index: u32,
-    /// Generations finished.
+    /// Generations asked for, and told.
+    pub asked: u64,
     pub finished: u64,
+    /// Whether it has taken in the migrants that are due after its last generation.
+    pub has_migrants: bool,
     pub algorithm: Arc<dyn Algorithm>,
-    pub race: Option<Arc<Race>>,
     /// What it would send as migrants, best first.
     pub elite: Vec<Scored>,
 }
@@ -43,66 +78,87 @@ impl Island {
         let stream = Stream::new(derive(&[spec.seed, ALGORITHM_STREAM, index.into()]));
         let starts: Vec<_> = spec.starts.iter().map(|start| start.centre.clone()).collect();
         let algorithm = group.create(&spec.problem.domain, stream, &starts).into();
-        Self { index, finished: 0, algorithm, race: None, elite: Vec::new() }
+        Self { index, asked: 0, finished: 0, has_migrants: false, algorithm, elite: Vec::new() }
     }
 
     pub fn emigrants(&self) -> Vec<Scored> {
         self.elite.iter().filter(|scored| !scored.fitness.is_failed()).cloned().collect()
     }
 
-    /// Its round, if that still lacks outcomes.
-    pub fn pending_round(&self, spec: &Spec, salt: u64) -> Option<PendingRound> {
-        let race = self.race.as_ref().filter(|race| !race.is_complete())?;
-        let generation = self.finished + 1;
-        let (owner, evaluation) = (RoundOwner::Island(self.index), *spec.evaluation.at(generation));
-        let setup = RaceSetup { owner, purpose: Purpose::Search, generation, evaluation };
-        Some(race.pending_round(spec, setup, salt))
-    }
-
-    /// Enters outcomes of the open round, and says whether they completed it.
-    pub fn fill(&mut self, slots: impl Iterator<Item = (u32, Played)>) -> bool {
-        let open = self.race.as_mut().filter(|race| !race.is_complete());
-        open.is_some_and(|race| Arc::make_mut(race).fill(slots))
-    }
-
-    /// As [`Algorithm::extra_cost`], for all of its next call.
-    pub fn call_cost(&self, spec: &Spec) -> u64 {
+    /// As [`Algorithm::ask_cost`], for all of a call.
+    pub fn cost(&self, spec: &Spec, call: &Call) -> u64 {
         let genes = spec.problem.domain.space.max_genes() as u64;
         let population = spec.group_of(self.index as usize).population;
+        let (number, extra) = match &call.action {
+            Action::Ask => (self.asked + 1, self.algorithm.ask_cost(genes)),
+            Action::Tell(_, open) => (open.number, self.algorithm.tell_cost(genes)),
+        };
         population as u64 * (CANDIDATE_COST + GENE_COST * genes)
-            + Race::cost(population, spec.evaluation.at(self.finished + 1))
-            + self.algorithm.extra_cost(genes)
+            + Race::cost(population, spec.evaluation.at(number))
+            + extra
     }
 
-    /// Returns the generation's record if the call ended one. Otherwise a new round is open.
-    pub fn call(&mut self, spec: &Spec, call: Call) -> Option<Record> {
-        let Call::Ask(migrants) = call else { return self.tell(spec) };
-        let domain = &spec.problem.domain;
+    pub fn call(&mut self, spec: &Spec, Call { migrants, action }: Call) -> Reply {
+        self.take_in(spec, &migrants);
+        match action {
+            Action::Ask => {
+                let race = self.ask(spec).into();
+                Reply::Asked(OpenGeneration { number: self.asked, race })
+            }
+            Action::Tell(position, open) => self.tell(spec, position, open),
+        }
+    }
+
+    pub fn take_in(&mut self, spec: &Spec, migrants: &[Scored]) {
+        self.has_migrants = true;
         if !migrants.is_empty() {
-            self.algorithm_mut().immigrate(domain, &migrants);
+            self.algorithm_mut().immigrate(&spec.problem.domain, migrants);
         }
-        if !domain.noisy {
+        if !spec.problem.domain.noisy {
             // They are not played again, and must still travel on round a ring.
-            self.add_to_elite(&migrants, spec.migration.migrants);
+            self.add_to_elite(migrants, spec.migration.migrants);
         }
-        let candidates = self.algorithm_mut().ask(domain);
-        self.race = Some(Race::new(candidates, spec.evaluation.at(self.finished + 1)).into());
-        None
     }
 
-    fn tell(&mut self, spec: &Spec) -> Option<Record> {
-        let (domain, goal, generation) =
-            (&spec.problem.domain, spec.problem.goal, self.finished + 1);
-        let race = self.race.take_if(|race| {
-            let places = self.algorithm.favoured_share() * race.candidates.len() as f64;
-            let places = places.round().max(1.0) as usize;
-            !Arc::make_mut(race).next_round(spec.evaluation.at(generation), goal, places)
-        })?;
-        let tallies = race.tallies();
-        let ranking = race.ranking(&tallies, goal);
-        let pair = |(genome, &fitness): (&_, _)| Scored { genome: Clone::clone(genome), fitness };
-        let scored: Vec<Scored> = race.candidates.iter().zip(&ranking).map(pair).collect();
-        self.algorithm_mut().tell(domain, &scored);
+    pub fn ask(&mut self, spec: &Spec) -> Race {
+        self.asked += 1;
+        let candidates = self.algorithm_mut().ask(&spec.problem.domain);
+        Race::new(candidates, spec.evaluation.at(self.asked))
+    }
+
+    fn tell(&mut self, spec: &Spec, position: usize, mut open: OpenGeneration) -> Reply {
+        let (goal, evaluation) = (spec.problem.goal, spec.evaluation.at(open.number));
+        let places = self.algorithm.favoured_share() * open.race.candidates.len() as f64;
+        let places = places.round().max(1.0) as usize;
+        if evaluation.rounds > 1
+            && Arc::make_mut(&mut open.race).next_round(evaluation, goal, places)
+        {
+            return Reply::NextRound(position, open);
+        }
+        let (race, tallies) = (&*open.race, &open.race.tallies());
+        let ranking = &race.ranking(tallies, goal);
+        let (best, recommendation) = self.conclude(spec, position, race, ranking);
+        let arrival = Arrival { number: open.number, asked: self.asked };
+        let arrival = (spec.order() == ResultOrder::Arrival).then_some(arrival);
+        let (island, generation) = (self.index, self.finished);
+        let finished = FinishedRace { island, generation, arrival, race, tallies, ranking };
+        Reply::Told(position, Record::new(spec, &finished, best, recommendation).into())
+    }
+
+    /// Tells the algorithm a generation's ranking. Returns the island's best, and under noise its
+    /// recommendation.
+    pub fn conclude(
+        &mut self,
+        spec: &Spec,
+        position: usize,
+        race: &Race,
+        ranking: &[Fitness],
+    ) -> (Scored, Option<Genome>) {
+        let domain = &spec.problem.domain;
+        let pair = |(genome, &fitness): (&Genome, _)| Scored { genome: genome.clone(), fitness };
+        let scored: Vec<Scored> = race.candidates.iter().zip(ranking).map(pair).collect();
+        self.algorithm_mut().tell(domain, position, &scored);
+        (self.finished, self.has_migrants) = (self.finished + 1, false);
 
         if domain.noisy {
             self.elite.clear();
@@ -116,10 +172,7 @@ impl Island {
             self.elite.insert(0, Scored { genome: genome.clone(), fitness: best.fitness });
             self.elite.truncate(spec.migration.migrants);
         }
-        self.finished = generation;
-        let (island, race, tallies, ranking) = (self.index, &*race, &tallies, &ranking);
-        let finished = FinishedRace { island, generation, race, tallies, ranking };
-        Some(Record::new(spec, &finished, best, recommendation))
+        (best, recommendation)
     }
 
     /// Copies the algorithm first if a clone of the island shares it.

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use archipel_core::spec::Spec;
 
 use crate::finals::{Finals, Measurement};
-use crate::island::{Call, Island};
-use crate::record::Record;
+use crate::island::{Call, Island, Reply};
 
 /// It works on a copy, so the search keeps the state from before it, for checkpoints.
 pub struct Job {
@@ -23,7 +22,7 @@ pub(crate) enum Input {
 pub struct FinishedJob(pub(crate) Output);
 
 pub(crate) enum Output {
-    Island(Island, Option<Box<Record>>),
+    Island(Island, Reply),
     Finals { before: Arc<Finals>, after: Arc<Finals>, measurement: Option<Measurement> },
 }
 
@@ -31,8 +30,8 @@ impl Job {
     pub fn run(self) -> FinishedJob {
         FinishedJob(match self.input {
             Input::Island(mut island, call) => {
-                let record = island.call(&self.spec, call);
-                Output::Island(island, record.map(Box::new))
+                let reply = island.call(&self.spec, call);
+                Output::Island(island, reply)
             }
             Input::Finals(before) => {
                 let mut after = Finals::clone(&before);

@@ -48,6 +48,7 @@ pub mod stored;
 #[cfg(test)]
 mod tests;
 mod trend;
+mod verify;
 
 pub use algorithms::registry;
 pub use finals::{Baseline, Measurement, Validation, most_final_episodes};
@@ -58,6 +59,7 @@ pub use round::{PendingRound, Played, Round, RoundOwner};
 pub use search::{RestoreError, Search};
 pub use state::{IslandState, SearchChanges, SearchState};
 pub use stopping::{Rule, ever_met as rules_ever_met, met as rules_met, progress};
+pub use verify::{Mismatch, Verifier};
 
 /// The behaviour of all that lies between the algorithms and the simulator: seeds, racing,
 /// migration, stop rules, the finals and the digest. Raise it whenever a release changes what one

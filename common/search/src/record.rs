@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use archipel_core::episode::Failure;
-use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::fitness::{Fitness, Goal, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::{Summary, mean};
@@ -31,10 +31,45 @@ pub struct Recorded {
     pub genome: Genome,
     /// Of its own episodes, untouched by racing.
     pub fitness: Fitness,
+    /// What the algorithm was told, where racing made that another.
+    pub ranked_as: Option<Fitness>,
     pub episodes: u32,
     pub steps: u64,
     pub metrics: BTreeMap<String, f64>,
     pub failure: Option<String>,
+}
+
+impl Recorded {
+    pub(crate) fn new(race: &Race, candidate: usize, tally: &Tally, goal: Goal) -> Self {
+        Self {
+            genome: race.candidates[candidate].clone(),
+            fitness: tally.fitness(goal),
+            ranked_as: None,
+            episodes: tally.episodes,
+            steps: tally.steps,
+            metrics: Summary::of(race.outcomes_of(candidate)).metrics,
+            failure: race.failures_of(candidate).next().map(|failure| failure.cause.clone()),
+        }
+    }
+}
+
+/// In arrival order: where a generation's `tell` came among its island's asks.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival {
+    /// Which ask it answers, from 1.
+    pub number: u64,
+    /// How many asks had been made.
+    pub asked: u64,
+}
+
+/// A generation's share of the run's digest.
+pub fn digest(race: &Race, ranking: &[Fitness]) -> u64 {
+    let mut bytes = Vec::with_capacity(ranking.len() * 16);
+    for fitness in ranking {
+        bytes.extend(fitness.violation.to_le_bytes());
+        bytes.extend(fitness.cost.to_le_bytes());
+    }
+    xxh3_64_with_seed(&bytes, race.hash)
 }
 
 /// Where an island stands after a generation.
@@ -63,12 +98,14 @@ pub struct Record {
     /// The fresh episodes of the previous recommendation, on a noisy problem.
     pub replay: Option<Sample>,
     pub recorded: Vec<Recorded>,
+    pub arrival: Option<Arrival>,
 }
 
 /// A generation whose race is over.
 pub struct FinishedRace<'a> {
     pub island: u32,
     pub generation: u64,
+    pub arrival: Option<Arrival>,
     pub race: &'a Race,
     pub tallies: &'a [Tally],
     pub ranking: &'a [Fitness],
@@ -81,14 +118,9 @@ impl Record {
         best: Scored,
         recommendation: Option<Genome>,
     ) -> Self {
-        let &FinishedRace { island, generation, race, tallies, ranking } = finished;
+        let &FinishedRace { island, generation, arrival, race, tallies, ranking } = finished;
         let problem = &spec.problem;
         let goal = problem.goal;
-        let mut bytes = Vec::with_capacity(ranking.len() * 16);
-        for fitness in ranking {
-            bytes.extend(fitness.violation.to_le_bytes());
-            bytes.extend(fitness.cost.to_le_bytes());
-        }
         let failed: Vec<usize> =
             (0..tallies.len()).filter(|&candidate| tallies[candidate].failed).collect();
         let note = |failure: &Failure| FailureNote {
@@ -102,15 +134,12 @@ impl Record {
             .filter(|tally| !tally.failed)
             .map(|tally| goal.score(tally.fitness(goal).cost));
         let record = |(candidate, tally): (usize, &Tally)| Recorded {
-            genome: race.candidates[candidate].clone(),
-            fitness: tally.fitness(goal),
-            episodes: tally.episodes,
-            steps: tally.steps,
-            metrics: Summary::of(race.outcomes_of(candidate)).metrics,
-            failure: race.failures_of(candidate).next().map(|failure| failure.cause.clone()),
+            ranked_as: Some(ranking[candidate]).filter(|rank| *rank != tally.fitness(goal)),
+            ..Recorded::new(race, candidate, tally, goal)
         };
         Self {
-            digest: xxh3_64_with_seed(&bytes, race.hash),
+            digest: digest(race, ranking),
+            arrival,
             evaluations: tallies.len() as u64,
             episodes: tallies.iter().map(|tally| u64::from(tally.episodes)).sum(),
             steps: tallies.iter().fold(0, |steps, tally| steps.saturating_add(tally.steps)),

@@ -13,7 +13,8 @@ pub type Played = Result<Outcome, Box<Failure>>;
 /// A part of a search that has at most one round open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RoundOwner {
-    Island(u32),
+    /// An island, and the number of one of its open generations.
+    Island(u32, u64),
     Finals,
     /// Episodes that only test a worker or a program.
     Probe,

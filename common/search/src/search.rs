@@ -4,21 +4,23 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
+use archipel_core::fitness::Fitness;
 use archipel_core::spec::Spec;
 use archipel_core::stored::DecodeError;
 
 use crate::finals::{Finals, Measurement};
 use crate::history::Journal;
-use crate::island::{Call, Island};
+use crate::island::{Call, Island, Reply};
 use crate::job::{FinishedJob, Input, Job, Output};
 use crate::mailbox::{self, Mailbox};
 use crate::record::Record;
 use crate::state::{IslandState, Phase, SearchChanges, SearchState};
 use crate::stopping::{self, Rule};
 use crate::stored::StoredIsland;
-use crate::{Frontier, PendingRound, Played, RoundOwner};
+use crate::{Frontier, Leader, PendingRound, Played, RoundOwner};
 
-/// How many generations an island may lead the frontier by, on top of the migration's lag.
+/// How many generations an island may lead the frontier by, on top of the migration's lag and the
+/// rest of its window.
 const LEAD: u64 = 8;
 
 /// Why stored islands cannot go on.
@@ -30,14 +32,14 @@ pub enum RestoreError {
     Algorithm(#[from] DecodeError),
 }
 
-/// An island is always in one of three states: it waits for migrants or for the frontier, it has a
-/// call queued or under way, or it has a round open.
+/// An island has at most one call queued or under way, while any number of its rounds are open.
 pub struct Search {
     spec: Arc<Spec>,
     state: SearchState,
     islands: Vec<IslandState>,
     /// For each island, whether it differs from its last checkpoint.
     dirty: Vec<bool>,
+    /// The islands without such a call.
     waiting: BTreeSet<u32>,
     /// They stay queued while the search is stopped, since it may be extended.
     calls: VecDeque<(u32, Call)>,
@@ -54,6 +56,7 @@ impl Search {
     pub fn new(spec: Arc<Spec>, salt: u64) -> Self {
         let new = |(index, group)| IslandState {
             island: Island::new(&spec, index, group),
+            open: VecDeque::new(),
             records: VecDeque::new(),
         };
         let islands = (0..).zip(spec.islands()).map(new).collect();
@@ -92,27 +95,19 @@ impl Search {
     }
 
     fn assemble(spec: Arc<Spec>, state: SearchState, islands: Vec<IslandState>) -> Self {
-        let (mut waiting, mut calls) = (BTreeSet::new(), VecDeque::new());
-        for IslandState { island, .. } in &islands {
-            match &island.race {
-                None => _ = waiting.insert(island.index),
-                Some(race) if race.is_complete() => calls.push_back((island.index, Call::Tell)),
-                Some(_) => {}
-            }
-        }
         let mut search = Self {
             are_finals_due: matches!(&state.phase, Phase::Measuring(_, finals) if finals.is_complete()),
             behind: islands.iter().filter(|island| island.records.is_empty()).count(),
             dirty: vec![false; islands.len()],
             pending_rounds: Vec::new(),
             journal: Journal::default(),
+            waiting: (0..islands.len() as u32).collect(),
+            calls: VecDeque::new(),
             spec,
             state,
             islands,
-            waiting,
-            calls,
         };
-        search.queue_asks(0..search.islands.len() as u32);
+        search.queue_calls(0..search.islands.len() as u32);
         search
     }
 
@@ -126,6 +121,17 @@ impl Search {
 
     pub fn frontier(&self) -> &Frontier {
         &self.state.frontier
+    }
+
+    /// Without noise: an evaluation beyond the frontier that beats the leader, if there is one.
+    pub fn best_seen(&self) -> Option<Leader> {
+        let record =
+            self.frontier().leader.as_ref().map_or(Fitness::FAILED, |leader| leader.scored.fitness);
+        let islands = self.islands.iter().filter(|_| !self.spec.problem.domain.noisy);
+        let seen = islands.filter_map(|one| {
+            Some(Leader { island: one.index(), scored: one.best_beyond_frontier(&self.spec)? })
+        });
+        seen.min_by_key(|seen| seen.scored.fitness).filter(|seen| seen.scored.fitness < record)
     }
 
     pub fn journal(&self) -> &Journal {
@@ -155,7 +161,11 @@ impl Search {
         let (spec, salt) = (&self.spec, self.state.salt);
         match &self.state.phase {
             Phase::Searching => {
-                self.islands.iter().filter_map(|one| one.island.pending_round(spec, salt)).collect()
+                let open = self
+                    .islands
+                    .iter()
+                    .flat_map(|one| one.open.iter().map(|open| (one.index(), open)));
+                open.filter_map(|(index, open)| open.pending_round(index, spec, salt)).collect()
             }
             Phase::Measuring(_, finals) => finals.pending_round(spec, salt).into_iter().collect(),
             Phase::Done(..) => Vec::new(),
@@ -170,10 +180,14 @@ impl Search {
     /// Takes outcomes for slots of an owner's open round. The last of them makes a job due.
     pub fn handle_played(&mut self, owner: RoundOwner, slots: impl Iterator<Item = (u32, Played)>) {
         match (owner, &mut self.state.phase) {
-            (RoundOwner::Island(index), Phase::Searching) => {
-                self.dirty[index as usize] = true;
-                if self.islands[index as usize].island.fill(slots) {
-                    self.calls.push_back((index, Call::Tell));
+            (RoundOwner::Island(index, number), Phase::Searching) => {
+                let open = &mut self.islands[index as usize].open;
+                if let Ok(position) = open.binary_search_by_key(&number, |open| open.number)
+                    && !open[position].race.is_complete()
+                {
+                    self.dirty[index as usize] = true;
+                    Arc::make_mut(&mut open[position].race).fill(slots);
+                    self.queue_calls(index..index + 1);
                 }
             }
             (RoundOwner::Finals, Phase::Measuring(_, finals)) if !finals.is_complete() => {
@@ -187,8 +201,8 @@ impl Search {
     pub fn next_job_cost(&self) -> Option<u64> {
         match &self.state.phase {
             Phase::Searching => {
-                let (index, _) = self.calls.front()?;
-                Some(self.islands[*index as usize].island.call_cost(&self.spec))
+                let (index, call) = self.calls.front()?;
+                Some(self.islands[*index as usize].island.cost(&self.spec, call))
             }
             Phase::Measuring(_, finals) if self.are_finals_due => Some(finals.cost(&self.spec)),
             _ => None,
@@ -214,10 +228,10 @@ impl Search {
     /// `stop.time` and the history.
     pub fn handle_job(&mut self, FinishedJob(output): FinishedJob, seconds: f64) {
         match (output, &mut self.state.phase) {
-            (Output::Island(island, record), _) => {
+            (Output::Island(island, reply), _) => {
                 let index = island.index;
                 self.islands[index as usize].island = island;
-                self.after_call(index, record.map(|record| *record), seconds);
+                self.after_call(index, reply, seconds);
             }
             (Output::Finals { before, after, measurement }, Phase::Measuring(rule, finals))
                 if Arc::ptr_eq(&before, finals) =>
@@ -239,15 +253,15 @@ impl Search {
             return self.poll_job().map(|job| self.handle_job(job.run(), seconds)).is_some();
         }
         let Some((index, call)) = self.calls.pop_front() else { return false };
-        let record = self.islands[index as usize].island.call(&self.spec, call);
-        self.after_call(index, record, seconds);
+        let reply = self.islands[index as usize].island.call(&self.spec, call);
+        self.after_call(index, reply, seconds);
         true
     }
 
     /// The first generation that no island has begun, from which the evaluation may change.
     pub fn first_unbegun_generation(&self) -> u64 {
         let begun = |IslandState { island, .. }: &IslandState| {
-            island.finished + u64::from(!self.waiting.contains(&island.index))
+            island.asked + u64::from(!self.waiting.contains(&island.index))
         };
         // An ask that was under way at the last change may have been lost since, and changes keep their order.
         (self.islands.iter().map(begun).max().unwrap_or(0) + 1)
@@ -260,7 +274,7 @@ impl Search {
         (self.spec, self.state.phase, self.are_finals_due) = (spec, Phase::Searching, false);
         self.check_stop(seconds);
         self.advance_frontier(seconds);
-        self.queue_asks(0..self.islands.len() as u32);
+        self.queue_calls(0..self.islands.len() as u32);
     }
 
     /// Cheap, whatever the algorithms' size: the encoding can then happen on another thread.
@@ -277,19 +291,40 @@ impl Search {
         }
     }
 
-    fn after_call(&mut self, index: u32, record: Option<Record>, seconds: f64) {
-        let (count, is_searching) = (self.islands.len() as u32, self.is_searching());
-        let IslandState { island, records } = &mut self.islands[index as usize];
+    fn after_call(&mut self, index: u32, reply: Reply, seconds: f64) {
+        let is_searching = self.is_searching();
+        let open = &mut self.islands[index as usize].open;
         self.dirty[index as usize] = true;
-        let Some(record) = record else {
-            if is_searching {
-                self.pending_rounds.extend(island.pending_round(&self.spec, self.state.salt));
+        self.waiting.insert(index);
+        let position = match reply {
+            Reply::Asked(generation) => {
+                open.push_back(generation);
+                open.len() - 1
             }
-            return;
+            Reply::NextRound(position, generation) => {
+                open[position] = generation;
+                position
+            }
+            Reply::Told(position, record) => {
+                open.remove(position);
+                return self.after_generation(index, *record, seconds);
+            }
         };
+        if is_searching {
+            self.pending_rounds.extend(open[position].pending_round(
+                index,
+                &self.spec,
+                self.state.salt,
+            ));
+        }
+        self.queue_calls(index..index + 1);
+    }
+
+    fn after_generation(&mut self, index: u32, record: Record, seconds: f64) {
+        let count = self.islands.len() as u32;
+        let IslandState { island, records, .. } = &mut self.islands[index as usize];
         self.behind -= usize::from(records.is_empty());
         records.push_back(record);
-        self.waiting.insert(index);
         let (migration, generation, mut receivers) = (&self.spec.migration, island.finished, 0..0);
         if mailbox::is_due(migration, count, generation) {
             let emigrants = island.emigrants();
@@ -298,8 +333,8 @@ impl Search {
         if self.advance_frontier(seconds) {
             receivers = 0..count;
         }
-        self.queue_asks(index..index + 1);
-        self.queue_asks(receivers);
+        self.queue_calls(index..index + 1);
+        self.queue_calls(receivers);
     }
 
     /// Reads the generations that every island has finished, and says whether there were any.
@@ -310,7 +345,7 @@ impl Search {
             let records = self.islands.iter_mut().filter_map(|island| island.records.pop_front());
             let generation = frontier.counts.generations + 1;
             let journaled = (0..).zip(records).map(|(island, mut record)| {
-                self.journal.keep(generation, island, std::mem::take(&mut record.recorded));
+                self.journal.keep(generation, island, &mut record);
                 record
             });
             frontier.absorb(&self.spec, journaled);
@@ -333,21 +368,26 @@ impl Search {
         }
     }
 
-    /// Lets those of these islands that wait, and need not, begin their next generation.
-    fn queue_asks(&mut self, islands: Range<u32>) {
+    /// Queues the next call of each of these islands that waits, if it has one.
+    fn queue_calls(&mut self, islands: Range<u32>) {
         if !self.is_searching() || self.waiting.range(islands.clone()).next().is_none() {
             return;
         }
-        let (migration, count) = (&self.spec.migration, self.islands.len() as u32);
-        let by_lead = self.frontier().counts.generations + migration.lag + LEAD;
-        let last = by_lead.min(self.spec.last_generation().unwrap_or(u64::MAX));
+        let (spec, count) = (&*self.spec, self.islands.len() as u32);
+        let last = spec.last_generation().unwrap_or(u64::MAX);
+        let frontier = self.state.frontier.counts.generations;
         for index in self.waiting.range(islands).copied().collect::<Vec<_>>() {
-            let finished = self.islands[index as usize].island.finished;
-            if finished < last
-                && let Some(migrants) =
-                    self.state.mailbox.collect(migration, count, finished, index)
-            {
-                self.calls.push_back((index, Call::Ask(migrants)));
+            let state = &self.islands[index as usize];
+            let Some(action) = state.next_action(spec, last) else { continue };
+            let (finished, window) = (state.island.finished, spec.group_of(index as usize).window);
+            let lead = spec.migration.lag + LEAD + window as u64 - 1;
+            let migrants = match state.island.has_migrants {
+                true => Some(Vec::new()),
+                false if finished >= last.min(frontier + lead) => None,
+                false => self.state.mailbox.collect(&spec.migration, count, finished, index),
+            };
+            if let Some(migrants) = migrants {
+                self.calls.push_back((index, Call { migrants, action }));
                 self.waiting.remove(&index);
             }
         }

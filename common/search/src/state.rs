@@ -3,12 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use archipel_core::fitness::Scored;
+use archipel_core::spec::{ResultOrder, Spec};
+
 use crate::finals::{Finals, Measurement};
 use crate::frontier::Frontier;
 use crate::history::Journal;
-use crate::island::Island;
+use crate::island::{Action, Island, OpenGeneration};
 use crate::mailbox::Mailbox;
-use crate::record::Record;
+use crate::record::{Record, Recorded};
 use crate::stopping::Rule;
 
 /// What a checkpoint holds besides the islands.
@@ -34,6 +37,8 @@ pub(crate) enum Phase {
 #[derive(Clone)]
 pub struct IslandState {
     pub(crate) island: Island,
+    /// Asked for and not yet told, the oldest first.
+    pub(crate) open: VecDeque<OpenGeneration>,
     /// Of its generations beyond the frontier.
     pub(crate) records: VecDeque<Record>,
 }
@@ -43,4 +48,62 @@ pub struct SearchChanges {
     pub state: SearchState,
     pub islands: Vec<IslandState>,
     pub journal: Journal,
+}
+
+impl IslandState {
+    /// What its algorithm can do now, if anything. `last` is the last generation that is wanted.
+    pub(crate) fn next_action(&self, spec: &Spec, last: u64) -> Option<Action> {
+        let group = spec.group_of(self.island.index as usize);
+        let tell = |position: usize| Action::Tell(position, self.open[position].clone());
+        match spec.order() {
+            // Even beyond `last` it asks, so that an extended run makes the calls of a longer one.
+            ResultOrder::Fixed if self.open.len() < group.window => Some(Action::Ask),
+            ResultOrder::Fixed => self.open[0].race.is_complete().then(|| tell(0)),
+            ResultOrder::Arrival => {
+                let complete = self.open.iter().position(|open| open.race.is_complete());
+                complete.map(tell).or_else(|| {
+                    let missing: u64 = self.open.iter().map(|open| open.race.missing()).sum();
+                    let each = spec.evaluation.at(self.island.asked + 1).episodes_after(0);
+                    let room = ((group.window - 1) * group.population) as u64 * u64::from(each);
+                    (missing <= room && self.island.asked < last).then_some(Action::Ask)
+                })
+            }
+        }
+    }
+
+    /// Its evaluations that the frontier has not read, each with its generation and its place there:
+    /// the recorded ones of told generations, and the finished ones of open generations.
+    pub fn beyond_frontier(&self, spec: &Spec) -> impl Iterator<Item = (u64, usize, Recorded)> {
+        let told = self.told().flat_map(|(generation, record)| {
+            let candidates = record.recorded.iter().cloned().enumerate();
+            candidates.map(move |(candidate, recorded)| (generation, candidate, recorded))
+        });
+        let goal = spec.problem.goal;
+        let open =
+            (self.island.finished + 1..).zip(&self.open).flat_map(move |(generation, open)| {
+                let tallies = open.race.tallies().into_iter().enumerate();
+                tallies.filter(|(candidate, _)| open.race.has_played(*candidate)).map(
+                    move |(candidate, tally)| {
+                        (generation, candidate, Recorded::new(&open.race, candidate, &tally, goal))
+                    },
+                )
+            });
+        told.chain(open)
+    }
+
+    /// Without noise: the best of those, recorded or not.
+    pub(crate) fn best_beyond_frontier(&self, spec: &Spec) -> Option<Scored> {
+        let told = self.records.back().map(|record| record.summary.best.clone());
+        let seen = self.beyond_frontier(spec);
+        let seen = seen.map(|(.., Recorded { genome, fitness, .. })| Scored { genome, fitness });
+        told.into_iter().chain(seen).min_by_key(|scored| scored.fitness)
+    }
+
+    fn told(&self) -> impl Iterator<Item = (u64, &Record)> {
+        (self.island.finished + 1 - self.records.len() as u64..).zip(&self.records)
+    }
+
+    pub fn index(&self) -> u32 {
+        self.island.index
+    }
 }

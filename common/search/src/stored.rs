@@ -12,11 +12,12 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::finals::Finals;
+use crate::frontier::Digest;
 use crate::history::{Evaluations, IslandRow, Row};
-use crate::island::Island;
+use crate::island::{Island, OpenGeneration};
 use crate::mailbox::{Mailbox, Migrants};
 use crate::race::{Race, RoundResults};
-use crate::record::{IslandSummary, Record};
+use crate::record::{Arrival, IslandSummary, Record};
 use crate::state::Phase;
 use crate::trend::{Sample, Trend};
 use crate::{
@@ -101,11 +102,19 @@ stored_forms! {
         generation: u64,
         island: u32,
         candidates: Vec<StoredRecorded>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        arrival: Option<StoredArrival>,
     }
+
+    pub struct StoredArrival for Arrival { number: u64, asked: u64 }
+
+    pub struct StoredOpen for OpenGeneration { number: u64, race: Box<StoredRace> }
 
     pub struct StoredRecorded for Recorded {
         genome: Genome,
         fitness: StoredFitness,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ranked_as: Option<StoredFitness>,
         episodes: u32,
         steps: u64,
         metrics: BTreeMap<String, f64>,
@@ -197,6 +206,18 @@ stored_forms! {
         standing as summary: StoredSummary,
         replay: Option<StoredSample>,
         recorded: Vec<StoredRecorded>,
+        #[serde(default)]
+        arrival: Option<StoredArrival>,
+    }
+}
+
+impl Form<Digest> for (u64, u64) {
+    fn of(live: &Digest) -> Self {
+        (live.0, live.1)
+    }
+
+    fn into_live(self) -> Digest {
+        Digest(self.0, self.1)
     }
 }
 
@@ -236,28 +257,44 @@ pub struct StoredIsland {
 struct StoredGenerations {
     index: u32,
     finished: u64,
+    /// The one open generation, in stores from before there could be several.
+    #[serde(default, skip_serializing)]
     race: Option<Box<StoredRace>>,
+    #[serde(default)]
+    open: Vec<StoredOpen>,
+    #[serde(default)]
+    has_migrants: bool,
     elite: Vec<StoredScored>,
     records: Vec<StoredRecord>,
 }
 
 impl StoredIsland {
-    pub fn of(IslandState { island, records }: &IslandState) -> Self {
-        let Island { index, finished, algorithm, race, elite } = island;
-        let (race, elite, records) = (Form::of(race), Form::of(elite), Form::of(records));
-        let state = StoredGenerations { index: *index, finished: *finished, race, elite, records };
-        Self { algorithm: algorithm.save().into(), state }
+    pub fn of(IslandState { island, open, records }: &IslandState) -> Self {
+        let state = StoredGenerations {
+            index: island.index,
+            finished: island.finished,
+            race: None,
+            open: Form::of(open),
+            has_migrants: island.has_migrants,
+            elite: Form::of(&island.elite),
+            records: Form::of(records),
+        };
+        Self { algorithm: island.algorithm.save().into(), state }
     }
 
     pub fn index(&self) -> u32 {
         self.state.index
     }
 
-    pub(crate) fn restore(self, group: &IslandGroup) -> Result<IslandState, DecodeError> {
-        let StoredGenerations { index, finished, race, elite, records } = self.state;
+    pub fn restore(self, group: &IslandGroup) -> Result<IslandState, DecodeError> {
+        let StoredGenerations { index, finished, race, mut open, has_migrants, elite, records } =
+            self.state;
+        let has_migrants = has_migrants || race.is_some();
+        open.extend(race.map(|race| StoredOpen { number: finished + 1, race }));
         let algorithm = (group.algorithm.restore)(&self.algorithm)?.into();
+        let asked = finished + open.len() as u64;
         let island =
-            Island { index, finished, algorithm, race: race.into_live(), elite: elite.into_live() };
-        Ok(IslandState { island, records: records.into_live() })
+            Island { index, asked, finished, has_migrants, algorithm, elite: elite.into_live() };
+        Ok(IslandState { island, open: open.into_live(), records: records.into_live() })
     }
 }

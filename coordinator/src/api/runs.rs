@@ -158,6 +158,15 @@ impl RunService for Api {
         }
     }
 
+    async fn verify_run(
+        &self,
+        request: Request<proto::VerifyRunRequest>,
+    ) -> Reply<proto::VerifyRunResponse> {
+        let id = request.get_ref().id.parse()?;
+        let (generations, digest) = self.0.call(move |coordinator| coordinator.verify(id)).await?;
+        Ok(Response::new(proto::VerifyRunResponse { generations, digest }))
+    }
+
     async fn remove_run(
         &self,
         request: Request<proto::RemoveRunRequest>,
@@ -173,7 +182,7 @@ impl RunService for Api {
     ) -> Reply<Self::ExportRunStream> {
         let request = request.into_inner();
         let table = if request.table() == ExportTable::Evaluations {
-            Table::Evaluations
+            Table::Evaluations { details: request.details }
         } else {
             Table::History
         };

@@ -113,6 +113,8 @@ struct UnconfirmedFailure {
 #[derive(Default)]
 pub struct FailurePolicy {
     workers: BTreeMap<WorkerId, WorkerHealth>,
+    /// Those of them that have refused the run, which is final.
+    refusing: BTreeSet<WorkerId>,
     known_good: Option<KnownGoodEpisode>,
     /// Failures so far. Each lease records it, to tell whether it began after a given failure.
     failures: u64,
@@ -146,6 +148,7 @@ impl FailurePolicy {
 
     pub fn remove_worker(&mut self, id: WorkerId) {
         self.workers.remove(&id);
+        self.refusing.remove(&id);
     }
 
     /// `None` if the worker has not been asked.
@@ -158,8 +161,13 @@ impl FailurePolicy {
         !matches!(self.admission(id), Some(Admission::SetAside { .. } | Admission::Refused(_)))
     }
 
+    pub fn refusals(&self) -> usize {
+        self.refusing.len()
+    }
+
     pub fn handle_answer(&mut self, id: WorkerId, answer: Result<(), String>) {
         if let Some(health) = self.workers.get_mut(&id) {
+            self.refusing.extend(answer.is_err().then_some(id));
             health.admission = answer.map_or_else(Admission::Refused, |()| Admission::Admitted);
         }
     }

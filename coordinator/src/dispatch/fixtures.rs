@@ -20,7 +20,7 @@ const ROUND: u64 = 700;
 pub fn round(slots: u32) -> Round {
     Round {
         id: ROUND,
-        owner: RoundOwner::Island(0),
+        owner: RoundOwner::Island(0, 1),
         generation: 0,
         candidates: (0..slots).map(|slot| vec![f64::from(slot)].into()).collect(),
         first_index: 0,

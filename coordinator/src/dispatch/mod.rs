@@ -335,10 +335,13 @@ impl Dispatch {
 
     /// Hands out whatever can be handed out. Call it after any event.
     pub fn feed(&mut self, now: Duration) {
-        let threads = self.leases.cluster_threads();
+        let (threads, workers) = (self.leases.cluster_threads(), self.workers.iter().len());
         for pass in [Pass::Quick, Pass::Slow, Pass::Prefetch] {
             let mut last = None;
-            while self.runs.values().any(|work| work.offers(pass, threads)) {
+            // A run that every worker has refused would make each event visit every idle worker.
+            let offers =
+                |work: &RunWork| work.offers(pass, threads) && work.policy.refusals() < workers;
+            while self.runs.values().any(offers) {
                 let Some(id) = self.leases.with_room(pass.room(), last).next() else { break };
                 while self.serve(id, pass, now) {}
                 last = Some(id);
@@ -354,7 +357,7 @@ impl Dispatch {
         let (threads, cluster) = (self.leases.threads(id), self.leases.cluster_threads());
         let mut passed_over = Vec::new();
         loop {
-            let demands = self.runs.values().filter_map(|work| work.demand(pass, cluster));
+            let demands = self.runs.values().filter_map(|work| work.demand(id, pass, cluster));
             let demands = demands.filter(|demand| !passed_over.contains(&demand.run));
             let Some(run) = self.shares.next(demands, cluster) else { return false };
             let Some(work) = self.runs.get_mut(&run).filter(|work| work.offers(pass, cluster))
@@ -464,10 +467,14 @@ impl Dispatch {
         self.overview().is_refused_by_all(run)
     }
 
-    /// Why the run is not going as fast as it might. `round_episodes` is the size of a round over
-    /// all of its islands, while it has any.
-    pub fn notices(&self, run: RunId, round_episodes: Option<u64>) -> Vec<String> {
-        self.overview().notices(run, round_episodes)
+    /// Why the run is not going as fast as it might.
+    pub fn notices(&self, run: RunId) -> Vec<String> {
+        self.overview().notices(run)
+    }
+
+    /// The cluster's threads, if most have lately been idle although they could play this run.
+    pub fn mostly_idle_threads(&self, run: RunId) -> Option<u64> {
+        self.overview().mostly_idle_threads(run)
     }
 
     fn overview(&self) -> Overview<'_> {

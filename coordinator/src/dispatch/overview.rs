@@ -13,9 +13,8 @@ use super::run_work::RunWork;
 
 pub const NO_WORKER: &str = "no worker is connected: start one with `archipel worker`";
 
-/// Threads stay 90% busy if a round, over all islands, has this many episodes for each of them. That
-/// holds for episodes whose lengths vary by as much as their mean.
-const EPISODES_PER_THREAD: u64 = 13;
+/// With episodes shorter than this, threads wait for messages, and a wider search would not help.
+const SHORTEST_EPISODE: f64 = 0.01;
 const MOST_REASONS: usize = 3;
 
 /// The cluster in figures.
@@ -124,7 +123,7 @@ impl Overview<'_> {
         self.workers.iter().len() > 0 && self.workers.iter().all(refuses)
     }
 
-    pub fn notices(&self, run: RunId, round_episodes: Option<u64>) -> Vec<String> {
+    pub fn notices(&self, run: RunId) -> Vec<String> {
         if self.workers.iter().len() == 0 {
             return vec![NO_WORKER.into()];
         }
@@ -147,23 +146,13 @@ impl Overview<'_> {
             let name = &worker.info.name;
             format!("an episode on worker {name} is taking far longer than most")
         }));
-        if notices.is_empty() {
-            notices.extend(round_episodes.and_then(|episodes| self.too_small(run, episodes)));
-        }
         notices
     }
 
-    fn too_small(&self, run: RunId, round_episodes: u64) -> Option<String> {
-        let threads = self.leases.cluster_threads();
-        let wanted =
-            EPISODES_PER_THREAD * threads / u64::from(self.runs.get(&run)?.threads_per_episode());
-        (self.idleness.0 > 0.15 && round_episodes < wanted).then(|| {
-            format!(
-                "this spec is too small to feed {threads} threads: a round has {round_episodes} \
-                 episodes, and about {wanted} would keep them busy. Raise the islands' `count` or \
-                 `population`, or `evaluation.episodes`"
-            )
-        })
+    pub fn mostly_idle_threads(&self, run: RunId) -> Option<u64> {
+        let is_long = self.runs.get(&run)?.episode_seconds()? >= SHORTEST_EPISODE;
+        (self.idleness.0 > 0.5 && is_long && self.notices(run).is_empty())
+            .then(|| self.leases.cluster_threads())
     }
 
     /// Why a worker gets no work from a run.

@@ -142,6 +142,10 @@ impl RunWork {
         self.backlog() as f64 * f64::from(self.threads) * seconds
     }
 
+    pub fn episode_seconds(&self) -> Option<f64> {
+        self.estimates.episode_seconds()
+    }
+
     pub fn threads_per_episode(&self) -> u32 {
         self.threads
     }
@@ -160,11 +164,11 @@ impl RunWork {
         }
     }
 
-    /// Its demand, if it competes in this pass. Any active run competes for prefetching, even with
+    /// Its demand, if it competes in this pass. Any active run that the worker may play competes for prefetching, even with
     /// nothing to prefetch: one with small rounds gets its share only if no batch waits ahead of it.
-    pub fn demand(&self, pass: Pass, cluster_threads: u64) -> Option<Demand> {
+    pub fn demand(&self, id: WorkerId, pass: Pass, cluster_threads: u64) -> Option<Demand> {
         let competes = match pass {
-            Pass::Prefetch => self.has_work() || self.leases > 0,
+            Pass::Prefetch => (self.has_work() || self.leases > 0) && self.policy.is_eligible(id),
             _ => self.offers(pass, cluster_threads),
         };
         let is_cost_known = self.estimates.episode_seconds().is_some();

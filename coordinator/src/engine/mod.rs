@@ -1,6 +1,7 @@
 //! Joins the searches of the running runs to dispatch. It is a state machine like dispatch: it
 //! takes workers' messages and the time, and yields messages, slow jobs and checkpoints.
 
+mod advice;
 mod checkpoint;
 mod extend;
 mod jobs;
@@ -161,9 +162,16 @@ impl Engine {
         while let Some((id, failure)) = self.dispatch.poll_failed_run() {
             self.give_up(id, &failure, now);
         }
+        for (&id, run) in &mut self.runs {
+            if run.idle_advice.is_none() && run.search.is_searching() && self.hold.is_none() {
+                let idle = self.dispatch.mostly_idle_threads(id);
+                run.idle_advice =
+                    idle.and_then(|threads| advice::for_idle_threads(run.search.spec(), threads));
+            }
+        }
         let is_stranded = |id: &RunId| self.is_alone && self.dispatch.is_refused_by_all(*id);
         for id in self.runs.keys().copied().filter(is_stranded).collect::<Vec<_>>() {
-            self.end(id, State::Failed, Some(self.dispatch.notices(id, None).join("\n")), now);
+            self.end(id, State::Failed, Some(self.dispatch.notices(id).join("\n")), now);
         }
         self.feed(now);
     }
@@ -177,18 +185,14 @@ impl Engine {
         if !id.is_validation() {
             snapshot.state = if self.hold.is_some() { State::Paused } else { State::Running };
             (snapshot.error, snapshot.measurement) = (self.hold.clone(), None);
+            snapshot.best_seen = None;
         }
         Some(snapshot)
     }
 
     fn notices(&self, id: RunId) -> Vec<String> {
-        let Some(run) = self.runs.get(&id).filter(|run| run.is_running() && self.hold.is_none())
-        else {
-            return Vec::new();
-        };
-        let spec = run.search.spec();
-        let round = spec.candidates() * u64::from(spec.evaluation.latest().episodes_after(0));
-        self.dispatch.notices(id, run.search.is_searching().then_some(round))
+        let is_computed = self.runs.get(&id).is_some_and(Run::is_running) && self.hold.is_none();
+        if is_computed { self.dispatch.notices(id) } else { Vec::new() }
     }
 
     fn feed(&mut self, now: Duration) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_core::spec::Spec;
+use archipel_core::spec::{ResultOrder, Spec};
 use archipel_core::stored::Form;
 use archipel_search::{Search, SearchChanges};
 
@@ -59,6 +59,8 @@ pub struct Run {
     pub(super) is_probing: bool,
     /// The slow jobs that the engine had started before it took this run in.
     pub(super) jobs_before: u64,
+    /// It stays once it is given, so that nobody is told twice.
+    pub(super) idle_advice: Option<String>,
     pub(super) hints: Vec<String>,
 }
 
@@ -79,6 +81,7 @@ impl Run {
             has_panicked: false,
             is_probing: false,
             jobs_before: 0,
+            idle_advice: None,
             hints: Vec::new(),
         }
     }
@@ -115,7 +118,7 @@ impl Run {
         let timed_out =
             frontier.timed_out || measurement.is_some_and(|measurement| measurement.timed_out);
         if info.state != State::Finished {
-            notices.extend(self.hints.iter().cloned());
+            notices.extend(self.hints.iter().chain(&self.idle_advice).cloned());
         }
         Snapshot {
             run,
@@ -125,7 +128,14 @@ impl Run {
             counts: Form::of(&frontier.counts),
             seconds: info.seconds,
             digest: frontier.digest(),
-            reproducible: !(timed_out || info.is_repinned),
+            reproducible: !(timed_out || info.is_repinned) && spec.order() == ResultOrder::Fixed,
+            replayable: !info.is_repinned && spec.evaluation.records_all(),
+            // While it runs, the frontier soon reads what is beyond it.
+            best_seen: if self.is_running() || self.has_panicked {
+                None
+            } else {
+                search.best_seen()
+            },
             leader: frontier.leader.clone(),
             measurement: measurement.cloned(),
             progress: if search.is_searching() {

@@ -32,10 +32,18 @@ const HISTORY: [&str; 12] = [
 const EVALUATIONS: [&str; 8] =
     ["generation", "island", "candidate", "score", "violation", "episodes", "steps", "failure"];
 
+const BEYOND_FRONTIER: &str = "beyond_frontier";
+
+/// An evaluation's generation, island, and place in that generation.
+type Place = (u64, u32, usize);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Table {
     History,
-    Evaluations,
+    /// With `details`, also those beyond the frontier.
+    Evaluations {
+        details: bool,
+    },
 }
 
 impl Coordinator {
@@ -69,7 +77,9 @@ impl Coordinator {
         let spec = self.spec(run)?;
         match table {
             Table::History => self.export_history(run, &spec, format, out),
-            Table::Evaluations => self.export_evaluations(run, &spec, format, out),
+            Table::Evaluations { details } => {
+                self.export_evaluations(run, &spec, details, format, out)
+            }
         }
     }
 
@@ -104,24 +114,51 @@ impl Coordinator {
         &self,
         run: RunId,
         spec: &Spec,
+        details: bool,
         format: Format,
         out: &mut dyn Write,
     ) -> Result<(), Error> {
+        // The run may go on meanwhile, so all is read as of one checkpoint.
+        let (frontier, islands) = self.read(|store| store.frontier_and_islands(run, details))?;
+        let mut beyond = Vec::new();
+        for (group, stored) in spec.islands().zip(islands) {
+            let island = stored
+                .restore(group)
+                .map_err(|error| Error::UnreadableState(run.0, error.into()))?;
+            let rows = island.beyond_frontier(spec);
+            beyond.extend(
+                rows.map(|(generation, index, one)| ((generation, island.index(), index), one)),
+            );
+        }
+        beyond.sort_by_key(|(place, _)| *place);
+        let each = |visit: &mut dyn FnMut(Place, &Recorded) -> Result<(), Error>| {
+            self.each_evaluations(
+                run,
+                |Evaluations { generation, island, candidates, .. }| {
+                    let mut candidates =
+                        candidates.iter().enumerate().filter(|_| generation <= frontier);
+                    candidates
+                        .try_for_each(|(index, one)| visit((generation, island, index), one))?;
+                    Ok(generation <= frontier)
+                },
+            )?;
+            beyond.iter().try_for_each(|(place, one)| visit(*place, one))
+        };
+
         // A header needs every metric's name, and any episode may bring a new one.
-        let (mut metrics, mut parameters, mut last) = (BTreeSet::new(), None, None);
-        self.each_evaluations(run, |Evaluations { generation, island, candidates }| {
-            parameters =
-                parameters.take().or_else(|| Some(parameters_of(spec, candidates.first()?)));
-            metrics
-                .extend(candidates.into_iter().flat_map(|candidate| candidate.metrics.into_keys()));
-            last = Some((generation, island));
-            Ok(true)
+        let (mut metrics, mut parameters, mut is_recorded) = (BTreeSet::new(), None, false);
+        each(&mut |(generation, ..), candidate| {
+            parameters.get_or_insert_with(|| parameters_of(spec, candidate));
+            metrics.extend(candidate.metrics.keys().cloned());
+            is_recorded |= generation <= frontier;
+            Ok(())
         })?;
-        if last.is_none() && !spec.evaluation.latest().record {
+        if !is_recorded && !spec.evaluation.latest().record {
             return Err(Error::NotRecorded(run.0));
         }
         let mut header: Vec<String> = EVALUATIONS.map(Into::into).into();
         let mut taken: BTreeSet<String> = header.iter().cloned().collect();
+        taken.extend(details.then(|| BEYOND_FRONTIER.into()));
         let names = parameters.into_iter().flatten().map(|(name, _)| ("parameter", name));
         for (kind, mut name) in names.chain(metrics.iter().map(|name| ("metric", name.clone()))) {
             while !taken.insert(name.clone()) {
@@ -129,30 +166,25 @@ impl Coordinator {
             }
             header.push(name);
         }
+        header.extend(details.then(|| BEYOND_FRONTIER.into()));
         let mut rows = Rows::new(header, format, out)?;
-        self.each_evaluations(run, |Evaluations { generation, island, candidates }| {
-            // The run may have gone on since the header was made.
-            let is_covered = Some((generation, island)) <= last;
-            for (index, candidate) in candidates.iter().enumerate().filter(|_| is_covered) {
-                let fitness = Some(candidate.fitness).filter(|fitness| !fitness.is_failed());
-                let score = fitness.map(|fitness| spec.problem.goal.score(fitness.cost));
-                let place = [json!(generation), json!(island), json!(index)];
-                let result = [json!(score), json!(fitness.map(|fitness| fitness.violation))];
-                let cost =
-                    [json!(candidate.episodes), json!(candidate.steps), json!(candidate.failure)];
-                let values = parameters_of(spec, candidate).into_iter().map(|(_, value)| value);
-                let figures = metrics.iter().map(|name| json!(candidate.metrics.get(name)));
-                rows.write(
-                    place.into_iter().chain(result).chain(cost).chain(values).chain(figures),
-                )?;
-            }
-            Ok(is_covered)
+        each(&mut |(generation, island, index), candidate| {
+            let fitness = Some(candidate.fitness).filter(|fitness| !fitness.is_failed());
+            let score = fitness.map(|fitness| spec.problem.goal.score(fitness.cost));
+            let place = [json!(generation), json!(island), json!(index)];
+            let result = [json!(score), json!(fitness.map(|fitness| fitness.violation))];
+            let cost =
+                [json!(candidate.episodes), json!(candidate.steps), json!(candidate.failure)];
+            let values = parameters_of(spec, candidate).into_iter().map(|(_, value)| value);
+            let figures = metrics.iter().map(|name| json!(candidate.metrics.get(name)));
+            let own = place.into_iter().chain(result).chain(cost).chain(values).chain(figures);
+            rows.write(own.chain(details.then(|| json!(generation > frontier))))
         })?;
         rows.finish()
     }
 
     /// Goes on for as long as `visit` returns true.
-    fn each_evaluations(
+    pub(crate) fn each_evaluations(
         &self,
         run: RunId,
         mut visit: impl FnMut(Evaluations) -> Result<bool, Error>,

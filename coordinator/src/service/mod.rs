@@ -10,6 +10,7 @@ mod load;
 mod look;
 mod steer;
 mod validate;
+mod verify;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -16,6 +16,8 @@ use crate::dispatch::RunId;
 use crate::engine::RunInfo;
 use crate::status::{State, Status};
 
+const ISLANDS: &str = "SELECT body FROM parts WHERE run = ? AND kind = 'island' ORDER BY position";
+
 /// A run's last checkpoint, without its islands.
 pub struct StoredRun {
     pub spec: StoredSpec,
@@ -83,12 +85,20 @@ impl Store {
 
     /// Only for the run's owner, under whom they cannot change.
     pub fn islands(&self, run: RunId) -> Result<Vec<StoredIsland>, StoreError> {
+        self.attempt(|connection| bodies(connection, ISLANDS, [run.0]))
+    }
+
+    /// The frontier's generation, and if they are wanted the islands of the same moment.
+    pub fn frontier_and_islands(
+        &self,
+        run: RunId,
+        are_wanted: bool,
+    ) -> Result<(u64, Vec<StoredIsland>), StoreError> {
         self.attempt(|connection| {
-            bodies(
-                connection,
-                "SELECT body FROM parts WHERE run = ? AND kind = 'island' ORDER BY position",
-                [run.0],
-            )
+            let moment = connection.unchecked_transaction()?;
+            let search: StoredSearch = part(&moment, run, "core")?;
+            let islands = if are_wanted { bodies(&moment, ISLANDS, [run.0])? } else { Vec::new() };
+            Ok((search.frontier.counts.generations, islands))
         })
     }
 

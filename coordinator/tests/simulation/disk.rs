@@ -8,8 +8,9 @@ use archipel_coordinator::status::Status;
 use archipel_coordinator::store::StoredInfo;
 use archipel_core::spec::Spec;
 use archipel_core::stored::{Form, decode, encode};
-use archipel_search::Search;
+use archipel_search::history::Evaluations;
 use archipel_search::stored::{StoredIsland, StoredSearch};
+use archipel_search::{Search, Verifier};
 
 pub struct StoredRun {
     pub spec: Arc<Spec>,
@@ -17,12 +18,15 @@ pub struct StoredRun {
     info: Vec<u8>,
     search: Vec<u8>,
     islands: BTreeMap<u32, Vec<u8>>,
+    evaluations: Vec<Evaluations>,
 }
 
 impl StoredRun {
     pub fn new(changes: &Changes, earlier: Option<Self>) -> Self {
         let search = changes.search.as_ref().expect("no search panics");
-        let mut islands = earlier.map(|earlier| earlier.islands).unwrap_or_default();
+        let (mut islands, mut evaluations) =
+            earlier.map(|earlier| (earlier.islands, earlier.evaluations)).unwrap_or_default();
+        evaluations.extend(search.journal.evaluations.iter().cloned());
         let changed = search.islands.iter().map(StoredIsland::of);
         islands.extend(changed.map(|island| (island.index(), encode(&island, Vec::new()))));
         Self {
@@ -31,7 +35,15 @@ impl StoredRun {
             info: encode(&StoredInfo::of(&changes.info), Vec::new()),
             search: encode(&StoredSearch::of(&search.state), Vec::new()),
             islands,
+            evaluations,
         }
+    }
+
+    /// The digest that its recorded evaluations replay to.
+    pub fn replayed_digest(&self) -> String {
+        let mut verifier = Verifier::new(self.spec.clone());
+        self.evaluations.iter().for_each(|evaluations| verifier.handle(evaluations).unwrap());
+        verifier.digest()
     }
 
     pub fn restore(&self) -> Run {

@@ -70,14 +70,32 @@ fn a_very_slow_machine_does_not_hold_the_others_back() {
 }
 
 #[test]
-fn status_says_when_a_spec_is_too_small_for_the_cluster() {
-    let notices = |islands| {
-        let mut world = World::new(&[endless(islands, &[50, 100, 400])], cluster(50));
+fn a_run_that_leaves_most_threads_idle_names_the_flag_that_helps() {
+    let notices = |islands, lengths: &[u64]| {
+        let mut world = World::new(&[endless(islands, lengths)], cluster(100));
         world.pass(20 * SECOND);
         world.engine.snapshot(RunId(1), world.now).unwrap().notices.concat()
     };
-    assert!(notices(1).contains("too small to feed 100 threads") && notices(1).contains("`count`"));
-    assert_eq!(notices(21), "");
+    let narrow = notices(1, &[50, 100, 400]);
+    assert!(narrow.contains("at most 64 of the 200 threads") && narrow.contains("--parallel 200"));
+    let mut uneven = [20; 100];
+    uneven[0] = 5000;
+    assert!(notices(4, &uneven).contains("search.order=arrival"));
+    assert_eq!(notices(42, &[50, 100, 400]), "");
+    assert_eq!(notices(1, &[1]), "", "with episodes this short, no width would help");
+}
+
+#[test]
+fn a_run_that_no_worker_will_play_costs_the_others_nothing() {
+    let played = |specs: &[_]| {
+        let machines = (0..4).map(|_| Machine::new(2, 1e-3, 20 * LATENCY)).collect();
+        let mut world = World::new(specs, machines);
+        world.fingerprints.insert(RunId(2), 0);
+        world.pass(30 * SECOND);
+        seconds_played(&mut world, 1)
+    };
+    let [alone, beside] = [1, 2].map(|runs| played(&vec![endless(8, &[5]); runs]));
+    assert!(beside > 0.99 * alone, "{beside} against {alone}");
 }
 
 #[test]

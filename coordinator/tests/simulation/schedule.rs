@@ -7,8 +7,9 @@ use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::engine::{Engine, JobLimits, Pins};
 use archipel_coordinator::status::{State, Status};
 use archipel_core::random::Stream;
-use archipel_core::spec::Spec;
+use archipel_core::spec::{ResultOrder, Spec};
 
+use crate::disk::StoredRun;
 use crate::drill;
 use crate::machine::{Flaw, Machine};
 use crate::world::{Event, SECOND, World};
@@ -73,7 +74,14 @@ fn results(mut world: World) -> Vec<Status> {
         world.engine.dispatch().assert_invariants();
         assert!(world.now < deadline, "a run has stalled");
     }
-    world.disk.into_values().map(|run| Status { seconds: 0.0, ..run.status }).collect()
+    let result = |run: StoredRun| {
+        assert_eq!(run.replayed_digest(), run.status.digest);
+        // In arrival order, that is all that is promised.
+        let is_fixed = run.spec.order() == ResultOrder::Fixed;
+        assert_eq!(run.status.reproducible, is_fixed);
+        is_fixed.then_some(Status { seconds: 0.0, best_seen: None, ..run.status })
+    };
+    world.disk.into_values().filter_map(result).collect()
 }
 
 fn strike(world: &mut World, pace: f64, stream: &mut Stream) {
@@ -104,7 +112,7 @@ fn strike(world: &mut World, pace: f64, stream: &mut Stream) {
         }
         8 => {
             // It adds an `[[evaluation.changes]]` table, and changes no result.
-            let no_change = ["evaluation.record=none".parse().unwrap()];
+            let no_change = ["evaluation.record=all".parse().unwrap()];
             let extend = |engine: &mut Engine, now| match engine.runs().get(&RunId(1)) {
                 Some(run) if run.is_running() => {
                     engine.extend(RunId(1), &no_change, &drill::registry(&LENGTHS), now)
@@ -153,12 +161,22 @@ fn random_machine(pace: f64, stream: &mut Stream) -> Machine {
 
 fn random_spec(stream: &mut Stream) -> Arc<Spec> {
     let mut text = format!("seed = {}\n[problem]\nkind = 'drill'\n", stream.below(1000));
-    text +=
-        &format!("noisy = {}\nfailing = {}\n", stream.chance(0.7), pick(stream, &[0.0, 0.0, 0.1]));
+    let (noisy, is_arrival) = (stream.chance(0.7), stream.chance(0.3));
+    text += &format!("noisy = {noisy}\nfailing = {}\n", pick(stream, &[0.0, 0.0, 0.1]));
+    if is_arrival {
+        text += "[search]\nparallel = 8\norder = 'arrival'\n";
+    }
     for _ in 0..=stream.below(3) {
-        let algorithm = pick(stream, &["ga", "sa", "cem", "cmaes", "de"]);
+        let (window, last) = (
+            pick(stream, &[1, 2, 4]).max(1 + usize::from(is_arrival)),
+            if noisy { "spsa" } else { "surrogate" },
+        );
+        let algorithm = pick(
+            stream,
+            &["ga", "sa", "cem", "cmaes", last, if window == 1 { "de" } else { last }],
+        );
         text += &format!(
-            "[[islands]]\nalgorithm = '{algorithm}'\ncount = {}\npopulation = {}\n",
+            "[[islands]]\nalgorithm = '{algorithm}'\nwindow = {window}\ncount = {}\npopulation = {}\n",
             1 + stream.below(2),
             6 + stream.below(3)
         );
@@ -170,7 +188,7 @@ fn random_spec(stream: &mut Stream) -> Arc<Spec> {
         stream.below(4)
     );
     text += &format!(
-        "[evaluation]\nepisodes = {}\nrounds = {}\nvalidation_episodes = 6\n",
+        "[evaluation]\nepisodes = {}\nrounds = {}\nvalidation_episodes = 6\nrecord = 'all'\n",
         1 + stream.below(4),
         1 + stream.below(3)
     );

@@ -56,7 +56,8 @@ pub struct World {
     /// The time that it has taken so.
     pub worked: Duration,
     busy_until: Duration,
-    fingerprints: BTreeMap<RunId, u64>,
+    /// What the machines' simulators answer for each run.
+    pub fingerprints: BTreeMap<RunId, u64>,
     stumbled: BTreeSet<(u64, u32)>,
     luck: Stream,
     events: BTreeMap<(Duration, u64), Event>,

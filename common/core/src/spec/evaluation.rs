@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::islands::{IslandGroup, candidates};
+use super::ResultOrder;
+use super::islands::IslandGroup;
 use super::print::Section;
 use crate::defaults::SearchDefaults;
 use crate::input::{Invalid, Table};
@@ -45,6 +46,7 @@ impl Evaluation {
         table: &mut Table,
         problem: &Problem,
         defaults: &SearchDefaults,
+        order: ResultOrder,
         groups: &[IslandGroup],
     ) -> Result<Self, Invalid> {
         // Without noise one episode is the evaluation, whatever the spec asks for.
@@ -75,10 +77,18 @@ impl Evaluation {
         // A program's episodes are dear, and its user will want to look at them.
         let record = table.choice(
             "record",
-            if problem.program().is_some() { "all" } else { "none" },
+            if problem.program().is_some() || order == ResultOrder::Arrival {
+                "all"
+            } else {
+                "none"
+            },
             &[("none", false), ("all", true)],
             "Which evaluations to keep",
         )?;
+        if !record && order == ResultOrder::Arrival {
+            let message = "only its record can repeat a run with `order = \"arrival\"`";
+            return Err(table.invalid("record", message, "remove it, or write \"all\""));
+        }
         let timeout = table.optional(
             "timeout",
             "The longest that an episode of a command may take, such as \"10m\"",
@@ -89,7 +99,9 @@ impl Evaluation {
         }
         let timeout = timeout.map(|timeout| timeout.duration()).transpose()?;
 
-        let total = candidates(groups) * u64::from(episodes);
+        let under_way =
+            groups.iter().map(|group| (group.count * group.population * group.window) as u64);
+        let total = under_way.sum::<u64>() * u64::from(episodes);
         if total > limits::GENERATION_EPISODES {
             let message = format!(
                 "a generation would have {total} episodes, over the limit of {}",
@@ -119,6 +131,12 @@ impl Schedule {
         self.at(u64::MAX)
     }
 
+    /// Whether every generation's evaluations are kept.
+    pub fn records_all(&self) -> bool {
+        self.spans(u64::MAX - 1)
+            .all(|(generations, evaluation)| generations == 0 || evaluation.record)
+    }
+
     /// The generation from which the newest holds.
     pub fn last_change(&self) -> u64 {
         self.0[self.0.len() - 1].0
@@ -136,10 +154,12 @@ impl Schedule {
         mut table: Table,
         problem: &Problem,
         defaults: &SearchDefaults,
+        order: ResultOrder,
         groups: &[IslandGroup],
         sections: &mut Vec<Section>,
     ) -> Result<Self, Invalid> {
-        let mut schedule = vec![(1, Evaluation::read(&mut table, problem, defaults, groups)?)];
+        let mut schedule =
+            vec![(1, Evaluation::read(&mut table, problem, defaults, order, groups)?)];
         let changes = table.optional("changes", "");
         let mut settings = table.finish()?;
         settings.0.pop();
@@ -153,7 +173,7 @@ impl Schedule {
                 .required("generation", "The first generation to which this change applies")?;
             let from = from.integer(earliest..=i64::MAX as u64)?;
             table.fill_from(&previous);
-            schedule.push((from, Evaluation::read(&mut table, problem, defaults, groups)?));
+            schedule.push((from, Evaluation::read(&mut table, problem, defaults, order, groups)?));
             let settings = table.finish()?;
             previous = settings.to_value();
             sections.push(Section::item("evaluation.changes", settings));

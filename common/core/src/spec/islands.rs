@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::ResultOrder;
 use super::overrides::Override;
 use super::print::Section;
 use crate::algorithm::{Algorithm, AlgorithmKind, Setup};
@@ -19,6 +20,8 @@ pub struct IslandGroup {
     pub algorithm: AlgorithmKind,
     pub count: usize,
     pub population: usize,
+    /// Generations under way at once.
+    pub window: usize,
     /// Every key of the table.
     pub settings: Settings,
     /// The table with only the algorithm's own keys left to read.
@@ -28,7 +31,8 @@ pub struct IslandGroup {
 impl IslandGroup {
     /// A new island's algorithm.
     pub fn create(&self, domain: &Domain, stream: Stream, starts: &[Genome]) -> Box<dyn Algorithm> {
-        let setup = Setup { domain, population: self.population, stream, starts };
+        let setup =
+            Setup { domain, population: self.population, window: self.window, stream, starts };
         (self.algorithm.create)(&mut self.own_keys.clone(), setup)
             .expect("these settings were checked with the spec")
     }
@@ -63,17 +67,43 @@ impl IslandGroup {
         let default_population = (algorithm.default_population)(domain);
         let population =
             table.integer("population", default_population, sizes, "Candidates per generation")?;
+        let about =
+            "Generations under way at once, so that threads need not wait for a slow episode";
+        let window = table.optional("window", about);
+        let window = window.map_or(Ok(1), |window| window.integer(1..=limits::WINDOW))?;
+        if window > 1 && !algorithm.overlaps {
+            let able = registry.algorithms.iter().filter(|kind| kind.overlaps);
+            let able: Vec<_> = able.map(|kind| kind.name).collect();
+            let message = format!("`{}` has one generation under way at a time", algorithm.name);
+            let help = format!("remove `window`, or use one of: {}", able.join(", "));
+            return Err(table.invalid("window", message, help));
+        }
         let own_keys = table.clone();
         (algorithm.create)(
             &mut table,
-            Setup { domain, population, stream: Stream::new(0), starts: &[] },
+            Setup { domain, population, window, stream: Stream::new(0), starts: &[] },
         )?;
-        Ok(Self { algorithm, count, population, settings: table.finish()?, own_keys })
+        Ok(Self { algorithm, count, population, window, settings: table.finish()?, own_keys })
     }
 }
 
 pub(super) fn candidates(groups: &[IslandGroup]) -> u64 {
     groups.iter().map(|group| group.count as u64 * group.population as u64).sum()
+}
+
+/// Refuses arrival order where nothing could arrive out of order.
+pub(super) fn check_order(
+    islands: &Node,
+    groups: &[IslandGroup],
+    order: ResultOrder,
+) -> Result<(), Invalid> {
+    if order == ResultOrder::Fixed || groups.iter().any(|group| group.window > 1) {
+        return Ok(());
+    }
+    Err(islands.invalid(
+        "with `order = \"arrival\"` an island needs several generations under way",
+        "give one a `window` of 2 or more, or leave the islands to `search.parallel`",
+    ))
 }
 
 /// The islands as written, or else the problem's, with the overrides applied.
@@ -112,7 +142,8 @@ pub(super) fn read_all(
     for node in islands.list()? {
         let group = IslandGroup::read(&node, defaults, domain, registry)?;
         count += group.count;
-        genes += (group.count * group.population) as u64 * domain.space.max_genes() as u64;
+        genes += (group.count * group.population * group.window) as u64
+            * domain.space.max_genes() as u64;
         if count > limits::ISLANDS {
             let message = format!("{count} islands are over the limit of {}", limits::ISLANDS);
             return Err(node.invalid(message, "lower `count`"));
@@ -122,7 +153,7 @@ pub(super) fn read_all(
                 "a generation would hold {genes} genes, over the limit of {}",
                 limits::GENERATION_GENES
             );
-            return Err(node.invalid(message, "lower `population` or `count`"));
+            return Err(node.invalid(message, "lower `population`, `window` or `count`"));
         }
         sections.push(Section::item("islands", group.settings.clone()));
         groups.push(group);

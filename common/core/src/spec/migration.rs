@@ -39,8 +39,8 @@ impl Migration {
             ("star", Topology::Star),
             ("none", Topology::None),
         ];
-        let usual = if defaults.migrates { "ring" } else { "none" };
-        let topology = table.choice("topology", usual, &topologies, "Who sends to whom")?;
+        table.fill_from(&defaults.migration.clone().into());
+        let topology = table.choice("topology", "ring", &topologies, "Who sends to whom")?;
         let every =
             table.integer("every", 5, 1..=1_000_000_000, "Generations between migrations")?;
 

@@ -8,6 +8,7 @@ mod print;
 mod problem;
 mod start;
 mod stop;
+mod width;
 
 use std::io::Read;
 use std::path::Path;
@@ -22,6 +23,7 @@ pub use problem::ProblemSpec;
 use serde_json::{Value, json};
 pub use start::{Start, read_genome};
 pub use stop::Stop;
+pub use width::{ResultOrder, Width};
 
 use crate::defaults::SearchDefaults;
 use crate::genome::Genome;
@@ -39,6 +41,10 @@ pub struct Spec {
     pub kind: Arc<dyn ProblemKind>,
     pub problem: Problem,
     pub problem_settings: Arc<Settings>,
+    /// `search.parallel`, and the width that it comes to.
+    pub parallel: Option<(u32, Width)>,
+    /// Whether the islands are the user's own, which `parallel` leaves as they are.
+    pub names_islands: bool,
     pub groups: Vec<IslandGroup>,
     pub migration: Migration,
     pub evaluation: Schedule,
@@ -121,8 +127,14 @@ impl Spec {
             overrides.iter().try_for_each(|one| one.apply(&mut document))?;
             let mut root = Node::root(document).table()?;
             let table = section("evaluation", root.optional("evaluation", ""))?;
-            let evaluation =
-                Schedule::read(table, &self.problem, &defaults, &self.groups, &mut sections)?;
+            let evaluation = Schedule::read(
+                table,
+                &self.problem,
+                &defaults,
+                self.order(),
+                &self.groups,
+                &mut sections,
+            )?;
             let stop = Stop::read(root.optional("stop", ""), defaults.budget, &mut sections)?;
             Ok(Self { evaluation, stop, sections, ..self.clone() })
         };
@@ -158,20 +170,27 @@ impl Spec {
         let seed = root.optional("seed", "");
         let problem_table = root
             .required("problem", "a [problem] table with a `kind`, such as kind = \"function\"")?;
-        let [islands, migration, evaluation, stop, start] =
-            ["islands", "migration", "evaluation", "stop", "start"]
+        let [search, islands, migration, evaluation, stop, start] =
+            ["search", "islands", "migration", "evaluation", "stop", "start"]
                 .map(|key| root.optional(key, ""));
         root.finish()?;
 
         let ProblemSpec { kind, problem, settings: problem_settings } =
             ProblemSpec::read(&problem_table, &files, registry)?;
-        let defaults = defaults.cloned().unwrap_or_else(|| defaults_of(&problem, registry));
+        let mut defaults = defaults.cloned().unwrap_or_else(|| defaults_of(&problem, registry));
         let usual_name = problem.program().map_or(kind.name(), |program| &program.name);
         let (name, seed, head) = read_head(name, seed, usual_name)?;
         let mut sections =
             vec![Section::root(head), Section::table("problem", problem_settings.clone())];
 
         let starts = start::read_all(start, &problem, &files, &mut sections)?;
+        let threads = problem.program().map_or(1, |program| program.threads);
+        let (parallel, names_islands) =
+            (width::read(search, threads, &mut sections)?, islands.is_some());
+        let width = parallel.map(|(_, width)| width);
+        if let Some(width) = width.filter(|_| !names_islands) {
+            defaults = (registry.widen)(defaults, &problem.domain, width);
+        }
         let islands = islands::written_or_default(islands, &defaults.islands, &of_islands)?;
         let groups = islands::read_all(
             &islands,
@@ -180,10 +199,13 @@ impl Spec {
             registry,
             &mut sections,
         )?;
+        let order = width.map(|width| width.order).unwrap_or_default();
+        islands::check_order(&islands, &groups, order)?;
         let migration = section("migration", migration)?;
         let migration = Migration::read(migration, &defaults, &groups, &mut sections)?;
         let evaluation = section("evaluation", evaluation)?;
-        let evaluation = Schedule::read(evaluation, &problem, &defaults, &groups, &mut sections)?;
+        let evaluation =
+            Schedule::read(evaluation, &problem, &defaults, order, &groups, &mut sections)?;
         let stop = Stop::read(stop, defaults.budget, &mut sections)?;
         let bundle = files.into_bundle().into();
         Ok(Self {
@@ -192,6 +214,8 @@ impl Spec {
             kind,
             problem,
             problem_settings: problem_settings.into(),
+            parallel,
+            names_islands,
             groups,
             migration,
             evaluation,
@@ -206,6 +230,10 @@ impl Spec {
     /// Each island's group, in the islands' order.
     pub fn islands(&self) -> impl Iterator<Item = &IslandGroup> {
         self.groups.iter().flat_map(|group| std::iter::repeat_n(group, group.count))
+    }
+
+    pub fn order(&self) -> ResultOrder {
+        self.parallel.map(|(_, width)| width.order).unwrap_or_default()
     }
 
     pub fn group_of(&self, island: usize) -> &IslandGroup {

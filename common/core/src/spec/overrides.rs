@@ -76,7 +76,7 @@ impl Override {
 
     /// Takes a key that starts with no table of the spec for a setting of the problem.
     pub fn defaulting_to_problem(mut self) -> Self {
-        let tables = ["problem", "islands", "migration", "evaluation", "stop", "start"];
+        let tables = ["problem", "search", "islands", "migration", "evaluation", "stop", "start"];
         if self.keys.len() == 1 || !tables.contains(&self.section().as_str()) {
             self.keys.insert(0, "problem".into());
         }

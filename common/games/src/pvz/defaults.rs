@@ -21,7 +21,7 @@ pub fn for_schedule(level: &Level) -> SearchDefaults {
     if level.cells() <= SMALL {
         let defaults =
             SearchDefaults::new([ga.count(4).population(64)], Budget::Evaluations(1_000_000));
-        return SearchDefaults { migrates: false, ..defaults };
+        return defaults.with_migration("topology", "none");
     }
     // Every later action depends on the opening, so only a slow, hot cooling still changes that.
     let sa = IslandDefaults::of("sa").with("heat", 1.5).with("cooling", 16_000 * level.cells());

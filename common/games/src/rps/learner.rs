@@ -61,7 +61,7 @@ impl LearnerGenes {
             _ => (json!({"cooling": self.evaluations}), 1),
         };
         let create = kind.create;
-        let setup = Setup { domain, population, stream, starts: &[] };
+        let setup = Setup { domain, population, window: 1, stream, starts: &[] };
         let search = Node::root(settings).table().and_then(|mut table| create(&mut table, setup));
         (search.expect("the settings are in range"), population)
     }
@@ -103,7 +103,7 @@ impl Learner {
                 genome,
             };
             let generation: Vec<Scored> = search.ask(domain).into_iter().map(score).collect();
-            search.tell(domain, &generation);
+            search.tell(domain, 0, &generation);
             self.evaluations += population as u64;
             if generation.iter().any(|table| table.fitness == perfect) {
                 break;

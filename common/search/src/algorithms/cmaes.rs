@@ -11,7 +11,7 @@ use archipel_core::stored_forms;
 
 use super::parts::correlation::{Correlation, StoredCorrelation};
 use super::parts::fold::{fold, unfold};
-use super::parts::matrix::{add_scaled, dot};
+use super::parts::matrix::{Matrix, add_scaled, dot};
 use super::parts::noise::{Noise, StoredNoise};
 use super::parts::path::{EvolutionPath, StoredPath};
 use super::parts::sampler::{Initial, Model, Sampler};
@@ -22,6 +22,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "CMA-ES: learns the scales and correlations of reals and integers",
     version: 1,
     suits: numbers::suits,
+    overlaps: true,
     min_population: 1,
     default_population,
     create,
@@ -130,6 +131,14 @@ impl Adaptation {
     }
 }
 
+/// The best `share` of the samples get positive ones.
+fn weights_by_rank(samples: usize, share: f64) -> Vec<f64> {
+    let middle = (samples as f64 + 1.0) * share;
+    let raw: Vec<_> = (1..=samples).map(|rank| libm::log(middle / rank as f64)).collect();
+    let sums = [-1.0, 1.0].map(|sign| raw.iter().map(|w| (w * sign).max(0.0)).sum::<f64>());
+    raw.iter().map(|&w| w / sums[usize::from(w > 0.0)]).collect()
+}
+
 /// How many equal weights those of one sign amount to.
 fn effective(weights: &[f64], sign: f64) -> f64 {
     1.0 / weights.iter().filter(|&w| w * sign > 0.0).map(|w| w * w).sum::<f64>()
@@ -141,6 +150,32 @@ fn size(deviations: &[f64]) -> f64 {
 }
 
 impl Cmaes {
+    /// Sets the weights and rates for updates of this many samples.
+    pub(super) fn resize(&mut self, samples: usize, share: f64, d_pace: f64) {
+        let (genes, n) = (self.m.len(), self.m.len() as f64);
+        self.weights = weights_by_rank(samples, share.max(2.5 / samples as f64).min(0.5));
+        self.mu_eff = effective(&self.weights, 1.0);
+        self.sigma_path.rate = (self.mu_eff + 2.0) / (n + self.mu_eff + 5.0);
+        let d_pace = d_pace.max(Self::least_samples(genes) as f64 / samples as f64);
+        let c = self.c.iter_mut().map(|(_, c)| (c, n * (n + 1.0) / 2.0, 1.0));
+        for (adaptation, freedom, pace) in c.chain([(&mut self.d_adaptation, n, d_pace)]) {
+            let old =
+                std::mem::replace(adaptation, Adaptation::new(genes, freedom, &self.weights, pace));
+            (adaptation.path.p, adaptation.path.gamma) = (old.path.p, old.path.gamma);
+        }
+    }
+
+    /// Of the samples.
+    pub(super) fn covariance(&self) -> Matrix {
+        let genes = self.m.len();
+        let mut covariance = Matrix::scalar(genes, 0.0);
+        for axis in 0..genes {
+            let z: Vec<f64> = (0..genes).map(|gene| f64::from(gene == axis)).collect();
+            covariance.add_outer(self.sigma * self.sigma, &self.step_of(&z));
+        }
+        covariance
+    }
+
     /// `D √C z`
     fn step_of(&self, z: &[f64]) -> Vec<f64> {
         let mut step = self.c.as_ref().map_or_else(|| z.to_vec(), |(c, _)| c.root.apply(z));
@@ -251,11 +286,7 @@ impl Model for Cmaes {
 
     fn new(&diagonal: &bool, domain: &Domain, initial: Initial) -> Self {
         let (genes, n) = (initial.mean.len(), initial.mean.len() as f64);
-        let middle = (initial.samples as f64 + 1.0) / 2.0;
-        let raw: Vec<_> =
-            (1..=initial.samples).map(|rank| libm::log(middle / rank as f64)).collect();
-        let sums = [-1.0, 1.0].map(|sign| raw.iter().map(|w| (w * sign).max(0.0)).sum::<f64>());
-        let weights: Vec<_> = raw.iter().map(|&w| w / sums[usize::from(w > 0.0)]).collect();
+        let weights = weights_by_rank(initial.samples, 0.5);
         let mu_eff = effective(&weights, 1.0);
         let growth = (initial.samples as f64 / default_population(domain) as f64).max(1.0);
         // Noisy ranks teach less, and at full pace would only distort the shape.

@@ -24,6 +24,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "Self-adaptive differential evolution, for reals and integers",
     version: 1,
     suits: numbers::suits,
+    overlaps: false,
     min_population: 2,
     default_population: |domain| (4 * domain.space.max_genes()).clamp(LEAST_MEMBERS, 100),
     create,
@@ -275,7 +276,7 @@ impl Algorithm for De {
         genomes
     }
 
-    fn tell(&mut self, domain: &Domain, generation: &[Scored]) {
+    fn tell(&mut self, domain: &Domain, _: usize, generation: &[Scored]) {
         let first = generation.len() - self.asked.len();
         let fitnesses: Vec<_> = if domain.noisy {
             standings(generation).into_iter().map(|cost| Fitness { violation: 0.0, cost }).collect()
@@ -339,7 +340,7 @@ impl Algorithm for De {
         }
     }
 
-    fn extra_cost(&self, genes: u64) -> u64 {
+    fn tell_cost(&self, genes: u64) -> u64 {
         self.current.size as u64 * genes
     }
 

@@ -19,6 +19,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "Genetic algorithm with elitism and self-adapting mutation, for any genome",
     version: 1,
     suits: |_| true,
+    overlaps: true,
     min_population: 1,
     default_population: |_| 64,
     create,
@@ -69,6 +70,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
         stream: setup.stream,
         members: Vec::new(),
         asked: Vec::new(),
+        obsolete: 0,
         best: None,
         since_restart: SinceRestart::default(),
         replays: Vec::new(),
@@ -92,7 +94,10 @@ struct Ga {
     stream: Stream,
     /// The parents, best first. Empty before the first generation and at a restart.
     members: Vec<Member>,
+    /// Of the candidates of all open asks.
     asked: Vec<MemberState>,
+    /// How many of those asks, the oldest, are from before a restart, which they would undo.
+    obsolete: usize,
     /// Without noise: the best of all restarts.
     best: Option<Scored>,
     since_restart: SinceRestart,
@@ -178,6 +183,7 @@ impl Ga {
             && since_restart.spent - since_restart.peak_at > least.max(2 * since_restart.peak_at)
         {
             self.members.clear();
+            self.obsolete = self.asked.len() / self.population;
             self.since_restart = SinceRestart::default();
         }
     }
@@ -220,10 +226,12 @@ impl Ga {
 
 impl Algorithm for Ga {
     fn ask(&mut self, domain: &Domain) -> Vec<Genome> {
-        self.asked.clear();
         if self.members.is_empty() {
-            self.asked.resize(self.population, MemberState::new(self.levels.first));
-            return start::population(domain, &self.starts, self.population, &mut self.stream);
+            let first = self.asked.len() - self.obsolete * self.population;
+            self.asked
+                .resize(self.asked.len() + self.population, MemberState::new(self.levels.first));
+            let member = |index| start::member(domain, &self.starts, index, &mut self.stream);
+            return (first..first + self.population).map(member).collect();
         }
         let mut genomes = Vec::with_capacity(self.population);
         for (genome, state) in &self.replays {
@@ -234,13 +242,19 @@ impl Algorithm for Ga {
         genomes
     }
 
-    fn tell(&mut self, domain: &Domain, generation: &[Scored]) {
+    fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]) {
+        let asked = position * self.population..(position + 1) * self.population;
+        if position < self.obsolete {
+            self.obsolete -= 1;
+            self.asked.drain(asked);
+            return generation.iter().for_each(|scored| keep_best(&mut self.best, scored));
+        }
         let mut elite = std::mem::take(&mut self.members);
         // Copies of one genome would crowd out the rest.
         elite.dedup_by(|a, b| a.scored == b.scored);
         elite.truncate(if domain.noisy { 0 } else { self.elite });
         self.members.reserve(generation.len() + elite.len());
-        let children = generation.iter().cloned().zip(self.asked.drain(..));
+        let children = generation.iter().cloned().zip(self.asked.drain(asked));
         self.members.extend(children.map(|(scored, state)| Member { scored, state }));
         // Children come first and so win ties, which lets the search drift across plateaus.
         self.members.append(&mut elite);
@@ -304,6 +318,8 @@ stored_forms! {
         stream: Stream,
         members: Vec<StoredMember>,
         asked: Vec<StoredMemberState>,
+        #[serde(default)]
+        obsolete: usize,
         best: Option<StoredScored>,
         climb as since_restart: StoredSinceRestart,
         replays: Vec<(Genome, StoredMemberState)>,

@@ -9,17 +9,28 @@ mod parts;
 mod portfolio;
 mod sa;
 mod spsa;
+mod surrogate;
 #[cfg(test)]
 mod tests;
+mod widen;
 
 use archipel_core::algorithm::AlgorithmKind;
 use archipel_core::registry::Registry;
 
 /// The built-in algorithms, with no problem but `command`.
 pub fn registry() -> Registry {
-    Registry::new(builtin(), defaults::for_domain)
+    Registry::new(builtin(), defaults::for_domain, widen::widen)
 }
 
 fn builtin() -> Vec<AlgorithmKind> {
-    vec![ga::KIND, sa::KIND, cem::KIND, cmaes::KIND, de::KIND, spsa::KIND, portfolio::KIND]
+    vec![
+        ga::KIND,
+        sa::KIND,
+        cem::KIND,
+        cmaes::KIND,
+        de::KIND,
+        spsa::KIND,
+        portfolio::KIND,
+        surrogate::KIND,
+    ]
 }

@@ -20,6 +20,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "cmaes at first, then by turns with de: for reals and integers of unknown difficulty",
     version: 1,
     suits: numbers::suits,
+    overlaps: false,
     min_population: 2,
     default_population: cmaes::KIND.default_population,
     create,
@@ -78,8 +79,8 @@ impl Algorithm for Portfolio {
         self.whose_turn().ask(domain)
     }
 
-    fn tell(&mut self, domain: &Domain, generation: &[Scored]) {
-        self.whose_turn().tell(domain, generation);
+    fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]) {
+        self.whose_turn().tell(domain, position, generation);
         self.note(domain, generation);
         self.generations += 1;
     }
@@ -93,8 +94,12 @@ impl Algorithm for Portfolio {
         self.best.as_ref().map_or_else(|| self.cmaes.recommend(domain), |best| best.genome.clone())
     }
 
-    fn extra_cost(&self, genes: u64) -> u64 {
-        self.cmaes.extra_cost(genes).max(self.de.extra_cost(genes))
+    fn ask_cost(&self, genes: u64) -> u64 {
+        self.cmaes.ask_cost(genes)
+    }
+
+    fn tell_cost(&self, genes: u64) -> u64 {
+        self.cmaes.tell_cost(genes).max(self.de.tell_cost(genes))
     }
 
     fn save(&self) -> Vec<u8> {

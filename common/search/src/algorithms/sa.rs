@@ -24,6 +24,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "Simulated annealing that finds its own temperature and reheats, for any genome",
     version: 1,
     suits: |_| true,
+    overlaps: true,
     min_population: 1,
     default_population: |_| 16,
     create,
@@ -70,6 +71,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
         reach: 2.0,
         asked: Vec::new(),
         replayed: 0,
+        open: (setup.window > 1).then(Vec::new),
         migrants: Vec::new(),
         average: numbers::suits(&setup.domain.space).then(Average::default),
         lead: 0.0,
@@ -97,6 +99,8 @@ struct Sa {
     /// The moves behind the last asked genomes: first `replayed` old ones, then new ones.
     asked: Vec<Move>,
     replayed: usize,
+    /// With a window above 1, those two are set aside here for each open ask.
+    open: Option<Vec<OpenAsk>>,
     /// Under noise: migrants that have yet to play here.
     migrants: Vec<Genome>,
     average: Option<Average>,
@@ -110,6 +114,14 @@ struct Move {
     level: f64,
     /// Drawn once, or a replayed move would have to be lucky twice.
     luck: f64,
+}
+
+#[derive(Clone)]
+struct OpenAsk {
+    /// The state that its moves start from. `None` for a first population.
+    from: Option<Scored>,
+    moves: Vec<Move>,
+    replayed: usize,
 }
 
 impl Move {
@@ -208,8 +220,23 @@ impl Sa {
     }
 }
 
-impl Algorithm for Sa {
-    fn ask(&mut self, domain: &Domain) -> Vec<Genome> {
+impl Sa {
+    /// Takes moves from a state that the chain has left since. It jumps only to a gain, and other
+    /// accepted moves wait to be replayed where it is now.
+    fn advance_from(&mut self, from: &Scored, current: Scored, generation: &[Scored]) -> Scored {
+        let accepted = self.screen(from.fitness, &generation[self.replayed..]);
+        self.waiting.extend(accepted.iter().map(|(new, _)| *new));
+        self.waiting.truncate(self.population);
+        generation
+            .iter()
+            .chain([&current])
+            .rev()
+            .min_by_key(|state| state.fitness)
+            .unwrap_or(from)
+            .clone()
+    }
+
+    fn propose(&mut self, domain: &Domain) -> Vec<Genome> {
         let Some(current) = self.current.as_ref().map(|current| current.genome.clone()) else {
             return start::population(domain, &self.starts, self.population, &mut self.stream);
         };
@@ -239,16 +266,39 @@ impl Algorithm for Sa {
         }
         genomes
     }
+}
 
-    fn tell(&mut self, domain: &Domain, generation: &[Scored]) {
+impl Algorithm for Sa {
+    fn ask(&mut self, domain: &Domain) -> Vec<Genome> {
+        let genomes = self.propose(domain);
+        if let Some(open) = &mut self.open {
+            let (from, moves) = (self.current.clone(), std::mem::take(&mut self.asked));
+            open.push(OpenAsk { from, moves, replayed: self.replayed });
+        }
+        genomes
+    }
+
+    fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]) {
+        let from = match self.open.as_mut().map(|open| open.remove(position)) {
+            Some(OpenAsk { from, moves, replayed }) => {
+                (self.asked, self.replayed) = (moves, replayed);
+                from
+            }
+            None => self.current.clone(),
+        };
         let Some(leader) = generation.iter().min_by_key(|scored| scored.fitness) else { return };
         if !domain.noisy || self.current.is_none() {
             keep_best(&mut self.best, leader);
         }
-        let next = match self.current.take() {
-            None => leader.clone(),
-            Some(_) if domain.noisy => self.advance_in_noise(domain, generation),
-            Some(current) => self.advance(current, generation),
+        let next = match (self.current.take(), from) {
+            (None, None) => leader.clone(),
+            // From before a fresh start, which it would undo.
+            (None, Some(_)) => return,
+            (Some(current), None) if domain.noisy || current.fitness <= leader.fitness => current,
+            (Some(_), None) => leader.clone(),
+            (Some(_), Some(_)) if domain.noisy => self.advance_in_noise(domain, generation),
+            (Some(current), Some(from)) if current == from => self.advance(current, generation),
+            (Some(current), Some(from)) => self.advance_from(&from, current, generation),
         };
         // Under noise a record score is luck, and must not put off the reheat.
         let progress = if domain.noisy { Fitness::FAILED } else { next.fitness };
@@ -310,10 +360,14 @@ stored_forms! {
         reach: f64,
         asked: Vec<StoredMove>,
         replayed: usize,
+        #[serde(default)]
+        open: Option<Vec<StoredOpenAsk>>,
         migrants: Vec<Genome>,
         average: Option<StoredAverage>,
         lead: f64,
     }
+
+    struct StoredOpenAsk for OpenAsk { from: Option<StoredScored>, moves: Vec<StoredMove>, replayed: usize }
 
     struct StoredMove for Move { seed: u64, level: f64, luck: f64 }
 }

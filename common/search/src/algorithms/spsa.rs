@@ -20,6 +20,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "SPSA that sets its own gain: refines a good start under heavy noise, as in engine tuning",
     version: 1,
     suits: numbers::suits,
+    overlaps: true,
     min_population: 2,
     default_population: |domain| 32 + usize::from(domain.noisy),
     create,
@@ -52,6 +53,8 @@ struct Spsa {
     /// By how many deviations the centre stands ahead of the samples, as a mean of `reviews`.
     lead: f64,
     reviews: f64,
+    /// The sum, over the next update's draws, of the way back to the centre that each was made round.
+    origins: Option<Vec<f64>>,
 }
 
 impl Model for Spsa {
@@ -59,6 +62,8 @@ impl Model for Spsa {
     type Settings = f64;
     type StoredSettings = f64;
     type Stored = StoredSpsa;
+
+    const LEARNS_DIRECTIONS: bool = true;
 
     fn least_samples(_: usize) -> usize {
         2
@@ -74,7 +79,14 @@ impl Model for Spsa {
         let errors =
             initial.deviations.iter().zip(&widths).map(|(d, width)| d * d / (width * width));
         let precision = widths.len() as f64 / errors.sum::<f64>();
-        Self { centre: initial.mean, widths, precision, lead: FIRST_LEAD, reviews: FIRST_REVIEWS }
+        Self {
+            centre: initial.mean,
+            widths,
+            precision,
+            lead: FIRST_LEAD,
+            reviews: FIRST_REVIEWS,
+            origins: None,
+        }
     }
 
     fn draw(genes: usize, earlier: &[Vec<f64>], stream: &mut Stream) -> Vec<f64> {
@@ -104,8 +116,17 @@ impl Model for Spsa {
             let merit = (mean - standing) / STANDING_DEVIATION;
             add_scaled(&mut step, merit * slope / self.precision, draw);
         }
+        // An old slope tells the way from an old centre. Without this, the steps would overshoot.
+        if let Some(origins) = self.origins.take() {
+            add_scaled(&mut step, FALL * slope * slope / self.precision, &origins);
+        }
         self.centre = self.positions(&step).iter().map(|x| x.clamp(0.0, 1.0)).collect();
         true
+    }
+
+    fn note_origin(&mut self, centre: &[f64], draws: usize) {
+        let way = self.draw_of(centre);
+        add_scaled(self.origins.get_or_insert_with(|| vec![0.0; way.len()]), draws as f64, &way);
     }
 
     fn review(&mut self, standing: f64) {
@@ -121,5 +142,7 @@ stored_forms! {
         precision: f64,
         lead: f64,
         reviews: f64,
+        #[serde(default)]
+        origins: Option<Vec<f64>>,
     }
 }

@@ -97,7 +97,7 @@ impl Race {
     pub fn pending_round(&self, spec: &Spec, setup: RaceSetup, salt: u64) -> PendingRound {
         let (results, earlier) = self.rounds.split_last().expect("a race has a first round");
         let first_index: u32 = earlier.iter().map(|results| results.episodes).sum();
-        let island = if let RoundOwner::Island(index) = setup.owner { index } else { 0 };
+        let island = if let RoundOwner::Island(index, _) = setup.owner { index } else { 0 };
         let episode = |index| match setup.purpose {
             Purpose::Validation => Episode::validation(spec.seed, index),
             purpose => Episode::derive(spec.seed, purpose, island, setup.generation, index),
@@ -156,6 +156,19 @@ impl Race {
     /// Whether the latest round has all its outcomes.
     pub fn is_complete(&self) -> bool {
         self.rounds.last().is_some_and(|results| results.missing == 0)
+    }
+
+    /// The episodes that the latest round still lacks.
+    pub fn missing(&self) -> u64 {
+        self.rounds.last().map_or(0, |results| results.missing.into())
+    }
+
+    /// Whether a candidate has all its outcomes of the rounds so far.
+    pub fn has_played(&self, candidate: usize) -> bool {
+        let plays =
+            |results: &&RoundResults| results.field.binary_search(&(candidate as u32)).is_ok();
+        let episodes: u32 = self.rounds.iter().filter(plays).map(|results| results.episodes).sum();
+        self.played_by(candidate).count() == episodes as usize
     }
 
     /// About the most nanoseconds that opening or closing a round takes.

@@ -43,7 +43,9 @@ pub async fn file(
     let (kind, body) = match file.as_str() {
         "best.json" => ("application/json", whole(best).await?),
         "history.csv" => ("text/csv", table(&coordinator, run, Table::History).await?),
-        "evaluations.csv" => ("text/csv", table(&coordinator, run, Table::Evaluations).await?),
+        "evaluations.csv" => {
+            ("text/csv", table(&coordinator, run, Table::Evaluations { details: false }).await?)
+        }
         "spec.toml" => ("application/toml", whole(spec).await?),
         "report.html" => {
             ("text/html", whole(|coordinator, run| report(coordinator, &[run])).await?)

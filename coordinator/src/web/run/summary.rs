@@ -13,8 +13,11 @@ pub fn notes(status: &Status) -> Markup {
         div.notes {
             @if let Some(error) = &status.error { p.note.bad { (error) } }
             @for notice in &status.notices { p.note { (notice) } }
-            @if !status.reproducible {
-                p.note { "This run is not reproducible: a timeout or a change of release had a say." }
+            @if let Some(caveat) = status.caveat() {
+                p.note { "This run is not reproducible: " (caveat) "." }
+            }
+            @if let Some(seen) = &status.best_seen {
+                p.note { "An evaluation beyond the last complete generation scored " (number(seen.score)) "." }
             }
         }
     }

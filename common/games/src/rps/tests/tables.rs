@@ -27,7 +27,8 @@ fn ga_alone_and_sa_alone_reach_the_exact_optima_with_the_defaults() {
             let population = island["population"].as_u64().unwrap() as usize;
             let mut settings = Table::default();
             settings.fill_from(island);
-            let setup = Setup { domain, population, stream: Stream::new(seed), starts: &[] };
+            let setup =
+                Setup { domain, population, window: 1, stream: Stream::new(seed), starts: &[] };
             let create = archipel_search::registry().algorithm(name).unwrap().create;
             let mut search = create(&mut settings, setup).unwrap();
             let is_reached = (0..generations).any(|_| {
@@ -35,7 +36,7 @@ fn ga_alone_and_sa_alone_reach_the_exact_optima_with_the_defaults() {
                     let cost = problem.goal.cost(score(problem, &genome, 0));
                     Scored { genome, fitness: Fitness { violation: 0.0, cost } }
                 });
-                search.tell(domain, &scored.collect::<Vec<_>>());
+                search.tell(domain, 0, &scored.collect::<Vec<_>>());
                 score(problem, &search.recommend(domain), 0) == optimum
             });
             assert!(is_reached, "{name} with seed {seed} at depth {depth} against {opponent}");

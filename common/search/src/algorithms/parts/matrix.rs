@@ -34,6 +34,17 @@ impl Matrix {
         matrix
     }
 
+    pub fn of_cells(size: usize, cells: Vec<f64>) -> Self {
+        Self { size, cells: cells.into() }
+    }
+
+    pub fn diagonal(values: impl ExactSizeIterator<Item = f64>) -> Self {
+        let mut matrix = Self::scalar(values.len(), 0.0);
+        let cells = Arc::make_mut(&mut matrix.cells).iter_mut().step_by(matrix.size + 1);
+        cells.zip(values).for_each(|(cell, value)| *cell = value);
+        matrix
+    }
+
     pub fn add_identity(&mut self, factor: f64) {
         Arc::make_mut(&mut self.cells)
             .iter_mut()
@@ -78,6 +89,27 @@ impl Matrix {
                 .for_each(|(cell, of_column)| *cell /= of_row * of_column);
         }
         deviations
+    }
+
+    /// Solves `self * x = right` by Cholesky's method, with the diagonal raised by the share `ridge`.
+    /// `None` unless that is positive definite.
+    pub fn solve(self, mut right: Vec<f64>, ridge: f64) -> Option<Vec<f64>> {
+        let (size, mut cells) = (self.size, Arc::unwrap_or_clone(self.cells));
+        for row in 0..size {
+            let (above, own) = cells.split_at_mut(row * size);
+            for (column, other) in above.chunks_exact(size).enumerate() {
+                own[column] = (own[column] - dot(&own[..column], other)) / other[column];
+            }
+            let pivot = own[row] * (1.0 + ridge) + f64::MIN_POSITIVE - dot(&own[..row], own);
+            own[row] = Some(pivot).filter(|pivot| *pivot > 0.0 && pivot.is_finite())?.sqrt();
+            right[row] = (right[row] - dot(&own[..row], &right)) / own[row];
+        }
+        for (row, own) in cells.chunks_exact(size).enumerate().rev() {
+            let value = right[row] / own[row];
+            right[row] = value;
+            add_scaled(&mut right[..row], -value, own);
+        }
+        Some(right)
     }
 
     /// An upper bound on the size of every eigenvalue.

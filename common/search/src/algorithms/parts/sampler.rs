@@ -14,10 +14,9 @@ use super::average::{Average, StoredAverage};
 use super::matrix::{add_scaled, dot};
 use super::restarts::{Restarts, StoredRestarts};
 use super::stagnation::{Stagnation, StoredStagnation};
+use super::start::WIDE;
 use super::{keep_best, numbers, standings, start};
 
-/// The deviation of a search without a start, as a share of each range.
-const WIDE: f64 = 0.2;
 /// At most this many draws in a row are made orthogonal.
 const ORTHOGONAL: usize = 16;
 
@@ -39,6 +38,9 @@ pub trait Model: Clone + Send + Sync + 'static {
 
     /// Whether the centre plays on a noisy problem, for [`review`](Self::review).
     const PLAYS_CENTRE: bool = false;
+
+    /// Whether a draw from before an update still counts as it was made, and not by where it lies now.
+    const LEARNS_DIRECTIONS: bool = false;
 
     fn least_samples(genes: usize) -> usize;
 
@@ -82,6 +84,10 @@ pub trait Model: Clone + Send + Sync + 'static {
     /// to go on.
     fn update(&mut self, space: &Space, ranked: &[Vec<f64>], standings: &[f64]) -> bool;
 
+    /// Where it [learns directions](Self::LEARNS_DIRECTIONS): so many draws of the next update were
+    /// made round this earlier centre.
+    fn note_origin(&mut self, _centre: &[f64], _draws: usize) {}
+
     /// Under noise: how its centre has stood among the samples of one generation.
     fn review(&mut self, _standing: f64) {}
 }
@@ -102,10 +108,23 @@ pub struct Sampler<M: Model> {
     /// The draws since the last update. Those that have been told have a fitness.
     draws: Vec<Vec<f64>>,
     fitnesses: Vec<Fitness>,
+    /// With a window above 1, the draws of each open ask are set aside here.
+    open: Option<Vec<OpenDraws>>,
+    updates: u64,
     migrants: Vec<Genome>,
     /// The recommendation without noise, and that with it.
     best: Option<Scored>,
     average: Average,
+}
+
+/// With how often the model had been updated and restarted when they were made.
+#[derive(Clone)]
+struct OpenDraws {
+    draws: Vec<Vec<f64>>,
+    /// Of a model that learns directions.
+    centre: Option<Vec<f64>>,
+    updates: u64,
+    restarts: u32,
 }
 
 impl<M: Model> Sampler<M> {
@@ -114,7 +133,9 @@ impl<M: Model> Sampler<M> {
         let has_centre = M::PLAYS_CENTRE && setup.population >= 4;
         let replays = if setup.domain.noisy { 1 + usize::from(has_centre) } else { 0 };
         let per_generation = setup.population - replays;
-        let samples = M::least_samples(genes).next_multiple_of(per_generation);
+        // The model learns about twice in a window, so that few of its draws are from an older one.
+        let least = M::least_samples(genes).max(per_generation * (setup.window / 2));
+        let samples = least.next_multiple_of(per_generation);
         Self {
             settings,
             population: setup.population,
@@ -127,6 +148,8 @@ impl<M: Model> Sampler<M> {
             stagnation: Stagnation::new(genes, samples),
             draws: Vec::new(),
             fitnesses: Vec::new(),
+            open: (setup.window > 1).then(Vec::new),
+            updates: 0,
             migrants: Vec::new(),
             best: None,
             average: Average::default(),
@@ -153,12 +176,7 @@ impl<M: Model> Sampler<M> {
             }
             starts => {
                 let start = &self.starts[self.stream.below(starts)];
-                let widening = libm::exp2(self.restarts.count.into());
-                let deviation = |((gene, spread), &value)| {
-                    let share = start::spread_share(gene, spread, value);
-                    (share * widening).min(share.max(WIDE))
-                };
-                let deviations = numbers::genes(space).zip(start.iter()).map(deviation).collect();
+                let deviations = start::deviations(space, start, self.restarts.count);
                 (numbers::positions(space, start), deviations)
             }
         };
@@ -179,6 +197,7 @@ impl<M: Model> Sampler<M> {
 
     fn update(&mut self, domain: &Domain) {
         let Some(model) = &mut self.model else { return };
+        self.updates += 1;
         let mut ranked: Vec<_> = self.fitnesses.drain(..).zip(self.draws.drain(..)).collect();
         ranked.sort_by_key(|(fitness, _)| *fitness);
         let (best, typical) = (ranked[0].0, ranked[ranked.len() / 4].0);
@@ -203,7 +222,7 @@ impl<M: Model> Sampler<M> {
 
 /// A step towards a migrant, no longer than a random one might be (Hansen, 2011). So a migrant
 /// from afar cannot tear the distribution apart.
-fn shorten(mut draw: Vec<f64>) -> Vec<f64> {
+pub fn shorten(mut draw: Vec<f64>) -> Vec<f64> {
     let genes = draw.len() as f64;
     let longest = genes.sqrt() + 2.0 * genes / (genes + 2.0);
     let factor = (longest / dot(&draw, &draw).sqrt()).min(1.0);
@@ -216,12 +235,14 @@ impl<M: Model> Algorithm for Sampler<M> {
         let space = &domain.space;
         let model = self.model.take().unwrap_or_else(|| self.begin(domain));
         let mut genomes = Vec::with_capacity(self.population);
+        let told = self.open.as_ref().map(|_| std::mem::take(&mut self.draws));
+        let is_first = self.best.is_none() && self.open.as_ref().is_none_or(Vec::is_empty);
         if domain.noisy {
             genomes.push(self.recommend(domain));
             genomes.resize_with(self.replays, || {
                 numbers::genome(space, &model.positions(&vec![0.0; space.max_genes()]))
             });
-        } else if self.best.is_none() {
+        } else if is_first {
             // The starts play as they are, so that the search never ends below them.
             for start in self.starts.iter().take(self.population.div_ceil(2)) {
                 self.draws.push(shorten(model.draw_of(&numbers::positions(space, start))));
@@ -236,11 +257,39 @@ impl<M: Model> Algorithm for Sampler<M> {
             genomes.push(numbers::genome(space, &model.positions(&draw)));
             self.draws.push(draw);
         }
+        if let Some((open, told)) = self.open.as_mut().zip(told) {
+            let draws = std::mem::replace(&mut self.draws, told);
+            let centre =
+                M::LEARNS_DIRECTIONS.then(|| model.positions(&vec![0.0; space.max_genes()]));
+            open.push(OpenDraws {
+                draws,
+                centre,
+                updates: self.updates,
+                restarts: self.restarts.count,
+            });
+        }
         self.model = Some(model);
         genomes
     }
 
-    fn tell(&mut self, domain: &Domain, generation: &[Scored]) {
+    fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]) {
+        if let Some(open) = self.open.as_mut().map(|open| open.remove(position)) {
+            let Some(model) = self.model.as_mut().filter(|_| open.restarts == self.restarts.count)
+            else {
+                return generation.iter().for_each(|scored| keep_best(&mut self.best, scored));
+            };
+            if open.updates == self.updates {
+                self.draws.extend(open.draws);
+            } else if let Some(centre) = open.centre {
+                model.note_origin(&centre, open.draws.len());
+                self.draws.extend(open.draws);
+            } else {
+                let draw = |scored: &Scored| {
+                    model.draw_of(&numbers::positions(&domain.space, &scored.genome))
+                };
+                self.draws.extend(generation[self.replays..].iter().map(draw).map(shorten));
+            }
+        }
         if domain.noisy {
             let standings = standings(generation);
             self.average.review(standings[0]);
@@ -282,14 +331,17 @@ impl<M: Model> Algorithm for Sampler<M> {
         M::favoured_share(&self.settings)
     }
 
-    fn extra_cost(&self, genes: u64) -> u64 {
+    fn ask_cost(&self, genes: u64) -> u64 {
+        // A new model costs about as much as ten samples.
+        (self.population as u64 + 10) * M::sample_cost(&self.settings, genes)
+    }
+
+    fn tell_cost(&self, genes: u64) -> u64 {
         let (of_sample, samples) = (M::sample_cost(&self.settings, genes), self.restarts.samples());
-        let is_update_next = self.draws.len() >= samples;
-        match self.model.as_ref().filter(|_| is_update_next) {
-            Some(model) => samples as u64 * (of_sample + 10 * genes) + model.update_cost(),
-            // A new model costs about as much as ten samples.
-            None => (self.population as u64 + 10) * of_sample,
-        }
+        let is_due = self.fitnesses.len() + self.population >= samples;
+        let update = |model: &M| samples as u64 * (of_sample + 10 * genes) + model.update_cost();
+        self.population as u64 * of_sample
+            + self.model.as_ref().filter(|_| is_due).map_or(0, update)
     }
 
     fn save(&self) -> Vec<u8> {
@@ -298,6 +350,13 @@ impl<M: Model> Algorithm for Sampler<M> {
 }
 
 stored_forms! {
+    pub struct StoredOpenDraws for OpenDraws {
+        draws: Vec<Vec<f64>>,
+        centre: Option<Vec<f64>>,
+        updates: u64,
+        restarts: u32,
+    }
+
     #[serde(bound = "")]
     pub struct StoredSampler<M: Model> for Sampler<M> {
         settings: M::StoredSettings,
@@ -311,6 +370,10 @@ stored_forms! {
         progress as stagnation: StoredStagnation,
         draws: Vec<Vec<f64>>,
         fitnesses: Vec<StoredFitness>,
+        #[serde(default)]
+        open: Option<Vec<StoredOpenDraws>>,
+        #[serde(default)]
+        updates: u64,
         migrants: Vec<Genome>,
         best: Option<StoredScored>,
         average: StoredAverage,

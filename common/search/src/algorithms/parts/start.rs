@@ -9,11 +9,23 @@ use super::numbers;
 
 /// How far from a start to look where no `spread` says, as a share of the range.
 pub const DEFAULT_SPREAD: f64 = 0.1;
+/// The deviation of a search without a start, as a share of each range.
+pub const WIDE: f64 = 0.2;
 
 /// A gene's spread around `value`, as a share of its range.
 pub fn spread_share(gene: Gene, spread: Option<f64>, value: f64) -> f64 {
     let share = |spread| gene.position_of(value + spread) - gene.position_of(value);
     spread.map_or(DEFAULT_SPREAD, share).clamp(1e-12, 0.5)
+}
+
+/// The deviations of a search around a start, as shares of the ranges: twice as wide with each restart.
+pub fn deviations(space: &Space, start: &Genome, restarts: u32) -> Vec<f64> {
+    let widening = libm::exp2(restarts.into());
+    let deviation = |((gene, spread), &value)| {
+        let share = spread_share(gene, spread, value);
+        (share * widening).min(share.max(WIDE))
+    };
+    numbers::genes(space).zip(start.iter()).map(deviation).collect()
 }
 
 /// The mutation strength to begin with: the least spread around the first start.

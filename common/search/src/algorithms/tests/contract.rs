@@ -56,7 +56,7 @@ fn trace_for(
         }
         checkpoint(&mut algorithm);
         let generation: Vec<_> = genomes.into_iter().map(|g| toy.score(g, round)).collect();
-        algorithm.tell(&toy.domain, &generation);
+        algorithm.tell(&toy.domain, 0, &generation);
         checkpoint(&mut algorithm);
         if round % 5 == 0 {
             let mut migrants =
@@ -87,6 +87,9 @@ fn every_space_and_small_population_keeps_the_contract_whatever_fails() {
         for space in spaces().into_iter().filter(kind.suits) {
             for (formula, noise) in formulas.into_iter().flat_map(|f| [(f, 0.0), (f, 1.0)]) {
                 let toy = Toy::new(space.clone(), formula).with_noise(noise);
+                if !toy.suits(&kind) {
+                    continue;
+                }
                 let least = kind.min_population + usize::from(toy.domain.noisy);
                 for population in [least, least + 1, least + 2, 13] {
                     trace(&kind, &toy, population, 1, false);
@@ -100,8 +103,8 @@ fn every_space_and_small_population_keeps_the_contract_whatever_fails() {
 fn the_seed_alone_decides_even_if_saved_and_restored_between_any_two_calls() {
     for kind in builtin() {
         for space in spaces().into_iter().take(2).filter(kind.suits) {
-            for noise in [0.0, 1.0] {
-                let toy = Toy::new(space.clone(), bowl).with_noise(noise);
+            let toys = [0.0, 1.0].map(|noise| Toy::new(space.clone(), bowl).with_noise(noise));
+            for toy in toys.into_iter().filter(|toy| toy.suits(&kind)) {
                 let hash = trace(&kind, &toy, 12, 1, false);
                 assert_eq!(hash, trace(&kind, &toy, 12, 1, false), "{}", kind.name);
                 assert_eq!(hash, trace(&kind, &toy, 12, 1, true), "{}", kind.name);
@@ -109,6 +112,46 @@ fn the_seed_alone_decides_even_if_saved_and_restored_between_any_two_calls() {
             }
         }
         assert!((kind.restore)(b"not a state").is_err());
+    }
+}
+
+#[test]
+fn open_asks_are_told_in_any_order_with_a_checkpoint_between_any_two_calls() {
+    let flawed = |genes: &[f64]| if genes[0] > 3.0 { Outcome::new(f64::NAN) } else { bowl(genes) };
+    for kind in builtin().into_iter().filter(|kind| kind.overlaps) {
+        let spaces =
+            spaces().into_iter().take(2).chain([Space::reals(1, -5.0, 5.0)]).filter(kind.suits);
+        let toys = spaces
+            .flat_map(|s| [0.0, 1.0].map(|noise| Toy::new(s.clone(), flawed).with_noise(noise)));
+        for toy in toys.filter(|toy| toy.suits(&kind)) {
+            let [straight, restored] = [false, true].map(|restores| {
+                let mut algorithm =
+                    create(&kind, "", Setup { window: 4, ..toy.setup(5, 1) }).unwrap();
+                let (mut open, mut luck, mut bytes) = (Vec::new(), Stream::new(2), Vec::new());
+                for call in 0..800 {
+                    if open.is_empty() || open.len() < 4 && luck.chance(0.6) {
+                        let genomes = algorithm.ask(&toy.domain);
+                        assert!(
+                            genomes.len() == 5
+                                && genomes.iter().all(|g| toy.domain.space.contains(g))
+                        );
+                        genomes.iter().for_each(|genome| genome.pack_into(&mut bytes));
+                        open.push(
+                            genomes.into_iter().map(|g| toy.score(g, call)).collect::<Vec<_>>(),
+                        );
+                    } else {
+                        let position = luck.below(open.len());
+                        algorithm.tell(&toy.domain, position, &open.remove(position));
+                        algorithm.recommend(&toy.domain).pack_into(&mut bytes);
+                    }
+                    if restores {
+                        algorithm = (kind.restore)(&algorithm.save()).unwrap();
+                    }
+                }
+                xxh3_64(&bytes)
+            });
+            assert_eq!(straight, restored, "{}", kind.name);
+        }
     }
 }
 
@@ -128,7 +171,8 @@ fn each_version_asks_what_it_always_has() {
         let spaces = spaces().into_iter().take(2).filter(kind.suits);
         let toys = spaces
             .flat_map(|s| [0.0, 1.0].map(|noise| Toy::new(s.clone(), bowl).with_noise(noise)));
-        let mut hashes: Vec<_> = toys.map(|toy| trace(kind, &toy, 12, 1, false)).collect();
+        let mut hashes: Vec<_> =
+            toys.filter(|toy| toy.suits(kind)).map(|toy| trace(kind, &toy, 12, 1, false)).collect();
         let small = Toy::new(Space::reals(2, -5.0, 5.0), bowl);
         hashes.push(trace_for(600, kind, &small, 12, 1, false));
         format!("{} {} {:016x}", kind.name, kind.version, derive(&hashes))
@@ -141,6 +185,7 @@ fn each_version_asks_what_it_always_has() {
         "de 1 11a01f63e0e0e61a",
         "spsa 1 5489b57c793c4bcb",
         "portfolio 1 85fc74e7dd522696",
+        "surrogate 1 cb9ca3dbe5ad5204",
     ];
     assert_eq!(builtin().iter().map(golden).collect::<Vec<_>>(), expected);
 }
@@ -165,7 +210,12 @@ fn bad_settings_show_the_line_and_the_fix() {
         assert!(error.contains(line) && error.contains(fix), "{error}");
     }
     let noisy = toy.with_noise(1.0);
-    for kind in builtin() {
+    let error = create(&kind("surrogate"), "", noisy.setup(8, 1)).err().unwrap().to_string();
+    assert!(
+        error.contains("cannot search a noisy problem") && error.contains("`cmaes`"),
+        "{error}"
+    );
+    for kind in builtin().into_iter().filter(|kind| noisy.suits(kind)) {
         let error = create(&kind, "", noisy.setup(kind.min_population, 1)).err().unwrap();
         assert!(error.to_string().contains("too small for a noisy problem"), "{error}");
     }

@@ -28,6 +28,10 @@ impl Toy {
         Self { domain: Domain { noisy: noise > 0.0, ..self.domain }, noise, ..self }
     }
 
+    fn suits(&self, kind: &AlgorithmKind) -> bool {
+        !self.domain.noisy || kind.name != "surrogate"
+    }
+
     fn score(&self, genome: Genome, seed: u64) -> Scored {
         let mut outcome = (self.formula)(&genome);
         if self.domain.noisy {
@@ -47,7 +51,7 @@ impl Toy {
             .into_iter()
             .map(|genome| self.score(genome, seed))
             .collect();
-        algorithm.tell(&self.domain, &generation);
+        algorithm.tell(&self.domain, 0, &generation);
         generation
     }
 
@@ -61,7 +65,13 @@ impl Toy {
     }
 
     fn setup(&self, population: usize, seed: u64) -> Setup<'_> {
-        Setup { domain: &self.domain, population, stream: Stream::new(seed), starts: &[] }
+        Setup {
+            domain: &self.domain,
+            population,
+            window: 1,
+            stream: Stream::new(seed),
+            starts: &[],
+        }
     }
 }
 

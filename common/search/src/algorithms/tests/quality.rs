@@ -15,7 +15,10 @@ fn results(toy: &Toy, evaluations: usize) -> Vec<(&'static str, Outcome)> {
             create(&kind, "", toy.setup((kind.default_population)(&toy.domain), 1)).unwrap();
         (kind.name, toy.search(&mut *algorithm, evaluations))
     };
-    searchers().filter(|kind| (kind.suits)(&toy.domain.space)).map(search).collect()
+    searchers()
+        .filter(|kind| (kind.suits)(&toy.domain.space) && toy.suits(kind))
+        .map(search)
+        .collect()
 }
 
 fn assert_all_reach(toy: &Toy, evaluations: usize, target: f64) {

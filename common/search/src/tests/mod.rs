@@ -1,5 +1,7 @@
 //! Whole searches, driven through this crate alone.
 
+mod width;
+
 use std::sync::Arc;
 
 use archipel_core::episode::{Episode, Failure, Outcome};
@@ -16,7 +18,12 @@ fn spec(genes: usize, noisy: bool, search: &str) -> Arc<Spec> {
         "[problem]\nkind = 'command'\ncommand = ['-']\nnoisy = {noisy}\n\
          parameters.x = {{ min = -5, max = 5, length = {genes} }}\n{search}"
     );
-    Spec::read(&Source::new("spec", &text), &[], Files::none(), &registry()).unwrap().into()
+    read(&text)
+}
+
+fn read(text: &str) -> Arc<Spec> {
+    let spec = Spec::read(&Source::new("spec", text), &[], Files::none(), &registry());
+    spec.unwrap_or_else(|error| panic!("{error}")).into()
 }
 
 /// It races, migrates, meets failures and has a baseline.

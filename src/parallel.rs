@@ -1,0 +1,82 @@
+//! `--parallel`.
+
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use archipel_core::limits;
+use archipel_proto::ListWorkersRequest;
+
+use crate::console::tell;
+use crate::error::CommandError;
+use crate::session::Session;
+use crate::show::counted;
+
+/// The workers have settled once their threads have been the same for this long.
+const SETTLING: Duration = Duration::from_secs(3);
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+pub struct ParallelFlag {
+    /// Searches wide enough to keep N threads busy. `auto` counts the workers' threads
+    #[arg(long, value_name = "N|auto")]
+    parallel: Option<Parallel>,
+}
+
+#[derive(Clone, Copy)]
+enum Parallel {
+    Threads(u32),
+    Auto,
+}
+
+impl FromStr for Parallel {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse() {
+            Ok(threads @ 1..=limits::PARALLEL) => Ok(Self::Threads(threads)),
+            _ if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
+            _ => {
+                Err(format!("write `auto`, or a number of threads from 1 to {}", limits::PARALLEL))
+            }
+        }
+    }
+}
+
+impl ParallelFlag {
+    pub fn is_auto(&self) -> bool {
+        matches!(self.parallel, Some(Parallel::Auto))
+    }
+
+    /// For `auto`, a stand-in with which the spec can be checked before anything waits.
+    pub fn provisional(&self) -> Option<u32> {
+        self.parallel
+            .map(|parallel| if let Parallel::Threads(threads) = parallel { threads } else { 8 })
+    }
+}
+
+/// Waits for the workers to settle, and counts their threads. A coordinator that does not answer
+/// is given `patience`.
+pub async fn count_threads(session: &mut Session, patience: Duration) -> Result<u32, CommandError> {
+    tell("Waiting for the workers to settle, to count their threads.");
+    let (began, mut last) = (Instant::now(), (0, Instant::now()));
+    loop {
+        let threads = match session.client.list_workers(ListWorkersRequest {}).await {
+            Ok(reply) => reply.into_inner().workers.iter().map(|worker| worker.threads).sum(),
+            Err(status) if session.outage(&status).is_some() && began.elapsed() < patience => 0,
+            Err(status) => return Err(session.explain(status)),
+        };
+        if threads != last.0 {
+            last = (threads, Instant::now());
+        } else if threads > 0 && last.1.elapsed() >= SETTLING {
+            return Ok(threads.min(limits::PARALLEL));
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+pub fn announce(threads: u32) {
+    let counted = counted(threads.into(), "thread");
+    tell(&format!(
+        "Searching for {counted}. To repeat this run anywhere, give --parallel {threads}."
+    ));
+}
