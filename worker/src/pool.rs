@@ -13,10 +13,6 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::{Capabilities, Runner, batch};
 
-/// After a batch that was shorter than this, its thread looks out for the next one for as long.
-/// Waking it again would take longer than such a batch does.
-const SPIN: Duration = Duration::from_micros(400);
-
 /// Takes the messages for the coordinator. No lock of the pool is held while it is called.
 pub type MessageSink = Box<dyn Fn(Outgoing) + Send + Sync>;
 
@@ -162,18 +158,14 @@ impl Pool {
 
 impl PoolShared {
     fn compute(&self, sink: &MessageSink) {
-        let (mut state, mut awake_until) = (self.state.lock(), Instant::now());
+        let mut state = self.state.lock();
         while !state.is_stopping {
             let needed = state.queue.front().map(|task| task.threads().min(self.threads));
             let Some((threads, task)) = needed
                 .filter(|needed| state.taken + needed <= self.threads)
                 .and_then(|needed| Some((needed, state.queue.pop_front()?)))
             else {
-                if Instant::now() < awake_until {
-                    MutexGuard::unlocked(&mut state, std::thread::yield_now);
-                } else {
-                    self.work.wait(&mut state);
-                }
+                self.work.wait(&mut state);
                 continue;
             };
             let span = task.batch.as_ref().and_then(|batch| batch.span);
@@ -193,13 +185,8 @@ impl PoolShared {
             // running, when its report has gone to the old connection.
             state.running.retain(|other| !Arc::ptr_eq(other, &running));
             state.taken -= threads;
-            let is_quick =
-                matches!(&answer, Outgoing::Report(report) if report.seconds < SPIN.as_secs_f64());
             if !running.is_revoked.load(Ordering::Relaxed) {
                 MutexGuard::unlocked(&mut state, || sink(answer));
-            }
-            if is_quick {
-                awake_until = Instant::now() + SPIN;
             }
         }
         state.alive -= 1;
