@@ -9,6 +9,7 @@ mod custom;
 mod error;
 mod follow;
 mod network;
+mod notes;
 mod options;
 mod parallel;
 mod session;

@@ -10,7 +10,6 @@ use archipel_worker::dial::Dialer;
 use archipel_worker::evaluator::Offer;
 use clap::Args;
 
-use crate::console::tell;
 use crate::error::CommandError;
 
 pub const GRPC_ADDRESS: &str = "127.0.0.1:7470";
@@ -61,20 +60,6 @@ impl SpecFile {
             Override::new("search.parallel", Some(threads.into()), format!("--parallel {threads}"))
         }));
         Ok(Spec::load(&self.path, &overrides, registry)?)
-    }
-}
-
-/// Says what its user may not expect of a spec. `is_widened` is whether they gave `--parallel`.
-pub fn tell_notes(spec: &Spec, is_widened: bool) {
-    if spec.problem.program().is_some_and(|program| program.files.is_empty()) {
-        tell(
-            "Note: the command names no file, so an edit of the program would go unnoticed. List its files in `problem.files`.",
-        );
-    }
-    if is_widened && spec.names_islands {
-        tell(
-            "Note: the spec names its islands, so --parallel does not widen it. Remove them to let it choose.",
-        );
     }
 }
 

@@ -4,7 +4,8 @@ use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use archipel_core::limits;
-use archipel_proto::ListWorkersRequest;
+use archipel_core::spec::Spec;
+use archipel_proto::{ListWorkersRequest, Worker};
 
 use crate::console::tell;
 use crate::error::CommandError;
@@ -54,14 +55,24 @@ impl ParallelFlag {
     }
 }
 
-/// Waits for the workers to settle, and counts their threads. A coordinator that does not answer
-/// is given `patience`.
-pub async fn count_threads(session: &mut Session, patience: Duration) -> Result<u32, CommandError> {
-    tell("Waiting for the workers to settle, to count their threads.");
+/// Waits for the workers that could play the spec to settle, and counts their threads. A coordinator
+/// that does not answer is given `patience`.
+pub async fn count_threads(
+    session: &mut Session,
+    spec: &Spec,
+    patience: Duration,
+) -> Result<u32, CommandError> {
+    let program = spec.problem.program().map(|program| &program.name);
+    let which = program.map_or(String::new(), |name| format!(" that offer `{name}`"));
+    tell(&format!("Waiting for workers{which} to join and settle, to count their threads."));
+    let threads_of = |worker: &Worker| match program {
+        Some(name) if !worker.offers.contains(name) => 0,
+        _ => worker.threads,
+    };
     let (began, mut last) = (Instant::now(), (0, Instant::now()));
     loop {
         let threads = match session.client.list_workers(ListWorkersRequest {}).await {
-            Ok(reply) => reply.into_inner().workers.iter().map(|worker| worker.threads).sum(),
+            Ok(reply) => reply.into_inner().workers.iter().map(threads_of).sum(),
             Err(status) if session.outage(&status).is_some() && began.elapsed() < patience => 0,
             Err(status) => return Err(session.explain(status)),
         };

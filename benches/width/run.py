@@ -72,13 +72,21 @@ def bbob() -> Claims:
     runner.header("Targets reached, in %", "20 waves", "60 waves")
     for name, shares in [("Archipel", ours), ("pycma", theirs)]:
         runner.row(name, *(shown(at_mark, 100) for at_mark in shares))
+    (widest,) = each(partial(bbob_curve, parallel=4096, marks=marks[:1]), INSTANCES)
+    runner.row("Archipel, 4,096 wide", shown(widest, 100), "")
     for mark, least, our, their in zip(marks, [0.30, 0.52], ours, theirs, strict=True):
         holds = statistics.mean(our) >= max(least, statistics.mean(their))
         yield holds, f"{least:.0%} of the targets in {mark} waves, and ahead of pycma"
 
 
+def first_reached(marks: Sequence[int], reached: Iterator[bool]) -> int:
+    mark = next(itertools.compress(marks, reached), None)
+    if mark is None:
+        raise runner.Failed(f"a search has not reached its target in {marks[-1]} waves")
+    return mark
+
+
 def waves_to_target(seed: int, problem: str, parallel: int) -> list[float]:
-    """A search that has not got there by its last mark counts as that."""
     if problem == "BBOB":
         marks = marks_up_to(max(16, round(3000 / parallel**0.7)))
         reached = (share >= 0.4 for share in bbob_curve(seed, parallel, marks))
@@ -93,12 +101,12 @@ def waves_to_target(seed: int, problem: str, parallel: int) -> list[float]:
         game, target = (
             (PVZ, 420) if "PvZ" in problem else ({"kind": "tetris", "height": 6}, 70)
         )
-        marks = marks_up_to(2_000_000 // parallel)
+        marks = marks_up_to(10_000_000 // parallel)
         reached = (
             (line["score"] or 0) >= target
             for line in trace(spec(game, parallel, seed), marks)
         )
-    return [next(itertools.compress(marks, reached), marks[-1])]
+    return [first_reached(marks, reached)]
 
 
 def speedup(picture: Path | None = None) -> Claims:
@@ -212,10 +220,10 @@ def time_and_use(
 ) -> list[float]:
     marks = marks_up_to(round(3000 / parallel**0.6))
     curve = bbob_curve(instance, parallel, marks, sigma=0.5, order=order, **tables)
-    reached = itertools.compress(marks, (share >= 0.4 for share in curve))
+    time = first_reached(marks, (share >= 0.4 for share in curve))
     search = spec(clock.own_problem(), parallel, instance, order, **tables)
     (line,) = trace(search, [200], clock.bowl, 0.5)
-    return [next(reached, marks[-1]), line["busy"]]
+    return [time, line["busy"]]
 
 
 def uneven() -> Claims:

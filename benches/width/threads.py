@@ -45,9 +45,14 @@ def archipel(binary: str, seed: int, sigma: float, order: str) -> tuple[float, f
             lab.store,
         ]
         rows = json.loads(runner.timed([binary, *words])[0])
+        words = ["export", 1, "--json", "--store", lab.store]
+        history = json.loads(runner.timed([binary, *words])[0])
         lab.call("verify", 1)
     slept = sum(row["slept"] for row in rows)
-    return result["best"]["search_score"], slept / (THREADS * SECONDS)
+    # The search stops a moment after its time, with the generation that is under way.
+    seconds = history[-1]["seconds"]
+    in_time = [row["best"] for row in history if row["seconds"] <= SECONDS]
+    return in_time[-1], slept / (THREADS * seconds)
 
 
 def peer(seed: int, sigma: float) -> tuple[float, float]:

@@ -28,6 +28,8 @@ pub enum Error {
     EmptyReport,
     #[error("run {0} has not recorded its evaluations")]
     NotRecorded(u64),
+    #[error("this release cannot replay run {0}: {1}")]
+    NotReplayable(u64, #[serde(skip)] String),
     #[error("this key made run {0}, of another spec")]
     KeyTaken(u64),
     #[error("the spec's files pass the limit of {} MiB", limits::FILE_BYTES >> 20)]
@@ -101,6 +103,7 @@ impl Error {
                 Class::Refused
             }
             BehaviourChanged(..) | UnreadableSpec(..) | UnreadableState(..) => Class::Refused,
+            NotReplayable(..) => Class::Refused,
             SearchPanicked(_) | ReplayPanicked(_) | ValidationFailed(_) | NotVerified(..)
             | Export(_) => Class::Failed,
             OwnerSilent(_) => Class::TimedOut,

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::console::Context;
 use crate::error::CommandError;
-use crate::options::{SpecFile, tell_notes};
+use crate::notes::tell_notes;
+use crate::options::SpecFile;
 use crate::show::count;
 
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ pub struct Check {
 impl Check {
     pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let spec = self.spec.load(None, &context.registry)?;
-        tell_notes(&spec, false);
+        tell_notes(&spec);
         let (generation, search, finals) = (
             spec.generation_episodes(spec.evaluation.latest()),
             spec.most_episodes(),

@@ -13,7 +13,8 @@ use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::network::Network;
-use crate::options::{Repeat, SpecFile, StoreFolder, Threads, tell_notes};
+use crate::notes::tell_notes;
+use crate::options::{Repeat, SpecFile, StoreFolder, Threads};
 use crate::parallel::{self, ParallelFlag};
 use crate::session::{Local, Session};
 use crate::signals::Signals;
@@ -41,7 +42,6 @@ impl Run {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let load = |parallel| self.spec.load_repeated(&self.repeat, parallel, &context.registry);
         let mut specs = load(self.parallel.provisional())?;
-        tell_notes(&specs[0], self.parallel.provisional().is_some());
         let (listeners, is_alone) = (self.network.check(false)?, self.network.listen.is_none());
         let threads = if is_alone { self.threads.at_least_one()? } else { self.threads.or_cores() };
         let folder = folder_of(&self.spec.path);
@@ -64,13 +64,14 @@ impl Run {
                 Some(earlier) => earlier,
                 None if is_alone => threads,
                 None => tokio::select! {
-                    counted = parallel::count_threads(&mut session, Duration::ZERO) => counted?,
+                    counted = parallel::count_threads(&mut session, &specs[0], Duration::ZERO) => counted?,
                     _ = signals.next() => return Err(CommandError::Interrupted(String::new())),
                 },
             };
             parallel::announce(counted);
             specs = load(Some(counted))?;
         }
+        tell_notes(&specs[0]);
         let submission = Submission { request_key: None, folder: folder.canonicalize().ok() };
         let runs = specs
             .into_iter()

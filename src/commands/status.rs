@@ -20,7 +20,10 @@ pub struct Status {
 impl Status {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut session = self.target.place.open(&context.registry)?;
-        let reply = session.client.get_run(GetRunRequest { id: self.target.run }).await;
+        let reply = session
+            .client
+            .get_run(GetRunRequest { id: self.target.run, ..Default::default() })
+            .await;
         let found = session.answer(reply)?;
         if self.spec {
             let document =

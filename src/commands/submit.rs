@@ -13,7 +13,8 @@ use archipel_worker::dial::{Backoff, never_connected};
 use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::follow::Follow;
-use crate::options::{Remote, Repeat, SpecFile, tell_notes};
+use crate::notes::tell_notes;
+use crate::options::{Remote, Repeat, SpecFile};
 use crate::parallel::{self, ParallelFlag};
 use crate::session::{Session, read_status};
 use crate::signals::Signals;
@@ -47,7 +48,6 @@ impl Submit {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let load = |parallel| self.spec.load_repeated(&self.repeat, parallel, &context.registry);
         let mut specs = load(self.parallel.provisional())?;
-        tell_notes(&specs[0], self.parallel.provisional().is_some());
         let mut session = Session::remote(self.remote.dialer()?);
         let is_patient = self.wait && self.key.is_some();
         let key = self
@@ -57,15 +57,15 @@ impl Submit {
             .unwrap_or_else(|| format!("{:032x}", rand::random::<u128>()));
         if self.parallel.is_auto() {
             let patience = if is_patient { PATIENCE } else { MOMENT };
-            let mut threads = parallel::count_threads(&mut session, patience).await?;
             // A key that has made a run keeps that run's width, whatever the cluster is now.
-            let reply = send(&mut session, &load(Some(threads))?[0], &key, is_patient).await;
-            if let Some(Error::KeyTaken(run)) = reply.err().as_ref().and_then(error_of) {
-                threads = parallel_of(&mut session, run).await?.unwrap_or(threads);
-            }
+            let threads = match earlier_parallel(&mut session, &key, patience).await? {
+                Some(threads) => threads,
+                None => parallel::count_threads(&mut session, &specs[0], patience).await?,
+            };
             parallel::announce(threads);
             specs = load(Some(threads))?;
         }
+        tell_notes(&specs[0]);
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let key = if index == 0 { key.clone() } else { format!("{key}/{index}") };
@@ -107,10 +107,23 @@ impl Submit {
     }
 }
 
-async fn parallel_of(session: &mut Session, run: u64) -> Result<Option<u32>, CommandError> {
-    let reply = session.client.get_run(GetRunRequest { id: run.to_string() }).await;
-    let spec = Source::new("the run's spec", &session.answer(reply)?.spec)
-        .read_toml(|root| Ok(root.value))?;
+async fn earlier_parallel(
+    session: &mut Session,
+    key: &str,
+    patience: Duration,
+) -> Result<Option<u32>, CommandError> {
+    let (mut backoff, began) = (Backoff::default(), Instant::now());
+    let request = GetRunRequest { request_key: key.into(), ..GetRunRequest::default() };
+    let reply = loop {
+        match session.client.get_run(request.clone()).await {
+            Err(status) if status.code() == tonic::Code::NotFound => return Ok(None),
+            Err(status) if session.outage(&status).is_some() && began.elapsed() < patience => {
+                backoff.wait().await
+            }
+            reply => break session.answer(reply)?,
+        }
+    };
+    let spec = Source::new("the run's spec", &reply.spec).read_toml(|root| Ok(root.value))?;
     Ok(spec["search"]["parallel"].as_u64().map(|threads| threads as u32))
 }
 

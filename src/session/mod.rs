@@ -162,7 +162,8 @@ impl Session {
     }
 
     pub async fn status(&mut self, run: &str) -> Result<Status, CommandError> {
-        let reply = self.client.get_run(GetRunRequest { id: run.into() }).await;
+        let reply =
+            self.client.get_run(GetRunRequest { id: run.into(), ..Default::default() }).await;
         read_status(self.answer(reply)?.run)
     }
 

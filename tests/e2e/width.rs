@@ -39,7 +39,7 @@ fn auto_counts_the_workers_threads_and_a_key_keeps_that_width() {
     assert_has(&ended.stderr, &["--parallel 6"]);
     assert_same(&ended.json(), &lab.json("run spec.toml --parallel 6 --threads 1 --store local"));
 
-    workers.pop();
+    workers.clear();
     assert_eq!(cluster.json("submit spec.toml --parallel auto --key k")["run"], "1");
     assert_eq!(parallel_of(&cluster.json("status 1 --spec")), 6);
 }
@@ -134,4 +134,35 @@ fn bad_widths_name_the_key_and_the_fix() {
     ] {
         assert_has(&lab.fail(&format!("run spec.toml {options}"), 2), &words);
     }
+}
+
+#[test]
+fn auto_counts_only_the_workers_that_offer_the_program() {
+    let lab = Lab::new();
+    let problem = "kind = 'command'\ncommand = ['true']\nparameters.x = { min = 0.0, max = 1.0 }";
+    lab.write("spec.toml", format!("[problem]\n{problem}"));
+    let cluster = lab.serve("");
+    let _workers = ["--threads 3 --offer spec.toml", "--threads 9"]
+        .map(|options| cluster.worker_with(&format!("worker {options}")));
+    let run = cluster.submit("spec.toml --parallel auto");
+    assert_eq!(parallel_of(&cluster.json(&format!("status {run} --spec"))), 3);
+}
+
+#[test]
+fn a_users_own_episodes_stop_rules_and_starts_hold_at_any_width() {
+    let lab = Lab::new();
+    lab.write("tetris.toml", "[problem]\nkind = 'tetris'\n[search]\nparallel = 4096");
+    let spec = lab.json("check tetris.toml --set evaluation.episodes=2");
+    assert_eq!(spec["cost"]["generation_episodes"], 4096);
+
+    lab.write("spec.toml", SPHERE);
+    let stalled = lab.json("run spec.toml --parallel 8 --set stop.stall=20");
+    assert!(stalled["best"]["search_score"].as_f64().unwrap() < 1e-6, "{stalled}");
+    let early = lab.spawn("run spec.toml --parallel 8 --set stop.generations=5").wait();
+    assert_has(&early.stderr, &["only 1 candidate", "stop.evaluations"]);
+
+    let starts = "[[start]]\ngenome = [1, 1, 1]\n[[start]]\ngenome = [0, 0, 0]";
+    lab.write("starts.toml", format!("{SPHERE}\n{starts}"));
+    let result = lab.json("run starts.toml --parallel 1 --set stop.evaluations=3");
+    assert_eq!(result["best"]["search_score"], 0.0);
 }

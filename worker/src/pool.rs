@@ -104,6 +104,7 @@ impl Pool {
             threads: self.0.threads,
             running,
             unstored: Vec::new(),
+            offers: self.0.capabilities.offers.iter().map(|offer| offer.name().into()).collect(),
         }
     }
 

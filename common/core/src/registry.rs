@@ -9,14 +9,17 @@ use crate::domain::Domain;
 use crate::problem::ProblemKind;
 use crate::spec::Width;
 
+/// Turns any problem's defaults into those for a spec with `search.parallel`, and with the
+/// `evaluation.episodes` that it may have.
+pub type Widen = fn(SearchDefaults, &Domain, Width, Option<u32>) -> SearchDefaults;
+
 #[derive(Clone)]
 pub struct Registry {
     pub problems: Vec<Arc<dyn ProblemKind>>,
     pub algorithms: Vec<AlgorithmKind>,
     /// For a problem without defaults of its own.
     pub defaults: fn(&Domain) -> SearchDefaults,
-    /// Turns any problem's defaults into those for a spec with `search.parallel`.
-    pub widen: fn(SearchDefaults, &Domain, Width) -> SearchDefaults,
+    pub widen: Widen,
 }
 
 impl Registry {
@@ -24,7 +27,7 @@ impl Registry {
     pub fn new(
         algorithms: Vec<AlgorithmKind>,
         defaults: fn(&Domain) -> SearchDefaults,
-        widen: fn(SearchDefaults, &Domain, Width) -> SearchDefaults,
+        widen: Widen,
     ) -> Self {
         Self { problems: vec![Arc::new(command::Kind)], algorithms, defaults, widen }
     }

@@ -50,8 +50,12 @@ impl RunService for Api {
         &self,
         request: Request<proto::GetRunRequest>,
     ) -> Reply<proto::GetRunResponse> {
-        let id = request.get_ref().id.parse()?;
+        let proto::GetRunRequest { id, request_key: key } = request.into_inner();
         let get = move |coordinator: &Coordinator| {
+            let id = match key.is_empty() {
+                true => id.parse()?,
+                false => coordinator.read(|store| store.keyed(&key))?.ok_or(Error::no_run(key))?,
+            };
             Ok::<_, Error>(proto::GetRunResponse {
                 run: describe(coordinator, id)?,
                 spec: coordinator.read(|store| store.spec(id))?.text,

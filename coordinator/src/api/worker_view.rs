@@ -20,6 +20,7 @@ macro_rules! convert {
                     steps_per_second: worker.steps_per_second,
                     silent_seconds: worker.silent_seconds,
                     notices: worker.notices,
+                    offers: worker.offers,
                 }
             }
         }

@@ -48,5 +48,11 @@ pub fn lease(span: Span) -> Lease {
 }
 
 pub fn info(threads: u32) -> WorkerInfo {
-    WorkerInfo { name: "test".into(), release: String::new(), threads, is_remote: true }
+    WorkerInfo {
+        name: "test".into(),
+        release: String::new(),
+        threads,
+        offers: Vec::new(),
+        is_remote: true,
+    }
 }

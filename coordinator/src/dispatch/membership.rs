@@ -11,6 +11,7 @@ pub struct WorkerInfo {
     pub name: String,
     pub release: String,
     pub threads: u32,
+    pub offers: Vec<String>,
     /// A worker inside the process cannot fall silent, and has no latency to hide.
     pub is_remote: bool,
 }

@@ -53,6 +53,8 @@ pub struct WorkerView {
     pub silent_seconds: f64,
     /// Why it gets no work from some runs.
     pub notices: Vec<String>,
+    /// The names of its programs.
+    pub offers: Vec<String>,
 }
 
 /// The share of threads that have no batch while there is work, smoothed over some seconds.
@@ -112,6 +114,7 @@ impl Overview<'_> {
                 episodes,
                 steps_per_second: ratio(steps as f64, thread_seconds),
                 silent_seconds: worker.silence(now).as_secs_f64(),
+                offers: worker.info.offers.clone(),
                 notices: notices.take(MOST_REASONS).collect(),
             }
         });

@@ -21,6 +21,8 @@ pub struct RunInfo {
     pub pins: Pins,
     /// Whether it has been continued by a release that behaves differently.
     pub is_repinned: bool,
+    /// Whether its record has a race's ranks, as that of release 0.1.0 has not.
+    pub records_ranks: bool,
     pub known_good: Option<KnownGoodEpisode>,
 }
 
@@ -32,7 +34,19 @@ impl RunInfo {
             seconds: 0.0,
             pins: Pins::of(spec),
             is_repinned: false,
+            records_ranks: true,
             known_good: None,
+        }
+    }
+
+    /// Why its recorded evaluations would not repeat its search, if they would not.
+    pub fn obstacle_to_replay(&self, spec: &Spec) -> Option<&'static str> {
+        if self.is_repinned {
+            Some("releases that behave differently have computed it")
+        } else if !self.records_ranks && spec.evaluation.ever_races() {
+            Some("the release that began it did not record the ranks of its races")
+        } else {
+            None
         }
     }
 }
@@ -129,7 +143,7 @@ impl Run {
             seconds: info.seconds,
             digest: frontier.digest(),
             reproducible: !(timed_out || info.is_repinned) && spec.order() == ResultOrder::Fixed,
-            replayable: !info.is_repinned && spec.evaluation.records_all(),
+            replayable: info.obstacle_to_replay(spec).is_none() && spec.evaluation.records_all(),
             // While it runs, the frontier soon reads what is beyond it.
             best_seen: if self.is_running() || self.has_panicked {
                 None

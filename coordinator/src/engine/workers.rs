@@ -11,6 +11,7 @@ use super::{Engine, wire};
 use crate::dispatch::{Instruction, RunId, WorkerId, WorkerInfo};
 
 const MOST_HINTS: usize = 3;
+const MOST_OFFERS: usize = 1_000;
 
 /// Why a worker is turned away.
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +33,7 @@ impl Engine {
         is_remote: bool,
         now: Duration,
     ) -> Result<(), HelloError> {
-        let Hello { protocol, release, name, threads, running, unstored } = hello;
+        let Hello { protocol, release, name, threads, running, unstored, offers } = hello;
         let [release, name] =
             [release, name].map(|text| text.chars().take(100).collect::<String>());
         if protocol != PROTOCOL {
@@ -42,7 +43,12 @@ impl Engine {
             return Err(HelloError::Threads(threads));
         }
         self.outbox.push_back((id, Outgoing::Welcome(Welcome { release: RELEASE.into() })));
-        self.dispatch.handle_joined(id, WorkerInfo { name, release, threads, is_remote }, now);
+        let offers = offers.into_iter().take(MOST_OFFERS).map(wire::clipped).collect();
+        self.dispatch.handle_joined(
+            id,
+            WorkerInfo { name, release, threads, offers, is_remote },
+            now,
+        );
         for report in unstored {
             self.receipts.insert(id, report.receipt);
             let (span, report) = wire::report(report);

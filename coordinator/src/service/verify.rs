@@ -6,6 +6,8 @@ use archipel_search::Verifier;
 use super::Coordinator;
 use crate::Error;
 use crate::dispatch::RunId;
+use crate::engine::Pins;
+use crate::store::StoredRun;
 
 impl Coordinator {
     /// Repeats the search as far as it is stored. Returns those generations and their digest.
@@ -14,7 +16,12 @@ impl Coordinator {
         if !spec.evaluation.records_all() {
             return Err(Error::NotRecorded(run.0));
         }
-        let frontier = self.read(|store| store.checkpoint(run))?.search.frontier;
+        let StoredRun { info, search, .. } = self.read(|store| store.checkpoint(run))?;
+        let obstacle = info.obstacle_to_replay(&spec).map(String::from);
+        if let Some(why) = obstacle.or_else(|| info.pins.difference(&Pins::of(&spec))) {
+            return Err(Error::NotReplayable(run.0, why));
+        }
+        let frontier = search.frontier;
         let generations = frontier.counts.generations;
         let mut verifier = Verifier::new(spec);
         self.each_evaluations(run, |recorded| {

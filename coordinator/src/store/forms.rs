@@ -33,6 +33,8 @@ stored_forms! {
         seconds: f64,
         pins: StoredPins,
         is_repinned: bool,
+        #[serde(default)]
+        records_ranks: bool,
         witness as known_good: Option<StoredKnownGood>,
     }
 

@@ -1,6 +1,7 @@
 //! Runs that a release left unfinished go on to the results that it gives.
 
 use super::{RELEASES, assert_includes};
+use crate::support::assert_has;
 
 #[test]
 fn every_stored_run_shows_as_it_was_left() {
@@ -50,4 +51,11 @@ fn a_key_still_gives_the_run_that_it_made() {
         let run = runs.iter().find(|run| run.name == "rps-table").unwrap();
         assert_eq!(lab.serve("").submit("rps-table.toml --key rps-table"), run.id());
     }
+}
+
+#[test]
+fn verify_takes_a_released_record_unless_that_lacks_the_ranks_of_races() {
+    let lab = RELEASES[0].lab_with("stopped");
+    assert_eq!(lab.json("verify 13")["digest"], lab.json("status 13")["digest"]);
+    assert_has(&lab.fail("verify 2", 2), &["cannot replay", "ranks"]);
 }

@@ -18,6 +18,10 @@ impl Offer {
     pub fn new(problem: &Problem, folder: &Path) -> Option<Self> {
         Some(Self(Arc::new(WatchedProgram::new(problem.program()?.clone(), folder))))
     }
+
+    pub fn name(&self) -> &str {
+        &self.0.program.name
+    }
 }
 
 /// Why a worker cannot run the program that a run wants.

@@ -137,6 +137,10 @@ impl Schedule {
             .all(|(generations, evaluation)| generations == 0 || evaluation.record)
     }
 
+    pub fn ever_races(&self) -> bool {
+        self.0.iter().any(|(_, evaluation)| evaluation.rounds > 1)
+    }
+
     /// The generation from which the newest holds.
     pub fn last_change(&self) -> u64 {
         self.0[self.0.len() - 1].0

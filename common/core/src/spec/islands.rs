@@ -153,7 +153,10 @@ pub(super) fn read_all(
                 "a generation would hold {genes} genes, over the limit of {}",
                 limits::GENERATION_GENES
             );
-            return Err(node.invalid(message, "lower `population`, `window` or `count`"));
+            return Err(node.invalid(
+                message,
+                "lower `search.parallel`, or `population`, `window` or `count`",
+            ));
         }
         sections.push(Section::item("islands", group.settings.clone()));
         groups.push(group);

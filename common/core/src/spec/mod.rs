@@ -45,6 +45,8 @@ pub struct Spec {
     pub parallel: Option<(u32, Width)>,
     /// Whether the islands are the user's own, which `parallel` leaves as they are.
     pub names_islands: bool,
+    /// Whether `[stop]` is the user's own.
+    pub names_stop: bool,
     pub groups: Vec<IslandGroup>,
     pub migration: Migration,
     pub evaluation: Schedule,
@@ -189,7 +191,10 @@ impl Spec {
             (width::read(search, threads, &mut sections)?, islands.is_some());
         let width = parallel.map(|(_, width)| width);
         if let Some(width) = width.filter(|_| !names_islands) {
-            defaults = (registry.widen)(defaults, &problem.domain, width);
+            // A mistake in it is reported when the whole table is read.
+            let episodes = section("evaluation", evaluation.clone())?.optional("episodes", "");
+            let episodes = episodes.and_then(|node| node.integer(1..=limits::EPISODES).ok());
+            defaults = (registry.widen)(defaults, &problem.domain, width, episodes);
         }
         let islands = islands::written_or_default(islands, &defaults.islands, &of_islands)?;
         let groups = islands::read_all(
@@ -206,6 +211,7 @@ impl Spec {
         let evaluation = section("evaluation", evaluation)?;
         let evaluation =
             Schedule::read(evaluation, &problem, &defaults, order, &groups, &mut sections)?;
+        let names_stop = stop.is_some();
         let stop = Stop::read(stop, defaults.budget, &mut sections)?;
         let bundle = files.into_bundle().into();
         Ok(Self {
@@ -216,6 +222,7 @@ impl Spec {
             problem_settings: problem_settings.into(),
             parallel,
             names_islands,
+            names_stop,
             groups,
             migration,
             evaluation,
@@ -248,6 +255,18 @@ impl Spec {
     /// Candidates of one generation, over all islands.
     pub fn candidates(&self) -> u64 {
         islands::candidates(&self.groups)
+    }
+
+    pub fn widest_window(&self) -> usize {
+        self.groups.iter().map(|group| group.window).max().unwrap_or(1)
+    }
+
+    /// The most threads that the search can keep busy.
+    pub fn most_threads(&self) -> u64 {
+        let candidates = self.islands().map(|group| (group.population * group.window) as u64);
+        let threads = self.problem.program().map_or(1, |program| program.threads);
+        let episodes = self.evaluation.latest().episodes_after(0);
+        candidates.sum::<u64>() * u64::from(episodes) * u64::from(threads)
     }
 
     /// What the winner is measured against: the starts, or else the problem's presets.

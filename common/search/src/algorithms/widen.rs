@@ -20,11 +20,14 @@ const FEW_ISLANDS: usize = 4;
 /// In arrival order, a wider search asks for several candidates at a time, which saves messages.
 const MOST_SINGLES: usize = 256;
 
-pub fn widen(narrow: SearchDefaults, domain: &Domain, width: Width) -> SearchDefaults {
+pub fn widen(
+    narrow: SearchDefaults,
+    domain: &Domain,
+    width: Width,
+    episodes: Option<u32>,
+) -> SearchDefaults {
     let mut wide = SearchDefaults { former: None, ..narrow };
-    if !domain.noisy {
-        wide.episodes = 1;
-    }
+    wide.episodes = if domain.noisy { episodes.unwrap_or(narrow.episodes) } else { 1 };
     for island in &mut wide.islands {
         let kind = builtin().into_iter().find(|kind| kind.name == island.algorithm);
         let usual = kind.map_or(1, |kind| (kind.default_population)(domain));
@@ -38,7 +41,7 @@ pub fn widen(narrow: SearchDefaults, domain: &Domain, width: Width) -> SearchDef
         if is_portfolio {
             wide.islands[0].algorithm = "cmaes";
         }
-        enlarge(&mut wide, domain, width);
+        enlarge(&mut wide, domain, width, episodes.is_none());
     }
     choose_migration(&mut wide);
     // A wider search needs more evaluations for the same answer, though fewer for each thread.
@@ -68,14 +71,19 @@ fn surrogate_island(Width { episodes, order }: Width) -> IslandDefaults {
 }
 
 /// Keeps the algorithms, and gives them more candidates, episodes or generations at once.
-fn enlarge(wide: &mut SearchDefaults, domain: &Domain, Width { episodes, order }: Width) {
+fn enlarge(
+    wide: &mut SearchDefaults,
+    domain: &Domain,
+    Width { episodes, order }: Width,
+    may_add_episodes: bool,
+) {
     let generation = |wide: &SearchDefaults| candidates(&wide.islands) * wide.episodes as usize;
     let wanted = match order {
         ResultOrder::Arrival => episodes / 16,
         ResultOrder::Fixed if episodes <= MOST_OVERLAPPED => 3 * episodes / 4,
         ResultOrder::Fixed => episodes,
     };
-    if domain.noisy {
+    if domain.noisy && may_add_episodes {
         let most = MOST_NOISY_CANDIDATES * wide.episodes as usize;
         wide.episodes *= wanted.div_ceil(most).max(1) as u32;
     }

@@ -75,6 +75,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
         width,
         cooperate,
         starts: setup.starts.to_vec(),
+        starts_played: 0,
         stream: setup.stream,
         global: None,
         axes: None,
@@ -93,6 +94,7 @@ struct Surrogate {
     width: usize,
     cooperate: bool,
     starts: Vec<Genome>,
+    starts_played: usize,
     stream: Stream,
     /// Each is `None` until it is first asked, and again when it is to start afresh.
     global: Option<Global>,
@@ -261,10 +263,9 @@ impl Algorithm for Surrogate {
         let (shares, mut sources) = (self.shares(), Vec::with_capacity(self.population));
         let total: f64 = shares.iter().sum();
         // The starts play as they are, so that the search never ends below them.
-        let played =
-            if self.best.is_none() { self.open.len() * self.population } else { usize::MAX };
-        let mut genomes: Vec<Genome> =
-            self.starts.iter().skip(played).take(self.population).cloned().collect();
+        let unplayed = self.starts[self.starts_played..].iter();
+        let mut genomes: Vec<Genome> = unplayed.take(self.population).cloned().collect();
+        self.starts_played += genomes.len();
         sources.resize(genomes.len(), (GLOBAL, 0));
         while genomes.len() < self.population {
             self.parts
@@ -329,6 +330,7 @@ stored_forms! {
         width: usize,
         cooperate: bool,
         starts: Vec<Genome>,
+        starts_played: usize,
         stream: Stream,
         global: Option<StoredGlobal>,
         locals: Vec<Option<StoredLocal>>,

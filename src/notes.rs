@@ -1,0 +1,59 @@
+//! What a user may not expect of a spec, told before it runs.
+
+use archipel_core::spec::Spec;
+
+use crate::console::tell;
+use crate::show::{count, counted};
+
+/// With fewer candidates than this, a generation gains far less than one of a narrow search.
+const FEW_CANDIDATES: u64 = 8;
+
+pub fn tell_notes(spec: &Spec) {
+    for note in
+        [unwatched_program(spec), unused_width(spec), small_generations(spec)].iter().flatten()
+    {
+        tell(&format!("Note: {note}"));
+    }
+}
+
+fn unwatched_program(spec: &Spec) -> Option<String> {
+    spec.problem.program()?.files.is_empty().then(|| {
+        "the command names no file, so an edit of the program would go unnoticed. List its files in \
+         `problem.files`."
+            .into()
+    })
+}
+
+fn unused_width(spec: &Spec) -> Option<String> {
+    let (parallel, most) = (u64::from(spec.parallel?.0), spec.most_threads());
+    let why = match spec.names_islands {
+        true => ", since the spec names its islands. Remove them to let `parallel` choose",
+        false => "",
+    };
+    (4 * most < 3 * parallel).then(|| {
+        format!(
+            "this search keeps at most {} of {} threads busy{why}.",
+            count(most),
+            count(parallel)
+        )
+    })
+}
+
+fn small_generations(spec: &Spec) -> Option<String> {
+    let is_chosen = spec.parallel.is_some() && !spec.names_islands && spec.names_stop;
+    let stalls_soon = spec.candidates() * (spec.widest_window() as u64) < FEW_CANDIDATES;
+    let key = match (spec.stop.generations, spec.stop.stall) {
+        (Some(_), _) if spec.widest_window() > 1 || spec.candidates() < FEW_CANDIDATES => {
+            "generations"
+        }
+        (_, Some(_)) if stalls_soon => "stall",
+        _ => return None,
+    };
+    is_chosen.then(|| {
+        format!(
+            "at this width a generation is only {}, so `stop.{key}` may end the search early. \
+             `stop.evaluations` and `stop.time` mean the same at any width.",
+            counted(spec.candidates(), "candidate")
+        )
+    })
+}
