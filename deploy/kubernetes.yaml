@@ -66,6 +66,11 @@ spec:
   policyTypes: [Ingress, Egress]
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    # A policy sees the port of the DNS pod, not that of its Service.
+    - ports: [{port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+      to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: openshift-dns}
     - ports: [{port: 7470}]
       to:
         - podSelector:
@@ -94,6 +99,11 @@ spec:
   policyTypes: [Ingress, Egress]
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    # A policy sees the port of the DNS pod, not that of its Service.
+    - ports: [{port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+      to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: openshift-dns}
     - ports: [{port: 7470}]
       to:
         - podSelector:

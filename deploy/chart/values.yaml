@@ -12,7 +12,8 @@ logFormat: json
 
 tokens:
   # A Secret with the keys `token` and `worker-token`. Without one, the chart makes random tokens
-  # and keeps them through upgrades. Name one wherever the chart is only rendered, as by Argo CD.
+  # and keeps them through upgrades. Name one wherever the chart is only rendered, as by Argo CD,
+  # and there let no newline end `token`: KEDA and Prometheus would send it along.
   existingSecret: ""
 
 tls:
@@ -21,6 +22,9 @@ tls:
   existingSecret: ""
 
 coordinator:
+  # Listens on IPv6 as well as IPv4. Set it where pods have IPv6 addresses. It fails on a node
+  # whose kernel has no IPv6.
+  ipv6: false
   storage:
     size: 10Gi
     # Default: the cluster's. SQLite needs block storage, not NFS.

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import socket
 import subprocess
 import tempfile
 import time
@@ -52,6 +54,40 @@ def until(what: str, probe: Callable[[], T], seconds: float = 90) -> T:
 
 def temporary_folder(test: unittest.TestCase) -> Path:
     return Path(test.enterContext(tempfile.TemporaryDirectory()))
+
+
+def free_address() -> str:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+def start(
+    test: unittest.TestCase, log: Path, *command: str | Path, **options: Any
+) -> "subprocess.Popen[bytes]":
+    """Runs in the log's folder until the test ends. Standard output goes to LOG.out."""
+    with Path(f"{log}.out").open("w") as out, log.open("w") as err:
+        process = subprocess.Popen(
+            command, cwd=log.parent, stdout=out, stderr=err, **options
+        )
+    test.addCleanup(process.wait)
+    test.addCleanup(process.kill)
+    return process
+
+
+def documented(words: str) -> str:
+    """The one code block of docs/clusters.md that has those words."""
+    page = (ROOT / "docs/clusters.md").read_text()
+    blocks: list[str] = re.findall(
+        r"^```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL
+    )
+    (block,) = [block for block in blocks if words in block]
+    return block
+
+
+def replaced(text: str, old: str, new: str) -> str:
+    if old not in text:
+        raise AssertionError(f"no {old!r} in:\n{text}")
+    return text.replace(old, new)
 
 
 def local_result(spec: Path, generations: int, *options: str) -> Any:

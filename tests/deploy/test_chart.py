@@ -1,10 +1,24 @@
 """What the chart renders, and the values that it refuses."""
 
+import base64
+import json
+import os
 import re
 import tomllib
 import unittest
+from typing import Any
 
-from support import CHART, ROOT, Failed, run
+from support import (
+    BINARY,
+    CHART,
+    ROOT,
+    Failed,
+    free_address,
+    run,
+    start,
+    temporary_folder,
+    until,
+)
 
 
 def render(*values: str, release: str = "archipel") -> str:
@@ -36,6 +50,7 @@ class Chart(unittest.TestCase):
             ("workers.resources.limits.cpu=lots", "limits/cpu"),
             ("workers.resources.limits.cpu=null", "cpu"),
             ("workers.offers={relative.toml}", "workers/offers"),
+            ("coordinator.ipv6=yes", "coordinator/ipv6"),
             ("autoscaling.kind=vpa", "autoscaling/kind"),
             ("autoscaling.minReplicas=30", "autoscaling.maxReplicas"),
             ("job.spec=text,job.path=/spec.toml", "job.path"),
@@ -78,6 +93,141 @@ class Chart(unittest.TestCase):
         (stateful_set,) = set(re.findall(r"name: (r+\S*-coordinator)", text))
         # Its pods carry the name and a revision of 11 characters in one label.
         self.assertLessEqual(len(stateful_set) + 11, 63)
+
+
+class WithApiServer(unittest.TestCase):
+    """What the chart makes of a cluster's contents. The cluster has no node, and runs no pod."""
+
+    def setUp(self) -> None:
+        self.folder = folder = temporary_folder(self)
+        new = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem"
+        names = "-addext subjectAltName=IP:127.0.0.1 -out cert.pem"
+        run(*f"{new} {names}".split(), cwd=folder)
+        token = os.urandom(16).hex()
+        (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+        etcd, address = f"http://{free_address()}", free_address()
+        clients = [f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}"]
+        peers = f"--listen-peer-urls=http://{free_address()}"
+        start(self, folder / "etcd", "etcd", peers, *clients)
+        options = f"""
+            --etcd-servers={etcd} --bind-address=127.0.0.1 --secure-port={address.split(":")[1]}
+            --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --watch-cache=false
+            --tls-cert-file=cert.pem --tls-private-key-file=key.pem --token-auth-file=tokens.csv
+            --service-account-issuer=https://test --service-account-key-file=cert.pem
+            --service-account-signing-key-file=key.pem --authorization-mode=RBAC
+            --service-cluster-ip-range=10.96.0.0/24,fd00:96::/112
+        """
+        start(self, folder / "api", "kube-apiserver", *options.split())
+        cluster = {"server": f"https://{address}", "certificate-authority": "cert.pem"}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "t", "cluster": cluster}],
+            "users": [{"name": "t", "user": {"token": token}}],
+            "contexts": [{"name": "t", "context": {"cluster": "t", "user": "t"}}],
+            "current-context": "t",
+        }
+        (folder / "config").write_text(json.dumps(config))
+        self.environment = os.environ | {
+            "KUBECONFIG": str(folder / "config"),
+            "KUBECACHEDIR": str(folder / "cache"),
+        }
+        until("the API server", lambda: self.call("kubectl get namespace default"))
+
+    def call(self, command: str, *more: str, **options: Any) -> str:
+        return run(*command.split(), *more, env=self.environment, **options)
+
+    def get(self, name: str) -> Any:
+        return json.loads(self.call(f"kubectl get -ojson {name}"))
+
+    def install(self, *values: str) -> None:
+        self.call("helm upgrade --install archipel", str(CHART), *values)
+
+    def define(self, group: str, version: str, kind: str) -> None:
+        """Lets the server store objects of an operator's kind, whatever they hold."""
+        anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        served = {"name": version, "served": True, "storage": True}
+        name = f"{kind.lower()}s.{group}"
+        definition = {
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": name},
+            "spec": {
+                "group": group,
+                "scope": "Namespaced",
+                "names": {"kind": kind, "plural": f"{kind.lower()}s"},
+                "versions": [served | {"schema": {"openAPIV3Schema": anything}}],
+            },
+        }
+        self.call("kubectl create -f-", input=json.dumps(definition))
+        until(name, lambda: self.get(name))
+
+    def test_keda_and_prometheus_get_the_token_without_its_newline(self) -> None:
+        self.define("keda.sh", "v1alpha1", "ScaledObject")
+        self.define("keda.sh", "v1alpha1", "TriggerAuthentication")
+        self.define("monitoring.coreos.com", "v1", "ServiceMonitor")
+
+        def sent_with(token: str) -> set[tuple[str, bytes]]:
+            """The Secrets that the two read, and what they find there."""
+            secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "own"}}
+            text = json.dumps(secret | {"stringData": {"token": token}})
+            self.call("kubectl apply -f-", input=text)
+            self.install("--set=tokens.existingSecret=own,serviceMonitor.enabled=true")
+            keda = self.get("triggerauthentication/archipel")["spec"]
+            (endpoint,) = self.get("servicemonitor/archipel")["spec"]["endpoints"]
+            found = set()
+            for ref in (
+                *keda["secretTargetRef"],
+                endpoint["authorization"]["credentials"],
+            ):
+                data = self.get(f"secret/{ref['name']}")["data"]
+                found.add((ref["name"], base64.b64decode(data[ref["key"]])))
+            return found
+
+        self.assertEqual(sent_with("first\n"), {("archipel-trimmed-token", b"first")})
+        self.assertEqual(sent_with("next\r\n"), {("archipel-trimmed-token", b"next")})
+        self.assertEqual(sent_with("clean"), {("own", b"clean")})
+        self.assertNotIn("trimmed", self.call("kubectl get secrets"))
+
+    def test_an_upgrade_adds_ipv6_and_keeps_ipv4(self) -> None:
+        def hosts_that_reach_it() -> list[str]:
+            """Starts the pod's listeners in a network of their own, which has only loopback."""
+            pod = self.get("statefulset/archipel-coordinator")["spec"]["template"]
+            arguments = pod["spec"]["containers"][0]["args"]
+            listeners = [a for a in arguments if re.match("--(listen|http)=", a)]
+            script = """
+                ip link set lo up
+                "$0" serve --insecure "$@" >&2 &
+                probe() { curl --fail --silent --noproxy '*' "$1:7471/readyz" >&2; }
+                until probe 127.0.0.1; do sleep 0.1; done
+                for host in 127.0.0.1 '[::1]'; do
+                  if probe "$host" && "$0" workers --coordinator "$host:7470" >&2; then echo "$host"; fi
+                done
+            """
+            alone = ["unshare", "--net", "--pid", "--kill-child", "sh", "-ec", script]
+            return run(*alone, BINARY, *listeners, cwd=self.folder).split()
+
+        def families() -> Any:
+            return self.get("service/archipel")["spec"]["ipFamilies"]
+
+        # As `helm upgrade --reuse-values` sees a release from before the value.
+        self.install("--set=coordinator.ipv6=null")
+        self.assertEqual(families(), ["IPv4"])
+        self.assertEqual(hosts_that_reach_it(), ["127.0.0.1"])
+        self.install("--set=coordinator.ipv6=true")
+        self.assertEqual(families(), ["IPv4", "IPv6"])
+        self.assertEqual(hosts_that_reach_it(), ["127.0.0.1", "[::1]"])
+
+    def test_workers_and_the_job_may_reach_openshifts_dns(self) -> None:
+        self.install()
+        dns = {"matchLabels": {"kubernetes.io/metadata.name": "openshift-dns"}}
+        rule = {
+            "ports": [{"port": 5353, "protocol": p} for p in ["UDP", "TCP"]],
+            "to": [{"namespaceSelector": dns}],
+        }
+        for pods in ["worker", "job"]:
+            policy = self.get(f"networkpolicy/archipel-{pods}")
+            self.assertIn(rule, policy["spec"]["egress"])
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import subprocess
 import unittest
 import urllib.parse
@@ -16,10 +15,12 @@ from support import (
     ROOT,
     Client,
     Failed,
+    free_address,
     local_result,
     outcome,
     run,
     samples,
+    start,
     temporary_folder,
     until,
 )
@@ -27,11 +28,6 @@ from support import (
 TOKEN = "a-token-for-the-operator"
 BEARER = f"authorization: Bearer {TOKEN}"
 ENVIRONMENT = os.environ | {"ARCHIPEL_TOKEN": TOKEN}
-
-
-def free_address() -> str:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"127.0.0.1:{listener.getsockname()[1]}"
 
 
 def get(url: str, *options: str) -> str:
@@ -62,16 +58,7 @@ class Plumbing(unittest.TestCase):
         self.client = Client(self.archipel)
 
     def start(self, log: str, *command: str | Path) -> "subprocess.Popen[bytes]":
-        with (
-            (self.folder / f"{log}.out").open("w") as out,
-            (self.folder / log).open("w") as err,
-        ):
-            process = subprocess.Popen(
-                command, cwd=self.folder, env=ENVIRONMENT, stdout=out, stderr=err
-            )
-        self.addCleanup(process.wait)
-        self.addCleanup(process.kill)
-        return process
+        return start(self, self.folder / log, *command, env=ENVIRONMENT)
 
     def start_worker(self) -> "subprocess.Popen[bytes]":
         options = ["--coordinator", self.grpc, "--threads=1", "--log-format=json"]
@@ -156,8 +143,10 @@ class Plumbing(unittest.TestCase):
         await_true("archipel_wanted_threads == 0")
         run_id = self.client.ask("submit", ENDLESS)["run"]
         await_true("archipel_backlog_episodes > 0 and archipel_wanted_threads > 0")
+        await_true("archipel_waiting_runs == 1")
         worker = self.start_worker()
         await_true("archipel_busy_threads == 1 and archipel_episodes_total > 0")
+        await_true("archipel_waiting_runs == 0")
         await_true(f'archipel_best_score{{run="{run_id}"}} > 0')
         self.assertEqual(run("promtool", "check", "metrics", input=self.metrics()), "")
 

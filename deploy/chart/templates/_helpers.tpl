@@ -20,6 +20,27 @@
 {{ .Values.tokens.existingSecret | default (printf "%s-tokens" (include "archipel.name" .)) }}
 {{- end }}
 
+{{/*
+Archipel trims a token, but KEDA and Prometheus may send a Secret's value as it is, and a header
+cannot hold a newline. This is the trimmed token if they need one, and otherwise empty.
+*/}}
+{{- define "archipel.trimmedToken" -}}
+{{- if or (eq (include "archipel.autoscaler" .) "keda") .Values.serviceMonitor.enabled -}}
+{{- $secret := lookup "v1" "Secret" .Release.Namespace (include "archipel.tokenSecret" .) -}}
+{{- $token := dig "data" "token" "" $secret | b64dec -}}
+{{- if ne $token (trim $token) }}{{ trim $token }}{{ end -}}
+{{- end -}}
+{{- end }}
+
+{{/* The Secret whose `token` the readers of the metrics send. */}}
+{{- define "archipel.readerSecret" -}}
+{{- if include "archipel.trimmedToken" . -}}
+{{ include "archipel.name" . }}-trimmed-token
+{{- else -}}
+{{ include "archipel.tokenSecret" . }}
+{{- end -}}
+{{- end }}
+
 {{- define "archipel.image" -}}
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}

@@ -11,7 +11,7 @@ metadata:
   {{- include "archipel.metadata" (list . "worker" "") | nindent 2 }}
 spec:
   secretTargetRef:
-    - {parameter: token, name: {{ include "archipel.tokenSecret" . }}, key: token}
+    - {parameter: token, name: {{ include "archipel.readerSecret" . | quote }}, key: token}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject

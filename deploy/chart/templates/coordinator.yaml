@@ -1,6 +1,7 @@
 {{- $coordinator := .Values.coordinator -}}
 {{- $selector := include "archipel.selector" (list . "coordinator") -}}
 {{- $scheme := include "archipel.scheme" . | upper -}}
+{{- $address := empty $coordinator.ipv6 | ternary "0.0.0.0" "[::]" -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -10,6 +11,9 @@ metadata:
   {{- end }}
 spec:
   type: {{ $coordinator.service.type }}
+  {{- if $coordinator.ipv6 }}
+  ipFamilyPolicy: PreferDualStack
+  {{- end }}
   selector: {{- $selector | nindent 4 }}
   ports:
     - {name: grpc, port: 7470, targetPort: grpc}
@@ -42,8 +46,8 @@ spec:
           {{- include "archipel.container" . | nindent 10 }}
           args:
             - serve
-            - --listen=0.0.0.0:7470
-            - --http=0.0.0.0:7471
+            - --listen={{ $address }}:7470
+            - --http={{ $address }}:7471
             - --store=/data
             - --token-file=/etc/archipel/token
             - --worker-token-file=/etc/archipel/worker-token

@@ -11,7 +11,7 @@ spec:
     - port: http
       scheme: {{ include "archipel.scheme" . }}
       authorization:
-        credentials: {name: {{ include "archipel.tokenSecret" . }}, key: token}
+        credentials: {name: {{ include "archipel.readerSecret" . | quote }}, key: token}
       {{- with .Values.tls.existingSecret }}
       tlsConfig:
         serverName: {{ include "archipel.host" $ }}

@@ -9,3 +9,12 @@ data:
   {{ . }}: {{ dig "data" . (randAlphaNum 43 | b64enc) $kept }}
   {{- end }}
 {{- end }}
+{{- with include "archipel.trimmedToken" . }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "archipel.metadata" (list $ "coordinator" "-trimmed-token") | nindent 2 }}
+data:
+  token: {{ b64enc . | quote }}
+{{- end }}
