@@ -8,7 +8,8 @@ x-archipel: &archipel
     ARCHIPEL_TOKEN: ${ARCHIPEL_TOKEN:?export a secret of your own, such as the output of openssl rand -hex 32}
   restart: unless-stopped
   read_only: true
-  tmpfs: [/tmp:mode=1777]
+  # Docker's default is noexec, and an evaluator may run what it builds in its scratch folder.
+  tmpfs: ["/tmp:mode=1777,exec"]
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]
 

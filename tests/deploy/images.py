@@ -43,7 +43,7 @@ def base() -> Iterator[str]:
         tree = Path(folder, "tree")
         (tree / "bin").mkdir(parents=True)
         shutil.copy(shutil.which("busybox") or "busybox", tree / "bin")
-        for applet in ["sh", "cat", "sleep"]:
+        for applet in ["sh", "cat", "chmod", "sleep"]:
             (tree / "bin" / applet).symlink_to("busybox")
         run("cp", "--dereference", "--parents", *libraries(BINARY), tree)
         run("tar", "-C", tree, "-cf", f"{tree}.tar", ".")

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import secrets
 import sys
 import unittest
+from pathlib import Path
 from typing import Any
 
 import images
@@ -14,9 +16,11 @@ from support import (
     HERE,
     ROOT,
     Client,
+    Failed,
     local_result,
     outcome,
     run,
+    temporary_folder,
     until,
 )
 
@@ -30,6 +34,8 @@ class Compose(unittest.TestCase):
         base = self.enterContext(images.base())
         self.image = self.enterContext(images.archipel(base))
         self.base = base
+        self.folder = temporary_folder(self)
+        self.files = [ROOT / "deploy/compose.yaml", HERE / "compose.override.yaml"]
         self.project = f"archipel-test-{os.getpid()}"
         self.network = f"{self.project}_default"
         self.environment = os.environ | {
@@ -44,11 +50,16 @@ class Compose(unittest.TestCase):
         self.client = Client(self.archipel)
 
     def compose(self, *arguments: str) -> str:
-        files = [ROOT / "deploy/compose.yaml", HERE / "compose.override.yaml"]
-        options = [f"--project-name={self.project}", *(f"--file={f}" for f in files)]
-        return run("docker-compose", *options, *arguments, env=self.environment)
+        files = [f"--file={file}" for file in self.files]
+        project = f"--project-name={self.project}"
+        return run("docker-compose", project, *files, *arguments, env=self.environment)
 
-    def archipel(self, *arguments: str) -> str:
+    def override(self, **services: Any) -> None:
+        file = self.folder / "override.yaml"
+        file.write_text(json.dumps({"services": services}))
+        self.files.append(file)
+
+    def archipel(self, *arguments: str | Path) -> str:
         address = run("docker", "port", self.coordinator, "7470").split()[0]
         return run(BINARY, *arguments, "--coordinator", address, env=self.environment)
 
@@ -73,6 +84,42 @@ class Compose(unittest.TestCase):
         container = run("docker", "run", "--detach", *idle).strip()
         self.addCleanup(run, "docker", "rm", "--force", container)
         return self.address(container)
+
+    def test_an_evaluator_runs_what_it_builds_in_its_scratch_folder(self) -> None:
+        # The image under test may have no shell, so the workers get one as a user's would.
+        image = self.enterContext(images.evaluator(self.base, self.image))
+        self.addCleanup(self.compose, "down", "--timeout=1")
+        offer = "--offer=/opt/evaluator/builds.toml"
+        command = ["worker", "--coordinator=coordinator:7470", offer]
+        self.override(worker={"image": image, "command": command, "cpus": 1})
+        self.scale(1)
+        spec = HERE / "evaluator/builds.toml"
+        result = self.client.ask("submit", spec, "--wait")
+        self.assertEqual(result["failures"], 0)
+        self.assertEqual(outcome(result), outcome(local_result(spec, 1)))
+
+    def test_a_run_too_large_for_the_container_is_refused_and_others_go_on(
+        self,
+    ) -> None:
+        # The chart's limit.
+        self.override(coordinator={"mem_limit": "2g", "memswap_limit": "2g"})
+        self.scale(1)
+        run_id = self.client.ask("submit", ENDLESS)["run"]
+        self.client.await_progress(run_id)
+
+        spec = HERE / "oversized.toml"
+        estimate = json.loads(run(BINARY, "check", spec, "--json"))["cost"]
+        with self.assertRaises(Failed) as refusal:
+            self.archipel("submit", spec)
+        sizes = re.findall(r"([\d.]+) GiB", str(refusal.exception))
+        self.assertEqual(len(sizes), 2, refusal.exception)
+        needed, available = map(float, sizes)
+        self.assertAlmostEqual(needed, estimate["memory_bytes"] / 2**30, delta=0.1)
+        self.assertLessEqual(available, 2)
+
+        self.client.await_progress(run_id)
+        self.assertEqual([r["run"] for r in self.client.ask("list")], [run_id])
+        self.assertEqual(inspect(self.coordinator)["RestartCount"], 0)
 
     def test_a_search_outlives_every_fault(self) -> None:
         try:

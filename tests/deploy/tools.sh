@@ -19,16 +19,26 @@ from_conda_forge() {
   ln -sf "$tools"/conda/bin/* bin/
 }
 
+apt_get() {
+  if ! timeout 600 apt-get -qq -o APT::Sandbox::User=root "$@"; then
+    timeout 300 apt-get -qq update
+    timeout 600 apt-get -qq -o APT::Sandbox::User=root "$@"
+  fi
+}
+
 # Unpacked and not installed, so that no service starts.
 from_debian() {
-  local package packages=(busybox-static containernetworking-plugins prometheus)
+  local package
   cd debian
-  if ! timeout 600 apt-get -qq -o APT::Sandbox::User=root download "${packages[@]}"; then
-    timeout 300 apt-get -qq update
-    timeout 600 apt-get -qq -o APT::Sandbox::User=root download "${packages[@]}"
-  fi
+  apt_get download busybox-static containernetworking-plugins nginx prometheus
   for package in *.deb; do dpkg-deb --extract "$package" .; done
-  cp bin/busybox usr/bin/{prometheus,promtool} usr/lib/cni/{host-local,loopback,ptp} ../bin/
+  cp bin/busybox usr/bin/{prometheus,promtool} usr/lib/cni/{host-local,loopback,ptp} usr/sbin/nginx ../bin/
+
+  # With the libraries that this machine lacks. slurm.sh lays the folder over /usr.
+  mkdir -p slurm/partial ../slurm/usr
+  apt_get -o Dir::Cache::Archives="$PWD/slurm" install --download-only --reinstall \
+    --no-install-recommends munge slurm-client slurmctld slurmd
+  for package in slurm/*.deb; do dpkg-deb --extract "$package" ../slurm; done
   cd ..
   rm -r debian
 }
