@@ -130,13 +130,14 @@ class Nginx(Cluster):
         until("nginx", lambda: client.ask("list") == [])
         return client
 
-    def submit_large(self, client: Client) -> None:
+    def large_submit(self) -> list[str | Path]:
+        """Its request has over 1 MiB."""
         starts = "".join(
             f'[[start]]\nname = "{n}{"-" * 20}"\ngenome = {[n / 7000 + 1 / 3] * 1000}\n'
             for n in range(64)
         )
         spec = self.write("large.toml", replaced(WIDE, "= 2 ", "= 1000 ") + starts)
-        client.ask("submit", spec, "--set=islands.0.population=64")
+        return ["submit", spec, "--set=islands.0.population=64"]
 
     def validate_slowly(self, client: Client) -> None:
         """Takes 5 s, in which neither the client nor the worker hears anything."""
@@ -151,7 +152,7 @@ class Nginx(Cluster):
         self.validate_slowly(client)
         client.ask("submit", self.write("wide.toml", WIDE), "--wait")
         self.assertNotIn("WARN", self.read("worker"))
-        self.submit_large(client)
+        client.ask(*self.large_submit())
         self.assertEqual(self.read("nginx"), "")
 
     def test_the_default_size_cuts_a_worker_which_says_what_to_set(self) -> None:
@@ -160,12 +161,13 @@ class Nginx(Cluster):
         client.ask("submit", self.write("wide.toml", WIDE), "--wait")
         self.assertIn("client_max_body_size 0", self.await_advice())
         self.assertIn("too large", self.read("nginx"))
-        with self.assertRaisesRegex(Failed, "413"):
-            self.submit_large(client)
+        start(self, self.folder / "submit", BINARY, *self.large_submit(), *self.dial)
+        cut = "too large.*RunService/Submit"
+        until("a cut submit", lambda: re.search(cut, self.read("nginx")))
 
     def test_a_short_timeout_cuts_a_worker_which_says_what_to_set(self) -> None:
         client = self.proxy(without="grpc_read_timeout 1d")
-        with self.assertRaisesRegex(Failed, "validate"):
+        with self.assertRaisesRegex(Failed, "archipel validate "):
             self.validate_slowly(client)
         self.assertIn("grpc_read_timeout 1d", self.await_advice())
         self.assertIn("timed out", self.read("nginx"))
