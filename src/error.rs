@@ -87,6 +87,8 @@ fn help(error: &Error) -> Option<String> {
         }
         Error::KeyTaken(_) => "use a new key for a new run".into(),
         Error::TooManyRuns => "wait for some to finish, or cancel some".into(),
+        Error::TooLarge { .. } => "lower `population`, `count`, `search.parallel` or --repeat, or give the coordinator more memory. `archipel check` prints the estimate, and ARCHIPEL_MEMORY_MIB overrides the limit".into(),
+        Error::NoSpareMemory { .. } => "wait for some runs to finish, or pause some".into(),
         Error::NothingToValidate(_) => "wait for its first generation to end".into(),
         Error::StillRunning(run) => format!("end it first with `archipel cancel {run}`"),
         Error::BehaviourChanged(run, _) => {
@@ -108,6 +110,14 @@ fn store_help(error: &StoreError) -> &'static str {
         }
         StoreError::Newer(..) => "upgrade Archipel, or use another store with --store DIR",
         StoreError::Served(_) => "stop that one, or use another store with --store DIR",
+        StoreError::OnOtherHost(..) => {
+            "run this command on that host, or ask its coordinator with --coordinator HOST:PORT"
+        }
+        StoreError::NoLocks(..) => {
+            "use a folder on a local disk with --store DIR, or have this one mounted with locks: `flock` on Lustre, and on NFS without `nolock` or `local_lock`"
+        }
+        StoreError::Rejected(..) => "use another store with --store DIR",
+        StoreError::Busy(_) => "try again, or end the process that holds it",
         StoreError::Unusable(..) => "check the disk's free space and the folder's permissions",
     }
 }

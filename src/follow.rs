@@ -14,18 +14,51 @@ use crate::signals::Signals;
 pub struct Follow {
     pub session: Session,
     pub signals: Signals,
-    pub runs: Vec<String>,
+    pub runs: Vec<Followed>,
     /// Whether `--json` prints an array, however many runs there are.
     pub is_list: bool,
     /// Whether the user asked this process to carry the runs on, so that a pause ends the command.
     pub is_driving: bool,
 }
 
+pub struct Followed {
+    pub run: String,
+    /// Empty until it is known.
+    identity: String,
+}
+
+impl Followed {
+    pub fn numbered(run: String) -> Self {
+        Self { run, identity: String::new() }
+    }
+
+    /// Fails if the coordinator has come back with another run under this number.
+    fn recognise(&mut self, status: &Status) -> Result<(), CommandError> {
+        if self.identity.is_empty() {
+            self.identity.clone_from(&status.identity);
+        }
+        if self.identity == status.identity {
+            return Ok(());
+        }
+        Err(CommandError::Failed(format!(
+            "the coordinator's run {} is no longer the one that was followed: it has come back on \
+             another store\n  help: start it on the earlier store, or submit the spec again",
+            self.run
+        )))
+    }
+}
+
+impl From<&Status> for Followed {
+    fn from(status: &Status) -> Self {
+        Self { run: status.run.clone(), identity: status.identity.clone() }
+    }
+}
+
 impl Follow {
     /// Prints the results, and fails unless every run finished.
     pub async fn until_the_end(mut self, context: &Context) -> Result<(), CommandError> {
         let mut results = Vec::new();
-        for run in &self.runs {
+        for run in &mut self.runs {
             tokio::select! {
                 result = watch(&mut self.session, run, self.is_driving) => results.push(result?),
                 _ = self.signals.next() => return self.leave(context).await,
@@ -48,7 +81,7 @@ impl Follow {
 
     async fn leave(mut self, context: &Context) -> Result<(), CommandError> {
         let (Link::Local(local), true) = (&mut self.session.link, self.is_driving) else {
-            let advice = |run| {
+            let advice = |Followed { run, .. }: &Followed| {
                 format!(
                     "Run {run} goes on. Follow it with: archipel watch {run}{}\n",
                     self.session.place_flag()
@@ -58,7 +91,7 @@ impl Follow {
         };
         local.close()?;
         let mut results = Vec::new();
-        for run in &self.runs {
+        for Followed { run, .. } in &self.runs {
             results.push(self.session.status(run).await?);
         }
         self.print(&results, context)?;
@@ -84,24 +117,30 @@ impl Follow {
 }
 
 /// Shows a run's progress until it ends, through any restarts of its coordinator.
-async fn watch(session: &mut Session, run: &str, is_driving: bool) -> Result<Status, CommandError> {
+async fn watch(
+    session: &mut Session,
+    followed: &mut Followed,
+    is_driving: bool,
+) -> Result<Status, CommandError> {
     let (mut progress, mut outage) = (Progress::new(), None::<Backoff>);
     loop {
-        let failure = match session.client.watch_run(WatchRunRequest { id: run.into() }).await {
-            Ok(mut stream) => loop {
-                let status = match stream.get_mut().message().await {
-                    Ok(Some(message)) => read_status(message.run)?,
-                    Ok(None) => break tonic::Status::unavailable("it closed the connection"),
-                    Err(failure) => break failure,
-                };
-                outage = None;
-                if !status.state.is_open() || is_driving && is_paused(session, &status) {
-                    return Ok(status);
-                }
-                progress.show(&status);
-            },
-            Err(failure) => failure,
-        };
+        let failure =
+            match session.client.watch_run(WatchRunRequest { id: followed.run.clone() }).await {
+                Ok(mut stream) => loop {
+                    let status = match stream.get_mut().message().await {
+                        Ok(Some(message)) => read_status(message.run)?,
+                        Ok(None) => break tonic::Status::unavailable("it closed the connection"),
+                        Err(failure) => break failure,
+                    };
+                    followed.recognise(&status)?;
+                    outage = None;
+                    if !status.state.is_open() || is_driving && is_paused(session, &status) {
+                        return Ok(status);
+                    }
+                    progress.show(&status);
+                },
+                Err(failure) => failure,
+            };
         let Some(cause) = session.outage(&failure) else { return Err(failure.into()) };
         if outage.is_none() {
             progress.aside(|| tell(&format!("{cause}; waiting for it")));

@@ -1,14 +1,13 @@
 //! Putting a coordinator on the network.
 
 use std::io::ErrorKind;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use archipel_coordinator::access::{Access, Identity};
 use archipel_coordinator::{Coordinator, api, web};
 use clap::Args;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Serialize;
 use tokio::net::{TcpListener, TcpSocket};
 
@@ -118,11 +117,6 @@ impl Listeners {
             )
         };
         let mut bound = Addresses { grpc: None, http: None };
-        // Each worker takes a descriptor, and the usual soft limit is about a thousand.
-        _ = setrlimit(
-            Resource::Nofile,
-            Rlimit { current: getrlimit(Resource::Nofile).maximum, ..getrlimit(Resource::Nofile) },
-        );
         if let Some(address) = *grpc {
             let (listener, address) = bind("--listen", address, false)?;
             tokio::spawn(
@@ -157,10 +151,9 @@ fn parse_lease(text: &str) -> Result<Duration, String> {
 
 fn resolve(flag: &str, written: &str, may_be_public: bool) -> Result<SocketAddr, CommandError> {
     // `localhost` may stand for both, and clients dial IPv4 by default.
-    let address = written
-        .to_socket_addrs()
+    let address = archipel_worker::addresses_of(written)
         .ok()
-        .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+        .and_then(|addresses| addresses.into_iter().min_by_key(SocketAddr::is_ipv6));
     let address = address.ok_or_else(|| {
         CommandError::input(
             format!("{flag} `{written}` is not an address"),

@@ -10,7 +10,9 @@ const FEW_CANDIDATES: u64 = 8;
 
 pub fn tell_notes(spec: &Spec) {
     for note in
-        [unwatched_program(spec), unused_width(spec), small_generations(spec)].iter().flatten()
+        [unwatched_program(spec), unused_width(spec), small_generations(spec), time_left_out(spec)]
+            .iter()
+            .flatten()
     {
         tell(&format!("Note: {note}"));
     }
@@ -56,4 +58,20 @@ fn small_generations(spec: &Spec) -> Option<String> {
             counted(spec.candidates(), "candidate")
         )
     })
+}
+
+fn time_left_out(spec: &Spec) -> Option<String> {
+    let is_felt = spec.problem.domain.noisy || spec.problem.program().is_some();
+    spec.stop.time.filter(|_| is_felt)?;
+    let fewer = if spec.problem.domain.noisy {
+        " `evaluation.validation_episodes` sets those."
+    } else {
+        ""
+    };
+    Some(format!(
+        "`stop.time` leaves out the rest of the last generation, which has up to {}, and up to {} more \
+         that pick the winner and validate it.{fewer}",
+        counted(spec.generation_episodes(spec.evaluation.latest()), "episode"),
+        count(archipel_search::most_final_episodes(spec))
+    ))
 }

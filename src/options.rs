@@ -78,6 +78,13 @@ pub struct Repeat {
     pub repeat: Option<u32>,
 }
 
+impl Repeat {
+    /// The key of the repeat at this index.
+    pub fn key(of_first: &str, index: usize) -> String {
+        if index == 0 { of_first.into() } else { format!("{of_first}/{index}") }
+    }
+}
+
 #[derive(Args)]
 pub struct StoreFolder {
     /// The store's folder [default: .archipel] [env: ARCHIPEL_STORE]

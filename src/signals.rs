@@ -16,8 +16,6 @@ impl Signals {
             signal(kind)
                 .map_err(|error| CommandError::Failed(format!("cannot catch signals: {error}")))
         };
-        // At a limit on file size, writes then fail as on a full disk instead of killing us.
-        drop(catch(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         Ok(Self {
             interrupt: catch(SignalKind::interrupt())?,
             terminate: catch(SignalKind::terminate())?,

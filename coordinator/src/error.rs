@@ -1,6 +1,7 @@
 //! Why a request was not carried out. The messages say what is wrong, and leave it to each client to
 //! say what to do about it in its own terms.
 
+use archipel_core::figures::bytes;
 use archipel_core::input::{Invalid, printable};
 use archipel_core::limits;
 use archipel_core::stored::Form;
@@ -38,6 +39,14 @@ pub enum Error {
     TooManyEpisodes,
     #[error("the limit of {} running and paused runs is reached", limits::OPEN_RUNS)]
     TooManyRuns,
+    #[error("the run would need about {} of memory, and the coordinator has {} for all its runs", bytes(*.needed), bytes(*.limit))]
+    TooLarge { needed: u64, limit: u64 },
+    #[error("the run would need about {} of memory, and the coordinator's running runs leave {}", bytes(*.needed), bytes(*.spare))]
+    NoSpareMemory { needed: u64, spare: u64 },
+    #[error(
+        "the coordinator has died again and again while it computed run {0}, with no progress in between. The run may have used up its memory"
+    )]
+    KeepsCrashing(u64),
     #[error("run {0} has no best yet")]
     NothingToValidate(u64),
     #[error("run {0} is running")]
@@ -103,7 +112,9 @@ impl Error {
                 Class::Refused
             }
             BehaviourChanged(..) | UnreadableSpec(..) | UnreadableState(..) => Class::Refused,
-            NotReplayable(..) => Class::Refused,
+            NotReplayable(..) | TooLarge { .. } | NoSpareMemory { .. } | KeepsCrashing(_) => {
+                Class::Refused
+            }
             SearchPanicked(_) | ReplayPanicked(_) | ValidationFailed(_) | NotVerified(..)
             | Export(_) => Class::Failed,
             OwnerSilent(_) => Class::TimedOut,

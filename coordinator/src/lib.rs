@@ -10,6 +10,7 @@ pub mod dispatch;
 pub mod engine;
 mod error;
 pub mod export;
+mod listener;
 pub mod service;
 pub mod status;
 pub mod store;

@@ -1,7 +1,9 @@
 //! A run as users see it: the document that `--json` prints, and that the store keeps.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use archipel_core::figures::{number, to_digits};
 use archipel_core::fitness::Goal;
 use archipel_core::spec::Spec;
 use archipel_core::stored::Form;
@@ -71,6 +73,16 @@ pub struct Best {
     pub island: u32,
     pub parameters: Map<String, Value>,
     pub listing: Option<Listing>,
+    /// The significant digits of those parameters that need more than six.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub digits: BTreeMap<String, u32>,
+}
+
+impl Best {
+    /// A real value of this parameter, to the digits that place it in its range.
+    pub fn figure(&self, parameter: &str, value: f64) -> String {
+        self.digits.get(parameter).map_or_else(|| number(value), |&digits| to_digits(value, digits))
+    }
 }
 
 /// An evaluation beyond the frontier that beats the best. Which there are depends on the cluster.
@@ -85,9 +97,15 @@ pub struct BestSeen {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     pub run: String,
+    /// Tells it from the run of the same number in another store.
+    #[serde(default)]
+    pub identity: String,
     pub name: String,
     pub seed: u64,
     pub state: State,
+    /// Whether it is running, but has no worker.
+    #[serde(default)]
+    pub waiting: bool,
     pub stopped_by: Option<Rule>,
     #[serde(flatten)]
     pub counts: Counts,
@@ -109,6 +127,9 @@ pub struct Status {
     pub held_out: bool,
     /// From 0 to 1, where the stop rules let anyone tell.
     pub progress: Option<f64>,
+    /// Until its result, at its pace so far.
+    #[serde(default)]
+    pub seconds_left: Option<f64>,
     /// Why it waits or is slow, and other advice.
     pub notices: Vec<String>,
     pub recent_failures: Vec<FailureNote>,
@@ -123,24 +144,27 @@ impl Status {
         best.validation.as_ref().map(|validation| validation.mean).or(best.search_score)
     }
 
-    /// Why the same spec and seed may give another result, if they may.
+    /// What it lacks of the promise that the same spec and seed give the same result.
     pub fn caveat(&self) -> Option<&'static str> {
         match (self.reproducible, self.replayable) {
             (true, _) => None,
-            (false, true) => Some("the clock had a say, but `archipel verify` replays it"),
-            (false, false) => Some("a timeout or a change of release had a say"),
+            (false, true) => Some("not reproducible, but `archipel verify` replays it"),
+            (false, false) => Some("not reproducible"),
+        }
+    }
+
+    /// Its state in a word, which tells more of a running run.
+    pub fn activity(&self) -> &'static str {
+        match self.state {
+            State::Running if self.waiting => "waiting",
+            State::Running if self.stopped_by.is_some() => "validating",
+            state => state.name(),
         }
     }
 
     /// What to call the episodes of its validation.
     pub fn episode_noun(&self) -> &'static str {
         if self.held_out { "held-out episode" } else { "episode" }
-    }
-
-    /// Until the search stops, at its pace so far.
-    pub fn seconds_left(&self) -> Option<f64> {
-        let progress = self.progress.filter(|&progress| progress > 0.0 && self.state.is_open())?;
-        Some(self.seconds * (1.0 - progress) / progress)
     }
 }
 
@@ -160,6 +184,9 @@ pub struct Snapshot {
     pub leader: Option<Leader>,
     pub measurement: Option<Measurement>,
     pub progress: Option<f64>,
+    pub seconds_left: Option<f64>,
+    pub salt: u64,
+    pub is_waiting: bool,
     pub notices: Vec<String>,
     pub recent_failures: Vec<FailureNote>,
     pub error: Option<String>,
@@ -180,6 +207,7 @@ impl Snapshot {
             let is_short = scored.genome.len() <= MOST_PARAMETERS;
             let parameters =
                 if is_short { problem.notation.parameters(&scored.genome) } else { Vec::new() };
+            let digits = if is_short { problem.notation.digits() } else { Vec::new() };
             let fitness = scored.fitness;
             Best {
                 genome: problem.notation.write_genome(&scored.genome),
@@ -189,6 +217,7 @@ impl Snapshot {
                 search_score: (!fitness.is_failed()).then(|| problem.goal.score(fitness.cost)),
                 validation,
                 island,
+                digits: digits.into_iter().collect(),
                 parameters: parameters.into_iter().collect(),
                 listing: Form::of(&problem.notation.listing(&scored.genome)),
             }
@@ -201,6 +230,9 @@ impl Snapshot {
         });
         Status {
             run: self.run.to_string(),
+            identity: format!("{:016x}", self.salt),
+            waiting: self.is_waiting,
+            seconds_left: self.seconds_left,
             name: spec.name.clone(),
             seed: spec.seed,
             state: self.state,

@@ -14,7 +14,7 @@ use archipel_core::problem::Method;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::Summary;
 use archipel_worker::Runner;
-use archipel_worker::evaluator::{EpisodeOptions, Offer};
+use archipel_worker::evaluator::{EpisodeOptions, Offer, ProcessPool};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -73,9 +73,10 @@ impl Eval {
             Arc::new(true.into()),
         );
         let offer = Offer::new(problem, &self.subject.folder());
-        let player = Runner::new(problem, offer.as_slice())
+        let threads = self.threads.at_least_one()?;
+        let player = Runner::new(problem, offer.as_slice(), &ProcessPool::new(threads))
             .map_err(|error| CommandError::Failed(error.to_string()))?;
-        let slots = (self.threads.at_least_one()? / player.threads()).clamp(1, episodes);
+        let slots = (threads / player.threads()).clamp(1, episodes);
         // Opened first, so that a bad path does not cost the episodes.
         let out = self.out.as_deref().map(open_keeping).transpose()?;
 

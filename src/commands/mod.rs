@@ -1,6 +1,7 @@
 //! The command line: a file for each command.
 
 mod algorithms;
+mod backup;
 mod best;
 mod check;
 mod completions;
@@ -101,6 +102,8 @@ enum Command {
     Export(export::Export),
     /// Writes runs as one self-contained HTML page, and compares them
     Report(report::Report),
+    /// Copies the store, even while it is in use
+    Backup(backup::Backup),
     /// Scores one genome
     Eval(eval::Eval),
     /// Shows one episode in the terminal, or writes it as an HTML page
@@ -142,6 +145,7 @@ impl Command {
             Self::Best(command) => command.execute(context).await,
             Self::Export(command) => command.execute(context).await,
             Self::Report(command) => command.execute(context).await,
+            Self::Backup(command) => command.execute(context),
             Self::Eval(command) => command.execute(context),
             Self::Replay(command) => command.execute(context),
             Self::Play(command) => command.execute(context),
@@ -158,6 +162,9 @@ impl Command {
 pub fn main(registry: Registry) -> ExitCode {
     let Line { command, json, log_format } = Line::parse();
     start_logs(log_format, matches!(command, Command::Serve(_) | Command::Worker(_)));
+    archipel_worker::raise_open_file_limit();
+    // At a limit on file size, writes then fail as on a full disk instead of killing us.
+    _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     // One thread does all the networking: the engine takes one message at a time anyway.
     let ended = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {

@@ -58,7 +58,7 @@ impl Resume {
             Link::Remote(_) => return context.print(&status, || show::run(&status)),
         };
         let signals = signals.map_or_else(Signals::catch, Ok)?;
-        Follow { session, signals, runs: vec![status.run], is_list: false, is_driving }
+        Follow { session, signals, runs: vec![(&status).into()], is_list: false, is_driving }
             .until_the_end(context)
             .await
     }

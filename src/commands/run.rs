@@ -11,7 +11,7 @@ use archipel_worker::evaluator::Offer;
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
-use crate::follow::Follow;
+use crate::follow::{Follow, Followed};
 use crate::network::Network;
 use crate::notes::tell_notes;
 use crate::options::{Repeat, SpecFile, StoreFolder, Threads};
@@ -26,6 +26,9 @@ pub struct Run {
     /// Continues the newest unfinished run of the same spec and seed, if there is one
     #[arg(long)]
     resume: bool,
+    /// Running again with the same key gives the same run, finished or not, for jobs that are retried
+    #[arg(long, conflicts_with = "resume", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    key: Option<String>,
     #[command(flatten)]
     parallel: ParallelFlag,
     #[command(flatten)]
@@ -72,17 +75,28 @@ impl Run {
             specs = load(Some(counted))?;
         }
         tell_notes(&specs[0]);
-        let submission = Submission { request_key: None, folder: folder.canonicalize().ok() };
-        let runs = specs
-            .into_iter()
-            .map(|spec| Ok(self.start(spec, &submission, &coordinator)?.to_string()));
+        if !self.resume && self.key.is_none() {
+            // All repeats at once, or a refusal would leave the first ones behind.
+            coordinator.check_memory(specs.iter().map(archipel_search::most_memory).sum(), 0)?;
+        }
+        let runs = specs.into_iter().enumerate().map(|(index, spec)| {
+            let request_key = self.key.as_deref().map(|key| Repeat::key(key, index));
+            let submission = Submission { request_key, folder: folder.canonicalize().ok() };
+            Ok(Followed::numbered(self.start(spec, &submission, &coordinator)?.to_string()))
+        });
         let runs = runs.collect::<Result<_, CommandError>>()?;
         let is_list = self.repeat.repeat.is_some();
         Follow { session, signals, runs, is_list, is_driving: true }.until_the_end(context).await
     }
 
-    /// With `--resume`, the width of the newest unfinished run that this spec would be at that width.
+    /// The width of the key's run, or with `--resume` that of the newest unfinished run that this spec
+    /// would be at that width.
     fn earlier_parallel(&self, coordinator: &Coordinator) -> Result<Option<u32>, CommandError> {
+        if let Some(key) = &self.key
+            && let Some(run) = coordinator.read(|store| store.keyed(key))?
+        {
+            return Ok(coordinator.spec(run)?.parallel.map(|(threads, _)| threads));
+        }
         let runs = coordinator.read(|store| store.states())?.into_iter().rev();
         for (run, _) in runs.filter(|(_, state)| self.resume && state.is_open()) {
             let Some((threads, _)) = coordinator.spec(run).ok().and_then(|spec| spec.parallel)
@@ -106,8 +120,12 @@ impl Run {
         submission: &Submission,
         coordinator: &Coordinator,
     ) -> Result<RunId, CommandError> {
-        let unfinished = if self.resume { coordinator.unfinished(&spec)? } else { None };
-        let Some(run) = unfinished else {
+        let earlier = match &submission.request_key {
+            Some(key) => coordinator.keyed(key, &spec)?,
+            None if self.resume => coordinator.unfinished(&spec)?,
+            None => None,
+        };
+        let Some(run) = earlier else {
             if self.resume {
                 tell(
                     "No unfinished run has exactly this spec and seed, so a new one starts. `archipel list` shows the others.",
@@ -115,12 +133,16 @@ impl Run {
             }
             return Ok(coordinator.submit(spec, submission)?);
         };
+        if !coordinator.status(run)?.state.is_open() {
+            tell(&format!("Run {run} has this key, and has ended."));
+            return Ok(run);
+        }
         if coordinator.read(|store| Ok(store.is_claimed(run)))? {
             return Err(CommandError::Failed(format!(
                 "another process is computing run {run}\n  help: follow it with `archipel watch {run}`"
             )));
         }
-        // A job script says --resume every time, so it cannot stand for accepting another result.
+        // A job script says --resume or --key every time, so it cannot stand for accepting another result.
         coordinator.check_pins(run)?;
         coordinator.steer(run, &Control::Resume)?;
         tell(&format!("Continuing run {run}."));

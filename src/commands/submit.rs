@@ -68,7 +68,7 @@ impl Submit {
         tell_notes(&specs[0]);
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
-            let key = if index == 0 { key.clone() } else { format!("{key}/{index}") };
+            let key = Repeat::key(&key, index);
             let mut reply = send(&mut session, spec, &key, is_patient).await;
             // The first try may have been an earlier release's, which had other defaults.
             for former in spec.formerly(&context.registry) {
@@ -87,7 +87,7 @@ impl Submit {
             return Follow {
                 session,
                 signals: Signals::catch()?,
-                runs,
+                runs: started.iter().map(Into::into).collect(),
                 is_list,
                 is_driving: false,
             }

@@ -11,8 +11,10 @@ use archipel_coordinator::store::{Intent, Store};
 use archipel_core::registry::Registry;
 use archipel_proto::run_service_client::RunServiceClient;
 use archipel_proto::{GetRunRequest, Run};
-use archipel_worker::dial::{Credentials, Dialer, is_transient};
-use archipel_worker::evaluator::{Offer, choose};
+use archipel_worker::dial::{
+    Credentials, Dialer, certificate_advice, is_too_large_for_proxy, is_transient,
+};
+use archipel_worker::evaluator::{Offer, ProcessPool, choose};
 use clap::Args;
 pub use local::Local;
 use tonic::service::interceptor::InterceptedService;
@@ -90,7 +92,7 @@ impl Target {
                     let message = format!("run {run} cannot be computed here: {reason}");
                     CommandError::input(message, "add --offer SPEC to this command")
                 };
-                let evaluator = choose(&offers, program).map_err(unfit)?;
+                let evaluator = choose(&offers, program, &ProcessPool::new(1)).map_err(unfit)?;
                 evaluator.check_files().map_err(unfit)?;
             }
             local.compute(compute.threads.at_least_one()?, offers)?;
@@ -146,8 +148,14 @@ impl Session {
 
     pub fn explain(&self, status: tonic::Status) -> CommandError {
         match self.outage(&status) {
+            None if is_too_large_for_proxy(&status) => CommandError::Failed(
+                "a proxy before the coordinator refuses so large a request\n  help: for nginx, set `client_max_body_size 0`".into(),
+            ),
             Some(outage) => CommandError::Failed(format!(
-                "{outage}\n  help: start one with `archipel serve`, or check --coordinator and --tls-ca"
+                "{outage}\n  help: {}",
+                certificate_advice(&status).unwrap_or(
+                    "start one with `archipel serve`, or check --coordinator and --tls-ca"
+                )
             )),
             None => status.into(),
         }
@@ -156,7 +164,9 @@ impl Session {
     /// What went wrong with the connection, if that is what went wrong.
     pub fn outage(&self, status: &tonic::Status) -> Option<String> {
         match &self.link {
-            Link::Remote(dialer) if is_transient(status) => Some(dialer.describe(status)),
+            Link::Remote(dialer) if is_transient(status) && !is_too_large_for_proxy(status) => {
+                Some(dialer.describe(status))
+            }
             _ => None,
         }
     }

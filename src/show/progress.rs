@@ -1,5 +1,6 @@
 //! A running run on standard error: a bar on a terminal, and plain lines elsewhere.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use archipel_coordinator::status::{State, Status};
@@ -20,6 +21,8 @@ pub struct Progress {
     next_line: Duration,
     /// The present notices, each with when it appeared until it has been told.
     notices: Vec<(String, Option<Instant>)>,
+    /// One that comes back is not told again.
+    told: BTreeSet<String>,
     has_told_of_failures: bool,
 }
 
@@ -37,6 +40,7 @@ impl Progress {
             began: Instant::now(),
             next_line: Duration::ZERO,
             notices: Vec::new(),
+            told: BTreeSet::new(),
             has_told_of_failures: false,
         }
     }
@@ -74,7 +78,9 @@ impl Progress {
             .map(|notice| (notice.clone(), since(notice)))
             .collect();
         for (notice, since) in &mut self.notices {
-            if since.take_if(|since| since.elapsed() >= NOTICE_DELAY).is_some() {
+            if since.take_if(|since| since.elapsed() >= NOTICE_DELAY).is_some()
+                && self.told.insert(notice.clone())
+            {
                 self.bar.suspend(|| tell(&format!("Note: {notice}")));
             }
         }
@@ -98,11 +104,14 @@ impl Drop for Progress {
 }
 
 fn line(status: &Status) -> String {
-    let ahead = match (status.state, status.stopped_by, status.seconds_left()) {
-        (State::Paused, ..) => ", paused".into(),
-        (_, Some(_), _) => ", validating".into(),
-        (.., Some(seconds)) => format!(", {} left", duration(seconds)),
-        _ => String::new(),
+    let ahead = match status.seconds_left {
+        _ if status.state == State::Paused => ", paused".into(),
+        _ if status.waiting => ", waiting for a worker".into(),
+        left => {
+            let left =
+                left.map_or(String::new(), |seconds| format!(", {} left", duration(seconds)));
+            format!("{}{left}", if status.stopped_by.is_some() { ", validating" } else { "" })
+        }
     };
     format!(
         "Run {}: generation {}, best {}, {}{ahead}",

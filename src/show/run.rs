@@ -3,6 +3,7 @@
 use archipel_coordinator::status::{
     Baseline, Best, FailureNote, Method, State, Status, Validation,
 };
+use archipel_core::figures::percent_change;
 use serde_json::Value;
 
 use super::{count, counted, duration, estimate, number, shortened, table};
@@ -47,9 +48,9 @@ pub fn runs(runs: &[Status]) -> String {
     let row = |status: &Status| {
         let state = match (status.state, status.progress) {
             (State::Running | State::Paused, Some(progress)) => {
-                format!("{} {:.0}%", status.state.name(), 100.0 * progress)
+                format!("{} {:.0}%", status.activity(), 100.0 * progress)
             }
-            (state, _) => state.name().into(),
+            _ => status.activity().into(),
         };
         let (name, generations) = (shortened(&status.name, 40), count(status.counts.generations));
         [
@@ -70,12 +71,14 @@ pub fn genome_table(best: &Best) -> Option<String> {
     if let Some(listing) = &best.listing {
         return Some(table(&listing.header, listing.rows.iter().cloned()));
     }
-    let text = |value: &Value| match value {
+    let text = |name: &str, value: &Value| match value {
         Value::String(text) => text.clone(),
-        Value::Number(real) if real.is_f64() => number(real.as_f64().unwrap_or_default()),
+        Value::Number(real) if real.is_f64() => {
+            best.figure(name, real.as_f64().unwrap_or_default())
+        }
         other => other.to_string(),
     };
-    let rows = best.parameters.iter().map(|(name, value)| [name.clone(), text(value)]);
+    let rows = best.parameters.iter().map(|(name, value)| [name.clone(), text(name, value)]);
     (!best.parameters.is_empty()).then(|| table(&["PARAMETER", "VALUE"], rows))
 }
 
@@ -98,12 +101,12 @@ fn labelled(figure: String, unit: &str, is_feasible: bool) -> String {
 fn heading(status: &Status) -> String {
     let Status { run, name, seed, counts, digest, .. } = status;
     let state = match (status.state, status.stopped_by, status.progress) {
-        (State::Running, Some(_), _) => "validating".into(),
+        (State::Running, Some(_), _) => status.activity().into(),
         (State::Finished, Some(rule), _) => format!("finished, by stop.{}", rule.key()),
         (State::Running | State::Paused, _, Some(progress)) => {
-            format!("{} at {:.0}%", status.state.name(), 100.0 * progress)
+            format!("{} at {:.0}%", status.activity(), 100.0 * progress)
         }
-        (state, ..) => state.name().into(),
+        _ => status.activity().into(),
     };
     let [generations, evaluations, episodes, steps] = [
         counted(counts.generations, "generation"),
@@ -111,18 +114,21 @@ fn heading(status: &Status) -> String {
         counted(counts.episodes, "episode"),
         counted(counts.steps, "step"),
     ];
-    let caveat = status.caveat().map_or(String::new(), |why| format!(" (not reproducible: {why})"));
+    let caveat = status.caveat().map_or(String::new(), |caveat| format!(" ({caveat})"));
+    let left = status
+        .seconds_left
+        .map_or(String::new(), |left| format!(", with about {} left", duration(left)));
     format!(
         "Run {run} ({name}, seed {seed}): {state}\n{generations}, {evaluations}, {episodes} and {steps} \
-         in {}\nDigest {digest}{caveat}",
+         in {}{left}\nDigest {digest}{caveat}",
         duration(status.seconds)
     )
 }
 
 fn scores(status: &Status, best: &Best, validation: &Validation) -> String {
     let baseline = |Baseline { name, mean, stderr, feasible, gain }: &Baseline| {
-        let share = 100.0 * gain.mean.abs() / mean.abs();
-        let share = if share < 1e4 { format!(" ({share:.1}%)") } else { String::new() };
+        let share = percent_change(*mean, *stderr, validation.mean);
+        let share = share.map_or(String::new(), |share| format!(" ({share})"));
         let verdict = match gain.mean {
             _ if best.feasible != *feasible => String::new(),
             0.0 => "the winner is as good".into(),

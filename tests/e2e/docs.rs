@@ -7,8 +7,10 @@ use std::process::Command;
 use crate::support::{BRIEFLY, Lab, Process, repository};
 
 /// A block with one of these needs more than the program. `.ci/run` and the benchmarks cover those.
-const OTHER_TOOLS: [&str; 8] =
-    ["cargo ", "docker ", "helm ", "kubectl ", "ssh ", "srun ", "benches/", ".ci/"];
+const OTHER_TOOLS: [&str; 10] = [
+    "cargo ", "docker ", "helm ", "kubectl ", "ssh ", "srun ", "sbatch ", "openssl ", "benches/",
+    ".ci/",
+];
 
 /// Stands in for `archipel`: searches are cut short, and the default addresses become the test's own.
 const WRAPPER: &str = r#"#!/bin/sh

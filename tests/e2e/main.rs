@@ -2,11 +2,13 @@
 //! each more would have to be linked.
 
 mod access;
+mod claims;
 mod commands;
 mod digests;
 mod docs;
 mod faults;
 mod input;
+mod isolation;
 mod limits;
 mod programs;
 mod protocol;
@@ -16,6 +18,7 @@ mod release;
 mod slow_steps;
 mod steering;
 mod store;
+mod store_in_use;
 mod support;
 mod web;
 mod width;

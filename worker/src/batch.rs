@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
+use archipel_core::episode::{Cancel, Episode, Failure, FailureKind, Outcome};
 use archipel_core::genome::unpack;
 use archipel_proto::{self as proto, Batch, Report};
 
@@ -37,8 +37,13 @@ pub fn play(
         }
         _ => Some(Failure::new("the worker cannot read this batch")),
     };
-    report.failure =
-        failure.map(|Failure { cause, log, timed_out }| proto::Failure { cause, log, timed_out });
+    report.failure = failure.map(|Failure { cause, log, kind }| proto::Failure {
+        cause,
+        log,
+        timed_out: kind == FailureKind::TimedOut,
+        killed: kind == FailureKind::Killed,
+        replied: kind == FailureKind::Replied,
+    });
     if report.violations.iter().all(|violation| *violation == 0.0) {
         report.violations.clear();
     }

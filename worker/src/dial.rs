@@ -1,13 +1,19 @@
 //! Reaching a coordinator, for workers and clients alike.
 
 use std::error::Error;
+use std::io;
 use std::time::Duration;
 
 use archipel_core::input::Invalid;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::dns::Name;
+use tokio_rustls::rustls::{self, CertificateError};
 use tonic::metadata::{Ascii, MetadataValue};
 use tonic::service::Interceptor;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Uri};
 use tonic::{Code, Request, Status};
+
+use crate::addresses_of;
 
 const DEFAULT_PORT: u16 = 7470;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -104,7 +110,15 @@ impl Dialer {
 
     /// A channel that connects when it is first used. It looks the name up for each connection.
     pub fn channel(&self) -> Channel {
-        self.endpoint.connect_lazy()
+        let resolver = tower::service_fn(|name: Name| async move {
+            let found = tokio::task::spawn_blocking(move || addresses_of(&format!("{name}:0")));
+            io::Result::Ok(found.await??.into_iter())
+        });
+        let mut connector = HttpConnector::new_with_resolver(resolver);
+        connector.enforce_http(false);
+        connector.set_nodelay(true);
+        connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        self.endpoint.connect_with_connector_lazy(connector)
     }
 
     pub fn address(&self) -> String {
@@ -117,6 +131,32 @@ impl Dialer {
         let cause = status.source().map_or(status.message().into(), root_cause);
         format!("cannot reach the coordinator at {}: {cause}", self.address())
     }
+}
+
+/// What to do, if the coordinator's certificate was not accepted.
+pub fn certificate_advice(status: &Status) -> Option<&'static str> {
+    let mut causes = std::iter::successors(status.source(), |&error| error.source());
+    let tls =
+        causes.find_map(|error| error.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref())?;
+    let rustls::Error::InvalidCertificate(fault) = tls else { return None };
+    Some(match fault {
+        CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+            "give --tls-ca the coordinator's own certificate, or that of the authority that signed it"
+        }
+        CertificateError::Expired | CertificateError::ExpiredContext { .. } => {
+            "renew the coordinator's certificate"
+        }
+        _ => {
+            "the coordinator's certificate must name the host as you dial it, and must not be an \
+             authority's, as that of a plain `openssl req -x509` is. Add to that command: -addext \
+             basicConstraints=critical,CA:FALSE -addext subjectAltName=DNS:HOST"
+        }
+    })
+}
+
+/// Whether a proxy has refused the request for its size. tonic keeps the HTTP status only as text.
+pub fn is_too_large_for_proxy(status: &Status) -> bool {
+    status.code() == Code::Internal && status.message().contains("413 Payload Too Large")
 }
 
 /// Whether the connection failed, as opposed to the coordinator answering with a refusal.

@@ -3,10 +3,14 @@
 mod batch;
 pub mod dial;
 pub mod evaluator;
+mod lookup;
+mod open_files;
 mod pool;
 mod remote;
 mod runner;
 
+pub use lookup::addresses_of;
+pub use open_files::raise_open_file_limit;
 pub use pool::{MessageSink, Pool};
 pub use remote::{WorkerError, work_for};
 pub use runner::{Capabilities, Runner};

@@ -11,6 +11,7 @@ use archipel_proto::work_response::Message as Incoming;
 use archipel_proto::{Batch, Hello, Hint, Open, PROTOCOL, RELEASE, Span, Verdict};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::evaluator::ProcessPool;
 use crate::{Capabilities, Runner, batch};
 
 /// Takes the messages for the coordinator. No lock of the pool is held while it is called.
@@ -23,6 +24,7 @@ pub struct Pool(Arc<PoolShared>);
 struct PoolShared {
     threads: u32,
     capabilities: Capabilities,
+    processes: Arc<ProcessPool>,
     state: Mutex<PoolState>,
     /// Wakes a thread when there may be a task.
     work: Condvar,
@@ -67,6 +69,7 @@ impl Pool {
         Self(Arc::new(PoolShared {
             threads,
             capabilities,
+            processes: ProcessPool::new(threads),
             state: Mutex::default(),
             work: Condvar::new(),
             ended: Condvar::new(),
@@ -195,7 +198,8 @@ impl PoolShared {
     }
 
     fn answer(&self, Task { run, batch }: Task, cancel: &Cancel, sink: &MessageSink) -> Outgoing {
-        let (runner, verdict) = run.runner.get_or_init(|| self.capabilities.open(&run.open));
+        let (runner, verdict) =
+            run.runner.get_or_init(|| self.capabilities.open(&run.open, &self.processes));
         let Some(batch) = batch else { return Outgoing::Verdict(verdict.clone()) };
         let hint = |text: &str| sink(Outgoing::Hint(Hint { run: batch.run, text: text.into() }));
         let report = batch::play(runner.as_ref(), &batch, cancel, &hint);

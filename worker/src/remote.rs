@@ -16,7 +16,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Code, Status};
 
 use crate::Pool;
-use crate::dial::{Backoff, Dialer, is_transient};
+use crate::dial::{Backoff, Dialer, certificate_advice, is_transient};
 
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(1);
 /// A report that took this many seconds is kept until the coordinator has stored it.
@@ -25,6 +25,10 @@ const EXPENSIVE: f64 = 0.25;
 const MOST_KEPT: usize = 100_000;
 /// How long a leaving worker waits for its episodes to end, and then for the stream to close.
 const GRACE: Duration = Duration::from_secs(2);
+
+const PROXY_ADVICE: &str = "A worker's stream is one endless request, so a proxy must limit neither \
+                            its size nor its time. For nginx, set `client_max_body_size 0` and \
+                            `grpc_read_timeout 1d`";
 
 /// Why a worker stops, and does not try again.
 #[derive(Debug, thiserror::Error)]
@@ -61,6 +65,14 @@ impl Outbox {
             _ = sender.send(WorkRequest { message: Some(message) });
         }
     }
+}
+
+/// How far a connection has got.
+#[derive(Default)]
+struct Seen {
+    was_welcomed: bool,
+    /// The response's `server` header, which a coordinator itself does not send.
+    proxy: Option<String>,
 }
 
 struct RemoteWorker<'a> {
@@ -102,10 +114,10 @@ impl RemoteWorker<'_> {
     async fn keep_dialling(&self) -> Option<WorkerError> {
         let (mut backoff, mut last_warning) = (Backoff::default(), String::new());
         loop {
-            let mut was_welcomed = false;
-            let ended = self.run_connection(&mut was_welcomed).await;
+            let mut seen = Seen::default();
+            let ended = self.run_connection(&mut seen).await;
             self.outbox.lock().sender.take()?;
-            if was_welcomed {
+            if seen.was_welcomed {
                 (backoff, last_warning) = Default::default();
             }
             let status =
@@ -119,14 +131,21 @@ impl RemoteWorker<'_> {
             }
             let warning = self.dialer.describe(&status);
             if warning != last_warning {
-                tracing::warn!("{warning}; waiting for it");
+                let advice = match (certificate_advice(&status), seen.proxy) {
+                    (Some(advice), _) => format!("\n  help: {advice}"),
+                    (None, Some(proxy)) => {
+                        format!("\n  help: {proxy:?} stands in between. {PROXY_ADVICE}")
+                    }
+                    (None, None) => String::new(),
+                };
+                tracing::warn!("{warning}; waiting for it{advice}");
                 last_warning = warning;
             }
             backoff.wait().await;
         }
     }
 
-    async fn run_connection(&self, was_welcomed: &mut bool) -> Result<(), Status> {
+    async fn run_connection(&self, seen: &mut Seen) -> Result<(), Status> {
         let (sender, outbound) = mpsc::unbounded_channel();
         {
             // The lock keeps reports back until the Hello is sent. So a batch that the Hello names as
@@ -145,6 +164,8 @@ impl RemoteWorker<'_> {
             .max_decoding_message_size(MESSAGE_BYTES)
             .work(UnboundedReceiverStream::new(outbound))
             .await?;
+        seen.proxy =
+            response.metadata().get("server").and_then(|name| Some(name.to_str().ok()?.into()));
         let mut inbound = response.into_inner();
         let mut heartbeats = tokio::time::interval(HEARTBEAT_EVERY);
         heartbeats.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -159,7 +180,7 @@ impl RemoteWorker<'_> {
             let Some(received) = received else { return Ok(()) };
             match received.message {
                 Some(Incoming::Welcome(welcome)) => {
-                    *was_welcomed = true;
+                    seen.was_welcomed = true;
                     tracing::info!(release = ?welcome.release, "working for the coordinator at {}", self.dialer.address());
                 }
                 Some(Incoming::Stored(stored)) => {

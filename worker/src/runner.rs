@@ -9,7 +9,7 @@ use archipel_core::registry::Registry;
 use archipel_core::spec::ProblemSpec;
 use archipel_proto::{self as proto, Open, Verdict};
 
-use crate::evaluator::{self, EpisodeOptions, Evaluator, Offer, OfferError};
+use crate::evaluator::{self, EpisodeOptions, Evaluator, Offer, OfferError, ProcessPool};
 
 /// Everything that a worker can play.
 #[derive(Clone)]
@@ -31,7 +31,7 @@ enum OpenError {
 
 impl Capabilities {
     /// A runner for a run if there can be one, and the answer for its coordinator.
-    pub(crate) fn open(&self, open: &Open) -> (Option<Runner>, Verdict) {
+    pub(crate) fn open(&self, open: &Open, pool: &Arc<ProcessPool>) -> (Option<Runner>, Verdict) {
         let proto::Files { contents, hashes } = open.files.clone().unwrap_or_default();
         let files = Files::bundled(Bundle::new(contents, hashes));
         let build = || {
@@ -44,7 +44,7 @@ impl Capabilities {
                 fingerprint: fingerprint(&*kind),
                 refusal: String::new(),
             };
-            Ok((Some(Runner::new(&problem, &self.offers)?), verdict))
+            Ok((Some(Runner::new(&problem, &self.offers, pool)?), verdict))
         };
         let built = catch_panic(build).unwrap_or_else(|panic| Err(OpenError::Panic(panic)));
         built.unwrap_or_else(|error| {
@@ -59,10 +59,16 @@ pub enum Runner {
 }
 
 impl Runner {
-    pub fn new(problem: &Problem, offers: &[Offer]) -> Result<Self, OfferError> {
+    pub fn new(
+        problem: &Problem,
+        offers: &[Offer],
+        pool: &Arc<ProcessPool>,
+    ) -> Result<Self, OfferError> {
         Ok(match &problem.scorer {
             Scorer::Simulator(simulator) => Self::Simulator(simulator.clone()),
-            Scorer::Program(program) => Self::Program(evaluator::choose(offers, program)?.into()),
+            Scorer::Program(program) => {
+                Self::Program(evaluator::choose(offers, program, pool)?.into())
+            }
         })
     }
 

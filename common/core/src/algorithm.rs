@@ -51,6 +51,10 @@ pub trait Algorithm: Duplicate + Send + Sync {
         0
     }
 
+    /// About the most numbers that its state comes to hold, on genomes of this length. A coordinator
+    /// asks a new algorithm, to tell whether the run fits in its memory.
+    fn state_size(&self, genes: u64) -> u64;
+
     /// The state, as [`save`] encodes it.
     fn save(&self) -> Vec<u8>;
 }

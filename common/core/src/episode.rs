@@ -115,14 +115,30 @@ pub struct Failure {
     pub cause: String,
     /// The end of what the evaluator wrote to its standard error.
     pub log: String,
-    /// Whether the clock decided it, which a second run may not repeat.
-    pub timed_out: bool,
+    pub kind: FailureKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FailureKind {
+    /// The simulator broke down, and may be in any state.
+    #[default]
+    Crashed,
+    /// The program answered in good order, but with no usable score.
+    Replied,
+    /// A signal ended it, which may have come from anywhere.
+    Killed,
+    /// The clock decided it, which a second run may not repeat.
+    TimedOut,
 }
 
 impl Failure {
     /// A failure with a cause alone.
     pub fn new(cause: impl Into<String>) -> Self {
         Self { cause: cause.into(), ..Self::default() }
+    }
+
+    pub fn timed_out(&self) -> bool {
+        self.kind == FailureKind::TimedOut
     }
 }
 

@@ -17,11 +17,39 @@ pub fn shortened(text: &str, most: usize) -> String {
 
 /// To six significant digits.
 pub fn number(value: f64) -> String {
+    to_digits(value, 6)
+}
+
+/// To so many significant digits.
+pub fn to_digits(value: f64, digits: u32) -> String {
     if value != 0.0 && !(1e-4..1e12).contains(&value.abs()) {
-        return format!("{value:.3e}");
+        return format!("{value:.*e}", if digits > 6 { digits as usize - 1 } else { 3 });
     }
-    let text = fixed(value, decimals(value, 6));
+    let text = fixed(value, decimals(value, digits as i32));
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
+}
+
+/// The significant digits that place a number between these bounds to a ten-thousandth of their
+/// distance, if six do not.
+pub fn digits_within(min: f64, max: f64) -> Option<u32> {
+    let digits = 4.0 + libm::ceil(libm::log10(min.abs().max(max.abs()) / (max - min)));
+    (digits > 6.0 && max > min).then_some((digits as u32).min(17))
+}
+
+/// The step from a baseline to a score in per cent, where that says something: both are above zero,
+/// and the baseline is clearly so, beside its error and beside the score.
+pub fn percent_change(baseline: f64, stderr: f64, score: f64) -> Option<String> {
+    let share = (score / baseline - 1.0).abs();
+    (baseline > 5.0 * stderr && score >= 0.0 && share < 10.0)
+        .then(|| format!("{:.1}%", 100.0 * share))
+}
+
+/// In MiB or GiB.
+pub fn bytes(bytes: u64) -> String {
+    match bytes as f64 / f64::from(1 << 20) {
+        mib @ ..1024.0 => format!("{:.0} MiB", mib.ceil()),
+        mib => format!("{} GiB", fixed(mib / 1024.0, 1)),
+    }
 }
 
 /// A mean with its error, to the digits that the error leaves meaningful.
@@ -81,5 +109,29 @@ mod tests {
         assert_eq!(estimate(3290.14, 101.3), "3,290 ± 101");
         assert_eq!(estimate(-0.51234, 0.0123), "-0.512 ± 0.012");
         assert_eq!([31.24, 3725.0].map(duration), ["31.2 s", "1 h 2 min"]);
+        assert_eq!([1, 3 << 29].map(bytes), ["1 MiB", "1.5 GiB"]);
+    }
+
+    #[test]
+    fn a_narrow_range_far_from_zero_gets_more_digits() {
+        let digits = digits_within(1e6, 1e6 + 1.0).unwrap();
+        assert_eq!(to_digits(1_000_000.432_1, digits), "1,000,000.4321");
+        let digits = digits_within(1e-9, 1.001e-9).unwrap();
+        assert_eq!(to_digits(1.000_432_1e-9, digits), "1.0004321e-9");
+        assert_eq!([digits_within(-5.0, 5.0), digits_within(2.0, 2.0)], [None, None]);
+    }
+
+    #[test]
+    fn there_is_no_percentage_of_a_baseline_near_or_below_zero() {
+        assert_eq!(percent_change(200.0, 3.0, 150.0).unwrap(), "25.0%");
+        for (baseline, stderr, score) in [
+            (0.0, 0.0, 1.0),
+            (-2.0, 0.0, -1.0),
+            (0.1, 0.1, 0.3),
+            (0.01, 0.0, 0.5),
+            (1.0, 0.0, -1.0),
+        ] {
+            assert_eq!(percent_change(baseline, stderr, score), None);
+        }
     }
 }

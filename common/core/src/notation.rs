@@ -16,6 +16,11 @@ pub trait Notation: Send + Sync {
     /// gives the same names. Empty where the parts have none.
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)>;
 
+    /// The [parameters](Self::parameters) that need more than six significant digits, with how many.
+    fn digits(&self) -> Vec<(String, u32)> {
+        Vec::new()
+    }
+
     /// A user's `[[start]]` genome in the genes of the space, where those differ.
     fn start_from(&self, genome: &Genome) -> Result<Genome, Invalid> {
         Ok(genome.clone())

@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::parameters::Parameters;
 
 /// How a program is given its episodes.
@@ -50,6 +52,11 @@ impl Program {
             (None, _) => Some(format!("{what} is in the run but not in the offer")),
         };
         all.into_iter().filter_map(difference).collect()
+    }
+
+    /// Equal for programs whose episodes one process can play.
+    pub fn identity(&self) -> u64 {
+        xxh3_64(format!("{} {:?}", self.threads, self.traits()).as_bytes())
     }
 
     /// All that must agree, in words.

@@ -20,16 +20,28 @@ impl Estimate {
         if count < 2.0 {
             return Self { mean, stderr: 0.0 };
         }
-        let squares: f64 = sample.map(|value| (value - mean) * (value - mean)).sum();
-        Self { mean, stderr: (squares / (count - 1.0) / count).sqrt().min(f64::MAX) }
+        let stderr = |unit: f64| {
+            let deviations = sample.clone().map(|value| value / unit - mean / unit);
+            let squares: f64 = deviations.map(|deviation| deviation * deviation).sum();
+            (squares / (count - 1.0) / count).sqrt() * unit
+        };
+        let plain = stderr(1.0);
+        Self { mean, stderr: if plain.is_finite() { plain } else { stderr(HUGE).min(f64::MAX) } }
     }
 }
 
-/// The mean, or 0 of nothing. It stays finite even where evaluators return the largest float as a
-/// penalty.
+/// 2⁶⁰⁰. In this unit the sums and squares of the largest floats, which evaluators return as a
+/// penalty, do not overflow. Dividing by it loses no digit of theirs.
+pub const HUGE: f64 = f64::from_bits((1023 + 600) << 52);
+
+/// The mean, or 0 of nothing.
 pub fn mean(sample: impl Iterator<Item = f64>) -> f64 {
-    let (count, sum) = sample.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
-    if count == 0.0 { 0.0 } else { (sum / count).clamp(f64::MIN, f64::MAX) }
+    let add = |(count, sum, in_huge), value| (count + 1.0, sum + value, in_huge + value / HUGE);
+    match sample.fold((0.0, 0.0, 0.0), add) {
+        (0.0, ..) => 0.0,
+        (count, sum, _) if f64::is_finite(sum) => sum / count,
+        (count, _, in_huge) => f64::clamp(in_huge / count * HUGE, f64::MIN, f64::MAX),
+    }
 }
 
 /// What some episodes of one genome come to.
@@ -75,9 +87,13 @@ mod tests {
     }
 
     #[test]
-    fn huge_penalties_stay_finite() {
-        let estimate = Estimate::of([f64::MAX, f64::MAX, 0.0].into_iter());
-        assert!(estimate.mean.is_finite() && estimate.stderr.is_finite());
+    fn huge_scores_have_their_true_mean_and_error() {
+        for size in [1e160, 1e308] {
+            let Estimate { mean, stderr } = Estimate::of([size, size, 0.0].into_iter());
+            assert!((mean / size - 2.0 / 3.0).abs() < 1e-15, "{mean}");
+            assert!((stderr / size - 1.0 / 3.0).abs() < 1e-15, "{stderr}");
+        }
+        assert_eq!(mean([f64::MAX, f64::MAX, f64::MIN, f64::MIN].into_iter()), 0.0);
     }
 
     #[test]

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
 
-use crate::episode::{Episode, Failure, Outcome};
+use crate::episode::{Episode, Failure, FailureKind, Outcome};
 use crate::fitness::{Fitness, Scored};
 use crate::genome::Genome;
 use crate::input::Bundle;
@@ -30,9 +30,15 @@ pub type DecodeError = ciborium::de::Error<std::io::Error>;
 
 /// Appends the form as CBOR.
 pub fn encode(form: &impl Serialize, mut bytes: Vec<u8>) -> Vec<u8> {
-    ciborium::into_writer(form, &mut bytes).expect("plain data encodes into memory");
+    encode_into(form, &mut bytes).expect("plain data encodes into memory");
     bytes
 }
+
+pub fn encode_into(form: &impl Serialize, writer: impl std::io::Write) -> Result<(), EncodeError> {
+    ciborium::into_writer(form, writer)
+}
+
+pub type EncodeError = ciborium::ser::Error<std::io::Error>;
 
 pub fn decode<F: DeserializeOwned>(bytes: &[u8]) -> Result<F, DecodeError> {
     ciborium::from_reader(bytes)
@@ -109,8 +115,6 @@ stored_forms! {
         metrics: Vec<(Cow<'static, str>, f64)>,
     }
 
-    pub struct StoredFailure for Failure { cause: String, log: String, timed_out: bool }
-
     pub struct StoredBundle for Bundle {
         contents: BTreeMap<String, ByteBuf>,
         hashes: BTreeMap<String, String>,
@@ -118,6 +122,25 @@ stored_forms! {
 
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct StoredEstimate for Estimate { mean: f64, stderr: f64 }
+}
+
+/// Once a failure counts, its other kinds make no difference.
+#[derive(Serialize, serde::Deserialize)]
+pub struct StoredFailure {
+    cause: String,
+    log: String,
+    timed_out: bool,
+}
+
+impl Form<Failure> for StoredFailure {
+    fn of(live: &Failure) -> Self {
+        Self { cause: live.cause.clone(), log: live.log.clone(), timed_out: live.timed_out() }
+    }
+
+    fn into_live(self) -> Failure {
+        let kind = if self.timed_out { FailureKind::TimedOut } else { FailureKind::Crashed };
+        Failure { cause: self.cause, log: self.log, kind }
+    }
 }
 
 /// Types with no field names of ours are their own forms.

@@ -91,6 +91,15 @@ impl Finals {
         self.race.is_complete()
     }
 
+    pub fn episodes_left(&self, spec: &Spec) -> u64 {
+        let planned = self.setup().evaluation.most_episodes(self.race.candidates.len());
+        let begun: usize = self.race.rounds.iter().map(|round| round.slots.len()).sum();
+        let validated = if self.finalists.len() > 1 { 1 + spec.baseline_count() as u64 } else { 0 };
+        planned.saturating_sub(begun as u64)
+            + self.race.missing()
+            + validated * u64::from(self.episodes)
+    }
+
     /// About the most nanoseconds that [`close_round`](Self::close_round) takes.
     pub fn cost(&self, spec: &Spec) -> u64 {
         let candidates = self.race.candidates.len() + spec.starts.len();
@@ -111,7 +120,7 @@ impl Finals {
         }
         let mut failures =
             (0..self.race.candidates.len()).flat_map(|candidate| self.race.failures_of(candidate));
-        self.timed_out |= failures.any(|failure| failure.timed_out);
+        self.timed_out |= failures.any(|failure| failure.timed_out());
         drop(failures);
         if setup.purpose == Purpose::Validation {
             return Some(self.measure(spec));
@@ -194,7 +203,7 @@ pub fn most_final_episodes(spec: &Spec) -> u64 {
     } else {
         0
     };
-    selection + u64::from(episodes) * (1 + spec.baselines().len() as u64)
+    selection + u64::from(episodes) * (1 + spec.baseline_count() as u64)
 }
 
 /// Several finalists race until two are left. One alone is validated, with its metrics.

@@ -118,8 +118,13 @@ impl Frontier {
     /// A cost that the leader is sure enough to reach, if it is feasible.
     pub(crate) fn claim(&self, spec: &Spec) -> Option<f64> {
         let Leader { island, scored } = self.leader.as_ref()?;
-        let margin =
-            if spec.problem.domain.noisy { self.trends[*island as usize].margin() } else { 0.0 };
+        let looks = self.counts.generations * self.trends.len() as u64;
+        let is_noisy = spec.problem.domain.noisy;
+        let margin = if is_noisy {
+            self.trends[*island as usize].margin(spec.problem.goal, looks)
+        } else {
+            0.0
+        };
         scored.fitness.is_feasible().then_some(scored.fitness.cost + margin)
     }
 

@@ -147,7 +147,7 @@ impl Record {
             timed_out: failed
                 .iter()
                 .flat_map(|&candidate| race.failures_of(candidate))
-                .any(|failure| failure.timed_out),
+                .any(Failure::timed_out),
             notes: failed
                 .iter()
                 .filter_map(|&candidate| race.failures_of(candidate).next())

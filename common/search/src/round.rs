@@ -38,6 +38,20 @@ pub struct Round {
 }
 
 impl Round {
+    /// One episode, whose score reaches no result.
+    pub fn probe(id: u64, genome: Genome, episode: Episode, timeout: Option<Duration>) -> Self {
+        Self {
+            id,
+            owner: RoundOwner::Probe,
+            generation: 0,
+            candidates: vec![genome],
+            first_index: episode.index,
+            seeds: vec![episode.seed],
+            wants_metrics: false,
+            timeout,
+        }
+    }
+
     pub fn slots(&self) -> u32 {
         (self.candidates.len() * self.seeds.len()) as u32
     }

@@ -21,7 +21,7 @@ use crate::{Frontier, Leader, PendingRound, Played, RoundOwner};
 
 /// How many generations an island may lead the frontier by, on top of the migration's lag and the
 /// rest of its window.
-const LEAD: u64 = 8;
+pub(crate) const LEAD: u64 = 8;
 
 /// Why stored islands cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -140,6 +140,17 @@ impl Search {
 
     pub fn is_searching(&self) -> bool {
         matches!(self.state.phase, Phase::Searching)
+    }
+
+    /// Sets it apart from every other run, of the same spec or not.
+    pub fn salt(&self) -> u64 {
+        self.state.salt
+    }
+
+    /// While the finals are under way, about the most episodes that they have yet to play.
+    pub fn final_episodes_left(&self) -> Option<u64> {
+        let Phase::Measuring(_, finals) = &self.state.phase else { return None };
+        Some(finals.episodes_left(&self.spec))
     }
 
     pub fn stopped_by(&self) -> Option<Rule> {
@@ -275,6 +286,11 @@ impl Search {
         self.check_stop(seconds);
         self.advance_frontier(seconds);
         self.queue_calls(0..self.islands.len() as u32);
+    }
+
+    /// The next changes will hold every island.
+    pub fn mark_all_changed(&mut self) {
+        self.dirty.fill(true);
     }
 
     /// Cheap, whatever the algorithms' size: the encoding can then happen on another thread.

@@ -152,7 +152,16 @@ stored_forms! {
 
     pub struct StoredTrend for Trend { window: Vec<StoredSample>, total: StoredSample }
 
-    pub struct StoredSample for Sample { episodes: f64, scores: f64, squares: f64, violations: f64 }
+    pub struct StoredSample for Sample {
+        episodes: f64,
+        scores: f64,
+        squares: f64,
+        violations: f64,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_huge: bool,
+        #[serde(default)]
+        extremes: Option<(f64, f64)>,
+    }
 
     pub struct StoredMailbox for Mailbox { bags as by_generation: BTreeMap<u64, StoredMigrants> }
 

@@ -13,12 +13,12 @@ use archipel_proto::work_service_server::WorkServiceServer;
 pub use errors::error_of;
 use tokio::net::TcpListener;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::server::TcpIncoming;
 use tonic::transport::{self, Server, ServerTlsConfig};
 use tonic::{Request, Status};
 
 use crate::Coordinator;
 use crate::access::{Access, Identity, Right, bearer};
+use crate::listener::Listener;
 
 /// Ends the connection of a client that vanished without closing it. Workers have their lease.
 const PING_EVERY: Duration = Duration::from_secs(30);
@@ -76,8 +76,7 @@ pub fn serve(
     Ok(async move {
         reporter.set_serving::<RunServiceServer<Api>>().await;
         reporter.set_serving::<WorkServiceServer<Api>>().await;
-        // The builder's own `tcp_nodelay` does not reach a listener that it is handed.
-        router.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))).await
+        router.serve_with_incoming(Listener::new(listener)).await
     })
 }
 

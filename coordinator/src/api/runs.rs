@@ -263,6 +263,7 @@ impl From<Status> for proto::Run {
             generations: status.counts.generations,
             evaluations: status.counts.evaluations,
             id: status.run,
+            identity: status.identity,
             name: status.name,
             digest: status.digest,
         }

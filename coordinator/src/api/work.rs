@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use archipel_proto::work_request::Message as Incoming;
+use archipel_proto::work_response::Message as Outgoing;
 use archipel_proto::work_service_server::WorkService;
-use archipel_proto::{WorkRequest, WorkResponse};
+use archipel_proto::{Stored, WorkRequest, WorkResponse};
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
@@ -13,6 +15,8 @@ use super::Api;
 use crate::service::Sink;
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
+/// Proxies end a stream on which nothing comes for a while: nginx after 60 s. Pings do not count.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 #[tonic::async_trait]
 impl WorkService for Api {
@@ -31,6 +35,7 @@ impl WorkService for Api {
         };
         let (worker, threads) = (hello.name.chars().take(100).collect::<String>(), hello.threads);
         let (outbound, stream) = mpsc::unbounded_channel();
+        let to_worker = outbound.clone();
         let (presence, mut dismissal) = oneshot::channel::<()>();
         let sink: Sink = Box::new(move |message| {
             let _dropped_with_the_sink = &presence;
@@ -43,8 +48,13 @@ impl WorkService for Api {
         })?;
         tracing::info!(?worker, threads, "worker joined");
         tokio::spawn(async move {
+            let mut keep_alive = tokio::time::interval_at(Instant::now() + KEEP_ALIVE, KEEP_ALIVE);
             loop {
                 tokio::select! {
+                    _ = keep_alive.tick() => {
+                        let nothing = Outgoing::Stored(Stored { receipt: 0 });
+                        _ = to_worker.send(Ok(WorkResponse { message: Some(nothing) }));
+                    }
                     received = inbound.message() => match received {
                         Ok(Some(WorkRequest { message: Some(message) })) => connection.receive(message),
                         Ok(Some(_)) => {}

@@ -3,28 +3,30 @@
 //! A failure counts only when it recurs, on another worker if there is one, and that worker has
 //! completed an episode in between. So an outage cannot confirm its own failures, even on a lone
 //! worker or on all at once. A worker that has nothing else to complete, or that keeps failing, gets
-//! a *health check*: an episode that is known to work. If it fails that, it is set aside.
+//! a *health check*: an episode that is known to work. If it fails three in a row, it is set aside.
+//! So is one that hangs again and again where others do not.
 //!
 //! Until the run's first success there is no such episode, and no failure counts. If all workers
 //! fail often enough by then, the run itself has failed.
 
+mod flakiness;
+mod health;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use archipel_core::episode::{Episode, Failure};
+use archipel_core::episode::{Episode, Failure, FailureKind};
 use archipel_core::genome::Genome;
-use archipel_search::{Round, RoundOwner};
+use archipel_search::Round;
+use flakiness::Flakiness;
+use health::WorkerHealth;
+pub use health::{Admission, SetAsideReason};
 
 use super::ids::{RunId, Span, WorkerId};
-use super::report::ReportError;
+use super::leases::BatchKind;
 
-/// How many of a worker's failures are believed after each of its successes.
-const BELIEVED_FAILURES: u32 = 4;
-/// How long a worker stays set aside, so that it comes back by itself once it is mended.
-const TIME_ASIDE: Duration = Duration::from_secs(30);
 /// Before the run's first success, each worker tries at least this often.
 const EARLY_TRIES: u32 = 3;
 /// ... and, while there are untried slots, for at least this long.
@@ -35,33 +37,6 @@ const EARLY_PATIENCE: Duration = Duration::from_secs(4);
 pub struct KnownGoodEpisode {
     pub genome: Genome,
     pub episode: Episode,
-}
-
-/// Whether a worker may play the run.
-#[derive(Debug, Default, PartialEq)]
-pub enum Admission {
-    /// It has been sent the run, and has not answered yet.
-    #[default]
-    Asked,
-    Admitted,
-    /// It must pass a health check before it gets anything else.
-    OnProbation,
-    SetAside {
-        until: Duration,
-        reason: SetAsideReason,
-    },
-    Refused(String),
-}
-
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum SetAsideReason {
-    /// It took back its consent, as it does while a program's files differ from its offer.
-    #[error("{0}")]
-    Withdrew(String),
-    #[error("it fails an episode that has been completed before: {}\n{}", .0.cause, .0.log)]
-    FailedHealthCheck(Failure),
-    #[error("a result was refused: {0}")]
-    BadReport(ReportError),
 }
 
 /// What becomes of a slot that has failed.
@@ -78,35 +53,19 @@ pub enum Ruling {
 /// What the policy knew when a lease began. The lease carries it until its report comes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FailureStamp {
-    is_health_check: bool,
     failures: u64,
     worked_after: u64,
 }
 
-impl FailureStamp {
-    pub fn is_health_check(self) -> bool {
-        self.is_health_check
-    }
-}
-
-/// How one worker has done on the run.
-#[derive(Default)]
-struct WorkerHealth {
-    admission: Admission,
-    threads: u32,
-    /// How many more of its failures are believed.
-    believed_failures: u32,
-    /// It has completed an episode whose lease began after the failure of this number.
-    worked_after: u64,
-    /// Its failures before the run's first success.
-    early_failures: u32,
-}
-
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct UnconfirmedFailure {
     worker: WorkerId,
     /// Its place among the run's failures, from 1.
     number: u64,
+    /// How often the slot has failed, with a success between each two.
+    tries: u32,
+    kind: FailureKind,
+    cause: String,
 }
 
 /// The policy for one run. `cluster` is always the connected workers that are not leaving.
@@ -120,6 +79,7 @@ pub struct FailurePolicy {
     failures: u64,
     /// Each slot's latest failure, by round and slot.
     unconfirmed: BTreeMap<u64, BTreeMap<u32, UnconfirmedFailure>>,
+    flakiness: Flakiness,
     /// Slots that wait for a worker that could confirm their failure.
     retries: VecDeque<Span>,
     /// The workers that are playing a health check.
@@ -143,7 +103,7 @@ impl FailurePolicy {
 
     /// The worker has been asked whether it can play the run.
     pub fn add_worker(&mut self, id: WorkerId, threads: u32) {
-        self.workers.insert(id, WorkerHealth { threads, ..WorkerHealth::default() });
+        self.workers.insert(id, WorkerHealth::new(threads));
     }
 
     pub fn remove_worker(&mut self, id: WorkerId) {
@@ -172,37 +132,101 @@ impl FailurePolicy {
         }
     }
 
-    pub fn set_aside(&mut self, id: WorkerId, reason: SetAsideReason, now: Duration) {
-        if let Some(health) = self.workers.get_mut(&id) {
-            health.admission = Admission::SetAside { until: now + TIME_ASIDE, reason };
-            health.believed_failures = 0;
-        }
+    /// Why the worker was set aside, until it has passed a health check.
+    pub fn trouble(&self, id: WorkerId) -> Option<&SetAsideReason> {
+        self.workers.get(&id)?.trouble.as_ref()
     }
 
-    /// Lets workers back whose time aside is over.
-    pub fn handle_tick(&mut self, now: Duration) {
-        for WorkerHealth { admission, .. } in self.workers.values_mut() {
-            if matches!(admission, Admission::SetAside { until, .. } if now >= *until) {
-                let can_check = self.known_good.is_some();
-                *admission = if can_check { Admission::OnProbation } else { Admission::Admitted };
+    /// Whether any worker may play the run, or is about to show whether it can.
+    pub fn has_worker(&self) -> bool {
+        let plays = |health: &WorkerHealth| match health.admission {
+            Admission::OnProbation => health.trouble.is_none(),
+            Admission::Asked | Admission::Admitted => true,
+            Admission::SetAside { .. } | Admission::Refused(_) => false,
+        };
+        self.workers.values().any(plays)
+    }
+
+    pub fn set_aside(&mut self, id: WorkerId, reason: SetAsideReason, now: Duration) {
+        self.workers.entry(id).and_modify(|health| health.set_aside(reason, now));
+    }
+
+    pub fn handle_failed_check(&mut self, id: WorkerId, failure: Failure, now: Duration) {
+        self.workers.entry(id).and_modify(|health| health.handle_failed_check(failure, now));
+    }
+
+    /// The worker has spent this long on an episode that another has completed far sooner.
+    pub fn handle_hang(&mut self, id: WorkerId, lost: Duration, now: Duration) {
+        let is_due = self.workers.get_mut(&id).is_some_and(|health| health.handle_hang(lost));
+        let add = |(hangs, completed), health: &WorkerHealth| {
+            (hangs + health.all_hangs, completed + health.completed)
+        };
+        let totals = self.workers.values().fold((0, 0), add);
+        // Where all hang alike, the evaluator is at fault.
+        for (&other, health) in &mut self.workers {
+            if !health.hangs_more_than(totals) {
+                health.excuse_hangs();
+            } else if other == id && is_due {
+                health.set_aside(SetAsideReason::Hangs, now);
             }
         }
     }
 
-    /// For a lease that begins now.
-    pub fn stamp(&self, id: WorkerId, is_health_check: bool) -> FailureStamp {
-        let worked_after = self.workers.get(&id).map_or(0, |health| health.worked_after);
-        FailureStamp { is_health_check, failures: self.failures, worked_after }
+    pub fn has_completed(&self, id: WorkerId) -> bool {
+        self.workers.get(&id).is_some_and(|health| health.completed > 0)
     }
 
-    /// The worker has completed an episode under the lease with this stamp.
-    pub fn handle_completed(&mut self, id: WorkerId, stamp: FailureStamp) {
-        let Some(health) = self.workers.get_mut(&id) else { return };
-        health.believed_failures = BELIEVED_FAILURES;
-        health.worked_after = health.worked_after.max(stamp.failures);
-        if stamp.is_health_check {
-            health.admission = Admission::Admitted;
+    pub fn has_hung(&self, id: WorkerId) -> bool {
+        self.workers.get(&id).is_some_and(WorkerHealth::has_hung)
+    }
+
+    /// Lets workers back whose time aside is over.
+    pub fn handle_tick(&mut self, now: Duration) {
+        if !self.has_worker() {
+            self.workers.values_mut().for_each(WorkerHealth::excuse_hangs);
         }
+        let can_check = self.known_good.is_some();
+        self.workers.values_mut().for_each(|health| health.handle_tick(can_check, now));
+    }
+
+    /// For a lease that begins now.
+    pub fn stamp(&self, id: WorkerId) -> FailureStamp {
+        let worked_after = self.workers.get(&id).map_or(0, |health| health.worked_after);
+        FailureStamp { failures: self.failures, worked_after }
+    }
+
+    /// The worker has completed episodes in these seconds, under a lease with this stamp.
+    pub fn handle_completed(
+        &mut self,
+        id: WorkerId,
+        (kind, stamp): (BatchKind, FailureStamp),
+        seconds: f64,
+    ) {
+        if let Some(health) = self.workers.get_mut(&id) {
+            health.worked_after = health.worked_after.max(stamp.failures);
+            health.handle_completed(kind == BatchKind::HealthCheck, seconds);
+        }
+    }
+
+    /// These slots have their first outcomes, from this worker if it is known. Any earlier failure
+    /// of theirs was therefore not the candidate's.
+    pub fn handle_played(&mut self, by: Option<WorkerId>, span: Span, now: Duration) {
+        self.flakiness.handle_episodes(span.count);
+        let Some(failures) = self.unconfirmed.get_mut(&span.round) else { return };
+        let slots: Vec<u32> = failures.range(span.slots()).map(|(&slot, _)| slot).collect();
+        let recovered: Vec<_> = slots.iter().filter_map(|slot| failures.remove(slot)).collect();
+        self.retries.retain(|retry| retry.round != span.round || !slots.contains(&retry.first));
+        for UnconfirmedFailure { worker, kind, cause, .. } in recovered {
+            self.flakiness.handle_recovered(&cause);
+            if kind == FailureKind::TimedOut && by.is_some_and(|by| by != worker) {
+                self.handle_hang(worker, self.timeout.unwrap_or_default(), now);
+            }
+        }
+    }
+
+    /// The cause of a confirmed failure that may well have been chance. It is given once.
+    pub fn poll_flaky(&mut self) -> Option<String> {
+        self.flakiness.poll_doubt()
     }
 
     /// This slot has an outcome. If it is the run's first, it becomes the known good episode, and
@@ -234,35 +258,41 @@ impl FailurePolicy {
             self.first_early.get_or_insert((now, failure));
             return Ruling::Retry;
         }
-        if health.believed_failures == 0 {
-            if health.admission == Admission::Admitted {
-                health.admission = Admission::OnProbation;
-            }
+        if !health.believe_failure() {
             return Ruling::Disbelieved;
         }
-        health.believed_failures -= 1;
         self.failures += 1;
-        let latest = UnconfirmedFailure { worker: id, number: self.failures };
-        if let Some(earlier) = self.unconfirmed.entry(round.id).or_default().insert(slot, latest)
-            && stamp.worked_after >= earlier.number
-            && (earlier.worker != id || self.is_alone(id, cluster))
-        {
+        let earlier = self.unconfirmed.get(&round.id).and_then(|failures| failures.get(&slot));
+        let tries = earlier.map_or(1, |earlier| {
+            let recurs = stamp.worked_after >= earlier.number
+                && (earlier.worker != id || self.is_alone(&[id], cluster));
+            earlier.tries + u32::from(recurs)
+        });
+        let (kind, cause) = (failure.kind, failure.cause.clone());
+        let latest = UnconfirmedFailure { worker: id, number: self.failures, tries, kind, cause };
+        self.unconfirmed.entry(round.id).or_default().insert(slot, latest);
+        if tries >= self.flakiness.tries_needed(&failure) {
+            // The other kinds are doubted in any case.
+            if matches!(kind, FailureKind::Crashed | FailureKind::Replied) {
+                self.flakiness.handle_confirmed(&failure.cause, tries);
+            }
             return Ruling::Confirmed(failure);
         }
         self.retries.push_back(span);
         Ruling::Retry
     }
 
-    /// A failed slot whose failure this worker could confirm.
+    /// A failed slot whose failure this worker could confirm, and whether it needs a fresh process.
     pub fn take_retry(
         &mut self,
         id: WorkerId,
         cluster: impl Iterator<Item = WorkerId>,
-    ) -> Option<Span> {
-        let (position, _) = self
+    ) -> Option<(Span, bool)> {
+        let (position, failure) = self
             .retries_for(id, cluster)
             .find(|(_, failure)| self.workers[&id].worked_after >= failure.number)?;
-        self.retries.remove(position)
+        let fresh = failure.kind != FailureKind::Replied;
+        Some((self.retries.remove(position)?, fresh))
     }
 
     /// A slot that failed before the run's first success.
@@ -276,24 +306,21 @@ impl FailurePolicy {
         id: WorkerId,
         cluster: impl Iterator<Item = WorkerId>,
     ) -> bool {
+        let is_sound = |id: &&WorkerId| self.admission(**id) == Some(&Admission::Admitted);
         // One check more than there are retries, in case one has gone to a slow worker.
-        self.checking.len() <= self.retries.len() && self.retries_for(id, cluster).next().is_some()
+        self.retries_for(id, cluster).next().is_some()
+            && self.checking.iter().filter(is_sound).count() <= self.retries.len()
     }
 
-    /// A round of the known good episode alone, unless the worker is playing that already.
-    pub fn begin_health_check(&mut self, id: WorkerId, run: RunId) -> Option<Round> {
-        let KnownGoodEpisode { genome, episode } = self.known_good.as_ref()?;
-        self.checking.insert(id).then(|| Round {
-            // Other rounds are named by hashes, which will not equal a run's number.
-            id: run.0,
-            owner: RoundOwner::Probe,
-            generation: 0,
-            candidates: vec![genome.clone()],
-            first_index: episode.index,
-            seeds: vec![episode.seed],
-            wants_metrics: false,
-            timeout: self.timeout,
-        })
+    /// A round of the known good episode alone, and whether it needs a fresh process. `None` if the
+    /// worker is playing that already.
+    pub fn begin_health_check(&mut self, id: WorkerId, run: RunId) -> Option<(Round, bool)> {
+        let (KnownGoodEpisode { genome, episode }, health) =
+            (self.known_good.as_ref()?, self.workers.get(&id)?);
+        let timeout = self.timeout.map(|timeout| health.check_timeout(timeout));
+        // Other rounds are named by hashes, which will not equal a run's number.
+        let round = Round::probe(run.0, genome.clone(), *episode, timeout);
+        self.checking.insert(id).then_some((round, health.has_failed_check()))
     }
 
     pub fn end_health_check(&mut self, id: WorkerId) {
@@ -342,13 +369,18 @@ impl FailurePolicy {
         &self,
         id: WorkerId,
         cluster: impl Iterator<Item = WorkerId>,
-    ) -> impl Iterator<Item = (usize, UnconfirmedFailure)> {
-        let is_alone = !self.retries.is_empty() && self.is_alone(id, cluster);
-        let failures = self.retries.iter().map(|span| self.unconfirmed[&span.round][&span.first]);
+    ) -> impl Iterator<Item = (usize, &UnconfirmedFailure)> {
+        let is_alone = !self.retries.is_empty() && self.is_alone(&[id], cluster);
+        let failures = self.retries.iter().map(|span| &self.unconfirmed[&span.round][&span.first]);
         failures.enumerate().filter(move |(_, failure)| failure.worker != id || is_alone)
     }
 
-    fn is_alone(&self, id: WorkerId, mut cluster: impl Iterator<Item = WorkerId>) -> bool {
-        !cluster.any(|other| other != id && self.is_eligible(other))
+    /// Whether no worker but these could play the run.
+    pub fn is_alone(
+        &self,
+        these: &[WorkerId],
+        mut cluster: impl Iterator<Item = WorkerId>,
+    ) -> bool {
+        !cluster.any(|other| !these.contains(&other) && self.is_eligible(other))
     }
 }

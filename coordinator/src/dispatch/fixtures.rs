@@ -6,7 +6,7 @@ use archipel_search::{Round, RoundOwner};
 
 use super::failure_policy::FailureStamp;
 use super::ids::{RunId, Span, WorkerId};
-use super::leases::Lease;
+use super::leases::{BatchKind, Lease};
 use super::membership::WorkerInfo;
 
 pub const A: WorkerId = WorkerId(1);
@@ -39,6 +39,7 @@ pub fn lease(span: Span) -> Lease {
         number: Some(1),
         run: RUN,
         span,
+        kind: BatchKind::Queued,
         threads: 1,
         since: START,
         charged: 0.0,

@@ -10,6 +10,26 @@ use super::ids::{RunId, Span, WorkerId};
 /// How long a prefetched batch may wait behind a long episode while another worker is idle.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
+/// Why a batch is handed out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BatchKind {
+    Queued,
+    Retry,
+    /// Of a straggler.
+    Copy,
+    /// A suspect, on a worker that plays nothing else.
+    Alone,
+    HealthCheck,
+    Audit,
+}
+
+impl BatchKind {
+    /// Whether its outcomes are for the search.
+    pub fn counts(self) -> bool {
+        !matches!(self, Self::HealthCheck | Self::Audit)
+    }
+}
+
 /// A batch that a worker holds.
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
@@ -17,6 +37,7 @@ pub struct Lease {
     pub number: Option<u64>,
     pub run: RunId,
     pub span: Span,
+    pub kind: BatchKind,
     pub threads: u32,
     /// When it got a thread, or when it was sent if it still waits for one.
     pub since: Duration,
@@ -51,6 +72,7 @@ struct Holder {
     threads: u32,
     prefetches: bool,
     is_leaving: bool,
+    is_reserved: bool,
     /// In the order in which the worker starts them.
     leases: Vec<Lease>,
     /// The sum of the leases' threads.
@@ -59,7 +81,7 @@ struct Holder {
 
 impl Holder {
     fn room(&self) -> Option<Room> {
-        if self.is_leaving {
+        if self.is_leaving || self.is_reserved {
             None
         } else if self.held < self.threads {
             Some(Room::FreeThread)
@@ -89,6 +111,15 @@ impl Leases {
     /// The worker keeps its leases, but has room for no more.
     pub fn set_leaving(&mut self, id: WorkerId) {
         self.change(id, |holder| holder.is_leaving = true);
+    }
+
+    pub fn is_staying(&self, id: WorkerId) -> bool {
+        self.holders.get(&id).is_some_and(|holder| !holder.is_leaving)
+    }
+
+    /// A reserved worker has room for no ordinary batch.
+    pub fn set_reserved(&mut self, id: WorkerId, is_reserved: bool) {
+        self.change(id, |holder| holder.is_reserved = is_reserved);
     }
 
     /// Its leases must have ended.

@@ -60,6 +60,10 @@ impl Membership {
         self.workers.contains_key(&id)
     }
 
+    pub fn get(&self, id: WorkerId) -> Option<&ConnectedWorker> {
+        self.workers.get(&id)
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (WorkerId, &ConnectedWorker)> {
         self.workers.iter().map(|(&id, worker)| (id, worker))
     }

@@ -9,27 +9,35 @@
 //! | `Membership` | Who is connected, and who has fallen silent |
 //! | `Leases` | Who holds which batch, and who has room for another |
 //! | `FairShares` | Which run goes next |
-//! | `RunWork` | One run's open rounds, with its own four parts: |
+//! | `Turns` | Which programs have processes on each worker |
+//! | `RunWork` | One run's open rounds, with its own parts: |
 //! | `SlotQueue` | The slots that wait for a worker |
 //! | `Estimates` | An episode's cost, each worker's speed, and the size of a batch |
 //! | `FailurePolicy` | Which failures count, and which workers may play |
 //! | `Stragglers` | The batches that are worth a second copy |
+//! | `Suspects` | The slots whose workers have vanished |
+//! | `Audits` | The finished episodes that are played again |
 
+mod audits;
 mod estimates;
 mod failure_policy;
 #[cfg(test)]
 mod fixtures;
 mod ids;
 mod leases;
+mod losses;
 mod membership;
 mod overview;
 mod queue;
 mod report;
+mod results;
 mod run_work;
 mod shares;
 mod stragglers;
+mod suspects;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -38,16 +46,18 @@ use std::time::Duration;
 use archipel_core::episode::Failure;
 use archipel_search::{PendingRound, Round};
 pub use failure_policy::KnownGoodEpisode;
-use failure_policy::{Admission, Ruling, SetAsideReason};
+use failure_policy::{Admission, SetAsideReason};
 pub use ids::{RunId, Span, WorkerId};
-use leases::{Leases, Room};
+use leases::{BatchKind, Leases, Room};
+use membership::Membership;
 pub use membership::WorkerInfo;
-use membership::{Membership, UsefulWork};
 use overview::{Idleness, Overview};
-pub use overview::{Load, NO_WORKER, WorkerView};
-pub use report::{Report, ReportError, Settled};
-use run_work::{Assignment, BatchKind, Pass, RunWork};
+pub use overview::{Load, NO_WORKER, WorkerView, first_names};
+pub use report::{Conviction, Doubt, Report, ReportError, Settled};
+use run_work::{Assignment, Pass, RunWork};
 use shares::FairShares;
+pub use turns::Needs;
+use turns::Turns;
 
 /// What to tell a worker.
 #[derive(Debug)]
@@ -72,7 +82,10 @@ pub struct Dispatch {
     workers: Membership,
     leases: Leases,
     shares: FairShares,
+    turns: Turns,
     runs: BTreeMap<RunId, RunWork>,
+    /// The workers that are kept for a run's isolated slots.
+    reserved: BTreeMap<WorkerId, RunId>,
     last_lease: u64,
     last_tick: Duration,
     idleness: Idleness,
@@ -80,6 +93,8 @@ pub struct Dispatch {
     totals: Load,
     instructions: VecDeque<(WorkerId, Instruction)>,
     failed_runs: Vec<(RunId, Failure)>,
+    convictions: Vec<Conviction>,
+    doubts: VecDeque<(RunId, Doubt)>,
 }
 
 impl Dispatch {
@@ -90,12 +105,16 @@ impl Dispatch {
             leases: Leases::default(),
             shares: FairShares::default(),
             runs: BTreeMap::new(),
+            turns: Turns::default(),
+            reserved: BTreeMap::new(),
             last_lease: 0,
             last_tick: Duration::ZERO,
             idleness: Idleness::default(),
             totals: Load::default(),
             instructions: VecDeque::new(),
             failed_runs: Vec::new(),
+            convictions: Vec::new(),
+            doubts: VecDeque::new(),
         }
     }
 
@@ -108,9 +127,17 @@ impl Dispatch {
         self.failed_runs.pop()
     }
 
-    /// `threads` is how many of a worker's threads one of its episodes takes.
-    pub fn add_run(&mut self, run: RunId, threads: u32, known_good: Option<KnownGoodEpisode>) {
-        self.runs.insert(run, RunWork::new(run, threads, known_good));
+    /// Its slots are for the search, as failures.
+    pub fn poll_conviction(&mut self) -> Option<Conviction> {
+        self.convictions.pop()
+    }
+
+    pub fn poll_doubt(&mut self) -> Option<(RunId, Doubt)> {
+        self.doubts.pop_front()
+    }
+
+    pub fn add_run(&mut self, run: RunId, needs: Needs, known_good: Option<KnownGoodEpisode>) {
+        self.runs.insert(run, RunWork::new(run, needs, known_good));
         self.shares.add_run(run);
     }
 
@@ -122,8 +149,17 @@ impl Dispatch {
                 self.instructions.push_back((id, Instruction::Close(run)));
             }
         }
-        self.runs.remove(&run);
+        if let Some(program) = self.runs.remove(&run).and_then(|work| work.needs.program)
+            && self.runs.values().all(|work| work.needs.program != Some(program))
+        {
+            self.turns.remove_program(program);
+        }
         self.shares.remove_run(run);
+    }
+
+    /// A run that is held gets no more batches. Those under way still count.
+    pub fn set_held(&mut self, run: RunId, is_held: bool) {
+        self.runs.entry(run).and_modify(|work| work.is_held = is_held);
     }
 
     pub fn add_round(&mut self, run: RunId, pending: PendingRound) {
@@ -169,18 +205,6 @@ impl Dispatch {
         self.leases.set_leaving(id);
     }
 
-    /// Its work goes back in the queue, however often that happens to it: pre-emption hits the
-    /// longest episodes most, and those belong to the best candidates.
-    pub fn handle_left(&mut self, id: WorkerId, now: Duration) {
-        while let Some(span) = self.leases.held_by(id).last().map(|lease| lease.span) {
-            self.totals.retries += u64::from(span.count);
-            self.release(id, span, 0.0, now);
-        }
-        self.runs.values_mut().for_each(|work| work.remove_worker(id));
-        self.leases.remove_worker(id);
-        self.workers.remove(id);
-    }
-
     /// The answer to an [`Instruction::Open`], or a later refusal that takes it back.
     pub fn handle_verdict(
         &mut self,
@@ -193,6 +217,7 @@ impl Dispatch {
         match (policy.admission(id), verdict) {
             (Some(Admission::Asked), verdict) => {
                 policy.handle_answer(id, verdict);
+                self.isolate(now);
                 while self.serve(id, Pass::Quick, now) {}
             }
             (Some(Admission::Admitted | Admission::OnProbation), Err(reason)) => {
@@ -200,92 +225,6 @@ impl Dispatch {
             }
             _ => {}
         }
-    }
-
-    /// A report on a batch of this connection, which repeats the `number` of its lease. `Err` is
-    /// one that could not even be decoded.
-    pub fn handle_report(
-        &mut self,
-        id: WorkerId,
-        span: Span,
-        number: u64,
-        report: Result<Report, ReportError>,
-        now: Duration,
-    ) -> Option<Settled> {
-        let Some(lease) = self.leases.answered_by(id, span, number) else {
-            // A duplicate, an answer that crossed its revocation, or nonsense.
-            self.totals.ignored_reports += u64::from(self.workers.contains(id));
-            return None;
-        };
-        let Report { outcomes, mut failure, seconds } =
-            match Report::check(report, span, lease.span.count) {
-                Ok(report) => report,
-                Err(error) => {
-                    self.totals.refused_reports += 1;
-                    self.set_aside(id, lease.run, SetAsideReason::BadReport(error), now);
-                    return None;
-                }
-            };
-        let work = self.runs.get_mut(&lease.run)?;
-        if lease.number.is_none() {
-            // A batch from before a reconnection has good scores, but says nothing of health now.
-            failure = None;
-        } else if !outcomes.is_empty() {
-            work.policy.handle_completed(id, lease.stamp);
-        }
-        if lease.stamp.is_health_check() {
-            self.release(id, span, seconds, now);
-            if let Some(failure) = failure {
-                self.set_aside(id, lease.run, SetAsideReason::FailedHealthCheck(failure), now);
-            }
-            return None;
-        }
-
-        let episodes = outcomes.len();
-        let steps =
-            outcomes.iter().map(|outcome| outcome.steps.max(1)).fold(0, u64::saturating_add);
-        work.measure(id, seconds, episodes, steps);
-        let mut settled = work.settle(span, outcomes);
-        let used = settled.slots.len() as f64 / episodes.max(1) as f64;
-        let useful = UsefulWork {
-            thread_seconds: seconds * used * f64::from(lease.threads),
-            episodes: settled.slots.len() as u64,
-            steps: (steps as f64 * used) as u64,
-        };
-        self.totals.episodes += useful.episodes;
-        self.workers.credit(id, useful);
-        self.release(id, span, seconds, now);
-
-        if let Some(failure) = failure {
-            let (work, slot) = (self.runs.get_mut(&lease.run)?, span.first + episodes as u32);
-            match work.handle_failure((id, &lease), slot, failure, &self.leases, now) {
-                Some(Ruling::Confirmed(failure)) => settled.slots.push((slot, Err(failure.into()))),
-                Some(Ruling::Retry | Ruling::Disbelieved) => self.totals.retries += 1,
-                None => {}
-            }
-        }
-        self.stop_needless_work(lease.run, span, now);
-        Some(settled)
-    }
-
-    /// A report from before the worker reconnected. It is known by its slots, not by a lease.
-    pub fn handle_unstored(
-        &mut self,
-        span: Span,
-        report: Result<Report, ReportError>,
-        now: Duration,
-    ) -> Option<Settled> {
-        let work = self.runs.values_mut().find(|work| work.needs(span).is_some());
-        let (Some(work), Ok(report)) = (work, Report::check(report, span, span.count)) else {
-            self.totals.ignored_reports += 1;
-            return None;
-        };
-        let played = Span { count: report.outcomes.len() as u32, ..span };
-        let settled = work.settle(span, report.outcomes);
-        work.dequeue(played);
-        self.totals.episodes += settled.slots.len() as u64;
-        self.stop_needless_work(settled.run, span, now);
-        Some(settled)
     }
 
     /// A worker that reconnects is still playing this. It has a head start on anyone who has been
@@ -299,7 +238,7 @@ impl Dispatch {
         let rivals: Vec<_> = earlier.filter(|(other, _)| span.first < other.slots().end).collect();
         if self.workers.contains(id) && rivals.iter().all(|&(_, holder)| holder != id) {
             self.revoke(rivals, now);
-            self.runs.entry(run).and_modify(|work| work.dequeue(span));
+            self.runs.entry(run).and_modify(|work| work.handle_found(span));
             self.lease(id, run, (span, BatchKind::Queued), None, now);
         }
     }
@@ -314,6 +253,7 @@ impl Dispatch {
         let has_work = self.runs.values().any(|work| work.rounds().next().is_some());
         self.idleness.record(&self.leases, has_work, elapsed);
         for (&run, work) in &mut self.runs {
+            work.suspects.handle_tick(self.workers.iter().len(), elapsed);
             let failure = work.handle_tick(&self.leases, now);
             self.failed_runs.extend(failure.map(|failure| (run, failure.clone())));
         }
@@ -321,9 +261,16 @@ impl Dispatch {
         // Idle threads may copy overdue batches, and take over those that wait behind long ones.
         let idle: Vec<WorkerId> = self.leases.with_room(Room::FreeThread, None).collect();
         if !idle.is_empty() {
+            let mut audits = Vec::new();
             self.leases.mark_overdue(|id, lease| {
-                self.runs.get_mut(&lease.run).is_some_and(|work| work.review(id, lease, now))
+                let is_overdue =
+                    self.runs.get_mut(&lease.run).is_some_and(|work| work.review(id, lease, now));
+                audits.extend(
+                    (is_overdue && lease.kind == BatchKind::Audit).then_some((lease.span, id)),
+                );
+                is_overdue
             });
+            self.revoke(audits, now);
             let has_idle_worker = |run: &RunId| {
                 let policy = &self.runs[run].policy;
                 idle.iter().any(|&id| policy.admission(id).is_some() && policy.is_eligible(id))
@@ -335,6 +282,7 @@ impl Dispatch {
 
     /// Hands out whatever can be handed out. Call it after any event.
     pub fn feed(&mut self, now: Duration) {
+        self.isolate(now);
         let (threads, workers) = (self.leases.cluster_threads(), self.workers.iter().len());
         for pass in [Pass::Quick, Pass::Slow, Pass::Prefetch] {
             let mut last = None;
@@ -365,12 +313,18 @@ impl Dispatch {
                 return false;
             };
             if work.accepts(id, pass) {
-                let needed = work.threads_per_episode().min(threads);
+                let needed = work.needs.threads.min(threads);
                 if pass != Pass::Prefetch && needed > self.leases.free_threads(id) {
                     // The free threads are kept for it, or runs that need fewer would starve it.
                     return false;
                 }
-                if let Some(assignment) = work.assign(id, pass, &self.leases, now) {
+                if pass == Pass::Prefetch && self.turns.has_others(id, work.needs) {
+                    // Whose turn it is shows only once a thread is free.
+                    return false;
+                }
+                if self.turns.allows(id, threads, work.needs, now)
+                    && let Some(assignment) = work.assign(id, pass, &self.leases, now)
+                {
                     self.send(id, run, assignment, now);
                     return true;
                 }
@@ -384,11 +338,10 @@ impl Dispatch {
 
     /// Leases a batch to a worker and sends it, unless the worker is playing it already.
     fn send(&mut self, id: WorkerId, run: RunId, assignment: Assignment, now: Duration) {
-        let (Assignment { round, span, kind }, lease) = (assignment, self.last_lease + 1);
+        let (Assignment { round, span, kind, fresh }, lease) = (assignment, self.last_lease + 1);
         if self.lease(id, run, (span, kind), Some(lease), now) {
             self.last_lease = lease;
             self.totals.retries += if kind == BatchKind::Copy { span.count.into() } else { 0 };
-            let fresh = matches!(kind, BatchKind::Retry | BatchKind::HealthCheck);
             self.instructions.push_back((id, Instruction::Play { run, round, span, fresh, lease }));
         }
     }
@@ -402,18 +355,28 @@ impl Dispatch {
         number: Option<u64>,
         now: Duration,
     ) -> bool {
-        let work = self.runs.get_mut(&run);
-        let expected = work.and_then(|work| work.lease(id, batch, number, &mut self.leases, now));
-        expected.inspect(|&expected| self.shares.charge(run, expected)).is_some()
+        let Some(work) = self.runs.get_mut(&run) else { return false };
+        let Some(expected) = work.lease(id, batch, number, &mut self.leases, now) else {
+            return false;
+        };
+        self.shares.charge(run, expected);
+        self.turns.handle_leased(id, self.leases.threads(id), work.needs, now);
+        true
     }
 
     /// Ends a lease, on which the worker has reported `seconds` of work.
     fn release(&mut self, id: WorkerId, span: Span, seconds: f64, now: Duration) {
         let Some(lease) = self.leases.end(id, span, now) else { return };
         self.shares.correct(lease.run, lease.charged, seconds * f64::from(lease.threads));
-        self.runs
-            .entry(lease.run)
-            .and_modify(|work| work.handle_released(id, &lease, &self.leases));
+        if let Some(work) = self.runs.get_mut(&lease.run) {
+            work.handle_released(id, &lease, &self.leases);
+            self.turns.handle_released(
+                id,
+                Needs { threads: lease.threads, ..work.needs },
+                seconds,
+                now,
+            );
+        }
     }
 
     fn revoke(&mut self, leases: Vec<(Span, WorkerId)>, now: Duration) {
@@ -452,6 +415,15 @@ impl Dispatch {
     /// Checkpoints keep it, since after a restart only failing slots may be left to play.
     pub fn known_good(&self, run: RunId) -> Option<&KnownGoodEpisode> {
         self.runs.get(&run)?.policy.known_good()
+    }
+
+    pub fn is_waiting(&self, run: RunId) -> bool {
+        self.runs.get(&run).is_some_and(RunWork::is_waiting)
+    }
+
+    /// About how long the run's open rounds, and so many episodes after them, will take.
+    pub fn seconds_for(&self, run: RunId, later_episodes: u64) -> Option<(f64, f64)> {
+        self.overview().seconds_for(run, later_episodes)
     }
 
     pub fn load(&self) -> Load {

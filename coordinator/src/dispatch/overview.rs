@@ -23,6 +23,8 @@ pub struct Load {
     pub workers: u64,
     pub threads: u64,
     pub busy_threads: u64,
+    /// Runs that have episodes to play, and no worker for them.
+    pub waiting_runs: u64,
     /// Episodes of open rounds that are not played yet, whether queued or leased.
     pub backlog: u64,
     /// The threads that would play all of those at once, but none for less than a second.
@@ -85,6 +87,7 @@ impl Overview<'_> {
             workers: self.workers.iter().len() as u64,
             threads: self.leases.cluster_threads(),
             busy_threads: self.leases.busy_threads(),
+            waiting_runs: self.runs.values().filter(|work| work.is_waiting()).count() as u64,
             backlog: self.runs.values().map(RunWork::backlog).sum(),
             // A run whose cost is not known yet needs one thread to find it out.
             wanted_threads: (wanted.ceil() as u64).max(self.runs.len() as u64),
@@ -127,8 +130,14 @@ impl Overview<'_> {
     }
 
     pub fn notices(&self, run: RunId) -> Vec<String> {
+        let suspect =
+            self.runs.get(&run).filter(|work| work.suspects.wanted_workers() > 0).map(|_| {
+                "worker after worker is lost while it plays the same episode, which may run out of \
+             memory. That episode now plays alone, and fails if it goes on killing them"
+                    .to_owned()
+            });
         if self.workers.iter().len() == 0 {
-            return vec![NO_WORKER.into()];
+            return suspect.into_iter().chain([NO_WORKER.into()]).collect();
         }
         let mut obstacles = BTreeMap::<String, Vec<&str>>::new();
         for (id, worker) in self.workers.iter() {
@@ -138,7 +147,9 @@ impl Overview<'_> {
         }
         let describe = |(obstacle, names): (String, Vec<&str>)| match names[..] {
             [name] => format!("worker {name} gets no work: {obstacle}"),
-            _ => format!("{} workers get no work: {obstacle}", names.len()),
+            _ => {
+                format!("{} workers get no work ({}): {obstacle}", names.len(), first_names(&names))
+            }
         };
         let mut notices: Vec<String> =
             obstacles.into_iter().take(MOST_REASONS).map(describe).collect();
@@ -149,7 +160,16 @@ impl Overview<'_> {
             let name = &worker.info.name;
             format!("an episode on worker {name} is taking far longer than most")
         }));
+        notices.extend(suspect);
         notices
+    }
+
+    pub fn seconds_for(&self, run: RunId, later_episodes: u64) -> Option<(f64, f64)> {
+        let work = self.runs.get(&run)?;
+        let share = self.leases.cluster_threads() as f64 / self.runs.len() as f64;
+        let (at_once, seconds) = (share / f64::from(work.needs.threads), work.episode_seconds()?);
+        let of = |episodes: u64| (episodes as f64 / at_once).ceil() * seconds;
+        (at_once > 0.0).then(|| (of(work.backlog()), of(later_episodes)))
     }
 
     pub fn mostly_idle_threads(&self, run: RunId) -> Option<u64> {
@@ -162,14 +182,20 @@ impl Overview<'_> {
     fn obstacle(&self, run: RunId, id: WorkerId) -> Option<String> {
         match self.admission(run, id)? {
             Admission::Refused(reason) => Some(reason.clone()),
-            Admission::SetAside { reason, .. } => {
+            _ => {
+                let reason = self.runs[&run].policy.trouble(id)?;
                 Some(format!("set aside, as {reason}").trim_end().into())
             }
-            _ => None,
         }
     }
 
     fn admission(&self, run: RunId, id: WorkerId) -> Option<&Admission> {
         self.runs.get(&run)?.policy.admission(id)
     }
+}
+
+/// Up to five of them.
+pub fn first_names(names: &[impl AsRef<str>]) -> String {
+    let first: Vec<&str> = names.iter().take(5).map(AsRef::as_ref).collect();
+    first.join(", ") + if names.len() > first.len() { ", …" } else { "" }
 }

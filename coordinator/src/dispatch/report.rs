@@ -1,6 +1,7 @@
 //! A worker's report on a batch. Nothing that a worker sends is trusted to be well formed.
 
 use archipel_core::episode::{Failure, Outcome};
+use archipel_core::genome::Genome;
 use archipel_search::{Played, RoundOwner};
 
 use super::ids::{RunId, Span};
@@ -48,6 +49,34 @@ impl Report {
             Ok(report)
         }
     }
+}
+
+/// Evidence that the same spec and seed may give another result.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Doubt {
+    /// A candidate has failed because its process or its workers were killed, with the cause.
+    Killed(String),
+    /// One has failed by the timeout.
+    TimedOut,
+    /// One has failed with a cause that at other times passes.
+    Flaky(String),
+    /// One genome and seed gave these two scores, and nothing tells the workers apart.
+    TwoScores([f64; 2]),
+    /// Two workers give these scores, and no third has decided between them.
+    WorkersDisagree([(String, f64); 2]),
+    /// One worker gave the first score, where two others agree on the second.
+    OddWorker(String, [f64; 2]),
+}
+
+/// A candidate that is failed for killing workers.
+pub struct Conviction {
+    pub run: RunId,
+    pub owner: RoundOwner,
+    pub genome: Genome,
+    /// Its unplayed slots, which dispatch now takes for settled.
+    pub slots: Vec<u32>,
+    /// The names of those workers.
+    pub workers: Vec<String>,
 }
 
 /// Slots that were played for the first time, for the search.

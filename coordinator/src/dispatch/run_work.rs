@@ -7,14 +7,17 @@ use std::time::Duration;
 use archipel_core::episode::{Failure, Outcome};
 use archipel_search::{PendingRound, Round};
 
+use super::audits::{Audits, Play};
 use super::estimates::Estimates;
 use super::failure_policy::{Admission, FailurePolicy, KnownGoodEpisode, Ruling};
 use super::ids::{RunId, Span, WorkerId};
-use super::leases::{Lease, Leases, Room};
+use super::leases::{BatchKind, Lease, Leases, Room};
 use super::queue::SlotQueue;
-use super::report::Settled;
+use super::report::{Conviction, Settled};
 use super::shares::Demand;
 use super::stragglers::Stragglers;
+use super::suspects::{Loss, Suspects};
+use super::turns::Needs;
 
 /// The seconds charged for an episode of unknown cost, until its report puts that right.
 const UNKNOWN_COST: f64 = 0.01;
@@ -36,20 +39,18 @@ impl Pass {
     }
 }
 
-/// Why a batch is handed out.
-#[derive(Clone, Copy, PartialEq)]
-pub enum BatchKind {
-    Queued,
-    Retry,
-    HealthCheck,
-    /// Of a straggler.
-    Copy,
-}
-
 pub struct Assignment {
     pub round: Arc<Round>,
     pub span: Span,
     pub kind: BatchKind,
+    /// Asks for an evaluator process that has played nothing yet.
+    pub fresh: bool,
+}
+
+impl Assignment {
+    fn of_probe(round: Arc<Round>, kind: BatchKind, fresh: bool) -> Self {
+        Self { span: Span { round: round.id, first: 0, count: 1 }, round, kind, fresh }
+    }
 }
 
 struct OpenRound {
@@ -67,12 +68,15 @@ impl OpenRound {
     }
 }
 
-/// Every unplayed slot is in the queue, with the failure policy, or under a lease.
+/// Every unplayed slot is in the queue, with the failure policy, isolated, or under a lease.
 pub struct RunWork {
     pub policy: FailurePolicy,
+    pub suspects: Suspects,
+    pub audits: Audits,
+    pub needs: Needs,
+    /// While it is set, nothing is handed out.
+    pub is_held: bool,
     run: RunId,
-    /// How many of a worker's threads one episode takes.
-    threads: u32,
     rounds: BTreeMap<u64, OpenRound>,
     queue: SlotQueue,
     leases: u64,
@@ -81,11 +85,14 @@ pub struct RunWork {
 }
 
 impl RunWork {
-    pub fn new(run: RunId, threads: u32, known_good: Option<KnownGoodEpisode>) -> Self {
+    pub fn new(run: RunId, needs: Needs, known_good: Option<KnownGoodEpisode>) -> Self {
         Self {
             policy: FailurePolicy::new(known_good),
+            suspects: Suspects::default(),
+            audits: Audits::default(),
+            needs,
+            is_held: false,
             run,
-            threads,
             rounds: BTreeMap::new(),
             queue: SlotQueue::default(),
             leases: 0,
@@ -104,6 +111,7 @@ impl RunWork {
         if let Some(open) = self.rounds.remove(&round) {
             self.queue.remove(&open.round, 0..open.round.slots());
             self.policy.forget_round(round);
+            self.suspects.forget(Span { round, first: 0, count: u32::MAX });
         }
     }
 
@@ -136,38 +144,42 @@ impl RunWork {
         self.rounds.values().map(|open| u64::from(open.unplayed)).sum()
     }
 
+    /// Whether it has episodes to play, and no worker for them.
+    pub fn is_waiting(&self) -> bool {
+        !self.rounds.is_empty() && !self.policy.has_worker() && !self.is_held
+    }
+
     /// The threads that would play the backlog at once, but none for less than a second.
     pub fn wanted_threads(&self) -> f64 {
         let seconds = self.estimates.episode_seconds().map_or(0.0, |cost| cost.min(1.0));
-        self.backlog() as f64 * f64::from(self.threads) * seconds
+        self.backlog() as f64 * f64::from(self.needs.threads) * seconds
     }
 
     pub fn episode_seconds(&self) -> Option<f64> {
         self.estimates.episode_seconds()
     }
 
-    pub fn threads_per_episode(&self) -> u32 {
-        self.threads
-    }
-
     /// Whether it has work for some worker in this pass.
     pub fn offers(&self, pass: Pass, cluster_threads: u64) -> bool {
         match pass {
+            _ if self.is_held => false,
             Pass::Quick => self.has_work() || !self.stragglers.is_empty(),
             Pass::Slow => self.has_work(),
             // Not near the end of the queue, where another thread could be free sooner.
             Pass::Prefetch => {
                 self.estimates.is_worth_prefetching()
-                    && self.threads == 1
+                    && self.needs.threads == 1
                     && self.queue.len() >= cluster_threads
             }
         }
     }
 
-    /// Its demand, if it competes in this pass. Any active run that the worker may play competes for prefetching, even with
-    /// nothing to prefetch: one with small rounds gets its share only if no batch waits ahead of it.
+    /// Its demand, if it competes in this pass. Any active run that the worker may play competes for
+    /// prefetching, even with nothing to prefetch: one with small rounds gets its share only if no
+    /// batch waits ahead of it.
     pub fn demand(&self, id: WorkerId, pass: Pass, cluster_threads: u64) -> Option<Demand> {
         let competes = match pass {
+            _ if self.is_held => false,
             Pass::Prefetch => (self.has_work() || self.leases > 0) && self.policy.is_eligible(id),
             _ => self.offers(pass, cluster_threads),
         };
@@ -176,7 +188,9 @@ impl RunWork {
     }
 
     fn has_work(&self) -> bool {
-        !self.queue.is_empty() || self.policy.spans().next().is_some()
+        !self.queue.is_empty()
+            || self.policy.spans().chain(self.suspects.waiting()).next().is_some()
+            || self.audits.is_waiting()
     }
 
     /// Whether this worker may be given work in this pass.
@@ -198,7 +212,7 @@ impl RunWork {
         now: Duration,
     ) -> Option<Assignment> {
         if pass == Pass::Prefetch {
-            return self.pop_queued(id, leases);
+            return self.audit(id, leases).or_else(|| self.pop_queued(id, leases));
         }
         if self.policy.admission(id) == Some(&Admission::OnProbation) {
             return self.health_check(id);
@@ -206,10 +220,13 @@ impl RunWork {
         if self.policy.is_out_of_tries(id, !self.queue.is_empty(), now) {
             return None;
         }
-        while let Some(span) = self.policy.take_retry(id, leases.staying()) {
+        while let Some((span, fresh)) = self.policy.take_retry(id, leases.staying()) {
             if self.needs(span) == Some(true) {
-                return Some(self.assignment(span, BatchKind::Retry));
+                return Some(Assignment { fresh, ..self.assignment(span, BatchKind::Retry) });
             }
+        }
+        if let Some(audit) = self.audit(id, leases) {
+            return Some(audit);
         }
         if !self.queue.is_empty() {
             return self.pop_queued(id, leases);
@@ -230,17 +247,50 @@ impl RunWork {
         let round = self.rounds[&self.queue.next_round()?].round.clone();
         let size =
             self.estimates.batch_size(id, &round, self.queue.len(), leases.cluster_threads());
-        Some(Assignment { round, span: self.queue.pop(size)?, kind: BatchKind::Queued })
+        Some(Assignment {
+            round,
+            span: self.queue.pop(size)?,
+            kind: BatchKind::Queued,
+            fresh: false,
+        })
     }
 
     fn health_check(&mut self, id: WorkerId) -> Option<Assignment> {
-        let round = Arc::new(self.policy.begin_health_check(id, self.run)?);
-        let span = Span { round: round.id, first: 0, count: 1 };
-        Some(Assignment { round, span, kind: BatchKind::HealthCheck })
+        let (round, fresh) = self.policy.begin_health_check(id, self.run)?;
+        Some(Assignment::of_probe(round.into(), BatchKind::HealthCheck, fresh))
+    }
+
+    fn audit(&mut self, id: WorkerId, leases: &Leases) -> Option<Assignment> {
+        let round = self.audits.begin(id, |these| self.policy.is_alone(these, leases.staying()))?;
+        Some(Assignment::of_probe(round, BatchKind::Audit, false))
+    }
+
+    /// How many workers its isolated slots could use now. Until the first success nothing shows which
+    /// workers are sound, so they wait for the episodes under way.
+    pub fn wanted_for_isolation(&self) -> usize {
+        let may_succeed =
+            self.policy.known_good().is_none() && self.leases > self.suspects.playing() as u64;
+        if self.is_held || may_succeed { 0 } else { self.suspects.wanted_workers() }
+    }
+
+    /// Whether the loss of this worker says more of an episode than of the machine.
+    pub fn is_sound(&self, id: WorkerId) -> bool {
+        self.policy.has_completed(id)
+            || self.policy.known_good().is_none() && self.leases == self.suspects.playing() as u64
+    }
+
+    /// An isolated slot for a worker that has nothing else, or first a health check.
+    pub fn assign_alone(&mut self, id: WorkerId) -> Option<Assignment> {
+        if !self.is_sound(id) {
+            return self.health_check(id);
+        }
+        let span = self.suspects.begin_alone()?;
+        Some(self.assignment(span, BatchKind::Alone))
     }
 
     fn assignment(&self, span: Span, kind: BatchKind) -> Assignment {
-        Assignment { round: self.rounds[&span.round].round.clone(), span, kind }
+        let round = self.rounds[&span.round].round.clone();
+        Assignment { round, span, kind, fresh: kind == BatchKind::Retry }
     }
 
     /// Leases these slots to a worker, and returns the thread-seconds that they should take. `None`
@@ -253,12 +303,21 @@ impl RunWork {
         leases: &mut Leases,
         now: Duration,
     ) -> Option<f64> {
-        let (run, threads) = (self.run, self.threads.min(leases.threads(id)));
+        let (run, threads) = (self.run, self.needs.threads.min(leases.threads(id)));
         let cost = self.estimates.episode_seconds().unwrap_or(UNKNOWN_COST);
         let charged = cost * f64::from(span.count) * f64::from(threads);
-        let stamp = self.policy.stamp(id, kind == BatchKind::HealthCheck);
-        let lease =
-            Lease { number, run, span, threads, since: now, charged, is_overdue: false, stamp };
+        let stamp = self.policy.stamp(id);
+        let lease = Lease {
+            number,
+            run,
+            span,
+            kind,
+            threads,
+            since: now,
+            charged,
+            is_overdue: false,
+            stamp,
+        };
         leases.begin(id, lease).then(|| {
             self.leases += 1;
             self.stragglers.handle_leased(id, &lease, &self.estimates);
@@ -269,9 +328,13 @@ impl RunWork {
     /// Queues the unplayed slots of a lease that has ended, unless another worker has a copy.
     pub fn handle_released(&mut self, id: WorkerId, lease: &Lease, leases: &Leases) {
         self.leases -= 1;
-        if lease.stamp.is_health_check() {
-            self.policy.end_health_check(id);
-        } else if leases.holders_of(lease.span).next().is_none() {
+        match lease.kind {
+            BatchKind::HealthCheck => self.policy.end_health_check(id),
+            BatchKind::Audit => self.audits.abandon(id),
+            BatchKind::Alone => self.suspects.end_alone(lease.span),
+            _ => {}
+        }
+        if lease.kind.counts() && leases.holders_of(lease.span).next().is_none() {
             self.enqueue(lease.span);
         }
     }
@@ -279,21 +342,81 @@ impl RunWork {
     fn enqueue(&mut self, span: Span) {
         if let Some(open) = self.rounds.get(&span.round) {
             self.queue.push(&open.round, span.slots(), &open.played);
+            self.withhold(span);
         }
+    }
+
+    fn withhold(&mut self, span: Span) {
+        for slot in self.suspects.withhold(span) {
+            self.dequeue(Span { first: slot, count: 1, ..span });
+        }
+    }
+
+    /// A worker has vanished with a lease of these slots, which has ended.
+    pub fn handle_loss(&mut self, span: Span, loss: &Loss) -> Vec<Conviction> {
+        let Some(open) = self.rounds.get_mut(&span.round) else { return Vec::new() };
+        let (episodes, usual) = (open.round.seeds.len() as u32, self.estimates.episode_seconds());
+        let mut convictions = Vec::new();
+        for slot in span.slots() {
+            let candidate = slot / episodes;
+            if !open.played[slot as usize]
+                && let Some(workers) =
+                    self.suspects.handle_loss((span.round, slot), candidate, loss, usual)
+            {
+                // One failure fails the candidate, so its other episodes need not kill anyone.
+                let all = Span { first: candidate * episodes, count: episodes, ..span };
+                self.suspects.forget(all);
+                self.queue.remove(&open.round, all.slots());
+                let (owner, genome) = (open.round.owner, open.round.slot(slot).0.clone());
+                let slots = all.slots().filter(|&slot| open.settle(slot)).collect();
+                convictions.push(Conviction { run: self.run, owner, genome, slots, workers });
+            }
+        }
+        self.withhold(span);
+        convictions
+    }
+
+    /// The worker that was taken for lost with these slots is still playing them.
+    pub fn handle_found(&mut self, span: Span) {
+        self.suspects.clear(span);
+        self.dequeue(span);
     }
 
     pub fn dequeue(&mut self, span: Span) {
         self.queue.remove(&self.rounds[&span.round].round, span.slots());
     }
 
-    pub fn measure(&mut self, id: WorkerId, seconds: f64, episodes: usize, steps: u64) {
-        if episodes > 0 && self.policy.admission(id).is_some() {
-            self.estimates.record(id, seconds, episodes, steps);
+    /// Learns from a batch that a worker has completed as far as `outcomes` go.
+    pub fn measure(
+        &mut self,
+        (id, name): (WorkerId, &str),
+        span: Span,
+        outcomes: &[Outcome],
+        steps: u64,
+        seconds: f64,
+    ) {
+        if let Some(outcome) = outcomes.first().filter(|_| self.policy.admission(id).is_some()) {
+            self.estimates.record(id, seconds, outcomes.len(), steps);
+            let (slot, play) = (
+                (&*self.rounds[&span.round].round, span.first),
+                Play { worker: id, name, outcome },
+            );
+            self.audits.handle_batch(slot, play, outcomes.len(), seconds);
         }
     }
 
-    /// Takes the outcomes of a span's first slots. The first outcome for a slot counts.
-    pub fn settle(&mut self, span: Span, outcomes: Vec<Outcome>) -> Settled {
+    /// Takes the outcomes of a span's first slots, from this worker if it is known. The first outcome
+    /// for a slot counts.
+    pub fn settle(
+        &mut self,
+        by: Option<WorkerId>,
+        span: Span,
+        outcomes: Vec<Outcome>,
+        now: Duration,
+    ) -> Settled {
+        let played = Span { count: outcomes.len() as u32, ..span };
+        self.suspects.clear(played);
+        self.policy.handle_played(by, played, now);
         if !outcomes.is_empty() {
             for failed in self.policy.handle_outcome(&self.rounds[&span.round].round, span.first) {
                 self.enqueue(failed);
@@ -320,6 +443,7 @@ impl RunWork {
         let (who, what) = ((id, lease.stamp), (&*open.round, slot));
         let ruling = self.policy.handle_failure(who, what, failure, leases.staying(), now);
         if ruling != Ruling::Disbelieved {
+            self.suspects.clear(Span { first: slot, count: 1, ..lease.span });
             self.queue.remove(&open.round, slot..slot + 1);
         }
         if let Ruling::Confirmed(_) = ruling {
@@ -338,8 +462,7 @@ impl RunWork {
 
     /// Says whether a batch is overdue, and if so offers a copy of it to other workers.
     pub fn review(&mut self, id: WorkerId, lease: &Lease, now: Duration) -> bool {
-        self.policy.admission(id).is_some()
-            && self.stragglers.review(id, lease, &mut self.estimates, now)
+        self.stragglers.review(id, lease, self.policy.has_hung(id), &mut self.estimates, now)
     }
 
     pub fn assert_invariants(&self, leases: &Leases) {
@@ -351,8 +474,12 @@ impl RunWork {
         );
         let mut covered: BTreeMap<u64, Vec<bool>> =
             self.rounds.iter().map(|(&id, open)| (id, open.played.clone())).collect();
-        let leased = ours().filter(|lease| !lease.stamp.is_health_check()).map(|lease| lease.span);
-        for span in leased.chain(self.queue.spans()).chain(self.policy.spans()) {
+        let leased = ours().filter(|lease| lease.kind.counts()).map(|lease| lease.span);
+        for span in leased
+            .chain(self.queue.spans())
+            .chain(self.policy.spans())
+            .chain(self.suspects.waiting())
+        {
             let slots = covered.get_mut(&span.round).expect("work belongs to an open round");
             span.slots().for_each(|slot| slots[slot as usize] = true);
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::estimates::Estimates;
 use super::ids::{Span, WorkerId};
-use super::leases::{Lease, Leases};
+use super::leases::{BatchKind, Lease, Leases};
 
 #[derive(Default)]
 pub struct Stragglers(VecDeque<(Span, WorkerId)>);
@@ -20,7 +20,7 @@ impl Stragglers {
 
     /// A slow worker's batch straggles from its start.
     pub fn handle_leased(&mut self, id: WorkerId, lease: &Lease, estimates: &Estimates) {
-        if estimates.is_slow(id) && !lease.stamp.is_health_check() {
+        if estimates.is_slow(id) && may_copy(lease) {
             self.0.push_back((lease.span, id));
         }
     }
@@ -30,16 +30,17 @@ impl Stragglers {
         &mut self,
         id: WorkerId,
         lease: &Lease,
+        has_hung: bool,
         estimates: &mut Estimates,
         now: Duration,
     ) -> bool {
         let Some(cost) = estimates.episode_seconds() else { return false };
         let usual = cost * f64::from(lease.span.count);
         // A worker that has shown its speed is more likely to be playing a long game than stuck.
-        let allowed =
-            if estimates.speed(id).is_some() { 50.0 * usual + 10.0 } else { 4.0 * usual + 1.0 };
+        let is_trusted = estimates.speed(id).is_some() && !has_hung;
+        let allowed = if is_trusted { 50.0 * usual + 10.0 } else { 4.0 * usual + 1.0 };
         let taken = now.saturating_sub(lease.since).as_secs_f64();
-        if taken > allowed && !lease.stamp.is_health_check() {
+        if taken > allowed && may_copy(lease) {
             // If the copy finishes first, this is all that we ever learn of the worker's speed.
             estimates.assume_speed(id, usual / taken);
             self.0.push_back((lease.span, id));
@@ -50,13 +51,17 @@ impl Stragglers {
     /// A batch for this worker to copy. There are never two copies, or an episode that hangs
     /// wherever it is played would take every thread.
     pub fn take(&mut self, id: WorkerId, leases: &Leases) -> Option<Span> {
-        let may_copy = |&(span, holder): &_| holder != id && leases.holders_of(span).eq([holder]);
-        self.0.remove(self.0.iter().position(may_copy)?).map(|(span, _)| span)
+        let is_wanted = |&(span, holder): &_| holder != id && leases.holders_of(span).eq([holder]);
+        self.0.remove(self.0.iter().position(is_wanted)?).map(|(span, _)| span)
     }
 
     pub fn forget_ended(&mut self, leases: &Leases) {
         self.0.retain(|&(span, id)| leases.holders_of(span).any(|holder| holder == id));
     }
+}
+
+fn may_copy(lease: &Lease) -> bool {
+    lease.kind.counts() && lease.kind != BatchKind::Alone
 }
 
 #[cfg(test)]
@@ -69,7 +74,7 @@ mod tests {
         let (mut stragglers, mut estimates) = (Stragglers::default(), Estimates::default());
         estimates.record(A, 1.0, 1, 1);
         let mut is_overdue = |id, seconds| {
-            stragglers.review(id, &lease(span(0, 1)), &mut estimates, seconds * SECOND)
+            stragglers.review(id, &lease(span(0, 1)), false, &mut estimates, seconds * SECOND)
         };
         assert!(!is_overdue(A, 60) && is_overdue(A, 61));
         assert!(!is_overdue(B, 5) && is_overdue(B, 6));

@@ -15,7 +15,7 @@ struct Conversation {
 impl Conversation {
     fn new(slots: u32) -> Self {
         let mut dispatch = Dispatch::new(1_000 * SECOND);
-        dispatch.add_run(RUN, 1, None);
+        dispatch.add_run(RUN, Needs { threads: 1, program: None }, None);
         let played = vec![false; slots as usize];
         dispatch.add_round(RUN, PendingRound { round: round(slots).into(), played });
         Self { dispatch, batches: Vec::new(), now: START }

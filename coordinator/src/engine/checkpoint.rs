@@ -1,65 +1,90 @@
 //! What the engine hands to the store, and what follows once that is safe.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use archipel_proto::Stored;
 use archipel_proto::work_response::Message as Outgoing;
 
-use super::{Changes, Engine};
+use super::{Changes, Engine, Rescue};
 use crate::dispatch::{RunId, WorkerId};
 
-/// One transaction.
 pub struct Checkpoint {
     pub runs: Vec<Changes>,
-    /// The last report that it covers of each worker that keeps some.
-    receipts: Vec<(WorkerId, u64)>,
+    pub receipts: Receipts,
 }
 
+/// The last report that a checkpoint covers of each worker that keeps some.
+#[derive(Default)]
+pub struct Receipts(BTreeMap<WorkerId, u64>);
+
 impl Engine {
-    /// Checkpoints build on one another, so each must be stored, and in order. Runs in which only
-    /// the time has changed are left out unless `is_thorough`.
+    /// A run's changes build on one another, so each must be stored, and in order. Runs that are held
+    /// are left out, and so are those in which only the time has changed, unless `is_thorough`.
     pub fn take_checkpoint(&mut self, is_thorough: bool, now: Duration) -> Checkpoint {
         let is_due = |(id, run): &(&RunId, &super::Run)| {
-            !id.is_validation() && (run.is_dirty || is_thorough)
+            !id.is_validation() && run.hold.is_none() && (run.is_dirty || is_thorough)
         };
-        let mut runs = Vec::new();
-        for id in self.runs.iter().filter(is_due).map(|(&id, _)| id).collect::<Vec<_>>() {
-            let notices = self.notices(id);
-            let Some(run) = self.runs.get_mut(&id) else { continue };
-            run.count_time(now, self.hold.is_some());
-            if run.info.known_good.is_none() {
-                run.info.known_good = self.dispatch.known_good(id).cloned();
-            }
-            runs.push(run.take_changes(id, notices));
-        }
+        let due: Vec<RunId> = self.runs.iter().filter(is_due).map(|(&id, _)| id).collect();
+        let runs = due.into_iter().filter_map(|id| self.take_changes(id, now)).collect();
+        let is_complete = self.runs.values().all(|run| run.hold.is_none());
+        let receipts =
+            if is_complete { std::mem::take(&mut self.receipts) } else { BTreeMap::new() };
         (self.journal_bytes, self.has_ended) = (0, false);
         self.feed(now);
-        Checkpoint { runs, receipts: std::mem::take(&mut self.receipts).into_iter().collect() }
+        Checkpoint { runs, receipts: Receipts(receipts) }
     }
 
-    /// Returns the runs that have now left the engine.
-    pub fn handle_stored(&mut self, checkpoint: &Checkpoint, now: Duration) -> Vec<RunId> {
-        for &(id, receipt) in &checkpoint.receipts {
-            self.outbox.push_back((id, Outgoing::Stored(Stored { receipt })));
+    /// All of a run, for a store that may have nothing of it.
+    pub fn take_whole(&mut self, id: RunId, rescue: Rescue, now: Duration) -> Option<Changes> {
+        let run = self.runs.get_mut(&id)?;
+        let is_whole =
+            rescue.is_whole && run.info.rescue.as_ref().is_none_or(|earlier| earlier.is_whole);
+        (run.info.rescue, run.has_new_spec) = (Some(Rescue { is_whole, ..rescue }), true);
+        run.search.mark_all_changed();
+        self.take_changes(id, now)
+    }
+
+    fn take_changes(&mut self, id: RunId, now: Duration) -> Option<Changes> {
+        let outlook = self.outlook(id);
+        let run = self.runs.get_mut(&id)?;
+        run.count_time(now);
+        if run.info.known_good.is_none() {
+            run.info.known_good = self.dispatch.known_good(id).cloned();
         }
-        let is_over =
-            |id: &RunId| self.runs.get(id).is_some_and(|run| !run.is_running() && !run.is_dirty);
-        let over: Vec<RunId> =
-            checkpoint.runs.iter().map(|changes| changes.snapshot.run).filter(is_over).collect();
-        over.iter().for_each(|id| drop(self.runs.remove(id)));
-        self.set_hold(None, now);
-        over
+        Some(run.take_changes(id, outlook))
     }
 
-    /// While there is a reason to hold, no more work is handed out. What is under way still counts.
-    pub fn set_hold(&mut self, reason: Option<String>, now: Duration) {
-        self.runs.values_mut().for_each(|run| _ = run.count_time(now, self.hold.is_some()));
-        self.hold = reason;
-        self.feed(now);
+    /// A run's changes are safe. Says whether it has now left the engine.
+    pub fn handle_stored(&mut self, id: RunId, now: Duration) -> bool {
+        let Some(run) = self.runs.get(&id) else { return true };
+        let (is_over, is_held) = (!run.is_running() && !run.is_dirty, run.hold.is_some());
+        if is_over {
+            self.runs.remove(&id);
+        } else if is_held {
+            self.set_hold(id, None, now);
+        }
+        is_over
+    }
+
+    /// All the runs of their checkpoint are safe.
+    pub fn confirm(&mut self, Receipts(receipts): Receipts) {
+        let confirm = |(id, receipt)| (id, Outgoing::Stored(Stored { receipt }));
+        self.outbox.extend(receipts.into_iter().map(confirm));
+    }
+
+    /// While there is a reason to hold a run, it gets no more work. What is under way still counts.
+    pub fn set_hold(&mut self, id: RunId, reason: Option<String>, now: Duration) {
+        if let Some(run) = self.runs.get_mut(&id) {
+            run.count_time(now);
+            self.dispatch.set_held(id, reason.is_some());
+            run.hold = reason;
+            self.feed(now);
+        }
     }
 
     /// Whether something waits for the next checkpoint.
     pub fn wants_checkpoint(&self) -> bool {
-        self.hold.is_none() && (self.has_ended || self.journal_bytes > super::JOURNAL_BYTES / 2)
+        self.has_ended || self.journal_bytes > super::JOURNAL_BYTES / 2
     }
 }

@@ -2,16 +2,22 @@
 
 use std::sync::Arc;
 
+use archipel_core::figures::bytes;
 use archipel_core::input::Invalid;
 use archipel_core::registry::Registry;
 use archipel_core::spec::{Override, Spec};
-use archipel_search::{Rule, rules_ever_met, rules_met};
+use archipel_search::{Rule, most_memory, rules_ever_met, rules_met};
 
 use super::Run;
 
 impl Run {
-    /// Leaves the run as it was if the changes are refused.
-    pub fn extend(&mut self, changes: &[Override], registry: &Registry) -> Result<(), Invalid> {
+    /// Leaves the run as it was if the changes are refused. It may grow by `spare_memory` bytes.
+    pub fn extend(
+        &mut self,
+        changes: &[Override],
+        registry: &Registry,
+        spare_memory: u64,
+    ) -> Result<(), Invalid> {
         if changes.is_empty() {
             return Err(Invalid::new(
                 "nothing is changed",
@@ -52,6 +58,16 @@ impl Run {
                 return Err(Invalid::new(message, help).within(change.written()));
             }
         }
+        let memory = most_memory(&spec);
+        if memory.saturating_sub(self.memory) > spare_memory {
+            let message = format!(
+                "the run would need about {} of memory, and the coordinator has {} for it",
+                bytes(memory),
+                bytes(self.memory + spare_memory)
+            );
+            return Err(Invalid::new(message, "ask for fewer episodes, or record none"));
+        }
+        self.memory = memory;
         self.search.extend(Arc::new(spec), seconds);
         (self.has_new_spec, self.is_dirty) = (true, true);
         Ok(())

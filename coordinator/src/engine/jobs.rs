@@ -28,7 +28,7 @@ impl Default for JobLimits {
 
 /// A job to run on any thread, with no lock held.
 pub struct SlowJob {
-    pub(super) run: RunId,
+    pub run: RunId,
     /// Unique in the engine, so that a run which has been loaded again ignores its earlier jobs.
     pub(super) number: u64,
     pub(super) job: Job,

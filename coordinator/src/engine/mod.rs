@@ -3,6 +3,7 @@
 
 mod advice;
 mod checkpoint;
+mod doubts;
 mod extend;
 mod jobs;
 mod pins;
@@ -16,18 +17,19 @@ use std::time::Duration;
 
 use archipel_core::episode::{Failure, catch_panic};
 use archipel_core::input::Invalid;
+use archipel_core::program::Program;
 use archipel_core::registry::Registry;
 use archipel_core::spec::Override;
 use archipel_proto::work_response::Message as Outgoing;
-use archipel_search::Search;
+use archipel_search::{RoundOwner, Search, most_final_episodes};
 pub use checkpoint::Checkpoint;
 pub use jobs::{JobLimits, JobResult, SlowJob};
 pub use pins::Pins;
-pub use run::{Changes, Run, RunInfo};
+pub use run::{Changes, Outlook, Rescue, Run, RunInfo};
 pub use wire::files;
 pub use workers::HelloError;
 
-use crate::dispatch::{Dispatch, RunId, Settled, WorkerId};
+use crate::dispatch::{Dispatch, Needs, RunId, Settled, WorkerId};
 use crate::status::{Snapshot, State};
 
 /// With more recorded evaluations than this in memory, the search waits for the store.
@@ -53,8 +55,6 @@ pub struct Engine {
     /// The run of each slow job under way. Those from before a pause count too, or they could pile up.
     jobs_under_way: BTreeMap<u64, RunId>,
     slow_jobs: VecDeque<SlowJob>,
-    /// Why no work is handed out, if the store cannot be written.
-    hold: Option<String>,
     journal_bytes: usize,
     has_ended: bool,
     receipts: BTreeMap<WorkerId, u64>,
@@ -71,7 +71,6 @@ impl Engine {
             jobs_started: 0,
             jobs_under_way: BTreeMap::new(),
             slow_jobs: VecDeque::new(),
-            hold: None,
             journal_bytes: 0,
             has_ended: false,
             receipts: BTreeMap::new(),
@@ -91,18 +90,26 @@ impl Engine {
     pub fn add(&mut self, id: RunId, mut run: Run, now: Duration) {
         (run.counted_to, run.is_dirty, run.jobs_before) = (now, true, self.jobs_started);
         if run.is_running() {
-            let threads = run.search.spec().problem.program().map_or(1, |program| program.threads);
-            self.dispatch.add_run(id, threads, run.info.known_good.clone());
+            let program = run.search.spec().problem.program();
+            let threads = program.map_or(1, |program| program.threads);
+            let needs = Needs { threads, program: program.map(Program::identity) };
+            self.dispatch.add_run(id, needs, run.info.known_good.clone());
         }
         self.runs.insert(id, run);
         self.advance(id, true, now, |_, _| {});
         self.feed(now);
+        self.note_waiting(id, now);
+    }
+
+    /// The most bytes that its runs are expected to take.
+    pub fn memory(&self) -> u64 {
+        self.runs.iter().filter(|(id, _)| !id.is_validation()).map(|(_, run)| run.memory).sum()
     }
 
     /// Stops a running run.
     pub fn end(&mut self, id: RunId, state: State, error: Option<String>, now: Duration) {
         let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
-        run.count_time(now, self.hold.is_some());
+        run.count_time(now);
         run.info.known_good = self.dispatch.known_good(id).cloned();
         (run.info.state, run.info.error, run.is_dirty) = (state, error, true);
         self.has_ended = true;
@@ -110,7 +117,7 @@ impl Engine {
         self.feed(now);
     }
 
-    /// Drops a run that only validates.
+    /// Drops a run, with whatever is not stored of it.
     pub fn forget(&mut self, id: RunId, now: Duration) {
         self.end(id, State::Cancelled, None, now);
         self.runs.remove(&id);
@@ -122,11 +129,12 @@ impl Engine {
         id: RunId,
         changes: &[Override],
         registry: &Registry,
+        spare_memory: u64,
         now: Duration,
     ) -> Result<(), Invalid> {
         if let Some(run) = self.runs.get_mut(&id) {
-            run.count_time(now, self.hold.is_some());
-            run.extend(changes, registry)?;
+            run.count_time(now);
+            run.extend(changes, registry, spare_memory)?;
             self.advance(id, true, now, |_, _| {});
             self.feed(now);
         }
@@ -149,6 +157,7 @@ impl Engine {
             // Its thread is free for the run's present jobs.
             _ if !is_wanted => self.advance(id, false, now, |_, _| {}),
             Ok(job) => {
+                self.runs.entry(id).and_modify(|run| run.has_progressed = true);
                 self.advance(id, false, now, |search, seconds| search.handle_job(job, seconds))
             }
             Err(panic) => self.abandon(id, &panic, now),
@@ -163,7 +172,7 @@ impl Engine {
             self.give_up(id, &failure, now);
         }
         for (&id, run) in &mut self.runs {
-            if run.idle_advice.is_none() && run.search.is_searching() && self.hold.is_none() {
+            if run.idle_advice.is_none() && run.search.is_searching() && run.hold.is_none() {
                 let idle = self.dispatch.mostly_idle_threads(id);
                 run.idle_advice =
                     idle.and_then(|threads| advice::for_idle_threads(run.search.spec(), threads));
@@ -174,29 +183,50 @@ impl Engine {
             self.end(id, State::Failed, Some(self.dispatch.notices(id).join("\n")), now);
         }
         self.feed(now);
+        for id in self.runs.keys().copied().collect::<Vec<_>>() {
+            self.note_waiting(id, now);
+        }
     }
 
     /// A run's end shows only once it is stored, so nobody is told what a crash could take back.
     pub fn snapshot(&mut self, id: RunId, now: Duration) -> Option<Snapshot> {
-        let notices = self.notices(id);
+        let outlook = self.outlook(id);
         let run = self.runs.get_mut(&id)?;
-        run.count_time(now, self.hold.is_some());
-        let mut snapshot = run.snapshot(id, notices);
+        run.count_time(now);
+        let mut snapshot = run.snapshot(id, outlook);
         if !id.is_validation() {
-            snapshot.state = if self.hold.is_some() { State::Paused } else { State::Running };
-            (snapshot.error, snapshot.measurement) = (self.hold.clone(), None);
+            snapshot.state = if run.hold.is_some() { State::Paused } else { State::Running };
+            (snapshot.error, snapshot.measurement) = (run.hold.clone(), None);
             snapshot.best_seen = None;
         }
         Some(snapshot)
     }
 
-    fn notices(&self, id: RunId) -> Vec<String> {
-        let is_computed = self.runs.get(&id).is_some_and(Run::is_running) && self.hold.is_none();
-        if is_computed { self.dispatch.notices(id) } else { Vec::new() }
+    fn outlook(&self, id: RunId) -> Outlook {
+        let run = self.runs.get(&id).filter(|run| run.is_running() && run.hold.is_none());
+        let Some(Run { search, .. }) = run else { return Outlook::default() };
+        let finals =
+            search.final_episodes_left().unwrap_or_else(|| most_final_episodes(search.spec()));
+        Outlook {
+            notices: self.dispatch.notices(id),
+            seconds: self.dispatch.seconds_for(id, finals),
+        }
+    }
+
+    /// A run's clock stops while it has no worker.
+    fn note_waiting(&mut self, id: RunId, now: Duration) {
+        let is_waiting = self.dispatch.is_waiting(id);
+        if let Some(run) =
+            self.runs.get_mut(&id).filter(|run| run.is_running() && run.is_waiting != is_waiting)
+        {
+            run.count_time(now);
+            (run.is_waiting, run.is_dirty) = (is_waiting, true);
+        }
     }
 
     fn feed(&mut self, now: Duration) {
-        if self.hold.is_none() && self.journal_bytes <= JOURNAL_BYTES {
+        self.handle_findings(now);
+        if self.journal_bytes <= JOURNAL_BYTES {
             self.dispatch.feed(now);
         }
     }
@@ -208,9 +238,10 @@ impl Engine {
         else {
             return;
         };
+        let Some(run) = self.runs.get_mut(&id) else { return };
+        run.has_progressed |= owner != RoundOwner::Probe;
         // Any success makes the other probes needless.
-        let was_probing =
-            self.runs.get_mut(&id).is_some_and(|run| std::mem::take(&mut run.is_probing));
+        let was_probing = std::mem::take(&mut run.is_probing);
         self.advance(id, was_probing, now, |search, _| {
             search.handle_played(owner, slots.into_iter())
         });
@@ -226,7 +257,7 @@ impl Engine {
         event: impl FnOnce(&mut Search, f64),
     ) {
         let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
-        let seconds = run.count_time(now, self.hold.is_some());
+        let seconds = run.count_time(now);
         let (was_searching, bytes) = (run.search.is_searching(), run.search.journal().bytes);
         run.is_dirty = true;
         let started = catch_panic(|| {
@@ -265,6 +296,7 @@ impl Engine {
     /// Makes dispatch's rounds those that the search wants now, or ends a run that wants none.
     fn reopen(&mut self, id: RunId, now: Duration) {
         let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
+        run.check_winner();
         if let Some(measurement) = run.search.measurement() {
             return match measurement.validation {
                 Some(_) => self.end(id, State::Finished, None, now),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use archipel_core::episode::{Episode, Purpose};
 use archipel_core::random::{Stream, derive};
 use archipel_core::spec::Spec;
-use archipel_search::{PendingRound, Round, RoundOwner};
+use archipel_search::{PendingRound, Round};
 
 use crate::dispatch::RunId;
 
@@ -15,16 +15,16 @@ const PROBES: u32 = 12;
 /// Random genomes, each on a seed of its own. Their scores reach no result.
 pub fn pending_rounds(run: RunId, spec: &Spec) -> Vec<PendingRound> {
     let mut stream = Stream::new(spec.seed);
-    let probe = |index: u32| Round {
-        id: derive(&[run.0, index.into()]),
-        owner: RoundOwner::Probe,
-        generation: 0,
-        candidates: vec![spec.problem.domain.sample(&mut stream).into()],
-        first_index: index,
+    let probe = |index: u32| {
         // No search plays generation 0.
-        seeds: vec![Episode::derive(spec.seed, Purpose::Search, 0, 0, index).seed],
-        wants_metrics: false,
-        timeout: spec.evaluation.latest().timeout,
+        let episode = Episode::derive(spec.seed, Purpose::Search, 0, 0, index);
+        let genome = spec.problem.domain.sample(&mut stream).into();
+        Round::probe(
+            derive(&[run.0, index.into()]),
+            genome,
+            episode,
+            spec.evaluation.latest().timeout,
+        )
     };
     (0..PROBES)
         .map(probe)

@@ -1,5 +1,6 @@
 //! A search with what is known of it besides: its state, its running time and its pins.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,6 +25,25 @@ pub struct RunInfo {
     /// Whether its record has a race's ranks, as that of release 0.1.0 has not.
     pub records_ranks: bool,
     pub known_good: Option<KnownGoodEpisode>,
+    /// Why the same spec and seed may give another result, by kind.
+    pub doubts: BTreeMap<String, String>,
+    /// Set if its store was lost while it ran.
+    pub rescue: Option<Rescue>,
+}
+
+#[derive(Clone)]
+pub struct Rescue {
+    pub notice: String,
+    /// Whether the history and the evaluations from before were saved too.
+    pub is_whole: bool,
+}
+
+/// What dispatch knows of a running run.
+#[derive(Default)]
+pub struct Outlook {
+    pub notices: Vec<String>,
+    /// The seconds that its open rounds will take, and its finals.
+    pub seconds: Option<(f64, f64)>,
 }
 
 impl RunInfo {
@@ -36,7 +56,18 @@ impl RunInfo {
             is_repinned: false,
             records_ranks: true,
             known_good: None,
+            doubts: BTreeMap::new(),
+            rescue: None,
         }
+    }
+
+    /// Those that hold whether it is running or not.
+    pub fn notices(&self) -> Vec<String> {
+        let repinned =
+            self.is_repinned.then_some("a release that behaves differently has continued it");
+        let doubts = self.doubts.values().map(String::as_str).chain(repinned);
+        let rescue = self.rescue.iter().map(|rescue| rescue.notice.clone());
+        doubts.map(|doubt| format!("the run is not reproducible: {doubt}")).chain(rescue).collect()
     }
 
     /// Why its recorded evaluations would not repeat its search, if they would not.
@@ -45,6 +76,8 @@ impl RunInfo {
             Some("releases that behave differently have computed it")
         } else if !self.records_ranks && spec.evaluation.ever_races() {
             Some("the release that began it did not record the ranks of its races")
+        } else if self.rescue.as_ref().is_some_and(|rescue| !rescue.is_whole) {
+            Some("its earlier evaluations were lost with its store")
         } else {
             None
         }
@@ -57,6 +90,8 @@ pub struct Changes {
     pub info: RunInfo,
     /// Whether the snapshot's spec is new.
     pub has_new_spec: bool,
+    /// Whether the search has taken results or jobs back.
+    pub has_progressed: bool,
     /// `None` after a panic, so that the last sound checkpoint stays.
     pub search: Option<SearchChanges>,
 }
@@ -64,6 +99,15 @@ pub struct Changes {
 pub struct Run {
     pub search: Search,
     pub info: RunInfo,
+    /// The most bytes that it is expected to take.
+    pub memory: u64,
+    /// Why it gets no work, if it cannot be stored.
+    pub hold: Option<String>,
+    /// Whether it has no worker.
+    pub(super) is_waiting: bool,
+    pub(super) has_progressed: bool,
+    /// Its candidates that have killed workers.
+    pub(super) convictions: u32,
     /// Up to when `info.seconds` is counted.
     pub(super) counted_to: Duration,
     pub(super) has_new_spec: bool,
@@ -87,6 +131,11 @@ impl Run {
 
     pub fn restore(search: Search, info: RunInfo) -> Self {
         Self {
+            memory: archipel_search::most_memory(search.spec()),
+            hold: None,
+            is_waiting: false,
+            has_progressed: false,
+            convictions: 0,
             search,
             info,
             counted_to: Duration::ZERO,
@@ -116,24 +165,40 @@ impl Run {
     }
 
     /// Brings the running time up to `now`, and returns it.
-    pub(super) fn count_time(&mut self, now: Duration, is_held: bool) -> f64 {
+    pub(super) fn count_time(&mut self, now: Duration) -> f64 {
         let elapsed = now.saturating_sub(self.counted_to);
         self.counted_to += elapsed;
-        if self.is_running() && !is_held {
+        if self.is_running() && self.hold.is_none() && !self.is_waiting {
             self.info.seconds += elapsed.as_secs_f64();
         }
         self.info.seconds
     }
 
-    pub fn snapshot(&self, run: RunId, mut notices: Vec<String>) -> Snapshot {
+    pub fn snapshot(&self, run: RunId, Outlook { mut notices, seconds }: Outlook) -> Snapshot {
         let (search, info) = (&self.search, &self.info);
         let (spec, frontier, measurement) =
             (search.spec(), search.frontier(), search.measurement());
         let timed_out =
             frontier.timed_out || measurement.is_some_and(|measurement| measurement.timed_out);
         if info.state != State::Finished {
-            notices.extend(self.hints.iter().chain(&self.idle_advice).cloned());
+            // Where a worker is at fault, the spec is not.
+            let advice = self.idle_advice.iter().filter(|_| notices.is_empty());
+            notices.extend(self.hints.iter().chain(advice).cloned().collect::<Vec<_>>());
         }
+        notices.extend(info.notices());
+        let progress = match search.is_searching() {
+            true => archipel_search::progress(spec, frontier, info.seconds),
+            false => Some(1.0),
+        };
+        let (open, finals) = seconds.unwrap_or_default();
+        let seconds_left = match progress.filter(|&share| share > 0.0 && self.is_running()) {
+            Some(share) if search.is_searching() && (share < 1.0 || seconds.is_some()) => {
+                Some(open.max(info.seconds * (1.0 - share) / share) + finals)
+            }
+            Some(_) => seconds.map(|_| finals),
+            None => None,
+        };
+        let is_doubted = timed_out || info.is_repinned || !info.doubts.is_empty();
         Snapshot {
             run,
             spec: spec.clone(),
@@ -142,7 +207,7 @@ impl Run {
             counts: Form::of(&frontier.counts),
             seconds: info.seconds,
             digest: frontier.digest(),
-            reproducible: !(timed_out || info.is_repinned) && spec.order() == ResultOrder::Fixed,
+            reproducible: !is_doubted && spec.order() == ResultOrder::Fixed,
             replayable: info.obstacle_to_replay(spec).is_none() && spec.evaluation.records_all(),
             // While it runs, the frontier soon reads what is beyond it.
             best_seen: if self.is_running() || self.has_panicked {
@@ -152,23 +217,23 @@ impl Run {
             },
             leader: frontier.leader.clone(),
             measurement: measurement.cloned(),
-            progress: if search.is_searching() {
-                archipel_search::progress(spec, frontier, info.seconds)
-            } else {
-                Some(1.0)
-            },
+            progress,
+            seconds_left,
+            salt: search.salt(),
+            is_waiting: self.is_waiting && self.is_running(),
             notices,
             recent_failures: Form::of(&frontier.notes),
             error: info.error.clone(),
         }
     }
 
-    pub fn take_changes(&mut self, run: RunId, notices: Vec<String>) -> Changes {
+    pub fn take_changes(&mut self, run: RunId, outlook: Outlook) -> Changes {
         self.is_dirty = false;
         Changes {
-            snapshot: self.snapshot(run, notices),
+            snapshot: self.snapshot(run, outlook),
             info: self.info.clone(),
             has_new_spec: std::mem::take(&mut self.has_new_spec),
+            has_progressed: std::mem::take(&mut self.has_progressed),
             search: (!self.has_panicked).then(|| self.search.take_changes()),
         }
     }

@@ -1,6 +1,6 @@
 //! Between dispatch's own types and the worker protocol.
 
-use archipel_core::episode::{Failure, Outcome};
+use archipel_core::episode::{Failure, FailureKind, Outcome};
 use archipel_core::spec::Spec;
 use archipel_proto as proto;
 use archipel_search::Round;
@@ -88,7 +88,12 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
     let failure = failure.map(|failure| Failure {
         cause: clipped(failure.cause),
         log: clipped(failure.log),
-        timed_out: failure.timed_out,
+        kind: match failure {
+            proto::Failure { timed_out: true, .. } => FailureKind::TimedOut,
+            proto::Failure { killed: true, .. } => FailureKind::Killed,
+            proto::Failure { replied: true, .. } => FailureKind::Replied,
+            _ => FailureKind::Crashed,
+        },
     });
     (span, Ok(Report { outcomes: outcomes.collect(), failure, seconds }))
 }

@@ -83,6 +83,7 @@ impl Engine {
                         known.info.pins.judge(verdict).map_err(wire::clipped),
                         now,
                     );
+                    self.note_waiting(run, now);
                 }
             }
             Incoming::Heartbeat(heartbeat) if heartbeat.leaving => self.dispatch.handle_leaving(id),

@@ -48,6 +48,9 @@ impl Coordinator {
                     .insert(0, TurnedAway { name, reason: reason.to_string(), when: now });
                 cluster.turned_away.truncate(MOST_TURNED_AWAY);
             })?;
+            if !is_remote {
+                cluster.local_worker = Some(id);
+            }
             if !cluster.is_closed {
                 cluster.sinks.insert(id, sink);
             }

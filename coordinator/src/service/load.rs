@@ -7,10 +7,11 @@ use archipel_core::input::{Files, Source};
 use archipel_core::limits;
 use archipel_core::spec::Spec;
 use archipel_core::stored::Form;
-use archipel_search::Search;
+use archipel_search::{Search, most_memory};
 
 use super::Coordinator;
-use super::checkpointer::Checkpointer;
+use super::checkpointer::{Checkpointer, Claim};
+use super::crashes::{MOST_STRIKES, Risk, Strikes};
 use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::{Pins, Run};
@@ -21,17 +22,47 @@ impl Coordinator {
     /// Starts a run, which is in the store when this returns.
     pub fn submit(&self, spec: Spec, submission: &Submission) -> Result<RunId, Error> {
         let checkpointer = &mut *self.0.checkpointer.lock();
+        self.check_store(checkpointer)?;
         if let Some(key) = &submission.request_key
-            && let Some((run, is_alike)) = checkpointer.store.requested(key, &spec)?
+            && let Some(run) = self.keyed(key, &spec)?
         {
-            return if is_alike { Ok(run) } else { Err(Error::KeyTaken(run.0)) };
+            return Ok(run);
         }
         check_room(&checkpointer.store)?;
+        self.check_memory(most_memory(&spec), 0)?;
         let mut run = catch_panic(|| Run::new(Arc::new(spec), rand::random()))
             .map_err(Error::SearchPanicked)?;
         let (id, claim) = checkpointer.store.create(&mut run, submission)?;
-        self.admit(checkpointer, id, run, claim);
+        self.admit(checkpointer, id, run, claim, None)?;
         Ok(id)
+    }
+
+    /// The run that this key has made, which must be of the same input.
+    pub fn keyed(&self, key: &str, spec: &Spec) -> Result<Option<RunId>, Error> {
+        let Some((run, is_alike)) = self.read(|store| store.requested(key, spec))? else {
+            return Ok(None);
+        };
+        let was_alike = |former: &Spec| {
+            matches!(self.read(|store| store.requested(key, former)), Ok(Some((_, true))))
+        };
+        match is_alike || spec.formerly(self.registry()).iter().any(was_alike) {
+            true => Ok(Some(run)),
+            false => Err(Error::KeyTaken(run.0)),
+        }
+    }
+
+    /// The bytes that no running run is expected to take.
+    pub(super) fn spare_memory(&self) -> u64 {
+        self.0.memory.saturating_sub(self.0.cluster.lock().engine.memory())
+    }
+
+    /// `promised` bytes are for runs that are about to start.
+    pub fn check_memory(&self, needed: u64, promised: u64) -> Result<(), Error> {
+        match (self.0.memory, self.spare_memory().saturating_sub(promised)) {
+            (limit, _) if needed > limit => Err(Error::TooLarge { needed, limit }),
+            (_, spare) if needed > spare => Err(Error::NoSpareMemory { needed, spare }),
+            _ => Ok(()),
+        }
     }
 
     /// The newest running or paused run that began from the same input, in whichever release.
@@ -45,26 +76,51 @@ impl Coordinator {
     /// Continues the runs that were running. Nothing is written until all of them have been read.
     pub(super) fn recover(&self) -> Result<(), Error> {
         let checkpointer = &mut *self.0.checkpointer.lock();
-        let mut orphans = Vec::new();
-        for (id, _) in
-            checkpointer.store.states()?.into_iter().filter(|(_, state)| *state == State::Running)
-        {
-            let Some(claim) = checkpointer.store.claim(id)? else { continue };
-            match self.restore(&checkpointer.store, id) {
+        let (store, mut orphans) = (&checkpointer.store, Vec::new());
+        for (id, _) in store.states()?.into_iter().filter(|(_, state)| *state == State::Running) {
+            let Some(claim) = store.claim(id)? else { continue };
+            let memory = self.rebuild(id, store.spec(id)?).map_or(0, |spec| most_memory(&spec));
+            orphans.push((id, Strikes::left(&claim), memory, claim));
+        }
+        // One at a time, since the others may only have been there when it happened.
+        let suspects =
+            orphans.iter().map(|(id, strikes, memory, _)| (strikes.earlier, *memory, *id));
+        let culprit =
+            suspects.filter(|(strikes, ..)| *strikes >= MOST_STRIKES).max().map(|(.., id)| id);
+        let (mut loaded, mut promised) = (Vec::new(), 0);
+        for (id, mut strikes, memory, claim) in orphans {
+            let mut load = || {
+                if culprit == Some(id) {
+                    return Err(Error::KeepsCrashing(id.0));
+                }
+                self.check_memory(memory, promised)?;
+                strikes.forgive(MOST_STRIKES - 1);
+                let run = strikes.during(Risk::Search, || self.restore(store, id))?;
+                refuse_other_pins(id, &run.info.pins, run.search.spec()).map(|()| run)
+            };
+            match load() {
                 Err(error @ Error::Store(_)) => return Err(error),
-                restored => orphans.push((id, claim, restored)),
+                run => {
+                    promised += if run.is_ok() { memory } else { 0 };
+                    loaded.push((id, run, strikes, claim));
+                }
             }
         }
-        for (id, claim, restored) in orphans {
-            let unchanged =
-                |run: Run| refuse_other_pins(id, &run.info.pins, run.search.spec()).map(|()| run);
-            match restored.and_then(unchanged) {
-                Ok(run) => self.admit(checkpointer, id, run, claim),
+        for (id, run, strikes, claim) in loaded {
+            match run {
+                Ok(run) => self.admit(checkpointer, id, run, claim, Some(strikes))?,
                 Err(reason) => {
                     let reason = match reason {
                         Error::BehaviourChanged(..) => format!(
                             "{reason}. Go back to the earlier release, or accept that with `archipel resume {id}`"
                         ),
+                        Error::KeepsCrashing(_)
+                        | Error::TooLarge { .. }
+                        | Error::NoSpareMemory { .. } => {
+                            format!(
+                                "{reason}. With more memory, `archipel resume {id}` tries again"
+                            )
+                        }
                         _ => reason.to_string(),
                     };
                     tracing::warn!(run = id.0, "run paused: {reason}");
@@ -81,10 +137,28 @@ impl Coordinator {
         refuse_other_pins(id, &info.pins, &*self.rebuild(id, spec)?)
     }
 
-    pub(super) fn admit(&self, checkpointer: &mut Checkpointer, id: RunId, run: Run, claim: Lock) {
+    /// Without `strikes`, a user has asked for the run, and any earlier ones are forgiven.
+    pub(super) fn admit(
+        &self,
+        checkpointer: &mut Checkpointer,
+        id: RunId,
+        run: Run,
+        lock: Lock,
+        strikes: Option<Strikes>,
+    ) -> Result<(), Error> {
+        let registration = checkpointer.store.registration(id)?;
+        let strikes = strikes.unwrap_or_else(|| {
+            let mut strikes = Strikes::left(&lock);
+            strikes.forgive(0);
+            strikes
+        });
         tracing::info!(run = id.0, name = ?run.search.spec().name, generations = run.search.frontier().counts.generations, "run started");
-        checkpointer.claims.insert(id, claim);
-        self.with_engine(|engine, now| engine.add(id, run, now));
+        checkpointer.claims.insert(id, Claim { lock, registration });
+        self.with_cluster(|cluster, now| {
+            cluster.strikes.insert(id, strikes);
+            cluster.engine.add(id, run, now);
+        });
+        Ok(())
     }
 
     pub(super) fn restore(&self, store: &Store, id: RunId) -> Result<Run, Error> {

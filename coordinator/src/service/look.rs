@@ -23,9 +23,11 @@ impl Coordinator {
         let is_owned = store.is_claimed(run);
         let mut status = store.status(run)?.ok_or(Error::no_run(run))?;
         if status.state == State::Running && !is_owned {
-            status.notices = vec![format!(
+            (status.waiting, status.seconds_left) = (false, None);
+            status.notices = store.info(run)?.notices();
+            status.notices.push(format!(
                 "no process is computing it: `archipel resume {run}` or `archipel serve` continues it"
-            )];
+            ));
         }
         Ok(status)
     }

@@ -5,9 +5,12 @@
 
 mod checkpointer;
 mod connection;
+mod crashes;
 mod job_pool;
 mod load;
 mod look;
+mod memory;
+mod rescue;
 mod steer;
 mod validate;
 mod verify;
@@ -19,17 +22,20 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use archipel_core::registry::Registry;
+use archipel_proto::work_response::Message as Outgoing;
 use checkpointer::Checkpointer;
 use connection::TurnedAway;
 pub use connection::{Connection, Sink};
+use crashes::{Risk, Strikes};
+pub use memory::memory_for_runs;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::watch;
 pub use validate::ValidationRun;
 
 use crate::Error;
-use crate::dispatch::WorkerId;
+use crate::dispatch::{RunId, WorkerId};
 use crate::engine::{Engine, JobLimits, JobResult};
-use crate::store::{Intent, Lock, Store};
+use crate::store::{Intent, Store};
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -56,13 +62,17 @@ struct Shared {
     reader: Mutex<Store>,
     job_results: Sender<JobResult>,
     saved: watch::Sender<()>,
-    _serving: Option<Lock>,
+    /// The bytes that all running runs together may take.
+    memory: u64,
 }
 
 /// The engine, and the workers that are connected to it.
 struct Cluster {
     engine: Engine,
     sinks: BTreeMap<WorkerId, Sink>,
+    /// The worker inside this process.
+    local_worker: Option<WorkerId>,
+    strikes: BTreeMap<RunId, Strikes>,
     turned_away: Vec<TurnedAway>,
     workers_seen: u64,
     validations_seen: u64,
@@ -73,6 +83,12 @@ impl Coordinator {
     /// To serve, it also continues every run that was running. It works until [`close`](Self::close).
     pub fn open(options: Options, registry: Registry) -> Result<Self, Error> {
         let store = Store::open(&options.store, options.intent)?;
+        for folder in store.successors() {
+            let folder = folder.display();
+            tracing::warn!(
+                "this store was once lost while in use, and the runs of that time are in `{folder}`: open that with --store, or move it away"
+            );
+        }
         let serving =
             (options.intent == Intent::Serve).then(|| store.claim_to_serve()).transpose()?;
         let engine = Engine::new(options.lease, options.is_alone, JobLimits::default());
@@ -83,6 +99,8 @@ impl Coordinator {
             cluster: Mutex::new(Cluster {
                 engine,
                 sinks: BTreeMap::new(),
+                local_worker: None,
+                strikes: BTreeMap::new(),
                 turned_away: Vec::new(),
                 workers_seen: 0,
                 validations_seen: 0,
@@ -90,10 +108,10 @@ impl Coordinator {
             }),
             alarm: Condvar::new(),
             reader: Mutex::new(store.reader()?),
-            checkpointer: Mutex::new(Checkpointer::new(store)),
+            checkpointer: Mutex::new(Checkpointer::new(store, serving)),
             job_results,
             saved: watch::Sender::new(()),
-            _serving: serving,
+            memory: memory_for_runs(),
         }));
         if options.intent == Intent::Serve {
             coordinator.recover()?;
@@ -153,12 +171,21 @@ impl Coordinator {
         let cluster = &mut *self.0.cluster.lock();
         let result = call(cluster, self.0.started.elapsed());
         while let Some((id, message)) = cluster.engine.poll_message() {
+            if let Some(Outgoing::Batch(batch)) = &message
+                && cluster.local_worker == Some(id)
+            {
+                cluster
+                    .strikes
+                    .entry(RunId(batch.run))
+                    .and_modify(|strikes| strikes.add(Risk::Episodes));
+            }
             match (cluster.sinks.get(&id), message) {
                 (Some(sink), Some(message)) => sink(message),
                 _ => drop(cluster.sinks.remove(&id)),
             }
         }
         while let Some(job) = cluster.engine.poll_job() {
+            cluster.strikes.entry(job.run).and_modify(|strikes| strikes.add(Risk::Search));
             job_pool::spawn(job, self.0.job_results.clone());
         }
         if cluster.engine.wants_checkpoint() {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use archipel_core::stored::Form;
+use archipel_search::most_memory;
 
 use super::Coordinator;
 use super::checkpointer::Checkpointer;
@@ -10,7 +11,7 @@ use super::load::check_room;
 use crate::dispatch::RunId;
 use crate::engine::Pins;
 use crate::status::State;
-use crate::store::Lock;
+use crate::store::{Lock, StoredError};
 use crate::{Control, Error};
 
 impl Coordinator {
@@ -32,27 +33,58 @@ impl Coordinator {
         control: &Control,
     ) -> Result<Option<()>, Error> {
         if checkpointer.claims.contains_key(&run) {
-            let done = self.carry_out_on_running(run, control)?;
-            if done.is_some() {
-                return self.checkpoint(checkpointer).map(Some).map_err(Error::NotYetStored);
+            // A run that is held shows as paused, and can be removed like any such.
+            let is_removed = matches!(control, Control::Remove) && self.is_held(run);
+            let is_done = !is_removed && self.carry_out_on_running(run, control)?.is_some();
+            match self.checkpoint_for(checkpointer, run) {
+                Ok(()) if is_done => return Ok(Some(())),
+                Ok(()) => {}
+                Err(_) if self.end_without_changes(checkpointer, run, control) => {
+                    return Ok(Some(()));
+                }
+                Err(error) if is_done => return Err(Error::NotYetStored(error)),
+                Err(error) => return Err(error.into()),
             }
-            self.checkpoint(checkpointer)?;
         }
         let state = |checkpointer: &Checkpointer| {
             Ok::<_, Error>(checkpointer.store.status(run)?.ok_or(Error::no_run(run))?.state)
         };
-        let is_running = state(checkpointer)? == State::Running;
+        // No lock is made for a run that is not there.
+        state(checkpointer)?;
+        // Its owner may be holding it, so even a `remove` is for that process to refuse.
         let Some(claim) = checkpointer.store.claim(run)? else {
-            let is_refused = is_running && matches!(control, Control::Remove);
-            return if is_refused { Err(Error::StillRunning(run.0)) } else { Ok(None) };
+            let is_ours = checkpointer.claims.contains_key(&run);
+            return if is_ours { Err(Error::StillRunning(run.0)) } else { Ok(None) };
         };
         // Only under the claim is the state settled.
         self.carry_out_on_stored(checkpointer, run, state(checkpointer)?, control, claim).map(Some)
     }
 
+    /// Cancels or removes a run whose changes cannot be stored, and says whether that worked. It
+    /// stays as of its last checkpoint.
+    fn end_without_changes(
+        &self,
+        checkpointer: &mut Checkpointer,
+        run: RunId,
+        control: &Control,
+    ) -> bool {
+        let Checkpointer { store, claims, loss: None, .. } = checkpointer else { return false };
+        let is_done = match (control, claims.get(&run)) {
+            (Control::Cancel, Some(claim)) => {
+                store.set_state(run, State::Cancelled, None, &claim.lock).is_ok()
+            }
+            (Control::Remove, Some(claim)) => store.remove(run, &claim.lock).is_ok(),
+            _ => false,
+        };
+        if is_done {
+            self.let_go(checkpointer, run);
+        }
+        is_done
+    }
+
     /// `None` if the run has just ended.
     fn carry_out_on_running(&self, run: RunId, control: &Control) -> Result<Option<()>, Error> {
-        let changes = control.changes()?;
+        let (changes, spare) = (control.changes()?, self.spare_memory());
         self.with_engine(|engine, now| {
             if !engine.runs().get(&run).is_some_and(|run| run.is_running()) {
                 return Ok(None);
@@ -61,7 +93,7 @@ impl Coordinator {
                 Control::Pause => engine.end(run, State::Paused, None, now),
                 Control::Cancel => engine.end(run, State::Cancelled, None, now),
                 Control::Resume => {}
-                Control::Extend(_) => engine.extend(run, &changes, self.registry(), now)?,
+                Control::Extend(_) => engine.extend(run, &changes, self.registry(), spare, now)?,
                 Control::Remove => return Err(Error::StillRunning(run.0)),
             }
             Ok(Some(()))
@@ -77,7 +109,7 @@ impl Coordinator {
         claim: Lock,
     ) -> Result<(), Error> {
         match (control, state) {
-            (Control::Remove, _) => checkpointer.store.remove(id, claim)?,
+            (Control::Remove, _) => checkpointer.store.remove(id, &claim)?,
             (Control::Pause, State::Paused)
             | (Control::Cancel, State::Cancelled)
             | (Control::Resume, State::Finished) => {}
@@ -94,13 +126,19 @@ impl Coordinator {
                 if !state.is_open() {
                     check_room(&checkpointer.store)?;
                 }
+                let memory = most_memory(&*self.rebuild(id, checkpointer.store.spec(id)?)?);
+                self.check_memory(memory, 0)?;
                 let mut run = self.restore(&checkpointer.store, id)?;
                 if matches!(control, Control::Extend(_)) {
-                    run.extend(&control.changes()?, self.registry())?;
+                    run.extend(
+                        &control.changes()?,
+                        self.registry(),
+                        self.spare_memory().saturating_sub(memory),
+                    )?;
                 }
                 run.resume(Pins::of(run.search.spec()));
-                self.admit(checkpointer, id, run, claim);
-                self.checkpoint(checkpointer).map_err(Error::NotYetStored)?;
+                self.admit(checkpointer, id, run, claim, None)?;
+                self.checkpoint_for(checkpointer, id).map_err(Error::NotYetStored)?;
             }
         }
         Ok(())
@@ -117,7 +155,14 @@ impl Coordinator {
             std::thread::sleep(POLL);
             let is_owned = store.is_claimed(run);
             match store.answer_to(request)? {
+                Some(Err(StoredError::Refused(_))) if matches!(control, Control::Remove) => {
+                    break Err(Error::StillRunning(run.0));
+                }
                 Some(answer) => break answer.map(Some).map_err(Form::into_live),
+                // The request has gone with its run.
+                None if matches!(control, Control::Remove) && !store.has(run)? => {
+                    break Ok(Some(()));
+                }
                 None if !is_owned => break Ok(None),
                 None if asked.elapsed() < PATIENCE => {}
                 None => break Err(Error::OwnerSilent(run.0)),

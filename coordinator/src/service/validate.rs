@@ -60,9 +60,18 @@ impl ValidationRun {
         match snapshot.state {
             State::Running => None,
             State::Finished => {
-                let Status { counts, digest, best, baselines, notices, .. } =
+                let Status { counts, digest, best, baselines, notices, reproducible, .. } =
                     snapshot.into_status();
-                Some(Ok(Status { counts, digest, best, baselines, notices, ..self.status.clone() }))
+                let reproducible = reproducible && self.status.reproducible;
+                Some(Ok(Status {
+                    counts,
+                    digest,
+                    best,
+                    baselines,
+                    notices,
+                    reproducible,
+                    ..self.status.clone()
+                }))
             }
             _ => Some(Err(Error::ValidationFailed(snapshot.error.unwrap_or_default()))),
         }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::control::Control;
 use crate::dispatch::KnownGoodEpisode;
-use crate::engine::{Pins, RunInfo};
+use crate::engine::{Pins, Rescue, RunInfo};
 use crate::status::State;
 
 /// A resolved spec with the files that it names.
@@ -36,7 +36,13 @@ stored_forms! {
         #[serde(default)]
         records_ranks: bool,
         witness as known_good: Option<StoredKnownGood>,
+        #[serde(default)]
+        doubts: BTreeMap<String, String>,
+        #[serde(default)]
+        rescue: Option<StoredRescue>,
     }
+
+    pub struct StoredRescue for Rescue { notice: String, is_whole: bool }
 
     pub struct StoredPins for Pins {
         problem: String,

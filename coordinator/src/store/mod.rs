@@ -1,28 +1,33 @@
 //! One SQLite file that holds every run: its spec, last checkpoint, history and evaluations.
 
 mod forms;
+mod host;
 mod lock;
+mod loss;
 mod open;
 mod read;
 mod requests;
+mod reserve;
+mod values;
 mod write;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use archipel_core::stored::{decode, encode};
 use archipel_proto::RELEASE;
 pub use forms::{StoredError, StoredInfo, StoredSpec};
-pub use lock::Lock;
+pub use lock::{CrashCount, Lock};
+pub use loss::{Loss, LossWatch};
 pub use open::Intent;
 pub use read::StoredRun;
 use rusqlite::{Connection, ErrorCode};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use write::Submission;
-use xxhash_rust::xxh3::xxh3_64;
+pub use write::{Registration, Submission};
+
+const FILE: &str = "archipel.db";
 
 /// Serialised as [`Error`](crate::Error) is.
-#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum StoreError {
     #[error("there is no store in `{0}`")]
     Missing(#[serde(skip)] PathBuf),
@@ -34,6 +39,15 @@ pub enum StoreError {
     Newer(#[serde(skip)] PathBuf, i64),
     #[error("another `archipel serve` has the store `{0}`")]
     Served(#[serde(skip)] PathBuf),
+    #[error("the store `{0}` is in use on the host `{1}`, and only one host can have it at a time")]
+    OnOtherHost(#[serde(skip)] PathBuf, #[serde(skip)] String),
+    #[error("the store `{0}` is on a file system whose locks do not keep other hosts out: {1}")]
+    NoLocks(#[serde(skip)] PathBuf, #[serde(skip)] String),
+    /// No later try will fare better.
+    #[error("the store `{0}` does not take it: {1}")]
+    Rejected(#[serde(skip)] PathBuf, #[serde(skip)] String),
+    #[error("cannot use the store `{0}`: another process has kept it locked for too long")]
+    Busy(#[serde(skip)] PathBuf),
     #[error("cannot use the store `{0}`: {1}")]
     Unusable(#[serde(skip)] PathBuf, #[serde(skip)] String),
 }
@@ -43,6 +57,7 @@ enum Cause {
     Sql(rusqlite::Error),
     Io(std::io::Error),
     Damage(String),
+    NoLocks(String),
 }
 
 impl From<rusqlite::Error> for Cause {
@@ -62,11 +77,16 @@ impl Cause {
         let folder = folder.to_owned();
         match self {
             Self::Damage(what) => StoreError::Damaged(folder, what),
+            Self::NoLocks(why) => StoreError::NoLocks(folder, why),
             Self::Io(error) => StoreError::Unusable(folder, error.to_string()),
             Self::Sql(error) => match error.sqlite_error_code() {
                 Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => {
                     StoreError::Damaged(folder, error.to_string())
                 }
+                Some(ErrorCode::TooBig | ErrorCode::ConstraintViolation) => {
+                    StoreError::Rejected(folder, error.to_string())
+                }
+                Some(ErrorCode::DatabaseBusy) => StoreError::Busy(folder),
                 Some(_) => StoreError::Unusable(folder, error.to_string()),
             },
         }
@@ -78,6 +98,10 @@ pub struct Store {
     folder: PathBuf,
     /// `None` once it is closed.
     connection: Option<Connection>,
+    /// SQLite's name for the way in which it reaches the file.
+    vfs: &'static str,
+    /// Keeps other hosts out.
+    host: Option<Arc<Lock>>,
 }
 
 impl Store {
@@ -100,22 +124,5 @@ impl Store {
             .ok_or_else(closed)
             .and_then(work)
             .map_err(|cause| cause.of(&self.folder))
-    }
-}
-
-/// CBOR behind its checksum, since SQLite does not notice damage inside a value.
-fn seal(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = encode(value, vec![0; 8]);
-    let checksum = xxh3_64(&bytes[8..]);
-    bytes[..8].copy_from_slice(&checksum.to_le_bytes());
-    bytes
-}
-
-fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Cause> {
-    match bytes.split_first_chunk() {
-        Some((checksum, body)) if xxh3_64(body) == u64::from_le_bytes(*checksum) => {
-            decode(body).map_err(|error| Cause::Damage(error.to_string()))
-        }
-        _ => Err(Cause::Damage("a record does not match its checksum".into())),
     }
 }

@@ -2,13 +2,18 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Cause, Store, StoreError};
+use super::{Cause, FILE, Lock, Store, StoreError, host};
 
-const FILE: &str = "archipel.db";
+pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// SQLite's usual way to reach a file, and one that keeps the log's index in memory instead of in a
+/// file. That keeps other processes out, but needs no room on the disk.
+const SHARED: &str = "unix";
+const EXCLUSIVE: &str = "unix-excl";
 /// "ARCH".
 const APPLICATION_ID: i64 = 0x4152_4348;
 /// A larger store is checked page by page only by `serve`, so that `status` stays quick.
@@ -36,16 +41,31 @@ impl Store {
         if intent == Intent::Use && !Self::exists(folder) {
             return Err(StoreError::Missing(folder.into()));
         }
-        let cause = |cause: Cause| cause.of(folder);
         // Held throughout, so that nobody begins to write while we take the file for immutable.
-        let _turn = take_turn(folder).map_err(|error| cause(error.into()))?;
-        let format = inspect(folder, intent).map_err(cause)?;
+        let _turn = take_turn(folder).map_err(|error| Cause::from(error).of(folder))?;
+        let host = host::claim(folder)?.map(Arc::new);
+        match Self::open_through(SHARED, folder, intent, host.clone()) {
+            Err(error @ StoreError::Unusable(..)) if intent == Intent::Use => {
+                Self::open_through(EXCLUSIVE, folder, intent, host).or(Err(error))
+            }
+            opened => opened,
+        }
+    }
+
+    fn open_through(
+        vfs: &'static str,
+        folder: &Path,
+        intent: Intent,
+        host: Option<Arc<Lock>>,
+    ) -> Result<Self, StoreError> {
+        let format = inspect(vfs, folder, intent).map_err(|cause| cause.of(folder))?;
         let pending = usize::try_from(format).ok().and_then(|format| MIGRATIONS.get(format..));
         let pending = pending.ok_or(StoreError::Newer(folder.into(), format))?;
-        let store = Self::connect(folder)?;
+        let store = Self::connect(vfs, folder, host)?;
         store.attempt(|connection| {
+            // A new store has no log yet, and neither has a backup.
+            connection.pragma_update(None, "journal_mode", "WAL")?;
             if !pending.is_empty() {
-                connection.pragma_update(None, "journal_mode", "WAL")?;
                 let (steps, format) = (pending.concat(), MIGRATIONS.len());
                 connection.execute_batch(&format!(
                     "BEGIN IMMEDIATE; {steps} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {format}; COMMIT;"
@@ -59,20 +79,27 @@ impl Store {
 
     /// Another connection, so that readers never wait for a checkpoint.
     pub fn reader(&self) -> Result<Self, StoreError> {
-        Self::connect(&self.folder)
+        Self::connect(self.vfs, &self.folder, self.host.clone())
     }
 
-    fn connect(folder: &Path) -> Result<Self, StoreError> {
+    fn connect(
+        vfs: &'static str,
+        folder: &Path,
+        host: Option<Arc<Lock>>,
+    ) -> Result<Self, StoreError> {
         let connect = || {
             let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI;
-            let connection =
-                Connection::open_with_flags(std::path::absolute(folder)?.join(FILE), flags)?;
-            connection.busy_timeout(Duration::from_secs(30))?;
+            let connection = Connection::open_with_flags_and_vfs(
+                std::path::absolute(folder)?.join(FILE),
+                flags,
+                vfs,
+            )?;
+            connection.busy_timeout(BUSY_TIMEOUT)?;
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
                  PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 1048576;",
             )?;
-            Ok(Self { folder: folder.into(), connection: Some(connection) })
+            Ok(Self { folder: folder.into(), connection: Some(connection), vfs, host })
         };
         connect().map_err(|cause: Cause| cause.of(folder))
     }
@@ -81,12 +108,13 @@ impl Store {
 fn take_turn(folder: &Path) -> std::io::Result<File> {
     std::fs::create_dir_all(folder)?;
     let turn = File::open(folder)?;
-    turn.lock()?;
+    // Not every file system locks a folder. Whether it locks at all shows with the host's lock.
+    _ = turn.lock();
     Ok(turn)
 }
 
 /// The store's format, or 0 if there is no store yet.
-fn inspect(folder: &Path, intent: Intent) -> Result<i64, Cause> {
+fn inspect(vfs: &str, folder: &Path, intent: Intent) -> Result<i64, Cause> {
     let path = std::path::absolute(folder)?.join(FILE);
     let bytes = path.metadata().map_or(0, |metadata| metadata.len());
     if bytes == 0 {
@@ -104,11 +132,14 @@ fn inspect(folder: &Path, intent: Intent) -> Result<i64, Cause> {
     let escaped: String =
         path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
     let uri = format!("file:{escaped}?immutable={}", u8::from(is_at_rest));
-    let connection = Connection::open_with_flags(
-        uri,
-        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
-    )?;
-    connection.busy_timeout(Duration::from_secs(30))?;
+    // Only a connection that may write can be exclusive.
+    let access = match vfs == EXCLUSIVE && !is_at_rest {
+        true => OpenFlags::SQLITE_OPEN_READ_WRITE,
+        false => OpenFlags::SQLITE_OPEN_READ_ONLY,
+    };
+    let connection =
+        Connection::open_with_flags_and_vfs(uri, access | OpenFlags::SQLITE_OPEN_URI, vfs)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i64>(0));
     if number("PRAGMA application_id")? != APPLICATION_ID {
         return match number("SELECT count(*) FROM sqlite_schema")? {

@@ -8,10 +8,11 @@ use archipel_core::stored::Form;
 use archipel_search::SearchState;
 use archipel_search::history::{Evaluations, Row};
 use archipel_search::stored::{StoredEvaluations, StoredIsland, StoredRow, StoredSearch};
-use rusqlite::{Connection, Params};
+use rusqlite::Connection;
 use serde::de::DeserializeOwned;
 
-use super::{Cause, Store, StoreError, StoredInfo, StoredSpec, unseal};
+use super::values::bodies;
+use super::{Cause, Store, StoreError, StoredInfo, StoredSpec};
 use crate::dispatch::RunId;
 use crate::engine::RunInfo;
 use crate::status::{State, Status};
@@ -77,6 +78,10 @@ impl Store {
 
     pub fn spec(&self, run: RunId) -> Result<StoredSpec, StoreError> {
         self.attempt(|connection| part(connection, run, "spec"))
+    }
+
+    pub fn info(&self, run: RunId) -> Result<RunInfo, StoreError> {
+        self.attempt(|connection| Ok(part::<StoredInfo>(connection, run, "ledger")?.into_live()))
     }
 
     pub fn checkpoint(&self, run: RunId) -> Result<StoredRun, StoreError> {
@@ -155,13 +160,4 @@ pub(super) fn part<T: DeserializeOwned>(
         bodies(connection, "SELECT body FROM parts WHERE run = ? AND kind = ?", (run.0, kind))?
             .pop();
     found.ok_or(Cause::Damage(format!("run {run} has no {kind}")))
-}
-
-pub(super) fn bodies<T: DeserializeOwned>(
-    connection: &Connection,
-    query: &str,
-    parameters: impl Params,
-) -> Result<Vec<T>, Cause> {
-    let mut query = connection.prepare_cached(query)?;
-    query.query_and_then(parameters, |row| unseal(&row.get::<_, Vec<u8>>(0)?))?.collect()
 }

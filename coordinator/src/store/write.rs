@@ -2,6 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use archipel_core::spec::Spec;
 use archipel_core::stored::Form;
@@ -9,12 +10,15 @@ use archipel_search::SearchChanges;
 use archipel_search::history::{ALWAYS_KEPT, Journal, stride};
 use archipel_search::stored::{StoredEvaluations, StoredIsland, StoredRow, StoredSearch};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::open::BUSY_TIMEOUT;
 use super::read::part;
-use super::{Cause, Lock, Store, StoreError, StoredInfo, StoredSpec, seal};
+use super::values::{remove_pieces, seal, seal_large};
+use super::{Cause, Lock, Store, StoreError, StoredInfo, StoredSpec};
 use crate::dispatch::RunId;
-use crate::engine::{Changes, Run};
+use crate::engine::{Changes, Outlook, Run, RunInfo};
 use crate::status::State;
 
 /// Where a new run came from.
@@ -24,6 +28,13 @@ pub struct Submission {
     pub request_key: Option<String>,
     /// The folder of a spec file that was named on this machine.
     pub folder: Option<PathBuf>,
+}
+
+/// What a run's row says of its beginning, which no checkpoint writes again.
+pub struct Registration {
+    identity: String,
+    request_key: Option<String>,
+    folder: Option<Vec<u8>>,
 }
 
 impl Store {
@@ -50,21 +61,41 @@ impl Store {
         };
         let lock = self.claim(id)?.ok_or_else(taken)?;
         self.attempt(|connection| {
-            write(connection, &run.take_changes(id, Vec::new()))?;
+            write(connection, &run.take_changes(id, Outlook::default()))?;
             Ok(transaction.commit()?)
         })?;
         Ok((id, lock))
     }
 
-    pub fn save(&self, runs: &[Changes]) -> Result<(), StoreError> {
-        if runs.is_empty() {
-            return Ok(());
-        }
+    /// `rows` are made first where they are missing.
+    pub fn save<'a>(
+        &self,
+        rows: impl Iterator<Item = (RunId, &'a Registration)>,
+        runs: &[Changes],
+    ) -> Result<(), StoreError> {
         let transaction = self.begin()?;
         self.attempt(|connection| {
+            for (run, Registration { identity, request_key, folder }) in rows {
+                connection.execute(
+                    "INSERT OR IGNORE INTO runs VALUES (?, 'running', ?, ?, ?, '')",
+                    params![run.0, identity, request_key, folder],
+                )?;
+            }
             runs.iter().try_for_each(|changes| write(connection, changes))?;
             Ok(transaction.commit()?)
         })
+    }
+
+    pub fn registration(&self, run: RunId) -> Result<Registration, StoreError> {
+        let query = "SELECT identity, request_key, folder FROM runs WHERE id = ?";
+        let read = |row: &rusqlite::Row| {
+            Ok(Registration {
+                identity: row.get(0)?,
+                request_key: row.get(1)?,
+                folder: row.get(2)?,
+            })
+        };
+        self.attempt(|connection| Ok(connection.query_row(query, [run.0], read)?))
     }
 
     /// Changes the state of a run that is not in an engine, and whose spec may not even be readable.
@@ -75,28 +106,42 @@ impl Store {
         error: Option<String>,
         _claim: &Lock,
     ) -> Result<(), StoreError> {
-        let transaction = self.begin()?;
-        self.attempt(|connection| {
-            let info = StoredInfo { state, error: error.clone(), ..part(connection, run, "ledger")? };
-            connection.execute("UPDATE parts SET body = ? WHERE run = ? AND kind = 'ledger'", (seal(&info), run.0))?;
+        self.insist(|connection| {
+            let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+            let info = part::<StoredInfo>(connection, run, "ledger")?.into_live();
+            let info = RunInfo { state, error: error.clone(), ..info };
+            put_part(connection, run.0, ("ledger", 0), &StoredInfo::of(&info))?;
             connection.execute(
-                "UPDATE runs SET state = ?1, status = json_set(status, '$.state', ?1, '$.error', ?2, '$.notices', json('[]')) WHERE id = ?3",
-                (state.name(), error, run.0),
+                "UPDATE runs SET state = ?1, status = json_set(status, '$.state', ?1, '$.error', ?2, \
+                 '$.notices', json(?3), '$.waiting', json('false'), '$.seconds_left', NULL) WHERE id = ?4",
+                (state.name(), &error, serde_json::json!(info.notices()).to_string(), run.0),
             )?;
             Ok(transaction.commit()?)
         })
     }
 
-    /// Moves the log into the file, which on a full disk makes room for the next transaction.
+    /// Moves the log into the file, as far as nobody is reading it. On a full disk that makes room for
+    /// the next transaction, and with an empty log a change to the file shows.
     pub fn empty_log(&self) {
-        _ = self
-            .attempt(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?));
+        _ = self.attempt(|connection| {
+            connection.busy_timeout(Duration::ZERO)?;
+            let emptied = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+            connection.busy_timeout(BUSY_TIMEOUT)?;
+            Ok(emptied?)
+        });
     }
 
-    pub fn remove(&self, run: RunId, _claim: Lock) -> Result<(), StoreError> {
-        self.attempt(|connection| {
-            Ok(connection.execute("DELETE FROM runs WHERE id = ?", [run.0])?)
-        })?;
+    pub fn remove(&self, run: RunId, _claim: &Lock) -> Result<(), StoreError> {
+        let delete =
+            |statement| self.insist(|connection| Ok(connection.execute(statement, [run.0])?));
+        let whole = "DELETE FROM runs WHERE id = ?";
+        if let Err(error) = delete(whole) {
+            let StoreError::Unusable(..) = error else { return Err(error) };
+            // The log takes every page that a transaction frees, so a full disk needs small ones.
+            let some = "DELETE FROM evaluations WHERE rowid IN (SELECT rowid FROM evaluations WHERE run = ? LIMIT 200)";
+            while delete(some)? > 0 {}
+            delete(whole)?;
+        }
         // A leftover is an empty file, and ids are never used twice.
         _ = std::fs::remove_file(self.lock_path(&run.to_string()));
         Ok(())
@@ -135,7 +180,7 @@ fn identity(spec: &Spec) -> String {
 }
 
 fn write(connection: &Connection, changes: &Changes) -> Result<(), Cause> {
-    let Changes { snapshot, info, has_new_spec, search } = changes;
+    let Changes { snapshot, info, has_new_spec, search, .. } = changes;
     let run = snapshot.run.0;
     let status =
         serde_json::to_string(&snapshot.clone().into_status()).expect("a status is plain data");
@@ -143,31 +188,41 @@ fn write(connection: &Connection, changes: &Changes) -> Result<(), Cause> {
         connection.prepare_cached("UPDATE runs SET state = ?, status = ? WHERE id = ?")?;
     update.execute(params![info.state.name(), status, run])?;
 
+    put_part(connection, run, ("ledger", 0), &StoredInfo::of(info))?;
+    if *has_new_spec {
+        put_part(connection, run, ("spec", 0), &StoredSpec::of(&snapshot.spec))?;
+    }
+    let Some(SearchChanges { state, islands, journal }) = search else { return Ok(()) };
+    put_part(connection, run, ("core", 0), &StoredSearch::of(state))?;
+    for island in islands.iter().map(StoredIsland::of) {
+        put_part(connection, run, ("island", island.index()), &island)?;
+    }
+    write_journal(connection, run, journal)
+}
+
+fn put_part(
+    connection: &Connection,
+    run: u64,
+    (kind, position): (&str, u32),
+    value: &impl Serialize,
+) -> Result<(), Cause> {
+    let name = format!("{kind} {position}");
+    remove_pieces(connection, run, &name)?;
+    let body = seal_large(connection, run, &name, value)?;
     let mut put = connection.prepare_cached(
         "INSERT INTO parts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
     )?;
-    put.execute(params![run, "ledger", 0, seal(&StoredInfo::of(info))])?;
-    if *has_new_spec {
-        put.execute(params![run, "spec", 0, seal(&StoredSpec::of(&snapshot.spec))])?;
-    }
-    let Some(SearchChanges { state, islands, journal }) = search else { return Ok(()) };
-    put.execute(params![run, "core", 0, seal(&StoredSearch::of(state))])?;
-    for island in islands.iter().map(StoredIsland::of) {
-        put.execute(params![run, "island", island.index(), seal(&island)])?;
-    }
-    write_journal(connection, run, journal)
+    Ok(_ = put.execute(params![run, kind, position, body])?)
 }
 
 fn write_journal(connection: &Connection, run: u64, journal: &Journal) -> Result<(), Cause> {
     let mut put =
         connection.prepare_cached("INSERT OR REPLACE INTO evaluations VALUES (?, ?, ?, ?)")?;
     for evaluations in &journal.evaluations {
-        put.execute(params![
-            run,
-            evaluations.generation,
-            evaluations.island,
-            seal(&StoredEvaluations::of(evaluations))
-        ])?;
+        let (generation, island) = (evaluations.generation, evaluations.island);
+        let name = format!("evaluations {generation} {island}");
+        let body = seal_large(connection, run, &name, &StoredEvaluations::of(evaluations))?;
+        put.execute(params![run, generation, island, body])?;
     }
     let Some(last) = journal.rows.last().map(|row| row.counts.generations) else { return Ok(()) };
     let stride = stride(last);

@@ -21,6 +21,7 @@ fn render(coordinator: &Coordinator) -> Result<String, Error> {
         ("workers", load.workers, "Connected workers"),
         ("threads", load.threads, "Compute threads of the connected workers"),
         ("busy_threads", load.busy_threads, "Threads that have a batch"),
+        ("waiting_runs", load.waiting_runs, "Running runs that no worker can play"),
         ("backlog_episodes", load.backlog, "Episodes of open rounds that are not played yet"),
         ("wanted_threads", load.wanted_threads, "Threads that the backlog keeps busy for a second"),
         ("episodes_total", load.episodes, "Episodes whose results were used"),

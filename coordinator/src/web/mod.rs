@@ -23,6 +23,7 @@ pub use report::report;
 use tokio::net::TcpListener;
 
 use crate::access::{Access, Identity};
+use crate::listener::Listener;
 use crate::{Class, Coordinator, Error};
 
 /// Serves until it is dropped.
@@ -32,7 +33,7 @@ pub fn serve(
     access: &Access,
     identity: Option<&Identity>,
 ) -> io::Result<impl Future<Output = io::Result<()>> + use<>> {
-    let acceptor = identity.map(tls::acceptor).transpose()?;
+    let (listener, acceptor) = (Listener::new(listener), identity.map(tls::acceptor).transpose()?);
     let router = dashboard::routes()
         .route("/metrics", get(metrics::page))
         .layer(middleware::from_fn_with_state(access.clone(), guard::guard))

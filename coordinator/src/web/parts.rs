@@ -3,7 +3,7 @@
 use archipel_core::figures::{estimate, number};
 use maud::{Markup, Render, html};
 
-use crate::status::{Method, State, Status};
+use crate::status::{Method, Status};
 
 /// A headline figure.
 pub fn tile(label: &str, figure: impl Render, remark: impl Render) -> Markup {
@@ -21,9 +21,7 @@ pub fn card(title: &str, remark: &str, body: Markup) -> Markup {
 }
 
 pub fn state(status: &Status) -> Markup {
-    let is_validating = status.state == State::Running && status.stopped_by.is_some();
-    let name = if is_validating { "validating" } else { status.state.name() };
-    html! { span class={ "state " (status.state.name()) } { (name) } }
+    html! { span class={ "state " (status.state.name()) } { (status.activity()) } }
 }
 
 /// The validated score if there is one, and otherwise the search's own.

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -36,13 +36,13 @@ pub fn acceptor(identity: &Identity) -> io::Result<TlsAcceptor> {
 
 /// Runs many TLS handshakes at once, so that a silent one holds nobody up.
 pub struct Listener {
-    tcp: TcpListener,
+    tcp: crate::listener::Listener,
     acceptor: TlsAcceptor,
     handshakes: JoinSet<Option<(TlsStream<TcpStream>, SocketAddr)>>,
 }
 
 impl Listener {
-    pub fn new(tcp: TcpListener, acceptor: TlsAcceptor) -> Self {
+    pub fn new(tcp: crate::listener::Listener, acceptor: TlsAcceptor) -> Self {
         Self { tcp, acceptor, handshakes: JoinSet::new() }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use archipel_coordinator::dispatch::WorkerId;
-use archipel_core::episode::{Cancel, Episode, Failure};
+use archipel_core::episode::{Cancel, Episode, Failure, FailureKind};
 use archipel_core::genome::unpack;
 use archipel_core::problem::Problem;
 use archipel_proto::{self as proto, Batch, Hello, PROTOCOL, Report};
@@ -19,8 +19,12 @@ pub enum Flaw {
     None,
     /// Its simulator gives other scores.
     Disagrees,
+    /// The same, but it passes the test with which a worker joins.
+    Skewed,
     /// Every episode fails on it.
     Broken,
+    /// Every episode kills it.
+    Dies,
     /// It sends each report again, much later.
     Echoes,
 }
@@ -57,12 +61,12 @@ impl Machine {
         }
     }
 
-    /// `stumbles` says whether a slot fails this once.
+    /// `stumbles` says how a slot of this genome fails this once, if it does.
     pub fn play(
         &self,
         batch: &Batch,
         problem: &Problem,
-        mut stumbles: impl FnMut(u32) -> bool,
+        mut stumbles: impl FnMut(u32, &[f64]) -> Option<FailureKind>,
     ) -> Report {
         let (span, episodes) = (batch.span.unwrap(), batch.episodes as usize);
         let genes: Vec<f64> = unpack(&batch.genes).unwrap();
@@ -79,20 +83,32 @@ impl Machine {
                 episode,
                 &Cancel::default(),
             );
-            if self.flaw == Flaw::Broken || played.is_ok() && stumbles(span.first + position as u32)
-            {
-                played = Err(Failure::new("the machine's fault"));
+            let kind = match self.flaw {
+                Flaw::Broken => Some(FailureKind::Crashed),
+                _ if played.is_ok() => {
+                    stumbles(span.first + position as u32, genomes[slot / episodes])
+                }
+                _ => None,
+            };
+            if let Some(kind) = kind {
+                played = Err(Failure { kind, ..Failure::new("the machine's fault") });
             }
             report.seconds +=
                 played.as_ref().map_or(1, |outcome| outcome.steps) as f64 * self.seconds_per_step;
             match played {
                 Ok(outcome) => {
-                    report.scores.push(outcome.score + f64::from(self.flaw == Flaw::Disagrees));
+                    report.scores.push(
+                        outcome.score
+                            + f64::from(matches!(self.flaw, Flaw::Disagrees | Flaw::Skewed)),
+                    );
                     report.violations.push(outcome.violation);
                     report.steps.push(outcome.steps);
                 }
-                Err(Failure { cause, .. }) => {
-                    report.failure = Some(proto::Failure { cause, ..Default::default() })
+                Err(Failure { cause, kind, .. }) => {
+                    let (timed_out, killed) =
+                        (kind == FailureKind::TimedOut, kind == FailureKind::Killed);
+                    report.failure =
+                        Some(proto::Failure { cause, timed_out, killed, ..Default::default() })
                 }
             }
             if report.failure.is_some() || report.seconds >= TIME_SLICE {

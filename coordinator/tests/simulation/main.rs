@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::engine::{Engine, JobLimits, Run};
-use machine::Machine;
+use machine::{Flaw, Machine};
 use world::{SECOND, World};
 
 const LATENCY: Duration = Duration::from_millis(1);
@@ -113,4 +113,63 @@ fn each_run_has_its_own_slow_jobs_under_way_for_several_islands_at_once() {
     engine.handle_job(first.swap_remove(1).run(), Duration::ZERO);
     assert_eq!(engine.dispatch().load().backlog, 8 * 8);
     assert_eq!(std::iter::from_fn(|| engine.poll_job()).count(), 1);
+}
+
+fn status(world: &mut World) -> archipel_coordinator::status::Status {
+    world.engine.snapshot(RunId(1), world.now).unwrap().into_status()
+}
+
+#[test]
+fn a_candidate_that_kills_its_workers_fails_by_name_after_a_few() {
+    let text = "[problem]\nkind = 'drill'\nnoisy = false\n[[islands]]\nalgorithm = 'ga'\npopulation = 50\n[stop]\ntime = '1y'";
+    let mut world = World::new(&[drill::spec(text, &[100])], cluster(25));
+    world.killers = 0.002;
+    while status(&mut world).counts.failures == 0 {
+        assert!(world.kills < 8 && world.now < 600 * SECOND);
+        world.pass(SECOND / 10);
+    }
+    let status = status(&mut world);
+    assert!(status.recent_failures[0].log.contains("genome | {\"x\":[") && !status.reproducible);
+}
+
+#[test]
+fn a_worker_that_gives_other_scores_is_found_and_named_at_little_cost() {
+    let run = |flaw| {
+        let mut machines = cluster(4);
+        machines[2].flaw = flaw;
+        let mut world = World::new(&[endless(8, &[50])], machines);
+        world.pass(60 * SECOND);
+        (status(&mut world), world.episodes_begun, world.engine.dispatch().load().episodes)
+    };
+    let (sound, begun, used) = run(Flaw::None);
+    assert!(
+        sound.reproducible && (1.005..1.02).contains(&(begun as f64 / used as f64)),
+        "{begun} {used}"
+    );
+    let (skewed, ..) = run(Flaw::Skewed);
+    assert!(!skewed.reproducible && skewed.notices[0].contains("worker 2 disagrees"), "{skewed:?}");
+}
+
+#[test]
+fn a_run_without_a_worker_is_waiting_and_its_clock_stands() {
+    let mut world = World::new(&[endless(1, &[50])], cluster(1));
+    world.machines[0].frozen_until = 100 * SECOND;
+    world.pass(99 * SECOND);
+    assert!(status(&mut world).waiting && world.engine.dispatch().load().waiting_runs == 1);
+    world.pass(11 * SECOND);
+    let status = status(&mut world);
+    assert!(!status.waiting && (status.seconds - 10.0).abs() < 0.1, "{status:?}");
+}
+
+#[test]
+fn machines_that_die_of_any_episode_convict_no_candidate() {
+    let text = "[problem]\nkind = 'drill'\nnoisy = false\n[[islands]]\nalgorithm = 'ga'\npopulation = 4\n[stop]\ntime = '1y'";
+    let mut machines: Vec<_> = (0..10).map(|_| Machine::new(1, 1e-3, LATENCY)).collect();
+    machines[3..]
+        .iter_mut()
+        .for_each(|machine| (machine.flaw, machine.seconds_per_step) = (Flaw::Dies, 5e-5));
+    let mut world = World::new(&[drill::spec(text, &[6_000])], machines);
+    world.pass(300 * SECOND);
+    let status = status(&mut world);
+    assert!(world.kills > 20 && status.counts.generations > 3 && status.reproducible, "{status:?}");
 }

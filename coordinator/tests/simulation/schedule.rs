@@ -6,6 +6,7 @@ use std::time::Duration;
 use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::engine::{Engine, JobLimits, Pins};
 use archipel_coordinator::status::{State, Status};
+use archipel_core::episode::FailureKind;
 use archipel_core::random::Stream;
 use archipel_core::spec::{ResultOrder, Spec};
 
@@ -20,7 +21,7 @@ const MOST_FAULTS: usize = 60;
 /// On the virtual clock, after the last fault.
 const DEADLINE: Duration = Duration::from_secs(100_000);
 
-/// Panics if the faults change a result, break an invariant, or stall a run.
+/// Panics if the faults change a result that does not say so, break an invariant, or stall a run.
 pub fn check(seed: u64) {
     let mut stream = Stream::new(seed);
     let specs: Vec<_> = (0..=stream.below(2)).map(|_| random_spec(&mut stream)).collect();
@@ -41,8 +42,12 @@ pub fn check(seed: u64) {
     let longest_job = Duration::from_secs_f64(pace * pick(&mut stream, &[1.0, 100.0, 1000.0]));
     let mut world = World::with_jobs(&specs, machines, limits, longest_job);
     // Not both, since an episode that fails twice with a success in between has truly failed.
-    match stream.below(3) {
+    let regime = stream.below(6);
+    match regime {
         0 => world.stumbling = 0.02,
+        3 => world.mishaps = Some((FailureKind::TimedOut, pick(&mut stream, &[0.002, 0.05]))),
+        4 => world.mishaps = Some((FailureKind::Killed, pick(&mut stream, &[0.05, 0.3]))),
+        5 => world.killers = 0.01,
         1 => {
             let [start, length] = [500.0, pick(&mut stream, &[5.0, 500.0])]
                 .map(|steps| Duration::from_secs_f64(stream.unit() * steps * pace));
@@ -56,8 +61,15 @@ pub fn check(seed: u64) {
         strike(&mut world, pace, &mut stream);
         world.engine.dispatch().assert_invariants();
     }
-    world.is_disk_full = false;
-    assert_eq!(results(world), expected);
+    world.set_disk_full(false);
+    for (result, calm) in results(world).into_iter().zip(expected) {
+        assert!(calm.reproducible);
+        if result.reproducible || regime < 3 {
+            assert_eq!(result, calm);
+        } else {
+            assert!(result.notices.concat().contains("not reproducible"), "{result:?}");
+        }
+    }
 }
 
 /// Plays on to the end, and returns what must not depend on the cluster.
@@ -72,13 +84,21 @@ fn results(mut world: World) -> Vec<Status> {
         resume(&mut world, |status| !is_over(status));
         world.pass(SECOND);
         world.engine.dispatch().assert_invariants();
-        assert!(world.now < deadline, "a run has stalled");
+        let notices = || {
+            Vec::from_iter(world.disk.values().map(|run| (&run.status.notices, &run.status.error)))
+        };
+        assert!(
+            world.now < deadline,
+            "a run has stalled: {:?}, {:?}",
+            world.engine.dispatch().load(),
+            notices()
+        );
     }
     let result = |run: StoredRun| {
         assert_eq!(run.replayed_digest(), run.status.digest);
         // In arrival order, that is all that is promised.
         let is_fixed = run.spec.order() == ResultOrder::Fixed;
-        assert_eq!(run.status.reproducible, is_fixed);
+        assert!(is_fixed || !run.status.reproducible);
         is_fixed.then_some(Status { seconds: 0.0, best_seen: None, ..run.status })
     };
     world.disk.into_values().filter_map(result).collect()
@@ -105,17 +125,13 @@ fn strike(world: &mut World, pace: f64, stream: &mut Stream) {
                 pace * if index > 0 && stream.chance(0.5) { 100.0 } else { 1.0 }
         }
         6 => crash(world, outage),
-        7 => {
-            world.is_disk_full = !world.is_disk_full;
-            let reason = world.is_disk_full.then(String::new);
-            world.coordinate(|engine, now| engine.set_hold(reason, now));
-        }
+        7 => world.set_disk_full(!world.is_disk_full),
         8 => {
             // It adds an `[[evaluation.changes]]` table, and changes no result.
             let no_change = ["evaluation.record=all".parse().unwrap()];
             let extend = |engine: &mut Engine, now| match engine.runs().get(&RunId(1)) {
                 Some(run) if run.is_running() => {
-                    engine.extend(RunId(1), &no_change, &drill::registry(&LENGTHS), now)
+                    engine.extend(RunId(1), &no_change, &drill::registry(&LENGTHS), u64::MAX, now)
                 }
                 _ => Ok(()),
             };

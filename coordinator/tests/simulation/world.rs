@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_coordinator::dispatch::{RunId, WorkerId};
-use archipel_coordinator::engine::{Engine, JobLimits, Run, SlowJob};
+use archipel_coordinator::engine::{Checkpoint, Engine, JobLimits, Run, SlowJob};
+use archipel_core::episode::FailureKind;
 use archipel_core::problem::fingerprint;
 use archipel_core::random::Stream;
 use archipel_core::spec::Spec;
 use archipel_proto::work_request::Message as Up;
 use archipel_proto::work_response::Message as Down;
-use archipel_proto::{Heartbeat, Verdict};
+use archipel_proto::{Heartbeat, Hello, Verdict};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::disk::StoredRun;
@@ -32,6 +33,8 @@ pub enum Event {
     /// `None` closes the connection.
     Down(usize, WorkerId, Option<Down>),
     Finish(usize, u64),
+    /// The batch of this number kills its machine, which starts again a second later.
+    Kill(usize, u64),
     /// A slow search job ends.
     Job(Box<SlowJob>),
 }
@@ -48,6 +51,13 @@ pub struct World {
     pub stumbling: f64,
     /// When every episode fails on every machine.
     pub blackout: std::ops::Range<Duration>,
+    /// The chance that an episode times out or has its evaluator killed, however often it has before.
+    pub mishaps: Option<(FailureKind, f64)>,
+    /// The share of genomes that kill the machine that plays them.
+    pub killers: f64,
+    /// The machines that those have killed.
+    pub kills: u32,
+    pub episodes_begun: usize,
     pub job_limits: JobLimits,
     /// Each slow job takes a random time up to this.
     pub longest_job: Duration,
@@ -87,6 +97,10 @@ impl World {
             is_disk_full: false,
             stumbling: 0.0,
             blackout: Default::default(),
+            mishaps: None,
+            killers: 0.0,
+            kills: 0,
+            episodes_begun: 0,
             message_cost: None,
             worked: Duration::ZERO,
             busy_until: Duration::ZERO,
@@ -161,19 +175,27 @@ impl World {
     }
 
     pub fn checkpoint(&mut self) {
-        let checkpoint = self.coordinate(|engine, now| engine.take_checkpoint(false, now));
+        let Checkpoint { runs, receipts } =
+            self.coordinate(|engine, now| engine.take_checkpoint(false, now));
         // The encoding happens off the engine's thread, so a measurement of that thread can do without it.
         let is_needless = |id| self.message_cost.is_some() && self.disk.contains_key(id);
-        for changes in checkpoint
-            .runs
-            .iter()
-            .filter(|changes| !is_needless(&changes.snapshot.run))
-            .collect::<Vec<_>>()
+        for changes in
+            runs.iter().filter(|changes| !is_needless(&changes.snapshot.run)).collect::<Vec<_>>()
         {
             let earlier = self.disk.remove(&changes.snapshot.run);
             self.disk.insert(changes.snapshot.run, StoredRun::new(changes, earlier));
         }
-        self.coordinate(|engine, now| engine.handle_stored(&checkpoint, now));
+        self.coordinate(|engine, now| {
+            runs.iter().for_each(|changes| _ = engine.handle_stored(changes.snapshot.run, now));
+            engine.confirm(receipts);
+        });
+    }
+
+    pub fn set_disk_full(&mut self, is_full: bool) {
+        self.is_disk_full = is_full;
+        for id in self.engine.runs().keys().copied().collect::<Vec<_>>() {
+            self.coordinate(|engine, now| engine.set_hold(id, is_full.then(String::new), now));
+        }
     }
 
     fn handle(&mut self, event: Event) {
@@ -199,6 +221,7 @@ impl World {
             Event::Dial(machine) if self.machines[machine].link.is_none() => {
                 self.serial += 1;
                 let (link, hello) = (WorkerId(self.serial), self.machines[machine].hello());
+                let hello = Hello { name: machine.to_string(), ..hello };
                 self.machines[machine].link = Some(link);
                 self.links.insert(link, machine);
                 self.coordinate(|engine, now| engine.handle_hello(link, hello, true, now)).unwrap();
@@ -220,6 +243,16 @@ impl World {
                     }
                     self.send(machine, Up::Report(report), Duration::ZERO);
                     self.start_batches(machine);
+                }
+            }
+            Event::Kill(index, number) => {
+                let machine = &mut self.machines[index];
+                if machine.running.iter().any(|(other, _)| *other == number) {
+                    (machine.running, machine.kept, machine.queue) = Default::default();
+                    let (link, latency) = (machine.link.take(), machine.latency);
+                    link.into_iter().for_each(|link| self.after(latency, Event::Closed(link)));
+                    self.after(SECOND, Event::Dial(index));
+                    self.kills += 1;
                 }
             }
             Event::Job(job) => {
@@ -276,18 +309,26 @@ impl World {
         while self.machines[index].running.len() < self.machines[index].threads as usize
             && let Some(batch) = self.machines[index].queue.pop_front()
         {
-            let stumbles = |slot| {
-                self.blackout.contains(&self.now)
+            let mut kills = false;
+            let stumbles = |slot, genes: &[f64]| {
+                kills = self.killers > 0.0 && Stream::new(genes[0].to_bits()).chance(self.killers);
+                let crashes = kills
+                    || self.blackout.contains(&self.now)
                     || self.luck.chance(self.stumbling)
-                        && self.stumbled.insert((batch.span.unwrap().round, slot))
+                        && self.stumbled.insert((batch.span.unwrap().round, slot));
+                let mishap = self.mishaps.filter(|&(_, chance)| self.luck.chance(chance));
+                crashes.then_some(FailureKind::Crashed).or(mishap.map(|(kind, _)| kind))
             };
             let report = self.machines[index].play(
                 &batch,
                 &self.disk[&RunId(batch.run)].spec.problem,
                 stumbles,
             );
+            self.episodes_begun += report.scores.len();
             let number = self.serial;
-            self.after(Duration::from_secs_f64(report.seconds), Event::Finish(index, number));
+            kills |= self.machines[index].flaw == Flaw::Dies;
+            let end = if kills { Event::Kill(index, number) } else { Event::Finish(index, number) };
+            self.after(Duration::from_secs_f64(report.seconds), end);
             self.machines[index].running.push((number, report));
         }
     }

@@ -28,7 +28,9 @@ fn assert_fails_one_candidate(mischief: &str, options: &str, cause: &str) -> Val
 fn a_crash() {
     let result = assert_fails_one_candidate("exit 3", "", "exited with status 3");
     assert_eq!(result["reproducible"], true);
-    assert_fails_one_candidate("kill -KILL $$", "", "SIGKILL");
+    let result = assert_fails_one_candidate("kill -KILL $$", "", "SIGKILL");
+    assert_eq!(result["reproducible"], false);
+    assert_has(result["notices"][0].as_str().unwrap(), &["not reproducible", "SIGKILL"]);
 }
 
 #[test]

@@ -1,10 +1,13 @@
 //! Users' own problems: programs in any language, and Rust's `Problem` trait.
 
+mod claims;
 mod faults;
 mod lifetime;
 mod offers;
 mod rust;
 mod search;
+mod sharing;
+mod workers;
 
 use serde_json::Value;
 

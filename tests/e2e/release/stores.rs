@@ -55,7 +55,7 @@ fn a_key_still_gives_the_run_that_it_made() {
 
 #[test]
 fn verify_takes_a_released_record_unless_that_lacks_the_ranks_of_races() {
-    let lab = RELEASES[0].lab_with("stopped");
-    assert_eq!(lab.json("verify 13")["digest"], lab.json("status 13")["digest"]);
-    assert_has(&lab.fail("verify 2", 2), &["cannot replay", "ranks"]);
+    let [killed, stopped] = ["killed", "stopped"].map(|store| RELEASES[0].lab_with(store));
+    assert_eq!(killed.json("verify 1")["digest"], killed.json("status 1")["digest"]);
+    assert_has(&stopped.fail("verify 2", 2), &["cannot replay", "ranks"]);
 }

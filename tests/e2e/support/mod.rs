@@ -146,6 +146,14 @@ impl Lab {
         command
     }
 
+    /// Under a shell's `ulimit` with these options.
+    pub fn spawn_limited(&self, limit: &str, line: &str) -> Process {
+        let (inner, mut shell) = (self.command(line), Command::new("sh"));
+        shell.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh"]);
+        shell.arg(inner.get_program()).args(inner.get_args()).current_dir(self.folder.path());
+        Process::spawn(shell)
+    }
+
     pub fn spawn(&self, line: &str) -> Process {
         Process::spawn(self.command(line))
     }

@@ -1,8 +1,11 @@
 //! Runs users' programs, and only those in spec files that this worker's operator named.
 
+#[cfg(target_os = "linux")]
+mod changes;
 mod offer;
 mod once;
 mod persistent;
+mod pool;
 mod process;
 mod reaper;
 mod reply;
@@ -19,6 +22,8 @@ use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::problem::Notation;
 use archipel_core::program::{Mode, Program};
 pub use offer::{Offer, OfferError, choose};
+use persistent::PersistentProgram;
+pub use pool::ProcessPool;
 use process::Launcher;
 pub use watched::FileChanged;
 use watched::WatchedProgram;
@@ -33,21 +38,26 @@ pub struct EpisodeOptions<'a> {
     pub hint: &'a dyn Fn(&str),
 }
 
-/// Plays episodes in a user's program, with a process for each thread that calls at once.
-/// Dropping it ends them all.
+/// Plays one run's episodes in a user's program, with a process for each thread that calls at once.
 pub struct Evaluator {
     /// How many of a worker's threads one episode takes.
     pub(crate) threads: u32,
     watched: Arc<WatchedProgram>,
-    pool: persistent::ProcessPool,
+    persistent: PersistentProgram,
     launcher: Launcher,
     advised: Once,
 }
 
 impl Evaluator {
-    fn new(watched: Arc<WatchedProgram>, threads: u32) -> Self {
-        let launcher = Launcher::new(watched.folder.clone(), threads);
-        Self { threads, watched, pool: Default::default(), launcher, advised: Once::new() }
+    /// `wanted` is the run's description of the program that is `watched`.
+    fn new(watched: Arc<WatchedProgram>, wanted: &Program, pool: &Arc<ProcessPool>) -> Self {
+        Self {
+            threads: wanted.threads,
+            launcher: Launcher::new(watched.folder.clone(), wanted.threads, pool.clone()),
+            persistent: PersistentProgram::new(pool.clone(), wanted.identity()),
+            advised: Once::new(),
+            watched,
+        }
     }
 
     pub fn play(
@@ -64,7 +74,7 @@ impl Evaluator {
             let revision = self.watched.revision()?;
             let played = match program.mode {
                 Mode::Persistent => {
-                    self.pool.play(program, &self.launcher, revision, &request, options)
+                    self.persistent.play(program, &self.launcher, revision, &request, options)
                 }
                 Mode::Once => {
                     self.advised.call_once(|| {
@@ -97,7 +107,7 @@ impl Evaluator {
         let program = &self.watched.program;
         let requests =
             episodes.map_while(|(genes, episode)| ProgramInput::new(program, genes, episode));
-        let outcomes = self.pool.burst(revision, requests, options);
+        let outcomes = self.persistent.burst(revision, requests, options);
         if self.watched.revision() == Ok(revision) { outcomes } else { Vec::new() }
     }
 
@@ -110,6 +120,7 @@ impl Evaluator {
 }
 
 /// What a program is told of an episode.
+#[derive(Clone, PartialEq)]
 struct ProgramInput {
     parameters: serde_json::Value,
     seed: u32,

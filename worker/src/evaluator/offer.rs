@@ -6,8 +6,8 @@ use std::sync::Arc;
 use archipel_core::problem::Problem;
 use archipel_core::program::Program;
 
-use super::Evaluator;
 use super::watched::{FileChanged, WatchedProgram};
+use super::{Evaluator, ProcessPool};
 
 /// A program that this worker may run.
 #[derive(Clone)]
@@ -50,7 +50,11 @@ fn first_few(differences: &[String]) -> String {
 }
 
 /// The evaluator of the offer that fits a run's program.
-pub fn choose(offers: &[Offer], wanted: &Program) -> Result<Evaluator, OfferError> {
+pub fn choose(
+    offers: &[Offer],
+    wanted: &Program,
+    pool: &Arc<ProcessPool>,
+) -> Result<Evaluator, OfferError> {
     let name = wanted.name.clone();
     let offers = offers.iter().map(|Offer(watched)| watched);
     let closest = (offers.clone().filter(|watched| watched.program.name == name))
@@ -58,7 +62,7 @@ pub fn choose(offers: &[Offer], wanted: &Program) -> Result<Evaluator, OfferErro
         .min_by_key(|(_, differences)| differences.len());
     match closest {
         Some((watched, differences)) if differences.is_empty() => {
-            Ok(Evaluator::new(watched.clone(), wanted.threads))
+            Ok(Evaluator::new(watched.clone(), wanted, pool))
         }
         Some((_, differences)) => Err(OfferError::Differs { name, differences }),
         None => {

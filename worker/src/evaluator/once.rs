@@ -40,7 +40,7 @@ pub(super) fn play(
             ("file", excerpt(sent.as_ref(), 1_000)),
             ("stdout", output.text()),
         ];
-        launcher.fail(process, error, &exchange)
+        launcher.fail(&mut process, error, &exchange)
     })
 }
 

@@ -4,14 +4,15 @@ mod burst;
 
 use std::borrow::Borrow;
 use std::io::Write;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use archipel_core::episode::{Failure, Outcome};
+use archipel_core::episode::{Failure, FailureKind, Outcome};
 use archipel_core::program::Program;
-use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::pool::ProcessPool;
 use super::process::{EpisodeError, Launcher, Process, ProcessEvent};
 use super::reply::{FLUSH, Lines, OutputLine, ReplyError, classify};
 use super::tail::{Tail, excerpt};
@@ -24,16 +25,24 @@ const AFTER_GARBLED: Duration = Duration::from_millis(500);
 /// How long programs get to exit by themselves once their input ends.
 const EXIT_GRACE: Duration = Duration::from_secs(1);
 
-/// The processes that wait for an episode.
-#[derive(Default)]
-pub(super) struct ProcessPool {
-    idle: Mutex<Vec<PersistentProcess>>,
+/// A process is replaced after so many replies without a score in a row, as it may be at fault itself.
+const MOST_UNSCORED: usize = 16;
+
+/// One run's use of a persistent program.
+pub(super) struct PersistentProgram {
+    pool: Arc<ProcessPool>,
+    identity: u64,
     /// Whether any process has ever replied, which shows that the program flushes its output.
     has_replied: AtomicBool,
     has_burst_failed: AtomicBool,
 }
 
-impl ProcessPool {
+impl PersistentProgram {
+    pub fn new(pool: Arc<ProcessPool>, identity: u64) -> Self {
+        pool.add_run(identity);
+        Self { pool, identity, has_replied: false.into(), has_burst_failed: false.into() }
+    }
+
     pub fn play(
         &self,
         program: &Program,
@@ -42,8 +51,11 @@ impl ProcessPool {
         request: &ProgramInput,
         options: &EpisodeOptions,
     ) -> Result<Outcome, Failure> {
-        let idle = self.idle.lock().pop();
-        let mut used = idle.filter(|session| session.revision == revision && !options.fresh);
+        // Only a process that has scored since can confirm its own failure.
+        let is_fit = |session: &PersistentProcess| {
+            session.revision == revision && !options.fresh && !session.unscored.contains(request)
+        };
+        let mut used = self.pool.take(self.identity, |_| true).filter(is_fit);
         loop {
             let mut session = match used.take() {
                 Some(session) => session,
@@ -51,34 +63,44 @@ impl ProcessPool {
             };
             match session.exchange(request, options, &self.has_replied) {
                 Ok(Some(outcome)) => {
-                    if let Some(leftovers) = session.process.reset_scratch() {
-                        session.record_speed(1, leftovers);
-                        self.idle.lock().push(session);
-                    }
+                    session.unscored.clear();
+                    self.put_back(session);
                     return Ok(outcome);
                 }
                 Ok(None) => {}
+                Err(error) if error.kind() == FailureKind::Replied => {
+                    let failure = session.describe(launcher, error);
+                    session.unscored.push(request.clone());
+                    if session.unscored.len() < MOST_UNSCORED {
+                        self.put_back(session);
+                    }
+                    return Err(failure);
+                }
+                // It may have gone on to exit, or to print a second reply, after its last error.
+                Err(EpisodeError::ExitedBeforeReply(_) | EpisodeError::Reply(_))
+                    if !session.unscored.is_empty() => {}
                 // Whatever went wrong may have left the process in any state, so it never plays on.
-                Err(error) => return Err(session.fail(launcher, error)),
+                Err(error) => return Err(session.describe(launcher, error)),
             }
+        }
+    }
+
+    fn put_back(&self, mut session: PersistentProcess) {
+        if let Some(leftovers) = session.process.reset_scratch() {
+            session.record_speed(1, leftovers);
+            self.pool.put_back(self.identity, session);
         }
     }
 }
 
-impl Drop for ProcessPool {
+impl Drop for PersistentProgram {
     fn drop(&mut self) {
-        let (sessions, deadline) = (self.idle.get_mut(), Instant::now() + EXIT_GRACE);
-        sessions.iter_mut().for_each(|session| session.process.close_input());
-        for PersistentProcess { process, .. } in sessions {
-            while Instant::now() < deadline
-                && !matches!(process.wait(&mut &[][..]), ProcessEvent::Exited(_))
-            {}
-        }
+        self.pool.remove_run(self.identity);
     }
 }
 
 /// One process, and its last exchange.
-struct PersistentProcess {
+pub(super) struct PersistentProcess {
     process: Process,
     /// The revision of the program's files when it started.
     revision: u64,
@@ -88,6 +110,8 @@ struct PersistentProcess {
     id: u64,
     /// Rises with each quick episode, and falls with each slow exchange.
     quick_episodes: u32,
+    /// What it has answered without a score since its last score.
+    unscored: Vec<ProgramInput>,
     request: Vec<u8>,
     reply: Vec<u8>,
     lines: Lines,
@@ -103,11 +127,23 @@ impl PersistentProcess {
             revision,
             id: 0,
             quick_episodes: 0,
+            unscored: Vec::new(),
             request: Vec::new(),
             reply: Vec::new(),
             lines: Lines::default(),
             noise: Tail::default(),
         })
+    }
+
+    /// Ends their input, and gives them a moment to exit by themselves.
+    pub fn dismiss(mut sessions: Vec<Self>) {
+        let deadline = Instant::now() + EXIT_GRACE;
+        sessions.iter_mut().for_each(|session| session.process.close_input());
+        for Self { mut process, .. } in sessions {
+            while Instant::now() < deadline
+                && !matches!(process.wait(&mut &[][..]), ProcessEvent::Exited(_))
+            {}
+        }
     }
 
     /// Sends a request and waits for its reply. `None` if the process turns out to have exited
@@ -146,7 +182,7 @@ impl PersistentProcess {
                 Some(status) => return Err(EpisodeError::ExitedBeforeReply(status)),
                 None => {}
             }
-            let is_silent = !has_replied.load(Ordering::Relaxed);
+            let is_silent = self.id == 1 && !has_replied.load(Ordering::Relaxed);
             self.process.check(options).map_err(|error| match error {
                 EpisodeError::TimedOut(limit) if is_silent => EpisodeError::NeverReplied(limit),
                 other => other,
@@ -205,13 +241,13 @@ impl PersistentProcess {
         hint
     }
 
-    fn fail(mut self, launcher: &Launcher, error: EpisodeError) -> Failure {
+    fn describe(&mut self, launcher: &Launcher, error: EpisodeError) -> Failure {
         self.noise.push(self.lines.unfinished());
         let exchange = [
             ("request", excerpt(&self.request, 1_000)),
             ("stdout", self.noise.text()),
             ("reply", excerpt(&self.reply, 1_000)),
         ];
-        launcher.fail(self.process, error, &exchange)
+        launcher.fail(&mut self.process, error, &exchange)
     }
 }

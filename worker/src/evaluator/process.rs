@@ -8,13 +8,15 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use archipel_core::episode::Failure;
+use archipel_core::episode::{Failure, FailureKind};
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
 
+use super::pool::{ProcessPool, Slot};
 use super::reply::{FLUSH, ReplyError};
 use super::scratch::ScratchFolder;
 use super::tail::{Tail, excerpt};
@@ -52,16 +54,33 @@ pub(super) enum EpisodeError {
     Reply(#[from] ReplyError),
 }
 
+impl EpisodeError {
+    pub fn kind(&self) -> FailureKind {
+        match self {
+            Self::TimedOut(_) | Self::NeverReplied(_) => FailureKind::TimedOut,
+            // A shell around the program reports a signal as 128 more than its number.
+            Self::Exited(status) | Self::ExitedBeforeReply(status)
+                if matches!(status.code(), None | Some(137 | 143)) =>
+            {
+                FailureKind::Killed
+            }
+            Self::Reply(error) if error.is_in_good_order() => FailureKind::Replied,
+            _ => FailureKind::Crashed,
+        }
+    }
+}
+
 /// Starts one evaluator's processes, and cleans up after those that fail.
 pub(super) struct Launcher {
     folder: PathBuf,
     threads: u32,
+    pool: Arc<ProcessPool>,
     kept: Mutex<VecDeque<PathBuf>>,
 }
 
 impl Launcher {
-    pub fn new(folder: PathBuf, threads: u32) -> Self {
-        Self { folder, threads, kept: Mutex::default() }
+    pub fn new(folder: PathBuf, threads: u32, pool: Arc<ProcessPool>) -> Self {
+        Self { folder, threads, pool, kept: Mutex::default() }
     }
 
     pub fn scratch(&self) -> Result<ScratchFolder, Failure> {
@@ -80,7 +99,9 @@ impl Launcher {
         if std::env::var_os("OMP_NUM_THREADS").is_none() {
             command.env("OMP_NUM_THREADS", self.threads.to_string());
         }
-        Process::start(command, scratch).map_err(|error| {
+        let slot = self.pool.slot(self.threads);
+        command.env("ARCHIPEL_SLOT", slot.number.to_string());
+        Process::start(command, scratch, slot).map_err(|error| {
             let advice = self.advice(name, &error);
             Failure::new(format!("cannot start `{}`: {error}{advice}", excerpt(name.as_ref(), 200)))
         })
@@ -102,24 +123,29 @@ impl Launcher {
         }
     }
 
-    /// Ends a process whose episode failed, and describes the failure. Its log has the labelled
-    /// texts of `exchange`, the scratch folder if that is kept, and the end of stderr.
+    /// Describes a failure, and ends the process unless that has replied in good order. The log has
+    /// the labelled texts of `exchange`, the scratch folder if that is kept, and the end of stderr.
     pub fn fail(
         &self,
-        mut process: Process,
+        process: &mut Process,
         error: EpisodeError,
         exchange: &[(&str, String)],
     ) -> Failure {
-        process.end();
-        let is_cancelled = matches!(error, EpisodeError::Cancelled);
-        let folder = process.scratch.take().filter(|_| !is_cancelled).and_then(ScratchFolder::keep);
+        let folder = if error.kind() == FailureKind::Replied {
+            process.read_last_errors();
+            process.scratch.as_ref().and_then(ScratchFolder::move_out)
+        } else {
+            process.end();
+            let is_cancelled = matches!(error, EpisodeError::Cancelled);
+            process.scratch.take().filter(|_| !is_cancelled).and_then(ScratchFolder::keep)
+        };
         let shown = folder.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
         let mut kept = self.kept.lock();
         kept.extend(folder);
         if kept.len() > KEPT_FOLDERS {
             kept.pop_front().map(std::fs::remove_dir_all);
         }
-        let rest = [("scratch", shown), ("stderr", process.errors.text())];
+        let rest = [("scratch", shown), ("stderr", std::mem::take(&mut process.errors).text())];
         let labelled = exchange
             .iter()
             .chain(&rest)
@@ -127,7 +153,7 @@ impl Launcher {
         Failure {
             cause: error.to_string(),
             log: labelled.collect::<Vec<_>>().join("\n"),
-            timed_out: matches!(error, EpisodeError::TimedOut(_) | EpisodeError::NeverReplied(_)),
+            kind: error.kind(),
         }
     }
 }
@@ -152,10 +178,11 @@ pub(super) struct Process {
     /// When the current episode began, and the bytes printed since.
     began: Instant,
     printed: usize,
+    _slot: Slot,
 }
 
 impl Process {
-    fn start(command: Command, scratch: ScratchFolder) -> io::Result<Self> {
+    fn start(command: Command, scratch: ScratchFolder, slot: Slot) -> io::Result<Self> {
         let (mut reaper, lifeline) = reaper::spawn(command, scratch.path())?;
         let process = Self {
             stdin: reaper.stdin.take(),
@@ -168,6 +195,7 @@ impl Process {
             scratch: Some(scratch),
             began: Instant::now(),
             printed: 0,
+            _slot: slot,
         };
         let pipes = [&process.stdout, &process.stderr].into_iter().flatten().map(AsFd::as_fd);
         for pipe in pipes.chain(process.stdin.as_ref().map(AsFd::as_fd)) {
@@ -250,16 +278,20 @@ impl Process {
         read
     }
 
-    /// Has the reaper end the program and all that it started, and waits for that.
-    fn end(&mut self) -> ExitStatus {
+    fn read_last_errors(&mut self) {
         /// Enough to empty a full pipe. The limit is for a process that keeps writing.
         const LAST_READS: usize = 32;
-        // Close stderr first: what the program prints while it is killed would only clutter the log.
         for _ in 0..LAST_READS {
             if self.read_errors() == 0 {
                 break;
             }
         }
+    }
+
+    /// Has the reaper end the program and all that it started, and waits for that.
+    fn end(&mut self) -> ExitStatus {
+        // Close stderr first: what the program prints while it is killed would only clutter the log.
+        self.read_last_errors();
         self.stderr = None;
         let _ = self.lifeline.shutdown(Shutdown::Write);
         let mut status = [0; 4];

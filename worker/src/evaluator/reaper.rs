@@ -21,6 +21,9 @@ use std::process::{Child, Command};
 use std::ptr::{null, null_mut};
 
 use libc::{c_int, pid_t};
+use rustix::process::{Resource, Rlimit, setrlimit};
+
+use crate::open_files::ORIGINAL_LIMIT;
 
 /// The reaper's only open file.
 const LIFELINE: RawFd = 0;
@@ -34,13 +37,14 @@ pub(super) fn spawn(mut command: Command, scratch: &Path) -> io::Result<(Child, 
     let (lifeline, scratch) = (theirs.as_raw_fd(), CString::new(scratch.as_os_str().as_bytes())?);
     // In a group of its own, the reaper survives a signal to the worker's group.
     command.process_group(0);
+    let open_files = *ORIGINAL_LIMIT;
     // SAFETY: `fork_program` only makes system calls, and `theirs` stays open until `spawn` returns.
-    unsafe { command.pre_exec(move || fork_program(lifeline, &scratch)) };
+    unsafe { command.pre_exec(move || fork_program(lifeline, &scratch, open_files)) };
     Ok((command.spawn()?, ours))
 }
 
 /// Forks. The child returns, to become the program; the parent is the reaper and never does.
-fn fork_program(lifeline: RawFd, scratch: &CStr) -> io::Result<()> {
+fn fork_program(lifeline: RawFd, scratch: &CStr, open_files: Rlimit) -> io::Result<()> {
     let before = block_signals();
     system::adopt_orphans();
     // SAFETY: this process has one thread, and both sides go on with system calls alone.
@@ -48,6 +52,7 @@ fn fork_program(lifeline: RawFd, scratch: &CStr) -> io::Result<()> {
         -1 => Err(io::Error::last_os_error()),
         0 => {
             system::die_with_parent();
+            _ = setrlimit(Resource::Nofile, open_files);
             // SAFETY: `before` is an initialised set.
             unsafe {
                 libc::setpgid(0, 0);

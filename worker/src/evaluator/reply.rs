@@ -40,6 +40,13 @@ pub(super) enum ReplyError {
     BadLastLine(String),
 }
 
+impl ReplyError {
+    /// Whether the program has answered this request, and so is ready for the next.
+    pub fn is_in_good_order(&self) -> bool {
+        !matches!(self, Self::NotJson | Self::WrongId(_) | Self::NoId)
+    }
+}
+
 /// Cuts output into lines, in bounded memory.
 #[derive(Default)]
 pub(super) struct Lines {

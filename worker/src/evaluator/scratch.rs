@@ -26,6 +26,15 @@ impl ScratchFolder {
         fs::read_dir(self.path()).and_then(|mut entries| entries.try_fold(0, remove)).ok()
     }
 
+    /// Moves its entries, if it has any, to a folder that stays on the disk.
+    pub fn move_out(&self) -> Option<PathBuf> {
+        let mut entries = fs::read_dir(self.path()).ok()?.flatten().peekable();
+        let other = entries.peek().and_then(|_| Self::new().ok())?;
+        entries
+            .for_each(|entry| _ = fs::rename(entry.path(), other.path().join(entry.file_name())));
+        other.keep()
+    }
+
     /// Leaves the folder on the disk, if there is anything in it.
     pub fn keep(self) -> Option<PathBuf> {
         let is_used = fs::read_dir(self.path()).is_ok_and(|mut entries| entries.next().is_some());

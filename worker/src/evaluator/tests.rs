@@ -3,7 +3,7 @@ use std::sync::Barrier;
 use std::{fs, thread};
 
 use archipel_core::command::Kind;
-use archipel_core::episode::Purpose;
+use archipel_core::episode::{FailureKind, Purpose};
 use archipel_core::input::{Files, Source};
 use archipel_core::problem::ProblemKind;
 use tempfile::TempDir;
@@ -25,6 +25,7 @@ done"#
 struct Fixture {
     evaluator: Evaluator,
     offer: Offer,
+    pool: Arc<ProcessPool>,
     folder: TempDir,
 }
 
@@ -38,14 +39,22 @@ impl Fixture {
     }
 
     fn new(settings: &str, script: &str) -> Self {
+        Self::in_pool(ProcessPool::new(3), settings, script)
+    }
+
+    fn in_pool(pool: Arc<ProcessPool>, settings: &str, script: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("sim.sh"), script).unwrap();
         let settings = format!("{settings}\nparameters.x = {{ min = 0, max = 9, type = 'int' }}");
         let problem = Source::new("spec", &settings)
             .read_toml(|root| Kind.build(&mut root.table()?, &Files::on_disk(folder.path())));
         let offer = Offer::new(&problem.unwrap(), folder.path()).unwrap();
-        let evaluator = choose(std::slice::from_ref(&offer), &offer.0.program).unwrap();
-        Self { evaluator, offer, folder }
+        let evaluator = choose(std::slice::from_ref(&offer), &offer.0.program, &pool).unwrap();
+        Self { evaluator, offer, pool, folder }
+    }
+
+    fn another_run(&self) -> Evaluator {
+        choose(std::slice::from_ref(&self.offer), &self.offer.0.program, &self.pool).unwrap()
     }
 
     fn play_with(&self, genes: &[f64], options: EpisodeOptions) -> Result<f64, Failure> {
@@ -87,8 +96,9 @@ fn a_process_serves_many_episodes_until_a_fresh_one_is_asked_for() {
 }
 
 #[test]
-fn callers_at_once_get_a_process_each_and_all_end_with_the_evaluator() {
-    let meet = "echo $$ >> pids; until [ $(wc -l < pids) -ge 3 ]; do sleep 0.01; done; reply $x";
+fn callers_at_once_get_a_process_each_and_all_end_with_the_programs_last_run() {
+    let meet = "echo $$ >> pids; until [ $(wc -l < pids) -ge 3 ]; do sleep 0.01; done
+                echo $ARCHIPEL_SLOT > slot$ARCHIPEL_SLOT; reply $x";
     let mut fixture =
         Fixture::new("command = ['sh', 'sim.sh']", &(serving(meet) + "\necho >> bye"));
     let start = Barrier::new(3);
@@ -99,8 +109,63 @@ fn callers_at_once_get_a_process_each_and_all_end_with_the_evaluator() {
         }
     });
     assert_eq!(fixture.survivors(), 3);
-    fixture.evaluator = choose(&[fixture.offer.clone()], &fixture.offer.0.program).unwrap();
+    assert_eq!(["slot0", "slot1", "slot2"].map(|name| fixture.read(name)).concat(), "0\n1\n2\n");
+    fixture.evaluator = fixture.another_run();
+    assert_eq!((fixture.play(4.0), fixture.read("bye").len()), (Ok(4.0), 0));
+    fixture.evaluator = Fixture::once("").evaluator;
     assert_eq!((fixture.survivors(), fixture.read("bye").len()), (0, 3));
+}
+
+#[test]
+fn a_new_process_replaces_the_one_that_has_idled_longest() {
+    let pool = ProcessPool::new(2);
+    let programs = [1, 2, 3].map(|score| {
+        let script = serving(&format!("echo $$ >> pids; reply {score}"));
+        Fixture::in_pool(pool.clone(), "command = ['sh', 'sim.sh']", &script)
+    });
+    assert_eq!(programs.each_ref().map(|program| program.play(0.0).unwrap()), [1.0, 2.0, 3.0]);
+    assert_eq!(programs.each_ref().map(Fixture::survivors), [0, 1, 1]);
+}
+
+#[test]
+fn a_process_plays_on_after_a_clean_error_but_confirms_it_only_after_a_score() {
+    let fixture = Fixture::persistent(
+        r#"if [ $x = 5 ]; then : > "$scratch/mesh"; reply inf; else reply $id$(ls "$scratch"); fi"#,
+    );
+    let id_of_failure = || {
+        let Failure { log, kind, .. } = fixture.play(5.0).unwrap_err();
+        assert_eq!(kind, FailureKind::Replied);
+        let kept = log.lines().find_map(|line| line.strip_prefix("scratch | ")).unwrap();
+        assert!(Path::new(kept).join("mesh").exists());
+        fs::remove_dir_all(kept).unwrap();
+        log.split([':', ',']).nth(1).unwrap().to_owned()
+    };
+    assert_eq!((id_of_failure(), fixture.play(0.0)), ("1".into(), Ok(2.0)));
+    assert_eq!([id_of_failure(), id_of_failure()], ["3", "1"]);
+}
+
+#[test]
+fn what_a_program_does_after_an_error_fails_no_other_episode() {
+    for sequel in ["exit 1", ":"] {
+        let fixture = Fixture::persistent(&format!(
+            "[ $x = 5 ] && reply NaN && sleep 0.05 && {sequel}; reply $x"
+        ));
+        assert!(fixture.play(5.0).is_err());
+        assert_eq!(fixture.play(1.0), Ok(1.0));
+    }
+}
+
+#[test]
+fn an_edit_among_many_files_is_noticed() {
+    let folder = tempfile::tempdir_in("/dev/shm").unwrap();
+    (0..40).for_each(|name| fs::write(folder.path().join(name.to_string()), "old").unwrap());
+    let settings = format!("command = ['sh', 'sim.sh']\nfiles = ['{}']", folder.path().display());
+    let fixture = Fixture::new(&settings, &serving("reply $id"));
+    assert_eq!([fixture.play(0.0), fixture.play(0.0)], [Ok(1.0), Ok(2.0)]);
+    fs::write(folder.path().join("23"), "edited").unwrap();
+    assert!(fixture.play(0.0).unwrap_err().cause.contains("23` of `command` has changed"));
+    fs::write(folder.path().join("23"), "old").unwrap();
+    assert_eq!(fixture.play(0.0), Ok(1.0));
 }
 
 #[test]
@@ -119,7 +184,8 @@ fn each_fault_fails_one_episode_with_its_cause_and_the_exchange() {
         let fixture = Fixture::persistent(&body);
         assert_eq!(fixture.play(1.0), Ok(1.0));
         let failure = fixture.play(5.0).unwrap_err();
-        assert!(failure.cause.contains(cause) && !failure.timed_out, "{failure:?}");
+        assert!(failure.cause.contains(cause) && !failure.timed_out(), "{failure:?}");
+        assert_eq!(failure.kind == FailureKind::Killed, cause.contains("signal"));
         for shown in [r#"request | {"id":2,"#, r#"{"x":5}"#, " stdout | ", " stderr | boom"] {
             assert!(failure.log.contains(shown) && failure.log.len() < 5_000, "{failure:?}");
         }
@@ -130,7 +196,7 @@ fn each_fault_fails_one_episode_with_its_cause_and_the_exchange() {
 /// A burst of `x = 0, 1, 2, ...` to a process that has been found quick.
 fn burst(fixture: &Fixture, episodes: u8) -> Vec<f64> {
     fixture.play(0.0).unwrap();
-    fixture.evaluator.pool.mark_quick();
+    fixture.pool.mark_quick();
     let genomes: Vec<[f64; 1]> = (0..episodes).map(|x| [x.into()]).collect();
     let episodes = genomes.iter().map(|genes| (&genes[..], Episode::validation(1, 0)));
     let outcomes = fixture.evaluator.burst(episodes, &plain(&Cancel::default()));
@@ -181,7 +247,7 @@ fn a_timeout_holds_even_if_the_request_is_never_read() {
     let failure =
         fixture.play_with(&vec![0.0; 100_001], EpisodeOptions { timeout, ..plain(&cancel) });
     let failure = failure.unwrap_err();
-    assert!(failure.timed_out && failure.cause.contains("flush"), "{failure:?}");
+    assert!(failure.timed_out() && failure.cause.contains("flush"), "{failure:?}");
 }
 
 #[test]
@@ -291,16 +357,16 @@ fn an_edited_file_gives_no_scores_until_it_is_put_back() {
 fn a_missing_offer_names_the_flag_and_another_version_its_file() {
     let (old, new) = (Fixture::once("echo 1"), Fixture::once("echo 2"));
     let wanted = &new.offer.0.program;
-    assert!(choose(&[], wanted).err().unwrap().to_string().contains("--offer"));
+    assert!(choose(&[], wanted, &new.pool).err().unwrap().to_string().contains("--offer"));
     let offers = [old.offer.clone(), new.offer.clone()];
     assert!(
-        choose(&offers[..1], wanted)
+        choose(&offers[..1], wanted, &new.pool)
             .err()
             .unwrap()
             .to_string()
             .contains("the file `sim.sh` differs")
     );
-    assert!(choose(&offers, wanted).is_ok());
+    assert!(choose(&offers, wanted, &new.pool).is_ok());
 }
 
 #[test]

@@ -9,6 +9,26 @@ use archipel_core::input::Files;
 use archipel_core::program::Program;
 use parking_lot::Mutex;
 
+#[cfg(target_os = "linux")]
+use super::changes::ChangeWatch;
+
+/// Looking at this many files costs less than a quick episode. Watches are scarce, so these get none.
+const FEW_FILES: usize = 16;
+
+#[cfg(not(target_os = "linux"))]
+struct ChangeWatch;
+
+#[cfg(not(target_os = "linux"))]
+impl ChangeWatch {
+    fn new(_: &[PathBuf]) -> Option<Self> {
+        None
+    }
+
+    fn is_quiet(&self) -> bool {
+        false
+    }
+}
+
 /// One of a program's files is no longer the version that was offered.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
@@ -41,7 +61,11 @@ struct FileStates {
     stamps: Vec<Option<FileStamp>>,
     /// For each file, whether it is the version that was offered.
     intact: Vec<bool>,
+    /// The place of the first that is not.
+    first_changed: Option<usize>,
     revision: u64,
+    /// It began before the stamps were taken.
+    watch: Option<ChangeWatch>,
 }
 
 /// A file's metadata. It changes with any write, so a file is hashed again only then.
@@ -73,8 +97,8 @@ impl WatchedProgram {
     /// A number that rises whenever a file is written to, even with the same contents.
     pub fn revision(&self) -> Result<u64, FileChanged> {
         let seen = self.refresh();
-        match self.program.files.keys().zip(&seen.intact).find(|(_, intact)| !**intact) {
-            Some((path, _)) => {
+        match seen.first_changed.and_then(|at| self.program.files.keys().nth(at)) {
+            Some(path) => {
                 Err(FileChanged { path: path.clone(), program: self.program.name.clone() })
             }
             None => Ok(seen.revision),
@@ -83,22 +107,32 @@ impl WatchedProgram {
 
     fn refresh(&self) -> Arc<FileStates> {
         let stamps = || self.paths.iter().map(FileStamp::of);
+        let is_current = |seen: &FileStates| match &seen.watch {
+            Some(watch) => watch.is_quiet(),
+            None => stamps().eq(seen.stamps.iter().copied()),
+        };
         let last = self.seen.lock().clone();
-        if stamps().eq(last.stamps.iter().copied()) {
+        if is_current(&last) {
             return last;
         }
         let mut seen = self.seen.lock();
-        let stamps: Vec<_> = stamps().collect();
-        if stamps != seen.stamps {
-            let disk = Files::on_disk(&self.folder);
+        if !is_current(&seen) {
+            let watch = (self.paths.len() > FEW_FILES).then(|| ChangeWatch::new(&self.paths));
+            let (stamps, disk) = (stamps().collect::<Vec<_>>(), Files::on_disk(&self.folder));
             let check = |(at, (path, hash)): (usize, (&String, &String))| {
                 if seen.stamps.get(at) == Some(&stamps[at]) {
                     return seen.intact[at];
                 }
                 stamps[at].is_some() && disk.hash(path).is_ok_and(|found| found == *hash)
             };
-            let intact = self.program.files.iter().enumerate().map(check).collect();
-            *seen = Arc::new(FileStates { stamps, intact, revision: seen.revision + 1 });
+            let intact: Vec<bool> = self.program.files.iter().enumerate().map(check).collect();
+            *seen = Arc::new(FileStates {
+                first_changed: intact.iter().position(|intact| !intact),
+                revision: seen.revision + u64::from(stamps != seen.stamps),
+                watch: watch.flatten(),
+                stamps,
+                intact,
+            });
         }
         seen.clone()
     }

@@ -8,11 +8,12 @@ use std::ops::Range;
 pub use parameter::Parameter;
 use serde_json::Value;
 
+use crate::figures::digits_within;
 use crate::genome::Genome;
 use crate::input::{Invalid, Node};
 use crate::limits;
 use crate::notation::Notation;
-use crate::space::Space;
+use crate::space::{Block, Gene, Space};
 
 /// Parameters in the order written. Their genes lie in the order of their names, so two copies of
 /// a spec agree on a genome's meaning however each lists them.
@@ -112,6 +113,20 @@ impl Notation for Parameters {
     fn start_from(&self, genome: &Genome) -> Result<Genome, Invalid> {
         self.split(genome).try_for_each(|(parameter, genes)| parameter.check_bounds(genes))?;
         Ok(genome.clone())
+    }
+
+    fn digits(&self) -> Vec<(String, u32)> {
+        let mut columns = Vec::new();
+        for Parameter { name, length, block, .. } in self.iter() {
+            let Block::Genes { gene: Gene::Real { min, max, .. }, .. } = *block else { continue };
+            match (digits_within(min, max), *length) {
+                (Some(digits), Some(length)) => {
+                    columns.extend((0..length).map(|at| (format!("{name}[{at}]"), digits)))
+                }
+                (digits, _) => columns.extend(digits.map(|digits| (name.clone(), digits))),
+            }
+        }
+        columns
     }
 
     /// A column per value. An ordering is one value.

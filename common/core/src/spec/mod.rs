@@ -277,6 +277,15 @@ impl Spec {
         self.starts.iter().map(|start| (start.name.clone(), start.genome.clone())).collect()
     }
 
+    /// How many those are, without making their genomes.
+    pub fn baseline_count(&self) -> usize {
+        let presets = self.problem.presets.iter().flat_map(|presets| presets.presets());
+        match self.starts.len() {
+            0 => presets.filter(|preset| preset.baseline).count(),
+            starts => starts,
+        }
+    }
+
     /// The last generation that the stop rules allow, where they tell in advance.
     pub fn last_generation(&self) -> Option<u64> {
         let by_evaluations =

@@ -273,6 +273,10 @@ impl Model for Cmaes {
         4 + (3.0 * libm::log(genes.max(1) as f64)) as usize
     }
 
+    fn matrices(&diagonal: &bool) -> u64 {
+        if diagonal { 0 } else { 3 }
+    }
+
     fn sample_cost(&diagonal: &bool, genes: u64) -> u64 {
         if diagonal { 0 } else { genes * genes }
     }

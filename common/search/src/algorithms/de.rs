@@ -344,6 +344,11 @@ impl Algorithm for De {
         self.current.size as u64 * genes
     }
 
+    fn state_size(&self, genes: u64) -> u64 {
+        // The members, an archive of as many, and the trials.
+        (2 * self.current.size + self.population + 4) as u64 * (genes + 6)
+    }
+
     fn save(&self) -> Vec<u8> {
         save::<_, StoredDe>(self)
     }

@@ -299,6 +299,10 @@ impl Algorithm for Ga {
         self.best.as_ref().map_or_else(|| &self.replays[0].0, |best| &best.genome).clone()
     }
 
+    fn state_size(&self, genes: u64) -> u64 {
+        (self.population as u64 + 4) * (genes + 10)
+    }
+
     fn save(&self) -> Vec<u8> {
         save::<_, StoredGa>(self)
     }

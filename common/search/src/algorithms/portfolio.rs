@@ -102,6 +102,10 @@ impl Algorithm for Portfolio {
         self.cmaes.tell_cost(genes).max(self.de.tell_cost(genes))
     }
 
+    fn state_size(&self, genes: u64) -> u64 {
+        self.cmaes.state_size(genes) + self.de.state_size(genes)
+    }
+
     fn save(&self) -> Vec<u8> {
         save::<_, StoredPortfolio>(self)
     }

@@ -339,6 +339,10 @@ impl Algorithm for Sa {
         1.0 / self.population as f64
     }
 
+    fn state_size(&self, genes: u64) -> u64 {
+        8 * (genes + self.population as u64)
+    }
+
     fn save(&self) -> Vec<u8> {
         save::<_, StoredSa>(self)
     }

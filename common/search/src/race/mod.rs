@@ -10,6 +10,7 @@ use archipel_core::fitness::{Fitness, Goal};
 use archipel_core::genome::Genome;
 use archipel_core::random::derive;
 use archipel_core::spec::{Evaluation, Spec};
+use archipel_core::statistics::mean;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{PendingRound, Played, Round, RoundOwner};
@@ -23,7 +24,7 @@ pub struct RaceSetup {
     pub evaluation: Evaluation,
 }
 
-/// The episodes of one candidate so far, summed in their own order.
+/// The episodes of one candidate so far, averaged in their own order.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     pub episodes: u32,
@@ -40,8 +41,7 @@ impl Tally {
         if self.failed {
             return Fitness::FAILED;
         }
-        let mean = |sum: f64| (sum / f64::from(self.episodes)).clamp(f64::MIN, f64::MAX);
-        Fitness { violation: mean(self.violation), cost: goal.cost(mean(self.score)) }
+        Fitness { violation: self.violation, cost: goal.cost(self.score) }
     }
 }
 
@@ -226,6 +226,15 @@ impl Race {
                     tally.steps = tally.steps.saturating_add(outcome.steps);
                 }
             }
+        }
+        for (candidate, tally) in tallies.iter_mut().enumerate() {
+            let episodes = f64::from(tally.episodes);
+            let mean_of = |sum: f64, part: fn(&Outcome) -> f64| match sum.is_finite() {
+                true => sum / episodes,
+                false => mean(self.outcomes_of(candidate).map(part)),
+            };
+            tally.score = mean_of(tally.score, |outcome| outcome.score);
+            tally.violation = mean_of(tally.violation, |outcome| outcome.violation);
         }
         tallies
     }

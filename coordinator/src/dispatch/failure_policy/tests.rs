@@ -1,3 +1,4 @@
+use super::health::{BELIEVED_FAILURES, TIME_ASIDE};
 use super::*;
 use crate::dispatch::fixtures::{A, B, RUN, SECOND, START, round, span};
 
@@ -25,17 +26,21 @@ impl Scenario {
     }
 
     fn complete(&mut self, id: WorkerId) {
-        self.policy.handle_completed(id, self.policy.stamp(id, false));
+        self.policy.handle_completed(id, (BatchKind::Queued, self.policy.stamp(id)), 1.0);
         self.policy.handle_outcome(&round(20), 19);
     }
 
     fn fail(&mut self, id: WorkerId, slot: u32) -> Ruling {
-        let (lease, cluster) = ((id, self.policy.stamp(id, false)), self.cluster.iter().copied());
-        self.policy.handle_failure(lease, (&round(20), slot), boom(), cluster, START)
+        self.fail_with(id, slot, boom())
+    }
+
+    fn fail_with(&mut self, id: WorkerId, slot: u32, failure: Failure) -> Ruling {
+        let (lease, cluster) = ((id, self.policy.stamp(id)), self.cluster.iter().copied());
+        self.policy.handle_failure(lease, (&round(20), slot), failure, cluster, START)
     }
 
     fn retry(&mut self, id: WorkerId) -> Option<Span> {
-        self.policy.take_retry(id, self.cluster.iter().copied())
+        Some(self.policy.take_retry(id, self.cluster.iter().copied())?.0)
     }
 
     fn fails_everywhere(&self, has_untried_slots: bool, now: Duration) -> bool {
@@ -83,17 +88,59 @@ fn an_outage_confirms_nothing_and_puts_its_workers_on_probation() {
 }
 
 #[test]
-fn a_worker_that_was_set_aside_comes_back_by_a_health_check() {
+fn a_death_by_signal_is_tried_four_times() {
+    let (mut scenario, killed) =
+        (Scenario::working(&[A]), Failure { kind: FailureKind::Killed, ..boom() });
+    for _ in 0..3 {
+        assert_eq!(scenario.fail_with(A, 0, killed.clone()), Ruling::Retry);
+        scenario.complete(A);
+        assert_eq!(scenario.retry(A), Some(span(0, 1)));
+    }
+    assert_eq!(scenario.fail_with(A, 0, killed.clone()), Ruling::Confirmed(killed));
+}
+
+#[test]
+fn three_failed_health_checks_set_a_worker_aside_and_one_that_passes_brings_it_back() {
     let Scenario { mut policy, .. } = Scenario::working(&[A]);
-    policy.set_aside(A, SetAsideReason::FailedHealthCheck(boom()), START);
-    policy.handle_tick(TIME_ASIDE - SECOND);
+    policy.timeout = Some(SECOND);
+    for timeout in [1, 4, 16] {
+        assert!(policy.is_eligible(A));
+        let (check, fresh) = policy.begin_health_check(A, RUN).unwrap();
+        assert_eq!((check.timeout, fresh), (Some(timeout * SECOND), timeout > 1));
+        policy.end_health_check(A);
+        policy.handle_failed_check(A, Failure { kind: FailureKind::TimedOut, ..boom() }, START);
+    }
     assert!(!policy.is_eligible(A));
-    policy.handle_tick(TIME_ASIDE);
-    assert_eq!(policy.admission(A), Some(&Admission::OnProbation));
-    assert_eq!(policy.begin_health_check(A, RUN).unwrap().slot(0), round(20).slot(19));
+    policy.handle_tick(SECOND);
+    assert!(policy.admission(A) == Some(&Admission::OnProbation) && !policy.has_worker());
+    assert_eq!(policy.begin_health_check(A, RUN).unwrap().0.slot(0), round(20).slot(19));
     assert!(policy.begin_health_check(A, RUN).is_none());
-    policy.handle_completed(A, policy.stamp(A, true));
-    assert_eq!(policy.admission(A), Some(&Admission::Admitted));
+    policy.handle_completed(A, (BatchKind::HealthCheck, policy.stamp(A)), 1.0);
+    assert_eq!((policy.admission(A), policy.trouble(A)), (Some(&Admission::Admitted), None));
+    policy.end_health_check(A);
+    assert_eq!(policy.begin_health_check(A, RUN).unwrap().0.timeout, Some(2 * SECOND));
+}
+
+#[test]
+fn a_second_hang_sets_a_worker_aside_unless_it_has_made_up_for_the_first() {
+    let mut scenario = Scenario::working(&[A, B]);
+    let hang = |scenario: &mut Scenario, slot| {
+        scenario.fail_with(A, slot, Failure { kind: FailureKind::TimedOut, ..boom() });
+        scenario.policy.timeout = Some(SECOND);
+        scenario.policy.handle_played(Some(B), span(slot, 1), START);
+        scenario.policy.is_eligible(A)
+    };
+    assert!(hang(&mut scenario, 0));
+    scenario.complete(A);
+    assert!(hang(&mut scenario, 1) && !hang(&mut scenario, 2));
+    scenario.policy.handle_tick(TIME_ASIDE - SECOND);
+    assert!(!scenario.policy.is_eligible(A));
+    assert_eq!(scenario.policy.trouble(A), Some(&SetAsideReason::Hangs));
+
+    // Once the other hangs as well, neither is to blame.
+    (0..3).for_each(|_| scenario.policy.handle_hang(B, SECOND, START));
+    scenario.policy.handle_tick(SECOND);
+    assert!(scenario.policy.is_eligible(A) && scenario.policy.is_eligible(B));
 }
 
 #[test]

@@ -113,7 +113,7 @@ fn row(status: &Status, history: &[(f64, f64)]) -> Markup {
             }
             td.number {
                 (duration(status.seconds))
-                @if let Some(left) = status.seconds_left() { small { (duration(left)) " left" } }
+                @if let Some(left) = status.seconds_left { small { (duration(left)) " left" } }
             }
             td.number { (score(status)) }
             td { (sparkline(history)) }

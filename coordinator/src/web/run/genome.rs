@@ -1,11 +1,11 @@
 //! The best genome, and how each of its parameters has moved.
 
-use archipel_core::figures::{count, counted, number, shortened};
+use archipel_core::figures::{count, counted, shortened, to_digits};
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
 use super::RunData;
-use crate::status::Listing;
+use crate::status::{Best, Listing};
 use crate::web::parts::{Extent, brief, card, sparkline};
 
 /// A genome with more rows or characters is left to the download.
@@ -19,7 +19,7 @@ pub fn section(data: &RunData) -> Markup {
         return card(title, "No generation has ended yet.", html! {});
     };
     let body = html! {
-        @if !best.parameters.is_empty() { (parameters(data, &best.parameters)) }
+        @if !best.parameters.is_empty() { (parameters(data, best)) }
         @if let Some(listing) = &best.listing { (listed(listing)) }
         @if best.parameters.is_empty() && best.listing.is_none() {
             pre.genome { (shortened(&best.genome.to_string(), MOST_CHARACTERS)) }
@@ -29,7 +29,8 @@ pub fn section(data: &RunData) -> Markup {
     card(title, if best.parameters.is_empty() { "" } else { remark }, body)
 }
 
-fn parameters(data: &RunData, parameters: &Map<String, Value>) -> Markup {
+fn parameters(data: &RunData, best: &Best) -> Markup {
+    let parameters = &best.parameters;
     let rows = data.rows.iter().rev().step_by(data.rows.len().div_ceil(MOST_MOMENTS).max(1));
     let leaders = rows.filter_map(|row| {
         let named = data.spec.problem.notation.parameters(row.leader.as_ref()?);
@@ -44,10 +45,10 @@ fn parameters(data: &RunData, parameters: &Map<String, Value>) -> Markup {
             thead { tr { th { "Parameter" } th.number { "Value" } th { "History" } th.number.wide { "Range" } } }
             tbody {
                 @for (name, value) in parameters.iter().take(MOST_ROWS) {
-                    @let (points, range) = movement(&past(name));
+                    @let (points, range) = movement(&past(name), best.digits.get(name).copied());
                     tr {
                         td.words { (name) }
-                        td.number.words { (shortened(&text(value), 120)) }
+                        td.number.words { (shortened(&text(value, &|real| best.figure(name, real)), 120)) }
                         td { (sparkline(&points)) }
                         td.number.wide.unit { (range) }
                     }
@@ -59,11 +60,12 @@ fn parameters(data: &RunData, parameters: &Map<String, Value>) -> Markup {
 }
 
 /// Points for a sparkline, and their range in words. Choices and lists get a level for each value.
-fn movement(past: &[(f64, &Value)]) -> (Vec<(f64, f64)>, String) {
+fn movement(past: &[(f64, &Value)], digits: Option<u32>) -> (Vec<(f64, f64)>, String) {
     let numbers: Option<Vec<_>> =
         past.iter().map(|(when, value)| Some((*when, value.as_f64()?))).collect();
     if let Some(points) = numbers {
         let Extent { low, high } = Extent::of(points.iter().map(|point| point.1));
+        let brief = |end| digits.map_or_else(|| brief(end), |digits| to_digits(end, digits - 2));
         let range =
             if low < high { format!("{} to {}", brief(low), brief(high)) } else { String::new() };
         return (points, range);
@@ -79,11 +81,13 @@ fn movement(past: &[(f64, &Value)]) -> (Vec<(f64, f64)>, String) {
     (points, counted(seen.len() as u64, "value"))
 }
 
-fn text(value: &Value) -> String {
+fn text(value: &Value, figure: &dyn Fn(f64) -> String) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Number(real) if real.is_f64() => number(real.as_f64().unwrap_or_default()),
-        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
+        Value::Number(real) if real.is_f64() => figure(real.as_f64().unwrap_or_default()),
+        Value::Array(items) => {
+            items.iter().map(|item| text(item, figure)).collect::<Vec<_>>().join(", ")
+        }
         other => other.to_string(),
     }
 }

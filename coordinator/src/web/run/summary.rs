@@ -1,6 +1,6 @@
 //! What a glance should tell: the score, whether it still improves, and whether anything fails.
 
-use archipel_core::figures::{count, counted, duration, estimate, number};
+use archipel_core::figures::{count, counted, duration, estimate, number, percent_change};
 use archipel_core::statistics::mean;
 use maud::{Markup, html};
 
@@ -13,9 +13,7 @@ pub fn notes(status: &Status) -> Markup {
         div.notes {
             @if let Some(error) = &status.error { p.note.bad { (error) } }
             @for notice in &status.notices { p.note { (notice) } }
-            @if let Some(caveat) = status.caveat() {
-                p.note { "This run is not reproducible: " (caveat) "." }
-            }
+            @if let Some(caveat) = status.caveat() { p.note { "This run is " (caveat) "." } }
             @if let Some(seen) = &status.best_seen {
                 p.note { "An evaluation beyond the last complete generation scored " (number(seen.score)) "." }
             }
@@ -40,7 +38,7 @@ pub fn tiles(data: &RunData) -> Markup {
             (None, None) => "no end is fixed",
         }
     };
-    let time = match status.seconds_left().filter(|_| status.stopped_by.is_none()) {
+    let time = match status.seconds_left {
         Some(left) => format!("about {} left", duration(left)),
         None => counted(counts.steps, "step"),
     };
@@ -78,11 +76,11 @@ fn trend(data: &RunData) -> Markup {
         false => (earlier, latest, format!("since generation {}", count(then as u64))),
     };
     let gain = data.status.goal.cost(before - score);
-    let (share, factor) = (gain / before.abs(), (before / score).max(score / before));
-    let size = match (factor, share) {
-        (3.0..=f64::MAX, _) => format!("{}×", brief(factor)),
-        (_, 0.001..3.0) => format!("{:.1}%", 100.0 * share),
-        _ => brief(gain),
+    let factor = (before / score).max(score / before);
+    let size = match percent_change(before, 0.0, score) {
+        _ if before.min(score) <= 0.0 || factor < 1.001 => brief(gain),
+        Some(percent) if factor < 3.0 => percent,
+        _ => format!("{}×", brief(factor)),
     };
     let figure = html! { @if gain > 0.0 { (size) " " span.unit { "better" } } @else { "No gain" } };
     tile("Trend", figure, remark)

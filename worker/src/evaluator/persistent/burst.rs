@@ -9,7 +9,7 @@ use std::time::Duration;
 use archipel_core::episode::Outcome;
 
 use super::{
-    EpisodeOptions, OutputLine, PersistentProcess, ProcessEvent, ProcessPool, ProgramInput,
+    EpisodeOptions, OutputLine, PersistentProcess, PersistentProgram, ProcessEvent, ProgramInput,
     classify,
 };
 
@@ -26,7 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const FEW_REPLIES: usize = 8;
 const NAP: Duration = Duration::from_micros(100);
 
-impl ProcessPool {
+impl PersistentProgram {
     /// The outcomes of the first requests, or none if no process is known to be quick.
     pub fn burst(
         &self,
@@ -37,10 +37,10 @@ impl ProcessPool {
         if options.fresh || self.has_burst_failed.load(Ordering::Relaxed) {
             return Vec::new();
         }
-        let is_quick = |session: &mut PersistentProcess| {
+        let is_quick = |session: &PersistentProcess| {
             session.revision == revision && session.quick_episodes >= QUICK_EPISODES
         };
-        let Some(mut session) = self.idle.lock().pop_if(is_quick) else { return Vec::new() };
+        let Some(mut session) = self.pool.take(self.identity, is_quick) else { return Vec::new() };
         let timeout = Some(options.timeout.map_or(PATIENCE, |timeout| timeout.min(PATIENCE)));
         let outcomes =
             session.burst(requests.take(MOST_REQUESTS), &EpisodeOptions { timeout, ..*options });
@@ -49,7 +49,8 @@ impl ProcessPool {
         match outcomes.filter(|_| is_clean) {
             Some(outcomes) => {
                 session.record_speed(outcomes.len() as u32, 0);
-                self.idle.lock().push(session);
+                session.unscored.clear();
+                self.pool.put_back(self.identity, session);
                 outcomes
             }
             None => {
@@ -58,15 +59,15 @@ impl ProcessPool {
             }
         }
     }
-
-    /// Lets tests have bursts without depending on the clock.
-    #[cfg(test)]
-    pub fn mark_quick(&self) {
-        self.idle.lock().iter_mut().for_each(|session| session.quick_episodes = QUICK_EPISODES);
-    }
 }
 
 impl PersistentProcess {
+    /// Lets tests have bursts without depending on the clock.
+    #[cfg(test)]
+    pub fn mark_quick(&mut self) {
+        self.quick_episodes = QUICK_EPISODES;
+    }
+
     /// Updates the count of quick episodes. Any `leftovers` in the scratch folder reset it.
     pub(super) fn record_speed(&mut self, episodes: u32, leftovers: usize) {
         self.quick_episodes = match (leftovers, self.process.elapsed() <= QUICK * episodes) {

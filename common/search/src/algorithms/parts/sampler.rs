@@ -54,7 +54,12 @@ pub trait Model: Clone + Send + Sync + 'static {
         0
     }
 
-    /// Those that the next update takes besides its samples.
+    /// How many matrices it keeps with a number for each pair of genes.
+    fn matrices(_: &Self::Settings) -> u64 {
+        0
+    }
+
+    /// The nanoseconds that the next update takes besides its samples.
     fn update_cost(&self) -> u64 {
         0
     }
@@ -342,6 +347,11 @@ impl<M: Model> Algorithm for Sampler<M> {
         let update = |model: &M| samples as u64 * (of_sample + 10 * genes) + model.update_cost();
         self.population as u64 * of_sample
             + self.model.as_ref().filter(|_| is_due).map_or(0, update)
+    }
+
+    fn state_size(&self, genes: u64) -> u64 {
+        let draws = self.restarts.samples().max(self.population) as u64;
+        (draws + 12) * (genes + 6) + M::matrices(&self.settings) * genes * genes
     }
 
     fn save(&self) -> Vec<u8> {

@@ -319,6 +319,12 @@ impl Algorithm for Surrogate {
         locals.chain(self.global.as_ref().map(|global| global.cost(self.population, genes))).sum()
     }
 
+    fn state_size(&self, genes: u64) -> u64 {
+        // Each local model has two matrices, and up to 700 results.
+        let local = 2 * genes * genes + 700 * genes;
+        self.locals.len() as u64 * local + 3 * genes * genes + 2 * self.width as u64 * (genes + 6)
+    }
+
     fn save(&self) -> Vec<u8> {
         save::<_, StoredSurrogate>(self)
     }

@@ -1,0 +1,169 @@
+//! Now and then a finished episode is played again, on another worker if there is one, to see
+//! whether it gives the same score.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use archipel_core::episode::Outcome;
+use archipel_core::random::derive;
+use archipel_search::Round;
+
+use super::ids::WorkerId;
+use super::report::Doubt;
+
+/// An audit follows at least so many batches, which have taken at least so many times as long as it will.
+const EVERY: u32 = 100;
+/// After the first, they are also at least so many seconds of work apart. Very short episodes cost
+/// far less than their messages.
+const LEAST_SECONDS: f64 = 0.25;
+
+/// One worker's answer.
+pub struct Play<'a> {
+    pub worker: WorkerId,
+    pub name: &'a str,
+    pub outcome: &'a Outcome,
+}
+
+struct Audit {
+    round: Arc<Round>,
+    workers: Vec<WorkerId>,
+    /// Each one's name, score and violation.
+    answers: Vec<(String, [f64; 2])>,
+}
+
+impl Audit {
+    fn add(&mut self, Play { worker, name, outcome }: Play) {
+        self.workers.push(worker);
+        self.answers.push((name.into(), [outcome.score, outcome.violation]));
+    }
+}
+
+#[derive(Default)]
+pub struct Audits {
+    /// Since the last audit.
+    batches: u32,
+    seconds: f64,
+    has_begun: bool,
+    /// Once two scores have differed, more audits would only cost time.
+    has_differed: bool,
+    waiting: Option<Audit>,
+    under_way: BTreeMap<WorkerId, Audit>,
+}
+
+impl Audits {
+    /// A batch of so many episodes has taken these seconds. `play` is that of its first slot.
+    pub fn handle_batch(
+        &mut self,
+        (round, slot): (&Round, u32),
+        play: Play,
+        episodes: usize,
+        seconds: f64,
+    ) {
+        (self.batches, self.seconds) = (self.batches.saturating_add(1), self.seconds + seconds);
+        let least = if self.has_begun { LEAST_SECONDS } else { 0.0 };
+        let is_due = self.batches >= EVERY
+            && self.seconds >= (f64::from(EVERY) * seconds / episodes as f64).max(least);
+        if is_due && self.waiting.is_none() && !self.has_differed {
+            let (genome, episode) = round.slot(slot);
+            let id = derive(&[round.id, slot.into()]);
+            let round = Round::probe(id, genome.clone(), episode, round.timeout).into();
+            self.waiting
+                .insert(Audit { round, workers: Vec::new(), answers: Vec::new() })
+                .add(play);
+            (self.batches, self.seconds, self.has_begun) = (0, 0.0, true);
+        }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.waiting.is_some()
+    }
+
+    /// An audit for this worker. It gets one that it has played before only if `are_alone` says that
+    /// no worker could play besides those that have.
+    pub fn begin(
+        &mut self,
+        id: WorkerId,
+        are_alone: impl FnOnce(&[WorkerId]) -> bool,
+    ) -> Option<Arc<Round>> {
+        let audit = self.waiting.take_if(|audit| {
+            !self.under_way.contains_key(&id)
+                && (!audit.workers.contains(&id) || are_alone(&audit.workers))
+        })?;
+        Some(self.under_way.entry(id).or_insert(audit).round.clone())
+    }
+
+    /// It has failed, or its lease has ended otherwise.
+    pub fn abandon(&mut self, id: WorkerId) {
+        self.under_way.remove(&id);
+    }
+
+    /// A later doubt is the more exact one.
+    pub fn finish(&mut self, play: Play) -> Option<Doubt> {
+        let mut audit = self.under_way.remove(&play.worker)?;
+        audit.add(play);
+        let [(first_name, first), (second_name, second), third @ ..] = &audit.answers[..] else {
+            return None;
+        };
+        let part = usize::from(first[0] == second[0]);
+        let (a, b) = (first[part], second[part]);
+        if a == b || third.is_empty() && std::mem::replace(&mut self.has_differed, true) {
+            return None;
+        }
+        let Some((_, third)) = third.first() else {
+            if audit.workers[0] == audit.workers[1] {
+                return Some(Doubt::TwoScores([a, b]));
+            }
+            let doubt = Doubt::WorkersDisagree([(first_name.clone(), a), (second_name.clone(), b)]);
+            self.waiting = Some(audit);
+            return Some(doubt);
+        };
+        let again = audit.workers[..2].iter().position(|&worker| worker == audit.workers[2]);
+        match again {
+            Some(again) if audit.answers[again].1 == *third => None,
+            None if third == first => Some(Doubt::OddWorker(second_name.clone(), [b, a])),
+            None if third == second => Some(Doubt::OddWorker(first_name.clone(), [a, b])),
+            _ => Some(Doubt::TwoScores([a, b])),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dispatch::fixtures::{A, B, C, round};
+
+    /// The last doubt, where A has scored 1 and then these workers give these scores.
+    fn finding(replays: &[(WorkerId, f64)]) -> Option<Doubt> {
+        let (mut audits, one) = (Audits::default(), Outcome::new(1.0));
+        for _ in 0..EVERY {
+            assert!(!audits.is_waiting());
+            audits.handle_batch(
+                (&round(1), 0),
+                Play { worker: A, name: "1", outcome: &one },
+                1,
+                1.0,
+            );
+        }
+        assert!(audits.begin(A, |_| false).is_none());
+        let doubts = replays.iter().filter_map(|&(worker, score)| {
+            audits.begin(worker, |_| true).unwrap();
+            audits.finish(Play {
+                worker,
+                name: &worker.0.to_string(),
+                outcome: &Outcome::new(score),
+            })
+        });
+        doubts.collect::<Vec<_>>().pop()
+    }
+
+    #[test]
+    fn a_third_play_tells_whose_fault_a_difference_is() {
+        assert_eq!(finding(&[(B, 1.0)]), None);
+        assert_eq!(finding(&[(B, 2.0), (C, 1.0)]), Some(Doubt::OddWorker("2".into(), [2.0, 1.0])));
+        assert_eq!(finding(&[(B, 2.0), (C, 2.0)]), Some(Doubt::OddWorker("1".into(), [1.0, 2.0])));
+        assert!(matches!(finding(&[(B, 2.0), (A, 1.0)]), Some(Doubt::WorkersDisagree(_))));
+        for replays in [&[(A, 2.0)][..], &[(B, 2.0), (C, 3.0)], &[(B, 2.0), (A, 2.0)]] {
+            assert_eq!(finding(replays), Some(Doubt::TwoScores([1.0, 2.0])));
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Evidence against `reproducible`, in words.
+
+use std::time::Duration;
+
+use archipel_core::episode::{Failure, FailureKind};
+use archipel_core::figures::shortened;
+use archipel_core::spec::Spec;
+
+use super::{Engine, Run};
+use crate::dispatch::{Conviction, Doubt, Settled, first_names};
+use crate::status::State;
+
+/// A run is given up once so many candidates have killed workers, and no episode has succeeded.
+const HOPELESS_CONVICTIONS: u32 = 3;
+
+/// Keys of [`RunInfo::doubts`](super::RunInfo::doubts). They are stored, so they never change.
+const KILLED: &str = "killed";
+const TIMED_OUT: &str = "timed-out";
+const FLAKY: &str = "flaky";
+const TWO_SCORES: &str = "two-scores";
+const WINNER: &str = "winner";
+
+impl Engine {
+    /// Takes what dispatch has found out.
+    pub(super) fn handle_findings(&mut self, now: Duration) {
+        while let Some((id, doubt)) = self.dispatch.poll_doubt() {
+            self.runs.entry(id).and_modify(|run| run.add_doubt(doubt));
+        }
+        while let Some(conviction) = self.dispatch.poll_conviction() {
+            self.handle_conviction(conviction, now);
+        }
+    }
+
+    fn handle_conviction(&mut self, conviction: Conviction, now: Duration) {
+        let Conviction { run: id, owner, genome, slots, workers } = conviction;
+        let Some(run) = self.runs.get_mut(&id) else { return };
+        let cause = format!(
+            "it killed {} workers in a row, most likely by running out of memory",
+            workers.len()
+        );
+        let genome = run.search.spec().problem.notation.write_genome(&genome).to_string();
+        let log =
+            format!(" genome | {}\nworkers | {}", shortened(&genome, 1_000), first_names(&workers));
+        run.add_doubt(Doubt::Killed(cause.clone()));
+        run.convictions += 1;
+        if run.convictions >= HOPELESS_CONVICTIONS && self.dispatch.known_good(id).is_none() {
+            let error = format!("every episode fails: {cause}\n{log}");
+            return self.end(id, State::Failed, Some(error), now);
+        }
+        let failure = Failure { cause, log, kind: FailureKind::Killed };
+        let slots = slots.into_iter().map(|slot| (slot, Err(failure.clone().into()))).collect();
+        self.handle_settled(Some(Settled { run: id, owner, slots }), now);
+    }
+}
+
+impl Run {
+    /// It replaces an earlier one of its kind.
+    fn add_doubt(&mut self, doubt: Doubt) {
+        let (key, text) = match doubt {
+            Doubt::Killed(cause) => {
+                (KILLED, format!("a candidate has failed by a killed process: {cause}"))
+            }
+            Doubt::TimedOut => (TIMED_OUT, "a candidate has failed by the timeout".into()),
+            Doubt::Flaky(cause) => (
+                FLAKY,
+                format!("a candidate has failed with an error that comes and goes: {cause}"),
+            ),
+            Doubt::TwoScores([first, second]) => (
+                TWO_SCORES,
+                format!(
+                    "one genome and seed gave {first:?}, and then {second:?}. {}",
+                    advice(self.search.spec())
+                ),
+            ),
+            Doubt::WorkersDisagree([(first, its), (second, other)]) => (
+                TWO_SCORES,
+                format!(
+                    "one genome and seed gave {its:?} on worker {first}, and {other:?} on worker {second}"
+                ),
+            ),
+            Doubt::OddWorker(name, [its, others]) => (
+                TWO_SCORES,
+                format!(
+                    "worker {name} disagrees: one genome and seed gave {its:?} there, and {others:?} on two others"
+                ),
+            ),
+        };
+        self.info.doubts.insert(key.into(), text);
+        self.is_dirty = true;
+    }
+
+    /// Without noise, the winner's replay must give its search score.
+    pub(super) fn check_winner(&mut self) {
+        let spec = self.search.spec();
+        let problem = &spec.problem;
+        if let Some(measurement) = self.search.measurement()
+            && let Some(replay) = &measurement.validation
+            && let fitness = measurement.winner.scored.fitness
+            && !(problem.domain.noisy
+                || problem.holds_out
+                || fitness.is_failed()
+                || self.info.is_repinned)
+            && let (searched, replayed) = (problem.goal.score(fitness.cost), replay.mean)
+            && searched != replayed
+        {
+            let text = format!(
+                "the winner scored {searched:?} in the search, and {replayed:?} when it was played again. {}",
+                advice(spec)
+            );
+            self.info.doubts.insert(WINNER.into(), text);
+        }
+    }
+}
+
+fn advice(spec: &Spec) -> &'static str {
+    match spec.problem.domain.noisy {
+        true => "Draw all randomness from the episode's seed",
+        false => {
+            "If luck has a say in the score, set `noisy = true`, and draw it from the episode's seed"
+        }
+    }
+}

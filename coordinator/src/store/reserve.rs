@@ -1,0 +1,38 @@
+//! Room that is kept on the disk, so that a run can be cancelled or removed when that is full.
+
+use std::fs::File;
+
+use rusqlite::Connection;
+use rustix::fs::{FallocateFlags, fallocate};
+
+use super::{Cause, Store, StoreError};
+
+const FILE: &str = "reserve";
+const BYTES: u64 = 4 << 20;
+
+impl Store {
+    /// As far as there is room for it.
+    pub fn keep_reserve(&self) {
+        let path = self.folder.join(FILE);
+        if let Ok(file) = File::create_new(&path)
+            && fallocate(file, FallocateFlags::empty(), 0, BYTES).is_err()
+        {
+            _ = std::fs::remove_file(path);
+        }
+    }
+
+    /// For a small write, which may use up the reserve.
+    pub(super) fn insist<T>(
+        &self,
+        work: impl Fn(&Connection) -> Result<T, Cause>,
+    ) -> Result<T, StoreError> {
+        match self.attempt(&work) {
+            Err(StoreError::Unusable(..)) => {
+                _ = std::fs::remove_file(self.folder.join(FILE));
+                self.empty_log();
+                self.attempt(&work)
+            }
+            done => done,
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Workers that die or hang under a program.
+
+use rustix::process::Signal;
+
+use super::{lab_with, wait_for_file};
+use crate::support::{ENDLESS, assert_has, wait_until};
+
+const WORKER: &str = "worker --threads 1 --offer sim.toml";
+
+#[test]
+fn a_candidate_that_kills_its_workers_fails_and_leaves_the_others_alive() {
+    // The program's parent is its reaper, whose own is the worker.
+    let lab = lab_with("[ $x = 7 ] && kill -KILL $(cut -d ' ' -f 4 /proc/$PPID/stat) && sleep 600");
+    let cluster = lab.serve("");
+    let mut workers: Vec<_> = (0..16).map(|_| cluster.worker_with(WORKER)).collect();
+    let run = cluster.submit("sim.toml --set stop.generations=1");
+    wait_until("the failure", || {
+        workers.retain_mut(|worker| worker.is_alive());
+        assert!(!workers.is_empty());
+        cluster.status(&run)["failures"] != 0
+    });
+    let shown = lab.run(&cluster.at(&format!("status {run}")));
+    assert_has(&shown, &["workers in a row", r#"genome | {"x":7}"#, "not reproducible"]);
+}
+
+#[test]
+fn a_long_episode_counts_though_its_worker_is_killed_ten_times() {
+    let lab = lab_with("[ $x = 7 ] && until [ -e go ]; do : > playing; sleep 0.05; done");
+    let cluster = lab.serve("");
+    let run = cluster.submit("sim.toml");
+    for _ in 0..10 {
+        let worker = cluster.worker_with(WORKER);
+        _ = std::fs::remove_file(lab.path("playing"));
+        wait_for_file(&lab, "playing");
+        worker.signal(Signal::KILL);
+    }
+    lab.write("go", "");
+    let _worker = cluster.worker_with(WORKER);
+    lab.assert_undisturbed(&cluster.json(&format!("watch {run}")), "sim.toml");
+}
+
+#[test]
+fn a_worker_that_hangs_again_and_again_is_set_aside_and_named() {
+    let lab = lab_with(r#"[ "$STUCK" ] && [ $id -gt 3 ] && sleep 600; sleep 0.01"#);
+    let cluster = lab.serve("");
+    let _workers = [
+        cluster.worker_with(WORKER),
+        cluster.worker_with(&format!("STUCK=1 {WORKER} --name stuck")),
+    ];
+    let run = cluster.submit(&format!("sim.toml {ENDLESS}"));
+    wait_until("the notice", || {
+        cluster.status(&run)["notices"]
+            .to_string()
+            .contains("stuck gets no work: set aside, as it hangs")
+    });
+    assert_eq!(cluster.finish(&run)["failures"], 0);
+}
+
+#[test]
+fn a_timeout_below_the_known_good_episode_fails_candidates_and_stalls_nothing() {
+    let lab = lab_with("[ -e slow ] && sleep 0.3");
+    let brief = "--threads 1 --set islands.0.population=4";
+    lab.run(&format!("run sim.toml {brief} --set stop.generations=1"));
+    lab.write("slow", "");
+    let line =
+        "extend 1 --threads 1 --set stop.generations=2 --set evaluation.timeout=100ms --json";
+    let result = lab.spawn(line).wait().json();
+    assert!(result["generations"] == 2 && result["failures"] != 0, "{result}");
+}

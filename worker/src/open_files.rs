@@ -1,0 +1,14 @@
+//! The limit on open files. Each connection takes a descriptor and each evaluator four, and the usual
+//! soft limit is about a thousand.
+
+use std::sync::LazyLock;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// The limit that the process began with. Evaluators get it back: a program that uses `select`, or
+/// closes every possible descriptor, fails or crawls with a higher one.
+pub(crate) static ORIGINAL_LIMIT: LazyLock<Rlimit> = LazyLock::new(|| getrlimit(Resource::Nofile));
+
+pub fn raise_open_file_limit() {
+    _ = setrlimit(Resource::Nofile, Rlimit { current: ORIGINAL_LIMIT.maximum, ..*ORIGINAL_LIMIT });
+}
