@@ -20,7 +20,8 @@ pub fn most_memory(spec: &Spec) -> u64 {
     let validation = u64::from(spec.evaluation.latest().validation_episodes) * EPISODE;
     let finals = validation * (8 + spec.starts.len() as u64);
     // A checkpoint keeps each island's earlier state until it is written, and encodes one at a time.
-    2 * (all + finals) + largest + 3 * spec.bundle.bytes() as u64
+    // The allocator was measured to take up to a quarter more.
+    5 * (all + finals) / 2 + 2 * largest + 3 * spec.bundle.bytes() as u64
 }
 
 fn of_island(spec: &Spec, group: &IslandGroup) -> u64 {
