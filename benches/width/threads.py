@@ -34,7 +34,7 @@ def archipel(binary: str, seed: int, sigma: float, order: str) -> tuple[float, f
         "stop": {"time": f"{SECONDS}s"},
     }
     with runner.Lab(binary) as lab:
-        result = lab.run(spec, threads=THREADS)
+        lab.run(spec, threads=THREADS)
         words = [
             "export",
             1,
