@@ -1,4 +1,4 @@
-//! How busy a very large cluster stays, in the simulation: `cargo bench --bench scale -- CORES SECONDS`,
+//! How busy a very large cluster stays, in the simulation: `cargo bench --workspace --bench scale -- CORES SECONDS`,
 //! where SECONDS is the mean length of a game.
 //!
 //! Game lengths are those of a real Tetris search. The coordinator takes the CPU time that the

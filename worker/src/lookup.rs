@@ -3,14 +3,20 @@
 use std::io;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::process::Command;
+use std::sync::LazyLock;
 
 /// glibc loads the host's own modules for a lookup, such as those for mDNS or systemd. In a static
-/// program they bring a second C library with them, and may crash it.
-const IS_STATIC_GLIBC: bool = cfg!(all(target_env = "gnu", target_feature = "crt-static"));
+/// program they bring a second C library with them, and may crash it. Only the last step of a build
+/// decides on static linking, so this asks whether the process has a shared C library.
+static IS_STATIC_GLIBC: LazyLock<bool> = LazyLock::new(|| {
+    let maps = std::fs::read("/proc/self/maps");
+    cfg!(target_env = "gnu")
+        && maps.is_ok_and(|maps| !String::from_utf8_lossy(&maps).contains("/libc"))
+});
 
 /// For `HOST:PORT`. It blocks.
 pub fn addresses_of(address: &str) -> io::Result<Vec<SocketAddr>> {
-    if IS_STATIC_GLIBC
+    if *IS_STATIC_GLIBC
         && address.parse::<SocketAddr>().is_err()
         && let Some(found) = ask_getent(address)
     {
