@@ -47,7 +47,7 @@ fn auto_counts_the_workers_threads_and_a_key_keeps_that_width() {
 #[test]
 fn resume_keeps_the_width_that_auto_chose() {
     let lab = Lab::new();
-    lab.write("spec.toml", SPHERE);
+    lab.write("spec.toml", SPHERE.replace("evaluations = 600", ""));
     for threads in [3, 1] {
         let line = format!("run spec.toml {ENDLESS} --parallel auto --resume --threads {threads}");
         let mut run = lab.spawn(&line);

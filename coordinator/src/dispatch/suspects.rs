@@ -41,6 +41,8 @@ struct Suspect {
     workers: Vec<String>,
     alone: u32,
     seconds: f64,
+    /// The time of all workers during those seconds, which ticks may not have counted yet.
+    worker_seconds: f64,
     longest: f64,
     had_company: bool,
     /// Its share of those losses, which count as ordinary once it is cleared.
@@ -84,12 +86,13 @@ impl Suspects {
         suspect.workers.push(loss.worker.into());
         suspect.alone += u32::from(loss.was_alone);
         suspect.seconds += loss.seconds;
+        suspect.worker_seconds += loss.seconds * (1 + loss.other_workers) as f64;
         suspect.longest = suspect.longest.max(loss.seconds);
         suspect.had_company |= loss.other_workers >= COMPANY;
         suspect.share += 1.0 / loss.slots as f64;
 
         let (losses, others) = (suspect.workers.len(), self.ordinary_losses);
-        let time_share = suspect.seconds / self.worker_seconds.max(suspect.seconds);
+        let time_share = suspect.seconds / self.worker_seconds.max(suspect.worker_seconds);
         // Two bounds of the chance that so many of the losses fall in its share of the time. Poisson's
         // takes the others' rate for known, and the binomial one does not.
         let product = |factor: &dyn Fn(f64) -> f64| {
@@ -207,7 +210,8 @@ mod tests {
             let length = if slot % 10 == 9 { 200.0 } else { 10.0 };
             loop {
                 let seconds = -100.0 * libm::log(1.0 - luck.unit());
-                suspects.handle_tick(1, Duration::from_secs_f64(seconds.min(length)));
+                suspects.handle_tick(10, Duration::from_secs_f64(seconds.min(length)));
+                suspects.ordinary_losses += 9.0 * seconds.min(length) / 100.0;
                 if seconds > length {
                     break;
                 }
