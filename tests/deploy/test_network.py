@@ -161,9 +161,8 @@ class Nginx(Cluster):
         client.ask("submit", self.write("wide.toml", WIDE), "--wait")
         self.assertIn("client_max_body_size 0", self.await_advice())
         self.assertIn("too large", self.read("nginx"))
-        start(self, self.folder / "submit", BINARY, *self.large_submit(), *self.dial)
-        cut = "too large.*RunService/Submit"
-        until("a cut submit", lambda: re.search(cut, self.read("nginx")))
+        with self.assertRaisesRegex(Failed, "client_max_body_size 0"):
+            client.ask(*self.large_submit())
 
     def test_a_short_timeout_cuts_a_worker_which_says_what_to_set(self) -> None:
         client = self.proxy(without="grpc_read_timeout 1d")
