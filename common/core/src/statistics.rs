@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn huge_scores_have_their_true_mean_and_error() {
-        for size in [1e160, 1e308] {
+        for size in [1e160, 1e308, f64::MAX] {
             let Estimate { mean, stderr } = Estimate::of([size, size, 0.0].into_iter());
             assert!((mean / size - 2.0 / 3.0).abs() < 1e-15, "{mean}");
             assert!((stderr / size - 1.0 / 3.0).abs() < 1e-15, "{stderr}");
