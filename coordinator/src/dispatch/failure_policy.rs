@@ -57,7 +57,6 @@ pub struct FailureStamp {
     worked_after: u64,
 }
 
-#[derive(Clone)]
 struct UnconfirmedFailure {
     worker: WorkerId,
     /// Its place among the run's failures, from 1.

@@ -15,7 +15,6 @@ pub struct Checkpoint {
 }
 
 /// The last report that a checkpoint covers of each worker that keeps some.
-#[derive(Default)]
 pub struct Receipts(BTreeMap<WorkerId, u64>);
 
 impl Engine {

@@ -27,7 +27,7 @@ pub use write::{Registration, Submission};
 const FILE: &str = "archipel.db";
 
 /// Serialised as [`Error`](crate::Error) is.
-#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum StoreError {
     #[error("there is no store in `{0}`")]
     Missing(#[serde(skip)] PathBuf),
