@@ -8,10 +8,11 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean, stdev
 from subprocess import DEVNULL, PIPE, Popen, run
 from typing import Any
 
@@ -170,6 +171,59 @@ def search(
     """The result of one run, in a store of its own."""
     with Lab(binary) as lab:
         return lab.run(spec, *options, threads=threads)
+
+
+def cached(folder: Path | None, name: str, measure: Callable[[], Any]) -> Any:
+    """A result as JSON, which `folder` keeps between runs."""
+    if folder is None:
+        return measure()
+    kept = folder / f"{name}.json"
+    if not kept.exists():
+        result = json.dumps(measure())
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_text(result)
+    return json.loads(kept.read_text())
+
+
+def comparison_parser(
+    description: str | None, solvers: Sequence[str]
+) -> argparse.ArgumentParser:
+    """For a benchmark that counts evaluations, so that its solvers need not run together."""
+    options = parser(description)
+    options.add_argument(
+        "--cache", type=Path, help="a folder that keeps results between runs"
+    )
+    options.add_argument("--solvers", nargs="+", choices=solvers, default=solvers)
+    # Each evaluator would otherwise start a pool of threads that it never uses.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    return options
+
+
+def width(solver: str) -> Json:
+    """The keys of a spec for "parallel-N", or none for "defaults"."""
+    name, _, threads = solver.partition("-")
+    return {"search": {"parallel": int(threads)}} if name == "parallel" else {}
+
+
+def serve(reply: Callable[[Json], Json]) -> None:
+    """Acts as an evaluator, given the reply to a request."""
+    for line in sys.stdin:
+        request = json.loads(line)
+        print(json.dumps({"id": request["id"], **reply(request)}), flush=True)
+
+
+def verdict(claims: Iterable[tuple[bool, str]]) -> int:
+    """Prints whether each claim holds, and returns the exit status."""
+    status = 0
+    for holds, text in claims:
+        print("holds" if holds else "FAILS", text)
+        status |= not holds
+    return status
+
+
+def mean_and_error(values: Sequence[float], digits: int = 1) -> str:
+    error = stdev(values) / len(values) ** 0.5
+    return f"{mean(values):.{digits}f} ± {error:.{digits}f}"
 
 
 def row(*cells: object) -> None:

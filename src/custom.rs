@@ -2,14 +2,17 @@
 
 mod adapter;
 mod candidate;
+mod condition;
+mod outcome;
 mod parameter;
 
 pub(crate) use adapter::Kind;
-pub use archipel_core::episode::Outcome;
 use archipel_core::episode::{self, Cancel};
 pub use archipel_core::fitness::Goal;
 pub use archipel_core::random::Stream;
 pub use candidate::Candidate;
+pub use condition::Condition;
+pub use outcome::{Outcome, Reply};
 pub use parameter::Parameter;
 
 /// Why an episode has no outcome. `?` converts any error, and `.into()` any text.
@@ -51,7 +54,32 @@ pub trait Problem: Send + Sync + 'static {
 
     /// Plays one episode. Many threads call this at once, and a run is reproducible as far as the
     /// outcome depends on the arguments alone. An error or a panic fails that one candidate.
-    fn play(&self, candidate: &Candidate, episode: &Episode) -> Result<Outcome, Error>;
+    ///
+    /// Write either this or [`reply`](Self::reply).
+    fn play(&self, candidate: &Candidate, episode: &Episode) -> Result<Outcome, Error> {
+        _ = (candidate, episode);
+        Err("the problem has neither `play` nor `reply`".into())
+    }
+
+    /// As [`play`](Self::play), for a problem with more to tell than an [`Outcome`] holds.
+    fn reply(&self, candidate: &Candidate, episode: &Episode) -> Result<Reply, Error> {
+        self.play(candidate, episode).map(Reply::from)
+    }
+
+    /// How many [constraints](Reply::constraints) each reply has.
+    fn constraints(&self) -> usize {
+        0
+    }
+
+    /// How many [equalities](Reply::equalities) each reply has.
+    fn equalities(&self) -> usize {
+        0
+    }
+
+    /// Combinations of values that are never played. A spec's `forbidden` may add more.
+    fn forbidden(&self) -> Vec<Condition> {
+        Vec::new()
+    }
 
     /// Which way a score is better. Lower, by default.
     fn goal(&self) -> Goal {

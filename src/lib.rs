@@ -21,7 +21,9 @@ mod terminal;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-pub use custom::{Candidate, Episode, Error, Goal, Outcome, Parameter, Problem, Stream};
+pub use custom::{
+    Candidate, Condition, Episode, Error, Goal, Outcome, Parameter, Problem, Reply, Stream,
+};
 
 /// The problems and algorithms that a program knows.
 pub struct Registry(archipel_core::registry::Registry);

@@ -9,6 +9,7 @@ use crate::show::{count, counted};
 const FEW_CANDIDATES: u64 = 8;
 
 pub fn tell_notes(spec: &Spec) {
+    chosen_search(spec).iter().for_each(|line| tell(line));
     for note in
         [unwatched_program(spec), unused_width(spec), small_generations(spec), time_left_out(spec)]
             .iter()
@@ -16,6 +17,12 @@ pub fn tell_notes(spec: &Spec) {
     {
         tell(&format!("Note: {note}"));
     }
+}
+
+fn chosen_search(spec: &Spec) -> Option<String> {
+    let mut names: Vec<_> = spec.groups.iter().map(|group| group.algorithm.name).collect();
+    names.dedup();
+    Some(format!("Search: `{}`, the default for {}.", names.join("` and `"), spec.reason?))
 }
 
 fn unwatched_program(spec: &Spec) -> Option<String> {

@@ -7,33 +7,95 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from referee import BUDGET, DIMENSIONS, Referee
-
-Objective = Callable[[Sequence[float]], float]
-Peer = Callable[[Objective, int], None]
+from referee import BUDGET, Referee, Task
 
 
 class OverError(Exception):
     """The last target is reached, or the budget is spent."""
 
 
-def pycma(objective: Objective, seed: int) -> None:
-    """Restarts with a doubling population, set up as in COCO's own example."""
-    with warnings.catch_warnings(action="ignore"):
-        import cma
+class Objective(Referee):
+    def __call__(self, point: Sequence[float], option: int = 0) -> float:
+        if self.is_over():
+            raise OverError
+        return self.score(point, option)
 
-    random = np.random.default_rng(seed)
-    options = {"seed": seed, "verbose": -9}
-    cma.fmin2(
-        objective, lambda: random.uniform(-4, 4, DIMENSIONS), 2, options, restarts=9
+
+Peer = Callable[[Objective, int], None]
+
+
+def pycma(function: str) -> Peer:
+    """Restarts with a doubling population, set up as in COCO's own example."""
+
+    def attempt(objective: Objective, seed: int) -> None:
+        with warnings.catch_warnings(action="ignore"):
+            import cma
+
+            random = np.random.default_rng(seed)
+            getattr(cma, function)(
+                objective,
+                lambda: random.uniform(-4, 4, objective.reals),
+                2,
+                {"seed": seed, "verbose": -9},
+                restarts=9,
+            )
+
+    return attempt
+
+
+def cobyqa(objective: Objective, seed: int) -> None:
+    from scipy.optimize import minimize
+
+    start = np.random.default_rng(seed).uniform(-4, 4, objective.reals)
+    minimize(
+        objective,
+        start,
+        method="COBYQA",
+        bounds=[(-5, 5)] * objective.reals,
+        options={"initial_tr_radius": 2, "final_tr_radius": 1e-9},
     )
+
+
+def optuna_study(sampler: str) -> Peer:
+    def attempt(objective: Objective, seed: int) -> None:
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        study = optuna.create_study(
+            sampler=getattr(optuna.samplers, sampler)(seed=seed)
+        )
+        while True:
+            trial = study.ask()
+            axes = range(objective.reals)
+            point = [trial.suggest_float(f"x{axis}", -5, 5) for axis in axes]
+            study.tell(trial, objective(point))
+
+    return attempt
+
+
+def catcma(objective: Objective, seed: int) -> None:
+    from cmaes import CatCMAwM
+
+    search = CatCMAwM(
+        x_space=[[-5.0, 5.0]] * objective.reals,
+        z_space=[list(range(most + 1)) for most in objective.integers] or None,
+        c_space=[len(objective.options)] if objective.options else None,
+        seed=seed,
+    )
+    while not search.should_stop():
+        results = []
+        for one in [search.ask() for _ in range(search.population_size)]:
+            point = [*one.z, *one.x] if objective.integers else one.x
+            option = int(one.c[0].argmax()) if objective.options else 0
+            results.append((one, objective(point, option)))
+        search.tell(results)
 
 
 def scipy_de(objective: Objective, seed: int) -> None:
     """A generation at a time, with a tolerance that lets it reach the last target."""
     from scipy.optimize import differential_evolution
 
-    bounds = [(-5, 5)] * DIMENSIONS
+    bounds = [(-5, 5)] * objective.reals
     differential_evolution(
         objective, bounds, tol=0, atol=1e-10, updating="deferred", rng=seed
     )
@@ -48,7 +110,7 @@ def pygmo(name: str, population: int, **settings: float) -> Peer:
                 return (objective(point),)
 
             def get_bounds(self) -> tuple[list[int], list[int]]:
-                return [-5] * DIMENSIONS, [5] * DIMENSIONS
+                return [-5] * objective.reals, [5] * objective.reals
 
         algorithm = pg.algorithm(getattr(pg, name)(seed=seed, **settings))
         algorithm.evolve(pg.population(Problem(), population, seed=seed))
@@ -57,7 +119,11 @@ def pygmo(name: str, population: int, **settings: float) -> Peer:
 
 
 PEERS: dict[str, Peer] = {
-    "pycma": pycma,
+    "pycma": pycma("fmin2"),
+    "lq-cma": pycma("fmin_lq_surr2"),
+    "cobyqa": cobyqa,
+    "optuna-tpe": optuna_study("TPESampler"),
+    "catcma": catcma,
     "pygmo-sade": pygmo("sade", 50, gen=BUDGET, ftol=1e-10, xtol=1e-10),
     "pygmo-sga": pygmo("sga", 50, gen=BUDGET),
     # Its default schedule ends hot, after 1,000 evaluations. This one takes 20,000 and ends cold.
@@ -68,18 +134,11 @@ PEERS: dict[str, Peer] = {
 }
 
 
-def run_peer(name: str, function: int, instance: int) -> list[int]:
-    referee = Referee(function, instance)
-
-    def objective(point: Sequence[float]) -> float:
-        if referee.is_over():
-            raise OverError
-        return referee.score(point)
-
-    seed = 1000 * instance
+def run_peer(name: str, task: Task, budget: int) -> list[int]:
+    objective, seed = Objective(task, budget), 1000 * task.instance
     try:
         while True:
             seed += 1
             PEERS[name](objective, seed)
     except OverError:
-        return referee.hits
+        return objective.hits

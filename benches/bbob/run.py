@@ -1,72 +1,27 @@
-"""Archipel beside pycma, pygmo and SciPy on COCO's BBOB suite. See docs/algorithms.md.
+"""Archipel beside pycma, pygmo and SciPy on COCO's BBOB suite. See docs/search-quality.md.
 
 Exits with status 1 if a claim of that page fails.
 """
 
-import argparse
-import json
 import math
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from peers import PEERS, run_peer
-from referee import BUDGET, DIMENSIONS, TARGETS, Referee
+from referee import BUDGET, TARGETS, Task
+from solvers import measure
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 import runner
 
-OURS = ["defaults", "cmaes", "de", "cem", "ga", "sa"]
+OURS = ["defaults", "portfolio", "cmaes", "de", "cem", "ga", "sa"]
+PEERS = ["pycma", "pygmo-sade", "pygmo-sga", "pygmo-sa", "scipy-de"]
 INSTANCES = range(1, 6)
 GROUPS = [range(1, 6), range(6, 10), range(10, 15), range(15, 20), range(20, 25)]
 
 # For each function, each instance's evaluations to each target that it reached.
 Results = dict[int, list[list[int]]]
-
-
-def run_archipel(
-    binary: str, solver: str, function: int, instance: int, budget: int
-) -> list[int]:
-    referee = Path(__file__).with_name("referee.py")
-    parameters = {"x": {"min": -5.0, "max": 5.0, "length": DIMENSIONS}}
-    target = Referee(function, instance).optimum + TARGETS[-1]
-    with runner.Lab(binary) as lab:
-        hits = lab.folder / "hits.json"
-        spec = runner.islands(solver) | {
-            "seed": instance,
-            "problem": runner.python_problem(
-                referee, function, instance, hits, parameters=parameters
-            ),
-            "evaluation": {"record": "none"},
-            "stop": {"evaluations": budget, "target": target},
-        }
-        # With one thread there is one referee, which sees every evaluation.
-        result = lab.run(spec, threads=1)
-        if result["failures"] > 0:
-            sys.exit(f"{solver} failed on f{function}: {result['recent_failures']}")
-        return list(json.loads(hits.read_text()))
-
-
-def measure(
-    options: argparse.Namespace, solver: str, function: int, instance: int
-) -> list[int]:
-    is_cut = solver in OURS and options.budget != BUDGET
-    name = f"{solver}-{options.budget}" if is_cut else solver
-    kept = options.cache and options.cache / name / f"f{function}-i{instance}.json"
-    if kept and kept.exists():
-        return list(json.loads(kept.read_text()))
-    if solver in PEERS:
-        hits = run_peer(solver, function, instance)
-    else:
-        hits = run_archipel(
-            options.archipel, solver, function, instance, options.budget
-        )
-    if kept:
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        kept.write_text(json.dumps(hits))
-    return hits
 
 
 def share(results: Results, budget: int = BUDGET, group: range = range(1, 25)) -> float:
@@ -125,35 +80,28 @@ def claims(
 
 
 def main() -> int:
-    parser = runner.parser(__doc__)
-    parser.add_argument(
-        "--cache", type=Path, help="a folder that keeps results between runs"
-    )
+    parser = runner.comparison_parser(__doc__, OURS + PEERS)
     about = (
         "stops Archipel, not its peers, early: a claim that holds then holds in full"
     )
     parser.add_argument("--budget", type=int, default=BUDGET, help=about)
-    solvers = [*OURS, *PEERS]
-    parser.add_argument("--solvers", nargs="+", choices=solvers, default=solvers)
     everything = range(1, 25)
     parser.add_argument(
         "--functions", nargs="+", type=int, choices=everything, default=everything
     )
     options = parser.parse_args()
-    # Each referee would otherwise start a pool of threads that it never uses.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     functions = sorted(set(options.functions))
-    table = {
-        solver: {
-            f: [measure(options, solver, f, i) for i in INSTANCES] for f in functions
+
+    def results(solver: str) -> Results:
+        budget = options.budget if solver in OURS else BUDGET
+        return {
+            f: [measure(options, solver, Task("bbob", f, i), budget) for i in INSTANCES]
+            for f in functions
         }
-        for solver in options.solvers
-    }
+
+    table = {solver: results(solver) for solver in options.solvers}
     print_table(table)
-    verdicts = list(claims(table, functions))
-    for holds, text in verdicts:
-        print("holds" if holds else "FAILS", text)
-    return 0 if all(holds for holds, _ in verdicts) else 1
+    return runner.verdict(claims(table, functions))
 
 
 if __name__ == "__main__":

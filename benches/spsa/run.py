@@ -1,4 +1,4 @@
-"""Archipel beside a well-set SPSA at tuning a model engine. See docs/algorithms.md.
+"""Archipel beside a well-set SPSA at tuning a model engine. See docs/search-quality.md.
 
 Exits with status 1 if Archipel's defaults end further from the optimum.
 """

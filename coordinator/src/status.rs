@@ -218,7 +218,7 @@ impl Snapshot {
                 validation,
                 island,
                 digits: digits.into_iter().collect(),
-                parameters: parameters.into_iter().collect(),
+                parameters: parameters.into_iter().filter(|(_, value)| !value.is_null()).collect(),
                 listing: Form::of(&problem.notation.listing(&scored.genome)),
             }
         });

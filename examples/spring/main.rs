@@ -1,7 +1,7 @@
 //! The lightest coil spring that bears its load (Arora, "Introduction to Optimum Design").
 //! `cargo run --release --example spring -- run examples/spring/spring.toml`
 
-use archipel::{Candidate, Episode, Error, Outcome, Parameter, Problem, Registry};
+use archipel::{Candidate, Episode, Error, Parameter, Problem, Registry, Reply};
 
 struct Spring;
 
@@ -18,15 +18,18 @@ impl Problem for Spring {
         ]
     }
 
-    fn play(&self, spring: &Candidate, _: &Episode) -> Result<Outcome, Error> {
+    fn constraints(&self) -> usize {
+        4
+    }
+
+    fn reply(&self, spring: &Candidate, _: &Episode) -> Result<Reply, Error> {
         let (wire, coil) = (spring.real("wire"), spring.real("coil"));
         let (turns, index) = (spring.integer("turns") as f64, coil / wire);
         let stiff = 1.0 - index * index * index * turns / (71_785.0 * wire);
         let shear = index * (4.0 * index - 1.0) / (12_566.0 * (index - 1.0)) + 1.0 / 5_108.0;
         let surge = 1.0 - 140.45 * wire / (coil * coil * turns);
         let excess = [stiff, shear / (wire * wire) - 1.0, surge, (wire + coil) / 1.5 - 1.0];
-        let violation = excess.iter().map(|excess| excess.max(0.0)).sum();
-        Ok(Outcome::new((turns + 2.0) * coil * wire * wire).violation(violation))
+        Ok(Reply::new((turns + 2.0) * coil * wire * wire).constraints(excess))
     }
 }
 

@@ -66,7 +66,9 @@ fn describe(
     let table = Node::root(json!({ "algorithm": kind.name }));
     let group = suited
         .first()
-        .map(|spec| IslandGroup::read(&table, &[], &spec.problem.domain, registry))
+        .map(|spec| {
+            IslandGroup::read(&table, &[], (&spec.problem.domain, &spec.encoding), registry)
+        })
         .transpose()?;
     let settings = group
         .into_iter()

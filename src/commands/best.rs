@@ -3,7 +3,7 @@
 use crate::console::{Context, print_json, print_text, tell};
 use crate::error::CommandError;
 use crate::session::Target;
-use crate::show::genome_table;
+use crate::show::{genome_table, infeasibility};
 
 #[derive(clap::Args)]
 pub struct Best {
@@ -17,6 +17,7 @@ pub struct Best {
 impl Best {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let status = self.target.place.open(&context.registry)?.status(&self.target.run).await?;
+        infeasibility(&status).iter().for_each(|note| tell(note));
         let best =
             status.best.filter(|best| best.search_score.is_some() || best.validation.is_some());
         let best = best.ok_or_else(|| {

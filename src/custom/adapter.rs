@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::sync::{Arc, LazyLock};
 
-use archipel_core::domain::Domain;
+use archipel_core::constraints::Constraints;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::input::{Files, Invalid, Node, Table};
 use archipel_core::parameters::Parameters;
@@ -35,7 +35,10 @@ impl ProblemKind for Kind {
     fn build(&self, settings: &mut Table, _: &Files) -> Result<Problem, Invalid> {
         let origin = format!("`parameters` of the problem `{}`, in Rust", self.name());
         let mut all = self.declarations().map_err(|error| error.within(&origin))?;
-        let declared = Parameters::read(&Node::root(all.clone().into()));
+        let mut forbidden: Vec<Value> =
+            self.0.forbidden().into_iter().map(|one| one.0.into()).collect();
+        let own = Node::at("forbidden", forbidden.clone().into());
+        let declared = Parameters::read(&Node::root(all.clone().into()), Some(&own));
         let declared = declared.map_err(|error| error.within(&origin))?;
         let about = "What is searched. Give a parameter again to change its bounds";
         let mut given = settings.or("parameters", Map::new(), about);
@@ -45,18 +48,29 @@ impl ProblemKind for Kind {
             overlay(all.get_mut(&name).ok_or_else(unknown)?, &node)?;
         }
         given.value = all.into();
-        let parameters = Parameters::read(&given)?;
+        settings.resolve(given.value.clone());
+        let more =
+            settings.optional("forbidden", "More combinations of values that are never played");
+        // The spec's come first, so that a message counts them as they are written.
+        let mut all = more.unwrap_or_else(|| Node::at("forbidden", json!([])));
+        forbidden.splice(..0, all.list()?.into_iter().map(|node| node.value));
+        all.value = forbidden.into();
+        let parameters = Parameters::read(&given, Some(&all))?;
         let reshaped = declared.iter().zip(parameters.iter()).find(|(a, b)| a.shape() != b.shape());
         if let Some((declared, _)) = reshaped {
             let message = format!("in this program, `{}` is {}", declared.name, declared.shape());
-            return Err(given.invalid(message, "change only `min`, `max`, `log` and `spread`"));
+            return Err(given.invalid(
+                message,
+                "change only `min`, `max`, `log`, `step`, `start` and `spread`",
+            ));
         }
-        settings.resolve(given.value);
-        let domain = Domain::new(parameters.space().clone(), self.0.noisy());
+        let constraints =
+            Constraints::counting(self.0.constraints(), self.0.equalities(), settings)?;
         let parameters = Arc::new(parameters);
         let simulator =
-            Arc::new(Adapted { problem: self.0.clone(), parameters: parameters.clone() });
-        Ok(Problem::new(domain, self.0.goal(), Scorer::Simulator(simulator), parameters))
+            Adapted { problem: self.0.clone(), parameters: parameters.clone(), constraints };
+        let scorer = Scorer::Simulator(Arc::new(simulator));
+        Ok(Problem::of_parameters(parameters, (self.0.noisy(), constraints), self.0.goal(), scorer))
     }
 
     fn probes(&self) -> Vec<Value> {
@@ -100,12 +114,14 @@ fn hash_executable() -> io::Result<u32> {
 struct Adapted {
     problem: Arc<dyn super::Problem>,
     parameters: Arc<Parameters>,
+    constraints: Constraints,
 }
 
 impl Simulator for Adapted {
     fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
         let candidate = Candidate { parameters: &self.parameters, genes };
-        let played = self.problem.play(&candidate, &super::Episode { episode, cancel });
+        let reply = self.problem.reply(&candidate, &super::Episode { episode, cancel });
+        let played = reply.and_then(|reply| Ok(reply.into_played(self.constraints)?));
         played.map_err(|error| Failure::new(error.to_string()))
     }
 }

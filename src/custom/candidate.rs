@@ -1,14 +1,15 @@
 use std::fmt;
 
-use archipel_core::parameters::{Parameter, Parameters};
+use archipel_core::parameters::{Parameter, Parameters, ValueType};
 use archipel_core::problem::Notation;
-use archipel_core::space::{Block, Gene};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 /// A value for each [`Parameter`](crate::Parameter), read by name.
 ///
 /// # Panics
 ///
-/// Each method panics if no parameter has that name and type, which fails the candidate with a
+/// Each method panics if no active parameter has that name and type, which fails the candidate with a
 /// message that says so.
 pub struct Candidate<'a> {
     pub(super) parameters: &'a Parameters,
@@ -16,6 +17,21 @@ pub struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
+    /// Whether the parameter is active: it has no [condition](crate::Parameter::when), or that holds.
+    pub fn has(&self, name: &str) -> bool {
+        self.parameters.get(name, self.genes).is_some_and(|(_, genes)| genes.is_some())
+    }
+
+    /// Any parameter's value as a type of your own, such as that of a [`value`](crate::Parameter::value).
+    #[track_caller]
+    pub fn value<T: DeserializeOwned>(&self, name: &str) -> T {
+        let (parameter, genes) = self.active(name);
+        match serde_json::from_value(parameter.write(genes)) {
+            Ok(value) => value,
+            Err(error) => panic!("`{name}` cannot be read as that type: {error}"),
+        }
+    }
+
     /// The value of a [`real`](crate::Parameter::real).
     #[track_caller]
     pub fn real(&self, name: &str) -> f64 {
@@ -49,8 +65,10 @@ impl Candidate<'_> {
     /// The names of a [`choice`](crate::Parameter::choice) with a length.
     #[track_caller]
     pub fn choices(&self, name: &str) -> Vec<&str> {
-        let (parameter, genes) = self.find(name, "choice");
-        genes.iter().filter_map(|&gene| parameter.choices()[gene as usize].as_str()).collect()
+        let (choices, genes) = self.find(name, "choice");
+        let names =
+            genes.iter().map(|&gene| choices[gene as usize].as_str()).collect::<Option<_>>();
+        names.unwrap_or_else(|| panic!("`{name}` is no name: read it with `value`"))
     }
 
     /// The ordering of a [`permutation`](crate::Parameter::permutation).
@@ -60,18 +78,26 @@ impl Candidate<'_> {
     }
 
     #[track_caller]
-    fn find(&self, name: &str, wanted: &str) -> (&Parameter, &[f64]) {
-        let Some((parameter, genes)) = self.parameters.get(name, self.genes) else {
-            panic!("the problem has no parameter `{name}`");
-        };
-        let declared = match parameter.block() {
-            Block::Genes { gene: Gene::Real { .. }, .. } => "real",
-            Block::Genes { gene: Gene::Integer { .. }, .. } => "integer",
-            Block::Genes { gene: Gene::Choice { .. }, .. } => "choice",
-            _ => "permutation",
+    fn active(&self, name: &str) -> (&Parameter, &[f64]) {
+        match self.parameters.get(name, self.genes) {
+            Some((parameter, Some(genes))) => (parameter, genes),
+            Some(_) => panic!("`{name}` is inactive in this candidate: ask `has` first"),
+            None => panic!("the problem has no parameter `{name}`"),
+        }
+    }
+
+    /// Its choices, if it has any, and its genes.
+    #[track_caller]
+    fn find(&self, name: &str, wanted: &str) -> (&[Value], &[f64]) {
+        let (parameter, genes) = self.active(name);
+        let (declared, choices) = match &parameter.value_type {
+            ValueType::Real => ("real", &[][..]),
+            ValueType::Integer => ("integer", &[][..]),
+            ValueType::Choice(choices) => ("choice", &choices[..]),
+            ValueType::Ordering(_) => ("permutation", &[][..]),
         };
         assert!(declared == wanted, "`{name}` is no {wanted}: read it with `{declared}`");
-        (parameter, genes)
+        (choices, genes)
     }
 }
 

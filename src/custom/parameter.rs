@@ -1,6 +1,9 @@
 use std::ops::RangeInclusive;
 
+use serde::Serialize;
 use serde_json::{Value, json};
+
+use super::Condition;
 
 /// One named thing to search. Its forms are those of a spec's `[problem.parameters]`, and so are
 /// the messages about a bad one, which come when the problem is first used.
@@ -12,9 +15,17 @@ pub struct Parameter {
 }
 
 impl Parameter {
-    /// A number within bounds.
+    /// A number within bounds. With a [`start`](Self::start) and a [`spread`](Self::spread), they may
+    /// be infinite.
     pub fn real(name: impl Into<String>, bounds: RangeInclusive<f64>) -> Self {
-        Self::new(name, json!({"min": bounds.start(), "max": bounds.end()}))
+        Self::new(name, self::bounds(bounds))
+    }
+
+    /// A list of numbers, each within its own bounds.
+    pub fn reals(name: impl Into<String>, bounds: &[RangeInclusive<f64>]) -> Self {
+        let (min, max): (Vec<f64>, Vec<f64>) =
+            bounds.iter().cloned().map(RangeInclusive::into_inner).unzip();
+        Self::new(name, json!({"min": min, "max": max}))
     }
 
     /// A whole number within bounds.
@@ -26,6 +37,11 @@ impl Parameter {
     pub fn choice(name: impl Into<String>, choices: &[impl AsRef<str>]) -> Self {
         let choices: Vec<&str> = choices.iter().map(AsRef::as_ref).collect();
         Self::new(name, json!({"choices": choices}))
+    }
+
+    /// One of any values that TOML can hold, in no order. A single one is a constant.
+    pub fn value(name: impl Into<String>, choices: &[impl Serialize]) -> Self {
+        Self::new(name, json!({"choices": to_json(choices)}))
     }
 
     /// An ordering of `0..items`.
@@ -48,6 +64,27 @@ impl Parameter {
         self.with("spread", spread)
     }
 
+    /// Its value in a start that leaves it out, or in the only start if the spec has none. A list
+    /// takes one value for all its elements, or one for each.
+    pub fn start(self, value: impl Serialize) -> Self {
+        self.with("start", to_json(value))
+    }
+
+    /// Keeps a number to its least value and the multiples of `step` above that.
+    pub fn step(self, step: f64) -> Self {
+        self.with("step", step)
+    }
+
+    /// Says that choices which are next to each other are alike.
+    pub fn ordered(self) -> Self {
+        self.with("ordered", true)
+    }
+
+    /// Makes it inactive unless the condition holds. [`Candidate::has`](crate::Candidate::has) tells.
+    pub fn when(self, condition: Condition) -> Self {
+        self.with("when", condition.0)
+    }
+
     fn new(name: impl Into<String>, declaration: Value) -> Self {
         Self { name: name.into(), declaration }
     }
@@ -56,4 +93,15 @@ impl Parameter {
         self.declaration[key] = value.into();
         self
     }
+}
+
+/// As a spec has them, which leaves out an infinite one.
+pub(super) fn bounds(range: RangeInclusive<f64>) -> Value {
+    let ends = [("min", *range.start()), ("max", *range.end())];
+    ends.into_iter().filter(|(_, end)| !end.is_infinite()).collect()
+}
+
+/// What is not JSON becomes null, which is refused with the parameter's name.
+pub(super) fn to_json(value: impl Serialize) -> Value {
+    serde_json::to_value(value).unwrap_or_default()
 }

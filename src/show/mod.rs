@@ -7,7 +7,7 @@ pub use archipel_core::figures::{count, counted, duration, estimate, number, sho
 use archipel_core::input::{Settings, printable};
 use comfy_table::{Table, presets};
 pub use progress::Progress;
-pub use run::{genome_table, run, runs};
+pub use run::{genome_table, infeasibility, run, runs};
 use serde_json::Value;
 
 /// Columns without rules. An empty header is left out.

@@ -4,6 +4,7 @@ use archipel_coordinator::status::{
     Baseline, Best, FailureNote, Method, State, Status, Validation,
 };
 use archipel_core::figures::percent_change;
+use archipel_search::stored::StoredRule;
 use serde_json::Value;
 
 use super::{count, counted, duration, estimate, number, shortened, table};
@@ -39,9 +40,26 @@ pub fn run(status: &Status) -> String {
             latest.join("\n")
         ));
     }
+    parts.extend(infeasibility(status).filter(|_| status.state == State::Finished));
     parts.extend(status.notices.iter().map(|notice| format!("Note: {notice}")));
     parts.extend(status.error.iter().map(|error| format!("Error: {error}")));
     parts.join("\n\n")
+}
+
+/// A note if the best genome is infeasible.
+pub fn infeasibility(status: &Status) -> Option<String> {
+    let best = status.best.as_ref().filter(|best| !best.feasible && status.score().is_some())?;
+    let size = best
+        .validation
+        .as_ref()
+        .map(|played| format!(", with a violation of {}", number(played.violation)));
+    let hint = if status.problem == "command" {
+        " A single `violation` is hard to search, and almost never 0 for an equality: report each \
+         value, and declare `constraints` and `equalities` under [problem]."
+    } else {
+        ""
+    };
+    Some(format!("Note: this genome is infeasible{}.{hint}", size.unwrap_or_default()))
 }
 
 pub fn runs(runs: &[Status]) -> String {
@@ -102,6 +120,9 @@ fn heading(status: &Status) -> String {
     let Status { run, name, seed, counts, digest, .. } = status;
     let state = match (status.state, status.stopped_by, status.progress) {
         (State::Running, Some(_), _) => status.activity().into(),
+        (State::Finished, Some(StoredRule::Exhausted), _) => {
+            "finished, with every genome played".into()
+        }
         (State::Finished, Some(rule), _) => format!("finished, by stop.{}", rule.key()),
         (State::Running | State::Paused, _, Some(progress)) => {
             format!("{} at {:.0}%", status.activity(), 100.0 * progress)

@@ -42,7 +42,8 @@ pub fn play(
         log,
         timed_out: kind == FailureKind::TimedOut,
         killed: kind == FailureKind::Killed,
-        replied: kind == FailureKind::Replied,
+        replied: kind.is_answer(),
+        infinite: kind == FailureKind::Infinite,
     });
     if report.violations.iter().all(|violation| *violation == 0.0) {
         report.violations.clear();
@@ -70,7 +71,8 @@ fn fill<'a>(
         if options.cancel.is_set() {
             break;
         }
-        let Outcome { score, violation, steps, metrics } = played?;
+        let Outcome { score, violation, steps, metrics, constraints } = played?;
+        report.constraints.extend_from_slice(&constraints);
         report.scores.push(score);
         report.violations.push(violation);
         report.steps.push(steps);

@@ -94,8 +94,6 @@ impl Runner {
             Self::Program(evaluator) => evaluator.play(genes, episode, options),
             Self::Simulator(simulator) => simulator.play(genes, episode, options.cancel),
         });
-        let outcome =
-            played.map_err(|panic| Failure::new(format!("the simulator panicked: {panic}")))??;
-        outcome.flaw().map_or(Ok(outcome), |flaw| Err(Failure::new(flaw)))
+        played.map_err(|panic| Failure::new(format!("the simulator panicked: {panic}")))??.checked()
     }
 }

@@ -30,6 +30,10 @@ pub trait Algorithm: Duplicate + Send + Sync {
     /// Genomes from other islands, best first. On a noisy problem their fitness is stale.
     fn immigrate(&mut self, domain: &Domain, migrants: &[Scored]);
 
+    /// Genomes that its island has played without its asking, such as the starts. It may come before
+    /// the first `ask`.
+    fn learn(&mut self, _domain: &Domain, _played: &[Scored]) {}
+
     /// The best guess so far. Called only after a `tell`.
     fn recommend(&self, domain: &Domain) -> Genome;
 
@@ -73,6 +77,14 @@ impl<A: Algorithm + Clone + 'static> Duplicate for A {
     }
 }
 
+/// Copies the algorithm first if it is shared.
+pub fn unshared(algorithm: &mut Arc<dyn Algorithm>) -> &mut dyn Algorithm {
+    if Arc::get_mut(algorithm).is_none() {
+        *algorithm = algorithm.duplicate();
+    }
+    Arc::get_mut(algorithm).expect("nothing else has the copy")
+}
+
 /// For [`Algorithm::save`], with the algorithm's stored form as `F`.
 pub fn save<A, F: Form<A>>(algorithm: &A) -> Vec<u8> {
     encode(&F::of(algorithm), Vec::new())
@@ -111,6 +123,8 @@ pub struct AlgorithmKind {
     pub suits: fn(&Space) -> bool,
     /// Whether its [window](Setup::window) may be above 1.
     pub overlaps: bool,
+    /// Whether its islands `preprocess` unless the spec says otherwise. Those of release 0.1.0 do not.
+    pub preprocesses: bool,
     pub min_population: usize,
     /// The population where neither the spec nor the problem gives one.
     pub default_population: fn(&Domain) -> usize,

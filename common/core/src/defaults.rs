@@ -4,8 +4,11 @@ use serde_json::{Map, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SearchDefaults {
-    /// A user's own island takes the keys that it leaves out from the first of these with its algorithm.
+    /// A user's own island takes the keys that it leaves out from the first of these with its
+    /// algorithm, in the [first released](Self::first_released) defaults.
     pub islands: Vec<IslandDefaults>,
+    /// What they were chosen for, to follow "for".
+    pub reason: &'static str,
     /// Keys of `[migration]`.
     pub migration: Map<String, Value>,
     /// Per evaluation and in validation. Without noise both are 1 all the same.
@@ -38,12 +41,18 @@ impl SearchDefaults {
         let islands = islands.into();
         Self {
             islands,
+            reason: "this problem",
             migration: Map::new(),
             episodes: 8,
             validation_episodes: 1000,
             budget,
             former: None,
         }
+    }
+
+    /// A spec that names its islands goes by these, so that it means the same in every release.
+    pub fn first_released(&self) -> &Self {
+        self.former.as_deref().map_or(self, Self::first_released)
     }
 
     pub fn with_migration(mut self, key: &str, value: impl Into<Value>) -> Self {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::constraints::Constraints;
 use crate::random::Stream;
 use crate::space::Space;
 
@@ -12,6 +13,19 @@ pub struct Domain {
     pub noisy: bool,
     /// The problem's own, in place of those that suit any space.
     pub operators: Option<Arc<dyn Operators>>,
+    pub constraints: Constraints,
+    /// `None` if every gene always matters and every genome may be played.
+    pub conditions: Option<Arc<dyn Conditions>>,
+}
+
+/// What an algorithm may know of a space's rules. It can also ignore them, at the price of some
+/// wasted moves: its island keeps to them in any case.
+pub trait Conditions: Send + Sync {
+    /// For each gene, whether it makes a difference to this genome.
+    fn active(&self, genes: &[f64]) -> Vec<bool>;
+
+    /// Whether the genome would be played as it is, and not another in its place.
+    fn allows(&self, genes: &[f64]) -> bool;
 }
 
 /// As the methods of [`Space`] with these names. Each result lies in the space.
@@ -25,7 +39,13 @@ pub trait Operators: Send + Sync {
 
 impl Domain {
     pub fn new(space: Space, noisy: bool) -> Self {
-        Self { space, noisy, operators: None }
+        Self {
+            space,
+            noisy,
+            operators: None,
+            constraints: Constraints::default(),
+            conditions: None,
+        }
     }
 
     pub fn sample(&self, stream: &mut Stream) -> Vec<f64> {

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use serde::{Deserialize, Serialize};
-
+use crate::constraints::{ConstraintError, Constraints};
 use crate::random::derive;
 
 /// Why an episode is played. It sits in the top two bits of the seed, so that no search ever
@@ -60,7 +59,7 @@ impl Episode {
 pub type Metrics = Vec<(Cow<'static, str>, f64)>;
 
 /// What an episode came to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
     /// Better is higher or lower, as the problem's goal says. It must be finite.
     pub score: f64,
@@ -69,14 +68,15 @@ pub struct Outcome {
     /// The episode's cost in the problem's own unit.
     pub steps: u64,
     /// Other figures, whose means are reported with the score.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Metrics,
+    /// The problem's [constraints](crate::constraints) one by one. The violation includes them.
+    pub constraints: Box<[f64]>,
 }
 
 impl Outcome {
     /// A feasible outcome of one step.
     pub fn new(score: f64) -> Self {
-        Self { score, violation: 0.0, steps: 1, metrics: Vec::new() }
+        Self { score, violation: 0.0, steps: 1, metrics: Vec::new(), constraints: Box::default() }
     }
 
     /// Sets the violation.
@@ -95,12 +95,42 @@ impl Outcome {
         self
     }
 
+    /// Takes an outcome from a user's simulator as it was meant, with its inequalities and equalities.
+    /// A violation below 0 is none, and a metric that is no finite number is left out. An infeasible
+    /// outcome needs no score, and gets 0.
+    pub fn completed(
+        mut self,
+        declared: Constraints,
+        lists: [Vec<f64>; 2],
+    ) -> Result<Self, ConstraintError> {
+        self.constraints = declared.join(lists)?;
+        let own = if self.violation < 0.0 { 0.0 } else { self.violation };
+        // Adding 0 turns -0 into 0, which would otherwise rank before it.
+        self.violation = declared.excesses(&self.constraints).fold(own + 0.0, |sum, one| sum + one);
+        if self.violation > 0.0 && !self.score.is_finite() {
+            self.score = 0.0;
+        }
+        self.metrics.retain(|(_, value)| value.is_finite());
+        Ok(self)
+    }
+
+    /// Itself, unless it has a [flaw](Self::flaw).
+    #[inline]
+    pub fn checked(self) -> Result<Self, Failure> {
+        let Some(cause) = self.flaw() else { return Ok(self) };
+        let is_infinite = self.score.is_infinite() || self.violation == f64::INFINITY;
+        let kind = if is_infinite { FailureKind::Infinite } else { FailureKind::Crashed };
+        Err(Failure { kind, ..Failure::new(cause) })
+    }
+
     /// Says which number cannot be ranked or averaged, if one cannot.
     pub fn flaw(&self) -> Option<String> {
         if !self.score.is_finite() {
             Some(format!("the score is {}, not a finite number", self.score))
         } else if !(self.violation.is_finite() && self.violation >= 0.0) {
             Some(format!("the violation is {}, not a finite number of 0 or more", self.violation))
+        } else if let Some(value) = self.constraints.iter().find(|value| !value.is_finite()) {
+            Some(format!("a constraint is {value}, not a finite number"))
         } else {
             let (name, value) = self.metrics.iter().find(|(_, value)| !value.is_finite())?;
             Some(format!("the metric `{name}` is {value}, not a finite number"))
@@ -125,10 +155,19 @@ pub enum FailureKind {
     Crashed,
     /// The program answered in good order, but with no usable score.
     Replied,
+    /// Its score was infinite. That is the simulator's own verdict, so it needs no second try.
+    Infinite,
     /// A signal ended it, which may have come from anywhere.
     Killed,
     /// The clock decided it, which a second run may not repeat.
     TimedOut,
+}
+
+impl FailureKind {
+    /// Whether the simulator has answered, and so can play on.
+    pub fn is_answer(self) -> bool {
+        matches!(self, Self::Replied | Self::Infinite)
+    }
 }
 
 impl Failure {

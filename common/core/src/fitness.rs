@@ -81,4 +81,12 @@ impl Eq for Fitness {}
 pub struct Scored {
     pub genome: Genome,
     pub fitness: Fitness,
+    /// The mean of each of the domain's [constraints](crate::constraints). Empty where they are unknown.
+    pub constraints: Box<[f64]>,
+}
+
+impl Scored {
+    pub fn new(genome: Genome, fitness: Fitness) -> Self {
+        Self { genome, fitness, constraints: Box::default() }
+    }
 }

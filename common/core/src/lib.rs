@@ -3,8 +3,10 @@
 
 pub mod algorithm;
 pub mod command;
+pub mod constraints;
 pub mod defaults;
 pub mod domain;
+pub mod encoding;
 pub mod episode;
 pub mod figures;
 pub mod fitness;

@@ -22,6 +22,10 @@ pub const GENERATION_GENES: u64 = 200_000_000;
 pub const GENERATION_EPISODES: u64 = 20_000_000;
 /// Episodes of one evaluation or validation.
 pub const EPISODES: u32 = 1_000_000;
+/// Inequalities of one problem, and likewise its equalities.
+pub const CONSTRAINTS: usize = 1_000;
+/// `[[start]]` tables.
+pub const STARTS: usize = 100_000;
 /// Running and paused runs on one coordinator.
 pub const OPEN_RUNS: usize = 1_000;
 /// Compute threads of one process.

@@ -12,8 +12,18 @@ pub trait Notation: Send + Sync {
     /// The inverse of [`write_genome`](Self::write_genome).
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid>;
 
+    /// The same for a `[[start]]`, which may leave parts out.
+    fn read_start(&self, genome: &Node) -> Result<Genome, Invalid> {
+        self.read_genome(genome)
+    }
+
+    /// The start of a spec without `[[start]]`, if the problem's settings give one.
+    fn usual_start(&self) -> Option<Genome> {
+        None
+    }
+
     /// The genome's parts by name, for results, exports and charts. Every genome of the space
-    /// gives the same names. Empty where the parts have none.
+    /// gives the same names, with null for an inactive part. Empty where the parts have none.
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)>;
 
     /// The [parameters](Self::parameters) that need more than six significant digits, with how many.

@@ -2,9 +2,11 @@
 //! and only from a spec that their own operator named.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::constraints::Constraints;
 use crate::parameters::Parameters;
 
 /// How a program is given its episodes.
@@ -35,7 +37,8 @@ pub struct Program {
     pub mode: Mode,
     /// Its version: each file's path from the spec's folder, with its SHA-256.
     pub files: BTreeMap<String, String>,
-    pub parameters: Parameters,
+    pub parameters: Arc<Parameters>,
+    pub constraints: Constraints,
 }
 
 impl Program {
@@ -74,6 +77,20 @@ impl Program {
             .parameters
             .iter()
             .map(|parameter| (format!("the parameter `{}`", parameter.name), parameter.shape()));
-        whole.into_iter().chain(files).chain(parameters).collect()
+        let conditions = self.parameters.conditions();
+        let conditions =
+            conditions.map(|(name, words)| (format!("the condition of `{name}`"), words));
+        let Constraints { inequalities, equalities, tolerance } = self.constraints;
+        let constraints = (self.constraints.count() > 0).then(|| {
+            let words = format!("{inequalities}, and {equalities} equalities within {tolerance}");
+            ("the number of constraints".into(), words)
+        });
+        whole
+            .into_iter()
+            .chain(files)
+            .chain(parameters)
+            .chain(conditions)
+            .chain(constraints)
+            .collect()
     }
 }

@@ -6,6 +6,8 @@ use crate::algorithm::AlgorithmKind;
 use crate::command;
 use crate::defaults::SearchDefaults;
 use crate::domain::Domain;
+use crate::encoding::Encoding;
+use crate::genome::Genome;
 use crate::problem::ProblemKind;
 use crate::spec::Width;
 
@@ -13,22 +15,21 @@ use crate::spec::Width;
 /// `evaluation.episodes` that it may have.
 pub type Widen = fn(SearchDefaults, &Domain, Width, Option<u32>) -> SearchDefaults;
 
+/// The defaults for a problem's own domain, its encoding and its first start.
+pub type Defaults = fn(&Domain, &Encoding, Option<&Genome>) -> SearchDefaults;
+
 #[derive(Clone)]
 pub struct Registry {
     pub problems: Vec<Arc<dyn ProblemKind>>,
     pub algorithms: Vec<AlgorithmKind>,
     /// For a problem without defaults of its own.
-    pub defaults: fn(&Domain) -> SearchDefaults,
+    pub defaults: Defaults,
     pub widen: Widen,
 }
 
 impl Registry {
     /// Its only kind of problem is `command`.
-    pub fn new(
-        algorithms: Vec<AlgorithmKind>,
-        defaults: fn(&Domain) -> SearchDefaults,
-        widen: Widen,
-    ) -> Self {
+    pub fn new(algorithms: Vec<AlgorithmKind>, defaults: Defaults, widen: Widen) -> Self {
         Self { problems: vec![Arc::new(command::Kind)], algorithms, defaults, widen }
     }
 

@@ -103,7 +103,12 @@ macro_rules! stored_enum {
 stored_forms! {
     pub struct StoredFitness for Fitness { violation: f64, cost: f64 }
 
-    pub struct StoredScored for Scored { genome: Genome, fitness: StoredFitness }
+    pub struct StoredScored for Scored {
+        genome: Genome,
+        fitness: StoredFitness,
+        #[serde(default, skip_serializing_if = "<[f64]>::is_empty")]
+        constraints: Box<[f64]>,
+    }
 
     pub struct StoredEpisode for Episode { index: u32, seed: u64 }
 
@@ -113,6 +118,8 @@ stored_forms! {
         steps: u64,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         metrics: Vec<(Cow<'static, str>, f64)>,
+        #[serde(default, skip_serializing_if = "<[f64]>::is_empty")]
+        constraints: Box<[f64]>,
     }
 
     pub struct StoredBundle for Bundle {
@@ -158,7 +165,19 @@ macro_rules! own_form {
     )*};
 }
 
-own_form!(bool, u32, u64, usize, f64, String, Cow<'static, str>, ByteBuf, Genome, Stream);
+own_form!(
+    bool,
+    u32,
+    u64,
+    usize,
+    f64,
+    String,
+    Cow<'static, str>,
+    ByteBuf,
+    Box<[f64]>,
+    Genome,
+    Stream
+);
 
 macro_rules! form_of_each_item {
     ($($collection:ident),*) => {$(

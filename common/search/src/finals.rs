@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use archipel_core::episode::Purpose;
 use archipel_core::fitness::Scored;
-use archipel_core::spec::{Evaluation, Spec};
+use archipel_core::spec::{Evaluation, Spec, Start};
 use archipel_core::statistics::{Estimate, Summary};
 
 use crate::race::{Race, RaceSetup};
@@ -102,7 +102,7 @@ impl Finals {
 
     /// About the most nanoseconds that [`close_round`](Self::close_round) takes.
     pub fn cost(&self, spec: &Spec) -> u64 {
-        let candidates = self.race.candidates.len() + spec.starts.len();
+        let candidates = self.race.candidates.len() + spec.baseline_count();
         Race::cost(candidates, &evaluation(1, self.episodes))
             + 10 * (candidates * spec.problem.domain.space.max_genes()) as u64
     }
@@ -153,8 +153,27 @@ impl Finals {
         self.race = Race::new(candidates, &self.setup().evaluation);
     }
 
+    /// With its place in the race. Without noise, a start that the search has not reached or not
+    /// played is the winner if it is better.
+    fn winner(&self, spec: &Spec) -> (usize, Leader) {
+        let (goal, found) = (spec.problem.goal, self.finalists[0].clone());
+        let tallies = self.race.tallies();
+        let starts = (1..tallies.len())
+            .zip(&spec.starts)
+            .filter(|(_, start)| !spec.problem.domain.noisy && start.genome == start.centre);
+        let scored = |(place, start): (usize, &Start)| {
+            (place, Scored::new(start.genome.clone(), tallies[place].fitness(goal)))
+        };
+        let record = found.scored.fitness.min(tallies[0].fitness(goal));
+        match starts.map(scored).min_by_key(|(_, scored)| scored.fitness) {
+            Some((place, scored)) if scored.fitness < record => (place, Leader { scored, ..found }),
+            _ => (0, found),
+        }
+    }
+
     fn measure(&self, spec: &Spec) -> Measurement {
         let (race, goal) = (&self.race, spec.problem.goal);
+        let (place, winner) = self.winner(spec);
         let validation = |candidate| {
             let Summary { score, violation, episodes, metrics, .. } =
                 Summary::of(race.outcomes_of(candidate));
@@ -170,7 +189,7 @@ impl Finals {
         };
         let baseline = |(candidate, name): (usize, &String)| {
             let Validation { mean, stderr, violation, .. } = validation(candidate)?;
-            let pairs = race.played_by(0).zip(race.played_by(candidate));
+            let pairs = race.played_by(place).zip(race.played_by(candidate));
             let gains = pairs.filter_map(|(ours, theirs)| {
                 Some(goal.cost(theirs.as_ref().ok()?.score - ours.as_ref().ok()?.score))
             });
@@ -185,8 +204,8 @@ impl Finals {
         };
         let names = ["the winner"].into_iter().chain(self.baselines.iter().map(String::as_str));
         Measurement {
-            winner: self.finalists[0].clone(),
-            validation: validation(0),
+            winner,
+            validation: validation(place),
             baselines: (1..).zip(&self.baselines).filter_map(baseline).collect(),
             remarks: names.enumerate().filter_map(remark).collect(),
             timed_out: self.timed_out,
@@ -221,10 +240,7 @@ fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) {
     let best_candidate = |contender: &Leader| {
         // It carries its island's honest score, not its own lucky one.
         let genome = frontier.summaries[contender.island as usize].best.genome.clone();
-        Leader {
-            island: contender.island,
-            scored: Scored { genome, fitness: contender.scored.fitness },
-        }
+        Leader { island: contender.island, scored: Scored::new(genome, contender.scored.fitness) }
     };
     for rival in contenders.iter().cloned().chain(contenders.iter().map(best_candidate)) {
         let is_new = finalists.iter().all(|finalist| finalist.scored.genome != rival.scored.genome);

@@ -57,7 +57,11 @@ pub struct Frontier {
     pub leader: Option<Leader>,
     /// The generation in which the leader's fitness last set a record, and that record.
     pub(crate) last_gain: Option<(u64, Fitness)>,
-    /// The most generations that have ever passed without such a record.
+    /// With `stop.min_gain`: the last of those records that beat the one before it by that much.
+    pub(crate) last_large_gain: Option<(u64, Fitness)>,
+    /// Whether every genome of the space has been played.
+    pub(crate) is_exhausted: bool,
+    /// The most generations that have ever passed without a record that counts.
     pub(crate) longest_stall: u64,
     /// The best cost that the run could ever claim toward a target.
     pub(crate) best_claim: Option<f64>,
@@ -75,10 +79,9 @@ impl Frontier {
     pub(crate) fn contender(&self, spec: &Spec, island: usize) -> Scored {
         let summary = &self.summaries[island];
         match &summary.recommendation {
-            Some(genome) => Scored {
-                genome: genome.clone(),
-                fitness: self.trends[island].fitness(spec.problem.goal),
-            },
+            Some(genome) => {
+                Scored::new(genome.clone(), self.trends[island].fitness(spec.problem.goal))
+            }
             None => summary.best.clone(),
         }
     }
@@ -96,6 +99,7 @@ impl Frontier {
             self.counts.steps = self.counts.steps.saturating_add(record.steps);
             self.counts.failures += record.failures;
             self.timed_out |= record.timed_out;
+            self.is_exhausted |= record.exhausts;
             self.notes.extend(record.notes);
             self.notes.drain(..self.notes.len().saturating_sub(NOTES));
             self.summaries.push(record.summary);
@@ -110,9 +114,11 @@ impl Frontier {
         self.best_claim = self.best_claim.into_iter().chain(self.claim(spec)).reduce(f64::min);
     }
 
-    /// Generations since the last record.
+    /// Generations since the last record that counts.
     pub(crate) fn stall(&self) -> u64 {
-        self.last_gain.map_or(0, |(generation, _)| self.counts.generations - generation)
+        self.last_large_gain
+            .or(self.last_gain)
+            .map_or(0, |(generation, _)| self.counts.generations - generation)
     }
 
     /// A cost that the leader is sure enough to reach, if it is feasible.
@@ -137,6 +143,14 @@ impl Frontier {
         let gains = self.last_gain.is_none_or(|(_, record)| scored.fitness < record);
         if gains {
             self.last_gain = Some((self.counts.generations, scored.fitness));
+        }
+        let (least, new) = (spec.stop.min_gain, scored.fitness);
+        let is_large = |(_, old): (u64, Fitness)| match old.is_feasible() {
+            true => new.is_feasible() && old.cost - new.cost >= least,
+            false => new.is_feasible() || old.violation - new.violation >= least,
+        };
+        if least > 0.0 && self.last_large_gain.is_none_or(is_large) {
+            self.last_large_gain = Some((self.counts.generations, new));
         }
         // Without noise the credit stays with the island that found it, not one that copied it.
         if gains || spec.problem.domain.noisy {

@@ -105,7 +105,7 @@ impl Journal {
         if !candidates.is_empty() {
             self.bytes += candidates
                 .iter()
-                .map(|one| size_of::<Recorded>() + one.genome.len() * 8)
+                .map(|one| size_of::<Recorded>() + (one.genome.len() + one.constraints.len()) * 8)
                 .sum::<usize>();
             self.evaluations.push(Evaluations { generation, island, candidates, arrival });
         }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use archipel_core::algorithm::Algorithm;
+use archipel_core::algorithm::{Algorithm, unshared};
 use archipel_core::episode::Purpose;
-use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::fitness::Scored;
 use archipel_core::genome::Genome;
 use archipel_core::random::{Stream, derive};
 use archipel_core::spec::{IslandGroup, ResultOrder, Spec};
 
+use crate::mailbox::Mailbox;
+use crate::preprocess::{Preprocessor, SharedResults};
 use crate::race::{Race, RaceSetup};
 use crate::record::{Arrival, FinishedRace, Record};
 use crate::{PendingRound, RoundOwner};
@@ -21,9 +23,40 @@ const GENE_COST: u64 = 50;
 
 /// What an island has its algorithm do next.
 pub struct Call {
-    /// Those that come in first.
-    pub migrants: Vec<Scored>,
+    pub news: News,
     pub action: Action,
+}
+
+/// What comes in from other islands before a call.
+#[derive(Default)]
+pub struct News {
+    pub migrants: Vec<Scored>,
+    /// [Shared](SharedResults) ones.
+    pub results: Vec<Scored>,
+}
+
+impl News {
+    /// What is due for one of so many islands after its last generation. `None` while it has to wait.
+    pub fn collect(
+        (mailbox, shared): (&Mailbox, &SharedResults),
+        spec: &Spec,
+        islands: u32,
+        &Island { finished, index, .. }: &Island,
+    ) -> Option<Self> {
+        let migrants = mailbox.collect(&spec.migration, islands, finished, index)?;
+        Some(Self { migrants, results: shared.collect(spec, islands, finished, index)? })
+    }
+}
+
+/// What a generation has come to.
+pub struct Conclusion {
+    pub best: Scored,
+    /// Under noise.
+    pub recommendation: Option<Genome>,
+    /// Whether it was the last that the space has.
+    pub exhausts: bool,
+    /// All its results, if other islands want them.
+    pub shared: Option<Vec<Scored>>,
 }
 
 pub enum Action {
@@ -36,7 +69,8 @@ pub enum Action {
 pub enum Reply {
     Asked(OpenGeneration),
     NextRound(usize, OpenGeneration),
-    Told(usize, Box<Record>),
+    /// With the results to share.
+    Told(usize, Box<Record>, Option<Vec<Scored>>),
 }
 
 /// A generation that has been asked for, and not yet told.
@@ -69,6 +103,7 @@ pub struct Island {
     /// Whether it has taken in the migrants that are due after its last generation.
     pub has_migrants: bool,
     pub algorithm: Arc<dyn Algorithm>,
+    pub preprocessor: Option<Arc<Preprocessor>>,
     /// What it would send as migrants, best first.
     pub elite: Vec<Scored>,
 }
@@ -76,9 +111,20 @@ pub struct Island {
 impl Island {
     pub fn new(spec: &Spec, index: u32, group: &IslandGroup) -> Self {
         let stream = Stream::new(derive(&[spec.seed, ALGORITHM_STREAM, index.into()]));
-        let starts: Vec<_> = spec.starts.iter().map(|start| start.centre.clone()).collect();
-        let algorithm = group.create(&spec.problem.domain, stream, &starts).into();
-        Self { index, asked: 0, finished: 0, has_migrants: false, algorithm, elite: Vec::new() }
+        let (preprocessor, algorithm) = if group.preprocess {
+            let (preprocessor, algorithm) = Preprocessor::new(spec, group, stream);
+            (Some(preprocessor.into()), algorithm.into())
+        } else {
+            let starts: Vec<_> = spec.starts.iter().map(|start| start.centre.clone()).collect();
+            (None, group.create(&spec.problem.domain, stream, &starts).into())
+        };
+        let elite = Vec::new();
+        Self { index, asked: 0, finished: 0, has_migrants: false, algorithm, preprocessor, elite }
+    }
+
+    /// Whether it has asked for every genome of the space, and so asks no more.
+    pub fn is_exhausted(&self) -> bool {
+        self.preprocessor.as_ref().is_some_and(|preprocessor| preprocessor.is_exhausted())
     }
 
     pub fn emigrants(&self) -> Vec<Scored> {
@@ -93,13 +139,19 @@ impl Island {
             Action::Ask => (self.asked + 1, self.algorithm.ask_cost(genes)),
             Action::Tell(_, open) => (open.number, self.algorithm.tell_cost(genes)),
         };
-        population as u64 * (CANDIDATE_COST + GENE_COST * genes)
+        // A preprocessor goes over each candidate again, and over more where it looks for a new one.
+        let passes = if self.preprocessor.is_some() {
+            4 * population + call.news.results.len()
+        } else {
+            population
+        };
+        passes as u64 * (CANDIDATE_COST + GENE_COST * genes)
             + Race::cost(population, spec.evaluation.at(number))
             + extra
     }
 
-    pub fn call(&mut self, spec: &Spec, Call { migrants, action }: Call) -> Reply {
-        self.take_in(spec, &migrants);
+    pub fn call(&mut self, spec: &Spec, Call { news, action }: Call) -> Reply {
+        self.take_in(spec, &news);
         match action {
             Action::Ask => {
                 let race = self.ask(spec).into();
@@ -109,10 +161,15 @@ impl Island {
         }
     }
 
-    pub fn take_in(&mut self, spec: &Spec, migrants: &[Scored]) {
+    pub fn take_in(&mut self, spec: &Spec, News { migrants, results }: &News) {
         self.has_migrants = true;
-        if !migrants.is_empty() {
-            self.algorithm_mut().immigrate(&spec.problem.domain, migrants);
+        if let Some(preprocessor) = self.preprocessor.as_mut().filter(|_| !results.is_empty()) {
+            Arc::make_mut(preprocessor).remember(results);
+        }
+        match &mut self.preprocessor {
+            _ if migrants.is_empty() => {}
+            Some(own) => Arc::make_mut(own).immigrate(spec, migrants, &mut self.algorithm),
+            None => unshared(&mut self.algorithm).immigrate(&spec.problem.domain, migrants),
         }
         if !spec.problem.domain.noisy {
             // They are not played again, and must still travel on round a ring.
@@ -122,7 +179,13 @@ impl Island {
 
     pub fn ask(&mut self, spec: &Spec) -> Race {
         self.asked += 1;
-        let candidates = self.algorithm_mut().ask(&spec.problem.domain);
+        let candidates = match &mut self.preprocessor {
+            Some(own) => {
+                let population = spec.group_of(self.index as usize).population;
+                Arc::make_mut(own).ask(spec, population, &mut self.algorithm)
+            }
+            None => unshared(&mut self.algorithm).ask(&spec.problem.domain),
+        };
         Race::new(candidates, spec.evaluation.at(self.asked))
     }
 
@@ -137,27 +200,32 @@ impl Island {
         }
         let (race, tallies) = (&*open.race, &open.race.tallies());
         let ranking = &race.ranking(tallies, goal);
-        let (best, recommendation) = self.conclude(spec, position, race, ranking);
+        let has_constraints = spec.problem.domain.constraints.count() > 0;
+        let scored =
+            race.candidates.iter().zip(ranking).enumerate().map(|(at, (genome, &fitness))| {
+                let constraints =
+                    if has_constraints { race.constraints_of(at) } else { Box::default() };
+                Scored { genome: genome.clone(), fitness, constraints }
+            });
+        let mut conclusion = self.conclude(spec, position, scored.collect());
         let arrival = Arrival { number: open.number, asked: self.asked };
         let arrival = (spec.order() == ResultOrder::Arrival).then_some(arrival);
         let (island, generation) = (self.index, self.finished);
         let finished = FinishedRace { island, generation, arrival, race, tallies, ranking };
-        Reply::Told(position, Record::new(spec, &finished, best, recommendation).into())
+        let shared = conclusion.shared.take();
+        Reply::Told(position, Record::new(spec, &finished, conclusion).into(), shared)
     }
 
-    /// Tells the algorithm a generation's ranking. Returns the island's best, and under noise its
-    /// recommendation.
-    pub fn conclude(
-        &mut self,
-        spec: &Spec,
-        position: usize,
-        race: &Race,
-        ranking: &[Fitness],
-    ) -> (Scored, Option<Genome>) {
+    /// Tells the algorithm a generation, as it is ranked.
+    pub fn conclude(&mut self, spec: &Spec, position: usize, scored: Vec<Scored>) -> Conclusion {
         let domain = &spec.problem.domain;
-        let pair = |(genome, &fitness): (&Genome, _)| Scored { genome: genome.clone(), fitness };
-        let scored: Vec<Scored> = race.candidates.iter().zip(ranking).map(pair).collect();
-        self.algorithm_mut().tell(domain, position, &scored);
+        match &mut self.preprocessor {
+            Some(own) => {
+                let group = spec.group_of(self.index as usize);
+                Arc::make_mut(own).tell((spec, group), position, &scored, &mut self.algorithm);
+            }
+            None => unshared(&mut self.algorithm).tell(domain, position, &scored),
+        }
         (self.finished, self.has_migrants) = (self.finished + 1, false);
 
         if domain.noisy {
@@ -165,22 +233,19 @@ impl Island {
         }
         self.add_to_elite(&scored, spec.migration.migrants);
         let best = self.elite[0].clone();
-        let recommendation = domain.noisy.then(|| self.algorithm.recommend(domain));
+        let recommendation = domain.noisy.then(|| match &self.preprocessor {
+            Some(own) => own.recommend(spec, &*self.algorithm),
+            None => self.algorithm.recommend(domain),
+        });
         if let Some(genome) = &recommendation {
             // The recommendation is a better migrant than the luckiest candidate, so it goes first.
             self.elite.retain(|scored| scored.genome != *genome);
-            self.elite.insert(0, Scored { genome: genome.clone(), fitness: best.fitness });
+            self.elite.insert(0, Scored::new(genome.clone(), best.fitness));
             self.elite.truncate(spec.migration.migrants);
         }
-        (best, recommendation)
-    }
-
-    /// Copies the algorithm first if a clone of the island shares it.
-    fn algorithm_mut(&mut self) -> &mut dyn Algorithm {
-        if Arc::get_mut(&mut self.algorithm).is_none() {
-            self.algorithm = self.algorithm.duplicate();
-        }
-        Arc::get_mut(&mut self.algorithm).expect("nothing else has the copy")
+        let exhausts = self.is_exhausted() && self.finished == self.asked;
+        let shared = SharedResults::are_wanted(spec).then_some(scored);
+        Conclusion { best, recommendation, exhausts, shared }
     }
 
     /// Keeps the `size` best distinct genomes, the earlier of equals first.

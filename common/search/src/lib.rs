@@ -39,6 +39,7 @@ mod island;
 mod job;
 mod mailbox;
 mod memory;
+mod preprocess;
 mod race;
 mod record;
 mod round;

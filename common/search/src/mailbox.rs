@@ -106,7 +106,7 @@ mod tests {
                 3,
                 2,
                 from,
-                vec![Scored { genome: vec![from.into()].into(), fitness }],
+                vec![Scored::new(vec![from.into()].into(), fitness)],
             );
         }
         assert_eq!(

@@ -3,11 +3,12 @@
 use archipel_core::random::Stream;
 use archipel_core::spec::{IslandGroup, Spec};
 
+use crate::preprocess::{MOST_SEEN, SharedResults};
 use crate::search::LEAD;
 
 /// Bytes of a played episode, of a candidate besides its genes, and of an island besides both.
-const EPISODE: u64 = 64;
-const CANDIDATE: u64 = 100;
+const EPISODE: u64 = 80;
+const CANDIDATE: u64 = 120;
 const ISLAND: u64 = 4_000;
 
 /// About the most bytes. It leaves out the metrics of episodes, which only the simulator knows.
@@ -18,22 +19,36 @@ pub fn most_memory(spec: &Spec) -> u64 {
         (all, largest) = (all + group.count as u64 * one, largest.max(one));
     }
     let validation = u64::from(spec.evaluation.latest().validation_episodes) * EPISODE;
-    let finals = validation * (8 + spec.starts.len() as u64);
+    let finals = validation * (8 + spec.baseline_count() as u64);
     // A checkpoint keeps each island's earlier state until it is written, and encodes one at a time.
     // The allocator was measured to take up to a quarter more.
     5 * (all + finals) / 2 + 2 * largest + 3 * spec.bundle.bytes() as u64
 }
 
 fn of_island(spec: &Spec, group: &IslandGroup) -> u64 {
-    let (domain, evaluation) = (&spec.problem.domain, spec.evaluation.latest());
-    let (genes, window) = (domain.space.max_genes() as u64, group.window as u64);
-    let state = 8 * group.create(domain, Stream::new(0), &[]).state_size(genes);
+    let (domain, evaluation) = (spec.domain_of(group), spec.evaluation.latest());
+    let (searched, constraints) =
+        (domain.space.max_genes() as u64, domain.constraints.count() as u64);
+    let state = 8 * group.create(domain, Stream::new(0), &[]).state_size(searched);
+    let (genes, window) =
+        (spec.problem.domain.space.max_genes() as u64 + constraints, group.window as u64);
     let candidates = group.population as u64 * (8 * genes + CANDIDATE);
     // An algorithm keeps its own copy of what it has asked for. `state` has the first generation's.
-    let open = window * (candidates + evaluation.most_episodes(group.population) * EPISODE)
+    let open = window
+        * (candidates + evaluation.most_episodes(group.population) * (EPISODE + 8 * constraints))
         + (window - 1) * candidates;
     let ahead = if spec.islands().nth(1).is_some() { spec.migration.lag + LEAD } else { 0 };
     let ahead = ahead.min(spec.last_generation().unwrap_or(u64::MAX));
-    let record = 16 * genes + if evaluation.record { candidates } else { 0 };
-    ISLAND + state + open + (1 + ahead) * record + spec.migration.migrants as u64 * 8 * genes
+    let is_shared = SharedResults::are_wanted(spec);
+    let record =
+        16 * genes + (u64::from(evaluation.record) + 2 * u64::from(is_shared)) * candidates;
+    let seen = if domain.noisy { 0 } else { MOST_SEEN as u64 * (EPISODE + 8 * constraints) };
+    let starts = spec.starts.len() as u64 * (8 * genes + CANDIDATE);
+    let preprocessor = if group.preprocess { seen + starts + window * candidates } else { 0 };
+    ISLAND
+        + state
+        + preprocessor
+        + open
+        + (1 + ahead) * record
+        + spec.migration.migrants as u64 * 8 * genes
 }

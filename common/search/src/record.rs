@@ -10,6 +10,7 @@ use archipel_core::statistics::{Summary, mean};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::diversity;
+use crate::island::Conclusion;
 use crate::race::{Race, Tally};
 use crate::trend::Sample;
 
@@ -36,6 +37,7 @@ pub struct Recorded {
     pub episodes: u32,
     pub steps: u64,
     pub metrics: BTreeMap<String, f64>,
+    pub constraints: Box<[f64]>,
     pub failure: Option<String>,
 }
 
@@ -48,6 +50,7 @@ impl Recorded {
             episodes: tally.episodes,
             steps: tally.steps,
             metrics: Summary::of(race.outcomes_of(candidate)).metrics,
+            constraints: race.constraints_of(candidate),
             failure: race.failures_of(candidate).next().map(|failure| failure.cause.clone()),
         }
     }
@@ -99,6 +102,8 @@ pub struct Record {
     pub replay: Option<Sample>,
     pub recorded: Vec<Recorded>,
     pub arrival: Option<Arrival>,
+    /// Whether with it every genome of the space has been played.
+    pub exhausts: bool,
 }
 
 /// A generation whose race is over.
@@ -115,8 +120,7 @@ impl Record {
     pub fn new(
         spec: &Spec,
         finished: &FinishedRace,
-        best: Scored,
-        recommendation: Option<Genome>,
+        Conclusion { best, recommendation, exhausts, .. }: Conclusion,
     ) -> Self {
         let &FinishedRace { island, generation, arrival, race, tallies, ranking } = finished;
         let problem = &spec.problem;
@@ -140,6 +144,7 @@ impl Record {
         Self {
             digest: digest(race, ranking),
             arrival,
+            exhausts,
             evaluations: tallies.len() as u64,
             episodes: tallies.iter().map(|tally| u64::from(tally.episodes)).sum(),
             steps: tallies.iter().fold(0, |steps, tally| steps.saturating_add(tally.steps)),

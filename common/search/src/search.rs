@@ -4,15 +4,16 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use archipel_core::fitness::Fitness;
+use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::spec::Spec;
 use archipel_core::stored::DecodeError;
 
 use crate::finals::{Finals, Measurement};
 use crate::history::Journal;
-use crate::island::{Call, Island, Reply};
+use crate::island::{Call, Island, News, Reply};
 use crate::job::{FinishedJob, Input, Job, Output};
 use crate::mailbox::{self, Mailbox};
+use crate::preprocess::SharedResults;
 use crate::record::Record;
 use crate::state::{IslandState, Phase, SearchChanges, SearchState};
 use crate::stopping::{self, Rule};
@@ -60,8 +61,8 @@ impl Search {
             records: VecDeque::new(),
         };
         let islands = (0..).zip(spec.islands()).map(new).collect();
-        let (frontier, mailbox) = (Frontier::default(), Mailbox::default());
-        let state = SearchState { frontier, mailbox, phase: Phase::Searching, salt };
+        let (frontier, mailbox, shared) = Default::default();
+        let state = SearchState { frontier, mailbox, shared, phase: Phase::Searching, salt };
         let mut search = Self::assemble(spec, state, islands);
         search.dirty.fill(true);
         search
@@ -75,7 +76,8 @@ impl Search {
             _ => Finals::new(&spec, &frontier, episodes)?,
         };
         let phase = Phase::Measuring(None, finals.into());
-        let state = SearchState { frontier, mailbox: Mailbox::default(), phase, salt };
+        let (mailbox, shared) = (Mailbox::default(), SharedResults::default());
+        let state = SearchState { frontier, mailbox, shared, phase, salt };
         Some(Self::assemble(spec, state, Vec::new()))
     }
 
@@ -321,9 +323,9 @@ impl Search {
                 open[position] = generation;
                 position
             }
-            Reply::Told(position, record) => {
+            Reply::Told(position, record, shared) => {
                 open.remove(position);
-                return self.after_generation(index, *record, seconds);
+                return self.after_generation(index, *record, shared, seconds);
             }
         };
         if is_searching {
@@ -336,7 +338,13 @@ impl Search {
         self.queue_calls(index..index + 1);
     }
 
-    fn after_generation(&mut self, index: u32, record: Record, seconds: f64) {
+    fn after_generation(
+        &mut self,
+        index: u32,
+        record: Record,
+        shared: Option<Vec<Scored>>,
+        seconds: f64,
+    ) {
         let count = self.islands.len() as u32;
         let IslandState { island, records, .. } = &mut self.islands[index as usize];
         self.behind -= usize::from(records.is_empty());
@@ -346,7 +354,9 @@ impl Search {
             let emigrants = island.emigrants();
             receivers = self.state.mailbox.send(migration, count, generation, index, emigrants);
         }
-        if self.advance_frontier(seconds) {
+        let is_shared =
+            shared.is_some_and(|results| self.state.shared.send(count, generation, index, results));
+        if self.advance_frontier(seconds) || is_shared {
             receivers = 0..count;
         }
         self.queue_calls(index..index + 1);
@@ -357,7 +367,7 @@ impl Search {
     fn advance_frontier(&mut self, seconds: f64) -> bool {
         let before = self.frontier().counts.generations;
         while self.behind == 0 && self.is_searching() {
-            let SearchState { frontier, mailbox, .. } = &mut self.state;
+            let SearchState { frontier, mailbox, shared, .. } = &mut self.state;
             let records = self.islands.iter_mut().filter_map(|island| island.records.pop_front());
             let generation = frontier.counts.generations + 1;
             let journaled = (0..).zip(records).map(|(island, mut record)| {
@@ -367,6 +377,7 @@ impl Search {
             frontier.absorb(&self.spec, journaled);
             self.journal.note(frontier, &self.spec, seconds);
             mailbox.forget(&self.spec.migration, generation);
+            shared.forget(&self.spec, generation);
             self.behind = self.islands.iter().filter(|island| island.records.is_empty()).count();
             self.dirty.fill(true);
             self.check_stop(seconds);
@@ -397,13 +408,18 @@ impl Search {
             let Some(action) = state.next_action(spec, last) else { continue };
             let (finished, window) = (state.island.finished, spec.group_of(index as usize).window);
             let lead = spec.migration.lag + LEAD + window as u64 - 1;
-            let migrants = match state.island.has_migrants {
-                true => Some(Vec::new()),
+            let news = match state.island.has_migrants {
+                true => Some(News::default()),
                 false if finished >= last.min(frontier + lead) => None,
-                false => self.state.mailbox.collect(&spec.migration, count, finished, index),
+                false => News::collect(
+                    (&self.state.mailbox, &self.state.shared),
+                    spec,
+                    count,
+                    &state.island,
+                ),
             };
-            if let Some(migrants) = migrants {
-                self.calls.push_back((index, Call { migrants, action }));
+            if let Some(news) = news {
+                self.calls.push_back((index, Call { news, action }));
                 self.waiting.remove(&index);
             }
         }

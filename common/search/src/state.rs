@@ -11,6 +11,7 @@ use crate::frontier::Frontier;
 use crate::history::Journal;
 use crate::island::{Action, Island, OpenGeneration};
 use crate::mailbox::Mailbox;
+use crate::preprocess::SharedResults;
 use crate::record::{Record, Recorded};
 use crate::stopping::Rule;
 
@@ -19,6 +20,7 @@ use crate::stopping::Rule;
 pub struct SearchState {
     pub frontier: Frontier,
     pub(crate) mailbox: Mailbox,
+    pub(crate) shared: SharedResults,
     pub(crate) phase: Phase,
     /// Keeps this run's rounds apart from those of another run of the same spec. It never reaches
     /// a result.
@@ -56,6 +58,9 @@ impl IslandState {
         let group = spec.group_of(self.island.index as usize);
         let tell = |position: usize| Action::Tell(position, self.open[position].clone());
         match spec.order() {
+            ResultOrder::Fixed if self.island.is_exhausted() => {
+                self.open.front()?.race.is_complete().then(|| tell(0))
+            }
             // Even beyond `last` it asks, so that an extended run makes the calls of a longer one.
             ResultOrder::Fixed if self.open.len() < group.window => Some(Action::Ask),
             ResultOrder::Fixed => self.open[0].race.is_complete().then(|| tell(0)),
@@ -65,7 +70,8 @@ impl IslandState {
                     let missing: u64 = self.open.iter().map(|open| open.race.missing()).sum();
                     let each = spec.evaluation.at(self.island.asked + 1).episodes_after(0);
                     let room = ((group.window - 1) * group.population) as u64 * u64::from(each);
-                    (missing <= room && self.island.asked < last).then_some(Action::Ask)
+                    let has_more = self.island.asked < last && !self.island.is_exhausted();
+                    (missing <= room && has_more).then_some(Action::Ask)
                 })
             }
         }
@@ -95,7 +101,7 @@ impl IslandState {
     pub(crate) fn best_beyond_frontier(&self, spec: &Spec) -> Option<Scored> {
         let told = self.records.back().map(|record| record.summary.best.clone());
         let seen = self.beyond_frontier(spec);
-        let seen = seen.map(|(.., Recorded { genome, fitness, .. })| Scored { genome, fitness });
+        let seen = seen.map(|(.., Recorded { genome, fitness, .. })| Scored::new(genome, fitness));
         told.into_iter().chain(seen).min_by_key(|scored| scored.fitness)
     }
 

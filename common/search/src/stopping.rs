@@ -4,10 +4,11 @@ use archipel_core::spec::Spec;
 
 use crate::Frontier;
 
-/// A key of `[stop]`.
+/// A key of `[stop]`, or the end of the space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
     Target,
+    Exhausted,
     Generations,
     Evaluations,
     Steps,
@@ -19,6 +20,7 @@ impl Rule {
     pub fn key(self) -> &'static str {
         match self {
             Self::Target => "target",
+            Self::Exhausted => "exhausted",
             Self::Generations => "generations",
             Self::Evaluations => "evaluations",
             Self::Steps => "steps",
@@ -56,6 +58,7 @@ fn met_with(
             Rule::Target,
             stop.target.zip(claim).is_some_and(|(target, claim)| claim <= goal.cost(target)),
         ),
+        (Rule::Exhausted, frontier.is_exhausted),
         (Rule::Generations, reached(stop.generations, counts.generations)),
         (Rule::Evaluations, reached(stop.evaluations, counts.evaluations)),
         (Rule::Steps, reached(stop.steps, counts.steps)),

@@ -16,6 +16,7 @@ use crate::frontier::Digest;
 use crate::history::{Evaluations, IslandRow, Row};
 use crate::island::{Island, OpenGeneration};
 use crate::mailbox::{Mailbox, Migrants};
+use crate::preprocess::{StoredPreprocessor, StoredShared};
 use crate::race::{Race, RoundResults};
 use crate::record::{Arrival, IslandSummary, Record};
 use crate::state::Phase;
@@ -68,6 +69,7 @@ stored_enum! {
     #[serde(rename_all = "lowercase")]
     pub enum StoredRule for Rule {
         Target => Target,
+        Exhausted => Exhausted,
         Generations => Generations,
         Evaluations => Evaluations,
         Steps => Steps,
@@ -118,12 +120,16 @@ stored_forms! {
         episodes: u32,
         steps: u64,
         metrics: BTreeMap<String, f64>,
+        #[serde(default, skip_serializing_if = "<[f64]>::is_empty")]
+        constraints: Box<[f64]>,
         failure: Option<String>,
     }
 
     pub struct StoredSearch for SearchState {
         frontier: StoredFrontier,
         post as mailbox: StoredMailbox,
+        #[serde(default)]
+        shared: StoredShared,
         phase: StoredPhase,
         salt: u64,
     }
@@ -135,6 +141,10 @@ stored_forms! {
         notes: Vec<StoredFailureNote>,
         leader: Option<StoredLeader>,
         last_gain: Option<(u64, StoredFitness)>,
+        #[serde(default)]
+        last_large_gain: Option<(u64, StoredFitness)>,
+        #[serde(default)]
+        is_exhausted: bool,
         longest_stall: u64,
         best_claim: Option<f64>,
         standings as summaries: Vec<StoredSummary>,
@@ -217,6 +227,8 @@ stored_forms! {
         recorded: Vec<StoredRecorded>,
         #[serde(default)]
         arrival: Option<StoredArrival>,
+        #[serde(default)]
+        exhausts: bool,
     }
 }
 
@@ -273,6 +285,8 @@ struct StoredGenerations {
     open: Vec<StoredOpen>,
     #[serde(default)]
     has_migrants: bool,
+    #[serde(default)]
+    preprocessor: Option<Box<StoredPreprocessor>>,
     elite: Vec<StoredScored>,
     records: Vec<StoredRecord>,
 }
@@ -285,6 +299,7 @@ impl StoredIsland {
             race: None,
             open: Form::of(open),
             has_migrants: island.has_migrants,
+            preprocessor: Form::of(&island.preprocessor),
             elite: Form::of(&island.elite),
             records: Form::of(records),
         };
@@ -296,14 +311,23 @@ impl StoredIsland {
     }
 
     pub fn restore(self, group: &IslandGroup) -> Result<IslandState, DecodeError> {
-        let StoredGenerations { index, finished, race, mut open, has_migrants, elite, records } =
-            self.state;
+        let StoredGenerations {
+            index,
+            finished,
+            race,
+            mut open,
+            has_migrants,
+            preprocessor,
+            elite,
+            records,
+        } = self.state;
         let has_migrants = has_migrants || race.is_some();
         open.extend(race.map(|race| StoredOpen { number: finished + 1, race }));
         let algorithm = (group.algorithm.restore)(&self.algorithm)?.into();
         let asked = finished + open.len() as u64;
+        let (preprocessor, elite) = (preprocessor.into_live(), elite.into_live());
         let island =
-            Island { index, asked, finished, has_migrants, algorithm, elite: elite.into_live() };
+            Island { index, asked, finished, has_migrants, algorithm, preprocessor, elite };
         Ok(IslandState { island, open: open.into_live(), records: records.into_live() })
     }
 }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use archipel_core::fitness::Scored;
 use archipel_core::spec::Spec;
 
 use crate::frontier::Digest;
 use crate::history::Evaluations;
-use crate::island::Island;
+use crate::island::{Island, News};
 use crate::mailbox::{self, Mailbox};
+use crate::preprocess::SharedResults;
 use crate::race::Race;
 use crate::record;
 
@@ -24,6 +26,7 @@ pub struct Verifier {
     /// Each with its open generations, by number.
     islands: Vec<(Island, Vec<(u64, Race)>)>,
     mailbox: Mailbox,
+    shared: SharedResults,
     generations: u64,
     digest: Digest,
     /// The digests of the islands that have had the next generation.
@@ -34,8 +37,8 @@ impl Verifier {
     pub fn new(spec: Arc<Spec>) -> Self {
         let island = |(index, group)| (Island::new(&spec, index, group), Vec::new());
         let islands = (0..).zip(spec.islands()).map(island).collect();
-        let (mailbox, digest) = Default::default();
-        Self { spec, islands, mailbox, generations: 0, digest, shares: Vec::new() }
+        let (mailbox, shared, digest) = Default::default();
+        Self { spec, islands, mailbox, shared, generations: 0, digest, shares: Vec::new() }
     }
 
     /// Those that every island has had.
@@ -56,13 +59,13 @@ impl Verifier {
         if (recorded.generation, recorded.island) != (generation, index) {
             return Err(mismatch());
         }
-        let migrants = self.mailbox.collect(&spec.migration, count, self.generations, index);
-        island.take_in(spec, &migrants.ok_or_else(mismatch)?);
+        let news = News::collect((&self.mailbox, &self.shared), spec, count, island);
+        island.take_in(spec, &news.ok_or_else(mismatch)?);
         let (number, asked) = match recorded.arrival {
             Some(arrival) => (arrival.number, arrival.asked),
             None => (generation, self.generations + spec.group_of(index as usize).window as u64),
         };
-        while island.asked < asked {
+        while island.asked < asked && !island.is_exhausted() {
             let race = island.ask(spec);
             open.push((island.asked, race));
         }
@@ -73,7 +76,14 @@ impl Verifier {
         }
         let ranking: Vec<_> =
             recorded.candidates.iter().map(|one| one.ranked_as.unwrap_or(one.fitness)).collect();
-        island.conclude(spec, position, &race, &ranking);
+        let scored = recorded.candidates.iter().zip(&ranking).map(|(one, &fitness)| Scored {
+            genome: one.genome.clone(),
+            fitness,
+            constraints: one.constraints.clone(),
+        });
+        if let Some(results) = island.conclude(spec, position, scored.collect()).shared {
+            self.shared.send(count, generation, index, results);
+        }
         if mailbox::is_due(&spec.migration, count, generation) {
             self.mailbox.send(&spec.migration, count, generation, index, island.emigrants());
         }
@@ -82,6 +92,7 @@ impl Verifier {
             self.digest = self.digest.followed_by(self.shares.drain(..));
             self.generations = generation;
             self.mailbox.forget(&spec.migration, generation);
+            self.shared.forget(spec, generation);
         }
         Ok(())
     }

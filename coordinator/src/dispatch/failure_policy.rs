@@ -89,6 +89,8 @@ pub struct FailurePolicy {
     early: VecDeque<Span>,
     /// The first of those failures, and its time.
     first_early: Option<(Duration, Failure)>,
+    /// Whether the workers' tries have been reset, for a last look.
+    is_last_look: bool,
 }
 
 impl FailurePolicy {
@@ -290,7 +292,7 @@ impl FailurePolicy {
         let (position, failure) = self
             .retries_for(id, cluster)
             .find(|(_, failure)| self.workers[&id].worked_after >= failure.number)?;
-        let fresh = failure.kind != FailureKind::Replied;
+        let fresh = !failure.kind.is_answer();
         Some((self.retries.remove(position)?, fresh))
     }
 
@@ -328,10 +330,12 @@ impl FailurePolicy {
 
     /// Whether a worker has failed so often, before the run's first success, that it gets no more.
     pub fn is_out_of_tries(&self, id: WorkerId, has_untried_slots: bool, now: Duration) -> bool {
-        let Some((since, _)) = self.first_early else { return false };
+        let Some((since, failure)) = &self.first_early else { return false };
         let Some(health) = self.workers.get(&id) else { return false };
-        let has_tried_many =
-            health.early_failures >= 12 + 2 * health.threads && now >= since + EARLY_PATIENCE;
+        // A last look plays all that it has, unless each try costs a whole timeout.
+        let has_tried_many = (!self.is_last_look || failure.timed_out())
+            && health.early_failures >= 12 + 2 * health.threads
+            && now >= *since + EARLY_PATIENCE;
         health.early_failures >= EARLY_TRIES && (!has_untried_slots || has_tried_many)
     }
 
@@ -349,6 +353,7 @@ impl FailurePolicy {
     }
 
     pub fn reset_tries(&mut self) {
+        self.is_last_look = true;
         self.workers.values_mut().for_each(|health| health.early_failures = 0);
     }
 

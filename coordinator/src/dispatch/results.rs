@@ -137,7 +137,7 @@ impl Dispatch {
         let doubt = match failure.kind {
             FailureKind::Killed => Some(Doubt::Killed(failure.cause.clone())),
             FailureKind::TimedOut => Some(Doubt::TimedOut),
-            FailureKind::Crashed | FailureKind::Replied => None,
+            FailureKind::Crashed | FailureKind::Replied | FailureKind::Infinite => None,
         };
         self.doubts.extend(doubt.map(|doubt| (lease.run, doubt)));
         Some(failure)

@@ -26,6 +26,10 @@ impl Run {
         }
         let (old, frontier, seconds) =
             (self.search.spec(), self.search.frontier(), self.info.seconds);
+        if self.search.stopped_by() == Some(Rule::Exhausted) {
+            let help = "start a new run with wider bounds or more choices";
+            return Err(Invalid::new("every genome of this run's space has been played", help));
+        }
         let sets = |rule: Rule| {
             changes.iter().find(|change| change.section() == "stop" && key_of(change) == rule.key())
         };
@@ -87,6 +91,12 @@ fn translate(changes: &[Override], spec: &Spec, generation: u64) -> Result<Vec<O
         let at =
             |path: String| Override::new(&path, change.value().cloned(), change.written().into());
         match (change.section().as_str(), key.as_str()) {
+            ("stop", "min_gain") => {
+                let message =
+                    "`stop.min_gain` cannot change in a run, since it has counted its stalls by it";
+                let help = "change `stop.stall` instead, or remove that with `--set stop.stall=`";
+                return Err(Invalid::new(message, help).within(change.written()));
+            }
             ("stop", _) => overrides.push(change.clone()),
             // Only the newest value of these is ever read, so they need no generation.
             ("evaluation", "timeout" | "validation_episodes") => {

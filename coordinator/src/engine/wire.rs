@@ -63,7 +63,17 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
 }
 
 pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
-    let proto::Report { span, scores, violations, steps, metrics, failure, seconds, .. } = report;
+    let proto::Report {
+        span,
+        scores,
+        violations,
+        steps,
+        metrics,
+        constraints,
+        failure,
+        seconds,
+        ..
+    } = report;
     let span = span.unwrap_or_default().into();
     let is_optional_list = |length: usize| length == 0 || length == scores.len();
     let is_paired = metrics.iter().all(|metrics| metrics.names.len() == metrics.values.len());
@@ -71,10 +81,12 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         || !is_optional_list(violations.len())
         || !is_optional_list(metrics.len())
         || !is_paired
+        || !constraints.len().is_multiple_of(scores.len())
     {
         return (span, Err(ReportError::UnevenLists));
     }
     let (mut violations, mut metrics) = (violations.into_iter(), metrics.into_iter());
+    let mut constraints = constraints.chunks((constraints.len() / scores.len().max(1)).max(1));
     let named = |metrics: proto::Metrics| {
         metrics.names.into_iter().map(Into::into).zip(metrics.values).collect()
     };
@@ -84,6 +96,7 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         violation: violations.next().unwrap_or(0.0) + 0.0,
         steps,
         metrics: metrics.next().map(named).unwrap_or_default(),
+        constraints: constraints.next().unwrap_or_default().into(),
     });
     let failure = failure.map(|failure| Failure {
         cause: clipped(failure.cause),
@@ -91,6 +104,7 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         kind: match failure {
             proto::Failure { timed_out: true, .. } => FailureKind::TimedOut,
             proto::Failure { killed: true, .. } => FailureKind::Killed,
+            proto::Failure { infinite: true, .. } => FailureKind::Infinite,
             proto::Failure { replied: true, .. } => FailureKind::Replied,
             _ => FailureKind::Crashed,
         },

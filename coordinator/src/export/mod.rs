@@ -157,6 +157,8 @@ impl Coordinator {
             return Err(Error::NotRecorded(run.0));
         }
         let mut header: Vec<String> = EVALUATIONS.map(Into::into).into();
+        let declared = spec.problem.domain.constraints;
+        header.extend(declared.names());
         let mut taken: BTreeSet<String> = header.iter().cloned().collect();
         taken.extend(details.then(|| BEYOND_FRONTIER.into()));
         let names = parameters.into_iter().flatten().map(|(name, _)| ("parameter", name));
@@ -175,9 +177,16 @@ impl Coordinator {
             let result = [json!(score), json!(fitness.map(|fitness| fitness.violation))];
             let cost =
                 [json!(candidate.episodes), json!(candidate.steps), json!(candidate.failure)];
+            let limits = (0..declared.count()).map(|at| json!(candidate.constraints.get(at)));
             let values = parameters_of(spec, candidate).into_iter().map(|(_, value)| value);
             let figures = metrics.iter().map(|name| json!(candidate.metrics.get(name)));
-            let own = place.into_iter().chain(result).chain(cost).chain(values).chain(figures);
+            let own = place
+                .into_iter()
+                .chain(result)
+                .chain(cost)
+                .chain(limits)
+                .chain(values)
+                .chain(figures);
             rows.write(own.chain(details.then(|| json!(generation > frontier))))
         })?;
         rows.finish()

@@ -47,7 +47,7 @@ impl ProblemKind for Kind {
 
     fn build(&self, settings: &mut Table, _: &Files) -> Result<Problem, Invalid> {
         let genes = json!({ "x": { "min": -5.12, "max": 5.12, "length": 3 } });
-        let parameters = Parameters::read(&Node::root(genes))?;
+        let parameters = Parameters::read(&Node::root(genes), None)?;
         let noisy = settings.boolean("noisy", true, "")?;
         let about = "The share of episodes that fail wherever they are played";
         let failing = settings.number("failing", 0.0, 0.0..=1.0, about)?;

@@ -7,6 +7,7 @@ mod offers;
 mod rust;
 mod search;
 mod sharing;
+mod spaces;
 mod workers;
 
 use serde_json::Value;

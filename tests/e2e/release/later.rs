@@ -7,6 +7,7 @@ use archipel_coordinator::Coordinator;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, StoredInfo};
 use archipel_core::defaults::{Budget, IslandDefaults, SearchDefaults};
+use archipel_core::encoding::Encoding;
 use archipel_core::input::{Files, Invalid, Table};
 use archipel_core::problem::{Problem, ProblemKind};
 use archipel_core::spec::Spec;
@@ -34,7 +35,8 @@ impl ProblemKind for Retuned {
 
     fn build(&self, settings: &mut Table, files: &Files) -> Result<Problem, Invalid> {
         let mut problem = self.0.build(settings, files)?;
-        let general = || (archipel_search::registry().defaults)(&problem.domain);
+        let encoding = Encoding::new(&problem, None);
+        let general = || (archipel_search::registry().defaults)(&problem.domain, &encoding, None);
         let former = Some(problem.defaults.clone().unwrap_or_else(general).into());
         let islands = [IslandDefaults::of("ga").count(2).population(7)];
         let changed = SearchDefaults::new(islands, Budget::Steps(77)).episodes(7, 77);

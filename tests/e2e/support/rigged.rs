@@ -7,7 +7,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use archipel::{Candidate, Episode, Error, Outcome, Parameter, Problem, Registry};
+use archipel::{
+    Candidate, Condition, Episode, Error, Outcome, Parameter, Problem, Registry, Reply,
+};
 
 struct Rigged {
     /// How long an episode of the search takes.
@@ -81,9 +83,49 @@ impl Rigged {
     }
 }
 
+/// Every kind of parameter. Its best has two layers, a size of 32, a rate of 0.25 and `free` at 2.
+struct Layered;
+
+impl Problem for Layered {
+    fn name(&self) -> &str {
+        "layered"
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![
+            Parameter::value("layers", &[vec![8], vec![8, 8]]),
+            Parameter::value("size", &[16, 32, 64]).ordered(),
+            Parameter::real("rate", 0.0..=1.0)
+                .step(0.25)
+                .when(Condition::one_of("layers", &[[8, 8]])),
+            Parameter::reals("gains", &[0.0..=1.0, 10.0..=20.0]),
+            Parameter::real("free", f64::NEG_INFINITY..=f64::INFINITY).start(0.0).spread(1.0),
+        ]
+    }
+
+    fn forbidden(&self) -> Vec<Condition> {
+        vec![
+            Condition::within("rate", f64::NEG_INFINITY..=0.1)
+                .and(Condition::one_of("size", &[32, 64])),
+        ]
+    }
+
+    fn equalities(&self) -> usize {
+        1
+    }
+
+    fn reply(&self, candidate: &Candidate, _: &Episode) -> Result<Reply, Error> {
+        assert_eq!(candidate.has("rate"), candidate.value::<Vec<u32>>("layers").len() == 2);
+        let rate = if candidate.has("rate") { candidate.real("rate") } else { 5.0 };
+        let score = rate + candidate.value::<f64>("size") + candidate.reals("gains")[1];
+        let outcome = Outcome::new(score).metric("unknown", f64::NAN);
+        Ok(Reply::from(outcome).equalities([candidate.real("free") - 2.0]))
+    }
+}
+
 fn main() -> std::process::ExitCode {
     let number = |name| env::var(name).map_or(0.0, |text| text.parse().expect("a number"));
-    archipel::main(Registry::builtin().with(Rigged {
+    archipel::main(Registry::builtin().with(Layered).with(Rigged {
         sleep: Duration::from_secs_f64(number("RIGGED_SLEEP_MS") / 1000.0),
         skew: number("RIGGED_SKEW"),
         version: number("RIGGED_VERSION") as u32,

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use archipel_core::constraints::Constraints;
 use archipel_core::episode::{Failure, Outcome};
 use archipel_core::program::Program;
 use serde_json::Value;
@@ -23,16 +24,20 @@ pub(super) fn play(
     let file = file.transpose().map_err(|error| {
         Failure::new(format!("cannot write the file for `{{parameters}}`: {error}"))
     })?;
+    let is_inactive =
+        |name: &str| program.parameters.has(name) && request.parameters.get(name).is_none();
     let value_of = |name: &str| match name {
         "seed" => Some(request.seed.to_string()),
         "scratch" => Some(scratch.path().display().to_string()),
         "parameters" => file.as_ref().map(|file| file.path().display().to_string()),
+        _ if is_inactive(name) => Some(String::new()),
         _ => request.parameters.get(name).map(argument),
     };
-    let words: Vec<String> = program.command.iter().map(|word| fill(word, value_of)).collect();
+    let words = without_options(&program.command, is_inactive);
+    let words: Vec<String> = words.iter().map(|word| fill(word, value_of)).collect();
     let mut process = launcher.start(&words, scratch)?;
     let mut output = Tail::default();
-    score(&mut process, &mut output, options).map_err(|error| {
+    score(&mut process, &mut output, program.constraints, options).map_err(|error| {
         let line: Vec<String> = words.iter().map(|word| quote(word)).collect();
         let sent = file.map(|_| request.parameters.to_string()).unwrap_or_default();
         let exchange = [
@@ -60,6 +65,7 @@ fn mentions(program: &Program, name: &str) -> bool {
 fn score(
     process: &mut Process,
     output: &mut Tail,
+    declared: Constraints,
     options: &EpisodeOptions,
 ) -> Result<Outcome, EpisodeError> {
     let (mut lines, mut last) = (Lines::default(), Vec::new());
@@ -77,7 +83,7 @@ fn score(
             }
             ProcessEvent::Exited(status) if status.success() => {
                 note(lines.push(b"\n"));
-                return Ok(last_line(&last)?);
+                return Ok(last_line(&last, declared)?);
             }
             ProcessEvent::Exited(status) => return Err(EpisodeError::Exited(status)),
             ProcessEvent::Nothing => {}
@@ -95,9 +101,36 @@ fn write_file(parameters: &Value) -> io::Result<NamedTempFile> {
 fn argument(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(argument).collect::<Vec<_>>().join(","),
+        Value::Array(items) if items.iter().all(|item| !item.is_array() && !item.is_object()) => {
+            items.iter().map(argument).collect::<Vec<_>>().join(",")
+        }
         other => other.to_string(),
     }
+}
+
+/// Leaves out the options for inactive parameters: `--name={name}`, `name={name}`, and `--name` with
+/// the `{name}` after it. Any other argument keeps its place.
+fn without_options(command: &[String], is_inactive: impl Fn(&str) -> bool) -> Vec<&String> {
+    let is_option = |word: &str| !word.contains(|c: char| c.is_whitespace() || c == '{');
+    let mut kept: Vec<&String> = Vec::new();
+    for word in command {
+        let parts = word.strip_suffix('}').and_then(|rest| rest.rsplit_once('{'));
+        match parts
+            .filter(|(before, name)| is_option(before) && is_inactive(name) && !kept.is_empty())
+        {
+            Some((before, _)) if before.starts_with('-') || before.ends_with('=') => {}
+            Some(("", _))
+                if kept.len() > 1
+                    && kept.last().is_some_and(|flag| {
+                        flag.starts_with('-') && is_option(flag) && !flag.contains('=')
+                    }) =>
+            {
+                kept.pop();
+            }
+            _ => kept.push(word),
+        }
+    }
+    kept
 }
 
 /// Replaces each `{name}` that has a value, in one pass, so that a value is never filled in itself.

@@ -8,17 +8,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use archipel_core::episode::{Failure, FailureKind, Outcome};
+use archipel_core::constraints::Constraints;
+use archipel_core::episode::{Failure, Outcome};
 use archipel_core::program::Program;
 use serde_json::Value;
 
 use super::pool::ProcessPool;
 use super::process::{EpisodeError, Launcher, Process, ProcessEvent};
-use super::reply::{FLUSH, Lines, OutputLine, ReplyError, classify};
-use super::tail::{Tail, excerpt};
+use super::reply::{Lines, OutputLine, ReplyError, advice, classify};
+use super::tail::{Tail, excerpt, plain};
 use super::{EpisodeOptions, ProgramInput};
 
-/// How long a program's first reply may take before the user gets a hint about flushing.
+/// How long a program's first reply may take before the user gets a hint.
 const SILENCE: Duration = Duration::from_secs(10);
 /// How long to wait for a valid reply after a garbled one, which may be only a print for debugging.
 const AFTER_GARBLED: Duration = Duration::from_millis(500);
@@ -68,7 +69,7 @@ impl PersistentProgram {
                     return Ok(outcome);
                 }
                 Ok(None) => {}
-                Err(error) if error.kind() == FailureKind::Replied => {
+                Err(error) if error.kind().is_answer() => {
                     let failure = session.describe(launcher, error);
                     session.unscored.push(request.clone());
                     if session.unscored.len() < MOST_UNSCORED {
@@ -104,6 +105,7 @@ pub(super) struct PersistentProcess {
     process: Process,
     /// The revision of the program's files when it started.
     revision: u64,
+    constraints: Constraints,
     /// The scratch folder, as JSON.
     scratch: String,
     /// The last request's id. They count from 1.
@@ -125,6 +127,7 @@ impl PersistentProcess {
             scratch: Value::from(scratch.path().to_string_lossy()).to_string(),
             process: launcher.start(&program.command, scratch)?,
             revision,
+            constraints: program.constraints,
             id: 0,
             quick_episodes: 0,
             unscored: Vec::new(),
@@ -184,11 +187,16 @@ impl PersistentProcess {
             }
             let is_silent = self.id == 1 && !has_replied.load(Ordering::Relaxed);
             self.process.check(options).map_err(|error| match error {
-                EpisodeError::TimedOut(limit) if is_silent => EpisodeError::NeverReplied(limit),
+                EpisodeError::TimedOut(limit) if is_silent => {
+                    EpisodeError::NeverReplied(limit, self.advice())
+                }
                 other => other,
             })?;
             if is_silent && elapsed > SILENCE && !std::mem::replace(&mut has_hinted, true) {
-                (options.hint)(&self.silence_hint());
+                let advice = self.advice();
+                (options.hint)(&format!(
+                    "the program has not replied in {SILENCE:?}. Unless it is just slow: {advice}"
+                ));
             }
         }
     }
@@ -215,7 +223,7 @@ impl PersistentProcess {
             return None;
         }
         for line in lines.split_inclusive(|&byte| byte == b'\n') {
-            match classify(line, self.id) {
+            match classify(line, self.id, self.constraints) {
                 OutputLine::Noise => self.noise.push(line),
                 OutputLine::Garbled => line.clone_into(&mut self.reply),
                 OutputLine::Reply(reply) => {
@@ -227,18 +235,17 @@ impl PersistentProcess {
         None
     }
 
-    fn silence_hint(&self) -> String {
-        let noise = self.noise.text();
-        let last = match self.lines.unfinished() {
-            [] => noise.lines().last().unwrap_or_default().as_bytes(),
-            unfinished => unfinished,
-        };
-        let mut hint =
-            format!("the program has not replied in {SILENCE:?}. Unless it is just slow: {FLUSH}");
-        if !last.is_empty() {
-            hint += &format!(". Its last output was: {}", excerpt(last, 200));
-        }
-        hint
+    fn advice(&self) -> String {
+        let unfinished = self.lines.unfinished();
+        let unfinished = plain(&unfinished[unfinished.len().saturating_sub(200)..]);
+        advice(
+            format!(
+                "{}
+{unfinished}",
+                self.noise.text()
+            )
+            .trim(),
+        )
     }
 
     fn describe(&mut self, launcher: &Launcher, error: EpisodeError) -> Failure {

@@ -17,9 +17,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
 
 use super::pool::{ProcessPool, Slot};
-use super::reply::{FLUSH, ReplyError};
+use super::reply::ReplyError;
 use super::scratch::ScratchFolder;
-use super::tail::{Tail, excerpt};
+use super::tail::{Tail, excerpt, last_error};
 use super::{EpisodeOptions, reaper};
 
 /// The most output of one episode, so that a program that prints in an endless loop fails.
@@ -36,9 +36,9 @@ pub(super) enum EpisodeError {
     Cancelled,
     #[error("no score within the timeout of {0:?}")]
     TimedOut(Duration),
-    /// A timeout of a persistent program that has never replied.
-    #[error("no score within the timeout of {0:?}; {FLUSH}")]
-    NeverReplied(Duration),
+    /// A timeout of a persistent program that has never replied, with advice.
+    #[error("no score within the timeout of {0:?}; {1}")]
+    NeverReplied(Duration, String),
     #[error("the program printed over {} MiB in one episode", FLOOD_BYTES >> 20)]
     Flooded,
     /// A program that runs once has exited with an error.
@@ -57,14 +57,14 @@ pub(super) enum EpisodeError {
 impl EpisodeError {
     pub fn kind(&self) -> FailureKind {
         match self {
-            Self::TimedOut(_) | Self::NeverReplied(_) => FailureKind::TimedOut,
+            Self::TimedOut(_) | Self::NeverReplied(..) => FailureKind::TimedOut,
             // A shell around the program reports a signal as 128 more than its number.
             Self::Exited(status) | Self::ExitedBeforeReply(status)
                 if matches!(status.code(), None | Some(137 | 143)) =>
             {
                 FailureKind::Killed
             }
-            Self::Reply(error) if error.is_in_good_order() => FailureKind::Replied,
+            Self::Reply(error) => error.kind(),
             _ => FailureKind::Crashed,
         }
     }
@@ -131,7 +131,7 @@ impl Launcher {
         error: EpisodeError,
         exchange: &[(&str, String)],
     ) -> Failure {
-        let folder = if error.kind() == FailureKind::Replied {
+        let folder = if error.kind().is_answer() {
             process.read_last_errors();
             process.scratch.as_ref().and_then(ScratchFolder::move_out)
         } else {
@@ -145,13 +145,22 @@ impl Launcher {
         if kept.len() > KEPT_FOLDERS {
             kept.pop_front().map(std::fs::remove_dir_all);
         }
-        let rest = [("scratch", shown), ("stderr", std::mem::take(&mut process.errors).text())];
+        let errors = std::mem::take(&mut process.errors).text();
+        let why = match &error {
+            EpisodeError::Exited(status) | EpisodeError::ExitedBeforeReply(status)
+                if !status.success() =>
+            {
+                last_error(&errors).map(|line| format!(": {line}"))
+            }
+            _ => None,
+        };
+        let rest = [("scratch", shown), ("stderr", errors)];
         let labelled = exchange
             .iter()
             .chain(&rest)
             .flat_map(|(label, text)| text.lines().map(move |line| format!("{label:>7} | {line}")));
         Failure {
-            cause: error.to_string(),
+            cause: format!("{error}{}", why.unwrap_or_default()),
             log: labelled.collect::<Vec<_>>().join("\n"),
             kind: error.kind(),
         }

@@ -1,9 +1,10 @@
 //! Tells a program's reply from the rest of its output, and reads it.
 
-use archipel_core::episode::Outcome;
+use archipel_core::constraints::{ConstraintError, Constraints};
+use archipel_core::episode::{Failure, FailureKind, Outcome};
 use serde_json::{Map, Value};
 
-use super::tail::excerpt;
+use super::tail::{excerpt, plain};
 
 /// The most bytes of a line that can be a reply.
 const LINE_BYTES: usize = 1 << 20;
@@ -12,7 +13,7 @@ const KEYS: [&str; 5] = ["id", "score", "violation", "metrics", "error"];
 
 type Object = Map<String, Value>;
 
-pub(super) const FLUSH: &str = "a reply must be one line of JSON, ended by a newline and flushed \
+const FLUSH: &str = "a reply must be one line of JSON, ended by a newline and flushed \
                                 (in Python, `print(..., flush=True)`)";
 
 /// Why a reply gives no outcome. Texts from the program are short excerpts, safe to print.
@@ -32,8 +33,12 @@ pub(super) enum ReplyError {
     NotANumber { name: String, value: String },
     #[error("`metrics` is not an object of up to {METRICS} numbers")]
     BadMetrics,
-    #[error("{0}")]
-    UnusableOutcome(String),
+    #[error("`{0}` is not a list of numbers, which the spec declares")]
+    NoList(&'static str),
+    #[error(transparent)]
+    Constraint(#[from] ConstraintError),
+    #[error("{}", .0.cause)]
+    UnusableOutcome(Failure),
     #[error("the program printed no score")]
     NoOutput,
     #[error("the last line of output is not a number: {0}")]
@@ -41,9 +46,15 @@ pub(super) enum ReplyError {
 }
 
 impl ReplyError {
-    /// Whether the program has answered this request, and so is ready for the next.
-    pub fn is_in_good_order(&self) -> bool {
-        !matches!(self, Self::NotJson | Self::WrongId(_) | Self::NoId)
+    pub fn kind(&self) -> FailureKind {
+        match self {
+            // It has not answered this request, and so is not ready for the next.
+            Self::NotJson | Self::WrongId(_) | Self::NoId => FailureKind::Crashed,
+            Self::UnusableOutcome(Failure { kind: FailureKind::Infinite, .. }) => {
+                FailureKind::Infinite
+            }
+            _ => FailureKind::Replied,
+        }
     }
 }
 
@@ -84,14 +95,14 @@ pub(super) enum OutputLine {
     Reply(Result<Outcome, ReplyError>),
 }
 
-pub(super) fn classify(line: &[u8], id: u64) -> OutputLine {
+pub(super) fn classify(line: &[u8], id: u64, declared: Constraints) -> OutputLine {
     let Some(start) = line.iter().position(|&byte| byte == b'{') else { return OutputLine::Noise };
-    let text = String::from_utf8_lossy(&line[start..]);
+    let text = plain(&line[start..]);
     // Other output may precede the reply on its line. Try only a few starts, so that a long
     // line of braces costs little.
     let after_noise = || text.rmatch_indices("{\"").take(4).find_map(|(at, _)| parse(&text[at..]));
     let Some(object) = parse(&text).or_else(after_noise) else {
-        let is_garbled = line[..start].trim_ascii().is_empty()
+        let is_garbled = plain(&line[..start]).trim().is_empty()
             && ["\"id\"", "'id'", "{id"].iter().any(|key| text.contains(key))
             && (text.contains("score") || text.contains("error"));
         return if is_garbled { OutputLine::Garbled } else { OutputLine::Noise };
@@ -100,7 +111,7 @@ pub(super) fn classify(line: &[u8], id: u64) -> OutputLine {
     let is_echo = !answers && object.contains_key("parameters");
     match object.get("id") {
         Some(found) if number(found) == Some(id as f64) && !is_echo => {
-            OutputLine::Reply(outcome(&object))
+            OutputLine::Reply(outcome(&object, declared))
         }
         Some(found) if answers => {
             let found = excerpt(found.to_string().as_ref(), 40);
@@ -114,17 +125,55 @@ pub(super) fn classify(line: &[u8], id: u64) -> OutputLine {
 }
 
 /// Reads the last line of a program that ran once: a number, or a reply that needs no id.
-pub(super) fn last_line(line: &[u8]) -> Result<Outcome, ReplyError> {
-    let text = String::from_utf8_lossy(line);
+pub(super) fn last_line(line: &[u8], declared: Constraints) -> Result<Outcome, ReplyError> {
+    let text = plain(line);
     // What stands before a carriage return was overwritten, as progress bars do.
     let text = text.trim().rsplit('\r').next().unwrap_or_default();
     let text = text.trim_start_matches('\u{feff}').trim();
     // Fortran writes a double's exponent with a D.
     match (text.replace(['D', 'd'], "e").parse(), parse(text)) {
-        (Ok(score), _) => checked(Outcome::new(score)),
-        (_, Some(object)) => outcome(&object),
+        (Ok(score), _) if declared.count() == 0 => checked(Outcome::new(score)),
+        (Ok(_), _) => outcome(&Object::from_iter([("score".into(), 0.into())]), declared),
+        (_, Some(object)) => outcome(&object, declared),
         _ if text.is_empty() => Err(ReplyError::NoOutput),
         _ => Err(ReplyError::BadLastLine(excerpt(line, 80))),
+    }
+}
+
+/// What to tell the author of a program that has printed this, and no reply.
+pub(super) fn advice(output: &str) -> String {
+    let mistake = |line: &str| {
+        let (line, lower) = (line.trim(), line.to_lowercase());
+        let object = line.find('{').and_then(|start| parse(&line[start..]));
+        let has_key = |key: &str| lower.contains(key) && line.contains(':');
+        Some(match object {
+            None if line.parse::<f64>().is_ok() => {
+                "is a bare number: reply with `{\"id\": …, \"score\": …}`, or set `mode = \"once\"`"
+            }
+            Some(keys) if keys.keys().any(|key| key != "id" && key.eq_ignore_ascii_case("id")) => {
+                "has no `id` in lower case, as all of a reply's keys are"
+            }
+            None if line.starts_with('{') && has_key("id") && has_key("score") => {
+                "is not JSON, whose keys are in double quotes (in Node, print `JSON.stringify(reply)`)"
+            }
+            None if has_key("score")
+                && lower.trim_start().trim_start_matches('"').starts_with("score")
+                && output.lines().any(|line| line.trim() == "{") =>
+            {
+                "is a part of indented JSON, and a reply must be on one line"
+            }
+            _ => return None,
+        })
+    };
+    let found = output.lines().rev().find_map(|line| Some((line, mistake(line)?)));
+    match (found, output.lines().last()) {
+        (Some((line, mistake)), _) => {
+            format!("its line `{}` {mistake}", excerpt(line.as_ref(), 200))
+        }
+        (None, Some(last)) => {
+            format!("{FLUSH}. Its last output was: {}", excerpt(last.as_ref(), 200))
+        }
+        (None, None) => FLUSH.into(),
     }
 }
 
@@ -173,7 +222,7 @@ fn error(reply: &Object) -> Option<ReplyError> {
     Some(ReplyError::Reported(excerpt(why.as_ref(), 300)))
 }
 
-fn outcome(reply: &Object) -> Result<Outcome, ReplyError> {
+fn outcome(reply: &Object, declared: Constraints) -> Result<Outcome, ReplyError> {
     if let Some(cause) = error(reply) {
         return Err(cause);
     }
@@ -184,37 +233,56 @@ fn outcome(reply: &Object) -> Result<Outcome, ReplyError> {
         })
     };
     let optional = |key| reply.get(key).filter(|value| !value.is_null());
-    let score = reply.get("score").ok_or(ReplyError::NoScore)?;
-    let mut outcome = Outcome::new(read("score", score)?);
-    if let Some(violation) = optional("violation") {
-        // Adding 0 turns -0 into 0, which would otherwise rank before it.
-        outcome.violation = read("violation", violation)? + 0.0;
-    }
+    // An infeasible candidate needs no score.
+    let score = reply.get("score").map_or(Err(ReplyError::NoScore), |score| read("score", score));
+    let mut outcome = Outcome::new(*score.as_ref().unwrap_or(&f64::NAN));
+    outcome.violation = optional("violation").map_or(Ok(0.0), |value| read("violation", value))?;
     if let Some(metrics) = optional("metrics") {
         let metrics = (metrics.as_object().filter(|metrics| metrics.len() <= METRICS))
             .ok_or(ReplyError::BadMetrics)?;
-        for (name, value) in metrics.iter().filter(|(_, value)| !value.is_null()) {
-            let name = excerpt(name.as_ref(), 100);
-            let value = read(&name, value)?;
-            outcome = outcome.metric(name, value);
-        }
+        let named = |(name, value): (&String, _)| {
+            Some((excerpt(name.as_ref(), 100).into(), number(value)?))
+        };
+        outcome.metrics = metrics.iter().filter_map(named).collect();
     }
-    checked(outcome)
+    let [inequalities, equalities] = declared.keys().map(|(key, count)| match optional(key) {
+        // A program whose spec declares none may mean anything by the key.
+        _ if count == 0 => Ok(Vec::new()),
+        Some(Value::Array(values)) => values.iter().map(|value| read(key, value)).collect(),
+        Some(value) if count == 1 => Ok(vec![read(key, value)?]),
+        _ => Err(ReplyError::NoList(key)),
+    });
+    let outcome = outcome.completed(declared, [inequalities?, equalities?])?;
+    match score {
+        Err(error) if outcome.violation == 0.0 => Err(error),
+        _ => checked(outcome),
+    }
 }
 
 fn checked(outcome: Outcome) -> Result<Outcome, ReplyError> {
-    outcome.flaw().map_or(Ok(outcome), |flaw| Err(ReplyError::UnusableOutcome(flaw)))
+    outcome.checked().map_err(ReplyError::UnusableOutcome)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn classify(line: &[u8], id: u64) -> OutputLine {
+        super::classify(line, id, Constraints::default())
+    }
+
+    fn last_line(line: &[u8]) -> Result<Outcome, ReplyError> {
+        super::last_line(line, Constraints::default())
+    }
+
     #[test]
     fn replies_are_found_however_they_are_printed() {
         for line in [
             r#"{"id": 7, "score": 0.5}"#,
             "\u{feff}{\"score\": 5e-1, \"id\": 7.0, \"error\": null}\r\n",
+            "\x1b[32m{\"id\": \x1b[1m7\x1b[0m, \"score\": 0.5}\x1b[0m\n",
+            r#"{"id": 7, "score": 0.5, "violation": -3, "constraints": "none of ours"}"#,
+            r#"{"id": 7, "score": 0.5, "metrics": {"a": -nan, "b": "slow", "c": [1], "d": inf}}"#,
             r#"step {3}... {"id": "7", "score": .5, "violation": -0.0, "note": "a \"1\" b"}"#,
         ] {
             assert_eq!(
@@ -226,6 +294,49 @@ mod tests {
         let full = br#"{"id":7,"score":1,"violation":2,"metrics":{"won":true,"gap":null}}"#;
         let expected = Outcome::new(1.0).violation(2.0).metric("won", 1.0);
         assert_eq!(classify(full, 7), OutputLine::Reply(Ok(expected)));
+    }
+
+    #[test]
+    fn an_infeasible_reply_needs_no_score() {
+        for score in ["", r#""score": null,"#, r#""score": Infinity,"#, r#""score": NaN,"#] {
+            let line = format!(r#"{{"id": 7, {score} "violation": 2}}"#);
+            let expected = Outcome::new(0.0).violation(2.0);
+            assert_eq!(classify(line.as_ref(), 7), OutputLine::Reply(Ok(expected)), "{line}");
+        }
+    }
+
+    #[test]
+    fn declared_constraints_add_up_to_the_violation() {
+        let declared = Constraints { inequalities: 2, equalities: 1, tolerance: 0.25 };
+        let read =
+            |keys: &str| super::last_line(format!(r#"{{"score": 1, {keys}}}"#).as_ref(), declared);
+        let outcome =
+            read(r#""constraints": [-5, 2], "equalities": [-1], "violation": 4"#).unwrap();
+        assert_eq!((outcome.violation, &*outcome.constraints), (6.75, &[-5.0, 2.0, -1.0][..]));
+        assert_eq!(read(r#""constraints": [-inf, 0], "equalities": 0.25"#).unwrap().violation, 0.0);
+        for (keys, expected) in [
+            (
+                r#""constraints": [1], "equalities": [0]"#,
+                "`constraints` has 1 values, and the problem declares 2",
+            ),
+            (r#""constraints": [1, 2]"#, "`equalities` is not a list"),
+            (r#""constraints": [1, NaN], "equalities": [0]"#, "`constraints[1]` is NaN"),
+        ] {
+            assert!(read(keys).unwrap_err().to_string().contains(expected), "{keys}");
+        }
+    }
+
+    #[test]
+    fn a_line_that_is_nearly_a_reply_is_named() {
+        for (output, expected) in [
+            ("loading\n0.25", "its line `0.25` is a bare number"),
+            (r#"{"Id": 1, "Score": 2}"#, "has no `id` in lower case"),
+            ("{ id: 1, score: 2 }\ndone", "its line `{ id: 1, score: 2 }` is not JSON"),
+            ("{\n  \"id\": 1,\n  \"score\": 2\n}", "indented JSON"),
+            ("score: not yet\nloading", "flush=True)`). Its last output was: loading"),
+        ] {
+            assert!(advice(output).contains(expected), "{}", advice(output));
+        }
     }
 
     #[test]
@@ -249,8 +360,8 @@ mod tests {
             (r#"{"id": 7, "score": -Infinity}"#, "the score is -inf"),
             (r#"{"id": 7, "score": 1e999}"#, "the score is inf"),
             (r#"{"id": 7, "score": null}"#, "`score` is null"),
-            (r#"{"id": 7, "score": 1, "violation": -1}"#, "the violation is -1"),
-            (r#"{"id": 7, "score": 1, "metrics": {"a": -nan}}"#, "the metric `a` is NaN"),
+            (r#"{"id": 7, "score": 1, "violation": NaN}"#, "the violation is NaN"),
+            (r#"{"id": 7, "violation": 0}"#, "neither `score` nor `error`"),
             (r#"{"id": 7, "score": 1, "metrics": [1]}"#, "`metrics` is not an object"),
             (r#"{"id": 7, "fitness": 1}"#, "neither `score` nor `error`"),
             (r#"{"id": 7, "error": "no\nmesh"}"#, "the program reports: no mesh"),
@@ -267,7 +378,7 @@ mod tests {
 
     #[test]
     fn a_last_line_is_a_number_or_a_reply() {
-        for line in [" 2.5\r", "+.25D+01", "10%\r2.5", r#"{"score": 2.5}"#] {
+        for line in [" 2.5\r", "+.25D+01", "10%\r2.5", "\x1b[1m2.5\x1b[0m", r#"{"score": 2.5}"#] {
             assert_eq!(last_line(line.as_ref()), Ok(Outcome::new(2.5)), "{line}");
         }
         assert!(

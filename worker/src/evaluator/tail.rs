@@ -22,10 +22,26 @@ impl Tail {
     /// The last lines, safe to print.
     pub fn text(&self) -> String {
         const LINES: usize = 20;
-        let text = String::from_utf8_lossy(&self.0[self.0.len().saturating_sub(BYTES)..]);
+        let text = plain(&self.0[self.0.len().saturating_sub(BYTES)..]);
         let lines: Vec<&str> = text.trim_end().lines().collect();
         printable(&lines[lines.len().saturating_sub(LINES)..].join("\n"))
     }
+}
+
+/// Output as text, without colour codes.
+pub(super) fn plain(output: &[u8]) -> String {
+    anstream::adapter::strip_str(&String::from_utf8_lossy(output)).collect()
+}
+
+/// The line of a program's errors that most likely says what went wrong: the last that is not a part
+/// of a stack trace, which languages indent, nor what Rust and Node print after theirs.
+pub(super) fn last_error(errors: &str) -> Option<String> {
+    let is_message = |line: &&str| {
+        line.contains(char::is_alphanumeric)
+            && ![" ", "\t", "note: ", "Node.js v"].iter().any(|start| line.starts_with(start))
+    };
+    let line = errors.lines().rfind(is_message).or(errors.lines().last())?;
+    Some(excerpt(line.as_ref(), 200))
 }
 
 /// The start of a line, safe to print.

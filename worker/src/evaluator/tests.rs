@@ -134,7 +134,7 @@ fn a_process_plays_on_after_a_clean_error_but_confirms_it_only_after_a_score() {
     );
     let id_of_failure = || {
         let Failure { log, kind, .. } = fixture.play(5.0).unwrap_err();
-        assert_eq!(kind, FailureKind::Replied);
+        assert_eq!(kind, FailureKind::Infinite);
         let kept = log.lines().find_map(|line| line.strip_prefix("scratch | ")).unwrap();
         assert!(Path::new(kept).join("mesh").exists());
         fs::remove_dir_all(kept).unwrap();

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::domain::Domain;
+use crate::constraints::Constraints;
 use crate::fitness::Goal;
 use crate::input::{Files, Invalid, Node, Table};
 use crate::limits;
@@ -51,11 +51,21 @@ impl ProblemKind for Kind {
         if mode == Mode::Once {
             refuse_reserved_names(&table)?;
         }
-        let parameters = Parameters::read(&table)?;
-        let domain = Domain::new(parameters.space().clone(), noisy);
-        let notation = Arc::new(parameters.clone());
-        let program = Program { name, threads, command, mode, files, parameters };
-        Ok(Problem::new(domain, goal, Scorer::Program(program.into()), notation))
+        let forbidden =
+            settings.optional("forbidden", "Combinations of values that are never played");
+        let parameters = Arc::new(Parameters::read(&table, forbidden.as_ref())?);
+        let constraints = Constraints::read(settings)?;
+        let program = Program {
+            name,
+            threads,
+            command,
+            mode,
+            files,
+            parameters: parameters.clone(),
+            constraints,
+        };
+        let scorer = Scorer::Program(program.into());
+        Ok(Problem::of_parameters(parameters, (noisy, constraints), goal, scorer))
     }
 
     fn example_settings(&self) -> Value {

@@ -76,6 +76,12 @@ fn each_difference_of_an_offer_is_named() {
         ("[parameters]", "mode = 'once'\n[parameters]", "the mode differs: once in the offer"),
         (r#"type = "int", "#, "", "`layers` differs: a number in the offer, a whole number in"),
         ("2, true", "true, 2", "the parameter `policy` differs"),
+        ("log = true", "when = { policy = 2 }", "the condition of `speed` is in the offer but not"),
+        (
+            "[parameters]",
+            "equalities = 1\n[parameters]",
+            "the number of constraints is in the offer",
+        ),
         ("length = 2", "length = 3", "a list of 3, each a number in the offer"),
         ("route = { permutation = 3 }", "", "`route` is in the run but not in the offer"),
     ] {
@@ -125,10 +131,7 @@ fn bad_genomes_name_the_parameter() {
     ] {
         let mut written = genome();
         written[key] = value;
-        let start = problem
-            .notation
-            .read_genome(&Node::root(written))
-            .and_then(|g| problem.notation.start_from(&g));
+        let start = problem.notation.read_start(&Node::root(written));
         let error = start.unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }

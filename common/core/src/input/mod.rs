@@ -18,6 +18,7 @@ pub use invalid::{Invalid, Key, KeyPath};
 pub use names::nearest;
 pub(crate) use names::same_name;
 pub use node::Node;
+pub(crate) use node::has_no_null;
 pub use source::Source;
 pub(crate) use source::from_toml;
 pub use table::{Setting, Settings, Table};

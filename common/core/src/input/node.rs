@@ -136,3 +136,13 @@ impl Node {
         Ok(map.iter().map(entry).collect())
     }
 }
+
+/// TOML, in which a resolved spec is stored, has no null.
+pub(crate) fn has_no_null(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Array(items) => items.iter().all(has_no_null),
+        Value::Object(entries) => entries.values().all(has_no_null),
+        _ => true,
+    }
+}

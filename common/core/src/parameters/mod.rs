@@ -1,11 +1,16 @@
 //! The named parameters of a user's own problem, and their place in a genome.
 
+mod conditions;
+mod numbers;
 mod parameter;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-pub use parameter::Parameter;
+pub use parameter::{Parameter, ValueType};
 use serde_json::Value;
 
 use crate::figures::digits_within;
@@ -13,41 +18,74 @@ use crate::genome::Genome;
 use crate::input::{Invalid, Node};
 use crate::limits;
 use crate::notation::Notation;
-use crate::space::{Block, Gene, Space};
+use crate::space::{Rules, Space};
 
 /// Parameters in the order written. Their genes lie in the order of their names, so two copies of
 /// a spec agree on a genome's meaning however each lists them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameters {
     written: Vec<(Parameter, Range<usize>)>,
+    /// Each one's position there.
+    positions: HashMap<String, usize>,
     space: Space,
+    rules: Arc<Rules>,
 }
 
 impl Parameters {
-    /// Reads a table such as `[problem.parameters]`.
-    pub fn read(table: &Node) -> Result<Self, Invalid> {
-        let mut written = Vec::new();
+    /// Reads a table such as `[problem.parameters]`, and a list such as `problem.forbidden`.
+    pub fn read(table: &Node, forbidden: Option<&Node>) -> Result<Self, Invalid> {
+        let (mut written, mut whens) = (Vec::new(), Vec::new());
         for (name, node) in table.entries()? {
-            written.push((Parameter::read(name, &node)?, 0..0));
+            let (parameter, when) = Parameter::read(name, &node)?;
+            written.push((parameter, 0..0));
+            whens.push(when);
         }
         let mut by_name: Vec<_> = written.iter_mut().collect();
         by_name.sort_by(|a, b| a.0.name.cmp(&b.0.name));
-        let (mut blocks, mut genes) = (Vec::new(), 0);
-        for (parameter, place) in by_name {
-            *place = genes..genes + parameter.genes();
-            genes = place.end;
-            blocks.push(parameter.block.clone());
+        let (mut blocks, mut rules, mut genes) = (Vec::new(), Rules::default(), 0);
+        for (parameter, places) in by_name {
+            *places = genes..genes + parameter.genes();
+            blocks.extend(parameter.blocks());
+            for run in &parameter.elements {
+                rules.grids.extend(run.values.grid.map(|grid| (genes..genes + run.count, grid)));
+                genes += run.count;
+            }
+            genes = places.end;
         }
-        match genes {
-            0 => Err(table.invalid(
-                "there are no parameters to search",
-                "add one, such as `speed = { min = 0.1, max = 10.0 }`",
+        check_size(table, genes)?;
+        let positions = written.iter().map(|(one, _)| one.name.clone()).zip(0..).collect();
+        let mut all = Self { written, positions, space: Space::new(blocks), rules: Arc::default() };
+        all.check_columns(table)?;
+        rules.conditions = all.read_conditions(&whens)?;
+        if let Some(node) = forbidden {
+            (rules.forbidden, rules.allowed) = (all.read_forbidden(node)?, all.usual_values());
+            let mut allowed = rules.allowed.clone();
+            if !rules.repair(&mut allowed, |_| true) {
+                let help = "forbid less, or use `when` for a parameter that does not always apply";
+                return Err(node.invalid("no genome was found that is not forbidden", help));
+            }
+            rules.allowed = allowed;
+        }
+        all.rules = rules.into();
+        if all.iter().any(|parameter| parameter.start.is_some()) {
+            all.fill(vec![None; all.written.len()], table)?;
+        }
+        Ok(all)
+    }
+
+    /// Refuses a name such as `x[0]` beside a list `x`, whose first column has it too.
+    fn check_columns(&self, table: &Node) -> Result<(), Invalid> {
+        let list_of = |name: &str| {
+            let (list, index) = name.strip_suffix(']')?.rsplit_once('[')?;
+            let (list, _) = &self.written[*self.positions.get(list)?];
+            (index.parse::<usize>().ok()? < list.length?).then_some(&list.name)
+        };
+        match self.iter().find_map(|one| Some((&one.name, list_of(&one.name)?))) {
+            Some((name, list)) => Err(table.invalid(
+                format!("`{name}` also names an element of the list `{list}`"),
+                "rename one of the two",
             )),
-            1..=limits::GENES => Ok(Self { written, space: Space::new(blocks) }),
-            _ => Err(table.invalid(
-                format!("the parameters hold {genes} values"),
-                format!("keep them to {} in all", limits::GENES),
-            )),
+            None => Ok(()),
         }
     }
 
@@ -55,92 +93,200 @@ impl Parameters {
         &self.space
     }
 
+    pub fn rules(&self) -> &Arc<Rules> {
+        &self.rules
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Parameter> {
         self.written.iter().map(|(parameter, _)| parameter)
     }
 
-    /// Each parameter with its genes.
-    fn split<'a>(&'a self, genes: &'a [f64]) -> impl Iterator<Item = (&'a Parameter, &'a [f64])> {
-        let part = |place: &Range<usize>| genes.get(place.clone()).unwrap_or_default();
-        self.written.iter().map(move |(parameter, place)| (parameter, part(place)))
+    pub fn has(&self, name: &str) -> bool {
+        self.positions.contains_key(name)
     }
 
-    /// One parameter with its genes.
-    pub fn get<'a>(&'a self, name: &str, genes: &'a [f64]) -> Option<(&'a Parameter, &'a [f64])> {
+    /// Each conditional parameter's name, with its condition in words.
+    pub fn conditions(&self) -> impl Iterator<Item = (&str, String)> {
+        let names: HashMap<usize, &str> =
+            self.written.iter().map(|(one, places)| (places.start, one.name.as_str())).collect();
+        self.rules.conditions.iter().map(move |condition| {
+            let tests = condition.tests.iter();
+            let tests =
+                tests.map(|test| format!("`{}` in {:?}", names[&test.place], test.intervals));
+            (names[&condition.places.start], tests.collect::<Vec<_>>().join(" and "))
+        })
+    }
+
+    /// Each parameter, with its genes if it is active.
+    fn split<'a>(
+        &'a self,
+        genes: &'a [f64],
+    ) -> impl Iterator<Item = (&'a Parameter, Option<&'a [f64]>)> {
+        let is_conditional =
+            !self.rules.conditions.is_empty() && genes.len() == self.space.max_genes();
+        let active = if is_conditional { self.rules.active(genes) } else { Vec::new() };
+        self.written.iter().map(move |(parameter, places)| {
+            let is_active = active.get(places.start) != Some(&false);
+            (parameter, is_active.then(|| genes.get(places.clone()).unwrap_or_default()))
+        })
+    }
+
+    /// One parameter, with its genes if it is active.
+    pub fn get<'a>(
+        &'a self,
+        name: &str,
+        genes: &'a [f64],
+    ) -> Option<(&'a Parameter, Option<&'a [f64]>)> {
         self.split(genes).find(|(parameter, _)| parameter.name == name)
     }
 
     /// Whether each gene is of its parameter's type, within the bounds or not.
     pub fn fit(&self, genes: &[f64]) -> bool {
         genes.len() == self.space.max_genes()
-            && self.split(genes).all(|(parameter, genes)| parameter.fits(genes))
+            && self.written.iter().all(|(parameter, places)| parameter.fits(&genes[places.clone()]))
+    }
+
+    /// Of the parameter that a user calls `name` at `node`.
+    fn position_of(&self, name: &str, node: &Node) -> Result<usize, Invalid> {
+        let unknown = || {
+            let names: Vec<&str> = self.iter().map(|parameter| parameter.name.as_str()).collect();
+            Invalid::unknown("parameter", name, &names).at(&node.path)
+        };
+        (self.positions.get(name).copied())
+            .or_else(|| self.iter().position(|known| known.name.eq_ignore_ascii_case(name.trim())))
+            .ok_or_else(unknown)
+    }
+
+    fn usual_values(&self) -> Vec<f64> {
+        let mut genes = vec![0.0; self.space.max_genes()];
+        for (parameter, places) in &self.written {
+            genes[places.clone()].copy_from_slice(&parameter.usual_value());
+        }
+        genes
+    }
+
+    /// Each parameter's genes, if the genome gives them.
+    fn read_values(&self, genome: &Node) -> Result<Vec<Option<Vec<f64>>>, Invalid> {
+        let mut given = vec![None; self.written.len()];
+        for (name, node) in genome.entries()? {
+            let position = self.position_of(&name, &node)?;
+            if given[position].is_some() {
+                return Err(node.invalid(format!("`{name}` is given twice"), "keep one of the two"));
+            }
+            // An export has null for an inactive parameter.
+            if !node.value.is_null() {
+                given[position] = Some(self.written[position].0.read_value(&node)?);
+            }
+        }
+        Ok(given)
+    }
+
+    /// A genome with these values, and with usual ones for the rest as far as that is not forbidden.
+    fn fill(&self, given: Vec<Option<Vec<f64>>>, genome: &Node) -> Result<Genome, Invalid> {
+        let mut genes = self.usual_values();
+        let mut is_free = vec![true; genes.len()];
+        for ((parameter, places), values) in self.written.iter().zip(given) {
+            if let Some(values) = values.as_ref().or(parameter.start.as_ref()) {
+                genes[places.clone()].copy_from_slice(values);
+                is_free[places.clone()].fill(false);
+            }
+        }
+        let violated = self.rules.violated(&genes).unwrap_or_default();
+        if !self.rules.repair(&mut genes, |place| is_free[place]) {
+            let message = format!("these values are the combination `forbidden.{violated}`");
+            return Err(genome.invalid(message, "change one of them"));
+        }
+        self.rules.clear_inactive(&mut genes);
+        Ok(genes.into())
+    }
+}
+
+fn check_size(table: &Node, genes: usize) -> Result<(), Invalid> {
+    match genes {
+        0 => Err(table.invalid(
+            "there are no parameters to search",
+            "add one, such as `speed = { min = 0.1, max = 10.0 }`",
+        )),
+        1..=limits::GENES => Ok(()),
+        _ => Err(table.invalid(
+            format!("the parameters hold {genes} values"),
+            format!("keep them to {} in all", limits::GENES),
+        )),
     }
 }
 
 impl Notation for Parameters {
-    /// An object of values by name.
+    /// An object of the active values by name.
     fn write_genome(&self, genes: &[f64]) -> Value {
-        let entries = self.split(genes).map(|(one, genes)| (one.name.clone(), one.write(genes)));
-        Value::Object(entries.collect())
+        let entry = |(one, genes): (&Parameter, Option<&[f64]>)| {
+            Some((one.name.clone(), one.write(genes?)))
+        };
+        Value::Object(self.split(genes).filter_map(entry).collect())
     }
 
-    /// Values may lie outside the bounds.
+    /// Values may lie outside the bounds. Only constants and inactive parameters may be left out.
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
-        let names: Vec<&str> = self.iter().map(|parameter| parameter.name.as_str()).collect();
-        let positions: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
-        let mut genes = vec![0.0; self.space.max_genes()];
-        let mut given = vec![false; names.len()];
-        for (name, node) in genome.entries()? {
-            let position = (positions.get(name.as_str()).copied())
-                .or_else(|| names.iter().position(|known| known.eq_ignore_ascii_case(name.trim())))
-                .ok_or_else(|| Invalid::unknown("parameter", &name, &names).at(&node.path))?;
-            if std::mem::replace(&mut given[position], true) {
-                return Err(node.invalid(format!("`{name}` is given twice"), "keep one of the two"));
-            }
-            let (parameter, place) = &self.written[position];
-            genes[place.clone()].copy_from_slice(&parameter.read_value(&node)?);
-        }
-        match self.iter().zip(given).find(|(_, given)| !given) {
-            Some((missing, _)) => Err(genome.invalid(
+        let given = self.read_values(genome)?;
+        let is_given: Vec<bool> = given.iter().map(Option::is_some).collect();
+        let genes = self.fill(given, genome)?;
+        let is_searched = |one: &Parameter| {
+            one.elements.is_empty() || one.values().any(|values| !values.is_constant())
+        };
+        let missing = (self.split(&genes).zip(is_given))
+            .find(|((one, genes), is_given)| !is_given && genes.is_some() && is_searched(one));
+        match missing {
+            Some(((missing, _), _)) => Err(genome.invalid(
                 format!("the parameter `{}` is missing", missing.name),
                 format!("add `{}`: {}", missing.name, missing.shape()),
             )),
-            None => Ok(genes.into()),
+            None => Ok(genes),
         }
     }
 
-    /// Refuses a `[[start]]` genome outside the bounds, by the parameter's name.
-    fn start_from(&self, genome: &Genome) -> Result<Genome, Invalid> {
-        self.split(genome).try_for_each(|(parameter, genes)| parameter.check_bounds(genes))?;
-        Ok(genome.clone())
+    /// Refuses one that could not be played, by the parameter's name.
+    fn read_start(&self, genome: &Node) -> Result<Genome, Invalid> {
+        let mut genes = self.fill(self.read_values(genome)?, genome)?.to_vec();
+        for (parameter, places) in &self.written {
+            parameter
+                .fit_start(&mut genes[places.clone()])
+                .map_err(|error| error.at(&genome.path))?;
+        }
+        Ok(genes.into())
+    }
+
+    fn usual_start(&self) -> Option<Genome> {
+        self.iter().find(|parameter| parameter.start.is_some())?;
+        self.fill(vec![None; self.written.len()], &Node::root(Value::Null)).ok()
     }
 
     fn digits(&self) -> Vec<(String, u32)> {
-        let mut columns = Vec::new();
-        for Parameter { name, length, block, .. } in self.iter() {
-            let Block::Genes { gene: Gene::Real { min, max, .. }, .. } = *block else { continue };
-            match (digits_within(min, max), *length) {
-                (Some(digits), Some(length)) => {
-                    columns.extend((0..length).map(|at| (format!("{name}[{at}]"), digits)))
-                }
-                (digits, _) => columns.extend(digits.map(|digits| (name.clone(), digits))),
-            }
-        }
-        columns
+        let reals = self.iter().filter(|parameter| parameter.value_type == ValueType::Real);
+        let of = |parameter: &Parameter| {
+            let columns = parameter.values().enumerate().filter_map(|(at, values)| {
+                let (min, max) = values.gene.bounds();
+                let digits = digits_within(min, max)?;
+                let index = parameter.length.map_or(String::new(), |_| format!("[{at}]"));
+                Some((format!("{}{index}", parameter.name), digits))
+            });
+            columns.collect::<Vec<_>>()
+        };
+        reals.flat_map(of).collect()
     }
 
     /// A column per value. An ordering is one value.
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
         let mut columns = Vec::new();
-        for (Parameter { name, length, .. }, value) in
-            self.split(genes).map(|(parameter, genes)| (parameter, parameter.write(genes)))
-        {
-            match (length, value) {
-                (Some(_), Value::Array(items)) => columns.extend(
-                    items.into_iter().zip(0..).map(|(item, at)| (format!("{name}[{at}]"), item)),
-                ),
-                (_, value) => columns.push((name.clone(), value)),
-            }
+        for (parameter, genes) in self.split(genes) {
+            let name = &parameter.name;
+            let mut value = genes.map_or(Value::Null, |genes| parameter.write(genes));
+            let Some(length) = parameter.length else {
+                columns.push((name.clone(), value));
+                continue;
+            };
+            let item = |at: usize| {
+                (format!("{name}[{at}]"), value.get_mut(at).map(Value::take).unwrap_or_default())
+            };
+            columns.extend((0..length).map(item));
         }
         columns
     }

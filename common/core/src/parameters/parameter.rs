@@ -4,149 +4,236 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::input::{Invalid, Node, Table, printable};
+use super::numbers::{MAX_INTEGER, Numbers};
+use crate::input::{Invalid, Node, Table, has_no_null, printable};
 use crate::limits;
-use crate::space::{Block, Gene, Space};
+use crate::space::{Block, Gene, Space, Values};
 
-/// Whole numbers up to here are exact as genes, with the half unit that each owns.
-const MAX_INTEGER: i64 = 1_000_000_000_000_000;
-/// Algorithms square the distances between reals, which must stay finite.
-const MAX_REAL: f64 = 1e100;
 const FORMS: &str = "`{ min = 0.0, max = 1.0 }`, `{ choices = [\"a\", \"b\"] }` or \
                      `{ permutation = 10 }`";
+
+/// What each of a parameter's genes stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ValueType {
+    Real,
+    Integer,
+    /// The one of these at that index.
+    Choice(Vec<Value>),
+    /// An item of an ordering of so many.
+    Ordering(usize),
+}
+
+/// Some elements in a row that are alike.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Elements {
+    pub values: Values,
+    pub spread: Option<f64>,
+    pub count: usize,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameter {
     pub name: String,
-    pub(super) block: Block,
+    pub value_type: ValueType,
+    /// None for an ordering.
+    pub(super) elements: Vec<Elements>,
     /// Set if the value is a list of that many numbers or choices.
     pub(super) length: Option<usize>,
-    choices: Vec<Value>,
+    pub(super) start: Option<Vec<f64>>,
 }
 
 impl Parameter {
-    pub(super) fn read(name: String, node: &Node) -> Result<Self, Invalid> {
-        if name.is_empty() || name.contains(['{', '}', '[', ']', '\n']) || printable(&name) != name
-        {
-            let help = "give it a name without braces, brackets or control characters";
+    /// Also returns its `when`, which needs the other parameters.
+    pub(super) fn read(name: String, node: &Node) -> Result<(Self, Option<Node>), Invalid> {
+        if name.is_empty() || name.contains(['{', '}', '\n']) || printable(&name) != name {
+            let help = "give it a name without braces or control characters";
             return Err(node.invalid(format!("{name:?} cannot name a parameter"), help));
         }
         let mut table = node.table().map_err(|_| node.expected(FORMS))?;
-        if table.has("permutation") {
-            let length = table.required("permutation", "Items")?.integer(2..=limits::GENES)?;
-            table.finish()?;
-            let block = Block::Permutation { length };
-            return Ok(Self { name, block, length: None, choices: Vec::new() });
-        }
-        let length = table.optional("length", "Makes it a list of this many values");
-        let length = length.map(|length| length.integer(1..=limits::GENES)).transpose()?;
-        let (gene, spread, choices) = match table.optional("choices", "The values it may take") {
-            Some(choices) => {
-                let choices = read_choices(&choices)?;
-                (Gene::Choice { options: choices.len() }, None, choices)
-            }
-            None if table.has("min") || table.has("max") => {
-                let gene = read_range(&mut table)?;
-                let spread = table.optional("spread", "How far from [[start]] to look first");
-                (gene, spread.as_ref().map(read_spread).transpose()?, Vec::new())
-            }
-            None => {
-                let help = format!("write {FORMS}");
-                return Err(node.invalid(format!("`{name}` has no bounds or choices"), help));
-            }
+        let when = table.optional("when", "The values of others that it needs");
+        let start = table.optional("start", "Its value in a start that leaves it out");
+        let mut parameter = Self {
+            name,
+            value_type: ValueType::Real,
+            elements: Vec::new(),
+            length: None,
+            start: None,
         };
+        if table.has("permutation") {
+            let items = table.required("permutation", "Items")?.integer(2..=limits::GENES)?;
+            parameter.value_type = ValueType::Ordering(items);
+        } else if ["choices", "min", "max", "spread"].iter().any(|key| table.has(key)) {
+            parameter.read_elements(&mut table, start.as_ref())?;
+        } else {
+            let message = format!("`{}` has no bounds or choices", parameter.name);
+            return Err(node.invalid(message, format!("write {FORMS}")));
+        }
         table.finish()?;
-        let block = Block::Genes { gene, length: length.unwrap_or(1), spread };
-        Ok(Self { name, block, length, choices })
+        parameter.start = start.map(|start| parameter.read_own_start(&start)).transpose()?;
+        Ok((parameter, when))
+    }
+
+    fn read_elements(&mut self, table: &mut Table, start: Option<&Node>) -> Result<(), Invalid> {
+        let length = table.optional("length", "Makes it a list of this many values");
+        self.length = length.map(|length| length.integer(1..=limits::GENES)).transpose()?;
+        let Some(choices) = table.optional("choices", "The values it may take") else {
+            let Numbers { is_integer, elements, length } =
+                Numbers::read(table, self.length, start)?;
+            self.value_type = if is_integer { ValueType::Integer } else { ValueType::Real };
+            (self.elements, self.length) = (elements, length);
+            return Ok(());
+        };
+        let choices = read_choices(&choices)?;
+        let gene = match table.boolean("ordered", false, "Whether neighbours are alike")? {
+            true => Gene::integer(0, choices.len() as i64 - 1),
+            false => Gene::Choice { options: choices.len() },
+        };
+        let (values, count) = (Values { gene, grid: None }, self.length.unwrap_or(1));
+        self.elements = vec![Elements { values, spread: None, count }];
+        self.value_type = ValueType::Choice(choices);
+        Ok(())
+    }
+
+    /// One value may stand for all the elements of a list.
+    fn read_own_start(&self, node: &Node) -> Result<Vec<f64>, Invalid> {
+        let for_all = self.length.and_then(|length| Some(vec![self.read_gene(node).ok()?; length]));
+        let mut genes = for_all.map_or_else(|| self.read_value(node), Ok)?;
+        self.fit_start(&mut genes).map_err(|error| error.at(&node.path))?;
+        Ok(genes)
     }
 
     /// Its type in words. Parameters of one shape turn genes into the same JSON.
     pub fn shape(&self) -> String {
-        let one = match self.block {
-            Block::Genes { gene: Gene::Real { .. }, .. } => "a number".into(),
-            Block::Genes { gene: Gene::Integer { .. }, .. } => "a whole number".into(),
-            Block::Genes { .. } => format!("one of {}", Value::from(self.choices.clone())),
-            _ => format!("an ordering of 0 to {}", self.genes() - 1),
-        };
         match self.length {
-            Some(length) => format!("a list of {length}, each {one}"),
-            None => one,
+            Some(length) => format!("a list of {length}, each {}", self.element_shape()),
+            None => self.element_shape(),
         }
     }
 
-    pub fn block(&self) -> &Block {
-        &self.block
+    fn element_shape(&self) -> String {
+        match &self.value_type {
+            ValueType::Real => "a number".into(),
+            ValueType::Integer => "a whole number".into(),
+            ValueType::Choice(choices) => format!("one of {}", Value::from(choices.clone())),
+            ValueType::Ordering(items) => format!("an ordering of 0 to {}", items - 1),
+        }
     }
 
-    /// The values that a choice's genes stand for.
-    pub fn choices(&self) -> &[Value] {
-        &self.choices
+    pub(super) fn blocks(&self) -> Vec<Block> {
+        let block = |&Elements { values, spread, count }: &Elements| Block::Genes {
+            gene: values.gene,
+            length: count,
+            spread,
+        };
+        match self.value_type {
+            ValueType::Ordering(length) => vec![Block::Permutation { length }],
+            _ => self.elements.iter().map(block).collect(),
+        }
     }
 
     pub(super) fn genes(&self) -> usize {
-        self.block.width(&[])
+        match self.value_type {
+            ValueType::Ordering(items) => items,
+            _ => self.length.unwrap_or(1),
+        }
+    }
+
+    /// Each element's.
+    pub(super) fn values(&self) -> impl Iterator<Item = Values> {
+        self.elements.iter().flat_map(|run| std::iter::repeat_n(run.values, run.count))
+    }
+
+    /// Its `start`, or else the middle of its range or its first choice.
+    pub(super) fn usual_value(&self) -> Vec<f64> {
+        let middle = |values: Values| match values.gene.is_number() {
+            true => values.nearest(values.gene.value_at(0.5)),
+            false => 0.0,
+        };
+        match (&self.start, &self.value_type) {
+            (Some(start), _) => start.clone(),
+            (None, ValueType::Ordering(items)) => (0..*items).map(|item| item as f64).collect(),
+            (None, _) => self.values().map(middle).collect(),
+        }
     }
 
     pub(super) fn fits(&self, genes: &[f64]) -> bool {
-        let unbounded = match self.block {
-            Block::Genes { gene: Gene::Real { .. }, .. } => Gene::real(f64::MIN, f64::MAX),
-            Block::Genes { gene: Gene::Integer { .. }, .. } => {
-                Gene::integer(-MAX_INTEGER, MAX_INTEGER)
-            }
-            Block::Genes { gene, .. } => gene,
-            _ => return Space::new(vec![self.block.clone()]).contains(genes),
+        let unbounded = match &self.value_type {
+            ValueType::Real => Gene::real(f64::MIN, f64::MAX),
+            ValueType::Integer => Gene::integer(-MAX_INTEGER, MAX_INTEGER),
+            ValueType::Choice(choices) => Gene::Choice { options: choices.len() },
+            ValueType::Ordering(_) => return Space::new(self.blocks()).contains(genes),
         };
         genes.iter().all(|&value| unbounded.contains(value))
     }
 
-    pub(super) fn write(&self, genes: &[f64]) -> Value {
-        let mut values = genes.iter().map(|&value| match self.block {
-            Block::Genes { gene: Gene::Real { .. }, .. } => value.into(),
-            Block::Genes { gene: Gene::Choice { .. }, .. } => {
-                self.choices.get(value as usize).cloned().unwrap_or_default()
-            }
-            _ => Value::from(value as i64),
+    pub fn write(&self, genes: &[f64]) -> Value {
+        let mut values = genes.iter().map(|&value| match &self.value_type {
+            ValueType::Real => value.into(),
+            ValueType::Choice(choices) => choices.get(value as usize).cloned().unwrap_or_default(),
+            ValueType::Integer | ValueType::Ordering(_) => Value::from(value as i64),
         });
-        match (&self.block, self.length) {
-            (Block::Genes { .. }, None) => values.next().unwrap_or_default(),
-            _ => values.collect(),
+        match (&self.value_type, self.length) {
+            (ValueType::Ordering(_), _) | (_, Some(_)) => values.collect(),
+            _ => values.next().unwrap_or_default(),
         }
     }
 
     pub(super) fn read_value(&self, node: &Node) -> Result<Vec<f64>, Invalid> {
-        let Block::Genes { gene, .. } = self.block else {
-            return read_ordering(node, self.genes());
-        };
-        let read = |node: &Node| match gene {
-            Gene::Real { .. } => node.number(f64::MIN..=f64::MAX),
-            Gene::Integer { .. } => Ok(node.integer(-MAX_INTEGER..=MAX_INTEGER)? as f64),
-            Gene::Choice { .. } => Ok(self.position_of(node)? as f64),
-        };
-        match self.length {
-            Some(length) => node.list_of(length)?.iter().map(read).collect(),
-            None => Ok(vec![read(node)?]),
+        match (&self.value_type, self.length) {
+            (ValueType::Ordering(items), _) => read_ordering(node, *items),
+            (_, Some(length)) => {
+                node.list_of(length)?.iter().map(|one| self.read_gene(one)).collect()
+            }
+            (_, None) => Ok(vec![self.read_gene(node)?]),
         }
     }
 
-    pub(super) fn check_bounds(&self, genes: &[f64]) -> Result<(), Invalid> {
-        let Block::Genes { gene, .. } = self.block else { return Ok(()) };
-        let Some(value) = genes.iter().find(|&&value| !gene.contains(value)) else { return Ok(()) };
-        let (min, max) = gene.bounds();
-        Err(Invalid::new(
-            format!("`{}` starts at {value}, outside its bounds of {min} to {max}", self.name),
-            "widen the bounds, or start within them",
-        ))
+    /// One element, within the bounds or not.
+    pub(super) fn read_gene(&self, node: &Node) -> Result<f64, Invalid> {
+        let ValueType::Choice(choices) = &self.value_type else {
+            return match self.value_type {
+                ValueType::Real => node.number(f64::MIN..=f64::MAX),
+                _ => Ok(node.integer(-MAX_INTEGER..=MAX_INTEGER)? as f64),
+            };
+        };
+        let position = (choices.iter().position(|choice| *choice == node.value))
+            .or_else(|| choices.iter().position(|choice| is_alike(choice, &node.value)));
+        Ok(position.ok_or_else(|| node.expected(&self.element_shape()))? as f64)
     }
 
-    fn position_of(&self, node: &Node) -> Result<usize, Invalid> {
-        let alike = |choice: &Value| match (choice, &node.value) {
-            (Value::String(a), Value::String(b)) => a.eq_ignore_ascii_case(b.trim()),
-            (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
-            _ => false,
-        };
-        (self.choices.iter().position(|choice| *choice == node.value))
-            .or_else(|| self.choices.iter().position(alike))
-            .ok_or_else(|| node.expected(&format!("one of {}", Value::from(self.choices.clone()))))
+    /// Refuses a start that could not be played, and removes rounding from one that lies on its steps.
+    pub(super) fn fit_start(&self, genes: &mut [f64]) -> Result<(), Invalid> {
+        for (value, values) in genes.iter_mut().zip(self.values()) {
+            let ((min, max), nearest) = (values.gene.bounds(), values.nearest(*value));
+            let slack = values.grid.map_or(0.0, |grid| 1e-9 * grid.step());
+            if (nearest - *value).abs() <= slack {
+                *value = nearest;
+                continue;
+            }
+            let (place, help) = match (min..=max).contains(value) {
+                true => {
+                    ("between its steps".into(), format!("start at {nearest}, or change `step`"))
+                }
+                false => (
+                    format!("outside its bounds of {min} to {max}"),
+                    "widen the bounds, or start within them".into(),
+                ),
+            };
+            return Err(Invalid::new(format!("`{}` starts at {value}, {place}", self.name), help));
+        }
+        Ok(())
+    }
+}
+
+/// Equal but for letter case, padding, or 1 against 1.0.
+fn is_alike(choice: &Value, written: &Value) -> bool {
+    match (choice, written) {
+        (Value::String(a), Value::String(b)) => a.eq_ignore_ascii_case(b.trim()),
+        (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_alike(a, b))
+        }
+        _ => choice == written,
     }
 }
 
@@ -156,8 +243,8 @@ fn read_choices(node: &Node) -> Result<Vec<Value>, Invalid> {
         return Err(node.expected("at least one choice"));
     }
     for item in &items {
-        if item.value.is_array() || item.value.is_object() || item.value.is_null() {
-            return Err(item.expected("text, a number, true or false"));
+        if !has_no_null(&item.value) {
+            return Err(item.expected("a value that TOML can hold, which has no null"));
         }
         if !seen.insert(item.value.to_string()) {
             let message = format!("{} is a choice twice", item.value);
@@ -165,34 +252,6 @@ fn read_choices(node: &Node) -> Result<Vec<Value>, Invalid> {
         }
     }
     Ok(items.into_iter().map(|item| item.value).collect())
-}
-
-fn read_range(table: &mut Table) -> Result<Gene, Invalid> {
-    let types = [("real", false), ("float", false), ("int", true), ("integer", true)];
-    let is_integer = table.choice("type", "real", &types, "The kind of number")?;
-    let log = table.boolean("log", false, "Whether to search by ratios")?;
-    let low = table.required("min", "the least value")?;
-    let high = table.required("max", "the greatest value")?;
-    let gene = if is_integer {
-        let bound = |node: &Node| node.integer(-MAX_INTEGER..=MAX_INTEGER);
-        Gene::Integer { min: bound(&low)?, max: bound(&high)?, log }
-    } else {
-        let bound = |node: &Node| node.number(-MAX_REAL..=MAX_REAL);
-        Gene::Real { min: bound(&low)?, max: bound(&high)?, log }
-    };
-    let (min, max) = gene.bounds();
-    if min > max {
-        let message = format!("the max of {} is below the min of {}", high.value, low.value);
-        return Err(high.invalid(message, "swap the two"));
-    }
-    if log && min <= 0.0 {
-        return Err(low.expected("a min above 0, or remove `log = true`"));
-    }
-    Ok(gene)
-}
-
-fn read_spread(node: &Node) -> Result<f64, Invalid> {
-    node.number(f64::MIN_POSITIVE..=MAX_REAL).map_err(|_| node.expected("a number above 0"))
 }
 
 fn read_ordering(node: &Node, length: usize) -> Result<Vec<f64>, Invalid> {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Problem;
+use crate::encoding::Encoding;
 use crate::episode::{Cancel, Episode};
 use crate::input::{Files, Invalid, Node, Source, Table};
 use crate::random::Stream;
@@ -67,8 +68,12 @@ pub fn fingerprint(kind: &dyn ProblemKind) -> u64 {
     for problem in probes(kind) {
         let Some(simulator) = problem.simulator() else { continue };
         let mut stream = Stream::new(0);
-        let mut genomes: Vec<_> =
-            (0..3).map(|_| problem.domain.sample(&mut stream).into()).collect();
+        let encoding = Encoding::new(&problem, problem.notation.usual_start().as_ref());
+        let mut sample = || match encoding.is_needed {
+            true => encoding.decode(&encoding.domain.sample(&mut stream).into()),
+            false => problem.domain.sample(&mut stream).into(),
+        };
+        let mut genomes = vec![sample(), sample(), sample()];
         genomes.extend(problem.baselines().into_iter().map(|(_, genome)| genome));
         for (index, genome) in (0..).zip(genomes) {
             let played = simulator.play(&genome, Episode::validation(0, index), &Cancel::default());

@@ -9,12 +9,15 @@ pub use kind::{Fit, ProblemKind, build, fingerprint, probes};
 pub use parts::{Games, Preset, Presets, Replays, Simulator};
 use serde::{Deserialize, Serialize};
 
+use crate::constraints::Constraints;
 use crate::defaults::SearchDefaults;
 use crate::domain::Domain;
 use crate::fitness::Goal;
 use crate::genome::Genome;
 pub use crate::notation::Notation;
+use crate::parameters::Parameters;
 use crate::program::Program;
+use crate::space::Rules;
 
 /// Whether a score was reached in real episodes or inferred from bounded work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +40,8 @@ pub enum Scorer {
 #[derive(Clone)]
 pub struct Problem {
     pub domain: Domain,
+    /// Which genomes of the domain's space are played.
+    pub rules: Arc<Rules>,
     pub goal: Goal,
     pub scorer: Scorer,
     pub notation: Arc<dyn Notation>,
@@ -60,6 +65,7 @@ impl Problem {
         Self {
             holds_out: domain.noisy,
             domain,
+            rules: Arc::default(),
             goal,
             scorer,
             notation,
@@ -80,6 +86,17 @@ impl Problem {
         both: Arc<impl Simulator + Notation + 'static>,
     ) -> Self {
         Self::new(domain, goal, Scorer::Simulator(both.clone()), both)
+    }
+
+    /// A user's own problem.
+    pub fn of_parameters(
+        parameters: Arc<Parameters>,
+        (noisy, constraints): (bool, Constraints),
+        goal: Goal,
+        scorer: Scorer,
+    ) -> Self {
+        let domain = Domain { constraints, ..Domain::new(parameters.space().clone(), noisy) };
+        Self { rules: parameters.rules().clone(), ..Self::new(domain, goal, scorer, parameters) }
     }
 
     pub fn simulator(&self) -> Option<&dyn Simulator> {

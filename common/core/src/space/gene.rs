@@ -74,7 +74,7 @@ impl Gene {
     }
 
     #[inline]
-    fn is_log(self) -> bool {
+    pub fn is_log(self) -> bool {
         matches!(self, Self::Real { log: true, .. } | Self::Integer { log: true, .. })
     }
 

@@ -1,9 +1,13 @@
 //! Genome spaces: products of blocks, laid out one after another in a genome.
 
 mod gene;
+mod grid;
+mod rules;
 mod vary;
 
 pub use gene::Gene;
+pub use grid::{Grid, Values};
+pub use rules::{Condition, Rules, Test};
 
 use crate::random::Stream;
 

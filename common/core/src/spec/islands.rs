@@ -8,6 +8,7 @@ use super::print::Section;
 use crate::algorithm::{Algorithm, AlgorithmKind, Setup};
 use crate::defaults::IslandDefaults;
 use crate::domain::Domain;
+use crate::encoding::Encoding;
 use crate::genome::Genome;
 use crate::input::{Invalid, Node, Settings, Table};
 use crate::limits;
@@ -22,6 +23,8 @@ pub struct IslandGroup {
     pub population: usize,
     /// Generations under way at once.
     pub window: usize,
+    /// Whether its algorithm searches the spec's [encoding](Encoding), behind a preprocessor.
+    pub preprocess: bool,
     /// Every key of the table.
     pub settings: Settings,
     /// The table with only the algorithm's own keys left to read.
@@ -40,7 +43,7 @@ impl IslandGroup {
     pub fn read(
         node: &Node,
         defaults: &[IslandDefaults],
-        domain: &Domain,
+        (own, encoding): (&Domain, &Encoding),
         registry: &Registry,
     ) -> Result<Self, Invalid> {
         let mut table = node.table()?;
@@ -49,8 +52,11 @@ impl IslandGroup {
         let options: Vec<_> = registry.algorithms.iter().map(|kind| (kind.name, *kind)).collect();
         let algorithm =
             table.choice("algorithm", default_name, &options, "How these islands search")?;
-        if !(algorithm.suits)(&domain.space) {
-            let suited = registry.algorithms.iter().filter(|kind| (kind.suits)(&domain.space));
+        let suits = |kind: &AlgorithmKind| {
+            [own, &encoding.domain].iter().any(|domain| (kind.suits)(&domain.space))
+        };
+        if !suits(&algorithm) {
+            let suited = registry.algorithms.iter().filter(|kind| suits(kind));
             let suited: Vec<_> = suited.map(|kind| kind.name).collect();
             let message = format!("`{}` cannot search this problem's genomes", algorithm.name);
             return Err(table.invalid(
@@ -63,6 +69,12 @@ impl IslandGroup {
         if let Some(advised) = defaults.iter().find(|island| island.algorithm == algorithm.name) {
             table.fill_from(&advised.to_value());
         }
+        let about = "Leaves constants out, plays every start, and without noise no genome twice";
+        let written = table.optional("preprocess", about).map(|node| node.boolean()).transpose()?;
+        let preprocess = written.unwrap_or(algorithm.preprocesses)
+            || encoding.is_needed
+            || !(algorithm.suits)(&own.space);
+        let domain = if preprocess { &encoding.domain } else { own };
         let sizes = algorithm.min_population..=limits::POPULATION;
         let default_population = (algorithm.default_population)(domain);
         let population =
@@ -83,7 +95,15 @@ impl IslandGroup {
             &mut table,
             Setup { domain, population, window, stream: Stream::new(0), starts: &[] },
         )?;
-        Ok(Self { algorithm, count, population, window, settings: table.finish()?, own_keys })
+        Ok(Self {
+            algorithm,
+            count,
+            population,
+            window,
+            preprocess,
+            settings: table.finish()?,
+            own_keys,
+        })
     }
 }
 
@@ -122,7 +142,7 @@ pub(super) fn written_or_default(
         // Keys that the problem advises for one algorithm mean nothing to another.
         for index in overrides.iter().filter_map(|one| one.island_whose_algorithm_is_set()) {
             if let Some(Value::Object(island)) = document["islands"].get_mut(index) {
-                island.retain(|key, _| key == "count");
+                island.retain(|key, _| ["count", "preprocess"].contains(&key.as_str()));
             }
         }
     }
@@ -133,14 +153,14 @@ pub(super) fn written_or_default(
 pub(super) fn read_all(
     islands: &Node,
     defaults: &[IslandDefaults],
-    domain: &Domain,
+    (domain, encoding): (&Domain, &Encoding),
     registry: &Registry,
     sections: &mut Vec<Section>,
 ) -> Result<Vec<IslandGroup>, Invalid> {
     let mut groups = Vec::new();
     let (mut count, mut genes) = (0, 0);
     for node in islands.list()? {
-        let group = IslandGroup::read(&node, defaults, domain, registry)?;
+        let group = IslandGroup::read(&node, defaults, (domain, encoding), registry)?;
         count += group.count;
         genes += (group.count * group.population * group.window) as u64
             * domain.space.max_genes() as u64;

@@ -26,6 +26,8 @@ pub use stop::Stop;
 pub use width::{ResultOrder, Width};
 
 use crate::defaults::SearchDefaults;
+use crate::domain::Domain;
+use crate::encoding::Encoding;
 use crate::genome::Genome;
 use crate::input::{Bundle, Files, Invalid, Node, Settings, Source, Table};
 use crate::limits;
@@ -52,6 +54,9 @@ pub struct Spec {
     pub evaluation: Schedule,
     pub stop: Stop,
     pub starts: Vec<Start>,
+    pub encoding: Arc<Encoding>,
+    /// Why the defaults chose these islands, if they did.
+    pub reason: Option<&'static str>,
     pub bundle: Arc<Bundle>,
     sections: Vec<Section>,
     written: Arc<Written>,
@@ -124,7 +129,7 @@ impl Spec {
         let (changed, mut sections): (Vec<_>, Vec<_>) =
             self.sections.iter().cloned().partition(is_changed);
         let mut document = print::to_json(&changed);
-        let defaults = defaults_of(&self.problem, registry);
+        let defaults = defaults_of(&self.problem, &self.encoding, &self.starts, registry);
         let read = || {
             overrides.iter().try_for_each(|one| one.apply(&mut document))?;
             let mut root = Node::root(document).table()?;
@@ -145,7 +150,7 @@ impl Spec {
 
     /// What the same input came to in each earlier release whose defaults differed.
     pub fn formerly(&self, registry: &Registry) -> Vec<Self> {
-        let present = defaults_of(&self.problem, registry);
+        let present = defaults_of(&self.problem, &self.encoding, &self.starts, registry);
         let former =
             std::iter::successors(present.former.as_deref(), |later| later.former.as_deref());
         let resolve = |defaults| {
@@ -179,13 +184,21 @@ impl Spec {
 
         let ProblemSpec { kind, problem, settings: problem_settings } =
             ProblemSpec::read(&problem_table, &files, registry)?;
-        let mut defaults = defaults.cloned().unwrap_or_else(|| defaults_of(&problem, registry));
         let usual_name = problem.program().map_or(kind.name(), |program| &program.name);
         let (name, seed, head) = read_head(name, seed, usual_name)?;
         let mut sections =
             vec![Section::root(head), Section::table("problem", problem_settings.clone())];
 
         let starts = start::read_all(start, &problem, &files, &mut sections)?;
+        let mut encoding = Encoding::new(&problem, starts.first().map(|start| &start.centre));
+        // No algorithm by itself looks at as many.
+        encoding.is_needed |= starts.len() > start::MOST_BASELINES;
+        let mut defaults = defaults
+            .cloned()
+            .unwrap_or_else(|| defaults_of(&problem, &encoding, &starts, registry));
+        if islands.is_some() {
+            defaults.islands = defaults.first_released().islands.clone();
+        }
         let threads = problem.program().map_or(1, |program| program.threads);
         let (parallel, names_islands) =
             (width::read(search, threads, &mut sections)?, islands.is_some());
@@ -194,13 +207,13 @@ impl Spec {
             // A mistake in it is reported when the whole table is read.
             let episodes = section("evaluation", evaluation.clone())?.optional("episodes", "");
             let episodes = episodes.and_then(|node| node.integer(1..=limits::EPISODES).ok());
-            defaults = (registry.widen)(defaults, &problem.domain, width, episodes);
+            defaults = (registry.widen)(defaults, &encoding.domain, width, episodes);
         }
         let islands = islands::written_or_default(islands, &defaults.islands, &of_islands)?;
         let groups = islands::read_all(
             &islands,
             &defaults.islands,
-            &problem.domain,
+            (&problem.domain, &encoding),
             registry,
             &mut sections,
         )?;
@@ -228,6 +241,8 @@ impl Spec {
             evaluation,
             stop,
             starts,
+            encoding: encoding.into(),
+            reason: (!names_islands && of_islands.is_empty()).then_some(defaults.reason),
             bundle,
             sections,
             written,
@@ -252,6 +267,11 @@ impl Spec {
         self.groups.iter().find(holds).expect("the spec has that island")
     }
 
+    /// The one that a group's algorithm searches.
+    pub fn domain_of(&self, group: &IslandGroup) -> &Domain {
+        if group.preprocess { &self.encoding.domain } else { &self.problem.domain }
+    }
+
     /// Candidates of one generation, over all islands.
     pub fn candidates(&self) -> u64 {
         islands::candidates(&self.groups)
@@ -274,7 +294,8 @@ impl Spec {
         if self.starts.is_empty() {
             return self.problem.baselines();
         }
-        self.starts.iter().map(|start| (start.name.clone(), start.genome.clone())).collect()
+        let starts = self.starts.iter().take(start::MOST_BASELINES);
+        starts.map(|start| (start.name.clone(), start.genome.clone())).collect()
     }
 
     /// How many those are, without making their genomes.
@@ -282,7 +303,7 @@ impl Spec {
         let presets = self.problem.presets.iter().flat_map(|presets| presets.presets());
         match self.starts.len() {
             0 => presets.filter(|preset| preset.baseline).count(),
-            starts => starts,
+            starts => starts.min(start::MOST_BASELINES),
         }
     }
 
@@ -363,8 +384,17 @@ fn read_head(
     Ok((name.text()?.to_owned(), seed, head.finish()?))
 }
 
-fn defaults_of(problem: &Problem, registry: &Registry) -> SearchDefaults {
-    problem.defaults.clone().unwrap_or_else(|| (registry.defaults)(&problem.domain))
+fn defaults_of(
+    problem: &Problem,
+    encoding: &Encoding,
+    starts: &[Start],
+    registry: &Registry,
+) -> SearchDefaults {
+    let start = starts.first().map(|start| &start.centre);
+    problem
+        .defaults
+        .clone()
+        .unwrap_or_else(|| (registry.defaults)(&problem.domain, encoding, start))
 }
 
 /// A table of the spec, which may be absent.

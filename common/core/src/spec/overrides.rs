@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value};
 
-use crate::input::{Invalid, KeyPath, from_toml, same_name};
+use crate::input::{Invalid, KeyPath, from_toml, has_no_null, same_name};
 
 /// A change to one key of a spec. An empty value removes the key.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,16 +37,6 @@ impl FromStr for Override {
             }
         };
         Ok(Self { keys, value, written })
-    }
-}
-
-/// TOML, in which a resolved spec is stored, has no null.
-fn has_no_null(value: &Value) -> bool {
-    match value {
-        Value::Null => false,
-        Value::Array(items) => items.iter().all(has_no_null),
-        Value::Object(entries) => entries.values().all(has_no_null),
-        _ => true,
     }
 }
 

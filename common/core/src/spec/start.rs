@@ -5,10 +5,11 @@ use serde_json::Value;
 use super::print::Section;
 use crate::genome::Genome;
 use crate::input::{Files, Invalid, Node, Source, nearest, same_name};
+use crate::limits;
 use crate::problem::Problem;
 
-/// The most `[[start]]` tables: each is a baseline that plays every validation episode.
-const MOST_STARTS: usize = 100;
+/// So many starts, the first, are also baselines, each of which plays every validation episode.
+pub(super) const MOST_BASELINES: usize = 100;
 
 /// A genome that a search begins from, and is measured against.
 #[derive(Clone, Debug)]
@@ -23,6 +24,15 @@ pub struct Start {
 /// Reads a preset's name, inline JSON, or the path of a JSON file. The file may also be a run's
 /// whole `--json` result, whose best genome is then meant.
 pub fn read_genome(written: &str, problem: &Problem, files: &Files) -> Result<Genome, Invalid> {
+    read_with(written, problem, files, |node| problem.notation.read_genome(node))
+}
+
+fn read_with(
+    written: &str,
+    problem: &Problem,
+    files: &Files,
+    read: impl Fn(&Node) -> Result<Genome, Invalid>,
+) -> Result<Genome, Invalid> {
     let presets = problem.presets.iter().flat_map(|known| known.presets());
     let presets: Vec<&str> = presets.map(|preset| preset.name).collect();
     if let Some(known) = &problem.presets
@@ -47,11 +57,9 @@ pub fn read_genome(written: &str, problem: &Problem, files: &Files) -> Result<Ge
     };
     source.read_json(|root| {
         if root.value.get("digest").is_none() || root.value.pointer("/best/genome").is_none() {
-            return problem.notation.read_genome(&root);
+            return read(&root);
         }
-        problem
-            .notation
-            .read_genome(&root.table()?.required("best", "")?.table()?.required("genome", "")?)
+        read(&root.table()?.required("best", "")?.table()?.required("genome", "")?)
     })
 }
 
@@ -61,20 +69,26 @@ pub(super) fn read_all(
     files: &Files,
     sections: &mut Vec<Section>,
 ) -> Result<Vec<Start>, Invalid> {
-    let Some(starts) = starts else { return Ok(Vec::new()) };
+    let Some(starts) = starts else {
+        let start = |genome: Genome| Start { name: "start".into(), centre: genome.clone(), genome };
+        return Ok(problem.notation.usual_start().map(start).into_iter().collect());
+    };
     let tables = if starts.value.is_object() { vec![starts.clone()] } else { starts.list()? };
-    if tables.len() > MOST_STARTS {
-        return Err(starts.expected(&format!("no more than the limit of {MOST_STARTS} starts")));
+    if tables.len() > limits::STARTS {
+        return Err(
+            starts.expected(&format!("no more than the limit of {} starts", limits::STARTS))
+        );
     }
     let read = |(index, node): (usize, &Node)| {
         let mut table = node.table()?;
         let written =
             table.required("genome", "A preset's name, a JSON file, or the genome itself")?;
+        let read = |node: &Node| problem.notation.read_start(node);
         let genome = match &written.value {
             Value::String(text) => {
-                read_genome(text, problem, files).map_err(|error| error.at(&written.path))?
+                read_with(text, problem, files, read).map_err(|error| error.at(&written.path))?
             }
-            _ => problem.notation.read_genome(&written)?,
+            _ => read(&written)?,
         };
         let centre =
             problem.notation.start_from(&genome).map_err(|error| error.at(&written.path))?;

@@ -17,6 +17,8 @@ pub struct Stop {
     pub time: Option<Duration>,
     pub target: Option<f64>,
     pub stall: Option<u64>,
+    /// The least gain that ends a stall. It stops nothing by itself.
+    pub min_gain: f64,
 }
 
 impl Stop {
@@ -46,10 +48,12 @@ impl Stop {
         let time = time.map(|time| time.duration()).transpose()?;
         let target = table.optional("target", "Stop once the score is this good");
         let target = target.map(|target| target.number(f64::MIN..=f64::MAX)).transpose()?;
+        let min_gain = table.optional("min_gain", "The least gain that `stall` counts");
+        let min_gain = min_gain.map_or(Ok(0.0), |gain| gain.number(0.0..=f64::MAX))?;
         sections.push(Section::table("stop", table.finish()?));
 
-        let stop = Self { generations, evaluations, steps, time, target, stall };
-        if stop == Self::default() {
+        let stop = Self { generations, evaluations, steps, time, target, stall, min_gain };
+        if stop == (Self { min_gain, ..Self::default() }) {
             let help = "add one of: generations, evaluations, steps, time, target, stall";
             return Err(Invalid::new("nothing would stop this run", help)
                 .at(&KeyPath(vec![Key::Name("stop".into())])));

@@ -119,8 +119,10 @@ impl Pvz {
         let (domain, defaults) = match self.genome_kind {
             GenomeKind::Schedule(timing) => {
                 let operators = Arc::new(ScheduleOperators { level: level.clone(), timing });
-                let domain =
-                    Domain { space: schedule::space(level), noisy, operators: Some(operators) };
+                let domain = Domain {
+                    operators: Some(operators),
+                    ..Domain::new(schedule::space(level), noisy)
+                };
                 (domain, defaults::for_schedule(level))
             }
             GenomeKind::Policy { .. } => {

@@ -98,9 +98,9 @@ impl Learner {
         let (mut search, population) = self.genes.start(&self.kind, domain, stream);
         let perfect = problem.fitness(problem.best_score());
         for _ in 0..self.genes.evaluations / population {
-            let score = |genome: Genome| Scored {
-                fitness: problem.fitness(problem.score(&genome)),
-                genome,
+            let score = |genome: Genome| {
+                let fitness = problem.fitness(problem.score(&genome));
+                Scored::new(genome, fitness)
             };
             let generation: Vec<Scored> = search.ask(domain).into_iter().map(score).collect();
             search.tell(domain, 0, &generation);

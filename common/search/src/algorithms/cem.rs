@@ -17,6 +17,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     version: 1,
     suits: numbers::suits,
     overlaps: true,
+    preprocesses: false,
     min_population: 1,
     default_population: |_| 100,
     create,

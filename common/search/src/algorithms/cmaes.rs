@@ -7,10 +7,12 @@ use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup};
 use archipel_core::domain::Domain;
 use archipel_core::input::{Invalid, Table};
 use archipel_core::space::Space;
+use archipel_core::stored::Form;
 use archipel_core::stored_forms;
+use serde::{Deserialize, Serialize};
 
 use super::parts::correlation::{Correlation, StoredCorrelation};
-use super::parts::fold::{fold, unfold};
+use super::parts::fold::{fold, slope, unfold};
 use super::parts::matrix::{Matrix, add_scaled, dot};
 use super::parts::noise::{Noise, StoredNoise};
 use super::parts::path::{EvolutionPath, StoredPath};
@@ -23,6 +25,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     version: 1,
     suits: numbers::suits,
     overlaps: true,
+    preprocesses: false,
     min_population: 1,
     default_population,
     create,
@@ -63,7 +66,23 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
     let about =
         "When stuck, start afresh, by turns with more samples and with few; never under noise";
     let restarts = table.boolean("restarts", true, about)?;
-    Ok(Box::new(Sampler::<Cmaes>::new(diagonal, restarts, setup)))
+    let about = "Under noise, move only as far as the ranks can be trusted; true unless set";
+    let is_damped = table.optional("damping", about).map_or(Ok(true), |node| node.boolean())?;
+    Ok(Box::new(Sampler::<Cmaes>::new(Settings { diagonal, is_damped }, restarts, setup)))
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    /// Whether it learns no correlations.
+    pub diagonal: bool,
+    /// Whether it has a [`Noise`], on a noisy problem.
+    is_damped: bool,
+}
+
+impl Settings {
+    pub fn new(diagonal: bool) -> Self {
+        Self { diagonal, is_damped: true }
+    }
 }
 
 #[derive(Clone)]
@@ -176,6 +195,26 @@ impl Cmaes {
         covariance
     }
 
+    /// A linear map of the cube, under which samples are standard normal away from its walls.
+    pub(super) fn whiten(&self, positions: &[f64]) -> Vec<f64> {
+        let genes = positions.iter().zip(&self.m).zip(&self.margins);
+        let step =
+            genes.map(|((x, &m), &margin)| slope(m, margin) * (x - fold(m, margin)) / self.sigma);
+        self.z_of(&step.collect::<Vec<_>>())
+    }
+
+    pub(super) fn unwhiten(&self, z: &[f64]) -> Vec<f64> {
+        let genes = self.step_of(z).into_iter().zip(&self.m).zip(&self.margins);
+        genes
+            .map(|((step, &m), &margin)| fold(m, margin) + slope(m, margin) * self.sigma * step)
+            .collect()
+    }
+
+    /// With its next update, changes the variance along a [whitened](Self::whiten) axis by this share.
+    pub(super) fn stretch(&mut self, axis: &[f64], share: f64) {
+        self.c.iter_mut().for_each(|(c, _)| c.change.add_outer(share, axis));
+    }
+
     /// `D √C z`
     fn step_of(&self, z: &[f64]) -> Vec<f64> {
         let mut step = self.c.as_ref().map_or_else(|| z.to_vec(), |(c, _)| c.root.apply(z));
@@ -262,9 +301,8 @@ impl Cmaes {
 }
 
 impl Model for Cmaes {
-    /// Whether the form is diagonal.
-    type Settings = bool;
-    type StoredSettings = bool;
+    type Settings = Settings;
+    type StoredSettings = StoredSettings;
     type Stored = StoredCmaes;
 
     const PLAYS_CENTRE: bool = true;
@@ -273,11 +311,11 @@ impl Model for Cmaes {
         4 + (3.0 * libm::log(genes.max(1) as f64)) as usize
     }
 
-    fn matrices(&diagonal: &bool) -> u64 {
+    fn matrices(&Settings { diagonal, .. }: &Settings) -> u64 {
         if diagonal { 0 } else { 3 }
     }
 
-    fn sample_cost(&diagonal: &bool, genes: u64) -> u64 {
+    fn sample_cost(&Settings { diagonal, .. }: &Settings, genes: u64) -> u64 {
         if diagonal { 0 } else { genes * genes }
     }
 
@@ -288,7 +326,11 @@ impl Model for Cmaes {
         if self.c.as_ref().is_some_and(is_due) { 10 * (genes as u64).pow(3) } else { 0 }
     }
 
-    fn new(&diagonal: &bool, domain: &Domain, initial: Initial) -> Self {
+    fn new(
+        &Settings { diagonal, is_damped }: &Settings,
+        domain: &Domain,
+        initial: Initial,
+    ) -> Self {
         let (genes, n) = (initial.mean.len(), initial.mean.len() as f64);
         let weights = weights_by_rank(initial.samples, 0.5);
         let mu_eff = effective(&weights, 1.0);
@@ -299,8 +341,8 @@ impl Model for Cmaes {
         // at its rates, it would settle too soon.
         let d_pace = if diagonal { pace } else { pace / growth };
         let adaptation = |freedom, pace| Adaptation::new(genes, freedom, &weights, pace);
-        let noise =
-            domain.noisy.then(|| Noise::new(genes, size(&initial.deviations), initial.is_start));
+        let noise = (domain.noisy && is_damped)
+            .then(|| Noise::new(genes, size(&initial.deviations), initial.is_start));
         let margins: Vec<_> = initial.deviations.iter().map(|d| (d / 2.0).min(MARGIN)).collect();
         Self {
             m: initial
@@ -381,5 +423,28 @@ stored_forms! {
         c_mu: f64,
         active: f64,
         path: StoredPath,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum StoredSettings {
+    /// Whether it is diagonal.
+    Damped(bool),
+    Undamped {
+        diagonal: bool,
+    },
+}
+
+impl Form<Settings> for StoredSettings {
+    fn of(&Settings { diagonal, is_damped }: &Settings) -> Self {
+        if is_damped { Self::Damped(diagonal) } else { Self::Undamped { diagonal } }
+    }
+
+    fn into_live(self) -> Settings {
+        match self {
+            Self::Damped(diagonal) => Settings::new(diagonal),
+            Self::Undamped { diagonal } => Settings { diagonal, is_damped: false },
+        }
     }
 }

@@ -25,6 +25,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     version: 1,
     suits: numbers::suits,
     overlaps: false,
+    preprocesses: false,
     min_population: 2,
     default_population: |domain| (4 * domain.space.max_genes()).clamp(LEAST_MEMBERS, 100),
     create,

@@ -20,6 +20,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     version: 1,
     suits: |_| true,
     overlaps: true,
+    preprocesses: false,
     min_population: 1,
     default_population: |_| 64,
     create,

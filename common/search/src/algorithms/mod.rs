@@ -1,10 +1,12 @@
 //! The search algorithms, one file each, and the parts that they share.
 
+mod catcma;
 mod cem;
 mod cmaes;
 mod de;
 mod defaults;
 mod ga;
+mod guided;
 mod parts;
 mod portfolio;
 mod sa;
@@ -16,6 +18,7 @@ mod widen;
 
 use archipel_core::algorithm::AlgorithmKind;
 use archipel_core::registry::Registry;
+pub(crate) use parts::start::neighbour;
 
 /// The built-in algorithms, with no problem but `command`.
 pub fn registry() -> Registry {
@@ -32,5 +35,7 @@ fn builtin() -> Vec<AlgorithmKind> {
         spsa::KIND,
         portfolio::KIND,
         surrogate::KIND,
+        catcma::KIND,
+        guided::KIND,
     ]
 }

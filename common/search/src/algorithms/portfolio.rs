@@ -21,6 +21,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     version: 1,
     suits: numbers::suits,
     overlaps: false,
+    preprocesses: false,
     min_population: 2,
     default_population: cmaes::KIND.default_population,
     create,
@@ -41,7 +42,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
         generations: 0,
         best: None,
         de: De::new(de::ELITE_SHARE, true, Setup { stream, ..setup }),
-        cmaes: Sampler::new(genes > cmaes::LONG, true, setup),
+        cmaes: Sampler::new(cmaes::Settings::new(genes > cmaes::LONG), true, setup),
     }))
 }
 

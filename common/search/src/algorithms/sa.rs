@@ -25,6 +25,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     version: 1,
     suits: |_| true,
     overlaps: true,
+    preprocesses: false,
     min_population: 1,
     default_population: |_| 16,
     create,
@@ -206,7 +207,7 @@ impl Sa {
             average.review(standings[0]);
             average.add(&numbers::positions(&domain.space, &next.genome));
             let genome = numbers::genome(&domain.space, average.positions());
-            self.best = Some(Scored { genome, ..generation[0] });
+            self.best = Some(Scored::new(genome, generation[0].fitness));
         } else if self.lead > DECISIVE {
             self.best = Some(generation[slot].clone());
         }

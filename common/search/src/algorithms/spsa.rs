@@ -21,6 +21,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     version: 1,
     suits: numbers::suits,
     overlaps: true,
+    preprocesses: false,
     min_population: 2,
     default_population: |domain| 32 + usize::from(domain.noisy),
     create,

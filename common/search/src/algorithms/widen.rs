@@ -6,7 +6,7 @@ use archipel_core::domain::Domain;
 use archipel_core::limits;
 use archipel_core::spec::{ResultOrder, Width};
 
-use super::{builtin, portfolio, surrogate};
+use super::{builtin, guided, portfolio, surrogate};
 
 /// Up to this width, twice as many episodes are asked for as can play, so that no thread waits for a
 /// slow one. A wider search loses more by its older news than it gains by the extra candidates.
@@ -19,6 +19,11 @@ const MOST_ON_ONE_OF_SEVERAL: usize = 256;
 const FEW_ISLANDS: usize = 4;
 /// In arrival order, a wider search asks for several candidates at a time, which saves messages.
 const MOST_SINGLES: usize = 256;
+/// From this width, `surrogate` reaches BBOB's targets in fewer waves than `guided`.
+const LEAST_SURROGATE: usize = 32;
+/// `guided` gives each generation to one of its parts, so a wide search has about this many at once.
+const GUIDED_GENERATIONS: usize = 8;
+const MOST_GUIDED_CANDIDATES: usize = 256;
 
 pub fn widen(
     narrow: SearchDefaults,
@@ -35,8 +40,18 @@ pub fn widen(
     }
     let before = candidates(&wide.islands);
     let is_portfolio = wide.islands[0].algorithm == portfolio::KIND.name;
-    if is_portfolio && (surrogate::KIND.suits)(&domain.space) {
+    let is_guided = wide.islands[0].algorithm == guided::KIND.name;
+    let is_plain = domain.constraints.count() == 0 && domain.conditions.is_none();
+    let wants_surrogate =
+        is_portfolio || is_guided && is_plain && width.episodes >= LEAST_SURROGATE;
+    if wants_surrogate && (surrogate::KIND.suits)(&domain.space) {
+        let preprocess = wide.islands[0].keys.remove_entry("preprocess");
         wide.islands = vec![surrogate_island(width)];
+        wide.islands[0].keys.extend(preprocess);
+        wide.reason = "up to 200 numbers without noise, at this width";
+    } else if is_guided {
+        let (population, window) = guided_shape(width);
+        wide.islands = vec![with_window(wide.islands[0].clone().population(population), window)];
     } else {
         if is_portfolio {
             wide.islands[0].algorithm = "cmaes";
@@ -68,6 +83,26 @@ fn surrogate_island(Width { episodes, order }: Width) -> IslandDefaults {
     };
     let island = IslandDefaults::of(surrogate::KIND.name).population(population);
     with_window(island, under_way.div_ceil(population))
+}
+
+/// The population and the window.
+fn guided_shape(Width { episodes, order }: Width) -> (usize, usize) {
+    let population = match order {
+        ResultOrder::Arrival => episodes.div_ceil(2 * GUIDED_GENERATIONS),
+        ResultOrder::Fixed => {
+            episodes.div_ceil(GUIDED_GENERATIONS).max(episodes.min(4).div_ceil(2))
+        }
+    };
+    let population =
+        population.min(MOST_GUIDED_CANDIDATES).max(episodes.div_ceil(limits::WINDOW - 1));
+    let window = match order {
+        ResultOrder::Arrival => episodes.div_ceil(population) + 1,
+        ResultOrder::Fixed if (2..=MOST_OVERLAPPED).contains(&episodes) => {
+            (2 * episodes).div_ceil(population)
+        }
+        ResultOrder::Fixed => episodes.div_ceil(population),
+    };
+    (population, window)
 }
 
 /// Keeps the algorithms, and gives them more candidates, episodes or generations at once.

@@ -286,6 +286,15 @@ impl Race {
         self.played_by(candidate).flatten()
     }
 
+    /// The mean of each. None if the candidate failed.
+    pub fn constraints_of(&self, candidate: usize) -> Box<[f64]> {
+        let outcomes = self.outcomes_of(candidate);
+        let has_failed = self.failures_of(candidate).next().is_some();
+        let counts = outcomes.clone().map(|outcome| outcome.constraints.len());
+        let count = counts.min().filter(|_| !has_failed).unwrap_or(0);
+        (0..count).map(|at| mean(outcomes.clone().map(|outcome| outcome.constraints[at]))).collect()
+    }
+
     pub fn failures_of(&self, candidate: usize) -> impl Iterator<Item = &Failure> {
         self.played_by(candidate).filter_map(|played| played.as_ref().err().map(Box::as_ref))
     }

@@ -1,5 +1,8 @@
 //! Whole searches, driven through this crate alone.
 
+mod defaults;
+mod driver;
+mod preprocess;
 mod width;
 
 use std::sync::Arc;

@@ -55,6 +55,7 @@ impl Flakiness {
         let least = match failure.kind {
             // Each try costs the whole timeout, and the run is not reproducible in any case.
             FailureKind::TimedOut => return 2,
+            FailureKind::Infinite => return 1,
             FailureKind::Killed => 4,
             FailureKind::Crashed | FailureKind::Replied => 2,
         };

@@ -38,7 +38,13 @@ fn parameters(data: &RunData, best: &Best) -> Markup {
     });
     let leaders: Vec<(f64, Map<String, Value>)> = leaders.collect();
     let past = |name: &str| -> Vec<(f64, &Value)> {
-        leaders.iter().rev().filter_map(|(when, named)| Some((*when, named.get(name)?))).collect()
+        leaders
+            .iter()
+            .rev()
+            .filter_map(|(when, named)| {
+                Some((*when, named.get(name).filter(|value| !value.is_null())?))
+            })
+            .collect()
     };
     html! {
         div.scroll.tall { table.compact.parameters {

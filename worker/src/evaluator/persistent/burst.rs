@@ -94,7 +94,8 @@ impl PersistentProcess {
                 ProcessEvent::Nothing => continue,
             };
             for line in lines.split_inclusive(|&byte| byte == b'\n') {
-                if let OutputLine::Reply(reply) = classify(line, first + outcomes.len() as u64) {
+                let id = first + outcomes.len() as u64;
+                if let OutputLine::Reply(reply) = classify(line, id, self.constraints) {
                     outcomes.push(reply.ok()?);
                 }
             }

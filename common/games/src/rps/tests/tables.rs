@@ -34,7 +34,7 @@ fn ga_alone_and_sa_alone_reach_the_exact_optima_with_the_defaults() {
             let is_reached = (0..generations).any(|_| {
                 let scored = search.ask(domain).into_iter().map(|genome| {
                     let cost = problem.goal.cost(score(problem, &genome, 0));
-                    Scored { genome, fitness: Fitness { violation: 0.0, cost } }
+                    Scored::new(genome, Fitness { violation: 0.0, cost })
                 });
                 search.tell(domain, 0, &scored.collect::<Vec<_>>());
                 score(problem, &search.recommend(domain), 0) == optimum

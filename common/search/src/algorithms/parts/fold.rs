@@ -23,6 +23,15 @@ pub fn fold(point: f64, margin: f64) -> f64 {
     }
 }
 
+/// 1 where the fold rises, and -1 where it is a mirror image.
+pub fn slope(point: f64, margin: f64) -> f64 {
+    if (0.0..=1.0).contains(&point) {
+        return 1.0;
+    }
+    let (phase, half) = phase(point, margin);
+    if phase <= half { 1.0 } else { -1.0 }
+}
+
 /// The point that folds to `position` on the same slope as `near`.
 pub fn unfold(position: f64, margin: f64, near: f64) -> f64 {
     let (phase, half) = phase(near, margin);

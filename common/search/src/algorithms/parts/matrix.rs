@@ -40,23 +40,40 @@ impl Matrix {
 
     pub fn diagonal(values: impl ExactSizeIterator<Item = f64>) -> Self {
         let mut matrix = Self::scalar(values.len(), 0.0);
-        let cells = Arc::make_mut(&mut matrix.cells).iter_mut().step_by(matrix.size + 1);
-        cells.zip(values).for_each(|(cell, value)| *cell = value);
+        matrix.add_diagonal(values);
         matrix
     }
 
     pub fn add_identity(&mut self, factor: f64) {
-        Arc::make_mut(&mut self.cells)
-            .iter_mut()
-            .step_by(self.size + 1)
-            .for_each(|cell| *cell += factor);
+        self.add_diagonal(std::iter::repeat(factor));
     }
 
     /// Adds `factor * vector * vectorᵀ`.
     pub fn add_outer(&mut self, factor: f64, vector: &[f64]) {
-        for (row, value) in Arc::make_mut(&mut self.cells).chunks_exact_mut(self.size).zip(vector) {
-            add_scaled(row, factor * value, vector);
+        self.add_product(factor, vector, vector);
+    }
+
+    /// Adds `factor * left * rightᵀ`.
+    pub fn add_product(&mut self, factor: f64, left: &[f64], right: &[f64]) {
+        for (row, value) in Arc::make_mut(&mut self.cells).chunks_exact_mut(self.size).zip(left) {
+            add_scaled(row, factor * value, right);
         }
+    }
+
+    pub fn add_diagonal(&mut self, values: impl Iterator<Item = f64>) {
+        let cells = Arc::make_mut(&mut self.cells).iter_mut().step_by(self.size + 1);
+        cells.zip(values).for_each(|(cell, value)| *cell += value);
+    }
+
+    pub fn add(&mut self, factor: f64, other: &Self) {
+        add_scaled(Arc::make_mut(&mut self.cells).as_mut_slice(), factor, &other.cells);
+    }
+
+    /// Only the rows and columns at these places.
+    pub fn part(&self, places: &[usize]) -> Self {
+        let row =
+            |&row: &usize| places.iter().map(move |column| self.cells[row * self.size + column]);
+        Self::of_cells(places.len(), places.iter().flat_map(row).collect())
     }
 
     pub fn scale(&mut self, factor: f64) {

@@ -1,6 +1,7 @@
 //! What several algorithms need.
 
 pub mod average;
+pub mod axes;
 pub mod correlation;
 pub mod fold;
 pub mod fresh_starts;
@@ -8,6 +9,7 @@ pub mod matrix;
 pub mod noise;
 pub mod numbers;
 pub mod path;
+pub mod point;
 pub mod restarts;
 pub mod sampler;
 pub mod selection;

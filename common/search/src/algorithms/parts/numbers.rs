@@ -9,7 +9,7 @@ pub fn suits(space: &Space) -> bool {
     space.blocks.iter().all(is_numbers) && space.max_genes() > 0
 }
 
-/// Each gene of a space that [`suits`], with its block's spread.
+/// Each gene of a space of numbers and choices, with its block's spread.
 pub fn genes(space: &Space) -> impl Iterator<Item = (Gene, Option<f64>)> {
     space.blocks.iter().flat_map(|block| match *block {
         Block::Genes { gene, length, spread } => std::iter::repeat_n((gene, spread), length),

@@ -26,6 +26,13 @@ impl Restarts {
         Self { least: samples, grown: samples, credit: 0.0, is_small: false, count: 0 }
     }
 
+    /// Begins as if so many restarts had doubled the samples.
+    pub fn skip(&mut self, doublings: u32) {
+        for _ in 0..doublings {
+            self.grown *= if 2 * self.grown <= MOST_SAMPLES { 2 } else { 1 };
+        }
+    }
+
     /// Samples per update: those of a whole number of generations.
     pub fn samples(&self) -> usize {
         if self.is_small { self.least } else { self.grown }

@@ -95,6 +95,11 @@ pub trait Model: Clone + Send + Sync + 'static {
 
     /// Under noise: how its centre has stood among the samples of one generation.
     fn review(&mut self, _standing: f64) {}
+
+    /// Under noise: its best guess, given the average of its centres.
+    fn recommend(&self, average: &[f64]) -> Vec<f64> {
+        average.to_vec()
+    }
 }
 
 #[derive(Clone)]
@@ -159,6 +164,12 @@ impl<M: Model> Sampler<M> {
             best: None,
             average: Average::default(),
         }
+    }
+
+    /// Begins with as many samples as after so many restarts.
+    pub fn grown(mut self, doublings: u32, genes: usize) -> Self {
+        self.restarts.skip(doublings);
+        Self { stagnation: Stagnation::new(genes, self.restarts.samples()), ..self }
     }
 
     pub fn restore(bytes: &[u8]) -> Restored {
@@ -243,7 +254,7 @@ impl<M: Model> Algorithm for Sampler<M> {
         let told = self.open.as_ref().map(|_| std::mem::take(&mut self.draws));
         let is_first = self.best.is_none() && self.open.as_ref().is_none_or(Vec::is_empty);
         if domain.noisy {
-            genomes.push(self.recommend(domain));
+            genomes.push(numbers::genome(space, &model.recommend(self.average.positions())));
             genomes.resize_with(self.replays, || {
                 numbers::genome(space, &model.positions(&vec![0.0; space.max_genes()]))
             });
@@ -326,9 +337,12 @@ impl<M: Model> Algorithm for Sampler<M> {
     }
 
     fn recommend(&self, domain: &Domain) -> Genome {
-        match &self.best {
-            Some(best) => best.genome.clone(),
-            None => numbers::genome(&domain.space, self.average.positions()),
+        match (&self.best, &self.model) {
+            (Some(best), _) => best.genome.clone(),
+            (None, Some(model)) => {
+                numbers::genome(&domain.space, &model.recommend(self.average.positions()))
+            }
+            (None, None) => numbers::genome(&domain.space, self.average.positions()),
         }
     }
 

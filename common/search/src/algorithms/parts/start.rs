@@ -59,7 +59,8 @@ pub fn member(domain: &Domain, starts: &[Genome], index: usize, stream: &mut Str
     }
 }
 
-fn neighbour(domain: &Domain, start: &Genome, stream: &mut Stream) -> Genome {
+/// A genome within about a spread of the start.
+pub fn neighbour(domain: &Domain, start: &Genome, stream: &mut Stream) -> Genome {
     let mut genes = Vec::with_capacity(start.len());
     for (block, values) in domain.space.split(start) {
         genes.extend(values.iter().map(|&value| match *block {

@@ -5,9 +5,9 @@ use archipel_core::fitness::Fitness;
 use archipel_core::random::Stream;
 use archipel_core::stored_forms;
 
-use super::point::{Point, StoredPoint};
-use crate::algorithms::cmaes::{Cmaes, StoredCmaes};
+use crate::algorithms::cmaes::{Cmaes, Settings, StoredCmaes};
 use crate::algorithms::parts::matrix::Matrix;
+use crate::algorithms::parts::point::{Point, StoredPoint};
 use crate::algorithms::parts::sampler::{Initial, Model, shorten};
 use crate::algorithms::parts::stagnation::{Stagnation, StoredStagnation};
 
@@ -31,7 +31,7 @@ impl Global {
         let (samples, stagnation) =
             (initial.samples, Stagnation::new(initial.mean.len(), initial.samples));
         Self {
-            cmaes: Cmaes::new(&false, domain, initial),
+            cmaes: Cmaes::new(&Settings::new(false), domain, initial),
             samples,
             results: Vec::new(),
             best: None,

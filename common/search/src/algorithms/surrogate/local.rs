@@ -5,9 +5,9 @@ use archipel_core::fitness::Fitness;
 use archipel_core::random::Stream;
 use archipel_core::stored_forms;
 
-use super::point::{Point, StoredPoint};
 use super::quadratic::{self, Observation, Quadratic};
 use crate::algorithms::parts::matrix::{Matrix, StoredMatrix, add_scaled, dot};
+use crate::algorithms::parts::point::{Point, StoredPoint};
 use crate::algorithms::parts::stagnation::{Stagnation, StoredStagnation};
 
 /// More genes get a model without products, since a full one would need too many points.

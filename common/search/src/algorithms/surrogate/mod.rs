@@ -2,10 +2,8 @@
 //! lie of the land, local searches on a quadratic model, and a search along the axes. All three learn
 //! from results one by one, in any order.
 
-mod axes;
 mod global;
 mod local;
-mod point;
 mod quadratic;
 
 use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup, restore, save};
@@ -18,11 +16,11 @@ use archipel_core::space::Space;
 use archipel_core::stored::StoredScored;
 use archipel_core::stored_forms;
 
-use self::axes::{Axes, StoredAxes};
 use self::global::{Global, StoredGlobal};
 use self::local::{Local, StoredLocal};
-use self::point::Point;
 use super::cmaes::{self, Cmaes};
+use super::parts::axes::{Axes, StoredAxes};
+use super::parts::point::Point;
 use super::parts::sampler::{Initial, Model};
 use super::parts::{keep_best, numbers, start};
 
@@ -32,6 +30,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     version: 1,
     suits,
     overlaps: true,
+    preprocesses: false,
     min_population: 1,
     default_population: |_| 64,
     create,
@@ -172,10 +171,7 @@ impl Surrogate {
             self.best.as_ref().filter(|best| self.cooperate && best.fitness < self.polished);
         if let (Some(best), Some(global)) = (unpolished, &self.global) {
             self.polished = best.fitness;
-            let centre = Point {
-                positions: numbers::positions(&domain.space, &best.genome),
-                fitness: best.fitness,
-            };
+            let centre = Point::of(&domain.space, best);
             return Local::with_covariance(centre, &global.covariance());
         }
         let is_first = part == FIRST_LOCAL && self.parts[part].restarts == 0;
@@ -187,14 +183,7 @@ impl Surrogate {
     fn propose(&mut self, domain: &Domain, part: usize) -> Vec<f64> {
         let space = &domain.space;
         match (part, &mut self.axes) {
-            (AXES, Some(axes)) => {
-                let snap = |at, position| {
-                    numbers::genes(space)
-                        .nth(at)
-                        .map_or(position, |(gene, _)| gene.position_of(gene.value_at(position)))
-                };
-                axes.propose(snap, &mut self.stream)
-            }
+            (AXES, Some(axes)) => axes.propose(space, &mut self.stream),
             (GLOBAL | AXES, _) => {
                 let global = self
                     .global
@@ -225,10 +214,7 @@ impl Surrogate {
 
     fn update(&mut self, domain: &Domain) {
         let Some(best) = &self.best else { return };
-        let point = || Point {
-            positions: numbers::positions(&domain.space, &best.genome),
-            fitness: best.fitness,
-        };
+        let point = || Point::of(&domain.space, best);
         self.axes.get_or_insert_with(|| Axes::new(point()));
         if self
             .global
@@ -286,8 +272,7 @@ impl Algorithm for Surrogate {
     fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]) {
         for (scored, (part, restarts)) in generation.iter().zip(self.open.remove(position)) {
             self.note(scored, Some(part));
-            let positions = numbers::positions(&domain.space, &scored.genome);
-            let point = Point { positions, fitness: scored.fitness };
+            let point = Point::of(&domain.space, scored);
             match part {
                 _ if restarts != self.parts[part].restarts => {}
                 GLOBAL => self.global.iter_mut().for_each(|global| global.learn(point.clone())),

@@ -17,9 +17,10 @@ fn spaces() -> Vec<Space> {
         Block::List { fields: vec![Gene::integer(0, 9), Gene::real(0.0, 2.0)], max_records: 5 },
         Block::Permutation { length: 6 },
     ];
+    let mixed = [&numbers[..], &others[..1]].concat();
     let all = [numbers.clone(), others].concat();
     let alone = all.iter().map(|block| vec![block.clone()]);
-    [numbers, all.clone()].into_iter().chain(alone).map(Space::new).collect()
+    [numbers, all.clone(), mixed].into_iter().chain(alone).map(Space::new).collect()
 }
 
 /// Runs with migrants, checks every promise of `ask`, and returns a hash of all that was asked.
@@ -102,7 +103,7 @@ fn every_space_and_small_population_keeps_the_contract_whatever_fails() {
 #[test]
 fn the_seed_alone_decides_even_if_saved_and_restored_between_any_two_calls() {
     for kind in builtin() {
-        for space in spaces().into_iter().take(2).filter(kind.suits) {
+        for space in spaces().into_iter().take(3).filter(kind.suits) {
             let toys = [0.0, 1.0].map(|noise| Toy::new(space.clone(), bowl).with_noise(noise));
             for toy in toys.into_iter().filter(|toy| toy.suits(&kind)) {
                 let hash = trace(&kind, &toy, 12, 1, false);
@@ -120,7 +121,7 @@ fn open_asks_are_told_in_any_order_with_a_checkpoint_between_any_two_calls() {
     let flawed = |genes: &[f64]| if genes[0] > 3.0 { Outcome::new(f64::NAN) } else { bowl(genes) };
     for kind in builtin().into_iter().filter(|kind| kind.overlaps) {
         let spaces =
-            spaces().into_iter().take(2).chain([Space::reals(1, -5.0, 5.0)]).filter(kind.suits);
+            spaces().into_iter().take(3).chain([Space::reals(1, -5.0, 5.0)]).filter(kind.suits);
         let toys = spaces
             .flat_map(|s| [0.0, 1.0].map(|noise| Toy::new(s.clone(), flawed).with_noise(noise)));
         for toy in toys.filter(|toy| toy.suits(&kind)) {
@@ -168,7 +169,9 @@ fn restarts_are_saved_and_restored_too() {
 #[test]
 fn each_version_asks_what_it_always_has() {
     let golden = |kind: &AlgorithmKind| {
-        let spaces = spaces().into_iter().take(2).filter(kind.suits);
+        // Those since release 0.1.0 are also held on numbers with choices.
+        let spaces =
+            spaces().into_iter().take(2 + usize::from(kind.preprocesses)).filter(kind.suits);
         let toys = spaces
             .flat_map(|s| [0.0, 1.0].map(|noise| Toy::new(s.clone(), bowl).with_noise(noise)));
         let mut hashes: Vec<_> =
@@ -186,6 +189,8 @@ fn each_version_asks_what_it_always_has() {
         "spsa 1 5489b57c793c4bcb",
         "portfolio 1 85fc74e7dd522696",
         "surrogate 1 cb9ca3dbe5ad5204",
+        "catcma 1 0aab84399a0a17e0",
+        "guided 1 a3bad00aef08e36e",
     ];
     assert_eq!(builtin().iter().map(golden).collect::<Vec<_>>(), expected);
 }

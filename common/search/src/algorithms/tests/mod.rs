@@ -29,7 +29,7 @@ impl Toy {
     }
 
     fn suits(&self, kind: &AlgorithmKind) -> bool {
-        !self.domain.noisy || kind.name != "surrogate"
+        !self.domain.noisy || !["surrogate", "guided"].contains(&kind.name)
     }
 
     fn score(&self, genome: Genome, seed: u64) -> Scored {
@@ -42,7 +42,7 @@ impl Toy {
             Some(_) => Fitness::FAILED,
             None => Fitness { violation: outcome.violation, cost: outcome.score },
         };
-        Scored { genome, fitness }
+        Scored { genome, fitness, constraints: outcome.constraints }
     }
 
     fn generation(&self, algorithm: &mut dyn Algorithm, seed: u64) -> Vec<Scored> {

@@ -1,4 +1,5 @@
-use archipel_core::fitness::Fitness;
+use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::space::Space;
 use archipel_core::stored::StoredFitness;
 use archipel_core::stored_forms;
 
@@ -7,6 +8,15 @@ use archipel_core::stored_forms;
 pub struct Point {
     pub positions: Vec<f64>,
     pub fitness: Fitness,
+}
+
+impl Point {
+    pub fn of(space: &Space, scored: &Scored) -> Self {
+        Self {
+            positions: super::numbers::positions(space, &scored.genome),
+            fitness: scored.fitness,
+        }
+    }
 }
 
 stored_forms! {

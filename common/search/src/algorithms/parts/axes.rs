@@ -3,8 +3,10 @@
 //! among any number of local ones. It gives up as soon as such a sum predicts wrongly.
 
 use archipel_core::random::Stream;
+use archipel_core::space::{Gene, Space};
 use archipel_core::stored_forms;
 
+use super::numbers;
 use super::point::{Point, StoredPoint};
 
 /// A predicted gain may be off by this share of itself.
@@ -40,8 +42,7 @@ impl Axes {
         self.lines.len()
     }
 
-    /// `snap` gives the legal position of a gene that is nearest to one.
-    pub fn propose(&mut self, snap: impl Fn(usize, f64) -> f64, stream: &mut Stream) -> Vec<f64> {
+    pub fn propose(&mut self, space: &Space, stream: &mut Stream) -> Vec<f64> {
         let (sum, gains): (Vec<f64>, Vec<f64>) =
             self.lines.iter().map(|line| line[lowest(line)]).unzip();
         let gain: f64 = gains.iter().sum();
@@ -56,7 +57,9 @@ impl Axes {
         self.is_over |= turn >= MOST_VALUES || !self.is_confirmed && turn >= TRIAL_VALUES;
         let line = &mut self.lines[gene];
         let near = if turn % 3 == 1 { near_lowest(line, stream) } else { None };
-        let position = snap(gene, near.unwrap_or_else(|| in_easiest_gap(line, stream)));
+        let position = near.unwrap_or_else(|| in_easiest_gap(line, stream));
+        let legal = |(gene, _): (Gene, _)| gene.position_of(gene.value_at(position));
+        let position = numbers::genes(space).nth(gene).map_or(position, legal);
         if let Err(at) = line.binary_search_by(|(known, _)| known.total_cmp(&position)) {
             line.insert(at, (position, f64::NAN));
         }

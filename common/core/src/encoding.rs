@@ -1,0 +1,228 @@
+//! The space that an algorithm searches in place of the problem's own. It has no constants, counts
+//! steps in whole numbers, and keeps very wide bounds from costing precision near a start.
+
+use std::sync::Arc;
+
+use crate::domain::{Conditions, Domain};
+use crate::genome::Genome;
+use crate::problem::Problem;
+use crate::random::Stream;
+use crate::space::{Block, Gene, Grid, Rules, Space, Values};
+
+/// A number is [compressed](Mapping::Compressed) if its range is this many spreads.
+const WIDE: f64 = 1e4;
+/// At this many, algorithms cannot tell its spread from nothing.
+const TOO_WIDE: f64 = 1e12;
+/// It is nearly uncompressed within this many spreads of its start.
+const NEAR: f64 = 50.0;
+
+/// From a searched gene to the problem's.
+#[derive(Clone, Copy)]
+enum Mapping {
+    Same,
+    /// There is no searched gene.
+    Constant(f64),
+    Steps(Grid),
+    /// Algorithms resolve 1e-16 of a range. The hyperbolic sine, twice over, is linear near the centre
+    /// and reaches any bound within about six scales.
+    Compressed {
+        centre: f64,
+        scale: f64,
+        values: Values,
+    },
+}
+
+impl Mapping {
+    fn decode(self, searched: &mut impl Iterator<Item = f64>) -> f64 {
+        let mut next = || searched.next().expect("the genome is of the searched space");
+        match self {
+            Self::Same => next(),
+            Self::Constant(value) => value,
+            Self::Steps(grid) => grid.value(next()),
+            Self::Compressed { centre, scale, values } => {
+                values.nearest(centre + scale * libm::sinh(libm::sinh(next())))
+            }
+        }
+    }
+
+    fn encode(self, value: f64) -> Option<f64> {
+        match self {
+            Self::Same => Some(value),
+            Self::Constant(_) => None,
+            Self::Steps(grid) => Some(grid.index(value)),
+            Self::Compressed { centre, scale, .. } => {
+                Some(libm::asinh(libm::asinh((value - centre) / scale)))
+            }
+        }
+    }
+}
+
+struct Mappings {
+    /// Each for so many of the problem's genes. Empty if all are [the same](Mapping::Same).
+    runs: Vec<(Mapping, usize)>,
+    rules: Arc<Rules>,
+}
+
+impl Mappings {
+    fn each(&self) -> impl Iterator<Item = Mapping> {
+        self.runs.iter().flat_map(|&(mapping, length)| std::iter::repeat_n(mapping, length))
+    }
+
+    /// Before the conditions and the forbidden combinations.
+    fn decode(&self, searched: &[f64]) -> Vec<f64> {
+        let mut rest = searched.iter().copied();
+        let mut genes: Vec<f64> = self.each().map(|mapping| mapping.decode(&mut rest)).collect();
+        genes.extend(rest);
+        self.rules.snap_to_grids(&mut genes);
+        genes
+    }
+}
+
+impl Conditions for Mappings {
+    fn active(&self, searched: &[f64]) -> Vec<bool> {
+        let (mut active, mut mappings) = (self.rules.active(&self.decode(searched)), self.each());
+        active.retain(|_| !matches!(mappings.next(), Some(Mapping::Constant(_))));
+        active
+    }
+
+    fn allows(&self, searched: &[f64]) -> bool {
+        self.rules.violated(&self.decode(searched)).is_none()
+    }
+}
+
+pub struct Encoding {
+    /// The searched one.
+    pub domain: Domain,
+    /// Whether an algorithm cannot do without it.
+    pub is_needed: bool,
+    mappings: Arc<Mappings>,
+}
+
+impl Encoding {
+    /// `start` is the first of the spec's.
+    pub fn new(problem: &Problem, start: Option<&Genome>) -> Self {
+        let (rules, mut domain) = (problem.rules.clone(), problem.domain.clone());
+        let mut builder = Builder { is_needed: !rules.is_empty(), ..Builder::default() };
+        let has_lists = domain.space.blocks.iter().any(|one| matches!(one, Block::List { .. }));
+        if domain.operators.is_none() && !has_lists {
+            for block in &domain.space.blocks {
+                builder.add(block, &rules, start);
+            }
+        }
+        let Builder { blocks, mut runs, is_needed, .. } = builder;
+        // A space of constants alone keeps them, since an algorithm needs a gene.
+        if blocks.is_empty() || runs.iter().all(|(mapping, _)| matches!(mapping, Mapping::Same)) {
+            runs.clear();
+        } else {
+            domain.space = Space::new(blocks);
+        }
+        let mappings = Arc::new(Mappings { runs, rules });
+        domain.conditions = mappings.rules.has_tests().then(|| mappings.clone() as _);
+        Self { domain, is_needed, mappings }
+    }
+
+    /// The genome that is played for a searched one.
+    pub fn decode(&self, searched: &Genome) -> Genome {
+        if self.mappings.runs.is_empty() && self.mappings.rules.is_empty() {
+            return searched.clone();
+        }
+        let mut genes = self.mappings.decode(searched);
+        self.mappings.rules.enforce(&mut genes);
+        genes.into()
+    }
+
+    /// The inverse of [`decode`](Self::decode), up to rounding.
+    pub fn encode(&self, genome: &Genome) -> Genome {
+        if self.mappings.runs.is_empty() {
+            return genome.clone();
+        }
+        let genes = self.mappings.each().zip(genome.iter());
+        genes.filter_map(|(mapping, &value)| mapping.encode(value)).collect()
+    }
+
+    /// A searched genome for when nothing has worked yet: mostly anywhere, and now and then with its
+    /// numbers drawn towards those of a searched `start`, in case only its neighbourhood works.
+    pub fn scatter(&self, start: Option<&Genome>, stream: &mut Stream) -> Genome {
+        let mut genes = self.domain.sample(stream);
+        let is_plain = self.domain.operators.is_none();
+        if let Some(start) = start.filter(|_| is_plain && stream.chance(0.25)) {
+            let (reach, mut place) = (libm::exp10(-3.0 * stream.unit()), 0);
+            for block in &self.domain.space.blocks {
+                let Block::Genes { gene, length, .. } = *block else { break };
+                let pairs = genes[place..][..length].iter_mut().zip(&start[place..]);
+                for (value, &own) in pairs.filter(|_| gene.is_number()) {
+                    let (from, to) = (gene.position_of(own), gene.position_of(*value));
+                    *value = gene.value_at(from + reach * (to - from));
+                }
+                place += length;
+            }
+        }
+        genes.into()
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    blocks: Vec<Block>,
+    runs: Vec<(Mapping, usize)>,
+    /// The problem's genes so far.
+    place: usize,
+    is_needed: bool,
+}
+
+impl Builder {
+    fn add(&mut self, block: &Block, rules: &Rules, start: Option<&Genome>) {
+        let Block::Genes { gene, length, spread } = *block else {
+            return self.push(Mapping::Same, Some(block.clone()), block.width(&[]));
+        };
+        let values = Values { gene, grid: rules.grid_at(self.place) };
+        let centres = start.map_or(&[][..], |start| &start[self.place..][..length]);
+        if !centres.iter().any(|&centre| self.scale_of(gene, spread, centre).is_some()) {
+            return self.add_plain(values, spread, length);
+        }
+        for &centre in centres {
+            let Some(scale) = self.scale_of(gene, spread, centre) else {
+                self.add_plain(values, spread, 1);
+                continue;
+            };
+            let mapping = Mapping::Compressed { centre, scale, values };
+            let [min, max] = <[f64; 2]>::from(gene.bounds()).map(|end| mapping.encode(end));
+            let gene = Gene::real(min.unwrap_or_default(), max.unwrap_or_default());
+            self.push(mapping, Some(Block::Genes { gene, length: 1, spread: Some(1.0 / NEAR) }), 1);
+        }
+    }
+
+    /// `None` unless the gene is to be compressed.
+    fn scale_of(&mut self, gene: Gene, spread: Option<f64>, centre: f64) -> Option<f64> {
+        let (min, max) = gene.bounds();
+        // Without a spread, only the size of the start tells that the bounds are not meant as a scale.
+        let (unit, most) =
+            spread.map_or((centre.abs().max(1.0), TOO_WIDE), |spread| (spread, WIDE));
+        let is_wide = |most| gene.is_number() && !gene.is_log() && max - min > most * unit;
+        self.is_needed |= is_wide(TOO_WIDE);
+        is_wide(most).then_some(NEAR * unit)
+    }
+
+    fn add_plain(&mut self, values: Values, spread: Option<f64>, length: usize) {
+        let (gene, (min, max)) = (values.gene, values.gene.bounds());
+        match values.grid.filter(|_| !gene.is_log()) {
+            _ if values.is_constant() => self.push(Mapping::Constant(min), None, length),
+            Some(grid) => {
+                let gene = Gene::integer(grid.index(min) as i64, grid.index(max) as i64);
+                let spread = spread.map(|spread| spread / grid.step());
+                self.push(
+                    Mapping::Steps(grid),
+                    Some(Block::Genes { gene, length, spread }),
+                    length,
+                );
+            }
+            None => self.push(Mapping::Same, Some(Block::Genes { gene, length, spread }), length),
+        }
+    }
+
+    fn push(&mut self, mapping: Mapping, searched: Option<Block>, length: usize) {
+        self.blocks.extend(searched);
+        self.runs.push((mapping, length));
+        self.place += length;
+    }
+}

@@ -1,0 +1,119 @@
+//! The declaration of a number, or of a list of numbers.
+
+use super::parameter::Elements;
+use crate::input::{Invalid, Node, Table};
+use crate::limits;
+use crate::space::{Gene, Grid, Values};
+
+/// Whole numbers up to here are exact as genes, with the half unit that each owns.
+pub const MAX_INTEGER: i64 = 1_000_000_000_000_000;
+/// Algorithms square the distances between reals, which must stay finite.
+const MAX_REAL: f64 = 1e100;
+
+pub struct Numbers {
+    pub is_integer: bool,
+    pub elements: Vec<Elements>,
+    /// As given, or that of its lists.
+    pub length: Option<usize>,
+}
+
+impl Numbers {
+    /// Each of `min`, `max`, `step` and `spread` is one value for all elements, or a list.
+    pub fn read(
+        table: &mut Table,
+        mut length: Option<usize>,
+        start: Option<&Node>,
+    ) -> Result<Self, Invalid> {
+        let types = [("real", false), ("float", false), ("int", true), ("integer", true)];
+        let is_integer = table.choice("type", "real", &types, "The kind of number")?;
+        let log = table.boolean("log", false, "Whether to search by ratios")?;
+        let is_unbounded = start.is_some() && table.has("spread");
+        let mut bound = |key, about| match is_unbounded {
+            true => Ok(table.optional(key, about)),
+            false => table.required(key, about).map(Some),
+        };
+        let min = bound("min", "the least value, unless there are a `start` and a `spread`")?;
+        let max = bound("max", "the greatest value, unless there are a `start` and a `spread`")?;
+        let step = table.optional("step", "The distance between its values");
+        let spread = table.optional("spread", "How far from the start to look first");
+        let keys = [min, max, step, spread];
+
+        let all = keys.iter().flatten().chain(start);
+        if let Some(list) = all.into_iter().find(|node| node.value.is_array() && length.is_none()) {
+            let items = list.list()?.len();
+            length = Some(items).filter(|items| (1..=limits::GENES).contains(items));
+            length.ok_or_else(|| list.expected("a list with a value for each element"))?;
+        }
+        let count = length.unwrap_or(1);
+        let is_list = |key: &Option<Node>| key.as_ref().is_some_and(|node| node.value.is_array());
+        let mut lists = Vec::new();
+        for key in &keys {
+            lists.push(
+                key.as_ref()
+                    .filter(|_| is_list(key))
+                    .map(|node| node.list_of(count))
+                    .transpose()?,
+            );
+        }
+        let (runs, each) = if keys.iter().any(is_list) { (count, 1) } else { (1, count) };
+        let run = |index: usize| {
+            let own =
+                |key: usize| lists[key].as_ref().map(|list| &list[index]).or(keys[key].as_ref());
+            let values = read_values(is_integer, log, [own(0), own(1)], own(2))?;
+            Ok(Elements { values, spread: own(3).map(read_positive).transpose()?, count: each })
+        };
+        let elements = (0..runs).map(run).collect::<Result<_, Invalid>>()?;
+        Ok(Self { is_integer, elements, length })
+    }
+}
+
+fn read_values(
+    is_integer: bool,
+    log: bool,
+    [low, high]: [Option<&Node>; 2],
+    step: Option<&Node>,
+) -> Result<Values, Invalid> {
+    let largest = if is_integer { MAX_INTEGER as f64 } else { MAX_REAL };
+    let number = |node: &Node| match is_integer {
+        true => Ok(node.integer(-MAX_INTEGER..=MAX_INTEGER)? as f64),
+        false => node.number(-MAX_REAL..=MAX_REAL),
+    };
+    let least = match (log, is_integer) {
+        (false, _) => -largest,
+        (true, true) => 1.0,
+        (true, false) => 1.0 / largest,
+    };
+    let (mut min, mut max) = (low.map_or(Ok(least), number)?, high.map_or(Ok(largest), number)?);
+    if let Some(low) = low.filter(|_| log && min <= 0.0) {
+        return Err(low.expected("a min above 0, or remove `log = true`"));
+    }
+    if let Some(high) = high.filter(|_| min > max) {
+        let Some(low) = low else {
+            return Err(high.expected("a max above 0, or remove `log = true`"));
+        };
+        let message = format!("the max of {} is below the min of {}", high.value, low.value);
+        return Err(high.invalid(message, "swap the two"));
+    }
+    let mut grid = None;
+    if let Some(node) = step {
+        let size = read_positive(node).and(number(node))?;
+        let steps = grid.insert(Grid::new(if low.is_some() { min } else { 0.0 }, size));
+        let most = MAX_INTEGER as f64;
+        if low.is_some() && high.is_some() && steps.index(max) > most {
+            return Err(node.expected("a larger step, or none: it makes over 1e15 values"));
+        }
+        let first = steps.index(min) + f64::from(steps.nearest(min) < min && low.is_none());
+        // A max that misses a step only by rounding still counts as on it.
+        let last = steps.index(max) - f64::from(steps.nearest(max) - max > 1e-9 * size);
+        (min, max) = (steps.value(first.max(-most)), steps.value(last.min(most).max(first)));
+    }
+    let gene = match is_integer {
+        true => Gene::Integer { min: min as i64, max: max as i64, log },
+        false => Gene::Real { min, max, log },
+    };
+    Ok(Values { gene, grid })
+}
+
+fn read_positive(node: &Node) -> Result<f64, Invalid> {
+    node.number(f64::MIN_POSITIVE..=MAX_REAL).map_err(|_| node.expected("a number above 0"))
+}

@@ -1,0 +1,137 @@
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::*;
+use crate::input::Source;
+
+fn read(text: &str) -> Result<Parameters, String> {
+    let read = |root: Node| {
+        let mut table = root.table()?;
+        let forbidden = table.optional("forbidden", "");
+        Parameters::read(&table.required("p", "")?, forbidden.as_ref())
+    };
+    Source::new("spec", text).read_toml(read).map_err(|error| error.to_string())
+}
+
+/// Every genome that may be played, as JSON.
+fn all(text: &str) -> Vec<Value> {
+    let parameters = read(text).unwrap();
+    let (rules, space) = (parameters.rules(), parameters.space());
+    let (mut genes, mut all) = (rules.first_genome(space).unwrap(), Vec::new());
+    loop {
+        all.extend(rules.violated(&genes).is_none().then(|| parameters.write_genome(&genes)));
+        if !rules.next_genome(space, &mut genes) {
+            return all;
+        }
+    }
+}
+
+const NESTED: &str = r#"
+forbidden = [{ degree = 3, size = { min = 32 } }]
+[p]
+degree = { min = 2, max = 3, type = "int", when = { kernel = "poly" } }
+kernel = { choices = ["rbf", "poly"], when = { model = ["svm"] } }
+model = { choices = ["tree", "svm"] }
+size = { choices = [16, 32, 64], ordered = true }
+batch = { choices = [64] }
+"#;
+
+#[test]
+fn a_child_is_inactive_with_its_parent_and_each_genome_is_listed_once() {
+    let all = all(NESTED);
+    let distinct: BTreeSet<String> = all.iter().map(Value::to_string).collect();
+    // Three sizes of a tree, of rbf and of degree 2, and one of degree 3.
+    assert_eq!((all.len(), distinct.len()), (10, 10));
+    assert!(all.contains(&json!({"model": "tree", "size": 64, "batch": 64})));
+    assert!(all.contains(
+        &json!({"degree": 3, "kernel": "poly", "model": "svm", "size": 16, "batch": 64})
+    ));
+    assert_eq!(
+        self::all("p.a = { permutation = 4 }\np.b = { choices = [1, 2], length = 2 }").len(),
+        96
+    );
+}
+
+#[test]
+fn inactive_values_make_no_difference_and_have_empty_columns() {
+    let parameters = read(NESTED).unwrap();
+    let genome = |written: Value| {
+        parameters.read_genome(&Node::root(written)).map_err(|error| error.to_string())
+    };
+    let tree = genome(json!({"model": "tree", "size": 64})).unwrap();
+    assert_eq!(
+        genome(json!({"model": "tree", "size": 64, "kernel": "poly", "degree": 3})).unwrap(),
+        tree
+    );
+    let columns = Value::Object(parameters.parameters(&tree).into_iter().collect());
+    assert_eq!(
+        columns,
+        json!({"degree": null, "kernel": null, "model": "tree", "size": 64, "batch": 64})
+    );
+    assert_eq!(genome(columns).unwrap(), tree);
+    assert!(
+        genome(json!({"model": "svm", "size": 64})).unwrap_err().contains("`kernel` is missing")
+    );
+    let forbidden = json!({"model": "svm", "kernel": "poly", "degree": 3, "size": 32});
+    assert!(genome(forbidden).unwrap_err().contains("`forbidden.0`"));
+}
+
+#[test]
+fn steps_are_written_as_a_person_would() {
+    let values = |keys: &str| {
+        Value::from_iter(
+            all(&format!("p.x = {{ {keys} }}")).into_iter().map(|one| one["x"].clone()),
+        )
+    };
+    assert_eq!(values("min = 0.1, max = 0.45, step = 0.1").to_string(), "[0.1,0.2,0.3,0.4]");
+    assert_eq!(values("min = -0.3, max = 0.3, step = 0.3").to_string(), "[-0.3,0.0,0.3]");
+    assert_eq!(values("min = 8, max = 33, step = 8, type = 'int'").to_string(), "[8,16,24,32]");
+    assert_eq!(
+        values("min = [0, 5], max = [1, 5], step = 1, type = 'int'").to_string(),
+        "[[0,5],[1,5]]"
+    );
+    assert_eq!(values("choices = [[1], [1, 2], { a = 1 }]").to_string(), r#"[[1],[1,2],{"a":1}]"#);
+}
+
+#[test]
+fn a_partial_start_is_filled_with_usual_values_that_are_not_forbidden() {
+    let text = "forbidden = [{ a = 'x', b = 1 }]\n[p]\na = { choices = ['x', 'y'] }\n\
+                b = { min = 0, max = 9, type = 'int' }\nc = { min = 1, max = 100, log = true, step = 1 }\n\
+                d = { length = 2, start = 0.5, spread = 1 }";
+    let parameters = read(text).unwrap();
+    let start = parameters.read_start(&Node::root(json!({"b": 1}))).unwrap();
+    assert_eq!(
+        parameters.write_genome(&start),
+        json!({"a": "y", "b": 1, "c": 10.0, "d": [0.5, 0.5]})
+    );
+    assert_eq!(parameters.write_genome(&parameters.usual_start().unwrap())["d"], json!([0.5, 0.5]));
+    let error = parameters.read_start(&Node::root(json!({"c": 2.4}))).unwrap_err().to_string();
+    assert!(error.contains("between its steps") && error.contains("start at 2,"), "{error}");
+}
+
+#[test]
+fn mistakes_name_their_key_and_the_fix() {
+    let others = "p.k = { choices = ['a', 'b'] }\np.v = { min = 0, max = 1, length = 2 }";
+    for (line, expected) in [
+        ("p.x = { min = 0, max = 1, when = { kk = 'a' } }", "did you mean `k`?"),
+        ("p.x = { min = 0, max = 1, when = { k = 'c' } }", r#"one of ["a","b"]"#),
+        ("p.x = { min = 0, max = 1, when = { k = [] } }", "at least one value of `k`"),
+        ("p.x = { min = 0, max = 1, when = { v = 1 } }", "`v` is a list"),
+        ("p.x = { min = 0, max = 1, when = 'k' }", "a table such as"),
+        ("p.x = { min = 0, max = 1, when = { x = { min = 0.5 } } }", "in a circle"),
+        ("p.x = { min = 0, max = 1, step = 0 }", "a number above 0"),
+        ("p.x = { min = 0, max = 9, step = 0.5, type = 'int' }", "a whole number"),
+        ("p.x = { min = 0, max = 1e20, step = 1 }", "a larger step"),
+        ("p.x = { min = [0, 0], max = [1, 1, 1] }", "a list of 2 values"),
+        ("p.x = { min = [], max = 1 }", "a value for each element"),
+        ("p.x = { min = [0, 2], max = 1 }", "below the min of 2"),
+        ("p.x = { spread = 1 }", "unless there are a `start` and a `spread`"),
+        ("p.x = { min = 0, max = 1, start = 2 }", "`x` starts at 2, outside its bounds"),
+        ("p.'v[1]' = { min = 0, max = 1 }", "an element of the list `v`"),
+        ("forbidden = [{ k = 'a' }, { k = 'b' }]", "no genome was found"),
+    ] {
+        let error = read(&format!("{line}\n{others}")).unwrap_err();
+        assert!(error.contains(expected) && error.contains("spec:1:"), "{error}");
+    }
+}

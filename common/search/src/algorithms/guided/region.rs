@@ -1,0 +1,345 @@
+//! A trust-region search under constraints. It fits a quadratic to the score and to each constraint,
+//! and plays the best point that those allow within a box, which grows while they predict well. It
+//! goes by a merit that weighs the score against the violations, as Ragonneau and Zhang's COBYQA does.
+
+use std::collections::VecDeque;
+
+use archipel_core::constraints::Constraints;
+use archipel_core::fitness::Fitness;
+use archipel_core::random::Stream;
+use archipel_core::stored::StoredFitness;
+use archipel_core::stored_forms;
+
+use super::process::dot;
+use super::quadric::{Interpolation, Quadric};
+use super::slice::{Sample, StoredSample};
+use super::subproblem::solve;
+use crate::algorithms::cmaes::Cmaes;
+use crate::algorithms::parts::sampler::Model;
+
+/// Above this many genes, a step takes too long and a model needs too many points.
+pub const MOST_GENES: usize = 60;
+const MOST_POINTS: usize = 120;
+/// The bounds of the radius, as a share of a range.
+const RADIUS: (f64, f64) = (1e-9, 0.5);
+/// How far the points that only serve the models lie from the centre or the step, over its length.
+const SCATTER: f64 = 0.7;
+/// It aims inside each constraint by this share of a step times the root of the radius, so that its
+/// last steps are feasible and lose next to nothing.
+const MARGIN: f64 = 5e-4;
+/// A constraint further away than so many steps counts as this far, since only its direction matters.
+const FAR: f64 = 10.0;
+
+#[derive(Clone)]
+pub struct Region {
+    /// Where it began.
+    origin: Vec<f64>,
+    /// The result with the best merit.
+    centre: Option<Sample>,
+    /// Each gene's half-width of the box, over the radius.
+    units: Vec<f64>,
+    radius: f64,
+    results: VecDeque<Sample>,
+    /// The step that is under way.
+    step: Option<Step>,
+    /// How many points it is to play round the centre before the next step.
+    owed: usize,
+    /// Its latest directions, to which the next are orthogonal.
+    directions: Vec<Vec<f64>>,
+    /// `None` before its first step.
+    merit: Option<Merit>,
+    pub best: Fitness,
+    /// Points so far.
+    asked: usize,
+}
+
+#[derive(Clone)]
+struct Step {
+    positions: Vec<f64>,
+    /// Its longest move, over the radius.
+    length: f64,
+    /// The centre's merit, and by how much the models expect it to fall.
+    merit: f64,
+    gain: f64,
+    /// Once so many points have been asked for, it is no longer waited for.
+    deadline: usize,
+}
+
+/// The weight of the score, and of each constraint's excess.
+#[derive(Clone)]
+struct Merit {
+    score: f64,
+    constraints: Vec<f64>,
+}
+
+impl Merit {
+    fn of_excesses(&self, declared: Constraints, values: &[f64]) -> f64 {
+        let excesses = declared
+            .excesses(values)
+            .zip(&self.constraints)
+            .map(|(excess, weight)| excess * weight);
+        excesses.map(|excess| excess * excess).sum::<f64>().sqrt()
+    }
+
+    fn of(&self, declared: Constraints, sample: &Sample) -> f64 {
+        match is_usable(declared, sample) {
+            true => {
+                self.score * sample.fitness.cost + self.of_excesses(declared, &sample.constraints)
+            }
+            false => f64::INFINITY,
+        }
+    }
+}
+
+/// Whether it has a score and constraints, and no other violation that the models would miss.
+fn is_usable(declared: Constraints, Sample { fitness, constraints, .. }: &Sample) -> bool {
+    constraints.len() == declared.count()
+        && fitness.violation <= (1.0 + 1e-9) * declared.excesses(constraints).sum::<f64>()
+}
+
+fn inverse_steepness(model: &Quadric) -> f64 {
+    1.0 / model.steepness().max(1e-100)
+}
+
+impl Region {
+    /// The first box reaches `deviations` from the origin.
+    pub fn new(origin: Vec<f64>, deviations: &[f64]) -> Self {
+        let radius = deviations.iter().copied().fold(0.0, f64::max);
+        Self {
+            owed: origin.len() + 1,
+            origin,
+            centre: None,
+            units: deviations.iter().map(|deviation| deviation / radius).collect(),
+            radius,
+            results: VecDeque::new(),
+            step: None,
+            directions: Vec::new(),
+            merit: None,
+            best: Fitness::FAILED,
+            asked: 0,
+        }
+    }
+
+    /// The most results that its models are fitted to.
+    fn points(&self) -> usize {
+        let genes = self.origin.len();
+        ((genes + 1) * (genes + 2) / 2 + genes).min(MOST_POINTS)
+    }
+
+    /// Each gene's half-width of the box.
+    fn sizes(&self) -> impl Iterator<Item = f64> {
+        self.units.iter().map(|unit| unit * self.radius)
+    }
+
+    fn moved(&self, from: &[f64], offset: &[f64]) -> Vec<f64> {
+        let genes = from.iter().zip(offset).zip(self.sizes());
+        genes.map(|((from, step), size)| (from + step * size).clamp(0.0, 1.0)).collect()
+    }
+
+    /// Its steps if they are due, and then points that keep the models well informed.
+    pub fn ask(
+        &mut self,
+        declared: Constraints,
+        count: usize,
+        stream: &mut Stream,
+    ) -> Vec<Vec<f64>> {
+        let mut asked = Vec::from_iter((self.asked == 0).then(|| self.origin.clone()));
+        self.asked += count;
+        let genes = self.origin.len();
+        let mut around =
+            self.centre.as_ref().map_or(&self.origin, |centre| &centre.positions).clone();
+        let mut distance = SCATTER;
+        let is_due =
+            self.step.is_none() && self.owed < count && self.results.len() > genes.min(count);
+        if let Some(centre) = self.centre.clone().filter(|_| is_due)
+            && let Some(models) = self.fit(declared, &centre)
+        {
+            let (step, others) = self.plan(declared, &centre, &models, count);
+            (around, distance) = (step.positions.clone(), SCATTER * step.length.max(0.1));
+            asked.extend([around.clone()].into_iter().chain(others));
+            self.step = Some(step);
+        }
+        while asked.len() < count {
+            self.owed = self.owed.saturating_sub(1);
+            self.directions.truncate(self.directions.len() % genes);
+            let direction = Cmaes::draw(genes, &self.directions, stream);
+            let scale = distance / dot(&direction, &direction).sqrt();
+            // At a wall it goes the other way, or the models would learn nothing of that gene.
+            let inward =
+                direction.iter().zip(&around).zip(self.sizes()).map(|((step, position), size)| {
+                    let is_inside = (0.0..=1.0).contains(&(position + scale * step * size));
+                    if is_inside { scale * step } else { -scale * step }
+                });
+            asked.push(self.moved(&around, &inward.collect::<Vec<_>>()));
+            self.directions.push(direction);
+        }
+        asked
+    }
+
+    /// The score's model and each constraint's, with the box as their unit.
+    fn fit(&self, declared: Constraints, centre: &Sample) -> Option<Vec<Quadric>> {
+        let offset = |sample: &Sample| -> Vec<f64> {
+            let genes = sample.positions.iter().zip(&centre.positions).zip(self.sizes());
+            genes.map(|((to, from), size)| (to - from) / size).collect()
+        };
+        let usable = self.results.iter().filter(|sample| is_usable(declared, sample));
+        let mut near: Vec<_> = usable.map(|sample| (offset(sample), sample)).collect();
+        near.retain(|(x, _)| (1e-12..1e8).contains(&dot(x, x)));
+        near.sort_by(|a, b| dot(&a.0, &a.0).total_cmp(&dot(&b.0, &b.0)));
+        let (points, samples): (Vec<_>, Vec<_>) = near.into_iter().take(self.points()).unzip();
+        let interpolation = Interpolation::new(points, (0.5 * self.radius).max(1e-3));
+        let model = |output: usize| {
+            let value = |sample: &Sample| {
+                output.checked_sub(1).map_or(sample.fitness.cost, |at| sample.constraints[at])
+            };
+            interpolation.fit(value(centre), samples.iter().map(|sample| value(sample)))
+        };
+        (0..=declared.count()).map(model).collect()
+    }
+
+    /// What the subproblem keeps at most 0, each with a slope of about 1. An equality gives two.
+    fn limits(&self, declared: Constraints, models: &[Quadric]) -> Vec<Quadric> {
+        let mut limits = Vec::new();
+        for (at, model) in models.iter().enumerate().filter(|(_, model)| model.steepness() > 1e-100)
+        {
+            let margin = MARGIN * self.radius.sqrt() * model.steepness();
+            let (signs, room) = match at < declared.inequalities {
+                true => (&[1.0][..], -margin),
+                false => (&[1.0, -1.0][..], (declared.tolerance - margin).max(0.0)),
+            };
+            for sign in signs {
+                let value = ((sign * model.value - room) / model.steepness()).min(FAR);
+                // No step reaches one that is this far inside.
+                if value > -4.0 * self.origin.len() as f64 {
+                    limits
+                        .push(Quadric { value, ..model.clone().scaled(sign / model.steepness()) });
+                }
+            }
+        }
+        limits
+    }
+
+    /// The step, and a shorter and a longer one if the batch has room. It also weighs the merit anew.
+    fn plan(
+        &mut self,
+        declared: Constraints,
+        centre: &Sample,
+        models: &[Quadric],
+        count: usize,
+    ) -> (Step, Vec<Vec<f64>>) {
+        let (score, constraints) = (&models[0], &models[1..]);
+        let objective = Quadric { value: 0.0, ..score.clone().scaled(inverse_steepness(score)) };
+        let limits = self.limits(declared, constraints);
+        let solve_within = |reach: f64| {
+            let walls = centre.positions.iter().zip(self.sizes());
+            let walls =
+                walls.map(|(at, size)| ((-at / size).max(-reach), ((1.0 - at) / size).min(reach)));
+            solve(&objective, &limits, &walls.collect::<Vec<_>>())
+        };
+        let (offset, multipliers) = solve_within(1.0);
+        let length = offset.iter().fold(0.0, |most: f64, step| most.max(step.abs()));
+        let reaches = [0.3 * length, 2.5]
+            .into_iter()
+            .take(count / 4)
+            .filter(|&reach| reach < 1.0 || length > 0.99);
+        let others =
+            reaches.map(|reach| self.moved(&centre.positions, &solve_within(reach).0)).collect();
+
+        let mut merit =
+            Merit { score: 0.0, constraints: constraints.iter().map(inverse_steepness).collect() };
+        let predicted: Vec<f64> = constraints.iter().map(|model| model.at(&offset)).collect();
+        let mended = merit.of_excesses(declared, &centre.constraints)
+            - merit.of_excesses(declared, &predicted);
+        let rise = objective.at(&offset);
+        // The violations weigh more than their multipliers, and enough for the step to be a gain.
+        let enough = if mended > 0.0 { 2.0 * rise / mended } else { 0.0 };
+        let penalty = (1.5 * dot(&multipliers, &multipliers).sqrt()).max(enough).max(1.0);
+        merit.score = inverse_steepness(score) / penalty;
+        let step = Step {
+            positions: self.moved(&centre.positions, &offset),
+            length,
+            merit: merit.of(declared, centre),
+            gain: mended - rise / penalty,
+            deadline: self.asked + 32 * count,
+        };
+        self.merit = Some(merit);
+        (step, others)
+    }
+
+    /// Takes the results of one ask.
+    pub fn learn(&mut self, declared: Constraints, results: Vec<Sample>) {
+        let is_step = |step: &Step, result: &Sample| {
+            result.positions.iter().zip(&step.positions).all(|(a, b)| (a - b).abs() < 1e-9)
+        };
+        let first = results
+            .first()
+            .filter(|first| self.step.as_ref().is_some_and(|step| is_step(step, first)));
+        // Another genome may have been played in the step's place.
+        let step = self.step.take_if(|step| first.is_some() || self.asked > step.deadline);
+        if let Some((step, merit)) = step.zip(self.merit.as_ref()) {
+            let reached = first.map_or(f64::INFINITY, |result| merit.of(declared, result));
+            self.resize(&step, reached);
+        }
+        for result in results {
+            let is_better = |centre: &Sample| match &self.merit {
+                Some(merit) => merit.of(declared, &result) < merit.of(declared, centre),
+                None => result.fitness < centre.fitness,
+            };
+            if is_usable(declared, &result) && self.centre.as_ref().is_none_or(is_better) {
+                self.centre = Some(result.clone());
+            }
+            self.best = self.best.min(result.fitness);
+            if self.results.len() >= 2 * self.points() {
+                self.results.pop_front();
+            }
+            self.results.push_back(result);
+        }
+    }
+
+    /// By the share of its predicted gain that a step has made.
+    fn resize(&mut self, &Step { length, merit, gain, .. }: &Step, reached: f64) {
+        let change = match if gain > 0.0 { (merit - reached) / gain } else { 0.0 } {
+            0.7.. => (2.0 * length).max(0.3),
+            0.1..0.7 => length.max(0.3),
+            _ => {
+                self.owed = (3 * self.origin.len()).div_ceil(10);
+                0.55 * length.max(0.4)
+            }
+        };
+        self.radius = (self.radius * change).min(RADIUS.1);
+    }
+
+    /// Whether it has no more to find. `record` is the best fitness of all searches.
+    pub fn is_over(&self, record: Fitness) -> bool {
+        let genes = self.origin.len();
+        let Some(centre) = &self.centre else { return self.results.len() > genes + 2 };
+        let recent = self.results.iter().rev().take(genes + 4);
+        let spread =
+            recent.map(|one| (one.fitness.cost - centre.fitness.cost).abs()).fold(0.0, f64::max);
+        let is_hopeless = record.is_feasible()
+            && self.radius < 1e-3
+            && spread < 0.1 * (centre.fitness.cost - record.cost);
+        let is_too_long = self.asked > (genes + 2) * if self.best > record { 150 } else { 600 };
+        is_hopeless || is_too_long || self.radius < RADIUS.0
+    }
+}
+
+stored_forms! {
+    pub struct StoredRegion for Region {
+        origin: Vec<f64>,
+        centre: Option<StoredSample>,
+        units: Vec<f64>,
+        radius: f64,
+        results: Vec<StoredSample>,
+        step: Option<StoredStep>,
+        owed: usize,
+        directions: Vec<Vec<f64>>,
+        merit: Option<StoredMerit>,
+        best: StoredFitness,
+        asked: usize,
+    }
+
+    pub struct StoredStep for Step { positions: Vec<f64>, length: f64, merit: f64, gain: f64, deadline: usize }
+
+    pub struct StoredMerit for Merit { score: f64, constraints: Vec<f64> }
+}

@@ -1,0 +1,80 @@
+//! A part of a space: some of its numbers, with all other genes fixed.
+
+use archipel_core::domain::Domain;
+use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::genome::Genome;
+use archipel_core::space::{Block, Gene, Space};
+use archipel_core::stored::StoredFitness;
+use archipel_core::stored_forms;
+
+use crate::algorithms::parts::numbers;
+
+#[derive(Clone)]
+pub struct Slice {
+    pub base: Genome,
+    /// Of the genes that vary.
+    pub places: Vec<usize>,
+}
+
+/// A place in a slice's unit cube, with its result.
+#[derive(Clone)]
+pub struct Sample {
+    pub positions: Vec<f64>,
+    pub fitness: Fitness,
+    pub constraints: Box<[f64]>,
+}
+
+impl Slice {
+    /// The active genes of `base` that can vary and are wanted. `None` if there are none.
+    pub fn new(domain: &Domain, base: Genome, is_wanted: fn(Gene) -> bool) -> Option<Self> {
+        let genes = numbers::genes(&domain.space).zip(active(domain, &base)).enumerate();
+        let varies = |gene: Gene| is_wanted(gene) && gene.bounds().0 < gene.bounds().1;
+        let places: Vec<usize> = genes
+            .filter(|(_, ((gene, _), is_active))| *is_active && varies(*gene))
+            .map(|(at, _)| at)
+            .collect();
+        (!places.is_empty()).then_some(Self { base, places })
+    }
+
+    /// Its own genes alone.
+    pub fn space(&self, domain: &Domain) -> Space {
+        let block = |(gene, spread)| Block::Genes { gene, length: 1, spread };
+        Space::new(
+            self.pick(&numbers::genes(&domain.space).collect::<Vec<_>>()).map(block).collect(),
+        )
+    }
+
+    pub fn pick<T: Copy>(&self, all: &[T]) -> impl Iterator<Item = T> {
+        self.places.iter().map(|&place| all[place])
+    }
+
+    /// `space` is the slice's own.
+    pub fn genome(&self, space: &Space, positions: &[f64]) -> Genome {
+        let mut genes = self.base.to_vec();
+        for (&place, &value) in self.places.iter().zip(numbers::genome(space, positions).iter()) {
+            genes[place] = value;
+        }
+        genes.into()
+    }
+
+    /// `None` if the genome lies outside it.
+    pub fn sample(&self, domain: &Domain, scored: &Scored) -> Option<Sample> {
+        let mut differences = (0..self.base.len()).filter(|&at| self.base[at] != scored.genome[at]);
+        differences.all(|at| self.places.binary_search(&at).is_ok()).then(|| Sample {
+            positions: self.pick(&numbers::positions(&domain.space, &scored.genome)).collect(),
+            fitness: scored.fitness,
+            constraints: scored.constraints.clone(),
+        })
+    }
+}
+
+/// For each gene, whether it makes a difference to the genome.
+pub fn active(domain: &Domain, genes: &[f64]) -> Vec<bool> {
+    domain.conditions.as_ref().map_or_else(|| vec![true; genes.len()], |all| all.active(genes))
+}
+
+stored_forms! {
+    pub struct StoredSlice for Slice { base: Genome, places: Vec<usize> }
+
+    pub struct StoredSample for Sample { positions: Vec<f64>, fitness: StoredFitness, constraints: Box<[f64]> }
+}

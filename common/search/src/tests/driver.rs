@@ -1,0 +1,96 @@
+//! Runs a search on a formula of its parameters, as a cluster would.
+
+use serde_json::Value;
+
+use super::*;
+use crate::{Verifier, most_memory};
+
+/// A score, and then any constraints. NaN fails.
+pub type Formula = fn(&Value) -> Vec<f64>;
+
+pub struct Finished {
+    pub search: Search,
+    /// The search's own evaluations, in the order of their generations.
+    pub played: Vec<Value>,
+}
+
+impl Finished {
+    pub fn score(&self) -> f64 {
+        let fitness = self.search.measurement().unwrap().winner.scored.fitness;
+        if fitness.is_feasible() { fitness.cost } else { f64::INFINITY }
+    }
+
+    pub fn winner(&self) -> Value {
+        let genome = &self.search.measurement().unwrap().winner.scored.genome;
+        self.search.spec().problem.notation.write_genome(genome)
+    }
+}
+
+/// `text` goes on from the keys of `[problem]` that every command has.
+pub fn run(text: &str, formula: Formula) -> Finished {
+    run_with(text, formula, None)
+}
+
+/// With a stream, rounds end in any order and the search goes through checkpoints. Every run is also verified.
+pub fn run_with(text: &str, formula: Formula, mut disorder: Option<Stream>) -> Finished {
+    let spec = read(&format!("problem.kind = 'command'\nproblem.command = ['-']\n{text}"));
+    assert!(most_memory(&spec) < 1 << 30);
+    let (problem, mut search) = (&spec.problem, Search::new(spec.clone(), 0));
+    let play = |(genes, episode): (&archipel_core::genome::Genome, Episode)| -> Played {
+        let mut values = formula(&problem.notation.write_genome(genes));
+        let luck = Stream::new(derive(&[episode.seed, genes[0].to_bits()])).normal();
+        let score = values.remove(0) + if problem.domain.noisy { luck } else { 0.0 };
+        let equalities = values.split_off(problem.domain.constraints.inequalities);
+        Ok(Outcome::new(score)
+            .completed(problem.domain.constraints, [values, equalities])
+            .unwrap()
+            .checked()?)
+    };
+    let (mut recorded, mut stored) = (Vec::new(), vec![Vec::new(); spec.islands().count()]);
+    while search.measurement().is_none() {
+        while search.run_job(0.0) {}
+        let mut rounds = search.open_rounds();
+        assert!(!rounds.is_empty() || search.measurement().is_some(), "it waits for nothing");
+        if let Some(stream) = &mut disorder {
+            stream.shuffle(&mut rounds);
+            rounds.truncate(1);
+        }
+        for PendingRound { round, .. } in rounds {
+            search.handle_played(
+                round.owner,
+                (0..round.slots()).map(|slot| (slot, play(round.slot(slot)))),
+            );
+        }
+        if disorder.as_mut().is_some_and(|stream| stream.chance(0.2)) {
+            let changes = search.take_changes();
+            recorded.extend(changes.journal.evaluations);
+            for island in changes.islands.iter().map(StoredIsland::of) {
+                stored[island.index() as usize] = encode(&island, Vec::new());
+            }
+            let state: StoredSearch =
+                decode(&encode(&StoredSearch::of(&changes.state), Vec::new())).unwrap();
+            let islands = stored.iter().map(|bytes| decode(bytes).unwrap()).collect();
+            search = Search::restore(spec.clone(), state.into_live(), islands).unwrap();
+        }
+    }
+    recorded.extend(search.take_changes().journal.evaluations);
+    let mut verifier = Verifier::new(spec.clone());
+    recorded.iter().for_each(|evaluations| verifier.handle(evaluations).unwrap());
+    assert_eq!(verifier.digest(), search.frontier().digest());
+    let candidates = recorded.iter().flat_map(|evaluations| &evaluations.candidates);
+    Finished {
+        played: candidates.map(|one| problem.notation.write_genome(&one.genome)).collect(),
+        search,
+    }
+}
+
+/// A number, or a list of them.
+pub fn numbers(value: &Value) -> Vec<f64> {
+    value
+        .as_f64()
+        .map_or_else(|| value.as_array().unwrap().iter().flat_map(numbers).collect(), |x| vec![x])
+}
+
+pub fn squares(value: &Value, centre: f64) -> f64 {
+    numbers(value).iter().map(|x| (x - centre) * (x - centre)).sum()
+}
