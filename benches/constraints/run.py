@@ -1,19 +1,14 @@
-"""Archipel beside SciPy's COBYQA on pymoo's G problems. See docs/search-quality.md.
+"""Archipel on pymoo's G problems. See docs/search-quality.md.
 
 Exits with status 1 if the defaults solve less than three quarters of them.
 """
 
-import functools
 import math
 import sys
-import warnings
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-import numpy as np
 from problem import TOLERANCE, Problem
-from scipy.optimize import NonlinearConstraint, minimize
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 import runner
@@ -39,50 +34,12 @@ def archipel(binary: str, solver: str, number: int, seed: int) -> int | None:
         return int(record.read_text()) if record.exists() else None
 
 
-def cobyqa(number: int, seed: int) -> int | None:
-    """From random starts, in the unit cube. One evaluation gives all of a point's values."""
-    warnings.simplefilter("ignore", RuntimeWarning)
-    problem, random = Problem(number), np.random.default_rng(seed)
-    reply = functools.lru_cache(maxsize=4)(problem.reply)
-    least, most = problem.problem.bounds()
-
-    def part(key: str) -> Any:
-        return lambda point: reply(tuple(least + (most - least) * point))[key]
-
-    # It ends a hair outside an active constraint, so it is given a margin.
-    limits = [("constraints", -np.inf, -1e-9), ("equalities", 0, 0)]
-    constraints = [
-        NonlinearConstraint(part(key), low, high)
-        for key, low, high in limits
-        if problem.settings()[key]
-    ]
-
-    def stop_if_solved(_: object) -> None:
-        if problem.solved_at:
-            raise StopIteration
-
-    while not problem.solved_at and problem.evaluations < BUDGET:
-        left = BUDGET - problem.evaluations
-        minimize(
-            part("score"),
-            random.uniform(0, 1, len(least)),
-            method="COBYQA",
-            bounds=[(0, 1)] * len(least),
-            constraints=constraints,
-            callback=stop_if_solved,
-            options={"initial_tr_radius": 0.2, "final_tr_radius": 1e-9, "maxfev": left},
-        )
-    return problem.solved_at
-
-
 def main() -> int:
-    solvers = ["parallel-1", "defaults", "cobyqa"]
+    solvers = ["parallel-1", "defaults"]
     options = runner.comparison_parser(__doc__, solvers).parse_args()
 
     def cost(solver: str, number: int, seed: int) -> float:
         def run() -> int | None:
-            if solver == "cobyqa":
-                return cobyqa(number, seed)
             return archipel(options.archipel, solver, number, seed)
 
         found = runner.cached(options.cache, f"{solver}/g{number}-{seed}", run)

@@ -8,11 +8,10 @@ import json
 import math
 import random
 import sys
+import tomllib
 from pathlib import Path
 from statistics import mean
 from typing import Any
-
-import tomllib
 
 declared = tomllib.loads(Path(sys.argv[1]).read_text())["problem"]["parameters"]
 

@@ -72,7 +72,10 @@ fn fill<'a>(
             break;
         }
         let Outcome { score, violation, steps, metrics, constraints } = played?;
-        report.constraints.extend_from_slice(&constraints);
+        if !constraints.is_empty() {
+            report.constraints.resize_with(position, proto::Constraints::default);
+            report.constraints.push(proto::Constraints { values: constraints.into() });
+        }
         report.scores.push(score);
         report.violations.push(violation);
         report.steps.push(steps);

@@ -97,13 +97,15 @@ impl Outcome {
 
     /// Takes an outcome from a user's simulator as it was meant, with its inequalities and equalities.
     /// A violation below 0 is none, and a metric that is no finite number is left out. An infeasible
-    /// outcome needs no score, and gets 0.
+    /// outcome needs no score, and gets 0; one with a violation of its own needs no lists either.
     pub fn completed(
         mut self,
         declared: Constraints,
         lists: [Vec<f64>; 2],
     ) -> Result<Self, ConstraintError> {
-        self.constraints = declared.join(lists)?;
+        if self.violation <= 0.0 || lists.iter().any(|list| !list.is_empty()) {
+            self.constraints = declared.join(lists)?;
+        }
         let own = if self.violation < 0.0 { 0.0 } else { self.violation };
         // Adding 0 turns -0 into 0, which would otherwise rank before it.
         self.violation = declared.excesses(&self.constraints).fold(own + 0.0, |sum, one| sum + one);
@@ -155,7 +157,7 @@ pub enum FailureKind {
     Crashed,
     /// The program answered in good order, but with no usable score.
     Replied,
-    /// Its score was infinite. That is the simulator's own verdict, so it needs no second try.
+    /// Its score was infinite. That is the simulator's own verdict, and seldom needs a second try.
     Infinite,
     /// A signal ended it, which may have come from anywhere.
     Killed,

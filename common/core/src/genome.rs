@@ -15,6 +15,13 @@ impl Genome {
     pub fn pack_into(&self, bytes: &mut Vec<u8>) {
         bytes.extend(self.iter().flat_map(|gene| gene.to_le_bytes()));
     }
+
+    /// The same on every machine.
+    pub fn hash(&self) -> u64 {
+        let mut bytes = Vec::with_capacity(8 * self.len());
+        self.pack_into(&mut bytes);
+        xxhash_rust::xxh3::xxh3_64(&bytes)
+    }
 }
 
 /// The inverse of [`Genome::pack_into`]. `None` unless the bytes are whole genes.

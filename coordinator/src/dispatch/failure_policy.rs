@@ -259,6 +259,10 @@ impl FailurePolicy {
             self.first_early.get_or_insert((now, failure));
             return Ruling::Retry;
         }
+        // A worker that has shown that it can score is believed, as it is with any other score.
+        if failure.kind == FailureKind::Infinite && health.completed > 0 {
+            return Ruling::Confirmed(failure);
+        }
         if !health.believe_failure() {
             return Ruling::Disbelieved;
         }

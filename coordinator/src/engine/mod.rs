@@ -241,7 +241,7 @@ impl Engine {
         let Some(run) = self.runs.get_mut(&id) else { return };
         run.has_progressed |= owner != RoundOwner::Probe;
         // Any success makes the other probes needless.
-        let was_probing = std::mem::take(&mut run.is_probing);
+        let was_probing = run.probing.take().is_some();
         self.advance(id, was_probing, now, |search, _| {
             search.handle_played(owner, slots.into_iter())
         });
@@ -313,11 +313,15 @@ impl Engine {
     }
 
     fn give_up(&mut self, id: RunId, failure: &Failure, now: Duration) {
-        if let Some(run) = self.runs.get_mut(&id).filter(|run| !run.is_probing)
+        if let Some(run) = self.runs.get_mut(&id).filter(|run| run.probing.is_none())
             && let Ok(pending_rounds) =
                 catch_panic(|| probes::pending_rounds(id, run.search.spec()))
         {
-            run.is_probing = true;
+            run.probing = Some(format!(
+                "nothing has worked yet, so {} other genomes are tried before the run fails: {}",
+                pending_rounds.len(),
+                failure.cause
+            ));
             return self.dispatch.readmit(id, pending_rounds);
         }
         let error = format!("every episode fails: {}\n{}", failure.cause, failure.log);

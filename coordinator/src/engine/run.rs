@@ -113,8 +113,8 @@ pub struct Run {
     pub(super) has_new_spec: bool,
     pub(super) is_dirty: bool,
     pub(super) has_panicked: bool,
-    /// Whether nothing has worked so far, and random genomes are being tried.
-    pub(super) is_probing: bool,
+    /// The notice, while nothing has worked so far and other genomes are being tried.
+    pub(super) probing: Option<String>,
     /// The slow jobs that the engine had started before it took this run in.
     pub(super) jobs_before: u64,
     /// It stays once it is given, so that nobody is told twice.
@@ -142,7 +142,7 @@ impl Run {
             has_new_spec: false,
             is_dirty: true,
             has_panicked: false,
-            is_probing: false,
+            probing: None,
             jobs_before: 0,
             idle_advice: None,
             hints: Vec::new(),
@@ -185,6 +185,7 @@ impl Run {
             let advice = self.idle_advice.iter().filter(|_| notices.is_empty());
             notices.extend(self.hints.iter().chain(advice).cloned().collect::<Vec<_>>());
         }
+        notices.extend(self.probing.clone().filter(|_| self.is_running()));
         notices.extend(info.notices());
         let progress = match search.is_searching() {
             true => archipel_search::progress(spec, frontier, info.seconds),

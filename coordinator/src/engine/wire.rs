@@ -81,12 +81,12 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         || !is_optional_list(violations.len())
         || !is_optional_list(metrics.len())
         || !is_paired
-        || !constraints.len().is_multiple_of(scores.len())
+        || constraints.len() > scores.len()
     {
         return (span, Err(ReportError::UnevenLists));
     }
     let (mut violations, mut metrics) = (violations.into_iter(), metrics.into_iter());
-    let mut constraints = constraints.chunks((constraints.len() / scores.len().max(1)).max(1));
+    let mut constraints = constraints.into_iter();
     let named = |metrics: proto::Metrics| {
         metrics.names.into_iter().map(Into::into).zip(metrics.values).collect()
     };
@@ -96,7 +96,7 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         violation: violations.next().unwrap_or(0.0) + 0.0,
         steps,
         metrics: metrics.next().map(named).unwrap_or_default(),
-        constraints: constraints.next().unwrap_or_default().into(),
+        constraints: constraints.next().unwrap_or_default().values.into(),
     });
     let failure = failure.map(|failure| Failure {
         cause: clipped(failure.cause),

@@ -105,7 +105,7 @@ fn a_program_that_fails_on_everything_stops_the_run_with_its_own_error() {
     let error = lab.fail("run sim.toml --threads 2 --set stop.generations=1000000", 1);
     assert_has(&error, &["every episode fails", "No module named numpy"]);
     assert!(
-        lab.read("tries").len() <= 2 * (8 + 128),
+        lab.read("tries").len() <= 2 * (8 + 100),
         "it went on past its first generation and the probes"
     );
     assert_eq!(lab.json("status 1")["state"], "failed");

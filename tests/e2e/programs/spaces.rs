@@ -117,7 +117,7 @@ fn an_equality_is_met_once_it_is_declared_and_until_then_best_says_so() {
 #[test]
 fn an_infinite_score_ranks_last_and_is_not_played_again() {
     let lab = lab_with(
-        "(print(p['x'], file=open('calls', 'a')) or {'score': p['x'] if p['x'] < 16 else float('inf')})",
+        "(print(p['x'], file=open('calls', 'a')) or {'score': p['x'] if p['x'] < 4 else float('inf')})",
         "parameters.x = { min = 0, max = 19, type = 'int' }\n[[start]]\ngenome.x = 3",
     );
     let result = lab.json("run sim.toml --threads 1 --parallel 1");
@@ -125,7 +125,11 @@ fn an_infinite_score_ranks_last_and_is_not_played_again() {
         (&result["best"]["genome"]["x"], &result["reproducible"]),
         (&0.into(), &true.into())
     );
-    assert_eq!(lab.read("calls").lines().filter(|x| x.parse::<u32>().unwrap() >= 16).count(), 4);
+    assert_eq!(
+        lab.read("calls").lines().count(),
+        20 + 2,
+        "each once, then the winner and the start"
+    );
 }
 
 #[test]
@@ -138,6 +142,15 @@ fn a_run_whose_start_and_first_tries_fail_finds_the_tenth_that_works() {
     let is_found =
         |result: &Value| result["state"] == "finished" && result["best"]["feasible"] == true;
     assert!(results.as_array().unwrap().iter().all(is_found), "{results}");
+}
+
+#[test]
+fn a_run_goes_on_if_only_its_last_start_works() {
+    let starts: String = (1..=10).map(|x| format!("[[start]]\ngenome.x = {x}\n")).collect();
+    let space =
+        format!("parameters.x = {{ min = 0.0, max = 99.0 }}\n[stop]\nevaluations = 16\n{starts}");
+    let lab = lab_with("({'score': 1} if p['x'] == 10 else {'error': 'not this one'})", &space);
+    assert_eq!(lab.json("run sim.toml")["best"]["genome"]["x"], 10.0);
 }
 
 #[test]

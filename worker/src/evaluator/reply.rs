@@ -248,6 +248,7 @@ fn outcome(reply: &Object, declared: Constraints) -> Result<Outcome, ReplyError>
     let [inequalities, equalities] = declared.keys().map(|(key, count)| match optional(key) {
         // A program whose spec declares none may mean anything by the key.
         _ if count == 0 => Ok(Vec::new()),
+        None if outcome.violation > 0.0 => Ok(Vec::new()),
         Some(Value::Array(values)) => values.iter().map(|value| read(key, value)).collect(),
         Some(value) if count == 1 => Ok(vec![read(key, value)?]),
         _ => Err(ReplyError::NoList(key)),
@@ -314,6 +315,7 @@ mod tests {
             read(r#""constraints": [-5, 2], "equalities": [-1], "violation": 4"#).unwrap();
         assert_eq!((outcome.violation, &*outcome.constraints), (6.75, &[-5.0, 2.0, -1.0][..]));
         assert_eq!(read(r#""constraints": [-inf, 0], "equalities": 0.25"#).unwrap().violation, 0.0);
+        assert_eq!(read(r#""violation": 3"#), Ok(Outcome::new(1.0).violation(3.0)));
         for (keys, expected) in [
             (
                 r#""constraints": [1], "equalities": [0]"#,

@@ -23,14 +23,24 @@ impl Parameters {
         // By place, so that the order in which they are written makes no difference.
         waiting.sort_by_key(|(condition, _)| condition.places.start);
         let mut sorted = Vec::new();
-        while let Some((_, first)) = waiting.first() {
+        while !waiting.is_empty() {
             let unsettled: Vec<usize> = waiting.iter().map(|(one, _)| one.places.start).collect();
             let is_ready = |condition: &Condition| {
                 condition.tests.iter().all(|test| unsettled.binary_search(&test.place).is_err())
             };
             if !waiting.iter().any(|(condition, _)| is_ready(condition)) {
+                // Each waits for another, so going from one to the next leads into the circle.
+                let parent = |at: usize| {
+                    let mut tests = waiting[at].0.tests.iter();
+                    tests.find_map(|test| unsettled.binary_search(&test.place).ok()).unwrap_or(at)
+                };
+                let mut path = vec![0];
+                while !path[..path.len() - 1].contains(&path[path.len() - 1]) {
+                    path.push(parent(path[path.len() - 1]));
+                }
+                let (_, within) = waiting[path[path.len() - 1]];
                 let help = "remove one `when`, so that no parameter depends on itself";
-                return Err(first.invalid("these conditions go round in a circle", help));
+                return Err(within.invalid("these conditions go round in a circle", help));
             }
             let ready = waiting.extract_if(.., |(condition, _)| is_ready(condition));
             sorted.extend(ready.map(|(condition, _)| condition));
@@ -79,6 +89,13 @@ fn read_test(
     };
     if intervals.is_empty() {
         return Err(node.expected(&format!("at least one value of `{name}`")));
+    }
+    let is_off = |&&(low, high): &&(f64, f64)| {
+        low == high && values.gene.contains(low) && values.nearest(low) != low
+    };
+    if let Some((value, _)) = intervals.iter().find(is_off) {
+        let help = format!("write {}, or a range", values.nearest(*value));
+        return Err(node.invalid(format!("{value} lies between the steps of `{name}`"), help));
     }
     Ok(Test { place: places.start, values, intervals })
 }

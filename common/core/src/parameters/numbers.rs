@@ -32,8 +32,8 @@ impl Numbers {
             true => Ok(table.optional(key, about)),
             false => table.required(key, about).map(Some),
         };
-        let min = bound("min", "the least value, unless there are a `start` and a `spread`")?;
-        let max = bound("max", "the greatest value, unless there are a `start` and a `spread`")?;
+        let min = bound("min", "the least value, unless it has its own `start` and a `spread`")?;
+        let max = bound("max", "the greatest value, unless it has its own `start` and a `spread`")?;
         let step = table.optional("step", "The distance between its values");
         let spread = table.optional("spread", "How far from the start to look first");
         let keys = [min, max, step, spread];
@@ -99,8 +99,8 @@ fn read_values(
         let size = read_positive(node).and(number(node))?;
         let steps = grid.insert(Grid::new(if low.is_some() { min } else { 0.0 }, size));
         let most = MAX_INTEGER as f64;
-        if low.is_some() && high.is_some() && steps.index(max) > most {
-            return Err(node.expected("a larger step, or none: it makes over 1e15 values"));
+        if high.is_some() && steps.index(max).abs() > most {
+            return Err(node.expected("a larger step, or none: the max is over 1e15 of them away"));
         }
         let first = steps.index(min) + f64::from(steps.nearest(min) < min && low.is_none());
         // A max that misses a step only by rounding still counts as on it.

@@ -71,9 +71,12 @@ impl IslandGroup {
         }
         let about = "Leaves constants out, plays every start, and without noise no genome twice";
         let written = table.optional("preprocess", about).map(|node| node.boolean()).transpose()?;
-        let preprocess = written.unwrap_or(algorithm.preprocesses)
-            || encoding.is_needed
-            || !(algorithm.suits)(&own.space);
+        let is_needed = encoding.is_needed || !(algorithm.suits)(&own.space);
+        if is_needed && written == Some(false) {
+            let message = format!("`{}` cannot search these parameters without it", algorithm.name);
+            return Err(table.invalid("preprocess", message, "remove it"));
+        }
+        let preprocess = is_needed || written.unwrap_or(algorithm.preprocesses);
         let domain = if preprocess { &encoding.domain } else { own };
         let sizes = algorithm.min_population..=limits::POPULATION;
         let default_population = (algorithm.default_population)(domain);

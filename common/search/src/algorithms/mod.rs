@@ -18,7 +18,7 @@ mod widen;
 
 use archipel_core::algorithm::AlgorithmKind;
 use archipel_core::registry::Registry;
-pub(crate) use parts::start::neighbour;
+pub(crate) use parts::start::{neighbour, strength};
 
 /// The built-in algorithms, with no problem but `command`.
 pub fn registry() -> Registry {

@@ -5,7 +5,8 @@ use archipel_core::random::Stream;
 use archipel_core::spec::Spec;
 use archipel_core::stored_forms;
 
-use super::seen::{Seen, StoredSeen, key};
+use super::seen::{Seen, StoredSeen};
+use crate::algorithms::strength;
 
 /// The neighbours that are tried, and then the genomes from anywhere.
 const NEIGHBOURS: usize = 12;
@@ -33,7 +34,7 @@ impl Repeats {
 
     /// Takes the genome if it is new, and else returns its key.
     pub fn claim(&mut self, genome: &Genome) -> Result<(), u64> {
-        let key = key(genome);
+        let key = genome.hash();
         if self.seen.has(key) {
             return Err(key);
         }
@@ -49,6 +50,7 @@ impl Repeats {
         stream: &mut Stream,
     ) -> Option<Genome> {
         let domain = &spec.encoding.domain;
+        let usual = strength(&domain.space, std::slice::from_ref(near));
         let (mut genes, mut genome) = (near.to_vec(), near.clone());
         for attempt in 0..NEIGHBOURS + STRANGERS {
             if self.is_exhausted {
@@ -57,7 +59,11 @@ impl Repeats {
             if attempt < NEIGHBOURS {
                 // Each two tries go one move further.
                 let mut moved = genes.clone();
-                domain.mutate(&mut moved, libm::exp10(-0.5 - 2.5 * stream.unit()), stream);
+                domain.mutate(
+                    &mut moved,
+                    (usual * libm::exp10(0.5 - 2.5 * stream.unit())).min(1.0),
+                    stream,
+                );
                 genome = spec.encoding.decode(&moved[..].into());
                 genes = if attempt % 2 == 1 { moved } else { genes };
             } else {
@@ -79,7 +85,7 @@ impl Repeats {
             let mut played = genes.clone();
             rules.clear_inactive(&mut played);
             found = Some(Genome::from(played))
-                .filter(|genome| rules.violated(genome).is_none() && !self.seen.has(key(genome)));
+                .filter(|genome| rules.violated(genome).is_none() && !self.seen.has(genome.hash()));
             if found.is_some() {
                 break;
             }

@@ -6,26 +6,19 @@ use std::sync::Arc;
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::stored_forms;
-use xxhash_rust::xxh3::xxh3_64;
 
 /// Each bucket forgets its oldest genome once it is full. With 16,384 genomes in all, none is.
 const BUCKETS: usize = 256;
 const BUCKET_SIZE: usize = 128;
 pub const CAPACITY: usize = BUCKETS * BUCKET_SIZE;
 
-/// A key with the violation, the cost and the constraints, or with nothing while it is being played.
+/// A genome's hash as its key, with the violation, the cost and the constraints, or with nothing while it is being played.
 type Entry = (u64, Box<[f64]>);
 
 /// A search step works on a copy of its island, which shares the buckets that it does not change.
 #[derive(Clone, Default)]
 pub struct Seen {
     buckets: Vec<Arc<VecDeque<Entry>>>,
-}
-
-pub fn key(genome: &Genome) -> u64 {
-    let mut bytes = Vec::with_capacity(8 * genome.len());
-    genome.pack_into(&mut bytes);
-    xxh3_64(&bytes)
 }
 
 impl Seen {
@@ -48,7 +41,7 @@ impl Seen {
     pub fn insert(&mut self, Scored { genome, fitness, constraints }: &Scored) {
         let values =
             [fitness.violation, fitness.cost].into_iter().chain(constraints.iter().copied());
-        *self.entry(key(genome)) = values.collect();
+        *self.entry(genome.hash()) = values.collect();
     }
 
     fn find(&self, key: u64) -> Option<&[f64]> {

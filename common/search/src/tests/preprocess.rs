@@ -167,6 +167,15 @@ fn very_wide_bounds_lose_no_precision_near_a_start() {
         );
         assert!(run(&text, formula).score() < 1e-10, "{name}");
     }
+    for search in ["", "search.parallel = 32"] {
+        let text = format!(
+            "{search}\nstop.evaluations = 2000\nproblem.parameters.x = {{ length = 2, start = 0, spread = 1 }}"
+        );
+        let played = run(&text, formula).played;
+        let largest =
+            played.iter().flat_map(|p| numbers(&p["x"])).fold(0.0, |most, x| x.abs().max(most));
+        assert!(largest < 1e3, "{search}: {largest}");
+    }
     let far = run("problem.parameters.x = { length = 2, start = 0, spread = 1 }", |p| {
         vec![squares(&p["x"], 1e6)]
     });

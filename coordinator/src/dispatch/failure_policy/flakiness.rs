@@ -55,9 +55,8 @@ impl Flakiness {
         let least = match failure.kind {
             // Each try costs the whole timeout, and the run is not reproducible in any case.
             FailureKind::TimedOut => return 2,
-            FailureKind::Infinite => return 1,
             FailureKind::Killed => 4,
-            FailureKind::Crashed | FailureKind::Replied => 2,
+            FailureKind::Crashed | FailureKind::Replied | FailureKind::Infinite => 2,
         };
         let Some(record) = self.causes.get(&words(&failure.cause)) else { return least };
         let is_enough = |&tries: &u32| record.by_chance(tries, self.episodes) <= AIM;

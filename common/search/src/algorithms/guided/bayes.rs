@@ -10,7 +10,7 @@ use archipel_core::stored_forms;
 
 use super::genes::{Genes, Input};
 use super::posterior::Posterior;
-use super::warp::Gaps;
+use crate::algorithms::parts::standings;
 
 /// The most results that it keeps, and candidates under way that it allows for.
 pub const POINTS: usize = 128;
@@ -56,10 +56,11 @@ impl Bayes {
     pub fn ask(&mut self, domain: &Domain, count: usize, stream: &mut Stream) -> Vec<Genome> {
         let start = self.start.clone();
         let genes = Genes::new(domain, start.as_ref());
-        let gaps = Gaps::new(&self.results.iter().map(|known| known.fitness).collect::<Vec<_>>());
-        let mut asked = match gaps.filter(|_| self.results.len() >= DESIGN) {
-            Some(gaps) => self.choose(&genes, &gaps.values, count.min(MOST_OPEN), stream),
-            None => Vec::new(),
+        let has_differences =
+            self.results.iter().any(|known| known.fitness != self.results[0].fitness);
+        let mut asked = match self.results.len() >= DESIGN && has_differences {
+            true => self.choose(&genes, count.min(MOST_OPEN), stream),
+            false => Vec::new(),
         };
         while asked.len() < count {
             asked.push(self.spread_out(&genes, &asked, stream));
@@ -86,16 +87,15 @@ impl Bayes {
     }
 
     /// Up to `count`.
-    fn choose(
-        &mut self,
-        genes: &Genes,
-        gaps: &[f64],
-        count: usize,
-        stream: &mut Stream,
-    ) -> Vec<Genome> {
+    fn choose(&mut self, genes: &Genes, count: usize, stream: &mut Stream) -> Vec<Genome> {
         let inputs = self.results.iter().map(|known| genes.input(&known.genome)).collect();
-        let mut posterior =
-            Posterior::fit(genes, inputs, gaps, &mut self.logs, (10 * count.min(3), stream));
+        let mut posterior = Posterior::fit(
+            genes,
+            inputs,
+            &standings(&self.results),
+            &mut self.logs,
+            (10 * count.min(3), stream),
+        );
         for genome in &self.open {
             posterior.candidate(genome.clone()).map(|open| posterior.assume(open, &mut Vec::new()));
         }

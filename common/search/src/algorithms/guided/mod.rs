@@ -43,7 +43,7 @@ use super::cmaes::{Cmaes, Settings};
 use super::parts::axes::{Axes, StoredAxes};
 use super::parts::point::Point;
 use super::parts::sampler::Sampler;
-use super::parts::{keep_best, numbers};
+use super::parts::{keep_best, numbers, start};
 use super::{catcma, cmaes, de, sa};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
@@ -97,7 +97,12 @@ fn create(table: &mut Table, mut setup: Setup) -> Result<Box<dyn Algorithm>, Inv
         (population * window / (4 * genes + 8)).clamp(1 + usize::from(has_choices), MOST_ATTEMPTS);
     let models = Models {
         population,
-        schedule: Schedule::new(domain, population, attempts),
+        schedule: Schedule::new(
+            domain,
+            population,
+            attempts,
+            start::is_narrow(&domain.space, starts),
+        ),
         unplayed: starts.to_vec(),
         stream: setup.stream,
         bayes: Bayes::new(genes, starts.first().cloned()),

@@ -73,7 +73,9 @@ impl Origins {
             }
         };
         let mut deviations = match &self.start {
-            Some(start) => start::deviations(&domain.space, start, restarts),
+            Some(start) => {
+                start::deviations(&domain.space, start, restarts.min(start::MOST_WIDENINGS))
+            }
             None => vec![DEVIATION; genes],
         };
         deviations.iter_mut().for_each(|deviation| *deviation *= narrowing);

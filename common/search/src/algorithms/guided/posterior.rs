@@ -1,15 +1,14 @@
-//! A Gaussian process over a whole space, and the improvement that it expects of a genome.
+//! A Gaussian process over a whole space, and the improvement that it expects of a genome. It models
+//! ranks, since the scores of poor options would otherwise hide all differences among good ones.
 
 use archipel_core::genome::Genome;
 use archipel_core::random::Stream;
 
 use super::genes::{Genes, Input};
 use super::process::{Process, dot, matern};
-use super::warp::Warped;
 
-const POWERS: [f64; 4] = [1.0, 0.5, 0.0, -0.5];
 /// The usual weight of all genes together in a squared distance, and the usual noise.
-const WEIGHT: f64 = 8.0;
+const WEIGHT: f64 = 40.0;
 const NOISE: f64 = 1e-3;
 /// How hard the settings are drawn back to those.
 const PULL: f64 = 0.2;
@@ -24,7 +23,7 @@ pub struct Posterior<'a> {
     weights: Vec<f64>,
     noise: f64,
     process: Process,
-    /// The results' values, whitened.
+    /// The results' ranks, whitened.
     values: Vec<f64>,
     /// The unit of a deviation.
     size: f64,
@@ -47,7 +46,7 @@ impl<'a> Posterior<'a> {
     pub fn fit(
         genes: &'a Genes,
         inputs: Vec<Input>,
-        gaps: &[f64],
+        ranks: &[f64],
         logs: &mut Vec<f64>,
         (trials, stream): (usize, &mut Stream),
     ) -> Self {
@@ -61,15 +60,14 @@ impl<'a> Posterior<'a> {
             inputs[..at].iter().flat_map(|other| genes.distances(&inputs[at], other)).collect()
         };
         let distances: Vec<Vec<f64>> = (0..inputs.len()).map(row).collect();
-        let warped = Warped::new(gaps, &POWERS);
         let attempt = |logs: Vec<f64>| {
             let (weights, noise) = settings(&logs);
             let process = Process::new(inputs.len(), |a, b| match a == b {
                 true => VARIANCE + noise,
                 false => 1.0 + matern(dot(&distances[a][b * length..][..length], &weights)),
             });
-            let (_, values, misfit) = warped.likeliest(&process);
-            (misfit + PULL * dot(&logs, &logs), logs, process, values)
+            let misfit = process.misfit(ranks.to_vec()) + process.complexity();
+            (misfit + PULL * dot(&logs, &logs), logs, process)
         };
         let mut best = attempt(logs.clone());
         for _ in 0..trials {
@@ -82,9 +80,10 @@ impl<'a> Posterior<'a> {
         }
         let ((weights, noise), process) = (settings(&best.1), best.2);
         *logs = best.1;
-        let values = process.whiten(best.3.to_vec());
+        let values = process.whiten(ranks.to_vec());
         let size = (dot(&values, &values) / values.len() as f64).sqrt();
-        Self { genes, inputs, weights, noise, process, values, size, target: 0.0 }
+        let target = ranks.iter().copied().fold(f64::MAX, f64::min);
+        Self { genes, inputs, weights, noise, process, values, size, target }
     }
 
     fn kernel(&self, a: &Input, b: &Input) -> f64 {

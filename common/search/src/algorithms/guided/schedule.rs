@@ -77,7 +77,7 @@ fn fade(count: f64, power: f64) -> f64 {
 }
 
 impl Schedule {
-    pub fn new(domain: &Domain, population: usize, attempts: usize) -> Self {
+    pub fn new(domain: &Domain, population: usize, attempts: usize, is_narrow: bool) -> Self {
         let (has_choices, has_constraints) =
             (!numbers::suits(&domain.space), domain.constraints.count() > 0);
         Self {
@@ -91,7 +91,11 @@ impl Schedule {
             open: Vec::new(),
             evaluations: 0,
             fruitless: 0,
-            axes: if has_choices || has_constraints { AxesState::Over } else { AxesState::OnTrial },
+            axes: if has_choices || has_constraints || is_narrow {
+                AxesState::Over
+            } else {
+                AxesState::OnTrial
+            },
         }
     }
 

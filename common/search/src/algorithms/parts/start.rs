@@ -11,6 +11,8 @@ use super::numbers;
 pub const DEFAULT_SPREAD: f64 = 0.1;
 /// The deviation of a search without a start, as a share of each range.
 pub const WIDE: f64 = 0.2;
+/// Searches that restart often stop doubling their deviations round a start after so many times.
+pub const MOST_WIDENINGS: u32 = 4;
 
 /// A gene's spread around `value`, as a share of its range.
 pub fn spread_share(gene: Gene, spread: Option<f64>, value: f64) -> f64 {
@@ -26,6 +28,12 @@ pub fn deviations(space: &Space, start: &Genome, restarts: u32) -> Vec<f64> {
         (share * widening).min(share.max(WIDE))
     };
     numbers::genes(space).zip(start.iter()).map(deviation).collect()
+}
+
+/// Whether a start's spreads say that the far ends of some range are not worth a look. They may be
+/// out of all proportion, as where a number has no bounds.
+pub fn is_narrow(space: &Space, starts: &[Genome]) -> bool {
+    strength(space, starts) < DEFAULT_SPREAD / 10.0
 }
 
 /// The mutation strength to begin with: the least spread around the first start.

@@ -162,7 +162,7 @@ impl Surrogate {
             };
         }
         let start = &self.starts[self.stream.below(self.starts.len())];
-        let deviations = start::deviations(space, start, restarts);
+        let deviations = start::deviations(space, start, restarts.min(start::MOST_WIDENINGS));
         Initial { mean: numbers::positions(space, start), deviations, samples, is_start: true }
     }
 
@@ -215,7 +215,10 @@ impl Surrogate {
     fn update(&mut self, domain: &Domain) {
         let Some(best) = &self.best else { return };
         let point = || Point::of(&domain.space, best);
-        self.axes.get_or_insert_with(|| Axes::new(point()));
+        if self.axes.is_none() {
+            self.axes.insert(Axes::new(point())).is_over |=
+                start::is_narrow(&domain.space, &self.starts);
+        }
         if self
             .global
             .take_if(|global| global.is_due(0) && !global.update(domain, best.fitness))

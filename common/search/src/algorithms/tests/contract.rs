@@ -190,7 +190,7 @@ fn each_version_asks_what_it_always_has() {
         "portfolio 1 85fc74e7dd522696",
         "surrogate 1 cb9ca3dbe5ad5204",
         "catcma 1 0aab84399a0a17e0",
-        "guided 1 a3bad00aef08e36e",
+        "guided 1 337d512f1e001a31",
     ];
     assert_eq!(builtin().iter().map(golden).collect::<Vec<_>>(), expected);
 }
