@@ -27,6 +27,7 @@ def tour_of(options: argparse.Namespace, seed: int, budget: int) -> tuple[float,
         "problem": runner.python_problem(
             EVALUATOR, options.file.resolve(), parameters=parameters
         ),
+        "islands": [{"algorithm": "sa", "population": 8}],
         "evaluation": {"record": "none"},
         "stop": {"target": options.shortest, "evaluations": budget},
     }

@@ -44,7 +44,12 @@ impl Preprocessor {
     /// With the algorithm that it begins with.
     pub fn new(spec: &Spec, group: &IslandGroup, mut stream: Stream) -> (Self, Box<dyn Algorithm>) {
         let first = spec.starts.first().map(|start| spec.encoding.encode(&start.centre));
-        let own = Stream::new(stream.bits());
+        let mut own = Stream::new(stream.clone().bits());
+        // Under noise it mostly passes all on, and the search then equals that of the algorithm alone.
+        match spec.problem.domain.noisy {
+            true => std::mem::swap(&mut own, &mut stream),
+            false => _ = stream.bits(),
+        }
         let algorithm = group.create(&spec.encoding.domain, own, first.as_slice());
         let preprocessor = Self {
             stream,
