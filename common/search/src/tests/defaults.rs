@@ -35,6 +35,8 @@ fn the_space_the_noise_the_start_and_the_width_choose_the_algorithm() {
         (false, "x = { permutation = 9 }".into(), 0, "sa"),
         (true, "x = { permutation = 9 }".into(), 0, "ga"),
         (true, SIX.into(), 0, "cmaes"),
+        (true, "w = { min = 0, max = 99, length = 40, start = 50 }".into(), 0, "cmaes"),
+        (true, "w = { min = 0, max = 99, length = 4, start = 50, spread = 5 }".into(), 0, "cmaes"),
         (true, format!("{SIX}\nk = {{ choices = [1, 2] }}"), 64, "catcma"),
         (true, format!("{weights}, start = 50 }}"), 0, "spsa"),
         (true, format!("{weights}, start = 50 }}\nheld = {{ min = 0, max = 0 }}"), 0, "spsa"),
