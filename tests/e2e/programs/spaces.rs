@@ -116,8 +116,9 @@ fn an_equality_is_met_once_it_is_declared_and_until_then_best_says_so() {
 
 #[test]
 fn an_infinite_score_ranks_last_and_is_not_played_again() {
+    // A program that uses its scratch folder gets no bursts, of which a failed one is played again.
     let lab = lab_with(
-        "(print(p['x'], file=open('calls', 'a')) or {'score': p['x'] if p['x'] < 4 else float('inf')})",
+        "(open(r['scratch'] + '/used', 'w').close() or print(p['x'], file=open('calls', 'a')) or {'score': p['x'] if p['x'] < 4 else float('inf')})",
         "parameters.x = { min = 0, max = 19, type = 'int' }\n[[start]]\ngenome.x = 3",
     );
     let result = lab.json("run sim.toml --threads 1 --parallel 1");
