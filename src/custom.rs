@@ -91,6 +91,12 @@ pub trait Problem: Send + Sync + 'static {
         false
     }
 
+    /// Whether an episode is a match against its [opponent](Episode::opponent), whose score is the
+    /// candidate's share of the points, from 0 to 1. The problem is then noisy and maximised.
+    fn versus(&self) -> bool {
+        false
+    }
+
     /// A run takes scores only from the version that it began with.
     ///
     /// By default every build is a version of its own, told by a hash of the executable. Return a
@@ -117,12 +123,18 @@ pub trait Problem: Send + Sync + 'static {
 pub struct Episode<'a> {
     episode: episode::Episode,
     cancel: &'a Cancel,
+    opponent: Option<Candidate<'a>>,
 }
 
 impl Episode<'_> {
     /// The source of all its randomness. Candidates that are compared get the same seeds.
     pub fn seed(&self) -> u64 {
         self.episode.seed
+    }
+
+    /// The other side, if the problem is [`versus`](Problem::versus).
+    pub fn opponent(&self) -> Option<&Candidate<'_>> {
+        self.opponent.as_ref()
     }
 
     /// A new stream of random numbers from the seed, the same on every machine.

@@ -1,4 +1,4 @@
-//! A problem and a genome, as `eval`, `replay` and `play` name them.
+//! A problem and a genome, as `eval`, `compare`, `replay` and `play` name them.
 
 use std::path::{Path, PathBuf};
 

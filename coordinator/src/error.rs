@@ -35,7 +35,7 @@ pub enum Error {
     KeyTaken(u64),
     #[error("the spec's files pass the limit of {} MiB", limits::FILE_BYTES >> 20)]
     FilesTooLarge,
-    #[error("a validation has at most the limit of {} episodes", limits::EPISODES)]
+    #[error("a validation or a comparison has at most the limit of {} episodes", limits::EPISODES)]
     TooManyEpisodes,
     #[error("the limit of {} running and paused runs is reached", limits::OPEN_RUNS)]
     TooManyRuns,
@@ -67,6 +67,8 @@ pub enum Error {
     ReplayPanicked(#[serde(skip)] String),
     #[error("the validation failed: {0}")]
     ValidationFailed(#[serde(skip)] String),
+    #[error("the comparison failed: {0}")]
+    ComparisonFailed(#[serde(skip)] String),
     #[error("run {0} does not replay to its digest: {1}")]
     NotVerified(u64, #[serde(skip)] String),
     #[error("cannot write the table: {0}")]
@@ -116,7 +118,7 @@ impl Error {
                 Class::Refused
             }
             SearchPanicked(_) | ReplayPanicked(_) | ValidationFailed(_) | NotVerified(..)
-            | Export(_) => Class::Failed,
+            | ComparisonFailed(_) | Export(_) => Class::Failed,
             OwnerSilent(_) => Class::TimedOut,
             NotYetStored(_) | Store(_) => Class::Store,
             FromOwner(class, _) => *class,

@@ -199,6 +199,7 @@ impl Snapshot {
         let (leader, validation, baselines): (_, Option<Validation>, _) = match self.measurement {
             Some(Measurement { winner, validation, baselines, remarks, .. }) => {
                 notices.extend(remarks);
+                notices.extend(bound_notice(&problem.on_bounds(&winner.scored.genome), self.run));
                 (Some(winner), Form::of(&validation), Form::of(&baselines))
             }
             None => (self.leader, None, Vec::new()),
@@ -256,4 +257,15 @@ impl Snapshot {
             error: self.error,
         }
     }
+}
+
+fn bound_notice(on_bounds: &[String], run: RunId) -> Option<String> {
+    let (named, rest) = on_bounds.split_at(on_bounds.len().min(5));
+    let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+    (!named.is_empty()).then(|| {
+        format!(
+            "the winner sits on a bound: {}{more}. If values beyond it are allowed, widen it and go on with `--from {run}`",
+            named.join(", ")
+        )
+    })
 }

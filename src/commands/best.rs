@@ -1,8 +1,15 @@
 //! `archipel best`.
 
+use archipel_coordinator::status;
+use archipel_core::input::{Node, Source, printable};
+use archipel_core::parameters::Parameters;
+use archipel_core::problem::Notation;
+use archipel_proto::{GetRunRequest, GetRunResponse};
+use serde_json::Value;
+
 use crate::console::{Context, print_json, print_text, tell};
 use crate::error::CommandError;
-use crate::session::Target;
+use crate::session::{Target, read_status};
 use crate::show::{genome_table, infeasibility};
 
 #[derive(clap::Args)]
@@ -10,13 +17,30 @@ pub struct Best {
     /// Prints the genome as a table for people, which otherwise goes to standard error
     #[arg(long)]
     table: bool,
+    /// Prints it for another program
+    #[arg(long, ignore_case = true, conflicts_with_all = ["table", "json"])]
+    format: Option<Format>,
     #[command(flatten)]
     target: Target,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// `setoption` lines for a chess engine
+    Uci,
+    /// OpenBench's SPSA lines, which `parameters = "FILE"` reads too
+    Spsa,
+}
+
 impl Best {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let status = self.target.place.open(&context.registry)?.status(&self.target.run).await?;
+        let mut session = self.target.place.open(&context.registry)?;
+        let reply = session
+            .client
+            .get_run(GetRunRequest { id: self.target.run, ..Default::default() })
+            .await;
+        let GetRunResponse { run, spec } = session.answer(reply)?;
+        let status = read_status(run)?;
         infeasibility(&status).iter().for_each(|note| tell(note));
         let best =
             status.best.filter(|best| best.search_score.is_some() || best.validation.is_some());
@@ -26,11 +50,43 @@ impl Best {
                 status.run
             ))
         })?;
+        if let Some(format) = self.format {
+            return print_text(&format.lines(&best, &spec)?.join("\n"));
+        }
         match genome_table(&best).filter(|_| !context.json) {
             Some(table) if self.table => return print_text(&table),
             Some(table) => tell(&table),
             None => {}
         }
         print_json(&best.genome)
+    }
+}
+
+impl Format {
+    fn lines(self, best: &status::Best, spec: &str) -> Result<Vec<String>, CommandError> {
+        let spec = Source::new("the run's spec", spec).read_toml(|root| Ok(root.value))?;
+        let declared =
+            Parameters::read(&Node::root(spec["problem"]["parameters"].clone()), None).ok();
+        let read = |declared: Parameters| {
+            Some((declared.read_genome(&Node::root(best.genome.clone())).ok()?, declared))
+        };
+        let option = |(name, value): (String, Value)| {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let text = printable(&text).replace('\n', " ");
+            (!value.is_null()).then(|| format!("setoption name {name} value {text}"))
+        };
+        let lines: Vec<String> = match (self, declared.and_then(read)) {
+            (Self::Spsa, Some((genes, declared))) => declared.spsa_lines(&genes),
+            (Self::Spsa, None) => Vec::new(),
+            (Self::Uci, Some((genes, declared))) => {
+                declared.parameters(&genes).into_iter().filter_map(option).collect()
+            }
+            (Self::Uci, None) => best.parameters.clone().into_iter().filter_map(option).collect(),
+        };
+        if lines.is_empty() {
+            let message = "this run has no parameters that the format can hold";
+            return Err(CommandError::input(message, "leave --format out, for JSON"));
+        }
+        Ok(lines)
     }
 }

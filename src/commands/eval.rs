@@ -81,7 +81,7 @@ impl Eval {
         let out = self.out.as_deref().map(open_keeping).transpose()?;
 
         let began = Instant::now();
-        let outcomes = play_all(&player, &spec, &genome, episodes, slots).map_err(
+        let outcomes = play_all(&player, &spec, &spec.to_play(&genome), episodes, slots).map_err(
             |(index, Failure { cause, log, .. })| {
                 let log: String = log.lines().map(|line| format!("\n  | {line}")).collect();
                 CommandError::Failed(format!("episode {index} failed: {cause}{log}"))
@@ -90,7 +90,7 @@ impl Eval {
         let seconds = began.elapsed().as_secs_f64();
         let Summary { score, violation, episodes, steps, metrics } = Summary::of(outcomes.iter());
         out.map(|file| list(file, &outcomes, &metrics, spec.seed)).transpose()?;
-        let details = problem.replays.as_ref().filter(|_| episodes == 1);
+        let details = problem.replays.as_ref().filter(|_| episodes == 1 && spec.anchor.is_none());
         let details = details.map_or(Value::Null, |replays| {
             replays.details(&genome, Episode::validation(spec.seed, 0))
         });
@@ -108,7 +108,10 @@ impl Eval {
             violation,
             method,
         };
-        context.print(&score, || text(&score, problem.unit))
+        let against = spec.anchor.iter().map(|anchor| format!(" against `{}`", anchor.name));
+        context.print(&score, || {
+            text(&score, &(problem.unit.to_owned() + &against.collect::<String>()))
+        })
     }
 }
 

@@ -34,13 +34,15 @@ enum Table {
     History,
     /// A recorded candidate, with a column for each parameter and metric
     Evaluations,
+    /// A recorded generation, with a column for each parameter of the leading genome
+    Parameters,
 }
 
 impl Export {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         if self.details && self.table != Table::Evaluations {
             return Err(CommandError::input(
-                "the history has no details",
+                "only evaluations have details",
                 "add --table evaluations",
             ));
         }
@@ -49,10 +51,10 @@ impl Export {
         } else {
             ExportFormat::Csv
         };
-        let table = if self.table == Table::History {
-            ExportTable::History
-        } else {
-            ExportTable::Evaluations
+        let table = match self.table {
+            Table::History => ExportTable::History,
+            Table::Evaluations => ExportTable::Evaluations,
+            Table::Parameters => ExportTable::Parameters,
         };
         let mut session = self.target.place.open(&context.registry)?;
         let reply = session

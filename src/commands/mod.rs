@@ -4,6 +4,7 @@ mod algorithms;
 mod backup;
 mod best;
 mod check;
+mod compare;
 mod completions;
 mod eval;
 mod export;
@@ -106,6 +107,8 @@ enum Command {
     Backup(backup::Backup),
     /// Scores one genome
     Eval(eval::Eval),
+    /// Tells whether one genome is better than another
+    Compare(compare::Compare),
     /// Shows one episode in the terminal, or writes it as an HTML page
     Replay(replay::Replay),
     /// Lets you play against the machine
@@ -147,6 +150,7 @@ impl Command {
             Self::Report(command) => command.execute(context).await,
             Self::Backup(command) => command.execute(context),
             Self::Eval(command) => command.execute(context),
+            Self::Compare(command) => command.execute(context).await,
             Self::Replay(command) => command.execute(context),
             Self::Play(command) => command.execute(context),
             Self::Fit(command) => command.execute(context),

@@ -10,6 +10,7 @@ use archipel_core::input::{Files, Invalid, Node, Table};
 use archipel_core::parameters::Parameters;
 use archipel_core::problem::{Problem, ProblemKind, Scorer, Simulator};
 use archipel_core::random::derive;
+use archipel_core::versus::{Match, MatchSimulator, Pairings};
 use serde_json::{Map, Value, json};
 
 use super::Candidate;
@@ -69,8 +70,16 @@ impl ProblemKind for Kind {
         let parameters = Arc::new(parameters);
         let simulator =
             Adapted { problem: self.0.clone(), parameters: parameters.clone(), constraints };
-        let scorer = Scorer::Simulator(Arc::new(simulator));
-        Ok(Problem::of_parameters(parameters, (self.0.noisy(), constraints), self.0.goal(), scorer))
+        let (simulator, versus) = (Arc::new(simulator), self.0.versus());
+        let scorer =
+            Scorer::Simulator(if versus { Arc::new(Pairings(simulator)) } else { simulator });
+        let problem = Problem::of_parameters(
+            parameters,
+            (self.0.noisy(), constraints),
+            self.0.goal(),
+            scorer,
+        );
+        Ok(if versus { problem.with_matches() } else { problem })
     }
 
     fn probes(&self) -> Vec<Value> {
@@ -117,11 +126,23 @@ struct Adapted {
     constraints: Constraints,
 }
 
-impl Simulator for Adapted {
-    fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
-        let candidate = Candidate { parameters: &self.parameters, genes };
-        let reply = self.problem.reply(&candidate, &super::Episode { episode, cancel });
+impl Adapted {
+    fn reply(&self, genes: &[f64], episode: &super::Episode) -> Result<Outcome, Failure> {
+        let reply = self.problem.reply(&Candidate { parameters: &self.parameters, genes }, episode);
         let played = reply.and_then(|reply| Ok(reply.into_played(self.constraints)?));
         played.map_err(|error| Failure::new(error.to_string()))
+    }
+}
+
+impl Simulator for Adapted {
+    fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
+        self.reply(genes, &super::Episode { episode, cancel, opponent: None })
+    }
+}
+
+impl MatchSimulator for Adapted {
+    fn play_match(&self, played: Match, cancel: &Cancel) -> Result<Outcome, Failure> {
+        let opponent = Some(Candidate { parameters: &self.parameters, genes: played.opponent });
+        self.reply(played.side, &super::Episode { episode: played.episode, cancel, opponent })
     }
 }

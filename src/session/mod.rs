@@ -17,6 +17,7 @@ use archipel_worker::dial::{
 use archipel_worker::evaluator::{Offer, ProcessPool, choose};
 use clap::Args;
 pub use local::Local;
+use serde::de::DeserializeOwned;
 use tonic::service::interceptor::InterceptedService;
 use transport::Transport;
 
@@ -194,12 +195,16 @@ impl Session {
 }
 
 pub fn read_status(run: Option<Run>) -> Result<Status, CommandError> {
+    read_json(&run.unwrap_or_default().json)
+}
+
+pub fn read_json<T: DeserializeOwned>(json: &str) -> Result<T, CommandError> {
     let unreadable = |error| {
         CommandError::Failed(format!(
             "cannot read the coordinator's answer: {error}\n  help: use the same release as it does"
         ))
     };
-    serde_json::from_str(&run.unwrap_or_default().json).map_err(unreadable)
+    serde_json::from_str(json).map_err(unreadable)
 }
 
 fn shell_word(text: &str) -> String {

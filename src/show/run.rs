@@ -161,8 +161,9 @@ fn scores(status: &Status, best: &Best, validation: &Validation) -> String {
         };
         [name.clone(), labelled(estimate(*mean, *stderr), &status.unit, *feasible), verdict]
     };
-    let metrics: Vec<String> =
-        validation.metrics.iter().map(|(name, mean)| format!("{name} {}", number(*mean))).collect();
+    let elo = validation.elo.iter().map(|elo| format!("{} Elo", estimate(elo.mean, elo.stderr)));
+    let metrics = validation.metrics.iter().map(|(name, mean)| format!("{name} {}", number(*mean)));
+    let metrics: Vec<String> = elo.chain(metrics).collect();
     let winner = ["winner".into(), score(status), metrics.join(", ")];
     let verb = if status.method == Method::Estimated { "Estimated" } else { "Played" };
     let title = match validation.episodes {

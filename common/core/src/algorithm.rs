@@ -23,6 +23,12 @@ pub trait Algorithm: Duplicate + Send + Sync {
     /// again too. Without noise nothing needs playing twice.
     fn ask(&mut self, domain: &Domain) -> Vec<Genome>;
 
+    /// With `versus`: an opponent for each genome of the last ask, on seeds of its own. With `None`
+    /// its island picks opponents that all of them play.
+    fn opponents(&self, _domain: &Domain) -> Option<Vec<Genome>> {
+        None
+    }
+
     /// The genomes of the open ask at `position`, counted from the oldest, with their fitness. Any or all may have failed. On a noisy
     /// problem, fitness compares only within one call: the episodes change every generation.
     fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]);

@@ -11,6 +11,8 @@ pub struct Domain {
     pub space: Space,
     /// Whether the outcome depends on the episode.
     pub noisy: bool,
+    /// Whether an episode is a [match](crate::versus). It is then noisy too.
+    pub versus: bool,
     /// The problem's own, in place of those that suit any space.
     pub operators: Option<Arc<dyn Operators>>,
     pub constraints: Constraints,
@@ -42,6 +44,7 @@ impl Domain {
         Self {
             space,
             noisy,
+            versus: false,
             operators: None,
             constraints: Constraints::default(),
             conditions: None,

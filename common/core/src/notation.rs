@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::genome::Genome;
 use crate::input::{Invalid, Node};
+use crate::space::Gene;
 use crate::view::Listing;
 
 pub trait Notation: Send + Sync {
@@ -25,6 +26,11 @@ pub trait Notation: Send + Sync {
     /// The genome's parts by name, for results, exports and charts. Every genome of the space
     /// gives the same names, with null for an inactive part. Empty where the parts have none.
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)>;
+
+    /// The [parameters](Self::parameters) that are numbers whose bounds a user has chosen.
+    fn numbers(&self) -> Vec<(String, Gene)> {
+        Vec::new()
+    }
 
     /// The [parameters](Self::parameters) that need more than six significant digits, with how many.
     fn digits(&self) -> Vec<(String, u32)> {

@@ -39,6 +39,8 @@ pub struct Program {
     pub files: BTreeMap<String, String>,
     pub parameters: Arc<Parameters>,
     pub constraints: Constraints,
+    /// Whether each request has an opponent.
+    pub versus: bool,
 }
 
 impl Program {
@@ -91,6 +93,7 @@ impl Program {
             .chain(parameters)
             .chain(conditions)
             .chain(constraints)
+            .chain(self.versus.then(|| ("`versus`".into(), "true".into())))
             .collect()
     }
 }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use archipel_core::elo;
 use archipel_core::episode::Purpose;
 use archipel_core::fitness::Scored;
 use archipel_core::spec::{Evaluation, Spec, Start};
@@ -24,6 +25,8 @@ pub struct Validation {
     pub violation: f64,
     /// Episodes that failed, which the mean leaves out.
     pub failures: u32,
+    /// With `versus`: its lead over the anchor.
+    pub elo: Option<Estimate>,
 }
 
 /// Another genome on the winner's validation seeds.
@@ -94,10 +97,10 @@ impl Finals {
     pub fn episodes_left(&self, spec: &Spec) -> u64 {
         let planned = self.setup().evaluation.most_episodes(self.race.candidates.len());
         let begun: usize = self.race.rounds.iter().map(|round| round.slots.len()).sum();
-        let validated = if self.finalists.len() > 1 { 1 + spec.baseline_count() as u64 } else { 0 };
+        let genomes = if self.finalists.len() > 1 { validated(spec) } else { 0 };
         planned.saturating_sub(begun as u64)
             + self.race.missing()
-            + validated * u64::from(self.episodes)
+            + genomes * u64::from(self.episodes)
     }
 
     /// About the most nanoseconds that [`close_round`](Self::close_round) takes.
@@ -146,11 +149,17 @@ impl Finals {
         let mut candidates: Vec<_> =
             self.finalists.iter().map(|finalist| finalist.scored.genome.clone()).collect();
         if candidates.len() == 1 {
-            let (names, genomes): (Vec<_>, Vec<_>) = spec.baselines().into_iter().unzip();
+            // The anchor need not play itself.
+            let baselines = spec.baselines().into_iter().skip(spec.anchor.iter().len());
+            let (names, genomes): (Vec<_>, Vec<_>) = baselines.unzip();
             self.baselines = names;
             candidates.extend(genomes);
         }
-        self.race = Race::new(candidates, &self.setup().evaluation);
+        let pairings = match spec.problem.domain.versus {
+            true => candidates.iter().map(|genome| spec.to_play(genome)).collect(),
+            false => Vec::new(),
+        };
+        self.race = Race { pairings, ..Race::new(candidates, &self.setup().evaluation) };
     }
 
     /// With its place in the race. Without noise, a start that the search has not reached or not
@@ -185,6 +194,7 @@ impl Finals {
                 metrics,
                 violation,
                 failures,
+                elo: spec.problem.domain.versus.then(|| elo::of_share(score)),
             })
         };
         let baseline = |(candidate, name): (usize, &String)| {
@@ -202,11 +212,19 @@ impl Finals {
                 (&race.failures_of(candidate).next()?.cause, race.failures_of(candidate).count());
             Some(format!("{name} failed {count} of {} validation episodes: {cause}", self.episodes))
         };
+        let anchor = spec.anchor.as_ref().zip(validation(place)).map(|(anchor, winner)| Baseline {
+            name: anchor.name.clone(),
+            mean: 0.5,
+            stderr: 0.0,
+            feasible: true,
+            gain: Estimate { mean: winner.mean - 0.5, stderr: winner.stderr },
+        });
+        let others = (1..).zip(&self.baselines).filter_map(baseline);
         let names = ["the winner"].into_iter().chain(self.baselines.iter().map(String::as_str));
         Measurement {
             winner,
             validation: validation(place),
-            baselines: (1..).zip(&self.baselines).filter_map(baseline).collect(),
+            baselines: anchor.into_iter().chain(others).collect(),
             remarks: names.enumerate().filter_map(remark).collect(),
             timed_out: self.timed_out,
         }
@@ -216,13 +234,19 @@ impl Finals {
 /// The most episodes that picking and validating a run's winner can cost.
 pub fn most_final_episodes(spec: &Spec) -> u64 {
     let episodes = spec.evaluation.latest().validation_episodes;
-    let finalists = (2 * spec.islands().count()).min(MOST_FINALISTS);
-    let selection = if spec.problem.domain.noisy {
+    let each = if spec.problem.domain.versus { 1 } else { 2 };
+    let finalists = (each * spec.islands().count()).min(MOST_FINALISTS);
+    let selection = if spec.problem.domain.noisy && finalists > 1 {
         evaluation(finalists, episodes).most_episodes(finalists)
     } else {
         0
     };
-    selection + u64::from(episodes) * (1 + spec.baseline_count() as u64)
+    selection + u64::from(episodes) * validated(spec)
+}
+
+/// How many genomes play the validation: the winner, and the baselines but the anchor.
+fn validated(spec: &Spec) -> u64 {
+    (1 + spec.baseline_count() - spec.anchor.iter().len()) as u64
 }
 
 /// Several finalists race until two are left. One alone is validated, with its metrics.
@@ -242,7 +266,9 @@ fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) {
         let genome = frontier.summaries[contender.island as usize].best.genome.clone();
         Leader { island: contender.island, scored: Scored::new(genome, contender.scored.fitness) }
     };
-    for rival in contenders.iter().cloned().chain(contenders.iter().map(best_candidate)) {
+    // With `versus`, the best candidate may only have met the weakest opponent.
+    let candidates = contenders.iter().filter(|_| !spec.problem.domain.versus).map(best_candidate);
+    for rival in contenders.iter().cloned().chain(candidates) {
         let is_new = finalists.iter().all(|finalist| finalist.scored.genome != rival.scored.genome);
         if is_new && finalists.len() < MOST_FINALISTS {
             finalists.push(rival);

@@ -10,7 +10,7 @@ use crate::{Counts, Frontier, Recorded};
 pub const ALWAYS_KEPT: u64 = 64;
 const MOST_ROWS: u64 = 1024;
 /// A longer leader would make the history many times the size of the run's state.
-const MOST_GENES: usize = 1024;
+pub const MOST_GENES: usize = 1024;
 
 /// After `generations` in all, the history keeps those that are a multiple of this. It only ever
 /// doubles, so thinning never needs a row that is gone.

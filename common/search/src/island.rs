@@ -8,8 +8,10 @@ use archipel_core::fitness::Scored;
 use archipel_core::genome::Genome;
 use archipel_core::random::{Stream, derive};
 use archipel_core::spec::{IslandGroup, ResultOrder, Spec};
+use archipel_core::versus::Pairing;
 
 use crate::mailbox::Mailbox;
+use crate::opponents::Opponents;
 use crate::preprocess::{Preprocessor, SharedResults};
 use crate::race::{Race, RaceSetup};
 use crate::record::{Arrival, FinishedRace, Record};
@@ -106,6 +108,7 @@ pub struct Island {
     pub preprocessor: Option<Arc<Preprocessor>>,
     /// What it would send as migrants, best first.
     pub elite: Vec<Scored>,
+    pub opponents: Opponents,
 }
 
 impl Island {
@@ -118,8 +121,17 @@ impl Island {
             let starts: Vec<_> = spec.starts.iter().map(|start| start.centre.clone()).collect();
             (None, group.create(&spec.problem.domain, stream, &starts).into())
         };
-        let elite = Vec::new();
-        Self { index, asked: 0, finished: 0, has_migrants: false, algorithm, preprocessor, elite }
+        let (elite, opponents) = Default::default();
+        Self {
+            index,
+            asked: 0,
+            finished: 0,
+            has_migrants: false,
+            algorithm,
+            preprocessor,
+            elite,
+            opponents,
+        }
     }
 
     /// Whether it has asked for every genome of the space, and so asks no more.
@@ -186,7 +198,28 @@ impl Island {
             }
             None => unshared(&mut self.algorithm).ask(&spec.problem.domain),
         };
-        Race::new(candidates, spec.evaluation.at(self.asked))
+        match &spec.anchor {
+            Some(anchor) => self.matches(spec, candidates, &anchor.genome),
+            None => Race::new(candidates, spec.evaluation.at(self.asked)),
+        }
+    }
+
+    /// The recommendation plays once more, ahead of the others, to be measured against the anchor.
+    fn matches(&self, spec: &Spec, mut candidates: Vec<Genome>, anchor: &Genome) -> Race {
+        let own = match &self.preprocessor {
+            Some(own) => own.opponents(spec, &*self.algorithm),
+            None => self.algorithm.opponents(&spec.problem.domain),
+        };
+        let shared = self.opponents.choose(spec, self.index, self.asked);
+        let pairing = |(at, side): (usize, &Genome)| match &own {
+            Some(own) => Pairing { seeds: at as u32 + 1, ..Pairing::new(side, &own[at]) }.pack(),
+            None if shared.is_empty() => Pairing::new(side, anchor).pack(),
+            None => Pairing { side, opponents: &shared, seeds: 0 }.pack(),
+        };
+        let mut pairings = vec![Pairing::new(&candidates[0], anchor).pack()];
+        pairings.extend(candidates.iter().enumerate().map(pairing));
+        candidates.insert(0, candidates[0].clone());
+        Race { pairings, ..Race::new(candidates, spec.evaluation.at(self.asked)) }
     }
 
     fn tell(&mut self, spec: &Spec, position: usize, mut open: OpenGeneration) -> Reply {
@@ -217,8 +250,18 @@ impl Island {
     }
 
     /// Tells the algorithm a generation, as it is ranked.
-    pub fn conclude(&mut self, spec: &Spec, position: usize, scored: Vec<Scored>) -> Conclusion {
+    pub fn conclude(
+        &mut self,
+        spec: &Spec,
+        position: usize,
+        mut scored: Vec<Scored>,
+    ) -> Conclusion {
         let domain = &spec.problem.domain;
+        if domain.versus {
+            // The match against the anchor compares with no other.
+            scored.remove(0);
+            self.opponents.learn(&scored);
+        }
         match &mut self.preprocessor {
             Some(own) => {
                 let group = spec.group_of(self.index as usize);

@@ -31,6 +31,7 @@
 //! ```
 
 mod algorithms;
+pub mod compare;
 mod diversity;
 mod finals;
 mod frontier;
@@ -39,6 +40,7 @@ mod island;
 mod job;
 mod mailbox;
 mod memory;
+mod opponents;
 mod preprocess;
 mod race;
 mod record;

@@ -3,6 +3,7 @@
 use archipel_core::random::Stream;
 use archipel_core::spec::{IslandGroup, Spec};
 
+use crate::opponents::MOST_OPPONENTS;
 use crate::preprocess::{MOST_SEEN, SharedResults};
 use crate::search::LEAD;
 
@@ -37,6 +38,8 @@ fn of_island(spec: &Spec, group: &IslandGroup) -> u64 {
     let open = window
         * (candidates + evaluation.most_episodes(group.population) * (EPISODE + 8 * constraints))
         + (window - 1) * candidates;
+    let pairings =
+        if domain.versus { window * (1 + MOST_OPPONENTS as u64) * candidates } else { 0 };
     let ahead = if spec.islands().nth(1).is_some() { spec.migration.lag + LEAD } else { 0 };
     let ahead = ahead.min(spec.last_generation().unwrap_or(u64::MAX));
     let is_shared = SharedResults::are_wanted(spec);
@@ -49,6 +52,7 @@ fn of_island(spec: &Spec, group: &IslandGroup) -> u64 {
         + state
         + preprocessor
         + open
+        + pairings
         + (1 + ahead) * record
         + spec.migration.migrants as u64 * 8 * genes
 }

@@ -16,6 +16,8 @@ pub enum RoundOwner {
     /// An island, and the number of one of its open generations.
     Island(u32, u64),
     Finals,
+    /// The episodes of a comparison from this one on.
+    Comparison(u32),
     /// Episodes that only test a worker or a program.
     Probe,
 }

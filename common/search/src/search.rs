@@ -8,6 +8,7 @@ use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::spec::Spec;
 use archipel_core::stored::DecodeError;
 
+use crate::compare::{Comparing, Comparison};
 use crate::finals::{Finals, Measurement};
 use crate::history::Journal;
 use crate::island::{Call, Island, News, Reply};
@@ -79,6 +80,21 @@ impl Search {
         let (mailbox, shared) = (Mailbox::default(), SharedResults::default());
         let state = SearchState { frontier, mailbox, shared, phase, salt };
         Some(Self::assemble(spec, state, Vec::new()))
+    }
+
+    /// A search that only compares two genomes. It has no end of its own: ask for its findings.
+    pub fn comparison(spec: Arc<Spec>, comparison: Comparison, salt: u64) -> Self {
+        let mut comparing = Comparing::new(&spec, comparison);
+        comparing.open_rounds(&spec, salt);
+        let (frontier, mailbox, shared) = Default::default();
+        let phase = Phase::Comparing(comparing.into());
+        Self::assemble(spec, SearchState { frontier, mailbox, shared, phase, salt }, Vec::new())
+    }
+
+    /// If it is a [comparison](Self::comparison).
+    pub fn comparing(&self) -> Option<&Comparing> {
+        let Phase::Comparing(comparing) = &self.state.phase else { return None };
+        Some(comparing)
     }
 
     /// Goes on from a checkpoint. Jobs that were under way then are due again.
@@ -157,7 +173,7 @@ impl Search {
 
     pub fn stopped_by(&self) -> Option<Rule> {
         match self.state.phase {
-            Phase::Searching => None,
+            Phase::Searching | Phase::Comparing(_) => None,
             Phase::Measuring(rule, _) | Phase::Done(rule, _) => rule,
         }
     }
@@ -182,6 +198,7 @@ impl Search {
             }
             Phase::Measuring(_, finals) => finals.pending_round(spec, salt).into_iter().collect(),
             Phase::Done(..) => Vec::new(),
+            Phase::Comparing(comparing) => comparing.pending_rounds(),
         }
     }
 
@@ -202,6 +219,10 @@ impl Search {
                     Arc::make_mut(&mut open[position].race).fill(slots);
                     self.queue_calls(index..index + 1);
                 }
+            }
+            (RoundOwner::Comparison(first), Phase::Comparing(comparing)) => {
+                comparing.fill(&self.spec, first, slots);
+                self.pending_rounds.extend(comparing.open_rounds(&self.spec, self.state.salt));
             }
             (RoundOwner::Finals, Phase::Measuring(_, finals)) if !finals.is_complete() => {
                 self.are_finals_due = Arc::make_mut(finals).fill(slots);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use archipel_core::fitness::Scored;
 use archipel_core::spec::{ResultOrder, Spec};
 
+use crate::compare::Comparing;
 use crate::finals::{Finals, Measurement};
 use crate::frontier::Frontier;
 use crate::history::Journal;
@@ -33,6 +34,8 @@ pub(crate) enum Phase {
     Searching,
     Measuring(Option<Rule>, Arc<Finals>),
     Done(Option<Rule>, Measurement),
+    /// There is no search at all.
+    Comparing(Box<Comparing>),
 }
 
 /// What a checkpoint holds of an island.

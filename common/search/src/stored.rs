@@ -16,6 +16,7 @@ use crate::frontier::Digest;
 use crate::history::{Evaluations, IslandRow, Row};
 use crate::island::{Island, OpenGeneration};
 use crate::mailbox::{Mailbox, Migrants};
+use crate::opponents::StoredOpponents;
 use crate::preprocess::{StoredPreprocessor, StoredShared};
 use crate::race::{Race, RoundResults};
 use crate::record::{Arrival, IslandSummary, Record};
@@ -45,6 +46,8 @@ stored_forms! {
         metrics: BTreeMap<String, f64>,
         violation: f64,
         failures: u32,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        elo: Option<StoredEstimate>,
     }
 
     #[derive(Clone, Debug, PartialEq)]
@@ -199,6 +202,8 @@ stored_forms! {
 
     pub struct StoredRace for Race {
         candidates: Vec<Genome>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pairings: Vec<Genome>,
         hash: u64,
         sheets as rounds: Vec<StoredRound>,
         #[serde(default)]
@@ -253,6 +258,7 @@ impl Form<Phase> for StoredPhase {
     fn of(live: &Phase) -> Self {
         match live {
             Phase::Searching => Self::Searching,
+            Phase::Comparing(_) => unreachable!("a comparison is never stored"),
             Phase::Measuring(rule, finals) => Self::Measuring(Form::of(rule), Form::of(finals)),
             Phase::Done(rule, measurement) => Self::Done(Form::of(rule), Form::of(measurement)),
         }
@@ -288,6 +294,8 @@ struct StoredGenerations {
     #[serde(default)]
     preprocessor: Option<Box<StoredPreprocessor>>,
     elite: Vec<StoredScored>,
+    #[serde(default)]
+    opponents: StoredOpponents,
     records: Vec<StoredRecord>,
 }
 
@@ -301,6 +309,7 @@ impl StoredIsland {
             has_migrants: island.has_migrants,
             preprocessor: Form::of(&island.preprocessor),
             elite: Form::of(&island.elite),
+            opponents: Form::of(&island.opponents),
             records: Form::of(records),
         };
         Self { algorithm: island.algorithm.save().into(), state }
@@ -319,15 +328,23 @@ impl StoredIsland {
             has_migrants,
             preprocessor,
             elite,
+            opponents,
             records,
         } = self.state;
         let has_migrants = has_migrants || race.is_some();
         open.extend(race.map(|race| StoredOpen { number: finished + 1, race }));
         let algorithm = (group.algorithm.restore)(&self.algorithm)?.into();
         let asked = finished + open.len() as u64;
-        let (preprocessor, elite) = (preprocessor.into_live(), elite.into_live());
-        let island =
-            Island { index, asked, finished, has_migrants, algorithm, preprocessor, elite };
+        let island = Island {
+            index,
+            asked,
+            finished,
+            has_migrants,
+            algorithm,
+            preprocessor: preprocessor.into_live(),
+            elite: elite.into_live(),
+            opponents: opponents.into_live(),
+        };
         Ok(IslandState { island, open: open.into_live(), records: records.into_live() })
     }
 }

@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use archipel_core::input::{Bundle, Files, Source};
 use archipel_core::limits;
-use archipel_core::spec::{Override, Spec};
+use archipel_core::spec::{Override, Spec, read_genome};
 use archipel_proto::run_service_server::RunService;
 use archipel_proto::{self as proto, ExportFormat, ExportTable, RunState, Steering};
+use archipel_search::compare::Comparison;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response};
@@ -14,6 +15,7 @@ use tonic::{Request, Response};
 use super::Api;
 use crate::dispatch::RunId;
 use crate::export::{Format, Table};
+use crate::service::ComparisonRun;
 use crate::status::{State, Status};
 use crate::store::Submission;
 use crate::{Control, Coordinator, Error, web};
@@ -39,6 +41,7 @@ impl Api {
 impl RunService for Api {
     type ListRunsStream = Replies<proto::ListRunsResponse>;
     type WatchRunStream = Replies<proto::WatchRunResponse>;
+    type CompareStream = Replies<proto::CompareResponse>;
     type ExportRunStream = Replies<proto::ExportRunResponse>;
 
     async fn submit(&self, request: Request<proto::SubmitRequest>) -> Reply<proto::SubmitResponse> {
@@ -162,6 +165,29 @@ impl RunService for Api {
         }
     }
 
+    async fn compare(&self, request: Request<proto::CompareRequest>) -> Reply<Self::CompareStream> {
+        let comparison =
+            self.0.call(|coordinator| compare(coordinator, request.into_inner())).await?;
+        let (sender, stream) = mpsc::channel(1);
+        tokio::spawn(async move {
+            let mut pause = Duration::from_millis(5);
+            while let Ok(permit) = sender.reserve().await {
+                let reply = comparison.status().map(|(status, over)| proto::CompareResponse {
+                    json: serde_json::to_string(&status).expect("a status is plain data"),
+                    over,
+                });
+                let goes_on = reply.as_ref().is_ok_and(|reply| !reply.over);
+                permit.send(reply.map_err(Into::into));
+                if !goes_on {
+                    return;
+                }
+                tokio::time::sleep(pause).await;
+                pause = WATCH_EVERY.min(2 * pause);
+            }
+        });
+        Ok(Response::new(stream.into()))
+    }
+
     async fn verify_run(
         &self,
         request: Request<proto::VerifyRunRequest>,
@@ -185,10 +211,10 @@ impl RunService for Api {
         request: Request<proto::ExportRunRequest>,
     ) -> Reply<Self::ExportRunStream> {
         let request = request.into_inner();
-        let table = if request.table() == ExportTable::Evaluations {
-            Table::Evaluations { details: request.details }
-        } else {
-            Table::History
+        let table = match request.table() {
+            ExportTable::Evaluations => Table::Evaluations { details: request.details },
+            ExportTable::Parameters => Table::Parameters,
+            ExportTable::History | ExportTable::Unspecified => Table::History,
         };
         let format =
             if request.format() == ExportFormat::Jsonl { Format::Jsonl } else { Format::Csv };
@@ -225,6 +251,39 @@ fn submit(
     request: proto::SubmitRequest,
 ) -> Result<Option<proto::Run>, Error> {
     let proto::SubmitRequest { spec, files, overrides, request_key } = request;
+    let spec = read_spec(coordinator, &spec, files, &overrides)?;
+    let submission =
+        Submission { request_key: Some(request_key).filter(|key| !key.is_empty()), folder: None };
+    describe(coordinator, coordinator.submit(spec, &submission)?)
+}
+
+fn compare(
+    coordinator: &Coordinator,
+    request: proto::CompareRequest,
+) -> Result<ComparisonRun, Error> {
+    let proto::CompareRequest { spec, files, genome, against, episodes, test } = request;
+    let spec = read_spec(coordinator, &spec, files, &[])?;
+    let read = |written| read_genome(written, &spec.problem, &Files::none());
+    let usual = if test.is_some() {
+        limits::EPISODES
+    } else {
+        spec.evaluation.latest().validation_episodes
+    };
+    let comparison = Comparison {
+        genome: read(&genome)?,
+        against: read(&against)?,
+        most_episodes: if episodes == 0 { usual } else { episodes },
+        bounds: test.map(|test| [test.low, test.high]),
+    };
+    coordinator.compare(spec, comparison)
+}
+
+fn read_spec(
+    coordinator: &Coordinator,
+    text: &str,
+    files: Option<proto::Files>,
+    overrides: &[String],
+) -> Result<Spec, Error> {
     let proto::Files { contents, hashes } = files.unwrap_or_default();
     let bundle = Bundle::new(contents, hashes);
     if bundle.bytes() > limits::FILE_BYTES {
@@ -232,15 +291,8 @@ fn submit(
     }
     let overrides: Vec<Override> =
         overrides.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
-    let spec = Spec::read(
-        &Source::new("the spec", &spec),
-        &overrides,
-        Files::bundled(bundle),
-        coordinator.registry(),
-    )?;
-    let submission =
-        Submission { request_key: Some(request_key).filter(|key| !key.is_empty()), folder: None };
-    describe(coordinator, coordinator.submit(spec, &submission)?)
+    let source = Source::new("the spec", text);
+    Ok(Spec::read(&source, &overrides, Files::bundled(bundle), coordinator.registry())?)
 }
 
 fn describe(coordinator: &Coordinator, run: RunId) -> Result<Option<proto::Run>, Error> {

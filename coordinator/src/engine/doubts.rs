@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use archipel_core::episode::{Failure, FailureKind};
+use archipel_core::episode::{Episode, Failure, FailureKind};
 use archipel_core::figures::shortened;
 use archipel_core::spec::Spec;
+use archipel_core::versus::Match;
 
 use super::{Engine, Run};
 use crate::dispatch::{Conviction, Doubt, Settled, first_names};
@@ -38,7 +39,11 @@ impl Engine {
             "it killed {} workers in a row, most likely by running out of memory",
             workers.len()
         );
-        let genome = run.search.spec().problem.notation.write_genome(&genome).to_string();
+        let problem = &run.search.spec().problem;
+        let played =
+            Match::of(&genome, Episode::validation(0, 0)).filter(|_| problem.domain.versus);
+        let genome =
+            problem.notation.write_genome(played.map_or(&genome, |played| played.side)).to_string();
         let log =
             format!(" genome | {}\nworkers | {}", shortened(&genome, 1_000), first_names(&workers));
         run.add_doubt(Doubt::Killed(cause.clone()));

@@ -21,6 +21,7 @@ use archipel_core::program::Program;
 use archipel_core::registry::Registry;
 use archipel_core::spec::Override;
 use archipel_proto::work_response::Message as Outgoing;
+use archipel_search::compare::Comparing;
 use archipel_search::{RoundOwner, Search, most_final_episodes};
 pub use checkpoint::Checkpoint;
 pub use jobs::{JobLimits, JobResult, SlowJob};
@@ -36,7 +37,7 @@ use crate::status::{Snapshot, State};
 const JOURNAL_BYTES: usize = 64 << 20;
 
 impl RunId {
-    /// Runs from here on only validate another. They are never stored, and no stored run's id gets this far.
+    /// Runs from here on only validate another, or compare genomes. They are never stored, and no stored run's id gets this far.
     pub const FIRST_VALIDATION: Self = Self(1 << 62);
 
     pub fn is_validation(self) -> bool {
@@ -285,6 +286,7 @@ impl Engine {
         if reopens
             || was_searching != run.search.is_searching()
             || run.search.measurement().is_some()
+            || run.search.comparing().is_some_and(Comparing::is_over)
         {
             return self.reopen(id, now);
         }

@@ -31,7 +31,7 @@ pub fn pending_rounds(run: RunId, spec: &Spec) -> Vec<PendingRound> {
         // No search plays generation 0.
         let episode = Episode::derive(spec.seed, Purpose::Search, 0, 0, index);
         let (id, timeout) = (derive(&[run.0, index.into()]), spec.evaluation.latest().timeout);
-        let round = Arc::new(Round::probe(id, genome, episode, timeout));
+        let round = Arc::new(Round::probe(id, spec.to_play(&genome), episode, timeout));
         PendingRound { round, played: vec![false] }
     };
     genomes.zip(0..).map(probe).collect()

@@ -5,9 +5,11 @@ mod rows;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use archipel_core::genome::Genome;
+use archipel_core::input::Invalid;
 use archipel_core::spec::Spec;
 use archipel_search::Recorded;
-use archipel_search::history::Evaluations;
+use archipel_search::history::{Evaluations, MOST_GENES, Row};
 pub use rows::{Format, Rows};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -40,6 +42,8 @@ type Place = (u64, u32, usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Table {
     History,
+    /// The leading genome of each generation of the history.
+    Parameters,
     /// With `details`, also those beyond the frontier.
     Evaluations {
         details: bool,
@@ -77,6 +81,7 @@ impl Coordinator {
         let spec = self.spec(run)?;
         match table {
             Table::History => self.export_history(run, &spec, format, out),
+            Table::Parameters => self.export_parameters(run, &spec, format, out),
             Table::Evaluations { details } => {
                 self.export_evaluations(run, &spec, details, format, out)
             }
@@ -106,6 +111,31 @@ impl Coordinator {
                 let place = [json!(counts.generations), json!(index), json!(group.algorithm.name)];
                 rows.write(place.into_iter().chain(own).chain(totals).chain([json!(row.seconds)]))?;
             }
+        }
+        rows.finish()
+    }
+
+    fn export_parameters(
+        &self,
+        run: RunId,
+        spec: &Spec,
+        format: Format,
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let history = self.read(|store| store.history(run))?;
+        if history.iter().any(|row| row.leader.is_none()) {
+            let message = format!("the history keeps no genome of more than {MOST_GENES} values");
+            return Err(Invalid::new(message, "export the evaluations").into());
+        }
+        let first = history.first().and_then(|row| row.leader.as_ref());
+        let names = first.into_iter().flat_map(|genome| parameters_of(spec, genome));
+        let own = ["generation", "episodes", "seconds"].map(Into::into).into();
+        let header = with_columns(own, names.map(|(name, _)| ("parameter", name)), None);
+        let mut rows = Rows::new(header, format, out)?;
+        for Row { counts, seconds, leader, .. } in history {
+            let values = leader.iter().flat_map(|genome| parameters_of(spec, genome));
+            let when = [json!(counts.generations), json!(counts.episodes), json!(seconds)];
+            rows.write(when.into_iter().chain(values.map(|(_, value)| value)))?;
         }
         rows.finish()
     }
@@ -148,7 +178,7 @@ impl Coordinator {
         // A header needs every metric's name, and any episode may bring a new one.
         let (mut metrics, mut parameters, mut is_recorded) = (BTreeSet::new(), None, false);
         each(&mut |(generation, ..), candidate| {
-            parameters.get_or_insert_with(|| parameters_of(spec, candidate));
+            parameters.get_or_insert_with(|| parameters_of(spec, &candidate.genome));
             metrics.extend(candidate.metrics.keys().cloned());
             is_recorded |= generation <= frontier;
             Ok(())
@@ -159,16 +189,9 @@ impl Coordinator {
         let mut header: Vec<String> = EVALUATIONS.map(Into::into).into();
         let declared = spec.problem.domain.constraints;
         header.extend(declared.names());
-        let mut taken: BTreeSet<String> = header.iter().cloned().collect();
-        taken.extend(details.then(|| BEYOND_FRONTIER.into()));
         let names = parameters.into_iter().flatten().map(|(name, _)| ("parameter", name));
-        for (kind, mut name) in names.chain(metrics.iter().map(|name| ("metric", name.clone()))) {
-            while !taken.insert(name.clone()) {
-                name = format!("{kind}.{name}");
-            }
-            header.push(name);
-        }
-        header.extend(details.then(|| BEYOND_FRONTIER.into()));
+        let names = names.chain(metrics.iter().map(|name| ("metric", name.clone())));
+        let header = with_columns(header, names, details.then_some(BEYOND_FRONTIER));
         let mut rows = Rows::new(header, format, out)?;
         each(&mut |(generation, island, index), candidate| {
             let fitness = Some(candidate.fitness).filter(|fitness| !fitness.is_failed());
@@ -178,7 +201,7 @@ impl Coordinator {
             let cost =
                 [json!(candidate.episodes), json!(candidate.steps), json!(candidate.failure)];
             let limits = (0..declared.count()).map(|at| json!(candidate.constraints.get(at)));
-            let values = parameters_of(spec, candidate).into_iter().map(|(_, value)| value);
+            let values = parameters_of(spec, &candidate.genome).into_iter().map(|(_, value)| value);
             let figures = metrics.iter().map(|name| json!(candidate.metrics.get(name)));
             let own = place
                 .into_iter()
@@ -226,12 +249,29 @@ impl<F: FnMut(Vec<u8>) -> bool> Write for Pieces<F> {
 }
 
 /// The whole genome is one column where its parts have no names.
-fn parameters_of(spec: &Spec, candidate: &Recorded) -> Vec<(String, Value)> {
-    let problem = &spec.problem;
-    let parameters = problem.notation.parameters(&candidate.genome);
+fn parameters_of(spec: &Spec, genome: &Genome) -> Vec<(String, Value)> {
+    let notation = &spec.problem.notation;
+    let parameters = notation.parameters(genome);
     if parameters.is_empty() {
-        vec![("genome".into(), problem.notation.write_genome(&candidate.genome))]
+        vec![("genome".into(), notation.write_genome(genome))]
     } else {
         parameters
     }
+}
+
+/// Adds users' names to our own, and then our `last`. A name that is taken gets its kind before it.
+fn with_columns(
+    mut header: Vec<String>,
+    names: impl Iterator<Item = (&'static str, String)>,
+    last: Option<&str>,
+) -> Vec<String> {
+    let mut taken: BTreeSet<String> = header.iter().cloned().chain(last.map(Into::into)).collect();
+    for (kind, mut name) in names {
+        while !taken.insert(name.clone()) {
+            name = format!("{kind}.{name}");
+        }
+        header.push(name);
+    }
+    header.extend(last.map(Into::into));
+    header
 }

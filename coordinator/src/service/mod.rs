@@ -4,6 +4,7 @@
 //! Locks are taken in one order: the checkpointer, the cluster, and last whatever a worker's sink takes.
 
 mod checkpointer;
+mod compare;
 mod connection;
 mod crashes;
 mod job_pool;
@@ -12,6 +13,7 @@ mod look;
 mod memory;
 mod rescue;
 mod steer;
+mod unstored;
 mod validate;
 mod verify;
 
@@ -24,6 +26,7 @@ use std::time::{Duration, Instant};
 use archipel_core::registry::Registry;
 use archipel_proto::work_response::Message as Outgoing;
 use checkpointer::Checkpointer;
+pub use compare::{ComparisonRun, ComparisonStatus};
 use connection::TurnedAway;
 pub use connection::{Connection, Sink};
 use crashes::{Risk, Strikes};

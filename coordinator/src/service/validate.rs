@@ -4,6 +4,7 @@ use archipel_core::limits;
 use archipel_search::Search;
 
 use super::Coordinator;
+use super::unstored::UnstoredRun;
 use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::{Run, RunInfo};
@@ -11,8 +12,7 @@ use crate::status::{State, Status};
 
 /// A validation under way. Dropping it stops that.
 pub struct ValidationRun {
-    coordinator: Coordinator,
-    id: RunId,
+    run: UnstoredRun,
     /// Of the run that is validated.
     status: Status,
 }
@@ -43,20 +43,14 @@ impl Coordinator {
         let info = RunInfo { known_good, ..RunInfo::new(&spec) };
         let search = Search::validation(spec, state, episodes, rand::random());
         let validation = Run::restore(search.ok_or(Error::NothingToValidate(run.0))?, info);
-        let id = self.with_cluster(|cluster, now| {
-            cluster.validations_seen += 1;
-            let id = RunId(RunId::FIRST_VALIDATION.0 + cluster.validations_seen);
-            cluster.engine.add(id, validation, now);
-            id
-        });
-        Ok(ValidationRun { coordinator: self.clone(), id, status })
+        Ok(ValidationRun { run: self.add_unstored(validation), status })
     }
 }
 
 impl ValidationRun {
     /// Once it is over, the run's status with the validated genome as its best.
     pub fn result(&self) -> Option<Result<Status, Error>> {
-        let snapshot = self.coordinator.with_engine(|engine, now| engine.snapshot(self.id, now))?;
+        let snapshot = self.run.snapshot()?;
         match snapshot.state {
             State::Running => None,
             State::Finished => {
@@ -75,11 +69,5 @@ impl ValidationRun {
             }
             _ => Some(Err(Error::ValidationFailed(snapshot.error.unwrap_or_default()))),
         }
-    }
-}
-
-impl Drop for ValidationRun {
-    fn drop(&mut self) {
-        self.coordinator.with_engine(|engine, now| engine.forget(self.id, now));
     }
 }

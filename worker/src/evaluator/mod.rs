@@ -21,6 +21,7 @@ use std::time::Duration;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::problem::Notation;
 use archipel_core::program::{Mode, Program};
+use archipel_core::versus::{Match, check_share};
 pub use offer::{Offer, OfferError, choose};
 use persistent::PersistentProgram;
 pub use pool::ProcessPool;
@@ -87,7 +88,7 @@ impl Evaluator {
             };
             // Play again if a file was edited and put back: the program may have read the edit.
             if self.watched.revision()? == revision {
-                return played;
+                return if program.versus { played.and_then(check_share) } else { played };
             }
         }
         Err(Failure::new(
@@ -107,7 +108,10 @@ impl Evaluator {
         let program = &self.watched.program;
         let requests =
             episodes.map_while(|(genes, episode)| ProgramInput::new(program, genes, episode));
-        let outcomes = self.persistent.burst(revision, requests, options);
+        let mut outcomes = self.persistent.burst(revision, requests, options);
+        if program.versus {
+            outcomes = outcomes.into_iter().map_while(|one| check_share(one).ok()).collect();
+        }
         if self.watched.revision() == Ok(revision) { outcomes } else { Vec::new() }
     }
 
@@ -123,14 +127,28 @@ impl Evaluator {
 #[derive(Clone, PartialEq)]
 struct ProgramInput {
     parameters: serde_json::Value,
+    opponent: Option<serde_json::Value>,
     seed: u32,
 }
 
 impl ProgramInput {
     /// `None` if the genes are not of the parameters' types.
-    fn new(Program { parameters, .. }: &Program, genes: &[f64], episode: Episode) -> Option<Self> {
-        let seed = short_seed(episode);
-        parameters.fit(genes).then(|| Self { parameters: parameters.write_genome(genes), seed })
+    fn new(program: &Program, genes: &[f64], episode: Episode) -> Option<Self> {
+        let write =
+            |genes| program.parameters.fit(genes).then(|| program.parameters.write_genome(genes));
+        if !program.versus {
+            return Some(Self {
+                parameters: write(genes)?,
+                opponent: None,
+                seed: short_seed(episode),
+            });
+        }
+        let Match { side, opponent, episode } = Match::of(genes, episode)?;
+        Some(Self {
+            parameters: write(side)?,
+            opponent: Some(write(opponent)?),
+            seed: short_seed(episode),
+        })
     }
 }
 

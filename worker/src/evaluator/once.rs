@@ -20,16 +20,22 @@ pub(super) fn play(
     options: &EpisodeOptions,
 ) -> Result<Outcome, Failure> {
     let scratch = launcher.scratch()?;
-    let file = mentions(program, "parameters").then(|| write_file(&request.parameters));
-    let file = file.transpose().map_err(|error| {
-        Failure::new(format!("cannot write the file for `{{parameters}}`: {error}"))
-    })?;
+    let file_for = |name: &str, values: Option<&Value>| {
+        let file = values.filter(|_| mentions(program, name)).map(write_file).transpose();
+        file.map_err(|error| {
+            Failure::new(format!("cannot write the file for `{{{name}}}`: {error}"))
+        })
+    };
+    let file = file_for("parameters", Some(&request.parameters))?;
+    let opponent = file_for("opponent", request.opponent.as_ref())?;
+    let path_of = |file: &NamedTempFile| file.path().display().to_string();
     let is_inactive =
         |name: &str| program.parameters.has(name) && request.parameters.get(name).is_none();
     let value_of = |name: &str| match name {
         "seed" => Some(request.seed.to_string()),
         "scratch" => Some(scratch.path().display().to_string()),
-        "parameters" => file.as_ref().map(|file| file.path().display().to_string()),
+        "parameters" => file.as_ref().map(path_of),
+        "opponent" if program.versus => opponent.as_ref().map(path_of),
         _ if is_inactive(name) => Some(String::new()),
         _ => request.parameters.get(name).map(argument),
     };
@@ -51,6 +57,11 @@ pub(super) fn play(
 
 /// Advice if the command leaves out a parameter, which is most likely a slip.
 pub(super) fn unused_parameter(program: &Program) -> Option<String> {
+    if program.versus && !mentions(program, "opponent") {
+        return Some(
+            "the program never gets its opponent: write `{opponent}` in its command".into(),
+        );
+    }
     if mentions(program, "parameters") {
         return None;
     }

@@ -205,11 +205,14 @@ impl PersistentProcess {
         let Self { id, scratch, request: text, .. } = self;
         text.clear();
         for request in requests {
-            let ProgramInput { parameters, seed } = request.borrow();
+            let ProgramInput { parameters, opponent, seed } = request.borrow();
             *id += 1;
-            // Neither write can fail: they go to memory.
+            // No write can fail: they go to memory.
             let _ = write!(text, r#"{{"id":{id},"seed":{seed},"scratch":{scratch},"parameters":"#);
             let _ = serde_json::to_writer(&mut *text, parameters);
+            if let Some(opponent) = opponent {
+                let _ = write!(text, r#","opponent":{opponent}"#);
+            }
             text.extend(b"}\n");
         }
         self.reply.clear();

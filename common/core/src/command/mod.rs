@@ -12,7 +12,7 @@ use crate::constraints::Constraints;
 use crate::fitness::Goal;
 use crate::input::{Files, Invalid, Node, Table};
 use crate::limits;
-use crate::parameters::Parameters;
+use crate::parameters::{Parameters, spsa_lines};
 use crate::problem::{Problem, ProblemKind, Scorer};
 use crate::program::{Mode, Program};
 
@@ -40,16 +40,22 @@ impl ProblemKind for Kind {
         let mode = settings.choice("mode", Mode::Persistent.name(), &modes, about)?;
         let about = "Files and folders whose contents are its version; by default, those it names";
         let paths = settings.or("files", files::named_by(&command, files), about);
-        let files = files::hash_all(&paths, files)?;
+        let hashes = files::hash_all(&paths, files)?;
         let about = "How many of a worker's threads one episode takes";
         let threads = settings.integer("threads", 1, 1..=limits::THREADS as u32, about)?;
-        let goals = [("minimize", Goal::Minimize), ("maximize", Goal::Maximize)];
-        let goal = settings.choice("goal", "minimize", &goals, "Which way a score is better")?;
-        let noisy = settings.boolean("noisy", false, "Whether the score depends on the seed")?;
+        let about = "Whether an episode is a match between two genomes, scored from 0 to 1";
+        let versus = settings.optional("versus", about).map(|node| node.boolean()).transpose()?;
+        let versus = versus.unwrap_or(false);
+        let (goal, noisy) = read_scoring(settings, versus)?;
         let about = "What to search, each with `min` and `max`, `choices` or `permutation`";
-        let table = settings.required("parameters", about)?;
+        let mut table = settings.required("parameters", about)?;
+        if let Some(path) = table.value.as_str() {
+            let lines = files.take_source(path).map_err(|error| error.at(&table.path))?;
+            table.value = spsa_lines::read(&lines)?;
+            settings.resolve(table.value.clone());
+        }
         if mode == Mode::Once {
-            refuse_reserved_names(&table)?;
+            refuse_reserved_names(&table, versus)?;
         }
         let forbidden =
             settings.optional("forbidden", "Combinations of values that are never played");
@@ -60,12 +66,14 @@ impl ProblemKind for Kind {
             threads,
             command,
             mode,
-            files,
+            files: hashes,
             parameters: parameters.clone(),
             constraints,
+            versus,
         };
         let scorer = Scorer::Program(program.into());
-        Ok(Problem::of_parameters(parameters, (noisy, constraints), goal, scorer))
+        let problem = Problem::of_parameters(parameters, (noisy, constraints), goal, scorer);
+        Ok(if versus { problem.with_matches() } else { problem })
     }
 
     fn example_settings(&self) -> Value {
@@ -85,6 +93,19 @@ impl ProblemKind for Kind {
     }
 }
 
+/// The goal, and whether there is noise.
+fn read_scoring(settings: &mut Table, versus: bool) -> Result<(Goal, bool), Invalid> {
+    let goals = [("minimize", Goal::Minimize), ("maximize", Goal::Maximize)];
+    let usual = if versus { "maximize" } else { "minimize" };
+    let goal = settings.choice("goal", usual, &goals, "Which way a score is better")?;
+    let noisy = settings.boolean("noisy", versus, "Whether the score depends on the seed")?;
+    if versus && (goal == Goal::Minimize || !noisy) {
+        let message = "with `versus`, a problem is noisy and maximised";
+        return Err(settings.invalid(if noisy { "goal" } else { "noisy" }, message, "remove it"));
+    }
+    Ok((goal, noisy))
+}
+
 fn read_command(node: &Node) -> Result<Vec<String>, Invalid> {
     let example = "a list of the program and its arguments, such as [\"python3\", \"sim.py\"]";
     let words = node.list().ok().filter(|words| words.first().is_some_and(|word| word.value != ""));
@@ -95,8 +116,10 @@ fn read_command(node: &Node) -> Result<Vec<String>, Invalid> {
     words.ok_or_else(|| node.expected(example))?.iter().map(read).collect()
 }
 
-fn refuse_reserved_names(parameters: &Node) -> Result<(), Invalid> {
-    let is_reserved = |name: &str| ["seed", "scratch", "parameters"].contains(&name);
+fn refuse_reserved_names(parameters: &Node, versus: bool) -> Result<(), Invalid> {
+    let is_reserved = |name: &str| {
+        ["seed", "scratch", "parameters"].contains(&name) || versus && name == "opponent"
+    };
     match parameters.entries()?.iter().find(|(name, _)| is_reserved(name)) {
         Some((name, node)) => Err(node.invalid(
             format!("`{{{name}}}` already has a meaning in the command"),

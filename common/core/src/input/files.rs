@@ -88,6 +88,13 @@ impl Files {
         Source::decode(path, &self.read(path)?)
     }
 
+    /// For a file whose meaning goes into the resolved spec, so that the file need not travel.
+    pub fn take_source(&self, path: &str) -> Result<Source, Invalid> {
+        let source = self.source(path);
+        self.bundle.borrow_mut().contents.remove(path);
+        source
+    }
+
     /// A file's SHA-256. Only the hash travels, so the file may be of any size.
     pub fn hash(&self, path: &str) -> Result<String, Invalid> {
         let mut bundle = self.bundle.borrow_mut();

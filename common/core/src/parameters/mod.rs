@@ -3,6 +3,7 @@
 mod conditions;
 mod numbers;
 mod parameter;
+pub mod spsa_lines;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +19,7 @@ use crate::genome::Genome;
 use crate::input::{Invalid, Node};
 use crate::limits;
 use crate::notation::Notation;
-use crate::space::{Rules, Space};
+use crate::space::{Gene, Rules, Space};
 
 /// Parameters in the order written. Their genes lie in the order of their names, so two copies of
 /// a spec agree on a genome's meaning however each lists them.
@@ -259,18 +260,22 @@ impl Notation for Parameters {
         self.fill(vec![None; self.written.len()], &Node::root(Value::Null)).ok()
     }
 
+    fn numbers(&self) -> Vec<(String, Gene)> {
+        let is_number =
+            |one: &&Parameter| matches!(one.value_type, ValueType::Real | ValueType::Integer);
+        let columns = self.iter().filter(is_number).flat_map(|parameter| {
+            parameter.values().enumerate().map(|(at, values)| (parameter.column(at), values.gene))
+        });
+        columns.collect()
+    }
+
     fn digits(&self) -> Vec<(String, u32)> {
-        let reals = self.iter().filter(|parameter| parameter.value_type == ValueType::Real);
-        let of = |parameter: &Parameter| {
-            let columns = parameter.values().enumerate().filter_map(|(at, values)| {
-                let (min, max) = values.gene.bounds();
-                let digits = digits_within(min, max)?;
-                let index = parameter.length.map_or(String::new(), |_| format!("[{at}]"));
-                Some((format!("{}{index}", parameter.name), digits))
-            });
-            columns.collect::<Vec<_>>()
-        };
-        reals.flat_map(of).collect()
+        let reals = self.numbers().into_iter().filter(|(_, gene)| gene.is_real());
+        reals
+            .filter_map(|(name, gene)| {
+                Some((name, digits_within(gene.bounds().0, gene.bounds().1)?))
+            })
+            .collect()
     }
 
     /// A column per value. An ordering is one value.
@@ -284,7 +289,7 @@ impl Notation for Parameters {
                 continue;
             };
             let item = |at: usize| {
-                (format!("{name}[{at}]"), value.get_mut(at).map(Value::take).unwrap_or_default())
+                (parameter.column(at), value.get_mut(at).map(Value::take).unwrap_or_default())
             };
             columns.extend((0..length).map(item));
         }

@@ -40,6 +40,8 @@ pub struct Parameter {
     /// Set if the value is a list of that many numbers or choices.
     pub(super) length: Option<usize>,
     pub(super) start: Option<Vec<f64>>,
+    /// The last learning rate in other tuners' [lines](super::spsa_lines). No search reads it.
+    pub(super) r_end: Option<f64>,
 }
 
 impl Parameter {
@@ -52,12 +54,15 @@ impl Parameter {
         let mut table = node.table().map_err(|_| node.expected(FORMS))?;
         let when = table.optional("when", "The values of others that it needs");
         let start = table.optional("start", "Its value in a start that leaves it out");
+        let r_end =
+            table.optional("r_end", "What `best --format spsa` writes as its learning rate");
         let mut parameter = Self {
             name,
             value_type: ValueType::Real,
             elements: Vec::new(),
             length: None,
             start: None,
+            r_end: r_end.map(|node| node.number(0.0..=f64::MAX)).transpose()?,
         };
         if table.has("permutation") {
             let items = table.required("permutation", "Items")?.integer(2..=limits::GENES)?;
@@ -100,6 +105,11 @@ impl Parameter {
         let mut genes = for_all.map_or_else(|| self.read_value(node), Ok)?;
         self.fit_start(&mut genes).map_err(|error| error.at(&node.path))?;
         Ok(genes)
+    }
+
+    /// What exports call one of its elements.
+    pub(super) fn column(&self, element: usize) -> String {
+        self.length.map_or_else(|| self.name.clone(), |_| format!("{}[{element}]", self.name))
     }
 
     /// Its type in words. Parameters of one shape turn genes into the same JSON.

@@ -6,8 +6,10 @@ use xxhash_rust::xxh3::Xxh3;
 use super::Problem;
 use crate::encoding::Encoding;
 use crate::episode::{Cancel, Episode};
+use crate::genome::Genome;
 use crate::input::{Files, Invalid, Node, Source, Table};
 use crate::random::Stream;
+use crate::versus::Pairing;
 
 /// Fits a model to a user's recordings, with some settings, and returns it as a TOML file.
 pub type Fit = fn(&Source, &mut Table) -> Result<String, Invalid>;
@@ -74,8 +76,13 @@ pub fn fingerprint(kind: &dyn ProblemKind) -> u64 {
             false => problem.domain.sample(&mut stream).into(),
         };
         let mut genomes = vec![sample(), sample(), sample()];
+        let opponent = Genome::clone(&genomes[0]);
         genomes.extend(problem.baselines().into_iter().map(|(_, genome)| genome));
         for (index, genome) in (0..).zip(genomes) {
+            let genome = match problem.domain.versus {
+                true => Pairing::new(&genome, &opponent).pack(),
+                false => genome,
+            };
             let played = simulator.play(&genome, Episode::validation(0, index), &Cancel::default());
             let outcome = played.unwrap_or_default();
             for word in [outcome.score.to_bits(), outcome.violation.to_bits(), outcome.steps] {

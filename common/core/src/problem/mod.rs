@@ -1,5 +1,6 @@
 //! The contract between a simulator and everything else.
 
+mod bounds;
 mod kind;
 mod parts;
 
@@ -97,6 +98,12 @@ impl Problem {
     ) -> Self {
         let domain = Domain { constraints, ..Domain::new(parameters.space().clone(), noisy) };
         Self { rules: parameters.rules().clone(), ..Self::new(domain, goal, scorer, parameters) }
+    }
+
+    /// With episodes that are [matches](crate::versus). Its scorer must take packed pairings.
+    pub fn with_matches(self) -> Self {
+        let domain = Domain { noisy: true, versus: true, ..self.domain };
+        Self { domain, goal: Goal::Maximize, holds_out: true, unit: "of the points", ..self }
     }
 
     pub fn simulator(&self) -> Option<&dyn Simulator> {

@@ -74,6 +74,10 @@ impl Evaluation {
             limits::EPISODES,
             "Held-out episodes that measure the winner",
         )?;
+        if rounds > 1 && problem.domain.versus {
+            let message = "candidates cannot race when they play one another";
+            return Err(table.invalid("rounds", message, "remove it"));
+        }
         // A program's episodes are dear, and its user will want to look at them.
         let record = table.choice(
             "record",

@@ -33,6 +33,7 @@ use crate::input::{Bundle, Files, Invalid, Node, Settings, Source, Table};
 use crate::limits;
 use crate::problem::{Problem, ProblemKind};
 use crate::registry::Registry;
+use crate::versus::Pairing;
 
 /// A checked spec with every default filled in. Reading its [text](Self::to_toml) with its
 /// [bundle](Self::bundle) gives the same spec again.
@@ -54,6 +55,8 @@ pub struct Spec {
     pub evaluation: Schedule,
     pub stop: Stop,
     pub starts: Vec<Start>,
+    /// With `versus`: the first baseline, against which progress and the winner are measured.
+    pub anchor: Option<Start>,
     pub encoding: Arc<Encoding>,
     /// Why the defaults chose these islands, if they did.
     pub reason: Option<&'static str>,
@@ -190,6 +193,8 @@ impl Spec {
             vec![Section::root(head), Section::table("problem", problem_settings.clone())];
 
         let starts = start::read_all(start, &problem, &files, &mut sections)?;
+        let anchor =
+            start::anchor(&problem, &starts).map_err(|error| error.at(&problem_table.path))?;
         let mut encoding = Encoding::new(&problem, starts.first().map(|start| &start.centre));
         // No algorithm by itself looks at as many.
         encoding.is_needed |= starts.len() > start::MOST_BASELINES;
@@ -241,6 +246,7 @@ impl Spec {
             evaluation,
             stop,
             starts,
+            anchor,
             encoding: encoding.into(),
             reason: (!names_islands && of_islands.is_empty()).then_some(defaults.reason),
             bundle,
@@ -272,9 +278,10 @@ impl Spec {
         if group.preprocess { &self.encoding.domain } else { &self.problem.domain }
     }
 
-    /// Candidates of one generation, over all islands.
+    /// Candidates of one generation, over all islands. With `versus`, one more on each meets the anchor.
     pub fn candidates(&self) -> u64 {
-        islands::candidates(&self.groups)
+        let anchors = if self.problem.domain.versus { self.islands().count() } else { 0 };
+        islands::candidates(&self.groups) + anchors as u64
     }
 
     pub fn widest_window(&self) -> usize {
@@ -298,7 +305,14 @@ impl Spec {
         starts.map(|start| (start.name.clone(), start.genome.clone())).collect()
     }
 
-    /// How many those are, without making their genomes.
+    /// What a simulator is given to score a genome: itself, or its pairing with the anchor.
+    pub fn to_play(&self, genome: &Genome) -> Genome {
+        self.anchor
+            .as_ref()
+            .map_or_else(|| genome.clone(), |anchor| Pairing::new(genome, &anchor.genome).pack())
+    }
+
+    /// How many baselines there are, without making their genomes.
     pub fn baseline_count(&self) -> usize {
         let presets = self.problem.presets.iter().flat_map(|presets| presets.presets());
         match self.starts.len() {
@@ -325,7 +339,8 @@ impl Spec {
 
     /// The most episodes that one generation costs, over all islands.
     pub fn generation_episodes(&self, evaluation: &Evaluation) -> u64 {
-        self.islands().map(|group| evaluation.most_episodes(group.population)).sum()
+        let anchors = usize::from(self.problem.domain.versus);
+        self.islands().map(|group| evaluation.most_episodes(group.population + anchors)).sum()
     }
 
     /// The number of `[[evaluation.changes]]` tables.

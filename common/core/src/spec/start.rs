@@ -112,3 +112,19 @@ pub(super) fn read_all(
     };
     tables.iter().enumerate().map(read).collect()
 }
+
+pub(super) fn anchor(problem: &Problem, starts: &[Start]) -> Result<Option<Start>, Invalid> {
+    if !problem.domain.versus {
+        return Ok(None);
+    }
+    let preset = || {
+        let (name, genome) = problem.baselines().into_iter().next()?;
+        Some(Start { name, centre: genome.clone(), genome })
+    };
+    starts.first().cloned().or_else(preset).map(Some).ok_or_else(|| {
+        Invalid::new(
+            "matches need an anchor: a genome against which progress is measured",
+            "give each parameter a `start`, or add a [[start]] table",
+        )
+    })
+}

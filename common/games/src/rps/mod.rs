@@ -15,6 +15,7 @@ mod sparring;
 mod table;
 #[cfg(test)]
 mod tests;
+mod versus;
 
 use std::sync::Arc;
 
@@ -25,10 +26,11 @@ use archipel_core::fitness::Goal;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Files, Invalid, Node, Table};
 use archipel_core::problem::{
-    Games, Notation, Preset, Presets, Problem, ProblemKind, Replays, Simulator,
+    Games, Notation, Preset, Presets, Problem, ProblemKind, Replays, Scorer, Simulator,
 };
 use archipel_core::random::{Stream, derive};
 use archipel_core::registry::Registry;
+use archipel_core::versus::Pairings;
 use archipel_core::view::{Game, Replay};
 use serde_json::{Value, json};
 
@@ -78,9 +80,19 @@ impl ProblemKind for Kind {
         let opponents = settings.or("opponents", opponents, opponents::ABOUT);
         let opponents = Opponent::read_all(&opponents, files)?;
         let algorithms = self.0;
-        let rps =
-            Arc::new(Rps { player_kind, depth, is_depth_given, rounds, opponents, algorithms });
-        Ok(Problem {
+        let about = "Whether genomes play one another. `opponents` are then only for replays";
+        let versus = settings.optional("versus", about).map(|node| node.boolean()).transpose()?;
+        let versus = versus.unwrap_or(false);
+        let rps = Arc::new(Rps {
+            player_kind,
+            depth,
+            is_depth_given,
+            rounds,
+            opponents,
+            versus,
+            algorithms,
+        });
+        let problem = Problem {
             unit: "points",
             defaults: Some(rps.search_defaults()),
             presets: Some(rps.clone()),
@@ -89,9 +101,11 @@ impl ProblemKind for Kind {
             ..Problem::simulated(
                 Domain::new(player_kind.space(depth), rps.is_noisy()),
                 Goal::Maximize,
-                rps,
+                rps.clone(),
             )
-        })
+        };
+        let scorer = Scorer::Simulator(Arc::new(Pairings(rps)));
+        Ok(if versus { Problem { scorer, ..problem }.with_matches() } else { problem })
     }
 
     fn probes(&self) -> Vec<Value> {
@@ -116,12 +130,15 @@ struct Rps {
     is_depth_given: bool,
     rounds: usize,
     opponents: Vec<Opponent>,
+    versus: bool,
     algorithms: Algorithms,
 }
 
 impl Rps {
     fn is_noisy(&self) -> bool {
-        self.player_kind != PlayerKind::Table || self.opponents.iter().any(Opponent::is_noisy)
+        self.versus
+            || self.player_kind != PlayerKind::Table
+            || self.opponents.iter().any(Opponent::is_noisy)
     }
 
     fn search_defaults(&self) -> SearchDefaults {

@@ -27,6 +27,7 @@ pub fn for_domain(own: &Domain, encoding: &Encoding, start: Option<&Genome>) -> 
         false if is_numbers => (of("portfolio"), "more numbers than a model can follow"),
         false if is_mixed => (of("catcma"), "more numbers and choices than a model can follow"),
         false => (of("sa").population(8), "orderings or many choices, without noise"),
+        true if is_numbers && own.versus => (of("spsa"), "numbers that are tuned by matches"),
         true if is_numbers && has_many_spreads(space) && !is_blank(&own.space, start) => (
             of("spsa"),
             "fine-tuning many numbers under noise, from a start with a spread for each",
@@ -39,6 +40,11 @@ pub fn for_domain(own: &Domain, encoding: &Encoding, start: Option<&Genome>) -> 
         true if is_mixed => (of("catcma"), "numbers and choices under noise"),
         true => (of("ga").population(32), "orderings or choices under noise"),
     };
+    if own.versus {
+        // A match tells far less than most scores do.
+        let defaults = SearchDefaults::new([island], Budget::Evaluations(20_000)).episodes(1, 1000);
+        return SearchDefaults { reason, ..defaults };
+    }
     SearchDefaults { reason, former: Some(of_0_1_0(own).into()), ..with_island(island) }
 }
 

@@ -102,6 +102,13 @@ impl Preprocessor {
         genomes
     }
 
+    /// As [`Algorithm::opponents`].
+    pub fn opponents(&self, spec: &Spec, algorithm: &dyn Algorithm) -> Option<Vec<Genome>> {
+        self.open.last()?.as_ref()?;
+        let opponents = algorithm.opponents(&spec.encoding.domain)?;
+        Some(opponents.iter().map(|searched| spec.encoding.decode(searched)).collect())
+    }
+
     /// The beginning of an opening's generation.
     fn ask_starts(&mut self, spec: &Spec, population: usize) -> Vec<Genome> {
         let Some(opening) = &mut self.opening else { return Vec::new() };

@@ -74,6 +74,8 @@ impl RoundResults {
 #[derive(Clone)]
 pub struct Race {
     pub candidates: Vec<Genome>,
+    /// With `versus`: what is played for each candidate, as a packed pairing.
+    pub(crate) pairings: Vec<Genome>,
     /// Of the candidates' genes.
     pub hash: u64,
     /// One for each round so far. The last is the open one.
@@ -91,7 +93,8 @@ impl Race {
             0,
             evaluation.episodes_after(0),
         );
-        Self { candidates, hash: xxh3_64(&bytes), rounds: vec![results], order: Vec::new() }
+        let (pairings, order) = Default::default();
+        Self { candidates, pairings, hash: xxh3_64(&bytes), rounds: vec![results], order }
     }
 
     pub fn pending_round(&self, spec: &Spec, setup: RaceSetup, salt: u64) -> PendingRound {
@@ -113,6 +116,7 @@ impl Race {
             .field
             .iter()
             .fold(0, |hash: u64, &candidate| hash.wrapping_mul(31).wrapping_add(candidate.into()));
+        let played = if self.pairings.is_empty() { &self.candidates } else { &self.pairings };
         let round = Round {
             id: derive(&[
                 salt,
@@ -128,7 +132,7 @@ impl Race {
             candidates: results
                 .field
                 .iter()
-                .map(|&candidate| self.candidates[candidate as usize].clone())
+                .map(|&candidate| played[candidate as usize].clone())
                 .collect(),
             first_index,
             seeds,

@@ -266,7 +266,7 @@ function adopt(figure) {
 
 // Draws whatever has changed: the data, the reader's choices or the width.
 function update() {
-  const figures = [...document.querySelectorAll("[data-chart]")];
+  const figures = [...document.querySelectorAll("[data-chart]")].filter((figure) => !figure.closest("details:not([open])"));
   for (const figure of figures) {
     if (!drawn.has(figure)) adopt(figure);
     const [state, text] = [drawn.get(figure), figure.dataset.chart];
@@ -292,5 +292,6 @@ document.addEventListener("click", ({ target }) => {
   update();
 });
 document.addEventListener("refreshed", update);
+document.addEventListener("toggle", update, true);
 addEventListener("resize", update);
 update();

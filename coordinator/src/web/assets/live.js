@@ -20,7 +20,7 @@ function morph(old, fresh) {
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+    if (name !== "open" && old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   if (old.hasAttribute("data-chart")) return;
   const [before, after] = [[...old.childNodes], [...fresh.childNodes]];

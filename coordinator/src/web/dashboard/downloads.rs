@@ -19,6 +19,7 @@ pub fn links(data: &RunData) -> Markup {
     let files = [
         ("best.json", "The best genome", data.status.best.is_some()),
         ("history.csv", "History", true),
+        ("parameters.csv", "Parameters", true),
         ("evaluations.csv", "Evaluations", data.spec.evaluation.latest().record),
         ("spec.toml", "Spec", true),
         ("report.html", "Report", true),
@@ -43,6 +44,7 @@ pub async fn file(
     let (kind, body) = match file.as_str() {
         "best.json" => ("application/json", whole(best).await?),
         "history.csv" => ("text/csv", table(&coordinator, run, Table::History).await?),
+        "parameters.csv" => ("text/csv", table(&coordinator, run, Table::Parameters).await?),
         "evaluations.csv" => {
             ("text/csv", table(&coordinator, run, Table::Evaluations { details: false }).await?)
         }

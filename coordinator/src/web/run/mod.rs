@@ -3,6 +3,7 @@
 mod charts;
 mod genome;
 mod islands;
+mod parameters;
 mod summary;
 
 use std::sync::Arc;
@@ -67,6 +68,7 @@ impl RunData {
                 (summary::validation(&self.status))
                 @if self.spec.islands().count() > 1 { (islands::section(self)) }
             }
+            (parameters::section(self))
             (failures(&self.status))
             (spec_card("Spec", &self.spec))
         }

@@ -4,12 +4,15 @@
 //! Its gain is not a setting. How much better the centre plays than the pairs gives the curvature,
 //! the spread says how far off the start may be, and from these two a Kalman filter has the gain.
 
+mod head_to_head;
+
 use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup};
 use archipel_core::domain::Domain;
 use archipel_core::input::{Invalid, Table};
 use archipel_core::random::Stream;
 use archipel_core::space::Space;
 use archipel_core::stored_forms;
+use head_to_head::HeadToHead;
 
 use super::parts::matrix::add_scaled;
 use super::parts::sampler::{Initial, Model, Sampler};
@@ -25,7 +28,8 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     min_population: 2,
     default_population: |domain| 32 + usize::from(domain.noisy),
     create,
-    restore: Sampler::<Spsa>::restore,
+    // Each has stored keys that the other lacks.
+    restore: |bytes| HeadToHead::restore(bytes).or_else(|_| Sampler::<Spsa>::restore(bytes)),
 };
 
 /// No perturbation is wider than this share of its gene's range.
@@ -42,6 +46,9 @@ const FALL: f64 = 0.75;
 fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid> {
     check_noisy_population(table, &setup, 3)?;
     let width = table.number("width", 2.0, 0.01..=100.0, "A perturbation's size, in spreads")?;
+    if setup.domain.versus {
+        return Ok(Box::new(HeadToHead::new(width, setup)));
+    }
     Ok(Box::new(Sampler::<Spsa>::new(width, false, setup)))
 }
 

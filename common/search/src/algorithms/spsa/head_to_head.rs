@@ -1,0 +1,241 @@
+//! SPSA where episodes are matches: each candidate plays its mirror image in the centre.
+//!
+//! A few matches of the centre against a perturbed self measure the curvature. That sets the gain, as
+//! in a Kalman filter, and the size of the perturbations: wide ones give more signal, narrow ones
+//! less bias. So a `spread` that is ten times too small costs little.
+
+use archipel_core::algorithm::{Algorithm, Restored, Setup, restore, save};
+use archipel_core::domain::Domain;
+use archipel_core::fitness::Scored;
+use archipel_core::genome::Genome;
+use archipel_core::random::Stream;
+use archipel_core::space::Space;
+use archipel_core::stored_forms;
+
+use super::WIDEST;
+use crate::algorithms::parts::matrix::add_scaled;
+use crate::algorithms::parts::{numbers, start};
+
+/// One candidate in so many is the centre.
+const CENTRE_EVERY: usize = 33;
+/// The centre's lead over a perturbed self is held at so many times `genes / √matches` deviations of
+/// a score, which balances noise and bias, and below a share of the points that would saturate.
+const LEAD: f64 = 1.5;
+const MOST_LEAD: f64 = 0.3;
+/// The first guess at the curvature counts as so many matches, and each match fades the earlier ones.
+const FIRST_MATCHES: f64 = 8.0;
+const FADING: f64 = 0.995;
+/// That of one game between equal engines, until it is measured over the last so many matches.
+const FIRST_VARIANCE: f64 = 0.14;
+const VARIANCE_MATCHES: f64 = 1600.0;
+/// One over the variance of the start's error, in the widest perturbation so far.
+const START_PRECISION: f64 = 8.0;
+/// The curvature is a mean over the genes. Flatter ones need the gain to fall more slowly.
+const FALL: f64 = 0.85;
+
+#[derive(Clone)]
+pub struct HeadToHead {
+    population: usize,
+    stream: Stream,
+    centre: Vec<f64>,
+    spreads: Vec<f64>,
+    /// The size of a perturbation in spreads, and the greatest so far.
+    width: f64,
+    widest: f64,
+    /// For each gene: what the matches have added to the precision of the centre, in spreads.
+    information: Vec<f64>,
+    matches: f64,
+    variance: f64,
+    /// The two sums of a regression of the centre's lead on the square of the width.
+    leads: (f64, f64),
+    open: Vec<Perturbations>,
+}
+
+/// Those of one ask.
+#[derive(Clone)]
+struct Perturbations {
+    centre: Vec<f64>,
+    width: f64,
+    /// Each candidate's way from the centre to the perturbed side.
+    steps: Vec<Vec<f64>>,
+}
+
+impl Perturbations {
+    fn genome(&self, space: &Space, candidate: usize, direction: f64) -> Genome {
+        let mut positions = self.centre.clone();
+        add_scaled(&mut positions, direction, &self.steps[candidate]);
+        numbers::genome(space, &positions)
+    }
+}
+
+impl HeadToHead {
+    pub fn new(width: f64, mut setup: Setup) -> Self {
+        let space = &setup.domain.space;
+        let anywhere = || setup.domain.sample(&mut setup.stream).into();
+        let start = setup.starts.first().cloned().unwrap_or_else(anywhere);
+        let mut search = Self {
+            population: setup.population,
+            stream: setup.stream,
+            centre: numbers::positions(space, &start),
+            spreads: start::deviations(space, &start, 0),
+            width,
+            widest: width,
+            information: vec![0.0; start.len()],
+            matches: 0.0,
+            variance: FIRST_VARIANCE,
+            leads: (0.0, 0.0),
+            open: Vec::new(),
+        };
+        search.assume_wanted_lead();
+        search
+    }
+
+    pub fn restore(bytes: &[u8]) -> Restored {
+        restore::<Self, StoredHeadToHead>(bytes)
+    }
+
+    /// How many candidates, the first, are the centre itself.
+    fn centres(&self) -> usize {
+        self.population.div_ceil(CENTRE_EVERY)
+    }
+
+    fn wanted_lead(&self) -> f64 {
+        let genes = self.centre.len() as f64;
+        (LEAD * genes * (self.variance / (1.0 + self.matches)).sqrt()).min(MOST_LEAD)
+    }
+
+    fn assume_wanted_lead(&mut self) {
+        let square = self.width * self.width;
+        self.leads = (FIRST_MATCHES * square * self.wanted_lead(), FIRST_MATCHES * square * square);
+    }
+
+    /// The centre's lead at a width of one spread, and the error of that.
+    fn curvature(&self) -> (f64, f64) {
+        let (products, squares) = self.leads;
+        ((products / squares).max(0.0), (self.variance / squares).sqrt())
+    }
+
+    /// By how many deviations a match's score changes with a spread of error in one gene.
+    fn slope(&self, width: f64) -> f64 {
+        let (curvature, error) = self.curvature();
+        4.0 * curvature.max(error) * width / (self.centre.len() as f64 * self.variance.sqrt())
+    }
+
+    /// Takes each perturbation that was played against its mirror image, with its lead over that.
+    fn step(&mut self, asked: &Perturbations, played: &[(&Vec<f64>, f64)]) {
+        let count = played.len() as f64;
+        self.matches += count;
+        let squares = played.iter().map(|(_, lead)| lead * lead).sum::<f64>() / count;
+        let weight = (count / (self.matches + 32.0).min(VARIANCE_MATCHES)).min(1.0);
+        self.variance = (self.variance + weight * (squares - self.variance)).max(1e-12);
+        let (slope, mut pull) = (self.slope(asked.width), vec![0.0; self.centre.len()]);
+        for (step, lead) in played {
+            add_scaled(&mut pull, slope * lead / (asked.width * self.variance.sqrt()), step);
+        }
+        let gained = FALL * count * slope * slope;
+        for (gene, centre) in self.centre.iter_mut().enumerate() {
+            self.information[gene] += gained;
+            let precision = self.information[gene] + START_PRECISION / (self.widest * self.widest);
+            // An old slope tells the way from an old centre. Without this, the steps would overshoot.
+            let back = gained * (asked.centre[gene] - *centre);
+            *centre = (*centre + (pull[gene] + back) / precision).clamp(0.0, 1.0);
+        }
+    }
+
+    /// It widens only as far as the lead is surely too small, and by a tenth for each centre's match.
+    fn adapt_width(&mut self) {
+        let (curvature, error) = self.curvature();
+        let wanted = (self.wanted_lead() / (curvature + error)).sqrt();
+        let most = libm::pow(1.1, self.population as f64 / CENTRE_EVERY as f64).min(2.0);
+        let useful = WIDEST / self.spreads.iter().copied().fold(f64::MAX, f64::min);
+        self.width = wanted.clamp(self.width / most, self.width * most).min(useful).max(1e-9);
+        if self.width > self.widest {
+            // The genes were further off than the spreads said, so the gain has fallen too soon.
+            let kept = (self.widest * self.widest) / (self.width * self.width);
+            self.information.iter_mut().for_each(|information| *information *= kept);
+            self.widest = self.width;
+        }
+    }
+}
+
+impl Algorithm for HeadToHead {
+    fn ask(&mut self, domain: &Domain) -> Vec<Genome> {
+        let genes = numbers::genes(&domain.space).zip(&self.centre).zip(&self.spreads);
+        // The two sides must differ even after an integer is rounded.
+        let sizes = genes.map(|(((gene, _), &position), spread)| {
+            (self.width * spread).min(WIDEST).max(0.6 * numbers::cell(gene, position))
+        });
+        let sizes: Vec<f64> = sizes.collect();
+        let step = |_| {
+            sizes.iter().map(|&size| if self.stream.chance(0.5) { size } else { -size }).collect()
+        };
+        let steps = (0..self.population).map(step).collect();
+        let asked = Perturbations { centre: self.centre.clone(), width: self.width, steps };
+        let side = |at| asked.genome(&domain.space, at, (at >= self.centres()).into());
+        let genomes = (0..self.population).map(side).collect();
+        self.open.push(asked);
+        genomes
+    }
+
+    fn opponents(&self, domain: &Domain) -> Option<Vec<Genome>> {
+        let asked = self.open.last()?;
+        Some((0..self.population).map(|at| asked.genome(&domain.space, at, -1.0)).collect())
+    }
+
+    fn tell(&mut self, _: &Domain, position: usize, generation: &[Scored]) {
+        let asked = self.open.remove(position);
+        // A failure may have been either side's, and tells nothing. An infeasible side has lost.
+        let lead = |&Scored { fitness, .. }: &Scored| match fitness.is_feasible() {
+            true => Some(-fitness.cost - 0.5),
+            false => (!fitness.is_failed()).then_some(-0.5),
+        };
+        let square = asked.width * asked.width;
+        for lead in generation[..self.centres()].iter().filter_map(lead) {
+            let (products, squares) = self.leads;
+            self.leads = (FADING * products + lead * square, FADING * squares + square * square);
+        }
+        let pairs = asked.steps.iter().zip(generation).skip(self.centres());
+        let played: Vec<_> = pairs.filter_map(|(step, one)| Some((step, lead(one)?))).collect();
+        if !played.is_empty() {
+            self.step(&asked, &played);
+            self.adapt_width();
+        }
+    }
+
+    /// A migrant's score is against another opponent, so it tells no direction.
+    fn immigrate(&mut self, _: &Domain, _: &[Scored]) {}
+
+    fn recommend(&self, domain: &Domain) -> Genome {
+        numbers::genome(&domain.space, &self.centre)
+    }
+
+    fn state_size(&self, genes: u64) -> u64 {
+        (self.population as u64 + 4) * (genes + 3)
+    }
+
+    fn save(&self) -> Vec<u8> {
+        save::<_, StoredHeadToHead>(self)
+    }
+}
+
+stored_forms! {
+    struct StoredHeadToHead for HeadToHead {
+        population: usize,
+        stream: Stream,
+        centre: Vec<f64>,
+        spreads: Vec<f64>,
+        width: f64,
+        widest: f64,
+        information: Vec<f64>,
+        matches: f64,
+        variance: f64,
+        leads: (f64, f64),
+        open: Vec<StoredPerturbations>,
+    }
+
+    struct StoredPerturbations for Perturbations {
+        centre: Vec<f64>,
+        width: f64,
+        steps: Vec<Vec<f64>>,
+    }
+}

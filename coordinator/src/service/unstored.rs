@@ -1,0 +1,40 @@
+//! Runs that last only as long as the call that asked for them.
+
+use super::Coordinator;
+use crate::dispatch::RunId;
+use crate::engine::Run;
+use crate::status::Snapshot;
+
+/// Dropping it stops the run.
+pub(super) struct UnstoredRun {
+    coordinator: Coordinator,
+    id: RunId,
+}
+
+impl Coordinator {
+    pub(super) fn add_unstored(&self, run: Run) -> UnstoredRun {
+        let id = self.with_cluster(|cluster, now| {
+            cluster.validations_seen += 1;
+            let id = RunId(RunId::FIRST_VALIDATION.0 + cluster.validations_seen);
+            cluster.engine.add(id, run, now);
+            id
+        });
+        UnstoredRun { coordinator: self.clone(), id }
+    }
+}
+
+impl UnstoredRun {
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        self.coordinator.with_engine(|engine, now| engine.snapshot(self.id, now))
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&Run) -> Option<T>) -> Option<T> {
+        self.coordinator.with_engine(|engine, _| read(engine.runs().get(&self.id)?))
+    }
+}
+
+impl Drop for UnstoredRun {
+    fn drop(&mut self) {
+        self.coordinator.with_engine(|engine, now| engine.forget(self.id, now));
+    }
+}

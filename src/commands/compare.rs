@@ -1,0 +1,161 @@
+//! `archipel compare`.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use archipel_coordinator::engine::files;
+use archipel_coordinator::service::{ComparisonStatus, Options};
+use archipel_coordinator::store::Intent;
+use archipel_core::genome::Genome;
+use archipel_core::input::Files;
+use archipel_core::limits;
+use archipel_core::spec::{Spec, read_genome};
+use archipel_proto::{CompareRequest, SequentialTest};
+use archipel_search::compare::{Decision, ERROR_RATE, threshold};
+use archipel_worker::evaluator::Offer;
+
+use crate::console::{Context, tell};
+use crate::error::CommandError;
+use crate::options::{Remote, Threads};
+use crate::session::{Local, Session, read_json};
+use crate::show::{counted, estimate};
+use crate::signals::Signals;
+use crate::subject::Subject;
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+#[command(mut_arg("genome", |genome| genome.required(true)))]
+pub struct Compare {
+    #[command(flatten)]
+    subject: Subject,
+    /// The genome to beat [default: the first start or baseline]
+    #[arg(long, value_name = "G")]
+    against: Option<String>,
+    /// The most episodes to play [default: the spec's validation_episodes; 1,000,000 with --sprt]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::EPISODES)))]
+    episodes: Option<u32>,
+    /// Stops once it is sure that the gain is nearer to one bound. They are Elo with `versus`, and otherwise scores
+    #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true, value_parser = parse_bounds)]
+    sprt: Option<SequentialTest>,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Compare {
+    pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
+        let spec = self.subject.load(&context.registry, false)?;
+        let written = |genome: Genome| spec.problem.notation.write_genome(&genome).to_string();
+        let request = CompareRequest {
+            spec: spec.to_toml(),
+            files: Some(files(&spec)),
+            genome: written(self.subject.genome(&spec)?),
+            against: written(self.against(&spec)?),
+            episodes: self.episodes.unwrap_or(0),
+            test: self.sprt,
+        };
+        let mut signals = Signals::catch()?;
+        // It stores nothing, but a coordinator needs a store.
+        let folder = tempfile::Builder::new().prefix("archipel-").tempdir().map_err(|error| {
+            CommandError::Failed(format!(
+                "cannot make a temporary folder: {error}\n  help: set TMPDIR"
+            ))
+        })?;
+        let mut session = match self.remote.address() {
+            Some(_) => Session::remote(self.remote.dialer()?),
+            None => {
+                let (store, lease) = (folder.path().into(), Duration::MAX);
+                let options = Options { store, intent: Intent::Create, lease, is_alone: true };
+                let mut local = Local::open(options, &context.registry)?;
+                let offer = Offer::new(&spec.problem, &self.subject.folder());
+                local.compute(self.threads.at_least_one()?, offer.into_iter().collect())?;
+                Session::local(local)
+            }
+        };
+        let mut latest = String::new();
+        let status = tokio::select! {
+            status = self.follow(&mut session, request, &mut latest) => status?,
+            _ = signals.next() => return Err(CommandError::Interrupted(latest)),
+        };
+        context.print(&status, || self.text(&status))
+    }
+
+    fn against(&self, spec: &Spec) -> Result<Genome, CommandError> {
+        if let Some(written) = &self.against {
+            return Ok(read_genome(written, &spec.problem, &Files::on_disk(""))?);
+        }
+        let (name, genome) = spec.baselines().into_iter().next().ok_or_else(|| {
+            CommandError::input("there is no start to compare with", "add --against GENOME")
+        })?;
+        tell(&format!("There is no --against, so it is `{name}`."));
+        Ok(genome)
+    }
+
+    /// Keeps the `latest` figures for whoever interrupts it.
+    async fn follow(
+        &self,
+        session: &mut Session,
+        request: CompareRequest,
+        latest: &mut String,
+    ) -> Result<ComparisonStatus, CommandError> {
+        let reply = session.client.compare(request).await;
+        let (mut replies, mut told, mut told_at) =
+            (session.answer(reply)?, BTreeSet::new(), Instant::now());
+        while let Some(reply) = replies.message().await.map_err(|status| session.explain(status))? {
+            let status: ComparisonStatus = read_json(&reply.json)?;
+            if reply.over {
+                return Ok(status);
+            }
+            let is_new = std::mem::replace(latest, figures(&status)) != *latest;
+            if told_at.elapsed() >= PROGRESS_EVERY {
+                told_at = Instant::now();
+                let waits = status.notices.iter().filter(|_| !is_new && status.failures == 0);
+                waits
+                    .filter(|notice| told.insert(notice.to_string()))
+                    .for_each(|notice| tell(&format!("Note: {notice}")));
+                if status.episodes > 0 {
+                    tell(latest);
+                }
+            }
+        }
+        Err(CommandError::Failed("the coordinator ended the comparison early".into()))
+    }
+
+    fn text(&self, status: &ComparisonStatus) -> String {
+        let verdict = match status.decision {
+            Decision::Better => "Better",
+            Decision::NotBetter => "Not better",
+            Decision::Undecided => "Undecided",
+        };
+        let mut lines = vec![format!("{verdict}: {}", figures(status))];
+        lines.extend(self.sprt.filter(|_| status.llr.is_some()).map(
+            |SequentialTest { low, high }| {
+                format!(
+                    "The test weighs {high} against {low}, and errs in {}% of cases at either.",
+                    100.0 * ERROR_RATE
+                )
+            },
+        ));
+        lines.extend(status.notices.iter().map(|notice| format!("Note: {notice}")));
+        lines.join("\n")
+    }
+}
+
+fn figures(status: &ComparisonStatus) -> String {
+    let gain = match &status.elo {
+        Some(elo) => format!("{} Elo", estimate(elo.mean, elo.stderr)),
+        None => format!("a gain of {}", estimate(status.gain.mean, status.gain.stderr)),
+    };
+    let ratio = status.llr.map(|llr| format!(", LLR {llr:.2} of ±{:.2}", threshold()));
+    format!("{gain} in {}{}", counted(status.episodes.into(), "episode"), ratio.unwrap_or_default())
+}
+
+fn parse_bounds(text: &str) -> Result<SequentialTest, String> {
+    let bounds = text.trim().trim_matches(['[', ']']).split_once(',');
+    match bounds.map(|(low, high)| (low.trim().parse(), high.trim().parse())) {
+        Some((Ok(low), Ok(high))) if low < high => Ok(SequentialTest { low, high }),
+        _ => Err("write two numbers, the lower first, such as 0,5".into()),
+    }
+}
