@@ -85,6 +85,8 @@ fn help(error: &Error) -> Option<String> {
         Error::NotRecorded(_) => {
             "set `record = \"all\"` under [evaluation], or --set evaluation.record=all".into()
         }
+        Error::KeepsNothing(_) => "write `keep = [\"*.pgn\"]` or the like under [problem]".into(),
+        Error::NoWinner(run) => format!("files come from its validation: `archipel watch {run}` waits for that"),
         Error::KeyTaken(_) => "use a new key for a new run".into(),
         Error::TooManyRuns => "wait for some to finish, or cancel some".into(),
         Error::TooLarge { .. } => "lower `population`, `count`, `search.parallel` or --repeat, or give the coordinator more memory. `archipel check` prints the estimate, and ARCHIPEL_MEMORY_MIB overrides the limit".into(),

@@ -3,6 +3,7 @@
 //! The `archipel` program is [`main`] with the [built-in](Registry::builtin) problems. To search
 //! a simulator of your own, implement [`Problem`].
 
+mod changes;
 mod commands;
 mod console;
 mod custom;
@@ -10,8 +11,10 @@ mod error;
 mod follow;
 mod network;
 mod notes;
+mod notify;
 mod options;
 mod parallel;
+mod programs;
 mod session;
 mod show;
 mod signals;

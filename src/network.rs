@@ -60,7 +60,7 @@ pub struct Listeners {
     addresses: Addresses,
     /// Whether any port will do for HTTP, if its own is taken.
     is_http_movable: bool,
-    access: Access,
+    pub access: Access,
     identity: Option<Identity>,
 }
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use archipel_core::input::Source;
-use archipel_core::limits;
 use archipel_core::registry::Registry;
 use archipel_core::spec::{Override, Spec, folder_of};
+use archipel_core::{labels, limits};
 use archipel_worker::dial::Dialer;
 use archipel_worker::evaluator::Offer;
 use clap::Args;
@@ -83,6 +83,13 @@ impl Repeat {
     pub fn key(of_first: &str, index: usize) -> String {
         if index == 0 { of_first.into() } else { format!("{of_first}/{index}") }
     }
+}
+
+#[derive(Args)]
+pub struct Earlier {
+    /// Takes over what this run has learnt, though bounds, parameters or algorithms differ
+    #[arg(long, value_name = "RUN")]
+    pub from: Option<String>,
 }
 
 #[derive(Args)]
@@ -197,12 +204,19 @@ impl Threads {
 }
 
 #[derive(Args)]
+pub struct Labels {
+    /// Says what this machine has, for runs with `needs`. Repeat it for several
+    #[arg(long = "label", value_name = "NAME", value_delimiter = ',', value_parser = |text: &str| labels::parse(text).map_err(|what| format!("write {what}")))]
+    pub labels: Vec<String>,
+}
+
+#[derive(Args)]
 pub struct Compute {
     #[command(flatten)]
     pub threads: Threads,
     /// Lets this process run the command of a spec. Repeat it for several
     #[arg(long = "offer", value_name = "SPEC")]
-    offered: Vec<PathBuf>,
+    pub offered: Vec<PathBuf>,
 }
 
 impl Compute {
@@ -219,7 +233,7 @@ impl Compute {
 }
 
 /// An empty variable counts as unset.
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     std::env::var_os(name)
         .map(|value| value.to_string_lossy().into_owned())
         .filter(|value| !value.is_empty())

@@ -64,10 +64,19 @@ pub async fn count_threads(
 ) -> Result<u32, CommandError> {
     let program = spec.problem.program().map(|program| &program.name);
     let which = program.map_or(String::new(), |name| format!(" that offer `{name}`"));
-    tell(&format!("Waiting for workers{which} to join and settle, to count their threads."));
-    let threads_of = |worker: &Worker| match program {
-        Some(name) if !worker.offers.contains(name) => 0,
-        _ => worker.threads,
+    let labelled: String =
+        spec.problem.needs.iter().map(|need| format!(" with `{need}`")).collect();
+    tell(&format!(
+        "Waiting for workers{labelled}{which} to join and settle, to count their threads."
+    ));
+    let threads_of = |worker: &Worker| {
+        let has_program =
+            worker.runs_submitted || program.is_none_or(|name| worker.offers.contains(name));
+        if has_program && spec.problem.needs.iter().all(|need| worker.labels.contains(need)) {
+            worker.threads
+        } else {
+            0
+        }
     };
     let (began, mut last) = (Instant::now(), (0, Instant::now()));
     loop {

@@ -1,4 +1,4 @@
-"""A model of a game engine with 40 integer weights, which plays its untuned self.
+"""A model of a game engine with 40 integer weights, which plays another setting of itself.
 
 Run as `engine.py NUMBER`, it is an evaluator for Archipel.
 """
@@ -36,9 +36,12 @@ class Engine:
             before = weight - best
         return total
 
-    def play(self, weights: Sequence[float], luck: float) -> float:
-        """1, 0.5 or 0, by a `luck` that is uniform from 0 to 1."""
-        behind = min(self.loss(weights) - START_LOSS, 4000)
+    def play(
+        self, weights: Sequence[float], opponent: Sequence[float] | None, luck: float
+    ) -> float:
+        """1, 0.5 or 0, by a `luck` that is uniform from 0 to 1. `None` is the start."""
+        theirs = START_LOSS if opponent is None else self.loss(opponent)
+        behind = max(-4000, min(self.loss(weights) - theirs, 4000))
         edges = (behind + DRAW_ELO, behind - DRAW_ELO)
         return sum(0.5 for edge in edges if luck < 1 / (1 + 10 ** (edge / 400)))
 
@@ -48,9 +51,12 @@ if __name__ == "__main__":
     for line in sys.stdin:
         request = json.loads(line)
         weights = request["parameters"]["weights"]
+        opponent = request.get("opponent", {}).get("weights")
         # As in real games, an equal seed does not give two different engines equal luck.
         luck = random.Random(hash((request["seed"], *weights))).random()
         print(
-            json.dumps({"id": request["id"], "score": engine.play(weights, luck)}),
+            json.dumps(
+                {"id": request["id"], "score": engine.play(weights, opponent, luck)}
+            ),
             flush=True,
         )

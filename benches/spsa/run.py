@@ -1,13 +1,12 @@
 """Archipel beside a well-set SPSA at tuning a model engine. See docs/search-quality.md.
 
-Exits with status 1 if Archipel's defaults end further from the optimum.
+Exits with status 1 if Archipel's defaults end more than 7 Elo below the optimum.
 """
 
-import math
 import random
 import sys
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean
 
 from engine import BOUND, SPREAD, WEIGHTS, Engine
 
@@ -15,80 +14,82 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 import runner
 
 # The last perturbation and the last learning rate. The best pair is chosen with hindsight.
-SETTINGS = [(width, rate) for width in (25, 35, 50) for rate in (0.002, 0.004, 0.008)]
+SETTINGS = [(width, rate) for width in (25, 35, 50) for rate in (0.001, 0.002, 0.004)]
 
 
 def classic_spsa(number: int, games: int, last_width: float, last_rate: float) -> float:
-    """With Spall's schedules: exponents of 0.602 and 0.101, and an offset of a tenth of the run."""
-    engine, chance, pairs = Engine(number), random.Random(-number - 1_000), games // 2
+    """Head to head, with the schedules of Fishtest and OpenBench, which are Spall's."""
+    engine, chance = Engine(number), random.Random(-number - 1_000)
     centre = [float(weight) for weight in engine.start]
-    for pair in range(1, pairs + 1):
-        width = last_width * (pairs / pair) ** 0.101
-        gain = last_rate * last_width**2 * (1.1 * pairs / (0.1 * pairs + pair)) ** 0.602
+    for game in range(1, games + 1):
+        width = last_width * (games / game) ** 0.101
+        gain = last_rate * last_width**2 * (1.1 * games / (0.1 * games + game)) ** 0.602
         steps = list(
             zip(centre, chance.choices((-width, width), k=WEIGHTS), strict=True)
         )
-        up = engine.play(
-            [round(weight + step) for weight, step in steps], chance.random()
-        )
-        down = engine.play(
-            [round(weight - step) for weight, step in steps], chance.random()
-        )
-        if up != down:
-            centre = [weight + gain * (up - down) / step for weight, step in steps]
+        up = [round(weight + step) for weight, step in steps]
+        down = [round(weight - step) for weight, step in steps]
+        if lead := 2 * engine.play(up, down, chance.random()) - 1:
+            centre = [weight + gain * lead / step for weight, step in steps]
     return engine.loss([round(weight) for weight in centre])
 
 
-def archipel(binary: str, number: int, games: int, algorithm: str) -> float:
-    engine = Engine(number)
+def spec_of(
+    number: int, games: int, spread: float = SPREAD, versus: bool = True
+) -> runner.Json:
     weights = {"type": "int", "min": -BOUND, "max": BOUND, "length": WEIGHTS}
     problem = runner.python_problem(
         Path(__file__).with_name("engine.py"),
         number,
         goal="maximize",
         noisy=True,
-        parameters={"weights": weights | {"spread": SPREAD}},
+        versus=versus,
+        parameters={"weights": weights | {"spread": spread}},
     )
-    spec = runner.islands(algorithm) | {
+    return {
         "seed": number,
         "problem": problem,
-        "start": [{"genome": {"weights": engine.start}}],
+        "start": [{"genome": {"weights": Engine(number).start}}],
         "stop": {"evaluations": games},
     }
-    result = runner.search(binary, spec)
+
+
+def archipel(binary: str, spec: runner.Json) -> float:
+    result, games = runner.search(binary, spec), spec["stop"]["evaluations"]
     if result["episodes"] > 1.02 * games:
-        sys.exit(f"{algorithm} played {result['episodes']} games, not {games}")
-    return engine.loss(result["best"]["genome"]["weights"])
-
-
-def report(name: str, losses: list[float]) -> float:
-    print(
-        f"| {name} | {mean(losses):.1f} ± {stdev(losses) / math.sqrt(len(losses)):.1f} |"
-    )
-    return mean(losses)
+        sys.exit(f"a run played {result['episodes']} games, not {games}")
+    return Engine(spec["seed"]).loss(result["best"]["genome"]["weights"])
 
 
 def main() -> int:
     parser = runner.parser(__doc__)
-    parser.add_argument("--games", type=int, default=20_000)
+    parser.add_argument("--games", type=int, nargs="+", default=[5_000, 15_000, 20_000])
+    parser.add_argument("--engines", type=int, default=24)
     options = parser.parse_args()
-    numbers = range(1, 9)
-    print("| Tuner | Elo below the optimum |\n|---|--:|")
-    ours = [
-        report(
-            name, [archipel(options.archipel, n, options.games, name) for n in numbers]
-        )
-        for name in ("defaults", "cmaes")
-    ]
-    theirs = [
-        report(
-            f"SPSA {setting}",
-            [classic_spsa(n, options.games, *setting) for n in numbers],
-        )
-        for setting in SETTINGS
-    ]
-    print(f"defaults over the best SPSA: {ours[0] / min(theirs):.2f}")
-    return 0 if ours[0] <= min(theirs) else 1
+    numbers = range(1, options.engines + 1)
+    ours = {
+        "defaults": spec_of,
+        "a spread of 2": lambda n, games: spec_of(n, games, spread=2),
+        "a spread of 60": lambda n, games: spec_of(n, games, spread=60),
+        "cmaes": lambda n, games: spec_of(n, games) | runner.islands("cmaes"),
+        "without versus": lambda n, games: spec_of(n, games, versus=False),
+    }
+    runner.header("Tuner", *(f"{games:,} games" for games in options.games))
+    last = {}
+    for name, make in ours.items():
+        losses = [
+            [archipel(options.archipel, make(n, games)) for n in numbers]
+            for games in options.games
+        ]
+        runner.row(name, *map(runner.mean_and_error, losses))
+        last[name] = mean(losses[-1])
+    for setting in SETTINGS:
+        losses = [
+            [classic_spsa(n, games, *setting) for n in numbers]
+            for games in options.games
+        ]
+        runner.row(f"SPSA {setting}", *map(runner.mean_and_error, losses))
+    return runner.verdict([(last["defaults"] <= 7, "the defaults end within 7 Elo")])
 
 
 if __name__ == "__main__":

@@ -38,6 +38,10 @@ impl Access {
         self.token.is_some()
     }
 
+    pub fn has_worker_token(&self) -> bool {
+        self.worker_token.is_some()
+    }
+
     pub fn allows(&self, token: &[u8], right: Right) -> bool {
         let given = hash(token);
         let opens = |token: Option<[u8; 32]>| token.is_some_and(|token| token.ct_eq(&given).into());

@@ -1,7 +1,7 @@
 //! What a user can tell a run to do.
 
 use archipel_core::input::Invalid;
-use archipel_core::spec::Override;
+use archipel_core::spec::{Override, ProgramVersion};
 
 #[derive(Clone, Debug)]
 pub enum Control {
@@ -11,6 +11,8 @@ pub enum Control {
     /// Each as `KEY=VALUE`.
     Extend(Vec<String>),
     Remove,
+    /// Resumes with another version of the program.
+    Change(ProgramVersion),
 }
 
 impl Control {

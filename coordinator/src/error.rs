@@ -25,6 +25,16 @@ pub enum Error {
     NoBest(u64),
     #[error("run {0} has no replay")]
     NoReplay(u64),
+    #[error(
+        "the coordinator does not have it: submit the spec again with this release's `archipel submit`"
+    )]
+    NoFile,
+    #[error("run {0} keeps no files")]
+    KeepsNothing(u64),
+    #[error("run {0} has no validated winner yet")]
+    NoWinner(u64),
+    #[error("a program's files pass the limit of {}", bytes(limits::PROGRAM_BYTES))]
+    ProgramTooLarge,
     #[error("a report needs at least one run")]
     EmptyReport,
     #[error("run {0} has not recorded its evaluations")]
@@ -107,8 +117,8 @@ impl Error {
         use Error::*;
         match self {
             Invalid(_) | EmptyReport | NotRecorded(_) | KeyTaken(_) => Class::BadInput,
-            FilesTooLarge | TooManyEpisodes => Class::BadInput,
-            NoRun(_) | NoPage | NoBest(_) | NoReplay(_) => Class::NotFound,
+            FilesTooLarge | ProgramTooLarge | KeepsNothing(_) | TooManyEpisodes => Class::BadInput,
+            NoRun(_) | NoPage | NoFile | NoWinner(_) | NoBest(_) | NoReplay(_) => Class::NotFound,
             Store(StoreError::Missing(_)) => Class::NotFound,
             TooManyRuns | NothingToValidate(_) | StillRunning(_) | AlreadyEnded(..) => {
                 Class::Refused

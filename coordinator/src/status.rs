@@ -115,6 +115,9 @@ pub struct Status {
     /// Whether `archipel verify` can repeat it from its record.
     #[serde(default)]
     pub replayable: bool,
+    /// For each change of its program, the first generation that only the new one has played.
+    #[serde(default)]
+    pub changes: Vec<u64>,
     pub best: Option<Best>,
     #[serde(default)]
     pub best_seen: Option<BestSeen>,
@@ -180,6 +183,7 @@ pub struct Snapshot {
     pub digest: String,
     pub reproducible: bool,
     pub replayable: bool,
+    pub changes: Vec<u64>,
     pub best_seen: Option<Leader>,
     pub leader: Option<Leader>,
     pub measurement: Option<Measurement>,
@@ -243,6 +247,7 @@ impl Snapshot {
             digest: self.digest,
             reproducible: self.reproducible,
             replayable: self.replayable,
+            changes: self.changes,
             best,
             best_seen,
             baselines,

@@ -47,6 +47,14 @@ workers:
   image: ""
   # Paths, in that image, of the specs whose commands the workers may run.
   offers: []
+  # What these workers have, for runs with `needs`.
+  labels: []
+  # Also runs the programs that come with runs. Whoever has the main token can then run any code
+  # in these pods. It needs `tls`, or `insecure` on a network that you trust.
+  runSubmitted:
+    enabled: false
+    insecure: false
+    cacheMiB: 4096
   # A worker starts a compute thread for each whole CPU of its limit. The CPU request defaults
   # to the limit.
   resources:
@@ -63,6 +71,12 @@ workers:
     - {key: cloud.google.com/gke-spot, operator: Exists, effect: NoSchedule}
     - {key: kubernetes.azure.com/scalesetpriority, value: spot, effect: NoSchedule}
     - {key: spot, operator: Exists, effect: NoSchedule}
+
+# More kinds of worker, by name. Each takes the keys of `workers`, which are its defaults, and needs
+# `labels`. KEDA scales a pool by the runs that need its labels, up to its own `maxReplicas`.
+# Without KEDA it has its `replicas`.
+#   gpu: {labels: [gpu], maxReplicas: 4, resources: {limits: {nvidia.com/gpu: 1}}}
+pools: {}
 
 # Keeps as many workers as the running runs can keep busy (archipel_wanted_threads).
 autoscaling:

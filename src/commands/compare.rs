@@ -17,6 +17,7 @@ use archipel_worker::evaluator::Offer;
 use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::options::{Remote, Threads};
+use crate::programs::upload;
 use crate::session::{Local, Session, read_json};
 use crate::show::{counted, estimate};
 use crate::signals::Signals;
@@ -70,10 +71,16 @@ impl Compare {
                 let options = Options { store, intent: Intent::Create, lease, is_alone: true };
                 let mut local = Local::open(options, &context.registry)?;
                 let offer = Offer::new(&spec.problem, &self.subject.folder());
-                local.compute(self.threads.at_least_one()?, offer.into_iter().collect())?;
+                local.compute(
+                    self.threads.at_least_one()?,
+                    local.alone_with(offer.into_iter().collect()),
+                )?;
                 Session::local(local)
             }
         };
+        upload(&mut session, &spec.problem, &self.subject.folder())
+            .await
+            .map_err(|status| session.explain(status))?;
         let mut latest = String::new();
         let status = tokio::select! {
             status = self.follow(&mut session, request, &mut latest) => status?,

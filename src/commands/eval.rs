@@ -132,6 +132,7 @@ fn play_all(
             fresh: false,
             cancel: &cancel,
             hint: &hint,
+            inspect: None,
         };
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
             .take_while(|&index| index < episodes && !cancel.is_set());

@@ -18,7 +18,7 @@ pub struct Extend {
 
 impl Extend {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let (mut session, signals) = self.resume.open(context)?;
+        let (mut session, signals) = self.resume.open(context).await?;
         let reply = session
             .client
             .extend_run(ExtendRunRequest {

@@ -9,6 +9,7 @@ mod completions;
 mod eval;
 mod export;
 mod extend;
+mod files;
 mod fit;
 mod init;
 mod list;
@@ -99,6 +100,8 @@ enum Command {
     Verify(Target),
     /// Prints the best genome, in the form that --genome reads
     Best(best::Best),
+    /// Writes the files that a run has kept of its winner
+    Files(files::Files),
     /// Prints a run's history or recorded evaluations as a table
     Export(export::Export),
     /// Writes runs as one self-contained HTML page, and compares them
@@ -146,6 +149,7 @@ impl Command {
             Self::Validate(command) => command.execute(context).await,
             Self::Verify(target) => verify::execute(target, context).await,
             Self::Best(command) => command.execute(context).await,
+            Self::Files(command) => command.execute(context).await,
             Self::Export(command) => command.execute(context).await,
             Self::Report(command) => command.execute(context).await,
             Self::Backup(command) => command.execute(context),

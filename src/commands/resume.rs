@@ -1,13 +1,17 @@
 //! `archipel resume`.
 
 use archipel_coordinator::status::{State, Status};
-use archipel_proto::{SteerRunRequest, Steering};
+use archipel_core::spec::ProgramVersion;
+use archipel_proto::{ChangedProgram, SteerRunRequest, Steering};
+use archipel_worker::evaluator::{Offer, OfferError, ProcessPool, choose};
 
+use crate::changes::{PresentProgram, present_program};
 use crate::console::Context;
 use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::options::Compute;
-use crate::session::{Link, Session, Target, read_status};
+use crate::programs::{Submitted, upload};
+use crate::session::{Link, Session, Target, read_json, read_status};
 use crate::show;
 use crate::signals::Signals;
 
@@ -16,30 +20,80 @@ pub struct Resume {
     /// With a coordinator, follows the run to its result. Without one, this process computes it
     #[arg(long)]
     wait: bool,
+    /// Goes on even though the program has been edited. The run is then not reproducible
+    #[arg(long)]
+    accept_changes: bool,
     #[command(flatten)]
     compute: Compute,
     #[command(flatten)]
     pub target: Target,
+    #[command(flatten)]
+    submitted: Submitted,
 }
 
 impl Resume {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let (mut session, signals) = self.open(context)?;
-        let reply = session
-            .client
-            .steer_run(SteerRunRequest {
-                id: self.target.run.clone(),
-                steering: Steering::Resume.into(),
-            })
-            .await;
-        let status = read_status(session.answer(reply)?.run)?;
+        let (mut session, signals) = self.open(context).await?;
+        let status = self.steer(&mut session, None).await?;
         self.carry_on(session, signals, status, context).await
     }
 
+    async fn steer(
+        &self,
+        session: &mut Session,
+        changed_program: Option<ChangedProgram>,
+    ) -> Result<Status, CommandError> {
+        let (id, steering) = (self.target.run.clone(), Steering::Resume.into());
+        let reply =
+            session.client.steer_run(SteerRunRequest { id, steering, changed_program }).await;
+        read_status(session.answer(reply)?.run)
+    }
+
     /// Signals are caught before a run can start here, and not before a call that might hang.
-    pub fn open(&self, context: &Context) -> Result<(Session, Option<Signals>), CommandError> {
-        let session = self.target.open_to_compute(&self.compute, true, &context.registry)?;
-        let signals = matches!(session.link, Link::Local(_)).then(Signals::catch).transpose()?;
+    pub async fn open(
+        &self,
+        context: &Context,
+    ) -> Result<(Session, Option<Signals>), CommandError> {
+        let registry = &context.registry;
+        let catch = |session: &Session| {
+            matches!(session.link, Link::Local(_)).then(Signals::catch).transpose()
+        };
+        if !self.accept_changes {
+            let session =
+                self.target.open_to_compute((&self.compute, &self.submitted), true, registry)?;
+            return catch(&session).map(|signals| (session, signals));
+        }
+        let mut session = self.target.place.open(registry)?;
+        let PresentProgram { changed, command } =
+            present_program(&mut session, &self.target.run, &self.compute, registry).await?;
+        if let Link::Local(local) = &mut session.link {
+            let offers: Vec<_> = command
+                .iter()
+                .filter_map(|(problem, folder)| Offer::new(problem, folder))
+                .collect();
+            let (run, coordinator) = (self.target.run.parse()?, &local.coordinator);
+            let version =
+                ProgramVersion::new(&read_json(&changed.problem)?, changed.hashes.clone());
+            let spec = coordinator.spec(run)?.with_program(&version, registry)?;
+            // Before the run is changed for good.
+            if let Some(program) = spec.problem.program() {
+                choose(&offers, program, &ProcessPool::new(1)).map_err(|error| {
+                    let help = match error {
+                        OfferError::NotOffered { .. } => "add --offer SPEC to this command".into(),
+                        _ => format!("only the program may change in a run: start a new one with `--from {run}`"),
+                    };
+                    CommandError::input(format!("run {run} cannot be computed here: {}", error.reason()), help)
+                })?;
+            }
+            local.compute(self.compute.threads.at_least_one()?, local.alone_with(offers))?;
+        }
+        if let Some((problem, folder)) = &command {
+            upload(&mut session, problem, folder)
+                .await
+                .map_err(|status| session.explain(status))?;
+        }
+        let signals = catch(&session)?;
+        self.steer(&mut session, Some(changed)).await?;
         Ok((session, signals))
     }
 

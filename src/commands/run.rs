@@ -7,6 +7,7 @@ use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Submission};
 use archipel_coordinator::{Control, Coordinator};
 use archipel_core::spec::{Spec, folder_of};
+use archipel_worker::Capabilities;
 use archipel_worker::evaluator::Offer;
 
 use crate::console::{Context, tell};
@@ -14,8 +15,10 @@ use crate::error::CommandError;
 use crate::follow::{Follow, Followed};
 use crate::network::Network;
 use crate::notes::tell_notes;
-use crate::options::{Repeat, SpecFile, StoreFolder, Threads};
+use crate::notify::NotifyFlag;
+use crate::options::{Earlier, Labels, Repeat, SpecFile, StoreFolder, Threads};
 use crate::parallel::{self, ParallelFlag};
+use crate::programs::upload;
 use crate::session::{Local, Session};
 use crate::signals::Signals;
 
@@ -26,15 +29,24 @@ pub struct Run {
     /// Continues the newest unfinished run of the same spec and seed, if there is one
     #[arg(long)]
     resume: bool,
+    /// With --resume: goes on even though the program has been edited
+    #[arg(long, requires = "resume")]
+    accept_changes: bool,
     /// Running again with the same key gives the same run, finished or not, for jobs that are retried
     #[arg(long, conflicts_with = "resume", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key: Option<String>,
+    #[command(flatten)]
+    earlier: Earlier,
     #[command(flatten)]
     parallel: ParallelFlag,
     #[command(flatten)]
     repeat: Repeat,
     #[command(flatten)]
     threads: Threads,
+    #[command(flatten)]
+    labels: Labels,
+    #[command(flatten)]
+    notify: NotifyFlag,
     #[command(flatten)]
     store: StoreFolder,
     #[command(flatten)]
@@ -45,6 +57,7 @@ impl Run {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let load = |parallel| self.spec.load_repeated(&self.repeat, parallel, &context.registry);
         let mut specs = load(self.parallel.provisional())?;
+        let from = self.earlier.from.as_deref().map(str::parse).transpose()?;
         let (listeners, is_alone) = (self.network.check(false)?, self.network.listen.is_none());
         let threads = if is_alone { self.threads.at_least_one()? } else { self.threads.or_cores() };
         let folder = folder_of(&self.spec.path);
@@ -58,8 +71,11 @@ impl Run {
             is_alone,
         };
         let mut local = Local::open(options, &context.registry)?;
+        local.access = listeners.access.clone();
+        local.notifier = Some(self.notify.start(&local.coordinator, self.network.lease));
         listeners.listen(&local.coordinator)?;
-        local.compute(threads, offers)?;
+        let labels = (!is_alone).then(|| self.labels.labels.clone());
+        local.compute(threads, Capabilities { labels, ..local.alone_with(offers) })?;
         let coordinator = local.coordinator.clone();
         let mut session = Session::local(local);
         if self.parallel.is_auto() {
@@ -75,13 +91,22 @@ impl Run {
             specs = load(Some(counted))?;
         }
         tell_notes(&specs[0]);
+        if let Some(program) =
+            specs[0].problem.program().filter(|program| is_alone && program.threads > threads)
+        {
+            tell(&format!(
+                "Note: `threads` is {}, but this process has {threads}, so episodes may be slower.",
+                program.threads
+            ));
+        }
+        upload(&mut session, &specs[0].problem, folder).await?;
         if !self.resume && self.key.is_none() {
             // All repeats at once, or a refusal would leave the first ones behind.
             coordinator.check_memory(specs.iter().map(archipel_search::most_memory).sum(), 0)?;
         }
         let runs = specs.into_iter().enumerate().map(|(index, spec)| {
             let request_key = self.key.as_deref().map(|key| Repeat::key(key, index));
-            let submission = Submission { request_key, folder: folder.canonicalize().ok() };
+            let submission = Submission { request_key, folder: folder.canonicalize().ok(), from };
             Ok(Followed::numbered(self.start(spec, &submission, &coordinator)?.to_string()))
         });
         let runs = runs.collect::<Result<_, CommandError>>()?;
@@ -106,9 +131,26 @@ impl Run {
             let specs =
                 self.spec.load_repeated(&self.repeat, Some(threads), coordinator.registry());
             for spec in specs.unwrap_or_default() {
-                if coordinator.unfinished(&spec)?.is_some() {
+                if self.unfinished(&spec, coordinator)?.is_some() {
                     return Ok(Some(threads));
                 }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The run that --resume continues.
+    fn unfinished(
+        &self,
+        spec: &Spec,
+        coordinator: &Coordinator,
+    ) -> Result<Option<RunId>, CommandError> {
+        let (exact, related) =
+            (coordinator.unfinished(spec)?, coordinator.unfinished_with_any_program(spec)?);
+        for run in [exact, related].into_iter().flatten() {
+            let is_same = coordinator.spec(run)?.program_version() == spec.program_version();
+            if self.accept_changes || is_same && coordinator.status(run)?.state.is_open() {
+                return Ok(Some(run));
             }
         }
         Ok(None)
@@ -122,18 +164,28 @@ impl Run {
     ) -> Result<RunId, CommandError> {
         let earlier = match &submission.request_key {
             Some(key) => coordinator.keyed(key, &spec)?,
-            None if self.resume => coordinator.unfinished(&spec)?,
+            None if self.resume => self.unfinished(&spec, coordinator)?,
             None => None,
         };
         let Some(run) = earlier else {
             if self.resume {
-                tell(
-                    "No unfinished run has exactly this spec and seed, so a new one starts. `archipel list` shows the others.",
-                );
+                let help = match coordinator.unfinished_with_any_program(&spec)? {
+                    Some(run)
+                        if coordinator.spec(run)?.program_version() != spec.program_version() =>
+                    {
+                        format!(
+                            "Run {run} has an earlier version of the program: --accept-changes would continue that."
+                        )
+                    }
+                    _ => "`archipel list` shows the others.".into(),
+                };
+                tell(&format!(
+                    "No unfinished run has exactly this spec and seed, so a new one starts. {help}"
+                ));
             }
             return Ok(coordinator.submit(spec, submission)?);
         };
-        if !coordinator.status(run)?.state.is_open() {
+        if !coordinator.status(run)?.state.is_open() && !self.accept_changes {
             tell(&format!("Run {run} has this key, and has ended."));
             return Ok(run);
         }
@@ -142,9 +194,13 @@ impl Run {
                 "another process is computing run {run}\n  help: follow it with `archipel watch {run}`"
             )));
         }
-        // A job script says --resume or --key every time, so it cannot stand for accepting another result.
-        coordinator.check_pins(run)?;
-        coordinator.steer(run, &Control::Resume)?;
+        if self.accept_changes {
+            coordinator.accept_changes(run, spec.program_version())?;
+        } else {
+            // A job script says --resume or --key every time, so it cannot stand for accepting another result.
+            coordinator.check_pins(run)?;
+            coordinator.steer(run, &Control::Resume)?;
+        }
         tell(&format!("Continuing run {run}."));
         Ok(run)
     }

@@ -2,11 +2,13 @@
 
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::Intent;
+use archipel_worker::Capabilities;
 
 use crate::console::{Context, print_json};
 use crate::error::CommandError;
 use crate::network::Network;
-use crate::options::{Compute, StoreFolder};
+use crate::notify::NotifyFlag;
+use crate::options::{Compute, Labels, StoreFolder};
 use crate::session::Local;
 use crate::signals::Signals;
 
@@ -16,6 +18,10 @@ pub struct Serve {
     store: StoreFolder,
     #[command(flatten)]
     compute: Compute,
+    #[command(flatten)]
+    labels: Labels,
+    #[command(flatten)]
+    notify: NotifyFlag,
     #[command(flatten)]
     network: Network,
 }
@@ -39,8 +45,12 @@ impl Serve {
             is_alone: false,
         };
         let mut local = Local::open(options, &context.registry)?;
+        local.notifier = Some(self.notify.start(&local.coordinator, self.network.lease));
         let addresses = listeners.listen(&local.coordinator)?;
-        local.compute(threads, offers)?;
+        local.compute(
+            threads,
+            Capabilities { labels: Some(self.labels.labels), ..local.alone_with(offers) },
+        )?;
         if context.json {
             print_json(&addresses)?;
         }

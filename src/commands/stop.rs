@@ -15,7 +15,11 @@ pub async fn execute(
     let mut session = target.place.open(&context.registry)?;
     let reply = session
         .client
-        .steer_run(SteerRunRequest { id: target.run, steering: steering.into() })
+        .steer_run(SteerRunRequest {
+            id: target.run,
+            steering: steering.into(),
+            changed_program: None,
+        })
         .await;
     let status = read_status(session.answer(reply)?.run)?;
     context.print(&status, || {

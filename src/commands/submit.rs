@@ -6,7 +6,7 @@ use archipel_coordinator::Error;
 use archipel_coordinator::api::error_of;
 use archipel_coordinator::engine::files;
 use archipel_core::input::Source;
-use archipel_core::spec::Spec;
+use archipel_core::spec::{Spec, folder_of};
 use archipel_proto::{GetRunRequest, SubmitRequest, SubmitResponse};
 use archipel_worker::dial::{Backoff, never_connected};
 
@@ -14,8 +14,9 @@ use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::notes::tell_notes;
-use crate::options::{Remote, Repeat, SpecFile};
+use crate::options::{Earlier, Remote, Repeat, SpecFile};
 use crate::parallel::{self, ParallelFlag};
+use crate::programs::upload;
 use crate::session::{Session, read_status};
 use crate::signals::Signals;
 
@@ -37,6 +38,8 @@ pub struct Submit {
     #[arg(long)]
     key: Option<String>,
     #[command(flatten)]
+    earlier: Earlier,
+    #[command(flatten)]
     parallel: ParallelFlag,
     #[command(flatten)]
     repeat: Repeat,
@@ -49,14 +52,14 @@ impl Submit {
         let load = |parallel| self.spec.load_repeated(&self.repeat, parallel, &context.registry);
         let mut specs = load(self.parallel.provisional())?;
         let mut session = Session::remote(self.remote.dialer()?);
-        let is_patient = self.wait && self.key.is_some();
+
         let key = self
             .key
             .clone()
             .filter(|key| !key.is_empty())
             .unwrap_or_else(|| format!("{:032x}", rand::random::<u128>()));
         if self.parallel.is_auto() {
-            let patience = if is_patient { PATIENCE } else { MOMENT };
+            let patience = self.patience();
             // A key that has made a run keeps that run's width, whatever the cluster is now.
             let threads = match earlier_parallel(&mut session, &key, patience).await? {
                 Some(threads) => threads,
@@ -69,14 +72,14 @@ impl Submit {
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let key = Repeat::key(&key, index);
-            let mut reply = send(&mut session, spec, &key, is_patient).await;
+            let mut reply = self.send(&mut session, spec, &key).await;
             // The first try may have been an earlier release's, which had other defaults.
             for former in spec.formerly(&context.registry) {
                 if reply
                     .as_ref()
                     .is_err_and(|status| matches!(error_of(status), Some(Error::KeyTaken(_))))
                 {
-                    reply = send(&mut session, &former, &key, is_patient).await;
+                    reply = self.send(&mut session, &former, &key).await;
                 }
             }
             started.push(read_status(session.answer(reply)?.run)?);
@@ -105,6 +108,46 @@ impl Submit {
             context.print(&started[0], || runs.join("\n"))
         }
     }
+
+    fn patience(&self) -> Duration {
+        if self.wait && self.key.is_some() { PATIENCE } else { MOMENT }
+    }
+
+    /// The key makes it safe to send again.
+    async fn send(
+        &self,
+        session: &mut Session,
+        spec: &Spec,
+        key: &str,
+    ) -> Result<tonic::Response<SubmitResponse>, tonic::Status> {
+        let request = SubmitRequest {
+            spec: spec.to_toml(),
+            files: Some(files(spec)),
+            overrides: Vec::new(),
+            request_key: key.into(),
+            from: self.earlier.from.clone().unwrap_or_default(),
+        };
+        let (mut backoff, began, mut patience) =
+            (Backoff::default(), Instant::now(), self.patience());
+        loop {
+            let sent = async {
+                upload(session, &spec.problem, folder_of(&self.spec.path)).await?;
+                session.client.submit(request.clone()).await
+            };
+            let failure = match sent.await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            let is_outage = session.outage(&failure).is_some();
+            if is_outage && !never_connected(&failure) {
+                patience = PATIENCE;
+            }
+            if !is_outage || began.elapsed() > patience {
+                return Err(failure);
+            }
+            backoff.wait().await;
+        }
+    }
 }
 
 async fn earlier_parallel(
@@ -125,35 +168,4 @@ async fn earlier_parallel(
     };
     let spec = Source::new("the run's spec", &reply.spec).read_toml(|root| Ok(root.value))?;
     Ok(spec["search"]["parallel"].as_u64().map(|threads| threads as u32))
-}
-
-/// The key makes it safe to send again.
-async fn send(
-    session: &mut Session,
-    spec: &Spec,
-    key: &str,
-    is_patient: bool,
-) -> Result<tonic::Response<SubmitResponse>, tonic::Status> {
-    let request = SubmitRequest {
-        spec: spec.to_toml(),
-        files: Some(files(spec)),
-        overrides: Vec::new(),
-        request_key: key.into(),
-    };
-    let (mut backoff, began) = (Backoff::default(), Instant::now());
-    let mut patience = if is_patient { PATIENCE } else { MOMENT };
-    loop {
-        let failure = match session.client.submit(request.clone()).await {
-            Ok(reply) => return Ok(reply),
-            Err(failure) => failure,
-        };
-        let is_outage = session.outage(&failure).is_some();
-        if is_outage && !never_connected(&failure) {
-            patience = PATIENCE;
-        }
-        if !is_outage || began.elapsed() > patience {
-            return Err(failure);
-        }
-        backoff.wait().await;
-    }
 }

@@ -11,6 +11,7 @@ use archipel_proto::{ListWorkersRequest, ValidateRunRequest};
 use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::options::Compute;
+use crate::programs::Submitted;
 use crate::session::{Client, Target, read_status};
 use crate::show;
 use crate::signals::Signals;
@@ -24,11 +25,17 @@ pub struct Validate {
     compute: Compute,
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    submitted: Submitted,
 }
 
 impl Validate {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let mut session = self.target.open_to_compute(&self.compute, false, &context.registry)?;
+        let mut session = self.target.open_to_compute(
+            (&self.compute, &self.submitted),
+            false,
+            &context.registry,
+        )?;
         let run = session.status(&self.target.run).await?;
         let mut signals = Signals::catch()?;
         tell(&format!("Validating the best of run {}.", run.run));

@@ -1,10 +1,11 @@
 //! `archipel worker`.
 
-use archipel_worker::{Capabilities, Pool, work_for};
+use archipel_worker::{Capabilities, Pool, files_from, work_for};
 
 use crate::console::Context;
 use crate::error::CommandError;
-use crate::options::{Compute, Remote};
+use crate::options::{Compute, Labels, Remote};
+use crate::programs::Submitted;
 use crate::signals::Signals;
 
 #[derive(clap::Args)]
@@ -16,12 +17,35 @@ pub struct Worker {
     /// What `archipel workers` calls it [default: the host's name and the process id]
     #[arg(long)]
     name: Option<String>,
+    #[command(flatten)]
+    labels: Labels,
+    #[command(flatten)]
+    submitted: Submitted,
+    /// Allows --run-submitted beyond loopback without TLS
+    #[arg(long)]
+    insecure: bool,
 }
 
 impl Worker {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let (dialer, threads) = (self.remote.dialer()?, self.compute.threads.at_least_one()?);
+        if self.submitted.run_submitted && !dialer.has_token() {
+            let help = "give the coordinator --token-file and --worker-token-file, and this worker the second as --token-file";
+            return Err(CommandError::input("--run-submitted needs a separate worker token", help));
+        }
+        if self.submitted.run_submitted && !dialer.is_verified() && !self.insecure {
+            let message = format!(
+                "with --run-submitted, whoever poses as {} could run code here",
+                dialer.address()
+            );
+            return Err(CommandError::input(
+                message,
+                "connect with TLS by --tls-ca FILE, or add --insecure on a network that you trust",
+            ));
+        }
         let abilities = Capabilities {
+            labels: Some(self.labels.labels),
+            cache: self.submitted.cache(files_from(dialer.clone()))?,
             registry: context.registry.clone(),
             offers: self.compute.offers(&context.registry)?,
         };

@@ -43,9 +43,11 @@ fn text(workers: &[WorkerView]) -> String {
             episodes,
             speed,
             duration(worker.silent_seconds),
+            worker.labels.join(","),
         ]
     };
-    let header = ["WORKER", "RELEASE", "THREADS", "BUSY", "EPISODES", "STEPS/S", "SILENT"];
+    let header =
+        ["WORKER", "RELEASE", "THREADS", "BUSY", "EPISODES", "STEPS/S", "SILENT", "LABELS"];
     let notices = workers.iter().flat_map(|worker| {
         worker
             .notices

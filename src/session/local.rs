@@ -1,21 +1,29 @@
 //! A coordinator in this process, with a worker beside it.
 
+use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
+use archipel_coordinator::access::Access;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::Intent;
 use archipel_coordinator::{Coordinator, Error};
 use archipel_core::registry::Registry;
-use archipel_worker::evaluator::Offer;
+use archipel_worker::evaluator::{FileSource, Offer};
 use archipel_worker::{Capabilities, Pool, WorkerError};
 
 use crate::error::CommandError;
+use crate::notify::Notifier;
 
 /// How long a simulator that ignores a cancellation may keep us from leaving.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Local {
     pub coordinator: Coordinator,
+    /// Who may reach it over the network.
+    pub access: Access,
+    /// Dropped after the coordinator is closed.
+    pub notifier: Option<Notifier>,
     pool: Option<Pool>,
     is_server: bool,
 }
@@ -25,20 +33,43 @@ impl Local {
         let is_server = options.intent == Intent::Serve;
         Ok(Self {
             coordinator: Coordinator::open(options, registry.clone())?,
+            access: Access::default(),
+            notifier: None,
             pool: None,
             is_server,
         })
     }
 
+    /// Those of a worker that has no other beside it.
+    pub fn alone_with(&self, offers: Vec<Offer>) -> Capabilities {
+        Capabilities {
+            offers,
+            labels: None,
+            ..Capabilities::new(self.coordinator.registry().clone())
+        }
+    }
+
+    /// The files of submitted programs in its store.
+    pub fn stored_files(&self) -> FileSource {
+        let programs = self.coordinator.programs();
+        Arc::new(move |hash, out| {
+            let mut file = programs
+                .open(hash)
+                .ok_or_else(|| io::Error::other("the store does not have it"))?;
+            io::copy(&mut file, out).map(drop)
+        })
+    }
+
     /// Adds the worker. It speaks the same protocol as any other, only without encoding it.
-    pub fn compute(&mut self, threads: u32, offers: Vec<Offer>) -> Result<(), CommandError> {
+    pub fn compute(
+        &mut self,
+        threads: u32,
+        capabilities: Capabilities,
+    ) -> Result<(), CommandError> {
         if threads == 0 {
             return Ok(());
         }
-        let pool = self.pool.insert(Pool::new(
-            threads,
-            Capabilities { registry: self.coordinator.registry().clone(), offers },
-        ));
+        let pool = self.pool.insert(Pool::new(threads, capabilities));
         let inlet = pool.clone();
         let connection = self.coordinator.connect(
             pool.hello("local"),

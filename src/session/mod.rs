@@ -11,10 +11,11 @@ use archipel_coordinator::store::{Intent, Store};
 use archipel_core::registry::Registry;
 use archipel_proto::run_service_client::RunServiceClient;
 use archipel_proto::{GetRunRequest, Run};
+use archipel_worker::Capabilities;
 use archipel_worker::dial::{
     Credentials, Dialer, certificate_advice, is_too_large_for_proxy, is_transient,
 };
-use archipel_worker::evaluator::{Offer, ProcessPool, choose};
+use archipel_worker::evaluator::{Offer, OfferError, ProcessPool, choose};
 use clap::Args;
 pub use local::Local;
 use serde::de::DeserializeOwned;
@@ -23,6 +24,7 @@ use transport::Transport;
 
 use crate::error::CommandError;
 use crate::options::{Compute, Remote, StoreFolder};
+use crate::programs::Submitted;
 
 /// Where the runs are.
 #[derive(Args)]
@@ -74,7 +76,7 @@ impl Target {
     /// the process that has the run.
     pub fn open_to_compute(
         &self,
-        compute: &Compute,
+        (compute, submitted): (&Compute, &Submitted),
         may_delegate: bool,
         registry: &Registry,
     ) -> Result<Session, CommandError> {
@@ -88,18 +90,39 @@ impl Target {
             offers.extend(folder.and_then(|folder| Offer::new(&spec.problem, &folder)));
             let is_computed_elsewhere =
                 may_delegate && coordinator.read(|store| Ok(store.is_claimed(run)))?;
-            if let Some(program) = spec.problem.program().filter(|_| !is_computed_elsewhere) {
-                let unfit = |reason| {
-                    let message = format!("run {run} cannot be computed here: {reason}");
-                    CommandError::input(message, "add --offer SPEC to this command")
-                };
-                let evaluator = choose(&offers, program, &ProcessPool::new(1)).map_err(unfit)?;
-                evaluator.check_files().map_err(unfit)?;
+            if let Some(program) = spec
+                .problem
+                .program()
+                .filter(|_| !is_computed_elsewhere && !submitted.run_submitted)
+            {
+                let evaluator = choose(&offers, program, &ProcessPool::new(1));
+                evaluator
+                    .and_then(|evaluator| evaluator.check_files())
+                    .map_err(|error| unfit(run, &error))?;
             }
-            local.compute(compute.threads.at_least_one()?, offers)?;
+            let cache = submitted.cache(local.stored_files())?;
+            local.compute(
+                compute.threads.at_least_one()?,
+                Capabilities { cache, ..local.alone_with(offers) },
+            )?;
         }
         Ok(session)
     }
+}
+
+fn unfit(run: RunId, error: &OfferError) -> CommandError {
+    let help = match error {
+        OfferError::NotOffered { offered, .. } if offered.is_empty() => {
+            "add --offer SPEC to this command, or --run-submitted if you trust whoever submitted it"
+                .into()
+        }
+        OfferError::NotOffered { .. } => "offer the spec that the run was started from".into(),
+        OfferError::Differs { .. } | OfferError::FileChanged(_) => format!(
+            "put the program back as it was, or go on with the new one by `archipel resume {run} --accept-changes`. \
+             For other parameters, start a new run with `--from {run}`"
+        ),
+    };
+    CommandError::input(format!("run {run} cannot be computed here: {}", error.reason()), help)
 }
 
 pub enum Link {
@@ -125,7 +148,7 @@ impl Session {
 
     pub fn local(local: Local) -> Self {
         Self::new(
-            Transport::Local(api::run_service(&local.coordinator)),
+            Transport::Local(api::run_service(&local.coordinator, local.access.clone())),
             Credentials::default(),
             Link::Local(local),
         )

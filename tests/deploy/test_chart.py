@@ -50,6 +50,9 @@ class Chart(unittest.TestCase):
             ("workers.resources.limits.cpu=lots", "limits/cpu"),
             ("workers.resources.limits.cpu=null", "cpu"),
             ("workers.offers={relative.toml}", "workers/offers"),
+            ("workers.runSubmitted.enabled=true", "tls.existingSecret"),
+            ("pools.gpu.replicas=1", "labels"),
+            ("pools.gpu.labels={gpu},pools.gpu.replica=1", "replica"),
             ("coordinator.ipv6=yes", "coordinator/ipv6"),
             ("autoscaling.kind=vpa", "autoscaling/kind"),
             ("autoscaling.minReplicas=30", "autoscaling.maxReplicas"),
@@ -65,6 +68,29 @@ class Chart(unittest.TestCase):
         with_keda = render("--api-versions=keda.sh/v1alpha1")
         self.assertIn("minReplicaCount: 0", with_keda)
         self.assertNotIn("replicas: 2", with_keda)
+
+    def test_only_a_pool_that_asks_runs_submitted_programs(self) -> None:
+        self.assertNotIn("--run-submitted", render())
+        pool = "pools.gpu.labels={gpu},pools.gpu.runSubmitted.enabled=true"
+        documents = render("--set", pool, "--set", "tls.existingSecret=tls").split(
+            "---"
+        )
+        usual, gpu = (
+            next(d for d in documents if "kind: Deployment" in d and name in d)
+            for name in ("archipel-worker", "archipel-pool-gpu")
+        )
+        for flag in ("--run-submitted", "--label=gpu"):
+            self.assertIn(flag, gpu)
+            self.assertNotIn(flag, usual)
+        self.assertNotIn("--insecure", gpu)
+
+    def test_a_pool_scales_by_its_labels_and_may_dial_the_coordinator(self) -> None:
+        pool = "pools.gpu.labels={gpu,big},pools.gpu.maxReplicas=3"
+        text = render("--set", pool, "--api-versions=keda.sh/v1alpha1")
+        self.assertIn("/metrics?labels=gpu%2Cbig\n", text)
+        self.assertIn("maxReplicaCount: 3\n", text)
+        policies = [d for d in text.split("---") if "kind: NetworkPolicy" in d]
+        self.assertEqual(sum("component: pool-gpu" in d for d in policies), 2)
 
     def test_the_scaling_target_is_a_workers_threads(self) -> None:
         for limit, threads in [("100m", 1), ("1.5", 1), ("2500m", 2), ("16", 16)]:

@@ -32,7 +32,8 @@ fn every_example_runs() {
     let mut lab = Lab::new();
     let (specs, archipel) = (specs_in(&repository("examples")), lab.program.clone());
     assert!(specs.len() >= 6);
-    for spec in specs {
+    // That one needs a chess engine, with which tests/engine runs it.
+    for spec in specs.into_iter().filter(|spec| !spec.ends_with("uci/toga.toml")) {
         let folder = spec.parent().unwrap();
         let is_rust = folder.join("main.rs").exists();
         lab.program = if is_rust {

@@ -29,13 +29,7 @@ impl Forger {
     ) -> Result<Self, tonic::Status> {
         let (runtime, pool) = (
             Runtime::new().unwrap(),
-            Pool::new(
-                1,
-                Capabilities {
-                    registry: archipel_games::register(archipel_search::registry()),
-                    offers: Vec::new(),
-                },
-            ),
+            Pool::new(1, Capabilities::new(archipel_games::register(archipel_search::registry()))),
         );
         let (outbox, outbound) = tokio::sync::mpsc::unbounded_channel();
         let send = move |message| _ = outbox.send(WorkRequest { message: Some(message) });

@@ -1,10 +1,12 @@
 //! Playing one batch, on one thread.
 
+use std::cell::Cell;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use archipel_core::episode::{Cancel, Episode, Failure, FailureKind, Outcome};
 use archipel_core::genome::unpack;
-use archipel_proto::{self as proto, Batch, Report};
+use archipel_proto::{self as proto, Batch, KeptFiles, Report};
 
 use crate::Runner;
 use crate::evaluator::EpisodeOptions;
@@ -29,11 +31,11 @@ pub fn play(
     let timeout = Duration::try_from_secs_f64(batch.timeout_seconds)
         .ok()
         .filter(|timeout| !timeout.is_zero());
-    let options = EpisodeOptions { timeout, fresh: batch.fresh, cancel, hint };
+    let options = EpisodeOptions { timeout, fresh: batch.fresh, cancel, hint, inspect: None };
     let genes: Vec<f64> = unpack(&batch.genes).unwrap_or_default();
     let failure = match (runner, slots(batch, &genes)) {
         (Some(runner), Some(slots)) => {
-            fill(&mut report, runner, slots, batch.metrics, &options, began).err()
+            fill(&mut report, runner, slots, batch, &options, began).err()
         }
         _ => Some(Failure::new("the worker cannot read this batch")),
     };
@@ -57,7 +59,7 @@ fn fill<'a>(
     report: &mut Report,
     runner: &Runner,
     slots: impl ExactSizeIterator<Item = (&'a [f64], Episode)> + Clone,
-    wants_metrics: bool,
+    batch: &Batch,
     options: &EpisodeOptions,
     began: Instant,
 ) -> Result<(), Failure> {
@@ -67,7 +69,19 @@ fn fill<'a>(
     let burst = runner.evaluator().map(|evaluator| evaluator.burst(slots.clone(), options));
     let (mut burst, mut is_cheap) = (burst.unwrap_or_default().into_iter(), false);
     for (position, (genes, episode)) in slots.enumerate() {
-        let played = burst.next().map_or_else(|| runner.play(genes, episode, options), Ok);
+        let slot = report.span.map_or(0, |span| span.first) + position as u32;
+        let played = match burst.next() {
+            Some(outcome) => Ok(outcome),
+            None if batch.keep_bytes > 0 && slot < batch.episodes => {
+                play_keeping(runner, (genes, episode), options, batch.keep_bytes).map(
+                    |(outcome, kept)| {
+                        report.kept.push(KeptFiles { slot, ..kept });
+                        outcome
+                    },
+                )
+            }
+            None => runner.play(genes, episode, options),
+        };
         if options.cancel.is_set() {
             break;
         }
@@ -79,7 +93,7 @@ fn fill<'a>(
         report.scores.push(score);
         report.violations.push(violation);
         report.steps.push(steps);
-        if wants_metrics {
+        if batch.metrics {
             let (names, values) =
                 metrics.into_iter().map(|(name, value)| (name.into_owned(), value)).unzip();
             report.metrics.push(proto::Metrics { names, values });
@@ -93,6 +107,22 @@ fn fill<'a>(
         }
     }
     Ok(())
+}
+
+fn play_keeping(
+    runner: &Runner,
+    (genes, episode): (&[f64], Episode),
+    options: &EpisodeOptions,
+    most_bytes: u64,
+) -> Result<(Outcome, KeptFiles), Failure> {
+    let kept = Cell::new(None);
+    let inspect = |scratch: &Path| {
+        kept.set(runner.evaluator().map(|evaluator| evaluator.kept_files(scratch, most_bytes)))
+    };
+    let outcome =
+        runner.play(genes, episode, &EpisodeOptions { inspect: Some(&inspect), ..*options })?;
+    let (contents, left_out) = kept.take().unwrap_or_default();
+    Ok((outcome, KeptFiles { slot: 0, contents, left_out }))
 }
 
 /// Each slot's genes and episode. `None` if the batch's parts do not fit together.

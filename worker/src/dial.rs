@@ -121,6 +121,19 @@ impl Dialer {
         self.endpoint.connect_with_connector_lazy(connector)
     }
 
+    /// Whether nobody else on the network can pose as the coordinator.
+    pub fn is_verified(&self) -> bool {
+        let (uri, host) = (self.endpoint.uri(), self.endpoint.uri().host().unwrap_or_default());
+        let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+        uri.scheme_str() == Some("https")
+            || host.eq_ignore_ascii_case("localhost")
+            || address.is_ok_and(|address| address.is_loopback())
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.credentials.0.is_some()
+    }
+
     pub fn address(&self) -> String {
         let uri = self.endpoint.uri().to_string();
         uri.trim_start_matches("http://").trim_end_matches('/').into()

@@ -108,7 +108,13 @@ impl Pool {
             running,
             unstored: Vec::new(),
             offers: self.0.capabilities.offers.iter().map(|offer| offer.name().into()).collect(),
+            labels: self.0.capabilities.labels.clone().unwrap_or_default(),
+            runs_submitted: self.runs_submitted(),
         }
+    }
+
+    pub fn runs_submitted(&self) -> bool {
+        self.0.capabilities.cache.is_some()
     }
 
     /// Takes a message from the coordinator, without blocking.

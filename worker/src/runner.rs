@@ -9,13 +9,19 @@ use archipel_core::registry::Registry;
 use archipel_core::spec::ProblemSpec;
 use archipel_proto::{self as proto, Open, Verdict};
 
-use crate::evaluator::{self, EpisodeOptions, Evaluator, Offer, OfferError, ProcessPool};
+use crate::evaluator::{
+    self, Cache, CacheError, EpisodeOptions, Evaluator, Offer, OfferError, ProcessPool,
+};
 
 /// Everything that a worker can play.
 #[derive(Clone)]
 pub struct Capabilities {
     pub registry: Registry,
     pub offers: Vec<Offer>,
+    /// `None` stands for all, where no other worker could have them.
+    pub labels: Option<Vec<String>>,
+    /// If it runs submitted programs too.
+    pub cache: Option<Cache>,
 }
 
 /// Why a worker cannot play a run. The verdict carries it as text.
@@ -25,11 +31,37 @@ enum OpenError {
     Problem(Invalid),
     #[error(transparent)]
     Offer(#[from] OfferError),
+    #[error(transparent)]
+    Cache(#[from] CacheError),
+    #[error("it lacks the label `{0}`: start a worker with `--label {0}`")]
+    Label(String),
     #[error("the simulator panicked: {0}")]
     Panic(String),
 }
 
 impl Capabilities {
+    /// Only the built-in problems, with no label.
+    pub fn new(registry: Registry) -> Self {
+        Self { registry, offers: Vec::new(), labels: Some(Vec::new()), cache: None }
+    }
+
+    fn runner(&self, problem: &Problem, pool: &Arc<ProcessPool>) -> Result<Runner, OpenError> {
+        let lacks =
+            |need: &&String| self.labels.as_ref().is_some_and(|labels| !labels.contains(need));
+        if let Some(label) = problem.needs.iter().find(lacks) {
+            return Err(OpenError::Label(label.clone()));
+        }
+        let offered = Runner::new(problem, &self.offers, pool);
+        let is_intact =
+            |runner: &Runner| runner.evaluator().is_some_and(|own| own.check_files().is_ok());
+        match self.cache.as_ref().zip(problem.program()) {
+            Some((cache, program)) if !offered.as_ref().is_ok_and(is_intact) => {
+                Ok(Runner::Program(cache.evaluator(program, pool)?.into()))
+            }
+            _ => Ok(offered?),
+        }
+    }
+
     /// A runner for a run if there can be one, and the answer for its coordinator.
     pub(crate) fn open(&self, open: &Open, pool: &Arc<ProcessPool>) -> (Option<Runner>, Verdict) {
         let proto::Files { contents, hashes } = open.files.clone().unwrap_or_default();
@@ -44,7 +76,7 @@ impl Capabilities {
                 fingerprint: fingerprint(&*kind),
                 refusal: String::new(),
             };
-            Ok((Some(Runner::new(&problem, &self.offers, pool)?), verdict))
+            Ok((Some(self.runner(&problem, pool)?), verdict))
         };
         let built = catch_panic(build).unwrap_or_else(|panic| Err(OpenError::Panic(panic)));
         built.unwrap_or_else(|error| {

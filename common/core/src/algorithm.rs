@@ -6,6 +6,7 @@ use crate::domain::Domain;
 use crate::fitness::Scored;
 use crate::genome::Genome;
 use crate::input::{Invalid, Table};
+use crate::prior::Prior;
 use crate::random::Stream;
 use crate::space::Space;
 use crate::stored::{DecodeError, Form, decode, encode};
@@ -39,6 +40,10 @@ pub trait Algorithm: Duplicate + Send + Sync {
     /// Genomes that its island has played without its asking, such as the starts. It may come before
     /// the first `ask`.
     fn learn(&mut self, _domain: &Domain, _played: &[Scored]) {}
+
+    /// Goes on from where an earlier search was. It comes before the first `ask`, after a `learn` of the
+    /// prior's evaluations, whose scores all hold. The first of its starts is the prior's best.
+    fn inherit(&mut self, _domain: &Domain, _prior: &Prior) {}
 
     /// The best guess so far. Called only after a `tell`.
     fn recommend(&self, domain: &Domain) -> Genome;

@@ -140,6 +140,20 @@ impl Encoding {
         genes.filter_map(|(mapping, &value)| mapping.encode(value)).collect()
     }
 
+    /// Where some of the problem's genes, in rising order, lie among the searched ones.
+    pub fn searched_places(&self, places: &[usize]) -> Vec<usize> {
+        if self.mappings.runs.is_empty() {
+            return places.into();
+        }
+        let searched = self
+            .mappings
+            .each()
+            .enumerate()
+            .filter(|(_, mapping)| !matches!(mapping, Mapping::Constant(_)));
+        let is_among = |(at, (place, _))| places.binary_search(&place).is_ok().then_some(at);
+        searched.enumerate().filter_map(is_among).collect()
+    }
+
     /// A searched genome for when nothing has worked yet: mostly anywhere, and now and then with its
     /// numbers drawn towards those of a searched `start`, in case only its neighbourhood works.
     pub fn scatter(&self, start: Option<&Genome>, stream: &mut Stream) -> Genome {

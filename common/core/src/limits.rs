@@ -30,3 +30,9 @@ pub const STARTS: usize = 100_000;
 pub const OPEN_RUNS: usize = 1_000;
 /// Compute threads of one process.
 pub const THREADS: usize = 4_096;
+/// All the files of a program that travels to its workers.
+pub const PROGRAM_BYTES: u64 = 1 << 30;
+/// The files that a run keeps of its winner. Each validation episode has an equal share.
+pub const KEPT_BYTES: u64 = 64 << 20;
+/// A worker's labels, and the characters of one.
+pub const LABELS: usize = 64;

@@ -7,6 +7,14 @@ use crate::input::{Invalid, Node};
 use crate::space::Gene;
 use crate::view::Listing;
 
+/// A number among a genome's [parameters](Notation::parameters).
+pub struct NamedNumber {
+    pub name: String,
+    /// Among the genes.
+    pub place: usize,
+    pub gene: Gene,
+}
+
 pub trait Notation: Send + Sync {
     fn write_genome(&self, genes: &[f64]) -> Value;
 
@@ -28,7 +36,7 @@ pub trait Notation: Send + Sync {
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)>;
 
     /// The [parameters](Self::parameters) that are numbers whose bounds a user has chosen.
-    fn numbers(&self) -> Vec<(String, Gene)> {
+    fn numbers(&self) -> Vec<NamedNumber> {
         Vec::new()
     }
 
@@ -40,6 +48,17 @@ pub trait Notation: Send + Sync {
     /// A user's `[[start]]` genome in the genes of the space, where those differ.
     fn start_from(&self, genome: &Genome) -> Result<Genome, Invalid> {
         Ok(genome.clone())
+    }
+
+    /// The nearest that this problem has to a genome of another, and whether nothing had to be moved
+    /// for that. What the other lacks is taken from `start`.
+    fn adopt(
+        &self,
+        (other, genes): (&dyn Notation, &[f64]),
+        _start: Option<&Genome>,
+    ) -> Option<(Genome, bool)> {
+        let genome = self.read_start(&Node::root(other.write_genome(genes))).ok()?;
+        Some((self.start_from(&genome).ok()?, true))
     }
 
     /// The genome for a person to follow, where that takes more than its parameters.

@@ -1,7 +1,8 @@
 //! A user's program that plays a problem's episodes. This is only its description: workers run it,
-//! and only from a spec that their own operator named.
+//! from a spec that their own operator named, or as it was submitted if the operator allows that.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -41,6 +42,8 @@ pub struct Program {
     pub constraints: Constraints,
     /// Whether each request has an opponent.
     pub versus: bool,
+    /// Which files of the winner's scratch folder are kept. An offer's own count, whatever the run's are.
+    pub keep: Vec<glob::Pattern>,
 }
 
 impl Program {
@@ -57,6 +60,14 @@ impl Program {
             (None, _) => Some(format!("{what} is in the run but not in the offer")),
         };
         all.into_iter().filter_map(difference).collect()
+    }
+
+    /// Its files that can travel, with their hashes. Each machine has its own at an absolute path.
+    pub fn portable_files(&self) -> impl Iterator<Item = (&Path, &str)> + Clone {
+        self.files
+            .iter()
+            .map(|(path, hash)| (Path::new(path), hash.as_str()))
+            .filter(|(path, _)| path.is_relative())
     }
 
     /// Equal for programs whose episodes one process can play.

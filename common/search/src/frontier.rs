@@ -67,6 +67,10 @@ pub struct Frontier {
     pub(crate) best_claim: Option<f64>,
     pub(crate) summaries: Vec<IslandSummary>,
     pub(crate) trends: Vec<Trend>,
+    /// For each change of the program, the first generation that only the new one has played.
+    pub changes: Vec<u64>,
+    /// The islands whose replay after the last change it has yet to read. No stop rule holds until then.
+    pub(crate) awaited_replays: u32,
 }
 
 impl Frontier {
@@ -100,6 +104,7 @@ impl Frontier {
             self.counts.failures += record.failures;
             self.timed_out |= record.timed_out;
             self.is_exhausted |= record.exhausts;
+            self.awaited_replays = self.awaited_replays.saturating_sub(record.has_replay.into());
             self.notes.extend(record.notes);
             self.notes.drain(..self.notes.len().saturating_sub(NOTES));
             self.summaries.push(record.summary);
@@ -112,6 +117,17 @@ impl Frontier {
         self.choose_leader(spec);
         self.longest_stall = self.longest_stall.max(self.stall());
         self.best_claim = self.best_claim.into_iter().chain(self.claim(spec)).reduce(f64::min);
+    }
+
+    /// Drops every score, since the program that gave them has changed.
+    pub(crate) fn forget_scores(&mut self) {
+        let bests = self.summaries.iter_mut().map(|summary| &mut summary.best);
+        bests
+            .chain(self.leader.iter_mut().map(|leader| &mut leader.scored))
+            .for_each(|scored| scored.fitness = Fitness::FAILED);
+        self.trends.fill(Trend::default());
+        (self.last_gain, self.last_large_gain, self.best_claim) = (None, None, None);
+        (self.longest_stall, self.is_exhausted) = (0, false);
     }
 
     /// Generations since the last record that counts.

@@ -6,6 +6,7 @@ use archipel_core::algorithm::{Algorithm, unshared};
 use archipel_core::episode::Purpose;
 use archipel_core::fitness::Scored;
 use archipel_core::genome::Genome;
+use archipel_core::prior::Prior;
 use archipel_core::random::{Stream, derive};
 use archipel_core::spec::{IslandGroup, ResultOrder, Spec};
 use archipel_core::versus::Pairing;
@@ -15,13 +16,16 @@ use crate::opponents::Opponents;
 use crate::preprocess::{Preprocessor, SharedResults};
 use crate::race::{Race, RaceSetup};
 use crate::record::{Arrival, FinishedRace, Record};
-use crate::{PendingRound, RoundOwner};
+use crate::replay::Replay;
+use crate::{PendingRound, RoundOwner, SearchState};
 
 /// Sets the algorithms' streams apart from those of episodes, whose purposes count from 0.
 const ALGORITHM_STREAM: u64 = u64::MAX;
 /// About the most nanoseconds that any algorithm and the island spend on a candidate and on a gene.
 const CANDIDATE_COST: u64 = 200;
 const GENE_COST: u64 = 50;
+/// A replay may end in a new algorithm, with a model of thousands of evaluations.
+const REPLAY_COST: u64 = 100_000_000;
 
 /// What an island has its algorithm do next.
 pub struct Call {
@@ -57,6 +61,7 @@ pub struct Conclusion {
     pub recommendation: Option<Genome>,
     /// Whether it was the last that the space has.
     pub exhausts: bool,
+    pub has_replay: bool,
     /// All its results, if other islands want them.
     pub shared: Option<Vec<Scored>>,
 }
@@ -85,13 +90,19 @@ pub struct OpenGeneration {
 
 impl OpenGeneration {
     /// Its round, if that still lacks outcomes.
-    pub fn pending_round(&self, island: u32, spec: &Spec, salt: u64) -> Option<PendingRound> {
+    pub fn pending_round(
+        &self,
+        island: u32,
+        spec: &Spec,
+        state: &SearchState,
+    ) -> Option<PendingRound> {
         let (generation, evaluation) = (self.number, *spec.evaluation.at(self.number));
-        let is_wanted = spec.order() == ResultOrder::Arrival
-            || spec.last_generation().is_none_or(|last| generation <= last);
+        let is_wanted =
+            spec.order() == ResultOrder::Arrival || generation <= state.last_generation(spec);
         let owner = RoundOwner::Island(island, generation);
         let setup = RaceSetup { owner, purpose: Purpose::Search, generation, evaluation };
-        (is_wanted && !self.race.is_complete()).then(|| self.race.pending_round(spec, setup, salt))
+        (is_wanted && !self.race.is_complete())
+            .then(|| self.race.pending_round(spec, setup, state.round_salt()))
     }
 }
 
@@ -109,12 +120,17 @@ pub struct Island {
     /// What it would send as migrants, best first.
     pub elite: Vec<Scored>,
     pub opponents: Opponents,
+    pub replay: Option<Box<Replay>>,
 }
 
 impl Island {
     pub fn new(spec: &Spec, index: u32, group: &IslandGroup) -> Self {
         let stream = Stream::new(derive(&[spec.seed, ALGORITHM_STREAM, index.into()]));
-        let (preprocessor, algorithm) = if group.preprocess {
+        let (preprocessor, algorithm) = if let Some(prior) = &spec.prior {
+            let (preprocessor, algorithm) =
+                Preprocessor::inheriting(spec, group, stream, &prior.without_scores(), 0);
+            (Some(preprocessor.into()), algorithm.into())
+        } else if group.preprocess {
             let (preprocessor, algorithm) = Preprocessor::new(spec, group, stream);
             (Some(preprocessor.into()), algorithm.into())
         } else {
@@ -122,6 +138,10 @@ impl Island {
             (None, group.create(&spec.problem.domain, stream, &starts).into())
         };
         let (elite, opponents) = Default::default();
+        let replay = spec.prior.clone().filter(|prior| !prior.evaluations.is_empty());
+        let replay = replay.map(|prior| {
+            Replay { prior, retries: Vec::new(), may_go_on: false, has_joined: false }.into()
+        });
         Self {
             index,
             asked: 0,
@@ -131,6 +151,7 @@ impl Island {
             preprocessor,
             elite,
             opponents,
+            replay,
         }
     }
 
@@ -160,6 +181,7 @@ impl Island {
         passes as u64 * (CANDIDATE_COST + GENE_COST * genes)
             + Race::cost(population, spec.evaluation.at(number))
             + extra
+            + if self.replay.is_some() { REPLAY_COST } else { 0 }
     }
 
     pub fn call(&mut self, spec: &Spec, Call { news, action }: Call) -> Reply {
@@ -198,9 +220,51 @@ impl Island {
             }
             None => unshared(&mut self.algorithm).ask(&spec.problem.domain),
         };
-        match &spec.anchor {
+        let race = match &spec.anchor {
             Some(anchor) => self.matches(spec, candidates, &anchor.genome),
             None => Race::new(candidates, spec.evaluation.at(self.asked)),
+        };
+        match self.replay.as_mut().filter(|replay| !replay.has_joined) {
+            Some(replay) => {
+                replay.has_joined = true;
+                race.again_with(replay.candidates(), spec, spec.evaluation.at(self.asked))
+            }
+            None => race,
+        }
+    }
+
+    /// Begins anew from a prior, all of whose scores hold, while so many generations stay open.
+    pub fn inherit(&mut self, spec: &Spec, prior: &Prior, open: usize) -> &mut Preprocessor {
+        let stream =
+            Stream::new(derive(&[spec.seed, ALGORITHM_STREAM, self.index.into(), self.asked]));
+        let group = spec.group_of(self.index as usize);
+        let (preprocessor, algorithm) = Preprocessor::inheriting(spec, group, stream, prior, open);
+        self.algorithm = algorithm.into();
+        Arc::make_mut(self.preprocessor.insert(preprocessor.into()))
+    }
+
+    /// Takes the results of a replay, and of the `others` that it joined, which the algorithm was told.
+    fn end_replay(&mut self, spec: &Spec, replay: &Replay, results: &[Scored], others: &[Scored]) {
+        if spec.problem.domain.noisy {
+            let mut works: Vec<_> = results
+                .iter()
+                .filter(|one| !one.fitness.is_failed() && spec.anchor.is_none())
+                .cloned()
+                .collect();
+            works.sort_by_key(|scored| scored.fitness);
+            works.retain(|scored| others.iter().all(|other| scored.fitness < other.fitness));
+            return self.take_in(spec, &News { migrants: works, results: Vec::new() });
+        }
+        if replay.may_go_on && replay.confirms(results) {
+            return;
+        }
+        let (prior, open) =
+            (replay.revised(results, others), (self.asked - self.finished - 1) as usize);
+        let preprocessor = self.inherit(spec, &prior, open);
+        preprocessor.remember(&[results, others].concat());
+        // Another program may differ where the replay has not looked.
+        if replay.prior.is_same_program {
+            preprocessor.remember(&prior.evaluations);
         }
     }
 
@@ -257,6 +321,10 @@ impl Island {
         mut scored: Vec<Scored>,
     ) -> Conclusion {
         let domain = &spec.problem.domain;
+        let replay = self.replay.take_if(|replay| replay.has_joined && position == 0);
+        let replayed = replay
+            .as_ref()
+            .map(|replay| scored.split_off(scored.len() - replay.candidates().len()));
         if domain.versus {
             // The match against the anchor compares with no other.
             scored.remove(0);
@@ -268,6 +336,11 @@ impl Island {
                 Arc::make_mut(own).tell((spec, group), position, &scored, &mut self.algorithm);
             }
             None => unshared(&mut self.algorithm).tell(domain, position, &scored),
+        }
+        let has_replay = replay.is_some();
+        if let Some((replay, results)) = replay.zip(replayed) {
+            self.end_replay(spec, &replay, &results, &scored);
+            scored.extend(results.into_iter().filter(|_| !domain.versus));
         }
         (self.finished, self.has_migrants) = (self.finished + 1, false);
 
@@ -288,7 +361,7 @@ impl Island {
         }
         let exhausts = self.is_exhausted() && self.finished == self.asked;
         let shared = SharedResults::are_wanted(spec).then_some(scored);
-        Conclusion { best, recommendation, exhausts, shared }
+        Conclusion { best, recommendation, exhausts, has_replay, shared }
     }
 
     /// Keeps the `size` best distinct genomes, the earlier of equals first.

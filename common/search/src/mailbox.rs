@@ -79,6 +79,14 @@ impl Mailbox {
         }
     }
 
+    /// Empties what is on its way, so that nobody waits for it.
+    pub fn forget_migrants(&mut self) {
+        for sent in self.by_generation.values_mut() {
+            sent.best.clear();
+            sent.by_sender.values_mut().for_each(Vec::clear);
+        }
+    }
+
     /// Drops what every island has taken in.
     pub fn forget(&mut self, migration: &Migration, frontier: u64) {
         while let Some(sent) =

@@ -46,8 +46,14 @@ fn of_island(spec: &Spec, group: &IslandGroup) -> u64 {
     let record =
         16 * genes + (u64::from(evaluation.record) + 2 * u64::from(is_shared)) * candidates;
     let seen = if domain.noisy { 0 } else { MOST_SEEN as u64 * (EPISODE + 8 * constraints) };
-    let starts = spec.starts.len() as u64 * (8 * genes + CANDIDATE);
-    let preprocessor = if group.preprocess { seen + starts + window * candidates } else { 0 };
+    let inherited =
+        spec.prior.as_ref().map_or(0, |prior| 4 * (prior.evaluations.len() + prior.samples.len()));
+    let starts = (spec.starts.len() + inherited) as u64 * (8 * genes + CANDIDATE);
+    let preprocessor = if group.preprocess || spec.prior.is_some() {
+        seen + starts + window * candidates
+    } else {
+        0
+    };
     ISLAND
         + state
         + preprocessor

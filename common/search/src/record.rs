@@ -104,6 +104,8 @@ pub struct Record {
     pub arrival: Option<Arrival>,
     /// Whether with it every genome of the space has been played.
     pub exhausts: bool,
+    /// Whether old candidates were played again in it.
+    pub has_replay: bool,
 }
 
 /// A generation whose race is over.
@@ -120,7 +122,7 @@ impl Record {
     pub fn new(
         spec: &Spec,
         finished: &FinishedRace,
-        Conclusion { best, recommendation, exhausts, .. }: Conclusion,
+        Conclusion { best, recommendation, exhausts, has_replay, .. }: Conclusion,
     ) -> Self {
         let &FinishedRace { island, generation, arrival, race, tallies, ranking } = finished;
         let problem = &spec.problem;
@@ -145,6 +147,7 @@ impl Record {
             digest: digest(race, ranking),
             arrival,
             exhausts,
+            has_replay,
             evaluations: tallies.len() as u64,
             episodes: tallies.iter().map(|tally| u64::from(tally.episodes)).sum(),
             steps: tallies.iter().fold(0, |steps, tally| steps.saturating_add(tally.steps)),

@@ -54,6 +54,11 @@ impl Round {
         }
     }
 
+    /// Whether it measures a winner. Of the finals, only that wants metrics.
+    pub fn validates(&self) -> bool {
+        self.owner == RoundOwner::Finals && self.wants_metrics
+    }
+
     pub fn slots(&self) -> u32 {
         (self.candidates.len() * self.seeds.len()) as u32
     }

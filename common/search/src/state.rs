@@ -28,6 +28,24 @@ pub struct SearchState {
     pub(crate) salt: u64,
 }
 
+impl SearchState {
+    /// The result, once there is one.
+    pub fn measurement(&self) -> Option<&Measurement> {
+        let Phase::Done(_, measurement) = &self.phase else { return None };
+        Some(measurement)
+    }
+
+    /// Outcomes that an earlier program has played find no round.
+    pub(crate) fn round_salt(&self) -> u64 {
+        self.salt.wrapping_add(self.frontier.changes.len() as u64)
+    }
+
+    /// The last generation that is wanted.
+    pub(crate) fn last_generation(&self, spec: &Spec) -> u64 {
+        spec.last_generation().filter(|_| self.frontier.awaited_replays == 0).unwrap_or(u64::MAX)
+    }
+}
+
 /// The rule is the one that stopped the search, and `None` where a user asked for a validation.
 #[derive(Clone)]
 pub(crate) enum Phase {

@@ -20,6 +20,7 @@ use crate::opponents::StoredOpponents;
 use crate::preprocess::{StoredPreprocessor, StoredShared};
 use crate::race::{Race, RoundResults};
 use crate::record::{Arrival, IslandSummary, Record};
+use crate::replay::StoredReplay;
 use crate::state::Phase;
 use crate::trend::{Sample, Trend};
 use crate::{
@@ -152,6 +153,10 @@ stored_forms! {
         best_claim: Option<f64>,
         standings as summaries: Vec<StoredSummary>,
         trends: Vec<StoredTrend>,
+        #[serde(default)]
+        changes: Vec<u64>,
+        #[serde(default)]
+        awaited_replays: u32,
     }
 
     pub struct StoredLeader for Leader { island: u32, scored: StoredScored }
@@ -234,6 +239,8 @@ stored_forms! {
         arrival: Option<StoredArrival>,
         #[serde(default)]
         exhausts: bool,
+        #[serde(default)]
+        has_replay: bool,
     }
 }
 
@@ -296,6 +303,8 @@ struct StoredGenerations {
     elite: Vec<StoredScored>,
     #[serde(default)]
     opponents: StoredOpponents,
+    #[serde(default)]
+    replay: Option<StoredReplay>,
     records: Vec<StoredRecord>,
 }
 
@@ -310,6 +319,7 @@ impl StoredIsland {
             preprocessor: Form::of(&island.preprocessor),
             elite: Form::of(&island.elite),
             opponents: Form::of(&island.opponents),
+            replay: island.replay.as_deref().map(Form::of),
             records: Form::of(records),
         };
         Self { algorithm: island.algorithm.save().into(), state }
@@ -329,6 +339,7 @@ impl StoredIsland {
             preprocessor,
             elite,
             opponents,
+            replay,
             records,
         } = self.state;
         let has_migrants = has_migrants || race.is_some();
@@ -344,6 +355,7 @@ impl StoredIsland {
             preprocessor: preprocessor.into_live(),
             elite: elite.into_live(),
             opponents: opponents.into_live(),
+            replay: replay.map(|replay| Box::new(replay.into_live())),
         };
         Ok(IslandState { island, open: open.into_live(), records: records.into_live() })
     }

@@ -1,6 +1,7 @@
 //! The gRPC services.
 
 mod errors;
+mod programs;
 mod runs;
 mod work;
 mod worker_view;
@@ -27,11 +28,11 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Implements both services.
 #[derive(Clone)]
-pub struct Api(Coordinator);
+pub struct Api(Coordinator, Access);
 
 /// The run service without a guard, for calls from inside the process.
-pub fn run_service(coordinator: &Coordinator) -> RunServiceServer<Api> {
-    RunServiceServer::new(Api(coordinator.clone())).max_decoding_message_size(MESSAGE_BYTES)
+pub fn run_service(coordinator: &Coordinator, access: Access) -> RunServiceServer<Api> {
+    RunServiceServer::new(Api(coordinator.clone(), access)).max_decoding_message_size(MESSAGE_BYTES)
 }
 
 /// Serves until it is dropped. Streams end by themselves once the coordinator is closed.
@@ -49,8 +50,8 @@ pub fn serve(
         server = server
             .tls_config(ServerTlsConfig::new().identity(identity).timeout(HANDSHAKE_TIMEOUT))?;
     }
-    let work =
-        WorkServiceServer::new(Api(coordinator.clone())).max_decoding_message_size(MESSAGE_BYTES);
+    let work = WorkServiceServer::new(Api(coordinator.clone(), access.clone()))
+        .max_decoding_message_size(MESSAGE_BYTES);
     let reflection = || {
         let builder = tonic_reflection::server::Builder::configure();
         let builder = builder.register_encoded_file_descriptor_set(archipel_proto::DESCRIPTORS);
@@ -69,7 +70,7 @@ pub fn serve(
             guard(access, Right::Control),
         ))
         .add_service(InterceptedService::new(
-            run_service(coordinator),
+            run_service(coordinator, access.clone()),
             guard(access, Right::Control),
         ))
         .add_service(InterceptedService::new(work, guard(access, Right::Compute)));
@@ -87,7 +88,7 @@ fn guard(
 ) -> impl FnMut(Request<()>) -> Result<Request<()>, Status> + Clone + use<> {
     let access = access.clone();
     move |request| {
-        let token = bearer(request.metadata().get("authorization").map(|header| header.as_bytes()));
+        let token = token_of(&request);
         if access.allows(token, right) {
             Ok(request)
         } else if access.allows(token, Right::Compute) {
@@ -98,4 +99,8 @@ fn guard(
             Err(Status::unauthenticated("the token is wrong"))
         }
     }
+}
+
+fn token_of<T>(request: &Request<T>) -> &[u8] {
+    bearer(request.metadata().get("authorization").map(|header| header.as_bytes()))
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use archipel_core::input::{Bundle, Files, Source};
 use archipel_core::limits;
-use archipel_core::spec::{Override, Spec, read_genome};
+use archipel_core::spec::{Override, ProgramVersion, Spec, read_genome};
 use archipel_proto::run_service_server::RunService;
 use archipel_proto::{self as proto, ExportFormat, ExportTable, RunState, Steering};
 use archipel_search::compare::Comparison;
@@ -12,8 +12,9 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response};
 
-use super::Api;
+use super::{Api, programs};
 use crate::dispatch::RunId;
+use crate::engine::KeptFiles;
 use crate::export::{Format, Table};
 use crate::service::ComparisonRun;
 use crate::status::{State, Status};
@@ -42,6 +43,8 @@ impl RunService for Api {
     type ListRunsStream = Replies<proto::ListRunsResponse>;
     type WatchRunStream = Replies<proto::WatchRunResponse>;
     type CompareStream = Replies<proto::CompareResponse>;
+    type GetKeptFilesStream =
+        tokio_stream::Iter<std::vec::IntoIter<Result<proto::GetKeptFilesResponse, tonic::Status>>>;
     type ExportRunStream = Replies<proto::ExportRunResponse>;
 
     async fn submit(&self, request: Request<proto::SubmitRequest>) -> Reply<proto::SubmitResponse> {
@@ -124,6 +127,13 @@ impl RunService for Api {
         &self,
         request: Request<proto::SteerRunRequest>,
     ) -> Reply<proto::SteerRunResponse> {
+        let is_resume = request.get_ref().steering() == Steering::Resume;
+        if let Some(changed) = request.get_ref().changed_program.clone().filter(|_| is_resume) {
+            let id = request.get_ref().id.parse()?;
+            let run =
+                self.0.call(move |coordinator| accept_changes(coordinator, id, changed)).await?;
+            return Ok(Response::new(proto::SteerRunResponse { run }));
+        }
         let control = match request.get_ref().steering() {
             Steering::Pause => Control::Pause,
             Steering::Resume => Control::Resume,
@@ -236,6 +246,38 @@ impl RunService for Api {
         Ok(Response::new(proto::ReportRunsResponse { html }))
     }
 
+    async fn find_missing_files(
+        &self,
+        request: Request<proto::FindMissingFilesRequest>,
+    ) -> Reply<proto::FindMissingFilesResponse> {
+        let wanted =
+            if self.1.has_worker_token() { request.into_inner().hashes } else { Vec::new() };
+        let hashes = self.0.call(|coordinator| coordinator.missing_files(wanted)).await?;
+        Ok(Response::new(proto::FindMissingFilesResponse { hashes }))
+    }
+
+    async fn upload_file(
+        &self,
+        request: Request<tonic::Streaming<proto::UploadFileRequest>>,
+    ) -> Reply<proto::UploadFileResponse> {
+        let hash = programs::upload(&self.0, request.into_inner()).await?;
+        Ok(Response::new(proto::UploadFileResponse { hash }))
+    }
+
+    async fn get_kept_files(
+        &self,
+        request: Request<proto::GetKeptFilesRequest>,
+    ) -> Reply<Self::GetKeptFilesStream> {
+        let id = request.get_ref().id.parse()?;
+        let kept = self.0.call(move |coordinator| coordinator.kept_files(id)).await?;
+        let replies = kept.into_iter().map(|KeptFiles { episode, contents, left_out, .. }| {
+            let contents =
+                contents.into_iter().map(|(path, bytes)| (path, bytes.into_vec())).collect();
+            Ok(proto::GetKeptFilesResponse { episode, contents, left_out })
+        });
+        Ok(Response::new(tokio_stream::iter(replies.collect::<Vec<_>>())))
+    }
+
     async fn list_workers(
         &self,
         _: Request<proto::ListWorkersRequest>,
@@ -250,11 +292,26 @@ fn submit(
     coordinator: &Coordinator,
     request: proto::SubmitRequest,
 ) -> Result<Option<proto::Run>, Error> {
-    let proto::SubmitRequest { spec, files, overrides, request_key } = request;
+    let proto::SubmitRequest { spec, files, overrides, request_key, from } = request;
     let spec = read_spec(coordinator, &spec, files, &overrides)?;
-    let submission =
-        Submission { request_key: Some(request_key).filter(|key| !key.is_empty()), folder: None };
+    let from = (!from.is_empty()).then(|| from.parse()).transpose()?;
+    let submission = Submission {
+        from,
+        request_key: Some(request_key).filter(|key| !key.is_empty()),
+        folder: None,
+    };
     describe(coordinator, coordinator.submit(spec, &submission)?)
+}
+
+fn accept_changes(
+    coordinator: &Coordinator,
+    run: RunId,
+    changed: proto::ChangedProgram,
+) -> Result<Option<proto::Run>, Error> {
+    let problem =
+        Source::new("the changed program", &changed.problem).read_json(|root| Ok(root.value))?;
+    coordinator.accept_changes(run, ProgramVersion::new(&problem, changed.hashes))?;
+    describe(coordinator, run)
 }
 
 fn compare(

@@ -5,13 +5,14 @@ use std::time::Duration;
 use archipel_proto::work_request::Message as Incoming;
 use archipel_proto::work_response::Message as Outgoing;
 use archipel_proto::work_service_server::WorkService;
-use archipel_proto::{Stored, WorkRequest, WorkResponse};
+use archipel_proto::{FetchFileRequest, FetchFileResponse, Stored, WorkRequest, WorkResponse};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
-use tokio_stream::wrappers::UnboundedReceiverStream;
+use tokio_stream::wrappers::{ReceiverStream, UnboundedReceiverStream};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::Api;
+use super::{Api, programs, token_of};
+use crate::access::Right;
 use crate::service::Sink;
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,16 +24,32 @@ impl WorkService for Api {
     /// Leases bound what is sent to a worker that does not read, so the queue needs no bound of its own.
     type WorkStream = UnboundedReceiverStream<Result<WorkResponse, Status>>;
 
+    type FetchFileStream = ReceiverStream<Result<FetchFileResponse, Status>>;
+
+    async fn fetch_file(
+        &self,
+        request: Request<FetchFileRequest>,
+    ) -> Result<Response<Self::FetchFileStream>, Status> {
+        Ok(Response::new(programs::fetch(&self.0, request.into_inner()).await?.into()))
+    }
+
     async fn work(
         &self,
         request: Request<Streaming<WorkRequest>>,
     ) -> Result<Response<Self::WorkStream>, Status> {
+        let may_control = self.1.allows(token_of(&request), Right::Control);
         let mut inbound = request.into_inner();
         let first =
             tokio::time::timeout(HELLO_TIMEOUT, inbound.message()).await.unwrap_or(Ok(None))?;
         let Some(Incoming::Hello(hello)) = first.and_then(|first| first.message) else {
             return Err(Status::invalid_argument("a worker's first message is a Hello"));
         };
+        if hello.runs_submitted && may_control {
+            return Err(Status::failed_precondition(
+                "submitted programs can read a worker's token, so --run-submitted needs one that may only compute: \
+                 give the coordinator --worker-token-file FILE, and the worker that file as --token-file",
+            ));
+        }
         let (worker, threads) = (hello.name.chars().take(100).collect::<String>(), hello.threads);
         let (outbound, stream) = mpsc::unbounded_channel();
         let to_worker = outbound.clone();

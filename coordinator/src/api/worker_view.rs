@@ -21,6 +21,8 @@ macro_rules! convert {
                     silent_seconds: worker.silent_seconds,
                     notices: worker.notices,
                     offers: worker.offers,
+                    labels: worker.labels,
+                    runs_submitted: worker.runs_submitted,
                 }
             }
         }

@@ -54,6 +54,8 @@ pub fn info(threads: u32) -> WorkerInfo {
         release: String::new(),
         threads,
         offers: Vec::new(),
+        labels: Vec::new(),
+        runs_submitted: false,
         is_remote: true,
     }
 }

@@ -12,6 +12,8 @@ pub struct WorkerInfo {
     pub release: String,
     pub threads: u32,
     pub offers: Vec<String>,
+    pub labels: Vec<String>,
+    pub runs_submitted: bool,
     /// A worker inside the process cannot fall silent, and has no latency to hide.
     pub is_remote: bool,
 }

@@ -426,6 +426,18 @@ impl Dispatch {
         self.overview().seconds_for(run, later_episodes)
     }
 
+    pub fn episode_seconds(&self, run: RunId) -> Option<f64> {
+        self.runs.get(&run)?.episode_seconds()
+    }
+
+    pub fn wanted_threads(&self, counts: impl Fn(RunId) -> bool) -> u64 {
+        self.overview().wanted_threads(counts)
+    }
+
+    pub fn shortage(&self, run: RunId) -> Option<String> {
+        self.overview().shortage(run)
+    }
+
     pub fn load(&self) -> Load {
         self.overview().load(self.totals)
     }

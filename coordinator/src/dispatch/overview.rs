@@ -57,6 +57,9 @@ pub struct WorkerView {
     pub notices: Vec<String>,
     /// The names of its programs.
     pub offers: Vec<String>,
+    pub labels: Vec<String>,
+    /// Whether it also runs the programs that come with runs.
+    pub runs_submitted: bool,
 }
 
 /// The share of threads that have no batch while there is work, smoothed over some seconds.
@@ -82,17 +85,28 @@ pub struct Overview<'a> {
 
 impl Overview<'_> {
     pub fn load(&self, totals: Load) -> Load {
-        let wanted: f64 = self.runs.values().map(RunWork::wanted_threads).sum();
         Load {
             workers: self.workers.iter().len() as u64,
             threads: self.leases.cluster_threads(),
             busy_threads: self.leases.busy_threads(),
             waiting_runs: self.runs.values().filter(|work| work.is_waiting()).count() as u64,
             backlog: self.runs.values().map(RunWork::backlog).sum(),
-            // A run whose cost is not known yet needs one thread to find it out.
-            wanted_threads: (wanted.ceil() as u64).max(self.runs.len() as u64),
+            wanted_threads: self.wanted_threads(|_| true),
             ..totals
         }
+    }
+
+    /// Those that some of the runs could keep busy.
+    pub fn wanted_threads(&self, counts: impl Fn(RunId) -> bool) -> u64 {
+        let wanted = self
+            .runs
+            .iter()
+            .filter(|(run, _)| counts(**run))
+            .map(|(_, work)| work.wanted_threads());
+        let (runs, threads) =
+            wanted.fold((0, 0.0), |(runs, sum), threads| (runs + 1, sum + threads));
+        // A run whose cost is not known yet needs one thread to find it out.
+        (f64::ceil(threads) as u64).max(runs)
     }
 
     pub fn workers(&self, now: Duration) -> Vec<WorkerView> {
@@ -118,6 +132,8 @@ impl Overview<'_> {
                 steps_per_second: ratio(steps as f64, thread_seconds),
                 silent_seconds: worker.silence(now).as_secs_f64(),
                 offers: worker.info.offers.clone(),
+                labels: worker.info.labels.clone(),
+                runs_submitted: worker.info.runs_submitted,
                 notices: notices.take(MOST_REASONS).collect(),
             }
         });
@@ -162,6 +178,23 @@ impl Overview<'_> {
         }));
         notices.extend(suspect);
         notices
+    }
+
+    /// Names the workers that play a run with fewer threads than its episodes ask for.
+    pub fn shortage(&self, run: RunId) -> Option<String> {
+        let wanted = self.runs.get(&run)?.needs.threads;
+        let short = self.workers.iter().filter(|&(id, worker)| {
+            worker.info.threads < wanted && self.admission(run, id) == Some(&Admission::Admitted)
+        });
+        let names: Vec<_> = short
+            .map(|(_, worker)| format!("{} has {}", worker.info.name, worker.info.threads))
+            .collect();
+        (!names.is_empty()).then(|| {
+            format!(
+                "`threads` is {wanted}, but worker {}, so episodes there may be slower. Give workers more, or lower `threads`",
+                first_names(&names)
+            )
+        })
     }
 
     pub fn seconds_for(&self, run: RunId, later_episodes: u64) -> Option<(f64, f64)> {

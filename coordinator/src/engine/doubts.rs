@@ -6,8 +6,9 @@ use archipel_core::episode::{Episode, Failure, FailureKind};
 use archipel_core::figures::shortened;
 use archipel_core::spec::Spec;
 use archipel_core::versus::Match;
+use archipel_search::Inheritance;
 
-use super::{Engine, Run};
+use super::{Engine, Pins, Run};
 use crate::dispatch::{Conviction, Doubt, Settled, first_names};
 use crate::status::State;
 
@@ -20,6 +21,7 @@ const TIMED_OUT: &str = "timed-out";
 const FLAKY: &str = "flaky";
 const TWO_SCORES: &str = "two-scores";
 const WINNER: &str = "winner";
+const CHANGED: &str = "changed";
 
 impl Engine {
     /// Takes what dispatch has found out.
@@ -59,6 +61,22 @@ impl Engine {
 }
 
 impl Run {
+    /// `spec` has the new program, and `recorded` has taken the run's evaluations.
+    pub fn with_changed_program(self, spec: Spec, recorded: Inheritance) -> Self {
+        let Self { search, mut info, .. } = self;
+        info.first_program.get_or_insert_with(|| search.spec().program_version());
+        let search = search.with_changed_program(spec.into(), recorded, info.seconds);
+        let generations: Vec<String> =
+            search.frontier().changes.iter().map(u64::to_string).collect();
+        let text =
+            format!("its program was changed before generation {}", generations.join(" and "));
+        info.doubts.insert(CHANGED.into(), text);
+        // The new program has yet to show that it works, and is no other release.
+        let Pins { version, fingerprint, .. } = Pins::of(search.spec());
+        (info.known_good, info.pins.version, info.pins.fingerprint) = (None, version, fingerprint);
+        Self { has_new_spec: true, ..Self::restore(search, info) }
+    }
+
     /// It replaces an earlier one of its kind.
     fn add_doubt(&mut self, doubt: Doubt) {
         let (key, text) = match doubt {

@@ -27,7 +27,7 @@ impl Run {
         let (old, frontier, seconds) =
             (self.search.spec(), self.search.frontier(), self.info.seconds);
         if self.search.stopped_by() == Some(Rule::Exhausted) {
-            let help = "start a new run with wider bounds or more choices";
+            let help = "start a new run with wider bounds or more choices, and --from with this one's number";
             return Err(Invalid::new("every genome of this run's space has been played", help));
         }
         let sets = |rule: Rule| {
@@ -118,7 +118,7 @@ fn translate(changes: &[Override], spec: &Spec, generation: u64) -> Result<Vec<O
                 overrides.push(at(format!("{table}.{key}")));
             }
             _ => {
-                let help = "for other changes start a new run, with this one's best as a [[start]]";
+                let help = "for other changes start a new run, with --from and this one's number";
                 return Err(Invalid::new(
                     "only `stop.KEY` and `evaluation.KEY` can change in a run",
                     help,

@@ -6,6 +6,7 @@ mod checkpoint;
 mod doubts;
 mod extend;
 mod jobs;
+mod kept;
 mod pins;
 mod probes;
 mod run;
@@ -25,6 +26,7 @@ use archipel_search::compare::Comparing;
 use archipel_search::{RoundOwner, Search, most_final_episodes};
 pub use checkpoint::Checkpoint;
 pub use jobs::{JobLimits, JobResult, SlowJob};
+pub use kept::KeptFiles;
 pub use pins::Pins;
 pub use run::{Changes, Outlook, Rescue, Run, RunInfo};
 pub use wire::files;
@@ -35,6 +37,9 @@ use crate::status::{Snapshot, State};
 
 /// With more recorded evaluations than this in memory, the search waits for the store.
 const JOURNAL_BYTES: usize = 64 << 20;
+
+/// The seconds without a result after which a run has stalled, though it has workers.
+const LONGEST_SILENCE: f64 = 3600.0;
 
 impl RunId {
     /// Runs from here on only validate another, or compare genomes. They are never stored, and no stored run's id gets this far.
@@ -90,6 +95,7 @@ impl Engine {
     /// Takes a run in. One that is not running only waits for its checkpoint.
     pub fn add(&mut self, id: RunId, mut run: Run, now: Duration) {
         (run.counted_to, run.is_dirty, run.jobs_before) = (now, true, self.jobs_started);
+        run.played_at = now;
         if run.is_running() {
             let program = run.search.spec().problem.program();
             let threads = program.map_or(1, |program| program.threads);
@@ -105,6 +111,22 @@ impl Engine {
     /// The most bytes that its runs are expected to take.
     pub fn memory(&self) -> u64 {
         self.runs.iter().filter(|(id, _)| !id.is_validation()).map(|(_, run)| run.memory).sum()
+    }
+
+    /// The running runs that have had no result for this long and can get none now, or for far longer
+    /// than an episode takes.
+    pub fn stalled(&self, patience: Duration, now: Duration) -> Vec<RunId> {
+        let is_stalled = |&(&id, run): &(&RunId, &Run)| {
+            let (idle, usual) = (
+                now.saturating_sub(run.played_at),
+                self.dispatch.episode_seconds(id).unwrap_or(0.0),
+            );
+            let is_stuck = run.is_waiting || run.hold.is_some();
+            is_stuck && idle >= patience
+                || idle.as_secs_f64() >= (10.0 * usual).max(LONGEST_SILENCE)
+        };
+        let running = self.runs.iter().filter(|(id, run)| !id.is_validation() && run.is_running());
+        running.filter(is_stalled).map(|(&id, _)| id).collect()
     }
 
     /// Stops a running run.
@@ -209,7 +231,12 @@ impl Engine {
         let finals =
             search.final_episodes_left().unwrap_or_else(|| most_final_episodes(search.spec()));
         Outlook {
-            notices: self.dispatch.notices(id),
+            notices: self
+                .dispatch
+                .notices(id)
+                .into_iter()
+                .chain(self.dispatch.shortage(id))
+                .collect(),
             seconds: self.dispatch.seconds_for(id, finals),
         }
     }
@@ -241,6 +268,7 @@ impl Engine {
         };
         let Some(run) = self.runs.get_mut(&id) else { return };
         run.has_progressed |= owner != RoundOwner::Probe;
+        run.played_at = now;
         // Any success makes the other probes needless.
         let was_probing = run.probing.take().is_some();
         self.advance(id, was_probing, now, |search, _| {

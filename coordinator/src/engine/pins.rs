@@ -43,6 +43,10 @@ impl Pins {
         })
     }
 
+    pub fn has_other_simulator(&self, present: &Self) -> bool {
+        self.simulator_difference(present.version, present.fingerprint).is_some()
+    }
+
     /// Whether a worker may play the run.
     pub fn judge(&self, verdict: Verdict) -> Result<(), String> {
         if !verdict.refusal.is_empty() {

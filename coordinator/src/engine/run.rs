@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_core::spec::{ResultOrder, Spec};
+use archipel_core::spec::{ProgramVersion, ResultOrder, Spec};
 use archipel_core::stored::Form;
-use archipel_search::{Search, SearchChanges};
+use archipel_search::{Round, Search, SearchChanges};
 
-use super::Pins;
+use super::{KeptFiles, Pins};
 use crate::dispatch::{KnownGoodEpisode, RunId};
 use crate::status::{Snapshot, State};
 
@@ -29,6 +29,8 @@ pub struct RunInfo {
     pub doubts: BTreeMap<String, String>,
     /// Set if its store was lost while it ran.
     pub rescue: Option<Rescue>,
+    /// The program that it began with, if it has accepted another since.
+    pub first_program: Option<ProgramVersion>,
 }
 
 #[derive(Clone)]
@@ -58,6 +60,7 @@ impl RunInfo {
             known_good: None,
             doubts: BTreeMap::new(),
             rescue: None,
+            first_program: None,
         }
     }
 
@@ -72,7 +75,9 @@ impl RunInfo {
 
     /// Why its recorded evaluations would not repeat its search, if they would not.
     pub fn obstacle_to_replay(&self, spec: &Spec) -> Option<&'static str> {
-        if self.is_repinned {
+        if self.first_program.is_some() {
+            Some("its program has changed on the way")
+        } else if self.is_repinned {
             Some("releases that behave differently have computed it")
         } else if !self.records_ranks && spec.evaluation.ever_races() {
             Some("the release that began it did not record the ranks of its races")
@@ -94,6 +99,7 @@ pub struct Changes {
     pub has_progressed: bool,
     /// `None` after a panic, so that the last sound checkpoint stays.
     pub search: Option<SearchChanges>,
+    pub kept: Vec<KeptFiles>,
 }
 
 pub struct Run {
@@ -120,6 +126,11 @@ pub struct Run {
     /// It stays once it is given, so that nobody is told twice.
     pub(super) idle_advice: Option<String>,
     pub(super) hints: Vec<String>,
+    /// When it last got a result.
+    pub(super) played_at: Duration,
+    /// By episode, until the next checkpoint, and the last round for which some have come.
+    pub(super) kept: BTreeMap<u32, KeptFiles>,
+    pub(super) validation_round: Option<Arc<Round>>,
 }
 
 impl Run {
@@ -146,6 +157,9 @@ impl Run {
             jobs_before: 0,
             idle_advice: None,
             hints: Vec::new(),
+            played_at: Duration::ZERO,
+            kept: BTreeMap::new(),
+            validation_round: None,
         }
     }
 
@@ -217,6 +231,7 @@ impl Run {
                 search.best_seen()
             },
             leader: frontier.leader.clone(),
+            changes: frontier.changes.clone(),
             measurement: measurement.cloned(),
             progress,
             seconds_left,
@@ -235,6 +250,7 @@ impl Run {
             info: self.info.clone(),
             has_new_spec: std::mem::take(&mut self.has_new_spec),
             has_progressed: std::mem::take(&mut self.has_progressed),
+            kept: std::mem::take(&mut self.kept).into_values().collect(),
             search: (!self.has_panicked).then(|| self.search.take_changes()),
         }
     }

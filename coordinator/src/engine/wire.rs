@@ -59,6 +59,7 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
         timeout_seconds: round.timeout.map_or(0.0, |timeout| timeout.as_secs_f64()),
         fresh,
         lease,
+        keep_bytes: 0,
     }
 }
 

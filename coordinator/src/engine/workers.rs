@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use archipel_core::limits;
+use archipel_core::{labels, limits};
 use archipel_proto::work_request::Message as Incoming;
 use archipel_proto::work_response::Message as Outgoing;
-use archipel_proto::{Close, Hello, Hint, PROTOCOL, RELEASE, Welcome};
+use archipel_proto::{Batch, Close, Hello, Hint, PROTOCOL, RELEASE, Welcome};
 
 use super::{Engine, wire};
 use crate::dispatch::{Instruction, RunId, WorkerId, WorkerInfo};
@@ -33,7 +33,17 @@ impl Engine {
         is_remote: bool,
         now: Duration,
     ) -> Result<(), HelloError> {
-        let Hello { protocol, release, name, threads, running, unstored, offers } = hello;
+        let Hello {
+            protocol,
+            release,
+            name,
+            threads,
+            running,
+            unstored,
+            offers,
+            labels,
+            runs_submitted,
+        } = hello;
         let [release, name] =
             [release, name].map(|text| text.chars().take(100).collect::<String>());
         if protocol != PROTOCOL {
@@ -42,14 +52,23 @@ impl Engine {
         if !(1..=limits::THREADS).contains(&(threads as usize)) {
             return Err(HelloError::Threads(threads));
         }
-        self.outbox.push_back((id, Outgoing::Welcome(Welcome { release: RELEASE.into() })));
+        self.outbox.push_back((
+            id,
+            Outgoing::Welcome(Welcome { release: RELEASE.into(), runs_submitted }),
+        ));
         let offers = offers.into_iter().take(MOST_OFFERS).map(wire::clipped).collect();
+        let labels = labels
+            .iter()
+            .take(limits::LABELS)
+            .filter_map(|label| labels::parse(label).ok())
+            .collect();
         self.dispatch.handle_joined(
             id,
-            WorkerInfo { name, release, threads, offers, is_remote },
+            WorkerInfo { name, release, threads, offers, labels, runs_submitted, is_remote },
             now,
         );
-        for report in unstored {
+        for mut report in unstored {
+            self.take_kept_files(&mut report);
             self.receipts.insert(id, report.receipt);
             let (span, report) = wire::report(report);
             let settled = self.dispatch.handle_unstored(span, report, now);
@@ -65,7 +84,8 @@ impl Engine {
     pub fn handle_message(&mut self, id: WorkerId, message: Incoming, now: Duration) {
         self.dispatch.handle_heard(id, now);
         match message {
-            Incoming::Report(report) => {
+            Incoming::Report(mut report) => {
+                self.take_kept_files(&mut report);
                 if report.receipt != 0 {
                     self.receipts.insert(id, report.receipt);
                 }
@@ -113,7 +133,13 @@ impl Engine {
                 },
                 Instruction::Close(run) => Outgoing::Close(Close { run: run.0 }),
                 Instruction::Play { run, round, span, fresh, lease } => {
-                    Outgoing::Batch(wire::batch(run, &round, span, fresh, lease))
+                    let stored =
+                        self.runs.get(&run).filter(|_| round.validates() && !run.is_validation());
+                    let keep_bytes = stored.map_or(0, |stored| stored.keep_bytes(&round));
+                    Outgoing::Batch(Batch {
+                        keep_bytes,
+                        ..wire::batch(run, &round, span, fresh, lease)
+                    })
                 }
                 Instruction::Revoke(span) => Outgoing::Revoke(span.into()),
                 Instruction::Dismiss => return Some((id, None)),

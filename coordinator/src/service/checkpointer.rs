@@ -1,6 +1,7 @@
 //! Checkpoints: by time, off the search's threads, and again and again while the disk is full.
 
 use std::collections::BTreeMap;
+use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use archipel_core::stored::Form;
@@ -8,7 +9,7 @@ use archipel_core::stored::Form;
 use super::{Coordinator, TICK};
 use crate::dispatch::RunId;
 use crate::engine::{Changes, Checkpoint};
-use crate::status::State;
+use crate::status::{State, Status};
 use crate::store::{Lock, Loss, LossWatch, Registration, Store, StoreError};
 
 /// The wait between checkpoints, which is three times their cost within these bounds.
@@ -29,6 +30,7 @@ pub(super) struct Checkpointer {
     /// Set while the store is lost, and has no successor.
     pub loss: Option<Loss>,
     pub rescues: u32,
+    pub endings: Option<Sender<Status>>,
     checkpoints: u64,
 }
 
@@ -55,7 +57,17 @@ impl Checkpointer {
             unwritten: BTreeMap::new(),
             loss: None,
             rescues: 0,
+            endings: None,
             checkpoints: 0,
+        }
+    }
+
+    fn tell_ending(&self, run: RunId) {
+        if let Some(endings) = &self.endings
+            && let Ok(Some(status)) = self.store.status(run)
+            && !status.state.is_open()
+        {
+            _ = endings.send(status);
         }
     }
 
@@ -76,6 +88,7 @@ impl Coordinator {
         });
         checkpointer.checkpoints = 0;
         let saved = self.checkpoint(checkpointer);
+        checkpointer.endings = None;
         let cluster = &mut *self.0.cluster.lock();
         cluster.sinks.clear();
         cluster.strikes.clear();
@@ -203,6 +216,7 @@ impl Coordinator {
             });
             if is_over {
                 self.let_go(checkpointer, run);
+                checkpointer.tell_ending(run);
             }
             if info.state != State::Running {
                 let generations = snapshot.counts.generations;
@@ -230,6 +244,7 @@ impl Coordinator {
             {
                 tracing::error!(run = run.0, "{error}");
             }
+            checkpointer.tell_ending(run);
             return self.let_go(checkpointer, run);
         }
         if let StoreError::Damaged(..) = error {

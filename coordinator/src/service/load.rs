@@ -21,6 +21,16 @@ use crate::store::{Lock, Store, StoredRun, StoredSpec, Submission};
 impl Coordinator {
     /// Starts a run, which is in the store when this returns.
     pub fn submit(&self, spec: Spec, submission: &Submission) -> Result<RunId, Error> {
+        // Before the lock, since reading a long record takes a while. A key's run needs no prior.
+        let is_repeated =
+            |key: &String| self.read(|store| store.keyed(key)).is_ok_and(|run| run.is_some());
+        let spec = match submission
+            .from
+            .filter(|_| !submission.request_key.as_ref().is_some_and(is_repeated))
+        {
+            Some(earlier) => self.with_prior_of(earlier, &spec)?,
+            None => spec,
+        };
         let checkpointer = &mut *self.0.checkpointer.lock();
         self.check_store(checkpointer)?;
         if let Some(key) = &submission.request_key

@@ -71,6 +71,14 @@ impl Coordinator {
         self.0.cluster.lock().engine.dispatch().load()
     }
 
+    /// The threads that the runs could keep busy whose `needs` count.
+    pub fn wanted_threads(&self, counts: impl Fn(&[String]) -> bool) -> u64 {
+        let engine = &self.0.cluster.lock().engine;
+        engine.dispatch().wanted_threads(|run| {
+            engine.runs().get(&run).is_some_and(|run| counts(&run.search.spec().problem.needs))
+        })
+    }
+
     /// The search's own score of each run that this process computes.
     pub fn scores(&self) -> Vec<(RunId, f64)> {
         let cluster = self.0.cluster.lock();

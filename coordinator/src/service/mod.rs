@@ -3,10 +3,13 @@
 //!
 //! Locks are taken in one order: the checkpointer, the cluster, and last whatever a worker's sink takes.
 
+mod change;
 mod checkpointer;
 mod compare;
 mod connection;
 mod crashes;
+mod events;
+mod files;
 mod job_pool;
 mod load;
 mod look;

@@ -20,7 +20,11 @@ impl Coordinator {
         loop {
             let done = self.carry_out(&mut self.0.checkpointer.lock(), run, control)?;
             if done.is_some() || self.ask_owner(run, control)?.is_some() {
-                return Ok(());
+                return if matches!(control, Control::Remove) {
+                    self.prune_programs()
+                } else {
+                    Ok(())
+                };
             }
         }
     }
@@ -94,7 +98,7 @@ impl Coordinator {
                 Control::Cancel => engine.end(run, State::Cancelled, None, now),
                 Control::Resume => {}
                 Control::Extend(_) => engine.extend(run, &changes, self.registry(), spare, now)?,
-                Control::Remove => return Err(Error::StillRunning(run.0)),
+                Control::Remove | Control::Change(_) => return Err(Error::StillRunning(run.0)),
             }
             Ok(Some(()))
         })
@@ -122,7 +126,7 @@ impl Coordinator {
             (Control::Pause | Control::Cancel, _) => {
                 return Err(Error::AlreadyEnded(id.0, state));
             }
-            (Control::Resume | Control::Extend(_), _) => {
+            (Control::Resume | Control::Extend(_) | Control::Change(_), _) => {
                 if !state.is_open() {
                     check_room(&checkpointer.store)?;
                 }
@@ -135,6 +139,9 @@ impl Coordinator {
                         self.registry(),
                         self.spare_memory().saturating_sub(memory),
                     )?;
+                }
+                if let Control::Change(version) = control {
+                    run = self.change_program(id, run, version)?;
                 }
                 run.resume(Pins::of(run.search.spec()));
                 self.admit(checkpointer, id, run, claim, None)?;

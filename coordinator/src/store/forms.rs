@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use archipel_core::genome::Genome;
-use archipel_core::spec::Spec;
+use archipel_core::spec::{ProgramVersion, Spec};
 use archipel_core::stored::{Form, StoredBundle, StoredEpisode};
 use archipel_core::stored_forms;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use crate::control::Control;
 use crate::dispatch::KnownGoodEpisode;
-use crate::engine::{Pins, Rescue, RunInfo};
+use crate::engine::{KeptFiles, Pins, Rescue, RunInfo};
 use crate::status::State;
 
 /// A resolved spec with the files that it names.
@@ -40,6 +41,15 @@ stored_forms! {
         doubts: BTreeMap<String, String>,
         #[serde(default)]
         rescue: Option<StoredRescue>,
+        #[serde(default)]
+        first_program: Option<StoredProgram>,
+    }
+
+    pub struct StoredKeptFiles for KeptFiles {
+        episode: u32,
+        genome: u64,
+        contents: BTreeMap<String, ByteBuf>,
+        left_out: u32,
     }
 
     pub struct StoredRescue for Rescue { notice: String, is_whole: bool }
@@ -54,6 +64,22 @@ stored_forms! {
     }
 
     pub struct StoredKnownGood for KnownGoodEpisode { genome: Genome, episode: StoredEpisode }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredProgram {
+    settings: serde_json::Map<String, serde_json::Value>,
+    hashes: BTreeMap<String, String>,
+}
+
+impl Form<ProgramVersion> for StoredProgram {
+    fn of(live: &ProgramVersion) -> Self {
+        Self { settings: live.settings.clone(), hashes: live.hashes.clone() }
+    }
+
+    fn into_live(self) -> ProgramVersion {
+        ProgramVersion { settings: self.settings, hashes: self.hashes }
+    }
 }
 
 fn first_version() -> u32 {
@@ -78,6 +104,7 @@ pub enum StoredControl {
     Cancel,
     Extend(Vec<String>),
     Remove,
+    Change(StoredProgram),
 }
 
 impl Form<Control> for StoredControl {
@@ -88,6 +115,7 @@ impl Form<Control> for StoredControl {
             Control::Cancel => Self::Cancel,
             Control::Extend(changes) => Self::Extend(changes.clone()),
             Control::Remove => Self::Remove,
+            Control::Change(version) => Self::Change(Form::of(version)),
         }
     }
 
@@ -98,6 +126,7 @@ impl Form<Control> for StoredControl {
             Self::Cancel => Control::Cancel,
             Self::Extend(changes) => Control::Extend(changes),
             Self::Remove => Control::Remove,
+            Self::Change(version) => Control::Change(version.into_live()),
         }
     }
 }

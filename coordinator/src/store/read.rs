@@ -11,10 +11,11 @@ use archipel_search::stored::{StoredEvaluations, StoredIsland, StoredRow, Stored
 use rusqlite::Connection;
 use serde::de::DeserializeOwned;
 
+use super::forms::StoredKeptFiles;
 use super::values::bodies;
 use super::{Cause, Store, StoreError, StoredInfo, StoredSpec};
 use crate::dispatch::RunId;
-use crate::engine::RunInfo;
+use crate::engine::{KeptFiles, RunInfo};
 use crate::status::{State, Status};
 
 const ISLANDS: &str = "SELECT body FROM parts WHERE run = ? AND kind = 'island' ORDER BY position";
@@ -85,14 +86,17 @@ impl Store {
     }
 
     pub fn checkpoint(&self, run: RunId) -> Result<StoredRun, StoreError> {
+        // The owner may be writing, and the parts must be of one moment.
+        self.attempt(|connection| stored_run(&*connection.unchecked_transaction()?, run))
+    }
+
+    pub fn checkpoint_with_islands(
+        &self,
+        run: RunId,
+    ) -> Result<(StoredRun, Vec<StoredIsland>), StoreError> {
         self.attempt(|connection| {
-            // The owner may be writing, and the parts must be of one moment.
             let moment = connection.unchecked_transaction()?;
-            Ok(StoredRun {
-                spec: part(&moment, run, "spec")?,
-                info: part::<StoredInfo>(&moment, run, "ledger")?.into_live(),
-                search: part::<StoredSearch>(&moment, run, "core")?.into_live(),
-            })
+            Ok((stored_run(&moment, run)?, bodies(&moment, ISLANDS, [run.0])?))
         })
     }
 
@@ -112,6 +116,14 @@ impl Store {
             let search: StoredSearch = part(&moment, run, "core")?;
             let islands = if are_wanted { bodies(&moment, ISLANDS, [run.0])? } else { Vec::new() };
             Ok((search.frontier.counts.generations, islands))
+        })
+    }
+
+    /// By episode. Some may be of an earlier winner.
+    pub fn kept_files(&self, run: RunId) -> Result<Vec<KeptFiles>, StoreError> {
+        let query = "SELECT body FROM parts WHERE run = ? AND kind = 'kept' ORDER BY position";
+        self.attempt(|connection| {
+            Ok(bodies::<StoredKeptFiles>(connection, query, [run.0])?.into_live())
         })
     }
 
@@ -149,6 +161,14 @@ impl Store {
         })
         .map(Form::into_live)
     }
+}
+
+fn stored_run(moment: &Connection, run: RunId) -> Result<StoredRun, Cause> {
+    Ok(StoredRun {
+        spec: part(moment, run, "spec")?,
+        info: part::<StoredInfo>(moment, run, "ledger")?.into_live(),
+        search: part::<StoredSearch>(moment, run, "core")?.into_live(),
+    })
 }
 
 pub(super) fn part<T: DeserializeOwned>(

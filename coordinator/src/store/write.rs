@@ -13,6 +13,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, 
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::forms::StoredKeptFiles;
 use super::open::BUSY_TIMEOUT;
 use super::read::part;
 use super::values::{remove_pieces, seal, seal_large};
@@ -28,6 +29,8 @@ pub struct Submission {
     pub request_key: Option<String>,
     /// The folder of a spec file that was named on this machine.
     pub folder: Option<PathBuf>,
+    /// The run that it goes on from.
+    pub from: Option<RunId>,
 }
 
 /// What a run's row says of its beginning, which no checkpoint writes again.
@@ -167,6 +170,13 @@ impl Store {
         })
     }
 
+    pub fn began_with(&self, run: RunId, spec: &Spec) -> Result<bool, StoreError> {
+        let query = "SELECT EXISTS (SELECT 1 FROM runs WHERE id = ? AND identity = ?)";
+        self.attempt(|connection| {
+            Ok(connection.query_row(query, (run.0, identity(spec)), |row| row.get(0))?)
+        })
+    }
+
     fn begin(&self) -> Result<Transaction<'_>, StoreError> {
         self.attempt(|connection| {
             Ok(Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?)
@@ -176,7 +186,9 @@ impl Store {
 
 /// What `run --resume` and a request's key know a spec by.
 fn identity(spec: &Spec) -> String {
-    format!("{:032x}", xxh3_128(&seal(&StoredSpec::of(spec))))
+    // A prior is of the moment at which it was taken.
+    let input = StoredSpec { text: spec.to_toml_without_prior(), bundle: Form::of(&*spec.bundle) };
+    format!("{:032x}", xxh3_128(&seal(&input)))
 }
 
 fn write(connection: &Connection, changes: &Changes) -> Result<(), Cause> {
@@ -191,6 +203,9 @@ fn write(connection: &Connection, changes: &Changes) -> Result<(), Cause> {
     put_part(connection, run, ("ledger", 0), &StoredInfo::of(info))?;
     if *has_new_spec {
         put_part(connection, run, ("spec", 0), &StoredSpec::of(&snapshot.spec))?;
+    }
+    for files in &changes.kept {
+        put_part(connection, run, ("kept", files.episode), &StoredKeptFiles::of(files))?;
     }
     let Some(SearchChanges { state, islands, journal }) = search else { return Ok(()) };
     put_part(connection, run, ("core", 0), &StoredSearch::of(state))?;

@@ -3,19 +3,47 @@
 //! The page is in the classic text format and not OpenMetrics, since `promtool` and KEDA read only
 //! that. No label holds a user's text, so nothing needs escaping.
 
-use axum::extract::State;
+use axum::extract::{Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
+use serde::Deserialize;
 
 use crate::{Coordinator, Error, status};
 
-pub async fn page(State(coordinator): State<Coordinator>) -> Result<impl IntoResponse, Error> {
-    let text = coordinator.call(render).await?;
+/// A pool of workers asks for its own `wanted_threads`, as `?labels=gpu,large`.
+#[derive(Deserialize)]
+pub struct Pool {
+    #[serde(default)]
+    labels: String,
+    /// Whether it also serves the runs that need no label, as a pool without labels does.
+    #[serde(default)]
+    unlabelled: bool,
+}
+
+impl Pool {
+    fn serves(&self, needs: &[String]) -> bool {
+        let has = |need: &String| {
+            self.labels.split(',').any(|label| label.trim().eq_ignore_ascii_case(need))
+        };
+        if needs.is_empty() {
+            self.unlabelled || self.labels.is_empty()
+        } else {
+            needs.iter().all(has)
+        }
+    }
+}
+
+pub async fn page(
+    State(coordinator): State<Coordinator>,
+    Query(pool): Query<Pool>,
+) -> Result<impl IntoResponse, Error> {
+    let text = coordinator.call(move |coordinator| render(coordinator, &pool)).await?;
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
 }
 
-fn render(coordinator: &Coordinator) -> Result<String, Error> {
+fn render(coordinator: &Coordinator, pool: &Pool) -> Result<String, Error> {
     let (load, states) = (coordinator.load(), coordinator.read(|store| store.states())?);
+    let wanted = coordinator.wanted_threads(|needs| pool.serves(needs));
     let mut text = String::new();
     for (name, value, help) in [
         ("workers", load.workers, "Connected workers"),
@@ -23,7 +51,7 @@ fn render(coordinator: &Coordinator) -> Result<String, Error> {
         ("busy_threads", load.busy_threads, "Threads that have a batch"),
         ("waiting_runs", load.waiting_runs, "Running runs that no worker can play"),
         ("backlog_episodes", load.backlog, "Episodes of open rounds that are not played yet"),
-        ("wanted_threads", load.wanted_threads, "Threads that the backlog keeps busy for a second"),
+        ("wanted_threads", wanted, "Threads that the backlog keeps busy for a second"),
         ("episodes_total", load.episodes, "Episodes whose results were used"),
         ("retries_total", load.retries, "Episodes handed out again after a fault or a slow worker"),
         ("refused_reports_total", load.refused_reports, "Malformed reports from workers"),

@@ -49,9 +49,21 @@ cannot hold a newline. This is the trimmed token if they need one, and otherwise
 {{ .Values.workers.image | default (include "archipel.image" .) }}
 {{- end }}
 
-{{/* The whole CPUs of the limit, as a worker counts them. */}}
+{{/*
+`workers` and each of `pools`, as JSON, by the name of their component. A pool's selector must not
+overlap another's, so it is a component of its own.
+*/}}
+{{- define "archipel.pools" -}}
+{{- $all := dict "worker" .Values.workers -}}
+{{- range $name, $own := .Values.pools -}}
+{{- $_ := set $all (printf "pool-%s" $name) (mergeOverwrite (deepCopy $.Values.workers) $own) -}}
+{{- end -}}
+{{ toJson $all }}
+{{- end }}
+
+{{/* Takes a pool. The whole CPUs of its limit, as a worker counts them. */}}
 {{- define "archipel.workerThreads" -}}
-{{- $cpu := toString .Values.workers.resources.limits.cpu -}}
+{{- $cpu := toString .resources.limits.cpu -}}
 {{ divf (trimSuffix "m" $cpu) (hasSuffix "m" $cpu | ternary 1000 1) | int | max 1 }}
 {{- end }}
 

@@ -12,15 +12,17 @@ metadata:
 spec:
   secretTargetRef:
     - {parameter: token, name: {{ include "archipel.readerSecret" . | quote }}, key: token}
+{{- range $component, $pool := include "archipel.pools" . | fromJson }}
+{{- $isDefault := eq $component "worker" }}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
-  {{- include "archipel.metadata" (list . "worker" "-worker") | nindent 2 }}
+  {{- include "archipel.metadata" (list $ $component (printf "-%s" $component)) | nindent 2 }}
 spec:
-  scaleTargetRef: {name: {{ $name }}-worker}
-  minReplicaCount: {{ int $scaling.minReplicas }}
-  maxReplicaCount: {{ int $scaling.maxReplicas }}
+  scaleTargetRef: {name: {{ $name }}-{{ $component }}}
+  minReplicaCount: {{ $isDefault | ternary (int $scaling.minReplicas) 0 }}
+  maxReplicaCount: {{ int ($pool.maxReplicas | default $scaling.maxReplicas) }}
   pollingInterval: 5
   cooldownPeriod: {{ int $scaling.scaleDownSeconds }}
   advanced:
@@ -32,11 +34,12 @@ spec:
       metricType: AverageValue
       authenticationRef: {name: {{ $name }}}
       metadata:
-        url: {{ include "archipel.scheme" . }}://{{ include "archipel.host" . }}:7471/metrics
+        url: {{ include "archipel.scheme" $ }}://{{ include "archipel.host" $ }}:7471/metrics{{ with $pool.labels }}?labels={{ join "," . | urlquery }}{{ if $isDefault }}&unlabelled=true{{ end }}{{ end }}
         authMode: bearer
         format: prometheus
         valueLocation: archipel_wanted_threads
-        targetValue: {{ include "archipel.workerThreads" . | quote }}
+        targetValue: {{ include "archipel.workerThreads" $pool | quote }}
+{{- end }}
 {{- else if eq $kind "hpa" }}
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
@@ -55,5 +58,5 @@ spec:
           name: archipel_wanted_threads
           selector:
             matchLabels: {service: {{ $name }}}
-        target: {type: AverageValue, averageValue: {{ include "archipel.workerThreads" . | quote }}}
+        target: {type: AverageValue, averageValue: {{ include "archipel.workerThreads" .Values.workers | quote }}}
 {{- end }}

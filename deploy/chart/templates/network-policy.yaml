@@ -1,5 +1,6 @@
 {{- $policy := .Values.networkPolicy }}
 {{- $coordinator := include "archipel.selector" (list . "coordinator") }}
+{{- $clients := append (include "archipel.pools" . | fromJson | keys | sortAlpha) "job" }}
 {{- if $policy.enabled }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -13,7 +14,7 @@ spec:
   ingress:
     - ports: [{port: 7470}]
       from:
-        {{- range list "worker" "job" }}
+        {{- range $clients }}
         - podSelector:
             matchLabels: {{- include "archipel.selector" (list $ .) | nindent 14 }}
         {{- end }}
@@ -23,7 +24,7 @@ spec:
     - ports: [{port: 7471}]
       from: {{- toYaml . | nindent 8 }}
     {{- end }}
-{{- range list "worker" "job" }}
+{{- range $clients }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -44,6 +45,6 @@ spec:
       to:
         - podSelector:
             matchLabels: {{- $coordinator | nindent 14 }}
-    {{- if and (eq . "worker") $policy.workerEgress }}{{ toYaml $policy.workerEgress | nindent 4 }}{{ end }}
+    {{- if and (ne . "job") $policy.workerEgress }}{{ toYaml $policy.workerEgress | nindent 4 }}{{ end }}
 {{- end }}
 {{- end }}

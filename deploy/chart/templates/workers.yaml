@@ -1,12 +1,18 @@
-{{- $workers := .Values.workers -}}
-{{- $selector := include "archipel.selector" (list . "worker") -}}
-{{- $resources := merge (deepCopy $workers.resources) (dict "requests" (pick $workers.resources.limits "cpu")) -}}
+{{- $autoscaler := include "archipel.autoscaler" . }}
+{{- range $component, $workers := include "archipel.pools" . | fromJson }}
+{{- $selector := include "archipel.selector" (list $ $component) }}
+{{- $resources := merge (deepCopy $workers.resources) (dict "requests" (pick $workers.resources.limits "cpu")) }}
+{{- $submitted := $workers.runSubmitted | default dict }}
+{{- if and $submitted.enabled (not $submitted.insecure) (not $.Values.tls.existingSecret) }}
+{{- fail "runSubmitted needs tls.existingSecret, or runSubmitted.insecure on a network that you trust" }}
+{{- end }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "archipel.metadata" (list . "worker" "-worker") | nindent 2 }}
+  {{- include "archipel.metadata" (list $ $component (printf "-%s" $component)) | nindent 2 }}
 spec:
-  {{- if eq (include "archipel.autoscaler" .) "none" }}
+  {{- if or (eq $autoscaler "none") (and (eq $autoscaler "hpa") (ne $component "worker")) }}
   replicas: {{ int $workers.replicas }}
   {{- end }}
   selector:
@@ -18,29 +24,41 @@ spec:
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      {{- include "archipel.pod" . | nindent 6 }}
+      {{- include "archipel.pod" $ | nindent 6 }}
       {{- include "archipel.placement" $workers }}
       # Shorter than a spot node's notice. A worker hands its episodes back and leaves at once.
       terminationGracePeriodSeconds: 10
       containers:
         # It opens no port and reconnects by itself, so it has no probes.
         - name: worker
-          image: {{ include "archipel.workerImage" . | quote }}
-          {{- include "archipel.container" . | nindent 10 }}
+          image: {{ $workers.image | default (include "archipel.image" $) | quote }}
+          {{- include "archipel.container" $ | nindent 10 }}
           args:
             - worker
             - --token-file=/etc/archipel/worker-token
-            {{- include "archipel.dial" . | nindent 12 }}
+            {{- include "archipel.dial" $ | nindent 12 }}
             {{- range $workers.offers }}
             - {{ printf "--offer=%s" . | quote }}
+            {{- end }}
+            {{- range $workers.labels }}
+            - {{ printf "--label=%s" . | quote }}
+            {{- end }}
+            {{- if $submitted.enabled }}
+            - --run-submitted
+            - --cache=/tmp/programs
+            - --cache-mib={{ int ($submitted.cacheMiB | default 4096) }}
+            {{- if $submitted.insecure }}
+            - --insecure
+            {{- end }}
             {{- end }}
           {{- with $workers.env }}
           env: {{- toYaml . | nindent 12 }}
           {{- end }}
           resources: {{- toYaml $resources | nindent 12 }}
           volumeMounts:
-            {{- include "archipel.mounts" . | nindent 12 }}
+            {{- include "archipel.mounts" $ | nindent 12 }}
             {{- with $workers.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
-        {{- include "archipel.volumes" (list . (list "worker-token") (list "ca.crt")) | nindent 8 }}
+        {{- include "archipel.volumes" (list $ (list "worker-token") (list "ca.crt")) | nindent 8 }}
         {{- with $workers.volumes }}{{ toYaml . | nindent 8 }}{{ end }}
+{{- end }}

@@ -1,13 +1,17 @@
 //! Users' own problems: programs in any language, and Rust's `Problem` trait.
 
+mod changes;
 mod claims;
 mod faults;
 mod lifetime;
+mod machines;
+mod matches;
 mod offers;
 mod rust;
 mod search;
 mod sharing;
 mod spaces;
+mod submitted;
 mod workers;
 
 use serde_json::Value;

@@ -123,9 +123,32 @@ impl Problem for Layered {
     }
 }
 
+/// Whoever is nearer to 3 wins, but for luck.
+struct Duel;
+
+impl Problem for Duel {
+    fn name(&self) -> &str {
+        "duel"
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![Parameter::real("x", -9.0..=9.0).start(0.0)]
+    }
+
+    fn versus(&self) -> bool {
+        true
+    }
+
+    fn play(&self, candidate: &Candidate, episode: &Episode) -> Result<Outcome, Error> {
+        let miss = |side: &Candidate| (side.real("x") - 3.0).abs();
+        let lead = miss(episode.opponent().ok_or("no opponent")?) - miss(candidate);
+        Ok(Outcome::new((lead > episode.stream().normal()).into()))
+    }
+}
+
 fn main() -> std::process::ExitCode {
     let number = |name| env::var(name).map_or(0.0, |text| text.parse().expect("a number"));
-    archipel::main(Registry::builtin().with(Layered).with(Rigged {
+    archipel::main(Registry::builtin().with(Layered).with(Duel).with(Rigged {
         sleep: Duration::from_secs_f64(number("RIGGED_SLEEP_MS") / 1000.0),
         skew: number("RIGGED_SKEW"),
         version: number("RIGGED_VERSION") as u32,

@@ -1,7 +1,10 @@
-//! Runs users' programs, and only those in spec files that this worker's operator named.
+//! Runs users' programs: those in spec files that this worker's operator named, and submitted ones only
+//! if the operator allows that.
 
+mod cache;
 #[cfg(target_os = "linux")]
 mod changes;
+mod keep;
 mod offer;
 mod once;
 mod persistent;
@@ -15,6 +18,9 @@ mod tail;
 mod tests;
 mod watched;
 
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::Path;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
@@ -22,6 +28,7 @@ use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::problem::Notation;
 use archipel_core::program::{Mode, Program};
 use archipel_core::versus::{Match, check_share};
+pub use cache::{Cache, CacheError, FileSource};
 pub use offer::{Offer, OfferError, choose};
 use persistent::PersistentProgram;
 pub use pool::ProcessPool;
@@ -37,6 +44,8 @@ pub struct EpisodeOptions<'a> {
     pub cancel: &'a Cancel,
     /// Carries advice to the run's status.
     pub hint: &'a dyn Fn(&str),
+    /// Is shown the scratch folder of an episode that has succeeded.
+    pub inspect: Option<&'a dyn Fn(&Path)>,
 }
 
 /// Plays one run's episodes in a user's program, with a process for each thread that calls at once.
@@ -47,6 +56,8 @@ pub struct Evaluator {
     persistent: PersistentProgram,
     launcher: Launcher,
     advised: Once,
+    /// Keeps a submitted program in the cache. It is last, so that the processes end first.
+    _in_use: Option<File>,
 }
 
 impl Evaluator {
@@ -57,6 +68,7 @@ impl Evaluator {
             launcher: Launcher::new(watched.folder.clone(), wanted.threads, pool.clone()),
             persistent: PersistentProgram::new(pool.clone(), wanted.identity()),
             advised: Once::new(),
+            _in_use: None,
             watched,
         }
     }
@@ -113,6 +125,11 @@ impl Evaluator {
             outcomes = outcomes.into_iter().map_while(|one| check_share(one).ok()).collect();
         }
         if self.watched.revision() == Ok(revision) { outcomes } else { Vec::new() }
+    }
+
+    /// The files that its offer keeps of a scratch folder, and how many more did not fit.
+    pub fn kept_files(&self, scratch: &Path, most_bytes: u64) -> (BTreeMap<String, Vec<u8>>, u32) {
+        keep::collect(scratch, &self.watched.program.keep, most_bytes)
     }
 
     /// Fails if one of the program's files is no longer the version that was offered. Every episode

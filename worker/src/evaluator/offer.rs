@@ -27,16 +27,33 @@ impl Offer {
 /// Why a worker cannot run the program that a run wants.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum OfferError {
-    #[error("`{name}` is not offered{}: start a worker with `archipel worker --offer SPEC`", only(.offered))]
+    #[error("{}: start a worker with `archipel worker --offer SPEC`", self.reason())]
     NotOffered { name: String, offered: Vec<String> },
     #[error(
-        "the offer of `{name}` does not fit: {}. Restart the worker with `--offer` of the run's \
-         spec and files",
-        first_few(.differences)
+        "{}. Restart the worker with `--offer` of the run's spec and files, or `resume` the run with \
+         --accept-changes",
+        self.reason()
     )]
     Differs { name: String, differences: Vec<String> },
     #[error(transparent)]
     FileChanged(#[from] FileChanged),
+}
+
+impl OfferError {
+    /// Without the advice, which is for a worker's operator.
+    pub fn reason(&self) -> String {
+        match self {
+            Self::NotOffered { name, offered } => {
+                format!("`{name}` is not offered{}", only(offered))
+            }
+            Self::Differs { name, differences } => {
+                format!("the offer of `{name}` does not fit: {}", first_few(differences))
+            }
+            Self::FileChanged(changed) => {
+                format!("the file `{}` of `{}` has changed", changed.path, changed.program)
+            }
+        }
+    }
 }
 
 fn only(offered: &[String]) -> String {

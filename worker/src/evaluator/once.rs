@@ -94,6 +94,7 @@ fn score(
             }
             ProcessEvent::Exited(status) if status.success() => {
                 note(lines.push(b"\n"));
+                process.show_scratch(options);
                 return Ok(last_line(&last, declared)?);
             }
             ProcessEvent::Exited(status) => return Err(EpisodeError::Exited(status)),

@@ -64,6 +64,7 @@ impl PersistentProgram {
             };
             match session.exchange(request, options, &self.has_replied) {
                 Ok(Some(outcome)) => {
+                    session.process.show_scratch(options);
                     session.unscored.clear();
                     self.put_back(session);
                     return Ok(outcome);

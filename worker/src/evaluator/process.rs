@@ -221,6 +221,13 @@ impl Process {
         self.began.elapsed()
     }
 
+    /// Ends an episode that has succeeded.
+    pub fn show_scratch(&self, options: &EpisodeOptions) {
+        if let Some((inspect, scratch)) = options.inspect.zip(self.scratch.as_ref()) {
+            inspect(scratch.path());
+        }
+    }
+
     /// Empties the scratch folder, and says how many entries it had if that worked.
     pub fn reset_scratch(&self) -> Option<usize> {
         self.scratch.as_ref()?.reset()

@@ -80,7 +80,7 @@ impl Fixture {
 }
 
 fn plain(cancel: &Cancel) -> EpisodeOptions<'_> {
-    EpisodeOptions { timeout: None, fresh: false, cancel, hint: &|_| {} }
+    EpisodeOptions { timeout: None, fresh: false, cancel, hint: &|_| {}, inspect: None }
 }
 
 #[test]

@@ -32,13 +32,13 @@ impl ChangeWatch {
 /// One of a program's files is no longer the version that was offered.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
-    "the file `{path}` of `{program}` has changed. Put it back to go on, or start a new run and \
-     restart its workers. If the program itself writes this file, set `files` to those that it \
-     only reads"
+    "the file `{path}` of `{program}` has changed. Put it back to go on, or restart the workers and \
+     `resume` with --accept-changes. If the program itself writes this file, set `files` to those \
+     that it only reads"
 )]
 pub struct FileChanged {
-    path: String,
-    program: String,
+    pub(super) path: String,
+    pub(super) program: String,
 }
 
 impl From<FileChanged> for Failure {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::constraints::Constraints;
 use crate::fitness::Goal;
-use crate::input::{Files, Invalid, Node, Table};
+use crate::input::{Files, Invalid, Node, Table, stays_inside};
 use crate::limits;
 use crate::parameters::{Parameters, spsa_lines};
 use crate::problem::{Problem, ProblemKind, Scorer};
@@ -61,7 +61,10 @@ impl ProblemKind for Kind {
             settings.optional("forbidden", "Combinations of values that are never played");
         let parameters = Arc::new(Parameters::read(&table, forbidden.as_ref())?);
         let constraints = Constraints::read(settings)?;
+        let about = "The winner's files to keep from its scratch folder, such as [\"*.pgn\"]";
+        let keep = settings.optional("keep", about).as_ref().map(read_patterns).transpose()?;
         let program = Program {
+            keep: keep.unwrap_or_default(),
             name,
             threads,
             command,
@@ -104,6 +107,17 @@ fn read_scoring(settings: &mut Table, versus: bool) -> Result<(Goal, bool), Inva
         return Err(settings.invalid(if noisy { "goal" } else { "noisy" }, message, "remove it"));
     }
     Ok((goal, noisy))
+}
+
+fn read_patterns(node: &Node) -> Result<Vec<glob::Pattern>, Invalid> {
+    let read = |item: &Node| {
+        let text = item.text()?.trim_start_matches("./");
+        let pattern = glob::Pattern::new(text).ok().filter(|_| stays_inside(text.as_ref()));
+        pattern.ok_or_else(|| {
+            item.expected("a pattern inside the scratch folder, such as \"*.pgn\" or \"logs/**/*\"")
+        })
+    };
+    node.one_or_list()?.iter().map(read).collect()
 }
 
 fn read_command(node: &Node) -> Result<Vec<String>, Invalid> {

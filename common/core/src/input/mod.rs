@@ -7,6 +7,7 @@ mod invalid;
 mod locate;
 mod names;
 mod node;
+mod paths;
 mod source;
 mod table;
 #[cfg(test)]
@@ -19,6 +20,7 @@ pub use names::nearest;
 pub(crate) use names::same_name;
 pub use node::Node;
 pub(crate) use node::has_no_null;
+pub use paths::{is_hash, stays_inside};
 pub use source::Source;
 pub(crate) use source::from_toml;
 pub use table::{Setting, Settings, Table};

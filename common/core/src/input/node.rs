@@ -117,6 +117,11 @@ impl Node {
         Ok(items.iter().enumerate().map(node).collect())
     }
 
+    /// A list, or what would be its only item.
+    pub fn one_or_list(&self) -> Result<Vec<Node>, Invalid> {
+        if self.value.is_array() { self.list() } else { Ok(vec![self.clone()]) }
+    }
+
     /// A list of exactly `length` items.
     pub fn list_of(&self, length: usize) -> Result<Vec<Node>, Invalid> {
         let items = self.list().ok().filter(|items| items.len() == length);

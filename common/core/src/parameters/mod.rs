@@ -18,8 +18,8 @@ use crate::figures::digits_within;
 use crate::genome::Genome;
 use crate::input::{Invalid, Node};
 use crate::limits;
-use crate::notation::Notation;
-use crate::space::{Gene, Rules, Space};
+use crate::notation::{NamedNumber, Notation};
+use crate::space::{Rules, Space, Values};
 
 /// Parameters in the order written. Their genes lie in the order of their names, so two copies of
 /// a spec agree on a genome's meaning however each lists them.
@@ -260,22 +260,51 @@ impl Notation for Parameters {
         self.fill(vec![None; self.written.len()], &Node::root(Value::Null)).ok()
     }
 
-    fn numbers(&self) -> Vec<(String, Gene)> {
-        let is_number =
-            |one: &&Parameter| matches!(one.value_type, ValueType::Real | ValueType::Integer);
-        let columns = self.iter().filter(is_number).flat_map(|parameter| {
-            parameter.values().enumerate().map(|(at, values)| (parameter.column(at), values.gene))
+    fn numbers(&self) -> Vec<NamedNumber> {
+        let numbers = self.written.iter().filter(|(one, _)| one.is_number());
+        let columns = numbers.flat_map(|(parameter, places)| {
+            let column = |(at, values): (usize, Values)| NamedNumber {
+                name: parameter.column(at),
+                place: places.start + at,
+                gene: values.gene,
+            };
+            parameter.values().enumerate().map(column)
         });
         columns.collect()
     }
 
     fn digits(&self) -> Vec<(String, u32)> {
-        let reals = self.numbers().into_iter().filter(|(_, gene)| gene.is_real());
+        let reals = self.numbers().into_iter().filter(|one| one.gene.is_real());
         reals
-            .filter_map(|(name, gene)| {
+            .filter_map(|NamedNumber { name, gene, .. }| {
                 Some((name, digits_within(gene.bounds().0, gene.bounds().1)?))
             })
             .collect()
+    }
+
+    /// Element by element, so that a list may have grown or shrunk.
+    fn adopt(
+        &self,
+        (other, genes): (&dyn Notation, &[f64]),
+        start: Option<&Genome>,
+    ) -> Option<(Genome, bool)> {
+        let columns: HashMap<_, _> = other.parameters(genes).into_iter().collect();
+        let mut own = start.map_or_else(|| self.usual_values(), |start| start.to_vec());
+        let (mut is_whole, mut is_related) = (true, false);
+        for (parameter, places) in &self.written {
+            for at in 0..parameter.length.unwrap_or(1) {
+                let Some(value) =
+                    columns.get(&parameter.column(at)).filter(|value| !value.is_null())
+                else {
+                    continue;
+                };
+                is_related = true;
+                is_whole &= parameter.adopt(value, at, &mut own[places.clone()]);
+            }
+        }
+        is_whole &= self.rules.violated(&own).is_none();
+        self.rules.enforce(&mut own);
+        is_related.then(|| (own.into(), is_whole))
     }
 
     /// A column per value. An ordering is one value.

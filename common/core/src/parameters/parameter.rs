@@ -211,6 +211,27 @@ impl Parameter {
         Ok(position.ok_or_else(|| node.expected(&self.element_shape()))? as f64)
     }
 
+    pub(super) fn is_number(&self) -> bool {
+        matches!(self.value_type, ValueType::Real | ValueType::Integer)
+    }
+
+    /// Sets one element of its genes, or a whole ordering, as near to a value as it can. Says whether
+    /// that is the value itself.
+    pub(super) fn adopt(&self, value: &Value, element: usize, genes: &mut [f64]) -> bool {
+        if let Some(number) = value.as_f64().filter(|_| self.is_number()) {
+            let run = &self.elements[if self.elements.len() == 1 { 0 } else { element }];
+            genes[element] = run.values.nearest(number);
+            return genes[element] == number;
+        }
+        let node = Node::root(value.clone());
+        match self.value_type {
+            ValueType::Ordering(_) => {
+                self.read_value(&node).map(|order| genes.copy_from_slice(&order)).is_ok()
+            }
+            _ => self.read_gene(&node).map(|gene| genes[element] = gene).is_ok(),
+        }
+    }
+
     /// Refuses a start that could not be played, and removes rounding from one that lies on its steps.
     pub(super) fn fit_start(&self, genes: &mut [f64]) -> Result<(), Invalid> {
         for (value, values) in genes.iter_mut().zip(self.values()) {

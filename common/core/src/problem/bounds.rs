@@ -4,14 +4,15 @@ use std::collections::HashMap;
 
 use super::Problem;
 use crate::figures::number;
-use crate::space::{Block, Gene};
+use crate::notation::NamedNumber;
+use crate::space::Block;
 
 impl Problem {
     /// Each one's least and greatest value.
     pub fn bounds(&self) -> HashMap<String, (f64, f64)> {
         let chosen = self.notation.numbers();
         if !chosen.is_empty() {
-            return chosen.into_iter().map(|(name, gene)| (name, gene.bounds())).collect();
+            return chosen.into_iter().map(|one| (one.name, one.gene.bounds())).collect();
         }
         // Where every gene is a number, the two corners of the space name them.
         let (mut least, mut most) = (Vec::new(), Vec::new());
@@ -34,7 +35,7 @@ impl Problem {
         // Noise keeps a search from settling exactly.
         let share = if self.domain.noisy { 5e-3 } else { 1e-6 };
         let values: HashMap<_, _> = self.notation.parameters(genes).into_iter().collect();
-        let on_bound = |(name, gene): (String, Gene)| {
+        let on_bound = |NamedNumber { name, gene, .. }| {
             let (value, (min, max)) = (values.get(&name)?.as_f64()?, gene.bounds());
             // A constant or a switch is always on one.
             let is_free = max - min > if gene.is_real() { 0.0 } else { 1.0 };

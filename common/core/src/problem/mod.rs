@@ -15,7 +15,7 @@ use crate::defaults::SearchDefaults;
 use crate::domain::Domain;
 use crate::fitness::Goal;
 use crate::genome::Genome;
-pub use crate::notation::Notation;
+pub use crate::notation::{NamedNumber, Notation};
 use crate::parameters::Parameters;
 use crate::program::Program;
 use crate::space::Rules;
@@ -46,6 +46,8 @@ pub struct Problem {
     pub goal: Goal,
     pub scorer: Scorer,
     pub notation: Arc<dyn Notation>,
+    /// The labels that a worker must have.
+    pub needs: Vec<String>,
     /// What the score counts, such as "lines".
     pub unit: &'static str,
     pub method: Method,
@@ -70,6 +72,7 @@ impl Problem {
             goal,
             scorer,
             notation,
+            needs: Vec::new(),
             unit: "",
             method: Method::Played,
             validation_cases: None,

@@ -1,10 +1,12 @@
 //! The spec: everything that decides a run's result.
 
+mod derived;
 mod evaluation;
 mod islands;
 mod migration;
 mod overrides;
 mod print;
+mod prior;
 mod problem;
 mod start;
 mod stop;
@@ -14,6 +16,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use derived::ProgramVersion;
 pub use evaluation::{Evaluation, Schedule};
 pub use islands::IslandGroup;
 pub use migration::{Migration, Topology};
@@ -31,6 +34,7 @@ use crate::encoding::Encoding;
 use crate::genome::Genome;
 use crate::input::{Bundle, Files, Invalid, Node, Settings, Source, Table};
 use crate::limits;
+use crate::prior::Prior;
 use crate::problem::{Problem, ProblemKind};
 use crate::registry::Registry;
 use crate::versus::Pairing;
@@ -57,6 +61,8 @@ pub struct Spec {
     pub starts: Vec<Start>,
     /// With `versus`: the first baseline, against which progress and the winner are measured.
     pub anchor: Option<Start>,
+    /// What an earlier run has learnt.
+    pub prior: Option<Arc<Prior>>,
     pub encoding: Arc<Encoding>,
     /// Why the defaults chose these islands, if they did.
     pub reason: Option<&'static str>,
@@ -146,6 +152,7 @@ impl Spec {
                 &mut sections,
             )?;
             let stop = Stop::read(root.optional("stop", ""), defaults.budget, &mut sections)?;
+            sections.sort_by_key(|section| section.table_name() == "prior");
             Ok(Self { evaluation, stop, sections, ..self.clone() })
         };
         read().map_err(|error| overrides::blame(overrides, error))
@@ -180,8 +187,8 @@ impl Spec {
         let seed = root.optional("seed", "");
         let problem_table = root
             .required("problem", "a [problem] table with a `kind`, such as kind = \"function\"")?;
-        let [search, islands, migration, evaluation, stop, start] =
-            ["search", "islands", "migration", "evaluation", "stop", "start"]
+        let [search, islands, migration, evaluation, stop, start, prior] =
+            ["search", "islands", "migration", "evaluation", "stop", "start", "prior"]
                 .map(|key| root.optional(key, ""));
         root.finish()?;
 
@@ -231,6 +238,7 @@ impl Spec {
             Schedule::read(evaluation, &problem, &defaults, order, &groups, &mut sections)?;
         let names_stop = stop.is_some();
         let stop = Stop::read(stop, defaults.budget, &mut sections)?;
+        let prior = prior.map(|node| prior::read(&node, &problem, &mut sections)).transpose()?;
         let bundle = files.into_bundle().into();
         Ok(Self {
             name,
@@ -247,6 +255,7 @@ impl Spec {
             stop,
             starts,
             anchor,
+            prior: prior.map(Into::into),
             encoding: encoding.into(),
             reason: (!names_islands && of_islands.is_empty()).then_some(defaults.reason),
             bundle,

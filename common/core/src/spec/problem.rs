@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::input::{Files, Invalid, Node, Settings};
-use crate::limits;
 use crate::problem::{Problem, ProblemKind};
 use crate::registry::Registry;
+use crate::{labels, limits};
 
 /// A problem with the settings that build it again elsewhere.
 #[derive(Clone)]
@@ -22,7 +22,10 @@ impl ProblemSpec {
         let written = table.required("kind", &format!("Which problem: {}", names.join(", ")))?;
         let kind = registry.problems[written.position_among(&names)?].clone();
         table.resolve(kind.name().into());
-        let problem = kind.build(&mut table, files)?;
+        let mut problem = kind.build(&mut table, files)?;
+        let needs =
+            table.optional("needs", "The labels that a worker must have, such as [\"gpu\"]");
+        problem.needs = needs.as_ref().map(labels::read).transpose()?.unwrap_or_default();
         let genes = problem.domain.space.max_genes();
         if genes > limits::GENES {
             let message =

@@ -139,8 +139,12 @@ impl Model for CatCma {
         let (mean, deviations) =
             (model.of_numbers(&initial.mean), model.of_numbers(&initial.deviations));
         let own = Domain::new(numbers_of(&domain.space), domain.noisy);
-        model.cmaes = (!mean.is_empty())
-            .then(|| Cmaes::new(settings, &own, Initial { mean, deviations, ..initial }));
+        let places: Vec<usize> =
+            (0..model.choices.len()).filter(|&at| model.choices[at].is_none()).collect();
+        let correlation = initial.correlation.as_ref().map(|all| all.part(&places));
+        model.cmaes = (!mean.is_empty()).then(|| {
+            Cmaes::new(settings, &own, Initial { mean, deviations, correlation, ..initial })
+        });
         model
     }
 

@@ -353,8 +353,12 @@ impl Model for Cmaes {
                 .collect(),
             sigma: 1.0,
             d: initial.deviations,
-            c: (!diagonal)
-                .then(|| (Correlation::new(genes), adaptation(n * (n + 1.0) / 2.0, pace))),
+            c: (!diagonal).then(|| {
+                (
+                    Correlation::starting_from(genes, initial.correlation.as_ref()),
+                    adaptation(n * (n + 1.0) / 2.0, pace),
+                )
+            }),
             d_adaptation: adaptation(n, d_pace),
             sigma_path: EvolutionPath::new(genes, (mu_eff + 2.0) / (n + mu_eff + 5.0)),
             weights,

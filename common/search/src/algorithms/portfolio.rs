@@ -6,6 +6,7 @@ use archipel_core::domain::Domain;
 use archipel_core::fitness::Scored;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Invalid, Table};
+use archipel_core::prior::Prior;
 use archipel_core::random::Stream;
 use archipel_core::stored::StoredScored;
 use archipel_core::stored_forms;
@@ -89,6 +90,10 @@ impl Algorithm for Portfolio {
     fn immigrate(&mut self, domain: &Domain, migrants: &[Scored]) {
         self.cmaes.immigrate(domain, migrants);
         self.note(domain, migrants);
+    }
+
+    fn inherit(&mut self, domain: &Domain, prior: &Prior) {
+        self.cmaes.inherit(domain, prior);
     }
 
     fn recommend(&self, domain: &Domain) -> Genome {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use archipel_core::algorithm::{Algorithm, unshared};
 use archipel_core::fitness::Scored;
 use archipel_core::genome::Genome;
+use archipel_core::prior::Prior;
 use archipel_core::random::Stream;
 use archipel_core::spec::{IslandGroup, Spec};
 use archipel_core::stored_forms;
@@ -61,6 +62,40 @@ impl Preprocessor {
             open: Vec::new(),
         };
         (preprocessor, algorithm)
+    }
+
+    /// With an algorithm that goes on from a prior, all of whose scores hold. So many generations are
+    /// `open` that it has not asked for.
+    pub fn inheriting(
+        spec: &Spec,
+        group: &IslandGroup,
+        mut stream: Stream,
+        prior: &Prior,
+        open: usize,
+    ) -> (Self, Box<dyn Algorithm>) {
+        let (domain, searched) = (&spec.encoding.domain, prior.encoded(&spec.encoding));
+        let others =
+            searched.evaluations.iter().map(|scored| &scored.genome).chain(&searched.samples);
+        let starts =
+            [&searched.best].into_iter().chain(others.filter(|&genome| *genome != searched.best));
+        let starts: Vec<Genome> = starts.take(group.population).cloned().collect();
+        let mut algorithm = group.create(domain, Stream::new(stream.bits()), &starts);
+        algorithm.learn(domain, &searched.evaluations);
+        algorithm.inherit(domain, &searched);
+        let preprocessor = Self {
+            stream,
+            opening: None,
+            has_succeeded: true,
+            recommendation: Some(prior.best.clone()),
+            repeats: (!domain.noisy).then(|| Repeats::new(spec)),
+            open: vec![None; open],
+        };
+        (preprocessor, algorithm)
+    }
+
+    /// Any genome may be played again.
+    pub fn forget_results(&mut self, spec: &Spec) {
+        self.repeats.iter_mut().for_each(|known| *known = Repeats::new(spec));
     }
 
     /// Whether every genome of the space has been asked for.

@@ -48,6 +48,11 @@ impl SharedResults {
         Some(others.flat_map(|(_, results)| results.iter().cloned()).collect())
     }
 
+    /// Empties what is on its way, so that nobody waits for it.
+    pub fn forget_results(&mut self) {
+        self.sent.values_mut().flat_map(BTreeMap::values_mut).for_each(Vec::clear);
+    }
+
     /// Drops what every island has taken in.
     pub fn forget(&mut self, spec: &Spec, frontier: u64) {
         self.sent.retain(|generation, _| generation + spec.migration.lag >= frontier);

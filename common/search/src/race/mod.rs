@@ -97,6 +97,15 @@ impl Race {
         Self { candidates, pairings, hash: xxh3_64(&bytes), rounds: vec![results], order }
     }
 
+    /// The same candidates and some more, with nothing played. With `versus` those meet the anchor.
+    pub fn again_with(&self, more: Vec<Genome>, spec: &Spec, evaluation: &Evaluation) -> Self {
+        let mut pairings = self.pairings.clone();
+        pairings.extend(
+            more.iter().filter(|_| spec.anchor.is_some()).map(|genome| spec.to_play(genome)),
+        );
+        Self { pairings, ..Self::new([self.candidates.clone(), more].concat(), evaluation) }
+    }
+
     pub fn pending_round(&self, spec: &Spec, setup: RaceSetup, salt: u64) -> PendingRound {
         let (results, earlier) = self.rounds.split_last().expect("a race has a first round");
         let first_index: u32 = earlier.iter().map(|results| results.episodes).sum();

@@ -1,8 +1,11 @@
 //! Runs a search on a formula of its parameters, as a cluster would.
 
+use archipel_core::genome::Genome;
+use archipel_core::versus::Match;
 use serde_json::Value;
 
 use super::*;
+use crate::history::Evaluations;
 use crate::{Verifier, most_memory};
 
 /// A score, and then any constraints. NaN fails.
@@ -12,6 +15,7 @@ pub struct Finished {
     pub search: Search,
     /// The search's own evaluations, in the order of their generations.
     pub played: Vec<Value>,
+    pub recorded: Vec<Evaluations>,
 }
 
 impl Finished {
@@ -32,20 +36,38 @@ pub fn run(text: &str, formula: Formula) -> Finished {
 }
 
 /// With a stream, rounds end in any order and the search goes through checkpoints. Every run is also verified.
-pub fn run_with(text: &str, formula: Formula, mut disorder: Option<Stream>) -> Finished {
-    let spec = read(&format!("problem.kind = 'command'\nproblem.command = ['-']\n{text}"));
+pub fn run_with(text: &str, formula: Formula, disorder: Option<Stream>) -> Finished {
+    run_spec(command(text), formula, disorder)
+}
+
+pub fn command(text: &str) -> Arc<Spec> {
+    read(&format!("problem.kind = 'command'\nproblem.command = ['-']\n{text}"))
+}
+
+/// The formula's value with luck, and with `versus` whether that is below the opponent's.
+pub fn play_formula(spec: &Spec, formula: Formula, (genes, episode): (&Genome, Episode)) -> Played {
+    let problem = &spec.problem;
+    let values_of = |genes| formula(&problem.notation.write_genome(genes));
+    if let Some(Match { side, opponent, episode }) =
+        Match::of(genes, episode).filter(|_| problem.domain.versus)
+    {
+        let luck = Stream::new(derive(&[episode.seed, side[0].to_bits()])).normal();
+        let behind = Outcome::new(values_of(side)[0] - values_of(opponent)[0] + luck).checked()?;
+        return Ok(Outcome::new((behind.score < 0.0).into()));
+    }
+    let mut values = values_of(genes);
+    let luck = Stream::new(derive(&[episode.seed, genes[0].to_bits()])).normal();
+    let score = values.remove(0) + if problem.domain.noisy { luck } else { 0.0 };
+    let equalities = values.split_off(problem.domain.constraints.inequalities);
+    Ok(Outcome::new(score)
+        .completed(problem.domain.constraints, [values, equalities])
+        .unwrap()
+        .checked()?)
+}
+
+pub fn run_spec(spec: Arc<Spec>, formula: Formula, mut disorder: Option<Stream>) -> Finished {
     assert!(most_memory(&spec) < 1 << 30);
     let (problem, mut search) = (&spec.problem, Search::new(spec.clone(), 0));
-    let play = |(genes, episode): (&archipel_core::genome::Genome, Episode)| -> Played {
-        let mut values = formula(&problem.notation.write_genome(genes));
-        let luck = Stream::new(derive(&[episode.seed, genes[0].to_bits()])).normal();
-        let score = values.remove(0) + if problem.domain.noisy { luck } else { 0.0 };
-        let equalities = values.split_off(problem.domain.constraints.inequalities);
-        Ok(Outcome::new(score)
-            .completed(problem.domain.constraints, [values, equalities])
-            .unwrap()
-            .checked()?)
-    };
     let (mut recorded, mut stored) = (Vec::new(), vec![Vec::new(); spec.islands().count()]);
     while search.measurement().is_none() {
         while search.run_job(0.0) {}
@@ -58,7 +80,8 @@ pub fn run_with(text: &str, formula: Formula, mut disorder: Option<Stream>) -> F
         for PendingRound { round, .. } in rounds {
             search.handle_played(
                 round.owner,
-                (0..round.slots()).map(|slot| (slot, play(round.slot(slot)))),
+                (0..round.slots())
+                    .map(|slot| (slot, play_formula(&spec, formula, round.slot(slot)))),
             );
         }
         if disorder.as_mut().is_some_and(|stream| stream.chance(0.2)) {
@@ -81,6 +104,7 @@ pub fn run_with(text: &str, formula: Formula, mut disorder: Option<Stream>) -> F
     Finished {
         played: candidates.map(|one| problem.notation.write_genome(&one.genome)).collect(),
         search,
+        recorded,
     }
 }
 

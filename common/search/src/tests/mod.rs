@@ -1,7 +1,9 @@
 //! Whole searches, driven through this crate alone.
 
+mod change;
 mod defaults;
 mod driver;
+mod matches;
 mod preprocess;
 mod width;
 

@@ -32,7 +32,7 @@ impl Attempt {
     /// `None` if the origin has no number to vary.
     pub fn new(
         domain: &Domain,
-        Origin { genome, deviations, samples, models_constraints }: Origin,
+        Origin { genome, deviations, correlation, samples, models_constraints }: Origin,
     ) -> Option<Self> {
         let has_region = models_constraints && domain.constraints.count() > 0;
         let reals = Slice::new(domain, genome.clone(), Gene::is_real)
@@ -44,7 +44,8 @@ impl Attempt {
         let method = if has_region {
             Method::Region(Region::new(mean, &deviations).into())
         } else {
-            let initial = Initial { mean, deviations, samples, is_start: false };
+            let correlation = correlation.map(|all| all.part(&slice.places));
+            let initial = Initial { mean, deviations, correlation, samples, is_start: false };
             Method::Strategy(Strategy::new(&slice.space(domain), initial).into())
         };
         Some(Self { slice, method })

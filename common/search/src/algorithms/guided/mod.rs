@@ -25,6 +25,7 @@ use archipel_core::domain::Domain;
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::input::{Invalid, Table};
+use archipel_core::prior::Prior;
 use archipel_core::random::Stream;
 use archipel_core::space::Space;
 use archipel_core::stored::{Form, StoredScored, decode, encode};
@@ -35,15 +36,15 @@ use serde_bytes::ByteBuf;
 use self::attempt::{Attempt, StoredAttempt};
 use self::bayes::{Bayes, StoredBayes};
 use self::fit::Fit;
-use self::origins::{Origins, StoredOrigins};
+use self::origins::{Origin, Origins, StoredOrigins};
 use self::schedule::{
     AXES, AxesState, BAYES, FIRST_ATTEMPT, FLIPS, SAMPLER, Schedule, StoredSchedule,
 };
 use super::cmaes::{Cmaes, Settings};
 use super::parts::axes::{Axes, StoredAxes};
 use super::parts::point::Point;
-use super::parts::sampler::Sampler;
-use super::parts::{keep_best, numbers, start};
+use super::parts::sampler::{Initial, Sampler};
+use super::parts::{inherit, keep_best, numbers, start};
 use super::{catcma, cmaes, de, sa};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
@@ -286,6 +287,19 @@ impl Algorithm for Guided {
     fn learn(&mut self, _: &Domain, played: &[Scored]) {
         self.models.note(&played[..played.len().min(bayes::POINTS)], BAYES);
         self.models.unplayed.retain(|start| played.iter().all(|scored| scored.genome != *start));
+    }
+
+    /// The first attempt goes on where the earlier search was, with a model of its evaluations.
+    fn inherit(&mut self, domain: &Domain, prior: &Prior) {
+        let models = &mut self.models;
+        let first = models.origins.next(domain, models.best.as_ref(), false, &mut models.stream);
+        let Initial { deviations, correlation, .. } =
+            inherit::initial(domain, prior, first.samples);
+        let origin = Origin { genome: prior.best.clone(), deviations, correlation, ..first };
+        let latest_best: Vec<Scored> = prior.evaluations.iter().rev().cloned().collect();
+        models.attempts[0] = Attempt::new(domain, origin);
+        models.attempts[0].iter_mut().for_each(|attempt| attempt.learn(domain, &latest_best));
+        models.schedule.evaluations = latest_best.len() as u64;
     }
 
     fn recommend(&self, _: &Domain) -> Genome {

@@ -8,6 +8,7 @@ use archipel_core::stored_forms;
 
 use super::flips;
 use crate::algorithms::cmaes::Cmaes;
+use crate::algorithms::parts::matrix::Matrix;
 use crate::algorithms::parts::sampler::Model;
 use crate::algorithms::parts::{numbers, start};
 
@@ -25,6 +26,7 @@ pub struct Origin {
     pub genome: Genome,
     /// For each gene, as a share of its range.
     pub deviations: Vec<f64>,
+    pub correlation: Option<Matrix>,
     /// Of an update of CMA-ES.
     pub samples: usize,
     /// Whether it is to model each constraint, if there are any. Now and then one does not, since a
@@ -79,7 +81,13 @@ impl Origins {
             None => vec![DEVIATION; genes],
         };
         deviations.iter_mut().for_each(|deviation| *deviation *= narrowing);
-        Origin { genome, deviations, samples, models_constraints: round % 6 != 3 }
+        Origin {
+            genome,
+            deviations,
+            correlation: None,
+            samples,
+            models_constraints: round % 6 != 3,
+        }
     }
 
     /// The start, with any choices after the first round. Without one, anywhere, at first near the middle.

@@ -19,6 +19,11 @@ pub struct Average {
 }
 
 impl Average {
+    /// As it stood after so many updates.
+    pub fn after(positions: Vec<f64>, updates: f64) -> Self {
+        Self { positions, age: updates.max(1.0), evidence: 0.0 }
+    }
+
     /// Empty before the first [`add`](Self::add).
     pub fn positions(&self) -> &[f64] {
         &self.positions

@@ -33,6 +33,13 @@ impl Correlation {
         }
     }
 
+    /// The identity unless there is a `known` one.
+    pub fn starting_from(genes: usize, known: Option<&Matrix>) -> Self {
+        let mut correlation = Self::new(genes);
+        known.and_then(Matrix::eigen).into_iter().for_each(|eigen| _ = correlation.set(eigen));
+        correlation
+    }
+
     /// Whether one more update of this learning rate makes them worth their cubic cost.
     pub fn is_due(&self, rate: f64, genes: usize) -> bool {
         (self.waiting + rate) * genes as f64 >= 0.3
@@ -58,6 +65,12 @@ impl Correlation {
         let deviations = c.normalise();
         let Some(eigen) = c.eigen() else { return false };
         d.iter_mut().zip(deviations).for_each(|(d, deviation)| *d *= deviation);
+        self.set(eigen)
+    }
+
+    /// Takes the eigenvalues and eigenvectors of `C`. Returns false if it is singular.
+    fn set(&mut self, eigen: Vec<(f64, Vec<f64>)>) -> bool {
+        let genes = eigen.len();
         (self.root, self.inverse_root) = (Matrix::scalar(genes, 0.0), Matrix::scalar(genes, 0.0));
         let (mut least, mut most) = (f64::MAX, SINGULAR);
         for (value, vector) in eigen {

@@ -5,6 +5,7 @@ pub mod axes;
 pub mod correlation;
 pub mod fold;
 pub mod fresh_starts;
+pub mod inherit;
 pub mod matrix;
 pub mod noise;
 pub mod numbers;

@@ -5,17 +5,18 @@ use archipel_core::algorithm::{Algorithm, GRADED_SHARE, Restored, Setup, restore
 use archipel_core::domain::Domain;
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::genome::Genome;
+use archipel_core::prior::Prior;
 use archipel_core::random::Stream;
 use archipel_core::space::Space;
 use archipel_core::stored::{Form, StoredFitness, StoredScored};
 use archipel_core::stored_forms;
 
 use super::average::{Average, StoredAverage};
-use super::matrix::{add_scaled, dot};
+use super::matrix::{Matrix, add_scaled, dot};
 use super::restarts::{Restarts, StoredRestarts};
 use super::stagnation::{Stagnation, StoredStagnation};
 use super::start::WIDE;
-use super::{keep_best, numbers, standings, start};
+use super::{inherit, keep_best, numbers, standings, start};
 
 /// At most this many draws in a row are made orthogonal.
 const ORTHOGONAL: usize = 16;
@@ -24,6 +25,8 @@ const ORTHOGONAL: usize = 16;
 pub struct Initial {
     pub mean: Vec<f64>,
     pub deviations: Vec<f64>,
+    /// Of the genes, if an earlier search has found it.
+    pub correlation: Option<Matrix>,
     /// Samples per update.
     pub samples: usize,
     /// Whether the mean is a user's start, and so likely to be good already.
@@ -65,6 +68,11 @@ pub trait Model: Clone + Send + Sync + 'static {
     }
 
     fn new(settings: &Self::Settings, domain: &Domain, initial: Initial) -> Self;
+
+    /// As [`Algorithm::inherit`], with the `initial` that the prior comes to.
+    fn inherited(settings: &Self::Settings, domain: &Domain, initial: Initial, _: &Prior) -> Self {
+        Self::new(settings, domain, initial)
+    }
 
     /// A standard normal vector at right angles to the last few of this update, which covers more
     /// directions than independent ones would (Wang, Emmerich and Bäck, 2014).
@@ -205,6 +213,7 @@ impl<M: Model> Sampler<M> {
             Initial {
                 mean,
                 deviations,
+                correlation: None,
                 samples: self.restarts.samples(),
                 is_start: !self.starts.is_empty(),
             },
@@ -334,6 +343,18 @@ impl<M: Model> Algorithm for Sampler<M> {
                 keep_best(&mut self.best, migrant);
             }
         }
+    }
+
+    fn inherit(&mut self, domain: &Domain, prior: &Prior) {
+        let initial = inherit::initial(domain, prior, self.restarts.samples());
+        if domain.noisy {
+            let updates = prior.episodes_for(&prior.algorithm) / self.restarts.samples() as f64;
+            self.average = Average::after(
+                initial.mean.clone(),
+                if prior.unknown.is_empty() { updates } else { 0.0 },
+            );
+        }
+        self.model = Some(M::inherited(&self.settings, domain, initial, prior));
     }
 
     fn recommend(&self, domain: &Domain) -> Genome {

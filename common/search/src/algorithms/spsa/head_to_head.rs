@@ -8,13 +8,14 @@ use archipel_core::algorithm::{Algorithm, Restored, Setup, restore, save};
 use archipel_core::domain::Domain;
 use archipel_core::fitness::Scored;
 use archipel_core::genome::Genome;
+use archipel_core::prior::Prior;
 use archipel_core::random::Stream;
 use archipel_core::space::Space;
 use archipel_core::stored_forms;
 
-use super::WIDEST;
+use super::{KIND, WIDEST, episodes_by_gene};
 use crate::algorithms::parts::matrix::add_scaled;
-use crate::algorithms::parts::{numbers, start};
+use crate::algorithms::parts::{inherit, numbers, start};
 
 /// One candidate in so many is the centre.
 const CENTRE_EVERY: usize = 33;
@@ -204,6 +205,22 @@ impl Algorithm for HeadToHead {
 
     /// A migrant's score is against another opponent, so it tells no direction.
     fn immigrate(&mut self, _: &Domain, _: &[Scored]) {}
+
+    fn inherit(&mut self, domain: &Domain, prior: &Prior) {
+        self.matches = prior.episodes_for(KIND.name);
+        if prior.algorithm == KIND.name {
+            let sizes = inherit::initial(domain, prior, self.population).deviations;
+            let mut widths: Vec<f64> =
+                sizes.iter().zip(&self.spreads).map(|(size, spread)| size / spread).collect();
+            widths.sort_by(f64::total_cmp);
+            self.width = widths[widths.len() / 2];
+            self.widest = self.widest.max(self.width);
+        }
+        self.assume_wanted_lead();
+        let slope = self.slope(self.width);
+        self.information =
+            episodes_by_gene(prior).iter().map(|matches| FALL * matches * slope * slope).collect();
+    }
 
     fn recommend(&self, domain: &Domain) -> Genome {
         numbers::genome(&domain.space, &self.centre)

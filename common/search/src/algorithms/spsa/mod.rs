@@ -9,6 +9,7 @@ mod head_to_head;
 use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup};
 use archipel_core::domain::Domain;
 use archipel_core::input::{Invalid, Table};
+use archipel_core::prior::Prior;
 use archipel_core::random::Stream;
 use archipel_core::space::Space;
 use archipel_core::stored_forms;
@@ -16,7 +17,7 @@ use head_to_head::HeadToHead;
 
 use super::parts::matrix::add_scaled;
 use super::parts::sampler::{Initial, Model, Sampler};
-use super::parts::{check_noisy_population, numbers};
+use super::parts::{check_noisy_population, numbers, start};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
     name: "spsa",
@@ -52,6 +53,12 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
     Ok(Box::new(Sampler::<Spsa>::new(width, false, setup)))
 }
 
+fn episodes_by_gene(prior: &Prior) -> Vec<f64> {
+    let mut episodes = vec![prior.episodes_for(KIND.name); prior.best.len()];
+    prior.unknown.iter().for_each(|&gene| episodes[gene] = 0.0);
+    episodes
+}
+
 #[derive(Clone)]
 struct Spsa {
     centre: Vec<f64>,
@@ -63,6 +70,8 @@ struct Spsa {
     reviews: f64,
     /// The sum, over the next update's draws, of the way back to the centre that each was made round.
     origins: Option<Vec<f64>>,
+    /// For each gene, the episodes that an earlier search has spent on it. Empty if there was none.
+    inherited: Vec<f64>,
 }
 
 impl Model for Spsa {
@@ -94,6 +103,16 @@ impl Model for Spsa {
             lead: FIRST_LEAD,
             reviews: FIRST_REVIEWS,
             origins: None,
+            inherited: Vec::new(),
+        }
+    }
+
+    /// The samples are as far apart as perturbations are, which says nothing of the centre's error.
+    fn inherited(width: &f64, domain: &Domain, initial: Initial, prior: &Prior) -> Self {
+        let deviations = start::deviations(&domain.space, &prior.best, 0);
+        Self {
+            inherited: episodes_by_gene(prior),
+            ..Self::new(width, domain, Initial { deviations, ..initial })
         }
     }
 
@@ -128,6 +147,9 @@ impl Model for Spsa {
         if let Some(origins) = self.origins.take() {
             add_scaled(&mut step, FALL * slope * slope / self.precision, &origins);
         }
+        for (step, episodes) in step.iter_mut().zip(&self.inherited) {
+            *step *= self.precision / (self.precision + FALL * episodes * slope * slope);
+        }
         self.centre = self.positions(&step).iter().map(|x| x.clamp(0.0, 1.0)).collect();
         true
     }
@@ -152,5 +174,7 @@ stored_forms! {
         reviews: f64,
         #[serde(default)]
         origins: Option<Vec<f64>>,
+        #[serde(default)]
+        inherited: Vec<f64>,
     }
 }

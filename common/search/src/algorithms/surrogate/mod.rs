@@ -11,6 +11,7 @@ use archipel_core::domain::Domain;
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::input::{Invalid, Table};
+use archipel_core::prior::Prior;
 use archipel_core::random::Stream;
 use archipel_core::space::Space;
 use archipel_core::stored::StoredScored;
@@ -22,7 +23,7 @@ use super::cmaes::{self, Cmaes};
 use super::parts::axes::{Axes, StoredAxes};
 use super::parts::point::Point;
 use super::parts::sampler::{Initial, Model};
-use super::parts::{keep_best, numbers, start};
+use super::parts::{inherit, keep_best, numbers, start};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
     name: "surrogate",
@@ -157,13 +158,20 @@ impl Surrogate {
             return Initial {
                 mean,
                 deviations: vec![start::WIDE; genes],
+                correlation: None,
                 samples,
                 is_start: false,
             };
         }
         let start = &self.starts[self.stream.below(self.starts.len())];
         let deviations = start::deviations(space, start, restarts.min(start::MOST_WIDENINGS));
-        Initial { mean: numbers::positions(space, start), deviations, samples, is_start: true }
+        Initial {
+            mean: numbers::positions(space, start),
+            deviations,
+            correlation: None,
+            samples,
+            is_start: true,
+        }
     }
 
     fn new_local(&mut self, domain: &Domain, part: usize) -> Local {
@@ -291,6 +299,20 @@ impl Algorithm for Surrogate {
     /// A record goes to the next local search that has stalled.
     fn immigrate(&mut self, _: &Domain, migrants: &[Scored]) {
         migrants.iter().for_each(|migrant| self.note(migrant, None));
+    }
+
+    fn inherit(&mut self, domain: &Domain, prior: &Prior) {
+        let samples = self.initial(domain, GLOBAL, 0.5).samples;
+        let global = Global::new(domain, inherit::initial(domain, prior, samples));
+        if let Some(best) = prior.evaluations.first() {
+            let mut local =
+                Local::with_covariance(Point::of(&domain.space, best), &global.covariance());
+            let near = prior.evaluations.iter().take(Local::points(prior.best.len()));
+            near.rev().for_each(|scored| local.learn(Point::of(&domain.space, scored)));
+            self.note(best, Some(FIRST_LOCAL));
+            (self.locals[0], self.starts_played) = (Some(local), self.starts.len());
+        }
+        self.global = Some(global);
     }
 
     fn recommend(&self, _: &Domain) -> Genome {

@@ -1,5 +1,7 @@
 //! The state machine that joins a run's islands, their migrants, the frontier and the finals.
 
+mod change;
+
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use crate::record::Record;
 use crate::state::{IslandState, Phase, SearchChanges, SearchState};
 use crate::stopping::{self, Rule};
 use crate::stored::StoredIsland;
-use crate::{Frontier, Leader, PendingRound, Played, RoundOwner};
+use crate::{Frontier, Leader, PendingRound, Played, Round, RoundOwner};
 
 /// How many generations an island may lead the frontier by, on top of the migration's lag and the
 /// rest of its window.
@@ -178,23 +180,30 @@ impl Search {
         }
     }
 
+    /// While the winner is validated: that round, whose first candidate it is.
+    pub fn validation_round(&self) -> Option<Arc<Round>> {
+        let Phase::Measuring(_, finals) = &self.state.phase else { return None };
+        let pending = finals.pending_round(&self.spec, self.state.round_salt())?;
+        pending.round.validates().then_some(pending.round)
+    }
+
     /// The result, once there is one.
     pub fn measurement(&self) -> Option<&Measurement> {
-        let Phase::Done(_, measurement) = &self.state.phase else { return None };
-        Some(measurement)
+        self.state.measurement()
     }
 
     /// Every round that is wanted now. Any other that was opened earlier is no longer.
     pub fn open_rounds(&mut self) -> Vec<PendingRound> {
         self.pending_rounds.clear();
-        let (spec, salt) = (&self.spec, self.state.salt);
+        let (spec, salt) = (&self.spec, self.state.round_salt());
         match &self.state.phase {
             Phase::Searching => {
                 let open = self
                     .islands
                     .iter()
                     .flat_map(|one| one.open.iter().map(|open| (one.index(), open)));
-                open.filter_map(|(index, open)| open.pending_round(index, spec, salt)).collect()
+                open.filter_map(|(index, open)| open.pending_round(index, spec, &self.state))
+                    .collect()
             }
             Phase::Measuring(_, finals) => finals.pending_round(spec, salt).into_iter().collect(),
             Phase::Done(..) => Vec::new(),
@@ -261,6 +270,7 @@ impl Search {
     /// Takes back a job of this search. `seconds`, the run's running time, is read only by
     /// `stop.time` and the history.
     pub fn handle_job(&mut self, FinishedJob(output): FinishedJob, seconds: f64) {
+        let salt = self.state.round_salt();
         match (output, &mut self.state.phase) {
             (Output::Island(island, reply), _) => {
                 let index = island.index;
@@ -270,7 +280,7 @@ impl Search {
             (Output::Finals { before, after, measurement }, Phase::Measuring(rule, finals))
                 if Arc::ptr_eq(&before, finals) =>
             {
-                self.pending_rounds.extend(after.pending_round(&self.spec, self.state.salt));
+                self.pending_rounds.extend(after.pending_round(&self.spec, salt));
                 self.state.phase = match measurement {
                     Some(measurement) => Phase::Done(*rule, measurement),
                     None => Phase::Measuring(*rule, after),
@@ -353,7 +363,7 @@ impl Search {
             self.pending_rounds.extend(open[position].pending_round(
                 index,
                 &self.spec,
-                self.state.salt,
+                &self.state,
             ));
         }
         self.queue_calls(index..index + 1);
@@ -407,11 +417,14 @@ impl Search {
     }
 
     fn check_stop(&mut self, seconds: f64) {
+        if self.frontier().awaited_replays > 0 {
+            return;
+        }
         let Some(rule) = stopping::met(&self.spec, self.frontier(), seconds).next() else { return };
         let episodes = self.spec.evaluation.latest().validation_episodes;
         if let Some(finals) = Finals::new(&self.spec, self.frontier(), episodes) {
             self.pending_rounds =
-                finals.pending_round(&self.spec, self.state.salt).into_iter().collect();
+                finals.pending_round(&self.spec, self.state.round_salt()).into_iter().collect();
             self.state.phase = Phase::Measuring(Some(rule), finals.into());
         }
     }
@@ -422,7 +435,7 @@ impl Search {
             return;
         }
         let (spec, count) = (&*self.spec, self.islands.len() as u32);
-        let last = spec.last_generation().unwrap_or(u64::MAX);
+        let last = self.state.last_generation(spec);
         let frontier = self.state.frontier.counts.generations;
         for index in self.waiting.range(islands).copied().collect::<Vec<_>>() {
             let state = &self.islands[index as usize];

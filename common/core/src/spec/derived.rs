@@ -1,0 +1,70 @@
+//! Specs that are made from a resolved one.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::{Spec, print, prior};
+use crate::input::{Bundle, Files, Invalid};
+use crate::prior::Prior;
+use crate::registry::Registry;
+
+/// The keys of `[problem]` that say how its program is run, and not what is searched.
+const PROGRAM_KEYS: [&str; 6] = ["command", "mode", "files", "threads", "needs", "keep"];
+
+/// All that may change of a program while a run goes on. It is empty for any other problem.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ProgramVersion {
+    pub settings: Map<String, Value>,
+    pub hashes: BTreeMap<String, String>,
+}
+
+impl ProgramVersion {
+    /// That of a resolved `[problem]` table, with the hashes of its files.
+    pub fn new(problem: &Value, hashes: BTreeMap<String, String>) -> Self {
+        let keys = PROGRAM_KEYS.into_iter().filter(|_| problem.get("command").is_some());
+        Self {
+            settings: keys
+                .filter_map(|key| Some((key.into(), problem.get(key)?.clone())))
+                .collect(),
+            hashes,
+        }
+    }
+}
+
+impl Spec {
+    pub fn program_version(&self) -> ProgramVersion {
+        ProgramVersion::new(&self.problem_settings.to_value(), self.bundle.hashes.clone())
+    }
+
+    pub fn with_program(
+        &self,
+        version: &ProgramVersion,
+        registry: &Registry,
+    ) -> Result<Self, Invalid> {
+        let mut document = self.to_json();
+        if let Value::Object(problem) = &mut document["problem"]
+            && self.problem.program().is_some()
+        {
+            problem.retain(|key, _| !PROGRAM_KEYS.contains(&key.as_str()));
+            problem.extend(version.settings.clone());
+        }
+        let bundle =
+            Bundle { contents: self.bundle.contents.clone(), hashes: version.hashes.clone() };
+        Self::of_document(document, &[], Files::bundled(bundle), registry)
+    }
+
+    pub fn with_prior(&self, prior: &Prior, registry: &Registry) -> Result<Self, Invalid> {
+        let mut document = self.to_json();
+        document["prior"] = prior::write(prior);
+        let files = Files::bundled(Bundle::clone(&self.bundle));
+        let with_prior = Self::of_document(document, &[], files, registry)?;
+        Ok(Self { prior: with_prior.prior, sections: with_prior.sections, ..self.clone() })
+    }
+
+    /// The resolved spec as its user knows it.
+    pub fn to_toml_without_prior(&self) -> String {
+        let own = self.sections.iter().filter(|section| section.table_name() != "prior");
+        print::to_toml(&own.cloned().collect::<Vec<_>>(), false)
+    }
+}

@@ -1,0 +1,64 @@
+//! Files that travel: programs to the workers, and the winner's back.
+
+use std::collections::BTreeSet;
+
+use super::Coordinator;
+use crate::Error;
+use crate::dispatch::RunId;
+use crate::engine::KeptFiles;
+use crate::store::Programs;
+
+impl Coordinator {
+    pub fn programs(&self) -> Programs {
+        Programs::in_store(self.0.reader.lock().folder())
+    }
+
+    /// Those of these hashes that have to be uploaded. It makes room for them.
+    pub fn missing_files(&self, mut hashes: Vec<String>) -> Result<Vec<String>, Error> {
+        let programs = self.programs();
+        hashes.retain(|hash| !programs.renew(hash));
+        if !hashes.is_empty() {
+            self.prune_programs()?;
+        }
+        Ok(hashes)
+    }
+
+    pub(super) fn prune_programs(&self) -> Result<(), Error> {
+        let (programs, mut of_open, mut of_ended) =
+            (self.programs(), BTreeSet::new(), BTreeSet::new());
+        if programs.is_empty() {
+            return Ok(());
+        }
+        for (run, state) in self.read(|store| store.states())? {
+            // It may have been removed meanwhile.
+            let hashes = self
+                .read(|store| store.spec(run))
+                .map(|spec| spec.bundle.hashes)
+                .unwrap_or_default();
+            if state.is_open() { &mut of_open } else { &mut of_ended }.extend(hashes.into_values());
+        }
+        // A comparison has no row in the store.
+        for run in self.0.cluster.lock().engine.runs().values() {
+            of_open.extend(run.search.spec().bundle.hashes.values().cloned());
+        }
+        programs.prune(&of_open, &of_ended);
+        Ok(())
+    }
+
+    /// Those of the winner's validation episodes, in order.
+    pub fn kept_files(&self, run: RunId) -> Result<Vec<KeptFiles>, Error> {
+        let spec = self.spec(run)?;
+        if spec.problem.program().is_none_or(|program| program.keep.is_empty()) {
+            return Err(Error::KeepsNothing(run.0));
+        }
+        let search = self.read(|store| store.checkpoint(run))?.search;
+        let measurement = search.measurement().ok_or(Error::NoWinner(run.0))?;
+        let episodes =
+            measurement.validation.as_ref().map_or(0, |played| played.episodes + played.failures);
+        let winner = spec.to_play(&measurement.winner.scored.genome).hash();
+        // An extended run has had other winners.
+        let mut kept = self.read(|store| store.kept_files(run))?;
+        kept.retain(|files| files.genome == winner && files.episode < episodes);
+        Ok(kept)
+    }
+}

@@ -1,0 +1,111 @@
+//! Submitted programs: sending their files, and the flags that let a process run them.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use archipel_core::figures::{bytes, counted};
+use archipel_core::limits;
+use archipel_core::problem::Problem;
+use archipel_proto::{FindMissingFilesRequest, UploadFileRequest};
+use archipel_worker::evaluator::{Cache, FileSource};
+
+use crate::console::tell;
+use crate::error::CommandError;
+use crate::options::variable;
+use crate::session::Session;
+
+const PIECE_BYTES: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Submitted programs")]
+pub struct Submitted {
+    /// Also runs the programs that come with runs. Whoever may submit can then run any code here
+    #[arg(long)]
+    pub run_submitted: bool,
+    /// Where they are kept [default: archipel/programs in XDG_CACHE_HOME or ~/.cache]
+    #[arg(long, value_name = "DIR", requires = "run_submitted")]
+    cache: Option<PathBuf>,
+    /// The most that they may take there
+    #[arg(long, value_name = "MIB", default_value_t = 4096, requires = "run_submitted")]
+    cache_mib: u32,
+}
+
+impl Submitted {
+    /// `None` without the flag.
+    pub fn cache(&self, source: FileSource) -> Result<Option<Cache>, CommandError> {
+        if !self.run_submitted {
+            return Ok(None);
+        }
+        let help = "name a folder that can be written with --cache DIR";
+        let home = variable("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or(variable("HOME").map(|home| Path::new(&home).join(".cache")));
+        let folder = self.cache.clone().or(home.map(|home| home.join("archipel/programs")));
+        let folder = folder
+            .ok_or_else(|| CommandError::input("there is no home folder for a cache", help))?;
+        let cache = Cache::new(&folder, u64::from(self.cache_mib) << 20, source);
+        cache.map(Some).map_err(|error| {
+            CommandError::input(
+                format!("cannot use the cache `{}`: {error}", folder.display()),
+                help,
+            )
+        })
+    }
+}
+
+/// Sends the files of a problem's program, from `folder`, that the coordinator wants.
+pub async fn upload(
+    session: &mut Session,
+    problem: &Problem,
+    folder: &Path,
+) -> Result<(), tonic::Status> {
+    let files = problem.program().into_iter().flat_map(|program| program.portable_files());
+    let files: BTreeMap<&str, PathBuf> =
+        files.map(|(path, hash)| (hash, folder.join(path))).collect();
+    if files.is_empty() {
+        return Ok(());
+    }
+    let hashes = files.keys().map(|&hash| hash.into()).collect();
+    let missing = match session.client.find_missing_files(FindMissingFilesRequest { hashes }).await
+    {
+        // An earlier release has no worker that could use them.
+        Err(status) if status.code() == tonic::Code::Unimplemented => return Ok(()),
+        reply => reply?.into_inner().hashes,
+    };
+    let missing: Vec<_> =
+        files.iter().filter(|(hash, _)| missing.iter().any(|wanted| wanted == *hash)).collect();
+    let size = |path: &PathBuf| path.metadata().map_or(0, |file| file.len());
+    let total: u64 = files.values().map(size).sum();
+    if missing.is_empty() {
+        return Ok(());
+    } else if total > limits::PROGRAM_BYTES {
+        let limit = bytes(limits::PROGRAM_BYTES);
+        tell(&format!(
+            "Note: the program's {} are over the limit of {limit} and do not travel, so workers need --offer.",
+            bytes(total)
+        ));
+        return Ok(());
+    }
+    for &(&hash, path) in &missing {
+        let changed = || {
+            tonic::Status::invalid_argument(format!(
+                "`{}` changed while it was sent\n  help: try again",
+                path.display()
+            ))
+        };
+        let file = File::open(path).map_err(|_| changed())?;
+        let pieces = std::iter::from_fn(move || {
+            let mut data = Vec::new();
+            ((&file).take(PIECE_BYTES).read_to_end(&mut data).ok()? > 0)
+                .then_some(UploadFileRequest { data })
+        });
+        if session.client.upload_file(tokio_stream::iter(pieces)).await?.into_inner().hash != hash {
+            return Err(changed());
+        }
+    }
+    let sent = bytes(missing.iter().map(|(_, path)| size(path)).sum());
+    tell(&format!("Sent {} of the program, {sent}.", counted(missing.len() as u64, "file")));
+    Ok(())
+}

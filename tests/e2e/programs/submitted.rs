@@ -1,0 +1,162 @@
+//! Programs that travel with their runs.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use archipel_proto::run_service_client::RunServiceClient;
+use archipel_proto::{Files, SubmitRequest};
+use archipel_worker::dial::Dialer;
+
+use super::{SPEC, lab_with, program};
+use crate::support::{Cluster, Lab, Process, assert_has, wait_for};
+
+const GUARDED: &str = "--token-file token --worker-token-file worker-token";
+
+fn guarded_lab(mischief: &str) -> Lab {
+    let mut lab = lab_with(mischief);
+    lab.write("token", "main");
+    lab.write("worker-token", "worker");
+    lab.environment.push(("ARCHIPEL_TOKEN", "main".into()));
+    lab
+}
+
+fn worker(cluster: &Cluster, options: &str) -> Process {
+    cluster.worker_with(&format!("worker --threads 1 --token-file worker-token {options}"))
+}
+
+/// The sizes of the files below a folder of the lab.
+fn sizes(lab: &Lab, folder: &str) -> BTreeMap<PathBuf, u64> {
+    let found = walkdir::WalkDir::new(lab.path(folder)).into_iter().flatten();
+    let files = found.filter(|found| found.file_type().is_file());
+    files.filter_map(|file| Some((file.path().into(), file.metadata().ok()?.len()))).collect()
+}
+
+fn notice(cluster: &Cluster, run: &str, part: &str) -> String {
+    wait_for(part, || {
+        Some(cluster.status(run)["notices"].to_string()).filter(|text| text.contains(part))
+    })
+}
+
+#[test]
+fn a_large_program_travels_once_to_each_worker_and_a_new_build_follows() {
+    let lab = guarded_lab("");
+    // The shell stops reading at `exit`.
+    let mut executable = format!("#!/bin/sh\n{}\nexit\n", program("")).into_bytes();
+    executable.resize(200_000_000, b'#');
+    lab.write("build/sim", &executable);
+    lab.write("specs/table", "first");
+    lab.write(
+        "specs/sim.toml",
+        SPEC.replace(r#"["sh", "sim.sh"]"#, r#"["../build/sim", "table"]"#),
+    );
+    let cluster = lab.serve(GUARDED);
+    let mut workers =
+        ["a", "b"].map(|cache| worker(&cluster, &format!("--run-submitted --cache {cache}")));
+    let result = cluster.json("submit specs/sim.toml --wait");
+    lab.assert_undisturbed(&result, "sim.toml");
+
+    workers.iter_mut().for_each(|worker| worker.wait_to_say("file=\"table\""));
+    lab.write("specs/table", "second");
+    let second = lab.spawn(&cluster.at("submit specs/sim.toml --wait")).wait().expect_status(0);
+    assert_has(&second.stderr, &["Sent 1 file"]);
+    for worker in workers {
+        assert_eq!(worker.stderr().matches("file=\"sim\"").count(), 1, "{}", worker.stderr());
+    }
+}
+
+#[test]
+fn nothing_runs_without_the_flag() {
+    let lab = guarded_lab("touch $RAN");
+    let ran = format!("RAN={}", lab.path("ran").display());
+    let mut cluster = lab.serve(&format!("{GUARDED} --threads 1"));
+    let _plain =
+        cluster.worker_with(&format!("{ran} worker --threads 1 --token-file worker-token"));
+    cluster.submit("sim.toml");
+    assert_has(&notice(&cluster, "1", "2 workers get no work"), &["not offered"]);
+    cluster.server.kill();
+    assert_has(&lab.fail(&format!("{ran} resume 1"), 2), &["--run-submitted"]);
+    assert!(!lab.path("ran").exists());
+
+    std::fs::remove_file(lab.path("sim.sh")).unwrap();
+    assert_eq!(
+        lab.json(&format!("{ran} resume 1 --run-submitted --cache cache"))["state"],
+        "finished"
+    );
+    assert!(lab.path("ran").exists());
+}
+
+#[test]
+fn the_flag_needs_a_token_that_only_computes_and_tls_beyond_loopback() {
+    let (lab, open) = (guarded_lab(""), Lab::new());
+    let line = "worker --run-submitted --cache cache";
+    let (guarded, unguarded) = (lab.serve(GUARDED), open.serve(""));
+    assert_has(&open.fail(&unguarded.at(line), 2), &["separate worker token"]);
+    for cluster in [&guarded, &unguarded] {
+        assert_has(&lab.fail(&cluster.at(line), 1), &["--worker-token-file"]);
+    }
+    // It is refused before anything is dialled.
+    assert_has(
+        &lab.fail(&format!("{line} --coordinator head.invalid:7470"), 2),
+        &["--tls-ca", "--insecure"],
+    );
+}
+
+#[test]
+fn no_path_of_a_submitted_program_leads_out_of_the_cache() {
+    let lab = guarded_lab("");
+    let cluster = lab.serve(GUARDED);
+    let _worker = worker(&cluster, "--run-submitted --cache deep/down/cache");
+    cluster.json("submit sim.toml --wait");
+    let hash = sizes(&lab, ".archipel/programs").into_keys().next().unwrap();
+    let hash = hash.file_name().unwrap().to_str().unwrap();
+    let absolute = lab.path("deep/escaped").display().to_string();
+    let (many, runtime) = ("../".repeat(9) + "escaped", tokio::runtime::Runtime::new().unwrap());
+    let _entered = runtime.enter();
+    let dialer = Dialer::new(&cluster.grpc, Some("main"), None).unwrap();
+    let mut client = RunServiceClient::with_interceptor(dialer.channel(), dialer.credentials);
+    let mut submit = |path: &str, own_hash: &str| {
+        let hashes = [("sim.sh".into(), hash.into()), (path.into(), own_hash.into())].into();
+        let files = Some(Files { hashes, ..Files::default() });
+        let overrides = vec![format!("problem.files=['sim.sh', '{path}']")];
+        let request = SubmitRequest { spec: SPEC.into(), files, overrides, ..Default::default() };
+        runtime.block_on(client.submit(request)).unwrap().into_inner().run.unwrap().id
+    };
+    for (path, own_hash, refusal) in [
+        ("a/../../../../escaped", hash, "cannot travel"),
+        (&many, hash, "cannot travel"),
+        ("escaped", "../../../token", "cannot travel"),
+        (&absolute, hash, "absolute path"),
+        ("escaped", &"0".repeat(64), "does not have it"),
+    ] {
+        notice(&cluster, &submit(path, own_hash), refusal);
+    }
+    assert_eq!(
+        cluster.json(&format!("watch {}", submit("../../../escaped", hash)))["state"],
+        "finished"
+    );
+    let cache = lab.path("deep/down/cache");
+    assert!(
+        sizes(&lab, "deep").keys().all(|path| path.starts_with(&cache))
+            && !lab.path("escaped").exists()
+    );
+}
+
+#[test]
+fn the_cache_keeps_to_its_size_and_mends_a_damaged_file() {
+    let lab = guarded_lab("");
+    let cluster = lab.serve(GUARDED);
+    let _worker = worker(&cluster, "--run-submitted --cache cache --cache-mib 1");
+    let build = |name: u8, bytes: usize| {
+        lab.write("sim.sh", format!("{}\n#{name}{}", program(""), "#".repeat(bytes)))
+    };
+    for name in 0..4 {
+        build(name, 400_000);
+        cluster.json("submit sim.toml --wait");
+        assert!(sizes(&lab, "cache").values().sum::<u64>() <= 1 << 20);
+    }
+    let scripts = sizes(&lab, "cache").into_keys().filter(|path| path.ends_with("sim.sh"));
+    scripts.for_each(|path| std::fs::write(path, "exit 1").unwrap());
+    cluster.json("submit sim.toml --wait");
+    build(9, 2_000_000);
+    notice(&cluster, &cluster.submit("sim.toml"), "--cache-mib");
+}
