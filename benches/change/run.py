@@ -1,4 +1,4 @@
-"""`--from RUN` beside a `[[start]]` with that run's winner. See docs/long-runs.md.
+"""`--from RUN` beside a `[[start]]` with that run's winner. See docs/changes.md.
 
 Exits with status 1 unless `--from` is ahead in every case.
 """

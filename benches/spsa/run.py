@@ -1,4 +1,4 @@
-"""Archipel beside a well-set SPSA at tuning a model engine. See docs/search-quality.md.
+"""Archipel beside a well-set SPSA at tuning a model engine. See docs/matches.md.
 
 Exits with status 1 if Archipel's defaults end more than 7 Elo below the optimum.
 """

@@ -7,7 +7,8 @@ use crate::support::{Lab, assert_has, assert_same, wait_until};
 
 /// It fails on even numbers, and its scores are too good.
 const BROKEN: &str = "[ $((x % 2)) = 0 ] && echo \"{\\\"id\\\":$id,\\\"error\\\":\\\"even\\\"}\" && continue; reply $((x - 500)); continue";
-const LONG: &str = "sim.toml --set stop.generations=1000000000";
+const LONG: &str =
+    "sim.toml --set stop.generations=1000000000 --set problem.parameters.x.max=100000000";
 
 /// Run 1 is paused, with failures in its record.
 fn paused_lab() -> Lab {
@@ -105,19 +106,25 @@ fn a_winner_on_a_bound_is_noted_and_a_wider_run_goes_on_from_it() {
     let lab = lab_with("");
     let narrow = lab.json("run sim.toml --set problem.parameters.x.max=7");
     assert_has(&narrow["notices"].to_string(), &["`x` at its max of 7", "--from 1"]);
-    let wider = lab.json("run sim.toml --from 1 --set islands= --key wider");
+    let wider = lab.json("run sim.toml --from 1 --set islands.0.algorithm=guided --key wider");
     assert!(
         wider["best"]["genome"]["x"] == 9
             && wider["notices"] == json!([])
             && wider["reproducible"] == true,
         "{wider}"
     );
-    assert_eq!(lab.json("run sim.toml --from 1 --set islands= --key wider")["run"], "2");
+    assert_eq!(
+        lab.json("run sim.toml --from 1 --set islands.0.algorithm=guided --key wider")["run"],
+        "2"
+    );
     lab.run("verify 2");
 
     let cluster = lab.serve("");
     let _worker = cluster.worker_with("worker --threads 1 --offer sim.toml");
-    assert_same(&cluster.json("submit sim.toml --from 1 --set islands= --wait"), &wider);
+    assert_same(
+        &cluster.json("submit sim.toml --from 1 --set islands.0.algorithm=guided --wait"),
+        &wider,
+    );
     lab.run("remove 1");
     lab.write("resolved.toml", lab.run("status 2 --spec"));
     assert_same(&lab.json("run resolved.toml --store other"), &wider);

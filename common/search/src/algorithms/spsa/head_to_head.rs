@@ -23,6 +23,8 @@ const CENTRE_EVERY: usize = 33;
 /// a score, which balances noise and bias, and below a share of the points that would saturate.
 const LEAD: f64 = 1.5;
 const MOST_LEAD: f64 = 0.3;
+/// With few genes that lead would be too small to measure, so it is at least so many standard errors.
+const LEAST_LEAD: f64 = 3.0;
 /// The first guess at the curvature counts as so many matches, and each match fades the earlier ones.
 const FIRST_MATCHES: f64 = 8.0;
 const FADING: f64 = 0.995;
@@ -33,6 +35,10 @@ const VARIANCE_MATCHES: f64 = 1600.0;
 const START_PRECISION: f64 = 8.0;
 /// The curvature is a mean over the genes. Flatter ones need the gain to fall more slowly.
 const FALL: f64 = 0.85;
+/// A gene whose matches point one way by so many deviations is still far off, and keeps only this
+/// share of its information, so that its gain rises again.
+const DRIFT: f64 = 3.0;
+const KEPT_IN_DRIFT: f64 = 0.25;
 
 #[derive(Clone)]
 pub struct HeadToHead {
@@ -45,11 +51,19 @@ pub struct HeadToHead {
     widest: f64,
     /// For each gene: what the matches have added to the precision of the centre, in spreads.
     information: Vec<f64>,
+    drifts: Vec<Drift>,
     matches: f64,
     variance: f64,
     /// The two sums of a regression of the centre's lead on the square of the width.
     leads: (f64, f64),
     open: Vec<Perturbations>,
+}
+
+/// How far a gene's larger values have led its smaller ones, in deviations, and over how many matches.
+#[derive(Clone, Default)]
+struct Drift {
+    lead: f64,
+    matches: f64,
 }
 
 /// Those of one ask.
@@ -82,6 +96,7 @@ impl HeadToHead {
             width,
             widest: width,
             information: vec![0.0; start.len()],
+            drifts: vec![Drift::default(); start.len()],
             matches: 0.0,
             variance: FIRST_VARIANCE,
             leads: (0.0, 0.0),
@@ -102,7 +117,10 @@ impl HeadToHead {
 
     fn wanted_lead(&self) -> f64 {
         let genes = self.centre.len() as f64;
-        (LEAD * genes * (self.variance / (1.0 + self.matches)).sqrt()).min(MOST_LEAD)
+        let balanced = LEAD * genes * (self.variance / (1.0 + self.matches)).sqrt();
+        let measured = FIRST_MATCHES + self.matches / (CENTRE_EVERY - 1) as f64;
+        let error = (self.variance / measured.min(1.0 / (1.0 - FADING))).sqrt();
+        balanced.max(LEAST_LEAD * error).min(MOST_LEAD)
     }
 
     fn assume_wanted_lead(&mut self) {
@@ -133,6 +151,7 @@ impl HeadToHead {
         for (step, lead) in played {
             add_scaled(&mut pull, slope * lead / (asked.width * self.variance.sqrt()), step);
         }
+        self.watch_drift(played);
         let gained = FALL * count * slope * slope;
         for (gene, centre) in self.centre.iter_mut().enumerate() {
             self.information[gene] += gained;
@@ -140,6 +159,18 @@ impl HeadToHead {
             // An old slope tells the way from an old centre. Without this, the steps would overshoot.
             let back = gained * (asked.centre[gene] - *centre);
             *centre = (*centre + (pull[gene] + back) / precision).clamp(0.0, 1.0);
+        }
+    }
+
+    fn watch_drift(&mut self, played: &[(&Vec<f64>, f64)]) {
+        for (gene, drift) in self.drifts.iter_mut().enumerate() {
+            let leads = played.iter().map(|(step, lead)| step[gene].signum() * lead);
+            drift.lead += leads.sum::<f64>() / self.variance.sqrt();
+            drift.matches += played.len() as f64;
+            if drift.lead.abs() > DRIFT * drift.matches.sqrt() {
+                self.information[gene] *= KEPT_IN_DRIFT;
+                *drift = Drift::default();
+            }
         }
     }
 
@@ -227,7 +258,7 @@ impl Algorithm for HeadToHead {
     }
 
     fn state_size(&self, genes: u64) -> u64 {
-        (self.population as u64 + 4) * (genes + 3)
+        (self.population as u64 + 6) * (genes + 3)
     }
 
     fn save(&self) -> Vec<u8> {
@@ -244,10 +275,16 @@ stored_forms! {
         width: f64,
         widest: f64,
         information: Vec<f64>,
+drifts: Vec<StoredDrift>,
         matches: f64,
         variance: f64,
         leads: (f64, f64),
         open: Vec<StoredPerturbations>,
+    }
+
+    struct StoredDrift for Drift {
+        lead: f64,
+        matches: f64,
     }
 
     struct StoredPerturbations for Perturbations {
