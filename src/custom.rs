@@ -76,6 +76,11 @@ pub trait Problem: Send + Sync + 'static {
         0
     }
 
+    /// Two to eight [scores](Reply::scores) to trade off, each with its name. By default there is one.
+    fn objectives(&self) -> Vec<(&str, Goal)> {
+        Vec::new()
+    }
+
     /// Combinations of values that are never played. A spec's `forbidden` may add more.
     fn forbidden(&self) -> Vec<Condition> {
         Vec::new()

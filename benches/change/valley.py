@@ -41,7 +41,7 @@ class Valley:
         bowl = sum(
             1000 ** (at / (GENES - 1)) * abs(z) ** 2.4 for at, z in enumerate(along)
         )
-        return float(bowl + (y - 1) ** 2)
+        return float(bowl + ((y - 1) ** 2 if "y" in parameters else 0))
 
 
 if __name__ == "__main__":
@@ -49,6 +49,8 @@ if __name__ == "__main__":
 
     def reply(request: runner.Json) -> runner.Json:
         luck = random.Random(hash((request["seed"], *request["parameters"]["x"])))
-        return {"score": valley.loss(request["parameters"]) + luck.gauss(0, noise)}
+        # With `y` at 0, a genome scores as it did before there was a `y`.
+        score = valley.loss(request["parameters"]) - ("y" in request["parameters"])
+        return {"score": score + luck.gauss(0, noise)}
 
     runner.serve(reply)

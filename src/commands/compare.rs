@@ -48,6 +48,9 @@ pub struct Compare {
 impl Compare {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let spec = self.subject.load(&context.registry, false)?;
+        if let Some(first) = spec.problem.objectives.first() {
+            tell(&format!("Note: of the objectives, only `{}` is compared.", first.name));
+        }
         let written = |genome: Genome| spec.problem.notation.write_genome(&genome).to_string();
         let request = CompareRequest {
             spec: spec.to_toml(),

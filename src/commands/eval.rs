@@ -1,5 +1,6 @@
 //! `archipel eval`.
 
+use archipel_core::objectives::Objective;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -12,11 +13,11 @@ use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::limits;
 use archipel_core::problem::Method;
 use archipel_core::spec::Spec;
-use archipel_core::statistics::Summary;
+use archipel_core::statistics::{Estimate, Summary};
 use archipel_worker::Runner;
 use archipel_worker::evaluator::{EpisodeOptions, Offer, ProcessPool};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
@@ -52,6 +53,9 @@ struct Score {
     details: Value,
     violation: f64,
     method: Method,
+    /// With several objectives.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    scores: Map<String, Value>,
 }
 
 impl Eval {
@@ -89,14 +93,20 @@ impl Eval {
         )?;
         let seconds = began.elapsed().as_secs_f64();
         let Summary { score, violation, episodes, steps, metrics } = Summary::of(outcomes.iter());
-        out.map(|file| list(file, &outcomes, &metrics, spec.seed)).transpose()?;
+        out.map(|file| list(file, &outcomes, &metrics, &spec)).transpose()?;
         let details = problem.replays.as_ref().filter(|_| episodes == 1 && spec.anchor.is_none());
         let details = details.map_or(Value::Null, |replays| {
             replays.details(&genome, Episode::validation(spec.seed, 0))
         });
         let (mean, stderr, feasible, method) =
             (score.mean, score.stderr, violation == 0.0, problem.method);
+        let objective = |(at, Objective { name, goal }): (usize, &Objective)| {
+            let Estimate { mean, stderr } =
+                Estimate::of(outcomes.iter().map(|outcome| goal.score(outcome.values[at])));
+            (name.clone(), json!({ "mean": mean, "stderr": stderr }))
+        };
         let score = Score {
+            scores: problem.objectives.iter().enumerate().map(objective).collect(),
             mean,
             stderr,
             episodes,
@@ -178,8 +188,9 @@ fn list(
     mut file: File,
     outcomes: &[Outcome],
     metrics: &BTreeMap<String, f64>,
-    seed: u64,
+    spec: &Spec,
 ) -> Result<(), CommandError> {
+    let (seed, objectives) = (spec.seed, &spec.problem.objectives);
     // A pipe has no length to cut.
     _ = file.set_len(0);
     let own = ["episode", "seed", "score", "violation", "steps"];
@@ -187,7 +198,11 @@ fn list(
         if own.contains(&name.as_str()) { format!("metric.{name}") } else { name.clone() }
     };
     let mut rows = Rows::new(
-        own.map(Into::into).into_iter().chain(metrics.keys().map(column)).collect(),
+        own.map(Into::into)
+            .into_iter()
+            .chain(metrics.keys().map(column))
+            .chain(objectives.iter().map(|one| format!("objective.{}", one.name)))
+            .collect(),
         Format::Csv,
         &mut file,
     )?;
@@ -202,7 +217,8 @@ fn list(
         let metric = |name: &String| {
             json!(outcome.metrics.iter().find(|(known, _)| known == name).map(|(_, value)| value))
         };
-        rows.write(own.into_iter().chain(metrics.keys().map(metric)))?;
+        let scores = objectives.scores(&outcome.values).map(|(_, score)| json!(score));
+        rows.write(own.into_iter().chain(metrics.keys().map(metric)).chain(scores))?;
     }
     Ok(rows.finish()?)
 }
@@ -213,6 +229,13 @@ fn text(score: &Score, unit: &str) -> String {
         (counted(score.episodes.into(), "episode"), counted(score.steps, "step"));
     let mut lines =
         vec![format!("{} {unit}", estimate(score.mean, score.stderr)).trim_end().to_owned()];
+    if !score.scores.is_empty() {
+        let part = |figures: &Value, key| figures[key].as_f64().unwrap_or_default();
+        let line = |(name, figures)| {
+            format!("{name}: {}", estimate(part(figures, "mean"), part(figures, "stderr")))
+        };
+        lines = score.scores.iter().map(line).collect();
+    }
     lines.push(format!("{verb} in {episodes}: {steps} in {}", duration(score.seconds)));
     lines.extend(
         (!score.feasible)

@@ -15,7 +15,7 @@ pub struct Export {
     /// What a row is
     #[arg(long, default_value = "history", ignore_case = true)]
     table: Table,
-    /// Also lists the evaluations beyond the last generation that every island has finished
+    /// Adds each evaluation's seconds, worker and info, and lists those beyond the last generation that every island has finished
     #[arg(long)]
     details: bool,
     #[command(flatten)]
@@ -36,6 +36,8 @@ enum Table {
     Evaluations,
     /// A recorded generation, with a column for each parameter of the leading genome
     Parameters,
+    /// A member of the front, where there are several objectives
+    Front,
 }
 
 impl Export {
@@ -55,6 +57,7 @@ impl Export {
             Table::History => ExportTable::History,
             Table::Evaluations => ExportTable::Evaluations,
             Table::Parameters => ExportTable::Parameters,
+            Table::Front => ExportTable::Front,
         };
         let mut session = self.target.place.open(&context.registry)?;
         let reply = session

@@ -1,5 +1,6 @@
 //! Fits a user's [`Problem`](super::Problem) to the contracts of the built-in ones.
 
+use archipel_core::objectives::Objectives;
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::{Arc, LazyLock};
@@ -68,8 +69,18 @@ impl ProblemKind for Kind {
         let constraints =
             Constraints::counting(self.0.constraints(), self.0.equalities(), settings)?;
         let parameters = Arc::new(parameters);
-        let simulator =
-            Adapted { problem: self.0.clone(), parameters: parameters.clone(), constraints };
+        let named: Vec<_> =
+            self.0.objectives().into_iter().map(|(name, goal)| (name.into(), goal)).collect();
+        let objectives =
+            if named.is_empty() { Ok(Objectives::default()) } else { Objectives::new(named) };
+        let origin = format!("`objectives` of the problem `{}`, in Rust", self.name());
+        let objectives = objectives.map_err(|error| error.within(&origin))?;
+        let simulator = Adapted {
+            problem: self.0.clone(),
+            parameters: parameters.clone(),
+            constraints,
+            objectives: objectives.clone(),
+        };
         let (simulator, versus) = (Arc::new(simulator), self.0.versus());
         let scorer =
             Scorer::Simulator(if versus { Arc::new(Pairings(simulator)) } else { simulator });
@@ -78,7 +89,8 @@ impl ProblemKind for Kind {
             (self.0.noisy(), constraints),
             self.0.goal(),
             scorer,
-        );
+        )
+        .with_objectives(objectives);
         Ok(if versus { problem.with_matches() } else { problem })
     }
 
@@ -124,12 +136,13 @@ struct Adapted {
     problem: Arc<dyn super::Problem>,
     parameters: Arc<Parameters>,
     constraints: Constraints,
+    objectives: Objectives,
 }
 
 impl Adapted {
     fn reply(&self, genes: &[f64], episode: &super::Episode) -> Result<Outcome, Failure> {
         let reply = self.problem.reply(&Candidate { parameters: &self.parameters, genes }, episode);
-        let played = reply.and_then(|reply| Ok(reply.into_played(self.constraints)?));
+        let played = reply.and_then(|reply| reply.into_played(self.constraints, &self.objectives));
         played.map_err(|error| Failure::new(error.to_string()))
     }
 }

@@ -1,6 +1,7 @@
+use archipel_core::objectives::Objectives;
 use std::borrow::Cow;
 
-use archipel_core::constraints::{ConstraintError, Constraints};
+use archipel_core::constraints::Constraints;
 use archipel_core::episode;
 use serde::{Deserialize, Serialize};
 
@@ -47,11 +48,12 @@ impl Outcome {
 
     fn into_played(self) -> episode::Outcome {
         let Self { score, violation, steps, metrics } = self;
-        episode::Outcome { score, violation, steps, metrics, constraints: Box::default() }
+        episode::Outcome { violation, steps, metrics, ..episode::Outcome::new(score) }
     }
 }
 
-/// An [`Outcome`] with each constraint's own value, which a search can use far better than their sum.
+/// An [`Outcome`] with more: several objectives, or each constraint's own value, which a search can use
+/// far better than their sum.
 ///
 /// ```
 /// # use archipel::Reply;
@@ -64,12 +66,25 @@ pub struct Reply {
     outcome: Outcome,
     constraints: Vec<f64>,
     equalities: Vec<f64>,
+    scores: Vec<f64>,
+    info: Option<serde_json::Value>,
 }
 
 impl Reply {
     /// With a score alone. For metrics or steps, make one [from](From) an [`Outcome`].
     pub fn new(score: f64) -> Self {
         Outcome::new(score).into()
+    }
+
+    /// One for each of the problem's [objectives](super::Problem::objectives), in their order. They take the
+    /// place of the score, so begin with `Reply::default()`.
+    pub fn scores(self, values: impl Into<Vec<f64>>) -> Self {
+        Self { scores: values.into(), ..self }
+    }
+
+    /// Anything that is worth recording with the evaluation. It is never ranked.
+    pub fn info(self, info: impl Serialize) -> Self {
+        Self { info: serde_json::to_value(info).ok(), ..self }
     }
 
     /// Each is at most 0 when feasible.
@@ -85,13 +100,40 @@ impl Reply {
     pub(super) fn into_played(
         self,
         declared: Constraints,
-    ) -> Result<episode::Outcome, ConstraintError> {
-        self.outcome.into_played().completed(declared, [self.constraints, self.equalities])
+        objectives: &Objectives,
+    ) -> Result<episode::Outcome, super::Error> {
+        let Self { outcome, constraints, equalities, scores, info } = self;
+        let mut played = outcome.into_played().completed(declared, [constraints, equalities])?;
+        if let Some(info) = &info {
+            played = played.info(info);
+        }
+        let (found, wanted) = (scores.len(), objectives.len());
+        let mismatch =
+            || format!("the reply has {found} scores, and the problem {wanted} objectives").into();
+        if found > wanted {
+            return Err(mismatch());
+        }
+        let score_of = |_: &_, name: &str| {
+            scores.get(objectives.iter().position(|one| one.name == name)?).copied()
+        };
+        objectives.attach(played, score_of).map_err(|_| mismatch())
+    }
+}
+
+impl Default for Reply {
+    fn default() -> Self {
+        Self::new(0.0)
     }
 }
 
 impl From<Outcome> for Reply {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, constraints: Vec::new(), equalities: Vec::new() }
+        Self {
+            outcome,
+            constraints: Vec::new(),
+            equalities: Vec::new(),
+            scores: Vec::new(),
+            info: None,
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Results as text for people.
 
+mod front;
 mod progress;
 mod run;
 

@@ -114,9 +114,10 @@ fn line(status: &Status) -> String {
         }
     };
     format!(
-        "Run {}: generation {}, best {}, {}{ahead}",
+        "Run {}: generation {}, {}{}, {}{ahead}",
         status.run,
         count(status.counts.generations),
+        if status.found_front().is_some() { "" } else { "best " },
         score(status),
         duration(status.seconds)
     )

@@ -7,7 +7,7 @@ use archipel_core::figures::percent_change;
 use archipel_search::stored::StoredRule;
 use serde_json::Value;
 
-use super::{count, counted, duration, estimate, number, shortened, table};
+use super::{count, counted, duration, estimate, front, number, shortened, table};
 
 /// A genome with more rows, or characters, than this is left to `archipel best`.
 const MOST_ROWS: usize = 64;
@@ -16,9 +16,12 @@ const MOST_CHARACTERS: usize = 400;
 pub fn run(status: &Status) -> String {
     let mut parts = vec![heading(status)];
     if let Some(best) = &status.best {
-        parts.push(match &best.validation {
-            Some(validation) => scores(status, best, validation),
-            None => format!("Best so far: {}, by the search's own episodes.", score(status)),
+        parts.push(match (status.found_front(), &best.validation) {
+            (Some(found), _) => front::members(status, best, found),
+            (None, Some(validation)) => scores(status, best, validation),
+            (None, None) => {
+                format!("Best so far: {}, by the search's own episodes.", score(status))
+            }
         });
         let named = genome_table(best).filter(|table| table.lines().count() <= MOST_ROWS);
         parts.push(named.unwrap_or_else(|| {
@@ -102,6 +105,9 @@ pub fn genome_table(best: &Best) -> Option<String> {
 
 /// The validated score if there is one, and otherwise the search's own.
 pub(super) fn score(status: &Status) -> String {
+    if let Some(found) = status.found_front() {
+        return front::summary(found);
+    }
     let (Some(best), Some(score)) = (&status.best, status.score()) else { return "none".into() };
     let stderr = best.validation.as_ref().map_or(0.0, |validation| validation.stderr);
     let estimated = if status.method == Method::Estimated { " (estimated)" } else { "" };
@@ -147,7 +153,7 @@ fn heading(status: &Status) -> String {
 }
 
 fn scores(status: &Status, best: &Best, validation: &Validation) -> String {
-    let baseline = |Baseline { name, mean, stderr, feasible, gain }: &Baseline| {
+    let baseline = |Baseline { name, mean, stderr, feasible, gain, .. }: &Baseline| {
         let share = percent_change(*mean, *stderr, validation.mean);
         let share = share.map_or(String::new(), |share| format!(" ({share})"));
         let verdict = match gain.mean {

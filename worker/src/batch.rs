@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use archipel_core::episode::{Cancel, Episode, Failure, FailureKind, Outcome};
+use archipel_core::episode::{Cancel, Details, Episode, Failure, FailureKind, Outcome};
 use archipel_core::genome::unpack;
 use archipel_proto::{self as proto, Batch, KeptFiles, Report};
 
@@ -39,7 +39,8 @@ pub fn play(
         }
         _ => Some(Failure::new("the worker cannot read this batch")),
     };
-    report.failure = failure.map(|Failure { cause, log, kind }| proto::Failure {
+    report.failure = failure.map(|Failure { cause, log, kind, details }| proto::Failure {
+        seconds: details.map_or(0.0, |details| details.seconds),
         cause,
         log,
         timed_out: kind == FailureKind::TimedOut,
@@ -67,9 +68,13 @@ fn fill<'a>(
     (report.scores, report.violations, report.steps) =
         (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
     let burst = runner.evaluator().map(|evaluator| evaluator.burst(slots.clone(), options));
+    // The episodes of a burst are not timed one by one.
+    let burst_seconds =
+        burst.as_ref().map_or(0.0, |burst| began.elapsed().as_secs_f64() / burst.len() as f64);
     let (mut burst, mut is_cheap) = (burst.unwrap_or_default().into_iter(), false);
     for (position, (genes, episode)) in slots.enumerate() {
         let slot = report.span.map_or(0, |span| span.first) + position as u32;
+        let timer = (batch.metrics && burst.len() == 0).then(Instant::now);
         let played = match burst.next() {
             Some(outcome) => Ok(outcome),
             None if batch.keep_bytes > 0 && slot < batch.episodes => {
@@ -85,10 +90,16 @@ fn fill<'a>(
         if options.cancel.is_set() {
             break;
         }
-        let Outcome { score, violation, steps, metrics, constraints } = played?;
-        if !constraints.is_empty() {
-            report.constraints.resize_with(position, proto::Constraints::default);
-            report.constraints.push(proto::Constraints { values: constraints.into() });
+        let seconds = timer.map_or(burst_seconds, |timer| timer.elapsed().as_secs_f64());
+        let timed = |failure| Failure {
+            details: timer.map(|_| Details { seconds, ..Details::default() }.into()),
+            ..failure
+        };
+        let Outcome { score, violation, steps, metrics, values, details } =
+            played.map_err(timed)?;
+        if !values.is_empty() {
+            report.values.resize_with(position, proto::Values::default);
+            report.values.push(proto::Values { values: values.into() });
         }
         report.scores.push(score);
         report.violations.push(violation);
@@ -96,7 +107,8 @@ fn fill<'a>(
         if batch.metrics {
             let (names, values) =
                 metrics.into_iter().map(|(name, value)| (name.into_owned(), value)).unzip();
-            report.metrics.push(proto::Metrics { names, values });
+            let info = details.and_then(|details| details.info).unwrap_or_default();
+            report.metrics.push(proto::Metrics { names, values, seconds, info });
         }
         if !is_cheap || steps >= FEW_STEPS || position % CLOCK_EVERY == 0 {
             let elapsed = began.elapsed();

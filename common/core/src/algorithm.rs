@@ -48,6 +48,12 @@ pub trait Algorithm: Duplicate + Send + Sync {
     /// The best guess so far. Called only after a `tell`.
     fn recommend(&self, domain: &Domain) -> Genome;
 
+    /// With several objectives: the genomes that it holds and that none of them dominates. Under noise
+    /// their values are means over all that each has played.
+    fn front(&self, _domain: &Domain) -> Vec<Scored> {
+        Vec::new()
+    }
+
     /// Under noise: the share of a generation, the best, that the search goes on from. A race
     /// spends its episodes on the candidates around the end of that share.
     fn favoured_share(&self) -> f64 {
@@ -132,6 +138,8 @@ pub struct AlgorithmKind {
     /// Raise it whenever a release changes what is asked: stored runs pin it.
     pub version: u32,
     pub suits: fn(&Space) -> bool,
+    /// Whether it is for several objectives, and not for one.
+    pub finds_front: bool,
     /// Whether its [window](Setup::window) may be above 1.
     pub overlaps: bool,
     /// Whether its islands `preprocess` unless the spec says otherwise. Those of release 0.1.0 do not.

@@ -15,6 +15,8 @@ pub struct Domain {
     pub versus: bool,
     /// The problem's own, in place of those that suit any space.
     pub operators: Option<Arc<dyn Operators>>,
+    /// 1 on a problem with one score.
+    pub objectives: usize,
     pub constraints: Constraints,
     /// `None` if every gene always matters and every genome may be played.
     pub conditions: Option<Arc<dyn Conditions>>,
@@ -46,9 +48,20 @@ impl Domain {
             noisy,
             versus: false,
             operators: None,
+            objectives: 1,
             constraints: Constraints::default(),
             conditions: None,
         }
+    }
+
+    /// Whether a search looks for the trade-offs between several objectives.
+    pub fn has_front(&self) -> bool {
+        self.objectives > 1
+    }
+
+    /// How many [values](crate::episode::Outcome::values) an outcome has.
+    pub fn values(&self) -> usize {
+        self.constraints.count() + if self.has_front() { self.objectives } else { 0 }
     }
 
     pub fn sample(&self, stream: &mut Stream) -> Vec<f64> {

@@ -1,5 +1,7 @@
 //! One call of a simulator: what it is given and what it returns.
 
+use crate::figures::shortened;
+use crate::limits;
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -69,14 +71,33 @@ pub struct Outcome {
     pub steps: u64,
     /// Other figures, whose means are reported with the score.
     pub metrics: Metrics,
-    /// The problem's [constraints](crate::constraints) one by one. The violation includes them.
-    pub constraints: Box<[f64]>,
+    /// The cost of each [objective](crate::objectives), if there are several, and then each
+    /// [constraint](crate::constraints). The violation includes those.
+    pub values: Box<[f64]>,
+    /// Where its evaluation is recorded, or it has `info`.
+    pub details: Option<Box<Details>>,
+}
+
+/// What is recorded of an episode for people, and never ranked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Details {
+    /// The simulator's own JSON.
+    pub info: Option<String>,
+    pub seconds: f64,
+    pub worker: String,
 }
 
 impl Outcome {
     /// A feasible outcome of one step.
     pub fn new(score: f64) -> Self {
-        Self { score, violation: 0.0, steps: 1, metrics: Vec::new(), constraints: Box::default() }
+        Self {
+            score,
+            violation: 0.0,
+            steps: 1,
+            metrics: Vec::new(),
+            values: Box::default(),
+            details: None,
+        }
     }
 
     /// Sets the violation.
@@ -95,6 +116,15 @@ impl Outcome {
         self
     }
 
+    /// Sets the `info`. What is too long to record becomes a text with its beginning.
+    pub fn info(self, info: &serde_json::Value) -> Self {
+        let mut text = info.to_string();
+        if text.len() > limits::INFO_BYTES {
+            text = serde_json::Value::from(shortened(&text, limits::INFO_BYTES / 8)).to_string();
+        }
+        Self { details: Some(Details { info: Some(text), ..Details::default() }.into()), ..self }
+    }
+
     /// Takes an outcome from a user's simulator as it was meant, with its inequalities and equalities.
     /// A violation below 0 is none, and a metric that is no finite number is left out. An infeasible
     /// outcome needs no score, and gets 0; one with a violation of its own needs no lists either.
@@ -104,11 +134,11 @@ impl Outcome {
         lists: [Vec<f64>; 2],
     ) -> Result<Self, ConstraintError> {
         if self.violation <= 0.0 || lists.iter().any(|list| !list.is_empty()) {
-            self.constraints = declared.join(lists)?;
+            self.values = declared.join(lists)?;
         }
         let own = if self.violation < 0.0 { 0.0 } else { self.violation };
         // Adding 0 turns -0 into 0, which would otherwise rank before it.
-        self.violation = declared.excesses(&self.constraints).fold(own + 0.0, |sum, one| sum + one);
+        self.violation = declared.excesses(&self.values).fold(own + 0.0, |sum, one| sum + one);
         if self.violation > 0.0 && !self.score.is_finite() {
             self.score = 0.0;
         }
@@ -131,8 +161,8 @@ impl Outcome {
             Some(format!("the score is {}, not a finite number", self.score))
         } else if !(self.violation.is_finite() && self.violation >= 0.0) {
             Some(format!("the violation is {}, not a finite number of 0 or more", self.violation))
-        } else if let Some(value) = self.constraints.iter().find(|value| !value.is_finite()) {
-            Some(format!("a constraint is {value}, not a finite number"))
+        } else if let Some(value) = self.values.iter().find(|value| !value.is_finite()) {
+            Some(format!("a constraint or an objective is {value}, not a finite number"))
         } else {
             let (name, value) = self.metrics.iter().find(|(_, value)| !value.is_finite())?;
             Some(format!("the metric `{name}` is {value}, not a finite number"))
@@ -141,13 +171,15 @@ impl Outcome {
 }
 
 /// Why an episode has no outcome.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Failure {
     /// The cause, in one line.
     pub cause: String,
     /// The end of what the evaluator wrote to its standard error.
     pub log: String,
     pub kind: FailureKind,
+    /// Of the try that confirmed it.
+    pub details: Option<Box<Details>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

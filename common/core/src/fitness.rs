@@ -17,6 +17,10 @@ pub enum Goal {
 }
 
 impl Goal {
+    #[doc(hidden)]
+    pub const NAMES: [(&str, Self); 2] =
+        [("minimize", Self::Minimize), ("maximize", Self::Maximize)];
+
     /// Turns a score into a cost, where lower is always better.
     pub fn cost(self, score: f64) -> f64 {
         match self {
@@ -81,12 +85,22 @@ impl Eq for Fitness {}
 pub struct Scored {
     pub genome: Genome,
     pub fitness: Fitness,
-    /// The mean of each of the domain's [constraints](crate::constraints). Empty where they are unknown.
-    pub constraints: Box<[f64]>,
+    /// The means of its outcomes' [values](crate::episode::Outcome::values). Empty where they are unknown.
+    pub values: Box<[f64]>,
 }
 
 impl Scored {
     pub fn new(genome: Genome, fitness: Fitness) -> Self {
-        Self { genome, fitness, constraints: Box::default() }
+        Self { genome, fitness, values: Box::default() }
+    }
+
+    /// One for each of a domain's so many objectives. `None` if it has failed.
+    pub fn costs(&self, objectives: usize) -> Option<&[f64]> {
+        let costs = if objectives == 1 {
+            Some(std::slice::from_ref(&self.fitness.cost))
+        } else {
+            self.values.get(..objectives)
+        };
+        costs.filter(|_| !self.fitness.is_failed())
     }
 }

@@ -36,3 +36,6 @@ pub const PROGRAM_BYTES: u64 = 1 << 30;
 pub const KEPT_BYTES: u64 = 64 << 20;
 /// A worker's labels, and the characters of one.
 pub const LABELS: usize = 64;
+pub const OBJECTIVES: usize = 8;
+/// Of one episode's `info`, as JSON.
+pub const INFO_BYTES: usize = 16 << 10;

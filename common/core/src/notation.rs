@@ -1,5 +1,6 @@
 //! How a genome is written for people.
 
+use crate::problem::Column;
 use serde_json::Value;
 
 use crate::genome::Genome;
@@ -38,6 +39,11 @@ pub trait Notation: Send + Sync {
     /// The [parameters](Self::parameters) that are numbers whose bounds a user has chosen.
     fn numbers(&self) -> Vec<NamedNumber> {
         Vec::new()
+    }
+
+    /// Its numbers and choices with their genes, if it knows them.
+    fn columns(&self) -> Option<Vec<Column>> {
+        None
     }
 
     /// The [parameters](Self::parameters) that need more than six significant digits, with how many.

@@ -1,6 +1,7 @@
 //! A user's program that plays a problem's episodes. This is only its description: workers run it,
 //! from a spec that their own operator named, or as it was submitted if the operator allows that.
 
+use crate::objectives::Objectives;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -40,6 +41,7 @@ pub struct Program {
     pub files: BTreeMap<String, String>,
     pub parameters: Arc<Parameters>,
     pub constraints: Constraints,
+    pub objectives: Objectives,
     /// Whether each request has an opponent.
     pub versus: bool,
     /// Which files of the winner's scratch folder are kept. An offer's own count, whatever the run's are.
@@ -104,6 +106,11 @@ impl Program {
             .chain(parameters)
             .chain(conditions)
             .chain(constraints)
+            .chain(
+                self.objectives
+                    .first()
+                    .map(|_| ("`objectives`".into(), self.objectives.to_value().to_string())),
+            )
             .chain(self.versus.then(|| ("`versus`".into(), "true".into())))
             .collect()
     }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
 
-use crate::episode::{Episode, Failure, FailureKind, Outcome};
+use crate::episode::{Details, Episode, Failure, FailureKind, Outcome};
 use crate::fitness::{Fitness, Scored};
 use crate::genome::Genome;
 use crate::input::Bundle;
@@ -107,7 +107,7 @@ stored_forms! {
         genome: Genome,
         fitness: StoredFitness,
         #[serde(default, skip_serializing_if = "<[f64]>::is_empty")]
-        constraints: Box<[f64]>,
+        values: Box<[f64]>,
     }
 
     pub struct StoredEpisode for Episode { index: u32, seed: u64 }
@@ -119,7 +119,16 @@ stored_forms! {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         metrics: Vec<(Cow<'static, str>, f64)>,
         #[serde(default, skip_serializing_if = "<[f64]>::is_empty")]
-        constraints: Box<[f64]>,
+        values: Box<[f64]>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        details: Option<Box<StoredDetails>>,
+    }
+
+    pub struct StoredDetails for Details {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        info: Option<String>,
+        seconds: f64,
+        worker: String,
     }
 
     pub struct StoredBundle for Bundle {
@@ -137,16 +146,23 @@ pub struct StoredFailure {
     cause: String,
     log: String,
     timed_out: bool,
+    #[serde(default)]
+    details: Option<Box<StoredDetails>>,
 }
 
 impl Form<Failure> for StoredFailure {
     fn of(live: &Failure) -> Self {
-        Self { cause: live.cause.clone(), log: live.log.clone(), timed_out: live.timed_out() }
+        Self {
+            cause: live.cause.clone(),
+            log: live.log.clone(),
+            timed_out: live.timed_out(),
+            details: Form::of(&live.details),
+        }
     }
 
     fn into_live(self) -> Failure {
         let kind = if self.timed_out { FailureKind::TimedOut } else { FailureKind::Crashed };
-        Failure { cause: self.cause, log: self.log, kind }
+        Failure { cause: self.cause, log: self.log, kind, details: self.details.into_live() }
     }
 }
 
@@ -202,6 +218,16 @@ impl<L, F: Form<L>> Form<Option<L>> for Option<F> {
 
     fn into_live(self) -> Option<L> {
         self.map(F::into_live)
+    }
+}
+
+impl<L, F: Form<L>> Form<Box<L>> for Box<F> {
+    fn of(live: &Box<L>) -> Self {
+        F::of(live).into()
+    }
+
+    fn into_live(self) -> Box<L> {
+        F::into_live(*self).into()
     }
 }
 

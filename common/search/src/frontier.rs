@@ -1,5 +1,6 @@
 //! The run as of the last generation that every island has finished.
 
+use crate::front::archive::Archive;
 use std::collections::VecDeque;
 
 use archipel_core::fitness::{Fitness, Scored};
@@ -54,7 +55,9 @@ pub struct Frontier {
     /// Whether a timeout has decided a fitness.
     pub timed_out: bool,
     pub notes: VecDeque<FailureNote>,
+    /// With several objectives: the archive's compromise, once anything is feasible.
     pub leader: Option<Leader>,
+    pub archive: Archive,
     /// The generation in which the leader's fitness last set a record, and that record.
     pub(crate) last_gain: Option<(u64, Fitness)>,
     /// With `stop.min_gain`: the last of those records that beat the one before it by that much.
@@ -95,7 +98,7 @@ impl Frontier {
         let generation = self.counts.generations + 1;
         self.counts.generations = generation;
         self.summaries.clear();
-        let mut shares = Vec::new();
+        let (mut shares, mut offered) = (Vec::new(), Vec::new());
         for (island, record) in records.enumerate() {
             shares.push(record.digest);
             self.counts.evaluations += record.evaluations;
@@ -108,13 +111,18 @@ impl Frontier {
             self.notes.extend(record.notes);
             self.notes.drain(..self.notes.len().saturating_sub(NOTES));
             self.summaries.push(record.summary);
+            offered.extend(
+                record.front.into_iter().map(|scored| Leader { island: island as u32, scored }),
+            );
             self.trends.resize_with(self.trends.len().max(island + 1), Trend::default);
             if let Some(replay) = record.replay {
                 self.trends[island].push(replay, generation);
             }
         }
         self.digest = self.digest.followed_by(shares.into_iter());
-        self.choose_leader(spec);
+        if !(spec.problem.domain.has_front() && self.advance_front(spec, offered)) {
+            self.choose_leader(spec);
+        }
         self.longest_stall = self.longest_stall.max(self.stall());
         self.best_claim = self.best_claim.into_iter().chain(self.claim(spec)).reduce(f64::min);
     }
@@ -126,6 +134,7 @@ impl Frontier {
             .chain(self.leader.iter_mut().map(|leader| &mut leader.scored))
             .for_each(|scored| scored.fitness = Fitness::FAILED);
         self.trends.fill(Trend::default());
+        self.archive = Archive::default();
         (self.last_gain, self.last_large_gain, self.best_claim) = (None, None, None);
         (self.longest_stall, self.is_exhausted) = (0, false);
     }
@@ -148,6 +157,25 @@ impl Frontier {
             0.0
         };
         scored.fitness.is_feasible().then_some(scored.fitness.cost + margin)
+    }
+
+    /// Says whether there is a front yet.
+    fn advance_front(&mut self, spec: &Spec, offered: Vec<Leader>) -> bool {
+        if spec.problem.domain.noisy && !offered.is_empty() {
+            // The islands' newest means replace their older ones, or a lucky score would stay for good.
+            self.archive.members.clear();
+        }
+        if self.archive.add(spec, offered) {
+            self.leader = self.archive.compromise(spec).map(|at| self.archive.members[at].clone());
+            if self.archive.sets_record(spec) {
+                self.last_gain = self
+                    .leader
+                    .as_ref()
+                    .map(|leader| (self.counts.generations, leader.scored.fitness));
+                self.last_large_gain = None;
+            }
+        }
+        !self.archive.members.is_empty()
     }
 
     fn choose_leader(&mut self, spec: &Spec) {

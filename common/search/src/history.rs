@@ -1,5 +1,6 @@
 //! What a run writes down as it goes: a thinned history, and recorded evaluations.
 
+use crate::front::{Reference, point};
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
 
@@ -45,6 +46,8 @@ pub struct Row {
     pub leading_island: u32,
     /// The leader's genome, unless it is very long.
     pub leader: Option<Genome>,
+    /// With several objectives: the costs of each member of the archive.
+    pub front: Vec<Box<[f64]>>,
 }
 
 impl Row {
@@ -66,9 +69,23 @@ impl Row {
             seconds,
             islands: (0..frontier.summaries.len()).map(island).collect(),
             leading_island: leader.island,
+            front: frontier
+                .archive
+                .members
+                .iter()
+                .map(|one| one.scored.values[..spec.problem.domain.objectives].into())
+                .collect(),
             leader: Some(leader.scored.genome.clone()).filter(|genome| genome.len() <= MOST_GENES),
         })
     }
+}
+
+/// The hypervolume of each row's front, from the reference of the last front. Empty if none has one.
+pub fn hypervolumes(rows: &[Row]) -> Vec<f64> {
+    let points = |row: &Row| row.front.iter().map(|costs| point(costs)).collect::<Vec<_>>();
+    let Some(last) = rows.iter().rfind(|row| !row.front.is_empty()) else { return Vec::new() };
+    let reference = Reference::beyond(&points(last), last.front[0].len());
+    rows.iter().map(|row| reference.quick_volume(&points(row))).collect()
 }
 
 /// One island's evaluations of one generation.
@@ -105,7 +122,16 @@ impl Journal {
         if !candidates.is_empty() {
             self.bytes += candidates
                 .iter()
-                .map(|one| size_of::<Recorded>() + (one.genome.len() + one.constraints.len()) * 8)
+                .map(|one| {
+                    size_of::<Recorded>()
+                        + (one.genome.len() + one.values.len()) * 8
+                        + one
+                            .details
+                            .iter()
+                            .flat_map(|details| &details.info)
+                            .map(String::len)
+                            .sum::<usize>()
+                })
                 .sum::<usize>();
             self.evaluations.push(Evaluations { generation, island, candidates, arrival });
         }

@@ -70,7 +70,7 @@ impl Inheritance {
             self.take(
                 generation,
                 island,
-                Scored { genome: one.genome, fitness: one.fitness, constraints: one.constraints },
+                Scored { genome: one.genome, fitness: one.fitness, values: one.values },
             );
         }
         true
@@ -155,17 +155,19 @@ impl Inheritance {
         let (count, goal) = (new.problem.domain.constraints.count(), new.problem.goal);
         let applies = |scored: &Scored| {
             let (genome, _) = adopt(&scored.genome).filter(|(_, is_whole)| *is_whole)?;
-            let constraints = if scored.constraints.len() == count {
-                scored.constraints.clone()
-            } else {
-                Box::default()
-            };
-            Some(Scored { genome, constraints, ..*scored })
+            let values =
+                if scored.values.len() == count { scored.values.clone() } else { Box::default() };
+            Some(Scored { genome, values, ..*scored })
         };
-        let has_scores = !new.problem.domain.noisy && old.problem.goal == goal;
+        let has_front = old.problem.domain.has_front() || new.problem.domain.has_front();
+        let has_scores = !new.problem.domain.noisy && old.problem.goal == goal && !has_front;
         let mut evaluations: Vec<_> =
             self.evaluations.iter().filter(|_| has_scores).filter_map(applies).collect();
-        if evaluations.is_empty() || !is_whole {
+        if !frontier.archive.members.is_empty() {
+            // A front is small enough to be played again as a whole.
+            self.samples =
+                frontier.archive.members.iter().map(|one| one.scored.genome.clone()).collect();
+        } else if evaluations.is_empty() || !is_whole {
             // They still show the shape of the valley.
             let genomes = self.evaluations.iter().map(|scored| scored.genome.clone());
             self.samples.extend(genomes.take(SAMPLES_PER_GENE * best.len()));

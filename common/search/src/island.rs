@@ -11,13 +11,15 @@ use archipel_core::random::{Stream, derive};
 use archipel_core::spec::{IslandGroup, ResultOrder, Spec};
 use archipel_core::versus::Pairing;
 
+use crate::front::archive::Archive;
+use crate::front::{point, spread};
 use crate::mailbox::Mailbox;
 use crate::opponents::Opponents;
 use crate::preprocess::{Preprocessor, SharedResults};
 use crate::race::{Race, RaceSetup};
 use crate::record::{Arrival, FinishedRace, Record};
 use crate::replay::Replay;
-use crate::{PendingRound, RoundOwner, SearchState};
+use crate::{Leader, PendingRound, RoundOwner, SearchState};
 
 /// Sets the algorithms' streams apart from those of episodes, whose purposes count from 0.
 const ALGORITHM_STREAM: u64 = u64::MAX;
@@ -62,6 +64,9 @@ pub struct Conclusion {
     /// Whether it was the last that the space has.
     pub exhausts: bool,
     pub has_replay: bool,
+    /// With several objectives: a hash of all their costs, and what it offers to the run's archive.
+    pub costs_hash: u64,
+    pub front: Vec<Scored>,
     /// All its results, if other islands want them.
     pub shared: Option<Vec<Scored>>,
 }
@@ -160,8 +165,41 @@ impl Island {
         self.preprocessor.as_ref().is_some_and(|preprocessor| preprocessor.is_exhausted())
     }
 
-    pub fn emigrants(&self) -> Vec<Scored> {
-        self.elite.iter().filter(|scored| !scored.fitness.is_failed()).cloned().collect()
+    pub fn emigrants(&self, spec: &Spec) -> Vec<Scored> {
+        let (front, migration) = (self.front(spec), &spec.migration);
+        if front.is_empty() {
+            return self
+                .elite
+                .iter()
+                .filter(|scored| !scored.fitness.is_failed())
+                .cloned()
+                .collect();
+        }
+        let points: Vec<_> = front
+            .iter()
+            .map(|scored| point(&scored.values[..spec.problem.domain.objectives]))
+            .collect();
+        let turn = self.finished / migration.every + u64::from(self.index);
+        spread(&points, migration.migrants, turn).into_iter().map(|at| front[at].clone()).collect()
+    }
+
+    /// Its algorithm's, in the problem's genes.
+    fn front(&self, spec: &Spec) -> Vec<Scored> {
+        if self.preprocessor.is_none() {
+            return self.algorithm.front(&spec.problem.domain);
+        }
+        let decode =
+            |scored: Scored| Scored { genome: spec.encoding.decode(&scored.genome), ..scored };
+        self.algorithm.front(&spec.encoding.domain).into_iter().map(decode).collect()
+    }
+
+    /// Under noise one play says little, so the algorithm's means go before the generation's results.
+    fn offer_to_archive(&self, spec: &Spec, generation: &[Scored]) -> Vec<Scored> {
+        let own = if spec.problem.domain.noisy { self.front(spec) } else { Vec::new() };
+        let offered = if own.is_empty() { generation } else { &own };
+        let offered =
+            offered.iter().map(|scored| Leader { island: self.index, scored: scored.clone() });
+        Archive::of(spec, offered).members.into_iter().map(|member| member.scored).collect()
     }
 
     /// As [`Algorithm::ask_cost`], for all of a call.
@@ -297,12 +335,11 @@ impl Island {
         }
         let (race, tallies) = (&*open.race, &open.race.tallies());
         let ranking = &race.ranking(tallies, goal);
-        let has_constraints = spec.problem.domain.constraints.count() > 0;
+        let has_values = spec.problem.domain.values() > 0;
         let scored =
             race.candidates.iter().zip(ranking).enumerate().map(|(at, (genome, &fitness))| {
-                let constraints =
-                    if has_constraints { race.constraints_of(at) } else { Box::default() };
-                Scored { genome: genome.clone(), fitness, constraints }
+                let values = if has_values { race.values_of(at) } else { Box::default() };
+                Scored { genome: genome.clone(), fitness, values }
             });
         let mut conclusion = self.conclude(spec, position, scored.collect());
         let arrival = Arrival { number: open.number, asked: self.asked };
@@ -360,8 +397,14 @@ impl Island {
             self.elite.truncate(spec.migration.migrants);
         }
         let exhausts = self.is_exhausted() && self.finished == self.asked;
+        let (mut costs_hash, mut front) = (0, Vec::new());
+        if domain.has_front() {
+            let costs = scored.iter().filter_map(|one| one.costs(domain.objectives)).flatten();
+            costs_hash = derive(&costs.map(|cost| cost.to_bits()).collect::<Vec<_>>());
+            front = self.offer_to_archive(spec, &scored);
+        }
         let shared = SharedResults::are_wanted(spec).then_some(scored);
-        Conclusion { best, recommendation, exhausts, has_replay, shared }
+        Conclusion { best, recommendation, exhausts, has_replay, costs_hash, front, shared }
     }
 
     /// Keeps the `size` best distinct genomes, the earlier of equals first.

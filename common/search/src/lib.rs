@@ -34,6 +34,7 @@ mod algorithms;
 pub mod compare;
 mod diversity;
 mod finals;
+pub mod front;
 mod frontier;
 pub mod history;
 mod inheritance;
@@ -57,7 +58,7 @@ mod trend;
 mod verify;
 
 pub use algorithms::registry;
-pub use finals::{Baseline, Measurement, Validation, most_final_episodes};
+pub use finals::{Baseline, MeasuredFront, Measurement, Validation, most_final_episodes};
 pub use frontier::{Counts, Frontier, Leader};
 pub use inheritance::Inheritance;
 pub use job::{FinishedJob, Job};

@@ -40,7 +40,7 @@ impl Mailbox {
         migrants: Vec<Scored>,
     ) -> Range<u32> {
         let sent = self.by_generation.entry(generation).or_default();
-        if migration.topology != Topology::Ring {
+        if migration.topology != Topology::Ring && !migration.are_spread {
             sent.best.extend(migrants.iter().map(|migrant| (from, migrant.clone())));
             // Ties go by the sender, never by who came first.
             sent.best.sort_by_key(|(sender, migrant)| (migrant.fitness, *sender));
@@ -72,6 +72,16 @@ impl Mailbox {
         match migration.topology {
             Topology::Ring => sent.by_sender.get(&((to + islands - 1) % islands)).cloned(),
             Topology::Star if to != 0 => sent.by_sender.get(&0).cloned(),
+            // A front has no best. Each of the next islands gives the migrant at its own step along it.
+            _ if migration.are_spread => (sent.by_sender.len() == islands as usize).then(|| {
+                let migrant = |step: usize| {
+                    let turn = (sent_in / migration.every) as usize * migration.migrants + step;
+                    let sender =
+                        (to as usize + 1 + turn % (islands as usize - 1)) % islands as usize;
+                    sent.by_sender[&(sender as u32)].get(step).cloned()
+                };
+                (0..migration.migrants).filter_map(migrant).collect()
+            }),
             _ => (sent.by_sender.len() == islands as usize).then(|| {
                 let others = sent.best.iter().filter(|(sender, _)| *sender != to);
                 others.take(migration.migrants).map(|(_, migrant)| migrant.clone()).collect()
@@ -105,7 +115,7 @@ mod tests {
 
     /// What each of three islands gets once those in `senders` have sent their own number.
     fn deliveries(topology: Topology, senders: &[u32]) -> Vec<Option<Vec<f64>>> {
-        let migration = Migration { topology, every: 2, migrants: 1, lag: 3 };
+        let migration = Migration { topology, every: 2, migrants: 1, lag: 3, are_spread: false };
         let mut mailbox = Mailbox::default();
         for &from in senders {
             let fitness = Fitness { violation: 0.0, cost: from.into() };

@@ -1,5 +1,6 @@
 //! How much memory a run takes in its coordinator, told from the spec alone.
 
+use crate::front::archive::Archive;
 use archipel_core::random::Stream;
 use archipel_core::spec::{IslandGroup, Spec};
 
@@ -8,7 +9,7 @@ use crate::preprocess::{MOST_SEEN, SharedResults};
 use crate::search::LEAD;
 
 /// Bytes of a played episode, of a candidate besides its genes, and of an island besides both.
-const EPISODE: u64 = 80;
+const EPISODE: u64 = 88;
 const CANDIDATE: u64 = 120;
 const ISLAND: u64 = 4_000;
 
@@ -20,7 +21,10 @@ pub fn most_memory(spec: &Spec) -> u64 {
         (all, largest) = (all + group.count as u64 * one, largest.max(one));
     }
     let validation = u64::from(spec.evaluation.latest().validation_episodes) * EPISODE;
-    let finals = validation * (8 + spec.baseline_count() as u64);
+    let members = if spec.problem.domain.has_front() { Archive::capacity(spec) as u64 } else { 0 };
+    // The archive is also in each status, as JSON.
+    let archive = members * 80 * spec.problem.domain.space.max_genes() as u64;
+    let finals = validation * (8 + 3 * members + spec.baseline_count() as u64) + archive;
     // A checkpoint keeps each island's earlier state until it is written, and encodes one at a time.
     // The allocator was measured to take up to a quarter more.
     5 * (all + finals) / 2 + 2 * largest + 3 * spec.bundle.bytes() as u64
@@ -28,15 +32,14 @@ pub fn most_memory(spec: &Spec) -> u64 {
 
 fn of_island(spec: &Spec, group: &IslandGroup) -> u64 {
     let (domain, evaluation) = (spec.domain_of(group), spec.evaluation.latest());
-    let (searched, constraints) =
-        (domain.space.max_genes() as u64, domain.constraints.count() as u64);
+    let (searched, values) = (domain.space.max_genes() as u64, domain.values() as u64);
     let state = 8 * group.create(domain, Stream::new(0), &[]).state_size(searched);
     let (genes, window) =
-        (spec.problem.domain.space.max_genes() as u64 + constraints, group.window as u64);
+        (spec.problem.domain.space.max_genes() as u64 + values, group.window as u64);
     let candidates = group.population as u64 * (8 * genes + CANDIDATE);
     // An algorithm keeps its own copy of what it has asked for. `state` has the first generation's.
     let open = window
-        * (candidates + evaluation.most_episodes(group.population) * (EPISODE + 8 * constraints))
+        * (candidates + evaluation.most_episodes(group.population) * (EPISODE + 8 * values))
         + (window - 1) * candidates;
     let pairings =
         if domain.versus { window * (1 + MOST_OPPONENTS as u64) * candidates } else { 0 };
@@ -45,7 +48,7 @@ fn of_island(spec: &Spec, group: &IslandGroup) -> u64 {
     let is_shared = SharedResults::are_wanted(spec);
     let record =
         16 * genes + (u64::from(evaluation.record) + 2 * u64::from(is_shared)) * candidates;
-    let seen = if domain.noisy { 0 } else { MOST_SEEN as u64 * (EPISODE + 8 * constraints) };
+    let seen = if domain.noisy { 0 } else { MOST_SEEN as u64 * (EPISODE + 8 * values) };
     let inherited =
         spec.prior.as_ref().map_or(0, |prior| 4 * (prior.evaluations.len() + prior.samples.len()));
     let starts = (spec.starts.len() + inherited) as u64 * (8 * genes + CANDIDATE);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use archipel_core::episode::Failure;
+use archipel_core::episode::{Details, Failure};
 use archipel_core::fitness::{Fitness, Goal, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
@@ -37,8 +37,9 @@ pub struct Recorded {
     pub episodes: u32,
     pub steps: u64,
     pub metrics: BTreeMap<String, f64>,
-    pub constraints: Box<[f64]>,
+    pub values: Box<[f64]>,
     pub failure: Option<String>,
+    pub details: Option<Details>,
 }
 
 impl Recorded {
@@ -50,7 +51,8 @@ impl Recorded {
             episodes: tally.episodes,
             steps: tally.steps,
             metrics: Summary::of(race.outcomes_of(candidate)).metrics,
-            constraints: race.constraints_of(candidate),
+            values: race.values_of(candidate),
+            details: race.details_of(candidate),
             failure: race.failures_of(candidate).next().map(|failure| failure.cause.clone()),
         }
     }
@@ -66,13 +68,13 @@ pub struct Arrival {
 }
 
 /// A generation's share of the run's digest.
-pub fn digest(race: &Race, ranking: &[Fitness]) -> u64 {
+pub fn digest(race: &Race, ranking: &[Fitness], conclusion: &Conclusion) -> u64 {
     let mut bytes = Vec::with_capacity(ranking.len() * 16);
     for fitness in ranking {
         bytes.extend(fitness.violation.to_le_bytes());
         bytes.extend(fitness.cost.to_le_bytes());
     }
-    xxh3_64_with_seed(&bytes, race.hash)
+    xxh3_64_with_seed(&bytes, race.hash ^ conclusion.costs_hash)
 }
 
 /// Where an island stands after a generation.
@@ -100,6 +102,8 @@ pub struct Record {
     pub summary: IslandSummary,
     /// The fresh episodes of the previous recommendation, on a noisy problem.
     pub replay: Option<Sample>,
+    /// With several objectives: what it offers to the run's archive.
+    pub front: Vec<Scored>,
     pub recorded: Vec<Recorded>,
     pub arrival: Option<Arrival>,
     /// Whether with it every genome of the space has been played.
@@ -119,12 +123,10 @@ pub struct FinishedRace<'a> {
 }
 
 impl Record {
-    pub fn new(
-        spec: &Spec,
-        finished: &FinishedRace,
-        Conclusion { best, recommendation, exhausts, has_replay, .. }: Conclusion,
-    ) -> Self {
+    pub fn new(spec: &Spec, finished: &FinishedRace, conclusion: Conclusion) -> Self {
         let &FinishedRace { island, generation, arrival, race, tallies, ranking } = finished;
+        let digest = digest(race, ranking, &conclusion);
+        let Conclusion { best, recommendation, exhausts, has_replay, front, .. } = conclusion;
         let problem = &spec.problem;
         let goal = problem.goal;
         let failed: Vec<usize> =
@@ -144,7 +146,8 @@ impl Record {
             ..Recorded::new(race, candidate, tally, goal)
         };
         Self {
-            digest: digest(race, ranking),
+            digest,
+            front,
             arrival,
             exhausts,
             has_replay,

@@ -14,7 +14,7 @@ const CHECKED: usize = 4;
 #[derive(Clone)]
 pub struct Replay {
     pub prior: Arc<Prior>,
-    /// This island's share of the failed candidates.
+    /// This island's share of the failed candidates, and of a front.
     pub retries: Vec<Genome>,
     /// Whether the algorithm knows all that the prior does, and has met no failure.
     pub may_go_on: bool,
@@ -31,7 +31,7 @@ impl Replay {
     /// Given the results of its candidates.
     pub fn confirms(&self, results: &[Scored]) -> bool {
         let mut pairs = self.prior.evaluations.iter().take(CHECKED).zip(results);
-        pairs.all(|(old, new)| old.fitness == new.fitness && old.constraints == new.constraints)
+        pairs.all(|(old, new)| old.fitness == new.fitness && old.values == new.values)
     }
 
     /// The prior with only scores that hold, given the results of its candidates and of the others.

@@ -51,7 +51,7 @@ impl SearchState {
 pub(crate) enum Phase {
     Searching,
     Measuring(Option<Rule>, Arc<Finals>),
-    Done(Option<Rule>, Measurement),
+    Done(Option<Rule>, Box<Measurement>),
     /// There is no search at all.
     Comparing(Box<Comparing>),
 }

@@ -1,17 +1,19 @@
 //! The [stored forms](archipel_core::stored) of a search. Each algorithm has its own in its file.
 
+use crate::front::archive::StoredArchive;
 use std::collections::BTreeMap;
 
 use archipel_core::genome::Genome;
 use archipel_core::spec::IslandGroup;
 use archipel_core::stored::{
-    DecodeError, Form, StoredEstimate, StoredFailure, StoredFitness, StoredOutcome, StoredScored,
+    DecodeError, Form, StoredDetails, StoredEstimate, StoredFailure, StoredFitness, StoredOutcome,
+    StoredScored,
 };
 use archipel_core::{stored_enum, stored_forms};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::finals::Finals;
+use crate::finals::{Finals, MeasuredFront};
 use crate::frontier::Digest;
 use crate::history::{Evaluations, IslandRow, Row};
 use crate::island::{Island, OpenGeneration};
@@ -58,6 +60,8 @@ stored_forms! {
         stderr: f64,
         feasible: bool,
         gain: StoredEstimate,
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        scores: BTreeMap<String, f64>,
     }
 
     #[derive(Clone, Debug, PartialEq)]
@@ -95,6 +99,8 @@ stored_forms! {
         islands: Vec<StoredIslandRow>,
         leading_island: u32,
         leader: Option<Genome>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        front: Vec<Box<[f64]>>,
     }
 
     pub struct StoredIslandRow for IslandRow {
@@ -125,8 +131,10 @@ stored_forms! {
         steps: u64,
         metrics: BTreeMap<String, f64>,
         #[serde(default, skip_serializing_if = "<[f64]>::is_empty")]
-        constraints: Box<[f64]>,
+        values: Box<[f64]>,
         failure: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        details: Option<StoredDetails>,
     }
 
     pub struct StoredSearch for SearchState {
@@ -144,6 +152,8 @@ stored_forms! {
         timed_out: bool,
         notes: Vec<StoredFailureNote>,
         leader: Option<StoredLeader>,
+        #[serde(default)]
+        archive: StoredArchive,
         last_gain: Option<(u64, StoredFitness)>,
         #[serde(default)]
         last_large_gain: Option<(u64, StoredFitness)>,
@@ -192,6 +202,12 @@ stored_forms! {
         generation: u64,
         episodes: u32,
         finalists: Vec<StoredLeader>,
+        #[serde(default)]
+        is_front_selected: bool,
+        #[serde(default)]
+        has_repeated: bool,
+        #[serde(default)]
+        known_front: Vec<StoredLeader>,
         baselines: Vec<String>,
         race: StoredRace,
         timed_out: bool,
@@ -201,8 +217,16 @@ stored_forms! {
         winner: StoredLeader,
         validation: Option<StoredValidation>,
         baselines: Vec<StoredBaseline>,
+        #[serde(default)]
+        front: Option<StoredFront>,
         remarks: Vec<String>,
         timed_out: bool,
+    }
+
+    pub struct StoredFront for MeasuredFront {
+        members: Vec<StoredLeader>,
+        stderrs: Vec<Vec<f64>>,
+        hypervolume: f64,
     }
 
     pub struct StoredRace for Race {
@@ -234,6 +258,8 @@ stored_forms! {
         notes: Vec<StoredFailureNote>,
         standing as summary: StoredSummary,
         replay: Option<StoredSample>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        front: Vec<StoredScored>,
         recorded: Vec<StoredRecorded>,
         #[serde(default)]
         arrival: Option<StoredArrival>,
@@ -258,7 +284,7 @@ impl Form<Digest> for (u64, u64) {
 pub enum StoredPhase {
     Searching,
     Measuring(Option<StoredRule>, Box<StoredFinals>),
-    Done(Option<StoredRule>, StoredMeasurement),
+    Done(Option<StoredRule>, Box<StoredMeasurement>),
 }
 
 impl Form<Phase> for StoredPhase {

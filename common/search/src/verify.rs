@@ -79,15 +79,17 @@ impl Verifier {
         let scored = recorded.candidates.iter().zip(&ranking).map(|(one, &fitness)| Scored {
             genome: one.genome.clone(),
             fitness,
-            constraints: one.constraints.clone(),
+            values: one.values.clone(),
         });
-        if let Some(results) = island.conclude(spec, position, scored.collect()).shared {
+        let conclusion = island.conclude(spec, position, scored.collect());
+        self.shares.push(record::digest(&race, &ranking, &conclusion));
+        if let Some(results) = conclusion.shared {
             self.shared.send(count, generation, index, results);
         }
         if mailbox::is_due(&spec.migration, count, generation) {
-            self.mailbox.send(&spec.migration, count, generation, index, island.emigrants());
+            self.mailbox.send(&spec.migration, count, generation, index, island.emigrants(spec));
         }
-        self.shares.push(record::digest(&race, &ranking));
+
         if self.shares.len() == self.islands.len() {
             self.digest = self.digest.followed_by(self.shares.drain(..));
             self.generations = generation;

@@ -224,6 +224,7 @@ impl RunService for Api {
         let table = match request.table() {
             ExportTable::Evaluations => Table::Evaluations { details: request.details },
             ExportTable::Parameters => Table::Parameters,
+            ExportTable::Front => Table::Front,
             ExportTable::History | ExportTable::Unspecified => Table::History,
         };
         let format =

@@ -180,6 +180,11 @@ impl Leases {
         self.holders.get(&id).map_or(&[], |holder| &holder.leases)
     }
 
+    /// Those that have their threads, and do not only wait for them.
+    pub fn started_by(&self, id: WorkerId) -> &[Lease] {
+        self.holders.get(&id).map_or(&[], |holder| &holder.leases[..holder.started()])
+    }
+
     pub fn holders_of(&self, span: Span) -> impl Iterator<Item = WorkerId> {
         self.by_span.range((span, WorkerId(0))..=(span, WorkerId(u64::MAX))).map(|&(_, id)| id)
     }

@@ -52,7 +52,7 @@ use leases::{BatchKind, Leases, Room};
 use membership::Membership;
 pub use membership::WorkerInfo;
 use overview::{Idleness, Overview};
-pub use overview::{Load, NO_WORKER, WorkerView, first_names};
+pub use overview::{Load, NO_WORKER, ThreadUse, WorkerView, first_names};
 pub use report::{Conviction, Doubt, Report, ReportError, Settled};
 use run_work::{Assignment, Pass, RunWork};
 use shares::FairShares;
@@ -436,6 +436,10 @@ impl Dispatch {
 
     pub fn shortage(&self, run: RunId) -> Option<String> {
         self.overview().shortage(run)
+    }
+
+    pub fn thread_use(&self, most: usize) -> (ThreadUse, BTreeMap<String, ThreadUse>) {
+        self.overview().thread_use(most)
     }
 
     pub fn load(&self) -> Load {

@@ -62,6 +62,14 @@ pub struct WorkerView {
     pub runs_submitted: bool,
 }
 
+/// What some threads are doing at one moment.
+#[derive(Default)]
+pub struct ThreadUse {
+    pub threads: u64,
+    /// Those that are playing, by run.
+    pub busy: BTreeMap<RunId, u64>,
+}
+
 /// The share of threads that have no batch while there is work, smoothed over some seconds.
 #[derive(Default)]
 pub struct Idleness(f64);
@@ -138,6 +146,21 @@ impl Overview<'_> {
             }
         });
         views.collect()
+    }
+
+    /// Of the whole cluster, and by name of the `most` workers that have been there longest.
+    pub fn thread_use(&self, most: usize) -> (ThreadUse, BTreeMap<String, ThreadUse>) {
+        let (mut all, mut named) = (ThreadUse::default(), BTreeMap::new());
+        for (position, (id, worker)) in self.workers.iter().enumerate() {
+            let own = (position < most).then(|| named.entry(worker.info.name.clone()).or_default());
+            for sum in own.into_iter().chain([&mut all]) {
+                sum.threads += u64::from(worker.info.threads);
+                for lease in self.leases.started_by(id) {
+                    *sum.busy.entry(lease.run).or_default() += u64::from(lease.threads);
+                }
+            }
+        }
+        (all, named)
     }
 
     pub fn is_refused_by_all(&self, run: RunId) -> bool {

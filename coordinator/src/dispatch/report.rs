@@ -29,6 +29,13 @@ pub enum ReportError {
 }
 
 impl Report {
+    /// Names the worker wherever there are details.
+    pub fn sign(&mut self, worker: &str) {
+        let details = self.outcomes.iter_mut().map_while(|outcome| outcome.details.as_mut());
+        let of_failure = self.failure.iter_mut().filter_map(|failure| failure.details.as_mut());
+        details.chain(of_failure).for_each(|details| details.worker = worker.into());
+    }
+
     /// Checks a report that names the span `reported`, for a batch of `leased` episodes.
     pub(super) fn check(
         decoded: Result<Self, ReportError>,

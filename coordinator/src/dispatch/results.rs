@@ -42,6 +42,7 @@ impl Dispatch {
             work.policy.handle_completed(id, (lease.kind, lease.stamp), report.seconds);
         }
         if lease.kind.counts() {
+            report.sign(&self.workers.get(id)?.info.name);
             return self.handle_results(id, &lease, report, now);
         }
         match (lease.kind, report.outcomes.first(), report.failure) {

@@ -54,7 +54,7 @@ impl Engine {
             let error = format!("every episode fails: {cause}\n{log}");
             return self.end(id, State::Failed, Some(error), now);
         }
-        let failure = Failure { cause, log, kind: FailureKind::Killed };
+        let failure = Failure { cause, log, kind: FailureKind::Killed, details: None };
         let slots = slots.into_iter().map(|slot| (slot, Err(failure.clone().into()))).collect();
         self.handle_settled(Some(Settled { run: id, owner, slots }), now);
     }

@@ -10,10 +10,12 @@ mod kept;
 mod pins;
 mod probes;
 mod run;
+mod timeline;
 mod wire;
 mod workers;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_core::episode::{Failure, catch_panic};
@@ -29,6 +31,7 @@ pub use jobs::{JobLimits, JobResult, SlowJob};
 pub use kept::KeptFiles;
 pub use pins::Pins;
 pub use run::{Changes, Outlook, Rescue, Run, RunInfo};
+pub use timeline::{Lane, Timeline};
 pub use wire::files;
 pub use workers::HelloError;
 
@@ -194,7 +197,12 @@ impl Engine {
         while let Some((id, failure)) = self.dispatch.poll_failed_run() {
             self.give_up(id, &failure, now);
         }
+        let thread_use = self.dispatch.thread_use(timeline::MOST_LANES);
         for (&id, run) in &mut self.runs {
+            let seconds = run.count_time(now);
+            if seconds > run.info.timeline.seconds {
+                Arc::make_mut(&mut run.info.timeline).record(id, seconds, &thread_use);
+            }
             if run.idle_advice.is_none() && run.search.is_searching() && run.hold.is_none() {
                 let idle = self.dispatch.mostly_idle_threads(id);
                 run.idle_advice =

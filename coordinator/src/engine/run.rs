@@ -8,7 +8,7 @@ use archipel_core::spec::{ProgramVersion, ResultOrder, Spec};
 use archipel_core::stored::Form;
 use archipel_search::{Round, Search, SearchChanges};
 
-use super::{KeptFiles, Pins};
+use super::{KeptFiles, Pins, Timeline};
 use crate::dispatch::{KnownGoodEpisode, RunId};
 use crate::status::{Snapshot, State};
 
@@ -31,6 +31,7 @@ pub struct RunInfo {
     pub rescue: Option<Rescue>,
     /// The program that it began with, if it has accepted another since.
     pub first_program: Option<ProgramVersion>,
+    pub timeline: Arc<Timeline>,
 }
 
 #[derive(Clone)]
@@ -61,6 +62,7 @@ impl RunInfo {
             doubts: BTreeMap::new(),
             rescue: None,
             first_program: None,
+            timeline: Arc::default(),
         }
     }
 
@@ -231,6 +233,7 @@ impl Run {
                 search.best_seen()
             },
             leader: frontier.leader.clone(),
+            archive: frontier.archive.members.clone(),
             changes: frontier.changes.clone(),
             measurement: measurement.cloned(),
             progress,

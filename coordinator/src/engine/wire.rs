@@ -1,9 +1,11 @@
 //! Between dispatch's own types and the worker protocol.
 
-use archipel_core::episode::{Failure, FailureKind, Outcome};
+use archipel_core::episode::{Details, Failure, FailureKind, Outcome};
+use archipel_core::limits;
 use archipel_core::spec::Spec;
 use archipel_proto as proto;
 use archipel_search::Round;
+use serde::de::IgnoredAny;
 
 use crate::dispatch::{Report, ReportError, RunId, Span};
 
@@ -65,15 +67,7 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
 
 pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
     let proto::Report {
-        span,
-        scores,
-        violations,
-        steps,
-        metrics,
-        constraints,
-        failure,
-        seconds,
-        ..
+        span, scores, violations, steps, metrics, values, failure, seconds, ..
     } = report;
     let span = span.unwrap_or_default().into();
     let is_optional_list = |length: usize| length == 0 || length == scores.len();
@@ -82,24 +76,41 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         || !is_optional_list(violations.len())
         || !is_optional_list(metrics.len())
         || !is_paired
-        || constraints.len() > scores.len()
+        || values.len() > scores.len()
     {
         return (span, Err(ReportError::UnevenLists));
     }
     let (mut violations, mut metrics) = (violations.into_iter(), metrics.into_iter());
-    let mut constraints = constraints.into_iter();
-    let named = |metrics: proto::Metrics| {
-        metrics.names.into_iter().map(Into::into).zip(metrics.values).collect()
+    let (mut values, usual_seconds) = (values.into_iter(), seconds / scores.len().max(1) as f64);
+    // A worker of an earlier release times only the whole batch.
+    let details = |own_seconds: f64, info: String| {
+        let is_json = || serde_json::from_str::<IgnoredAny>(&info).is_ok();
+        let is_sound = (1..=limits::INFO_BYTES).contains(&info.len()) && is_json();
+        let seconds =
+            if own_seconds > 0.0 && own_seconds <= seconds { own_seconds } else { usual_seconds };
+        Box::new(Details { info: is_sound.then_some(info), seconds, worker: String::new() })
     };
-    let outcomes = scores.into_iter().zip(steps).map(|(score, steps)| Outcome {
-        score,
+    let outcomes = scores.into_iter().zip(steps).map(|(score, steps)| {
+        let (metrics, details) = match metrics.next() {
+            Some(proto::Metrics { names, values, seconds, info }) => (
+                names.into_iter().map(Into::into).zip(values).collect(),
+                Some(details(seconds, info)),
+            ),
+            None => (Vec::new(), None),
+        };
         // Adding 0 turns -0 into 0, as leaving the list out does.
-        violation: violations.next().unwrap_or(0.0) + 0.0,
-        steps,
-        metrics: metrics.next().map(named).unwrap_or_default(),
-        constraints: constraints.next().unwrap_or_default().values.into(),
+        let violation = violations.next().unwrap_or(0.0) + 0.0;
+        Outcome {
+            score,
+            violation,
+            steps,
+            metrics,
+            values: values.next().unwrap_or_default().values.into(),
+            details,
+        }
     });
     let failure = failure.map(|failure| Failure {
+        details: Some(details(failure.seconds, String::new())),
         cause: clipped(failure.cause),
         log: clipped(failure.log),
         kind: match failure {

@@ -64,13 +64,22 @@ impl Engine {
             .collect();
         self.dispatch.handle_joined(
             id,
-            WorkerInfo { name, release, threads, offers, labels, runs_submitted, is_remote },
+            WorkerInfo {
+                name: name.clone(),
+                release,
+                threads,
+                offers,
+                labels,
+                runs_submitted,
+                is_remote,
+            },
             now,
         );
         for mut report in unstored {
             self.take_kept_files(&mut report);
             self.receipts.insert(id, report.receipt);
-            let (span, report) = wire::report(report);
+            let (span, mut report) = wire::report(report);
+            report.iter_mut().for_each(|report| report.sign(&name));
             let settled = self.dispatch.handle_unstored(span, report, now);
             self.handle_settled(settled, now);
         }

@@ -2,14 +2,15 @@
 
 mod rows;
 
+use crate::status::{Front, Member};
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use archipel_core::genome::Genome;
-use archipel_core::input::Invalid;
+use archipel_core::input::{Invalid, Node};
 use archipel_core::spec::Spec;
 use archipel_search::Recorded;
-use archipel_search::history::{Evaluations, MOST_GENES, Row};
+use archipel_search::history::{Evaluations, MOST_GENES, Row, hypervolumes};
 pub use rows::{Format, Rows};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -34,7 +35,7 @@ const HISTORY: [&str; 12] = [
 const EVALUATIONS: [&str; 8] =
     ["generation", "island", "candidate", "score", "violation", "episodes", "steps", "failure"];
 
-const BEYOND_FRONTIER: &str = "beyond_frontier";
+const DETAILS: [&str; 4] = ["seconds", "worker", "info", "beyond_frontier"];
 
 /// An evaluation's generation, island, and place in that generation.
 type Place = (u64, u32, usize);
@@ -44,7 +45,8 @@ pub enum Table {
     History,
     /// The leading genome of each generation of the history.
     Parameters,
-    /// With `details`, also those beyond the frontier.
+    Front,
+    /// With `details`: where and how long each was played, and also those beyond the frontier.
     Evaluations {
         details: bool,
     },
@@ -82,6 +84,7 @@ impl Coordinator {
         match table {
             Table::History => self.export_history(run, &spec, format, out),
             Table::Parameters => self.export_parameters(run, &spec, format, out),
+            Table::Front => self.export_front(run, &spec, format, out),
             Table::Evaluations { details } => {
                 self.export_evaluations(run, &spec, details, format, out)
             }
@@ -96,8 +99,13 @@ impl Coordinator {
         out: &mut dyn Write,
     ) -> Result<(), Error> {
         let history = self.read(|store| store.history(run))?;
-        let mut rows = Rows::new(HISTORY.map(Into::into).into(), format, out)?;
-        for row in history {
+        let (volumes, has_front) = (hypervolumes(&history), spec.problem.domain.has_front());
+        let header = HISTORY.into_iter().chain(has_front.then_some("hypervolume"));
+        let mut rows = Rows::new(header.map(Into::into).collect(), format, out)?;
+        for (at, row) in history.iter().enumerate() {
+            let last = || {
+                [json!(row.seconds)].into_iter().chain(has_front.then(|| json!(volumes.get(at))))
+            };
             let counts = row.counts;
             for ((index, island), group) in row.islands.iter().enumerate().zip(spec.islands()) {
                 let own = [
@@ -109,7 +117,7 @@ impl Coordinator {
                 let totals = [counts.evaluations, counts.episodes, counts.steps, counts.failures]
                     .map(Value::from);
                 let place = [json!(counts.generations), json!(index), json!(group.algorithm.name)];
-                rows.write(place.into_iter().chain(own).chain(totals).chain([json!(row.seconds)]))?;
+                rows.write(place.into_iter().chain(own).chain(totals).chain(last()))?;
             }
         }
         rows.finish()
@@ -130,12 +138,52 @@ impl Coordinator {
         let first = history.first().and_then(|row| row.leader.as_ref());
         let names = first.into_iter().flat_map(|genome| parameters_of(spec, genome));
         let own = ["generation", "episodes", "seconds"].map(Into::into).into();
-        let header = with_columns(own, names.map(|(name, _)| ("parameter", name)), None);
+        let header = with_columns(own, names.map(|(name, _)| ("parameter", name)), &[]);
         let mut rows = Rows::new(header, format, out)?;
         for Row { counts, seconds, leader, .. } in history {
             let values = leader.iter().flat_map(|genome| parameters_of(spec, genome));
             let when = [json!(counts.generations), json!(counts.episodes), json!(seconds)];
             rows.write(when.into_iter().chain(values.map(|(_, value)| value)))?;
+        }
+        rows.finish()
+    }
+
+    fn export_front(
+        &self,
+        run: RunId,
+        spec: &Spec,
+        format: Format,
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let Some(Front { objectives, members, .. }) = self.status(run)?.front else {
+            let help = "name several in `objectives` under [problem], or ask for its `best`";
+            return Err(
+                Invalid::new(format!("run {run} has one score, and so no front"), help).into()
+            );
+        };
+        let parameters = |member: &Member| {
+            let genome = spec.problem.notation.read_genome(&Node::root(member.genome.clone()))?;
+            Ok(parameters_of(spec, &genome))
+        };
+        let parameters = members.iter().map(parameters).collect::<Result<Vec<_>, Error>>()?;
+        let (names, is_noisy) = (objectives.keys(), spec.problem.domain.noisy);
+        let errors =
+            names.clone().filter(|_| is_noisy).map(|name| ("objective", format!("stderr.{name}")));
+        let own = parameters.iter().take(1).flatten().map(|(name, _)| ("parameter", name.clone()));
+        let names = names.map(|name| ("objective", name.clone())).chain(errors).chain(own);
+        let mut rows = Rows::new(with_columns(Vec::new(), names, &[]), format, out)?;
+        for (Member { scores, stderr, .. }, parameters) in members.iter().zip(parameters) {
+            let errors = scores
+                .keys()
+                .filter(|_| is_noisy)
+                .map(|name| json!(stderr.as_ref().and_then(|all| all.get(name))));
+            rows.write(
+                scores
+                    .values()
+                    .cloned()
+                    .chain(errors)
+                    .chain(parameters.into_iter().map(|(_, value)| value)),
+            )?;
         }
         rows.finish()
     }
@@ -187,11 +235,12 @@ impl Coordinator {
             return Err(Error::NotRecorded(run.0));
         }
         let mut header: Vec<String> = EVALUATIONS.map(Into::into).into();
-        let declared = spec.problem.domain.constraints;
+        let (declared, objectives) = (spec.problem.domain.constraints, &spec.problem.objectives);
         header.extend(declared.names());
         let names = parameters.into_iter().flatten().map(|(name, _)| ("parameter", name));
+        let names = objectives.iter().map(|one| ("objective", one.name.clone())).chain(names);
         let names = names.chain(metrics.iter().map(|name| ("metric", name.clone())));
-        let header = with_columns(header, names, details.then_some(BEYOND_FRONTIER));
+        let header = with_columns(header, names, if details { &DETAILS } else { &[] });
         let mut rows = Rows::new(header, format, out)?;
         each(&mut |(generation, island, index), candidate| {
             let fitness = Some(candidate.fitness).filter(|fitness| !fitness.is_failed());
@@ -200,7 +249,12 @@ impl Coordinator {
             let result = [json!(score), json!(fitness.map(|fitness| fitness.violation))];
             let cost =
                 [json!(candidate.episodes), json!(candidate.steps), json!(candidate.failure)];
-            let limits = (0..declared.count()).map(|at| json!(candidate.constraints.get(at)));
+            let limits =
+                (0..declared.count()).map(|at| json!(candidate.values.get(objectives.len() + at)));
+            let scores = objectives
+                .iter()
+                .enumerate()
+                .map(|(at, one)| json!(candidate.values.get(at).map(|&cost| one.goal.score(cost))));
             let values = parameters_of(spec, &candidate.genome).into_iter().map(|(_, value)| value);
             let figures = metrics.iter().map(|name| json!(candidate.metrics.get(name)));
             let own = place
@@ -208,9 +262,22 @@ impl Coordinator {
                 .chain(result)
                 .chain(cost)
                 .chain(limits)
+                .chain(scores)
                 .chain(values)
                 .chain(figures);
-            rows.write(own.chain(details.then(|| json!(generation > frontier))))
+            let last = details.then(|| {
+                let known = candidate.details.as_ref();
+                let info = known.and_then(|known| serde_json::from_str(known.info.as_ref()?).ok());
+                let (seconds, worker) =
+                    (known.map(|known| known.seconds), known.map(|known| &known.worker));
+                [
+                    json!(seconds),
+                    json!(worker),
+                    info.unwrap_or_default(),
+                    json!(generation > frontier),
+                ]
+            });
+            rows.write(own.chain(last.into_iter().flatten()))
         })?;
         rows.finish()
     }
@@ -263,15 +330,16 @@ fn parameters_of(spec: &Spec, genome: &Genome) -> Vec<(String, Value)> {
 fn with_columns(
     mut header: Vec<String>,
     names: impl Iterator<Item = (&'static str, String)>,
-    last: Option<&str>,
+    last: &[&str],
 ) -> Vec<String> {
-    let mut taken: BTreeSet<String> = header.iter().cloned().chain(last.map(Into::into)).collect();
+    let mut taken: BTreeSet<String> =
+        header.iter().cloned().chain(last.iter().map(|&name| name.into())).collect();
     for (kind, mut name) in names {
         while !taken.insert(name.clone()) {
             name = format!("{kind}.{name}");
         }
         header.push(name);
     }
-    header.extend(last.map(Into::into));
+    header.extend(last.iter().map(|&name| name.into()));
     header
 }

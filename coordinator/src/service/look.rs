@@ -1,5 +1,6 @@
 //! Reading runs and workers. Running runs are read from the engine, and all others from the store.
 
+use crate::engine::Timeline;
 use std::sync::Arc;
 
 use archipel_core::spec::Spec;
@@ -58,6 +59,12 @@ impl Coordinator {
         }
     }
 
+    pub fn timeline(&self, run: RunId) -> Result<Arc<Timeline>, Error> {
+        let running =
+            self.0.cluster.lock().engine.runs().get(&run).map(|run| run.info.timeline.clone());
+        running.map_or_else(|| Ok(self.read(|store| store.info(run))?.timeline), Ok)
+    }
+
     /// Reads the store, which is at most a checkpoint behind.
     pub fn read<T>(&self, read: impl FnOnce(&Store) -> Result<T, StoreError>) -> Result<T, Error> {
         Ok(read(&self.0.reader.lock())?)
@@ -79,13 +86,13 @@ impl Coordinator {
         })
     }
 
-    /// The search's own score of each run that this process computes.
+    /// The search's own score of each run that this process computes, and that has only one.
     pub fn scores(&self) -> Vec<(RunId, f64)> {
         let cluster = self.0.cluster.lock();
         let scores = cluster.engine.runs().iter().filter(|(id, _)| !id.is_validation()).filter_map(
             |(&id, run)| {
                 let fitness = run.search.frontier().leader.as_ref()?.scored.fitness;
-                (!fitness.is_failed())
+                (!fitness.is_failed() && !run.search.spec().problem.domain.has_front())
                     .then(|| (id, run.search.spec().problem.goal.score(fitness.cost)))
             },
         );

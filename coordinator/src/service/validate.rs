@@ -54,13 +54,15 @@ impl ValidationRun {
         match snapshot.state {
             State::Running => None,
             State::Finished => {
-                let Status { counts, digest, best, baselines, notices, reproducible, .. } =
-                    snapshot.into_status();
+                let Status {
+                    counts, digest, best, front, baselines, notices, reproducible, ..
+                } = snapshot.into_status();
                 let reproducible = reproducible && self.status.reproducible;
                 Some(Ok(Status {
                     counts,
                     digest,
                     best,
+                    front,
                     baselines,
                     notices,
                     reproducible,

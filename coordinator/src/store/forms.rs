@@ -11,7 +11,7 @@ use serde_bytes::ByteBuf;
 
 use crate::control::Control;
 use crate::dispatch::KnownGoodEpisode;
-use crate::engine::{KeptFiles, Pins, Rescue, RunInfo};
+use crate::engine::{KeptFiles, Pins, Rescue, RunInfo, Timeline};
 use crate::status::State;
 
 /// A resolved spec with the files that it names.
@@ -43,6 +43,16 @@ stored_forms! {
         rescue: Option<StoredRescue>,
         #[serde(default)]
         first_program: Option<StoredProgram>,
+        #[serde(default)]
+        timeline: Box<StoredTimeline>,
+    }
+
+    #[derive(Default)]
+    pub struct StoredTimeline for Timeline {
+        seconds: f64,
+        doublings: u32,
+        cluster: Vec<[f64; 3]>,
+        workers: BTreeMap<String, Vec<[f64; 3]>>,
     }
 
     pub struct StoredKeptFiles for KeptFiles {

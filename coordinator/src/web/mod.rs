@@ -1,11 +1,13 @@
 //! The HTTP side: the dashboard, metrics and probes, and the pages that are also written to files.
 
+mod analysis;
 mod chart;
 mod dashboard;
 mod guard;
 mod metrics;
 mod page;
 mod parts;
+mod plot;
 mod replay;
 mod report;
 mod run;

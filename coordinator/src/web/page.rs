@@ -11,8 +11,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 const STYLE: &str = include_str!("assets/style.css");
-const SCRIPTS: [&str; 3] = [
+const SCRIPTS: [&str; 4] = [
     include_str!("assets/chart.js"),
+    include_str!("assets/explore.js"),
     include_str!("assets/live.js"),
     include_str!("assets/replay.js"),
 ];

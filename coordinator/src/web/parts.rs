@@ -26,6 +26,9 @@ pub fn state(status: &Status) -> Markup {
 
 /// The validated score if there is one, and otherwise the search's own.
 pub fn score(status: &Status) -> Markup {
+    if let Some(front) = status.found_front() {
+        return html! { span.figure { (front.members.len()) } " " span.unit { "on the front" } };
+    }
     let (Some(best), Some(score)) = (&status.best, status.score()) else { return html! { "–" } };
     let stderr = best.validation.as_ref().map_or(0.0, |validation| validation.stderr);
     html! {

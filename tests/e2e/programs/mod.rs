@@ -3,6 +3,7 @@
 mod changes;
 mod claims;
 mod faults;
+mod fronts;
 mod lifetime;
 mod machines;
 mod matches;

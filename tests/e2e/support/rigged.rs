@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use archipel::{
-    Candidate, Condition, Episode, Error, Outcome, Parameter, Problem, Registry, Reply,
+    Candidate, Condition, Episode, Error, Goal, Outcome, Parameter, Problem, Registry, Reply,
 };
 
 struct Rigged {
@@ -146,9 +146,31 @@ impl Problem for Duel {
     }
 }
 
+/// Its front is `x` from 0 to 2.
+struct Tug;
+
+impl Problem for Tug {
+    fn name(&self) -> &str {
+        "tug"
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![Parameter::real("x", -9.0..=9.0)]
+    }
+
+    fn objectives(&self) -> Vec<(&str, Goal)> {
+        vec![("left", Goal::Minimize), ("right", Goal::Maximize)]
+    }
+
+    fn reply(&self, candidate: &Candidate, _: &Episode) -> Result<Reply, Error> {
+        let x = candidate.real("x");
+        Ok(Reply::default().scores([x.abs(), -(x - 2.0).abs()]).info([x]))
+    }
+}
+
 fn main() -> std::process::ExitCode {
     let number = |name| env::var(name).map_or(0.0, |text| text.parse().expect("a number"));
-    archipel::main(Registry::builtin().with(Layered).with(Duel).with(Rigged {
+    archipel::main(Registry::builtin().with(Layered).with(Duel).with(Tug).with(Rigged {
         sleep: Duration::from_secs_f64(number("RIGGED_SLEEP_MS") / 1000.0),
         skew: number("RIGGED_SKEW"),
         version: number("RIGGED_VERSION") as u32,

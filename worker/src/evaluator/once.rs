@@ -2,14 +2,13 @@
 
 use std::io;
 
-use archipel_core::constraints::Constraints;
 use archipel_core::episode::{Failure, Outcome};
 use archipel_core::program::Program;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use super::process::{EpisodeError, Launcher, Process, ProcessEvent};
-use super::reply::{Lines, last_line};
+use super::reply::{Declared, Lines, last_line};
 use super::tail::{Tail, excerpt};
 use super::{EpisodeOptions, ProgramInput};
 
@@ -43,7 +42,7 @@ pub(super) fn play(
     let words: Vec<String> = words.iter().map(|word| fill(word, value_of)).collect();
     let mut process = launcher.start(&words, scratch)?;
     let mut output = Tail::default();
-    score(&mut process, &mut output, program.constraints, options).map_err(|error| {
+    score(&mut process, &mut output, &Declared::of(program), options).map_err(|error| {
         let line: Vec<String> = words.iter().map(|word| quote(word)).collect();
         let sent = file.map(|_| request.parameters.to_string()).unwrap_or_default();
         let exchange = [
@@ -76,7 +75,7 @@ fn mentions(program: &Program, name: &str) -> bool {
 fn score(
     process: &mut Process,
     output: &mut Tail,
-    declared: Constraints,
+    declared: &Declared,
     options: &EpisodeOptions,
 ) -> Result<Outcome, EpisodeError> {
     let (mut lines, mut last) = (Lines::default(), Vec::new());

@@ -8,14 +8,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use archipel_core::constraints::Constraints;
 use archipel_core::episode::{Failure, Outcome};
 use archipel_core::program::Program;
 use serde_json::Value;
 
 use super::pool::ProcessPool;
 use super::process::{EpisodeError, Launcher, Process, ProcessEvent};
-use super::reply::{Lines, OutputLine, ReplyError, advice, classify};
+use super::reply::{Declared, Lines, OutputLine, ReplyError, advice, classify};
 use super::tail::{Tail, excerpt, plain};
 use super::{EpisodeOptions, ProgramInput};
 
@@ -106,7 +105,7 @@ pub(super) struct PersistentProcess {
     process: Process,
     /// The revision of the program's files when it started.
     revision: u64,
-    constraints: Constraints,
+    declared: Declared,
     /// The scratch folder, as JSON.
     scratch: String,
     /// The last request's id. They count from 1.
@@ -128,7 +127,7 @@ impl PersistentProcess {
             scratch: Value::from(scratch.path().to_string_lossy()).to_string(),
             process: launcher.start(&program.command, scratch)?,
             revision,
-            constraints: program.constraints,
+            declared: Declared::of(program),
             id: 0,
             quick_episodes: 0,
             unscored: Vec::new(),
@@ -227,7 +226,7 @@ impl PersistentProcess {
             return None;
         }
         for line in lines.split_inclusive(|&byte| byte == b'\n') {
-            match classify(line, self.id, self.constraints) {
+            match classify(line, self.id, &self.declared) {
                 OutputLine::Noise => self.noise.push(line),
                 OutputLine::Garbled => line.clone_into(&mut self.reply),
                 OutputLine::Reply(reply) => {

@@ -160,6 +160,7 @@ impl Launcher {
             .chain(&rest)
             .flat_map(|(label, text)| text.lines().map(move |line| format!("{label:>7} | {line}")));
         Failure {
+            details: None,
             cause: format!("{error}{}", why.unwrap_or_default()),
             log: labelled.collect::<Vec<_>>().join("\n"),
             kind: error.kind(),

@@ -2,6 +2,8 @@
 
 use archipel_core::constraints::{ConstraintError, Constraints};
 use archipel_core::episode::{Failure, FailureKind, Outcome};
+use archipel_core::objectives::Objectives;
+use archipel_core::program::Program;
 use serde_json::{Map, Value};
 
 use super::tail::{excerpt, plain};
@@ -9,12 +11,25 @@ use super::tail::{excerpt, plain};
 /// The most bytes of a line that can be a reply.
 const LINE_BYTES: usize = 1 << 20;
 const METRICS: usize = 1_000;
-const KEYS: [&str; 5] = ["id", "score", "violation", "metrics", "error"];
+const KEYS: [&str; 6] = ["id", "score", "scores", "violation", "metrics", "error"];
 
 type Object = Map<String, Value>;
 
 const FLUSH: &str = "a reply must be one line of JSON, ended by a newline and flushed \
                                 (in Python, `print(..., flush=True)`)";
+
+/// What a spec says that each reply has.
+#[derive(Clone, Default)]
+pub(super) struct Declared {
+    constraints: Constraints,
+    objectives: Objectives,
+}
+
+impl Declared {
+    pub fn of(program: &Program) -> Self {
+        Self { constraints: program.constraints, objectives: program.objectives.clone() }
+    }
+}
 
 /// Why a reply gives no outcome. Texts from the program are short excerpts, safe to print.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -29,6 +44,8 @@ pub(super) enum ReplyError {
     NoId,
     #[error("the reply has neither `score` nor `error`")]
     NoScore,
+    #[error("the reply has no number for the objective `{0}`: write `\"scores\": {{\"{0}\": …}}`")]
+    NoObjective(String),
     #[error("`{name}` is {value}, not a number")]
     NotANumber { name: String, value: String },
     #[error("`metrics` is not an object of up to {METRICS} numbers")]
@@ -95,7 +112,7 @@ pub(super) enum OutputLine {
     Reply(Result<Outcome, ReplyError>),
 }
 
-pub(super) fn classify(line: &[u8], id: u64, declared: Constraints) -> OutputLine {
+pub(super) fn classify(line: &[u8], id: u64, declared: &Declared) -> OutputLine {
     let Some(start) = line.iter().position(|&byte| byte == b'{') else { return OutputLine::Noise };
     let text = plain(&line[start..]);
     // Other output may precede the reply on its line. Try only a few starts, so that a long
@@ -107,7 +124,8 @@ pub(super) fn classify(line: &[u8], id: u64, declared: Constraints) -> OutputLin
             && (text.contains("score") || text.contains("error"));
         return if is_garbled { OutputLine::Garbled } else { OutputLine::Noise };
     };
-    let answers = object.contains_key("score") || object.contains_key("error");
+    let has_scores = !declared.objectives.is_empty() && object.contains_key("scores");
+    let answers = object.contains_key("score") || has_scores || object.contains_key("error");
     let is_echo = !answers && object.contains_key("parameters");
     match object.get("id") {
         Some(found) if number(found) == Some(id as f64) && !is_echo => {
@@ -125,14 +143,16 @@ pub(super) fn classify(line: &[u8], id: u64, declared: Constraints) -> OutputLin
 }
 
 /// Reads the last line of a program that ran once: a number, or a reply that needs no id.
-pub(super) fn last_line(line: &[u8], declared: Constraints) -> Result<Outcome, ReplyError> {
+pub(super) fn last_line(line: &[u8], declared: &Declared) -> Result<Outcome, ReplyError> {
     let text = plain(line);
     // What stands before a carriage return was overwritten, as progress bars do.
     let text = text.trim().rsplit('\r').next().unwrap_or_default();
     let text = text.trim_start_matches('\u{feff}').trim();
     // Fortran writes a double's exponent with a D.
     match (text.replace(['D', 'd'], "e").parse(), parse(text)) {
-        (Ok(score), _) if declared.count() == 0 => checked(Outcome::new(score)),
+        (Ok(score), _) if declared.constraints.count() + declared.objectives.len() == 0 => {
+            checked(Outcome::new(score))
+        }
         (Ok(_), _) => outcome(&Object::from_iter([("score".into(), 0.into())]), declared),
         (_, Some(object)) => outcome(&object, declared),
         _ if text.is_empty() => Err(ReplyError::NoOutput),
@@ -215,14 +235,18 @@ fn number(value: &Value) -> Option<f64> {
 fn error(reply: &Object) -> Option<ReplyError> {
     let why = match reply.get("error")? {
         Value::Null | Value::Bool(false) => return None,
-        Value::String(why) if why.is_empty() && reply.contains_key("score") => return None,
+        Value::String(why)
+            if why.is_empty() && (reply.contains_key("score") || reply.contains_key("scores")) =>
+        {
+            return None;
+        }
         Value::String(why) => why.replace('\n', " "),
         other => other.to_string(),
     };
     Some(ReplyError::Reported(excerpt(why.as_ref(), 300)))
 }
 
-fn outcome(reply: &Object, declared: Constraints) -> Result<Outcome, ReplyError> {
+fn outcome(reply: &Object, declared: &Declared) -> Result<Outcome, ReplyError> {
     if let Some(cause) = error(reply) {
         return Err(cause);
     }
@@ -245,15 +269,24 @@ fn outcome(reply: &Object, declared: Constraints) -> Result<Outcome, ReplyError>
         };
         outcome.metrics = metrics.iter().filter_map(named).collect();
     }
-    let [inequalities, equalities] = declared.keys().map(|(key, count)| match optional(key) {
-        // A program whose spec declares none may mean anything by the key.
-        _ if count == 0 => Ok(Vec::new()),
-        None if outcome.violation > 0.0 => Ok(Vec::new()),
-        Some(Value::Array(values)) => values.iter().map(|value| read(key, value)).collect(),
-        Some(value) if count == 1 => Ok(vec![read(key, value)?]),
-        _ => Err(ReplyError::NoList(key)),
-    });
-    let outcome = outcome.completed(declared, [inequalities?, equalities?])?;
+    let [inequalities, equalities] =
+        declared.constraints.keys().map(|(key, count)| match optional(key) {
+            // A program whose spec declares none may mean anything by the key.
+            _ if count == 0 => Ok(Vec::new()),
+            None if outcome.violation > 0.0 => Ok(Vec::new()),
+            Some(Value::Array(values)) => values.iter().map(|value| read(key, value)).collect(),
+            Some(value) if count == 1 => Ok(vec![read(key, value)?]),
+            _ => Err(ReplyError::NoList(key)),
+        });
+    let mut outcome = outcome.completed(declared.constraints, [inequalities?, equalities?])?;
+    if let Some(info) = optional("info") {
+        outcome = outcome.info(info);
+    }
+    if !declared.objectives.is_empty() {
+        let attached =
+            declared.objectives.attach(outcome, |_, name| number(reply.get("scores")?.get(name)?));
+        return checked(attached.map_err(|name| ReplyError::NoObjective(name.into()))?);
+    }
     match score {
         Err(error) if outcome.violation == 0.0 => Err(error),
         _ => checked(outcome),
@@ -269,11 +302,11 @@ mod tests {
     use super::*;
 
     fn classify(line: &[u8], id: u64) -> OutputLine {
-        super::classify(line, id, Constraints::default())
+        super::classify(line, id, &Declared::default())
     }
 
     fn last_line(line: &[u8]) -> Result<Outcome, ReplyError> {
-        super::last_line(line, Constraints::default())
+        super::last_line(line, &Declared::default())
     }
 
     #[test]
@@ -308,12 +341,13 @@ mod tests {
 
     #[test]
     fn declared_constraints_add_up_to_the_violation() {
-        let declared = Constraints { inequalities: 2, equalities: 1, tolerance: 0.25 };
+        let constraints = Constraints { inequalities: 2, equalities: 1, tolerance: 0.25 };
+        let declared = &Declared { constraints, ..Declared::default() };
         let read =
             |keys: &str| super::last_line(format!(r#"{{"score": 1, {keys}}}"#).as_ref(), declared);
         let outcome =
             read(r#""constraints": [-5, 2], "equalities": [-1], "violation": 4"#).unwrap();
-        assert_eq!((outcome.violation, &*outcome.constraints), (6.75, &[-5.0, 2.0, -1.0][..]));
+        assert_eq!((outcome.violation, &*outcome.values), (6.75, &[-5.0, 2.0, -1.0][..]));
         assert_eq!(read(r#""constraints": [-inf, 0], "equalities": 0.25"#).unwrap().violation, 0.0);
         assert_eq!(read(r#""violation": 3"#), Ok(Outcome::new(1.0).violation(3.0)));
         for (keys, expected) in [
@@ -326,6 +360,39 @@ mod tests {
         ] {
             assert!(read(keys).unwrap_err().to_string().contains(expected), "{keys}");
         }
+    }
+
+    #[test]
+    fn each_objective_is_read_by_name_and_comes_before_the_constraints() {
+        use archipel_core::fitness::Goal::*;
+        let declared = &Declared {
+            constraints: Constraints { inequalities: 1, ..Constraints::default() },
+            objectives: Objectives::new(vec![("gain".into(), Maximize), ("cost".into(), Minimize)])
+                .unwrap(),
+        };
+        let read = |keys: &str| super::last_line(format!("{{{keys}}}").as_ref(), declared);
+        let outcome =
+            read(r#""scores": {"cost": 2, "other": 9, "gain": 3}, "constraints": [-1]"#).unwrap();
+        assert_eq!((outcome.score, &*outcome.values), (3.0, &[-3.0, 2.0, -1.0][..]));
+        assert_eq!(*read(r#""constraints": [4]"#).unwrap().values, [0.0, 0.0, 4.0]);
+        for (scores, expected) in [
+            (r#""scores": {"gain": 3}"#, "the objective `cost`"),
+            (r#""scores": [3, 2]"#, "the objective `gain`"),
+            (r#""score": 3"#, "the objective `gain`"),
+            (r#""scores": {"gain": 3, "cost": NaN}"#, "NaN"),
+        ] {
+            let error = read(&format!(r#"{scores}, "constraints": [0]"#)).unwrap_err();
+            assert!(error.to_string().contains(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn long_info_is_cut_and_stays_json() {
+        let line = serde_json::json!({ "score": 1, "info": ["\"é".repeat(20_000)] }).to_string();
+        let info = last_line(line.as_ref()).unwrap().details.unwrap().info.unwrap();
+        assert!(
+            info.len() < 16 << 10 && serde_json::from_str::<String>(&info).unwrap().ends_with('…')
+        );
     }
 
     #[test]

@@ -4,6 +4,7 @@ mod files;
 #[cfg(test)]
 mod tests;
 
+use crate::objectives::Objectives;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -46,7 +47,8 @@ impl ProblemKind for Kind {
         let about = "Whether an episode is a match between two genomes, scored from 0 to 1";
         let versus = settings.optional("versus", about).map(|node| node.boolean()).transpose()?;
         let versus = versus.unwrap_or(false);
-        let (goal, noisy) = read_scoring(settings, versus)?;
+        let objectives = Objectives::read(settings)?;
+        let (goal, noisy) = read_scoring(settings, versus, &objectives)?;
         let about = "What to search, each with `min` and `max`, `choices` or `permutation`";
         let mut table = settings.required("parameters", about)?;
         if let Some(path) = table.value.as_str() {
@@ -72,10 +74,12 @@ impl ProblemKind for Kind {
             files: hashes,
             parameters: parameters.clone(),
             constraints,
+            objectives: objectives.clone(),
             versus,
         };
         let scorer = Scorer::Program(program.into());
-        let problem = Problem::of_parameters(parameters, (noisy, constraints), goal, scorer);
+        let problem = Problem::of_parameters(parameters, (noisy, constraints), goal, scorer)
+            .with_objectives(objectives);
         Ok(if versus { problem.with_matches() } else { problem })
     }
 
@@ -97,10 +101,23 @@ impl ProblemKind for Kind {
 }
 
 /// The goal, and whether there is noise.
-fn read_scoring(settings: &mut Table, versus: bool) -> Result<(Goal, bool), Invalid> {
-    let goals = [("minimize", Goal::Minimize), ("maximize", Goal::Maximize)];
+fn read_scoring(
+    settings: &mut Table,
+    versus: bool,
+    objectives: &Objectives,
+) -> Result<(Goal, bool), Invalid> {
     let usual = if versus { "maximize" } else { "minimize" };
-    let goal = settings.choice("goal", usual, &goals, "Which way a score is better")?;
+    let goal = match objectives.is_empty() {
+        true => settings.choice("goal", usual, &Goal::NAMES, "Which way a score is better")?,
+        false if settings.has("goal") => {
+            return Err(settings.invalid(
+                "goal",
+                "each objective has a goal of its own",
+                "remove it",
+            ));
+        }
+        false => Goal::Maximize,
+    };
     let noisy = settings.boolean("noisy", versus, "Whether the score depends on the seed")?;
     if versus && (goal == Goal::Minimize || !noisy) {
         let message = "with `versus`, a problem is noisy and maximised";

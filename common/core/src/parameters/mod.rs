@@ -7,6 +7,7 @@ pub mod spsa_lines;
 #[cfg(test)]
 mod tests;
 
+use crate::problem::Column;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -271,6 +272,22 @@ impl Notation for Parameters {
             parameter.values().enumerate().map(column)
         });
         columns.collect()
+    }
+
+    fn columns(&self) -> Option<Vec<Column>> {
+        let columns = self.written.iter().flat_map(|(parameter, places)| {
+            let column = |(at, values): (usize, Values)| Column {
+                name: parameter.column(at),
+                place: places.start + at,
+                gene: values.gene,
+                options: match &parameter.value_type {
+                    ValueType::Choice(options) => options.clone(),
+                    _ => Vec::new(),
+                },
+            };
+            parameter.values().enumerate().map(column)
+        });
+        Some(columns.collect())
     }
 
     fn digits(&self) -> Vec<(String, u32)> {

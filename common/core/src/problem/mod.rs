@@ -1,11 +1,14 @@
 //! The contract between a simulator and everything else.
 
 mod bounds;
+mod columns;
 mod kind;
 mod parts;
 
+use crate::objectives::{FromMetrics, Objectives};
 use std::sync::Arc;
 
+pub use columns::Column;
 pub use kind::{Fit, ProblemKind, build, fingerprint, probes};
 pub use parts::{Games, Preset, Presets, Replays, Simulator};
 use serde::{Deserialize, Serialize};
@@ -43,7 +46,11 @@ pub struct Problem {
     pub domain: Domain,
     /// Which genomes of the domain's space are played.
     pub rules: Arc<Rules>,
+    /// With several objectives, that of the first.
     pub goal: Goal,
+    pub objectives: Objectives,
+    /// The metrics that may be objectives. `None` where only the simulator knows them.
+    pub metrics: Option<&'static [&'static str]>,
     pub scorer: Scorer,
     pub notation: Arc<dyn Notation>,
     /// The labels that a worker must have.
@@ -73,6 +80,8 @@ impl Problem {
             scorer,
             notation,
             needs: Vec::new(),
+            objectives: Objectives::default(),
+            metrics: Some(&[]),
             unit: "",
             method: Method::Played,
             validation_cases: None,
@@ -100,13 +109,34 @@ impl Problem {
         scorer: Scorer,
     ) -> Self {
         let domain = Domain { constraints, ..Domain::new(parameters.space().clone(), noisy) };
-        Self { rules: parameters.rules().clone(), ..Self::new(domain, goal, scorer, parameters) }
+        Self {
+            rules: parameters.rules().clone(),
+            metrics: None,
+            ..Self::new(domain, goal, scorer, parameters)
+        }
     }
 
     /// With episodes that are [matches](crate::versus). Its scorer must take packed pairings.
     pub fn with_matches(self) -> Self {
         let domain = Domain { noisy: true, versus: true, ..self.domain };
         Self { domain, goal: Goal::Maximize, holds_out: true, unit: "of the points", ..self }
+    }
+
+    /// With objectives, if there are any, that its scorer reports.
+    pub fn with_objectives(self, objectives: Objectives) -> Self {
+        let Some(goal) = objectives.first().map(|first| first.goal) else { return self };
+        let domain = Domain { objectives: objectives.len(), ..self.domain };
+        Self { domain, goal, objectives, unit: "", ..self }
+    }
+
+    /// The same, where they are the score and the metrics of its simulator.
+    pub fn with_objectives_from_metrics(mut self, objectives: Objectives) -> Self {
+        if let Scorer::Simulator(simulator) = &mut self.scorer
+            && !objectives.is_empty()
+        {
+            *simulator = Arc::new(FromMetrics(simulator.clone(), objectives.clone()));
+        }
+        self.with_objectives(objectives)
     }
 
     pub fn simulator(&self) -> Option<&dyn Simulator> {

@@ -78,6 +78,10 @@ impl Evaluation {
             let message = "candidates cannot race when they play one another";
             return Err(table.invalid("rounds", message, "remove it"));
         }
+        if rounds > 1 && problem.domain.has_front() {
+            let message = "candidates cannot race on several objectives";
+            return Err(table.invalid("rounds", message, "remove it"));
+        }
         // A program's episodes are dear, and its user will want to look at them.
         let record = table.choice(
             "record",

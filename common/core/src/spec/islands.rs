@@ -53,12 +53,20 @@ impl IslandGroup {
         let algorithm =
             table.choice("algorithm", default_name, &options, "How these islands search")?;
         let suits = |kind: &AlgorithmKind| {
-            [own, &encoding.domain].iter().any(|domain| (kind.suits)(&domain.space))
+            kind.finds_front == own.has_front()
+                && [own, &encoding.domain].iter().any(|domain| (kind.suits)(&domain.space))
         };
         if !suits(&algorithm) {
             let suited = registry.algorithms.iter().filter(|kind| suits(kind));
             let suited: Vec<_> = suited.map(|kind| kind.name).collect();
-            let message = format!("`{}` cannot search this problem's genomes", algorithm.name);
+            let fault = match (algorithm.finds_front, own.objectives) {
+                (true, 1) => "is for several objectives, and this problem has one score".into(),
+                (false, count @ 2..) => {
+                    format!("is for one objective, and this problem has {count}")
+                }
+                _ => "cannot search this problem's genomes".into(),
+            };
+            let message = format!("`{}` {fault}", algorithm.name);
             return Err(table.invalid(
                 "algorithm",
                 message,

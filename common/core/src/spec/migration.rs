@@ -3,6 +3,7 @@
 use super::IslandGroup;
 use super::print::Section;
 use crate::defaults::SearchDefaults;
+use crate::domain::Domain;
 use crate::input::{Invalid, Table};
 use crate::limits;
 
@@ -24,13 +25,15 @@ pub struct Migration {
     pub every: u64,
     pub migrants: usize,
     pub lag: u64,
+    /// Whether migrants are picked along a front, and not by rank.
+    pub are_spread: bool,
 }
 
 impl Migration {
     pub(super) fn read(
         mut table: Table,
         defaults: &SearchDefaults,
-        groups: &[IslandGroup],
+        (groups, domain): (&[IslandGroup], &Domain),
         sections: &mut Vec<Section>,
     ) -> Result<Self, Invalid> {
         let topologies = [
@@ -66,6 +69,6 @@ impl Migration {
 
         let lag = table.integer("lag", 5, 0..=1_000, "Generations that migrants are under way")?;
         sections.push(Section::table("migration", table.finish()?));
-        Ok(Self { topology, every, migrants, lag })
+        Ok(Self { topology, every, migrants, lag, are_spread: domain.has_front() })
     }
 }

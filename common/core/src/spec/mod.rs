@@ -39,6 +39,8 @@ use crate::problem::{Problem, ProblemKind};
 use crate::registry::Registry;
 use crate::versus::Pairing;
 
+const GAME_POPULATION: usize = 128;
+
 /// A checked spec with every default filled in. Reading its [text](Self::to_toml) with its
 /// [bundle](Self::bundle) gives the same spec again.
 #[derive(Clone)]
@@ -151,7 +153,11 @@ impl Spec {
                 &self.groups,
                 &mut sections,
             )?;
-            let stop = Stop::read(root.optional("stop", ""), defaults.budget, &mut sections)?;
+            let stop = Stop::read(
+                root.optional("stop", ""),
+                (defaults.budget, &self.problem.domain),
+                &mut sections,
+            )?;
             sections.sort_by_key(|section| section.table_name() == "prior");
             Ok(Self { evaluation, stop, sections, ..self.clone() })
         };
@@ -232,12 +238,13 @@ impl Spec {
         let order = width.map(|width| width.order).unwrap_or_default();
         islands::check_order(&islands, &groups, order)?;
         let migration = section("migration", migration)?;
-        let migration = Migration::read(migration, &defaults, &groups, &mut sections)?;
+        let migration =
+            Migration::read(migration, &defaults, (&groups, &problem.domain), &mut sections)?;
         let evaluation = section("evaluation", evaluation)?;
         let evaluation =
             Schedule::read(evaluation, &problem, &defaults, order, &groups, &mut sections)?;
         let names_stop = stop.is_some();
-        let stop = Stop::read(stop, defaults.budget, &mut sections)?;
+        let stop = Stop::read(stop, (defaults.budget, &problem.domain), &mut sections)?;
         let prior = prior.map(|node| prior::read(&node, &problem, &mut sections)).transpose()?;
         let bundle = files.into_bundle().into();
         Ok(Self {
@@ -415,10 +422,17 @@ fn defaults_of(
     registry: &Registry,
 ) -> SearchDefaults {
     let start = starts.first().map(|start| &start.centre);
-    problem
-        .defaults
-        .clone()
-        .unwrap_or_else(|| (registry.defaults)(&problem.domain, encoding, start))
+    let general = || (registry.defaults)(&problem.domain, encoding, start);
+    match problem.defaults.clone() {
+        // A game's own islands are for its one score. Its episodes are cheap, so a generation can be large.
+        Some(own) if problem.domain.has_front() => {
+            let SearchDefaults { islands, reason, .. } = general();
+            let islands =
+                islands.into_iter().map(|island| island.population(GAME_POPULATION)).collect();
+            SearchDefaults { islands, reason, migration: Default::default(), former: None, ..own }
+        }
+        own => own.unwrap_or_else(general),
+    }
 }
 
 /// A table of the spec, which may be absent.

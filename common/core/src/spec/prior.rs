@@ -10,8 +10,8 @@ use crate::prior::Prior;
 use crate::problem::Problem;
 
 pub(super) fn write(prior: &Prior) -> Value {
-    let evaluation = |Scored { genome, fitness, constraints }: &Scored| {
-        json!([genome[..], [fitness.violation, fitness.cost], constraints])
+    let evaluation = |Scored { genome, fitness, values }: &Scored| {
+        json!([genome[..], [fitness.violation, fitness.cost], values])
     };
     json!({
         "algorithm": prior.algorithm,
@@ -49,13 +49,12 @@ pub(super) fn read(
     let evaluation = |value: &Value| {
         let [violation, cost] = numbers(&value[1])?[..] else { return None };
         let counts = [0, domain.constraints.count()];
-        let constraints =
-            numbers(&value[2]).filter(|values| counts.contains(&values.len()))?.into();
-        let is_sound = violation >= 0.0 && !domain.noisy;
+        let values = numbers(&value[2]).filter(|values| counts.contains(&values.len()))?.into();
+        let is_sound = violation >= 0.0 && !domain.noisy && !domain.has_front();
         is_sound.then_some(Scored {
             genome: genome(&value[0])?,
             fitness: Fitness { violation, cost },
-            constraints,
+            values,
         })
     };
     let algorithm = table.required("algorithm", "Of the earlier run")?.text()?.into();

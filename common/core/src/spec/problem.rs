@@ -1,5 +1,6 @@
 //! The `[problem]` table.
 
+use crate::objectives::Objectives;
 use std::sync::Arc;
 
 use crate::input::{Files, Invalid, Node, Settings};
@@ -23,6 +24,14 @@ impl ProblemSpec {
         let kind = registry.problems[written.position_among(&names)?].clone();
         table.resolve(kind.name().into());
         let mut problem = kind.build(&mut table, files)?;
+        if problem.simulator().is_some() && problem.objectives.is_empty() {
+            let objectives = Objectives::read_among(&mut table, problem.metrics)?;
+            problem = problem.with_objectives_from_metrics(objectives);
+        }
+        if problem.domain.versus && problem.domain.has_front() {
+            let message = "a match has one score, so `versus` cannot have several objectives";
+            return Err(table.invalid("objectives", message, "remove one of the two"));
+        }
         let needs =
             table.optional("needs", "The labels that a worker must have, such as [\"gpu\"]");
         problem.needs = needs.as_ref().map(labels::read).transpose()?.unwrap_or_default();

@@ -1,5 +1,6 @@
 //! The `[stop]` table.
 
+use crate::domain::Domain;
 use std::time::Duration;
 
 use serde_json::json;
@@ -25,7 +26,7 @@ impl Stop {
     /// A written table replaces the budget, where other tables only add to their defaults.
     pub(super) fn read(
         written: Option<Node>,
-        budget: Budget,
+        (budget, domain): (Budget, &Domain),
         sections: &mut Vec<Section>,
     ) -> Result<Self, Invalid> {
         let usual = match budget {
@@ -47,6 +48,12 @@ impl Stop {
         let time = table.optional("time", "Stop after this much running time, such as \"2h\"");
         let time = time.map(|time| time.duration()).transpose()?;
         let target = table.optional("target", "Stop once the score is this good");
+        if let Some(target) = target.as_ref().filter(|_| domain.has_front()) {
+            return Err(target.invalid(
+                "several objectives have no one score to reach",
+                "use `stall`, which goes by the hypervolume",
+            ));
+        }
         let target = target.map(|target| target.number(f64::MIN..=f64::MAX)).transpose()?;
         let min_gain = table.optional("min_gain", "The least gain that `stall` counts");
         let min_gain = min_gain.map_or(Ok(0.0), |gain| gain.number(0.0..=f64::MAX))?;

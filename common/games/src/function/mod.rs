@@ -1,6 +1,7 @@
-//! The standard test functions of continuous optimisation. Each has its minimum of 0 at the
+//! The standard test functions of continuous optimisation. Those with one objective have their minimum of 0 at the
 //! origin, but Rosenbrock's, which is at all ones.
 
+use archipel_core::objectives::Objectives;
 use std::f64::consts::{E, TAU};
 use std::sync::Arc;
 
@@ -24,6 +25,14 @@ const FUNCTIONS: [Definition; 4] = [
     ("rastrigin", rastrigin, (-5.12, 5.12)),
     ("ackley", ackley, (-32.768, 32.768)),
 ];
+
+/// Zitzler, Deb and Thiele's first problem. Its formula is the second objective, and its first gene the first.
+const ZDT1: Definition = ("zdt1", zdt1, (0.0, 1.0));
+
+fn zdt1(point: &[f64]) -> f64 {
+    let distance = 1.0 + 9.0 * point[1..].iter().sum::<f64>() / (point.len() - 1) as f64;
+    distance * (1.0 - (point[0] / distance).sqrt())
+}
 
 fn sphere(point: &[f64]) -> f64 {
     point.iter().map(|x| x * x).sum()
@@ -61,18 +70,24 @@ impl ProblemKind for Kind {
     }
 
     fn build(&self, settings: &mut Table, _: &Files) -> Result<Problem, Invalid> {
-        let options = FUNCTIONS.map(|function| (function.0, function));
+        let mut options = FUNCTIONS.map(|function| (function.0, function)).to_vec();
+        options.push((ZDT1.0, ZDT1));
         let (name, formula, (min, max)) =
             settings.choice("function", "sphere", &options, "What to minimise")?;
-        let least = if name == "rosenbrock" { 2 } else { 1 };
+        let least = if ["rosenbrock", ZDT1.0].contains(&name) { 2 } else { 1 };
         let dimensions =
             settings.integer("dimensions", 10, least..=limits::GENES, "Genes of a genome")?;
         let domain = Domain::new(Space::reals(dimensions, min, max), false);
         let islands = [IslandDefaults::of("portfolio")];
-        Ok(Problem {
+        let function = Function { formula, dimensions, has_front: name == ZDT1.0 };
+        let names = ["f1", "f2"].map(|name| (name.into(), Goal::Minimize));
+        let objectives =
+            if function.has_front { Objectives::new(names.into())? } else { Objectives::default() };
+        let problem = Problem {
             defaults: Some(SearchDefaults::new(islands, Budget::Evaluations(100_000))),
-            ..Problem::simulated(domain, Goal::Minimize, Arc::new(Function { formula, dimensions }))
-        })
+            ..Problem::simulated(domain, Goal::Minimize, Arc::new(function))
+        };
+        Ok(problem.with_objectives(objectives))
     }
 
     fn probes(&self) -> Vec<Value> {
@@ -83,11 +98,16 @@ impl ProblemKind for Kind {
 struct Function {
     formula: fn(&[f64]) -> f64,
     dimensions: usize,
+    has_front: bool,
 }
 
 impl Simulator for Function {
     fn play(&self, genes: &[f64], _: Episode, _: &Cancel) -> Result<Outcome, Failure> {
-        Ok(Outcome::new((self.formula)(genes)))
+        let value = (self.formula)(genes);
+        Ok(match self.has_front {
+            true => Outcome { values: [genes[0], value].into(), ..Outcome::new(genes[0]) },
+            false => Outcome::new(value),
+        })
     }
 }
 
@@ -120,6 +140,7 @@ mod tests {
         assert_eq!(sphere(&[1.0, -2.0]), 5.0);
         assert_eq!(rosenbrock(&[-1.0, 2.0]), 104.0);
         assert_eq!(rastrigin(&[0.5, 1.0]), 21.25);
+        assert_eq!([zdt1(&[0.25, 0.0]), zdt1(&[0.1, 1.0])], [0.5, 9.0]);
         assert!((ackley(&[1.0, 1.0]) - 3.625_384_938_440_363).abs() < 1e-12);
     }
 }

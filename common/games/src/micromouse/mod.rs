@@ -99,6 +99,7 @@ impl Micromouse {
         let mouse = Arc::new(self);
         Problem {
             unit: "seconds",
+            metrics: Some(&["solved", "search_moves", "floods", "return_moves", "sprint_seconds"]),
             validation_cases: cases,
             holds_out: mouse.mazes.is_empty() || !mouse.held_out.is_empty(),
             defaults: Some(defaults),

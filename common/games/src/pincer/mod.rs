@@ -54,6 +54,7 @@ impl ProblemKind for Kind {
         let islands = [IslandDefaults::of("cem").population(32)];
         Ok(Problem {
             unit: "points",
+            metrics: Some(&["won", "caught", "killed", "ticks", "damage_taken"]),
             defaults: Some(
                 SearchDefaults::new(islands, Budget::Generations(16)).episodes(32, 1000),
             ),

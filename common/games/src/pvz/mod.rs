@@ -72,7 +72,7 @@ impl ProblemKind for Kind {
         let forecast = settings.boolean("forecast", true, about)?;
         let genome_kind =
             if is_policy { GenomeKind::Policy { forecast } } else { GenomeKind::Schedule(timing) };
-        Ok(Pvz { level, genome_kind }.into_problem())
+        Ok(Pvz { level, genome_kind, counts_actions: settings.has("objectives") }.into_problem())
     }
 
     fn fit(&self) -> Option<Fit> {
@@ -95,6 +95,8 @@ enum GenomeKind {
 struct Pvz {
     level: Level,
     genome_kind: GenomeKind,
+    /// Only with objectives, since a new metric would move the columns of an export.
+    counts_actions: bool,
 }
 
 /// A thread's memory for episodes, so that playing allocates nothing.
@@ -132,6 +134,7 @@ impl Pvz {
         let pvz = Arc::new(self);
         Problem {
             unit: "sun",
+            metrics: Some(if noisy { &["actions", "won"] } else { &["actions"] }),
             defaults: Some(defaults),
             presets: matches!(pvz.genome_kind, GenomeKind::Schedule(_)).then(|| pvz.clone() as _),
             replays: Some(pvz.clone()),
@@ -171,7 +174,11 @@ impl Simulator for Pvz {
                 let health = f64::from(scratch.lawn.health_left(&self.level, &scratch.wave));
                 Outcome::new(ending.sun as f64).violation(debt + health / HEALTH_PER_VIOLATION)
             };
-            Ok(outcome.steps(ending.second as u64 + 1))
+            let outcome = outcome.steps(ending.second as u64 + 1);
+            Ok(match self.counts_actions {
+                true => outcome.metric("actions", scratch.lawn.done.len() as f64),
+                false => outcome,
+            })
         })
     }
 }

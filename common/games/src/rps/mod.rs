@@ -94,6 +94,7 @@ impl ProblemKind for Kind {
         });
         let problem = Problem {
             unit: "points",
+            metrics: Some(&["rounds_won", "rounds_lost"]),
             defaults: Some(rps.search_defaults()),
             presets: Some(rps.clone()),
             replays: Some(rps.clone()),

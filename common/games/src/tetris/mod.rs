@@ -80,6 +80,7 @@ impl ProblemKind for Kind {
         let tetris = Arc::new(Tetris { rules, layout, method, effort });
         Ok(Problem {
             unit: "lines",
+            metrics: Some(&["capped"]),
             method,
             defaults: Some(tetris.search_defaults()),
             presets: Some(tetris.clone()),

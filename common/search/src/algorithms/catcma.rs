@@ -16,6 +16,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "cmaes with a distribution over each choice: for numbers and choices together",
     version: 1,
     suits,
+    finds_front: false,
     overlaps: true,
     preprocesses: true,
     min_population: 1,

@@ -16,6 +16,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "Cross-entropy method with a noise term, for reals and integers",
     version: 1,
     suits: numbers::suits,
+    finds_front: false,
     overlaps: true,
     preprocesses: false,
     min_population: 1,

@@ -24,6 +24,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "CMA-ES: learns the scales and correlations of reals and integers",
     version: 1,
     suits: numbers::suits,
+    finds_front: false,
     overlaps: true,
     preprocesses: false,
     min_population: 1,

@@ -24,6 +24,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "Self-adaptive differential evolution, for reals and integers",
     version: 1,
     suits: numbers::suits,
+    finds_front: false,
     overlaps: false,
     preprocesses: false,
     min_population: 2,

@@ -19,6 +19,11 @@ pub fn for_domain(own: &Domain, encoding: &Encoding, start: Option<&Genome>) -> 
     let is_numbers = numbers::suits(space);
     let is_mixed = catcma::suits(space) && numbers::genes(space).any(|(gene, _)| gene.is_number());
     let of = |algorithm| IslandDefaults::of(algorithm).with("preprocess", true);
+    if own.has_front() {
+        // Each member of the front is validated.
+        let defaults = with_island(of("nsga2")).episodes(1, 40);
+        return SearchDefaults { reason: "several objectives", ..defaults };
+    }
     let (island, reason) = match noisy {
         false if (guided::KIND.suits)(space) => (
             of("guided"),

@@ -19,6 +19,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "Genetic algorithm with elitism and self-adapting mutation, for any genome",
     version: 1,
     suits: |_| true,
+    finds_front: false,
     overlaps: true,
     preprocesses: false,
     min_population: 1,

@@ -7,6 +7,7 @@ mod de;
 mod defaults;
 mod ga;
 mod guided;
+mod nsga2;
 mod parts;
 mod portfolio;
 mod sa;
@@ -37,5 +38,6 @@ fn builtin() -> Vec<AlgorithmKind> {
         surrogate::KIND,
         catcma::KIND,
         guided::KIND,
+        nsga2::KIND,
     ]
 }

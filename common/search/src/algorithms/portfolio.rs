@@ -21,6 +21,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "cmaes at first, then by turns with de: for reals and integers of unknown difficulty",
     version: 1,
     suits: numbers::suits,
+    finds_front: false,
     overlaps: false,
     preprocesses: false,
     min_population: 2,

@@ -24,6 +24,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "Simulated annealing that finds its own temperature and reheats, for any genome",
     version: 1,
     suits: |_| true,
+    finds_front: false,
     overlaps: true,
     preprocesses: false,
     min_population: 1,

@@ -12,7 +12,7 @@ const BUCKETS: usize = 256;
 const BUCKET_SIZE: usize = 128;
 pub const CAPACITY: usize = BUCKETS * BUCKET_SIZE;
 
-/// A genome's hash as its key, with the violation, the cost and the constraints, or with nothing while it is being played.
+/// A genome's hash as its key, with the violation, the cost and the other values, or with nothing while it is being played.
 type Entry = (u64, Box<[f64]>);
 
 /// A search step works on a copy of its island, which shares the buckets that it does not change.
@@ -28,9 +28,9 @@ impl Seen {
 
     /// The result for a key, as that of `genome`.
     pub fn recall(&self, key: u64, genome: &Genome) -> Option<Scored> {
-        let (&[violation, cost], constraints) = self.find(key)?.split_first_chunk()?;
+        let (&[violation, cost], values) = self.find(key)?.split_first_chunk()?;
         let fitness = Fitness { violation, cost };
-        Some(Scored { genome: genome.clone(), fitness, constraints: constraints.into() })
+        Some(Scored { genome: genome.clone(), fitness, values: values.into() })
     }
 
     /// Notes that it is about to be played.
@@ -38,10 +38,9 @@ impl Seen {
         self.entry(key);
     }
 
-    pub fn insert(&mut self, Scored { genome, fitness, constraints }: &Scored) {
-        let values =
-            [fitness.violation, fitness.cost].into_iter().chain(constraints.iter().copied());
-        *self.entry(genome.hash()) = values.collect();
+    pub fn insert(&mut self, Scored { genome, fitness, values }: &Scored) {
+        let all = [fitness.violation, fitness.cost].into_iter().chain(values.iter().copied());
+        *self.entry(genome.hash()) = all.collect();
     }
 
     fn find(&self, key: u64) -> Option<&[f64]> {

@@ -2,10 +2,11 @@
 //! number of *places*. After each round the clear cases stop, far behind the last place or well
 //! ahead of it, and the half of the field that is nearest to it plays as many episodes again.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use archipel_core::episode::{Episode, Failure, Outcome, Purpose};
+use archipel_core::episode::{Details, Episode, Failure, Outcome, Purpose};
 use archipel_core::fitness::{Fitness, Goal};
 use archipel_core::genome::Genome;
 use archipel_core::random::derive;
@@ -299,13 +300,37 @@ impl Race {
         self.played_by(candidate).flatten()
     }
 
-    /// The mean of each. None if the candidate failed.
-    pub fn constraints_of(&self, candidate: usize) -> Box<[f64]> {
+    /// The mean of each of its outcomes' values. None if the candidate failed.
+    pub fn values_of(&self, candidate: usize) -> Box<[f64]> {
         let outcomes = self.outcomes_of(candidate);
         let has_failed = self.failures_of(candidate).next().is_some();
-        let counts = outcomes.clone().map(|outcome| outcome.constraints.len());
+        let counts = outcomes.clone().map(|outcome| outcome.values.len());
         let count = counts.min().filter(|_| !has_failed).unwrap_or(0);
-        (0..count).map(|at| mean(outcomes.clone().map(|outcome| outcome.constraints[at]))).collect()
+        (0..count).map(|at| mean(outcomes.clone().map(|outcome| outcome.values[at]))).collect()
+    }
+
+    /// Over all of a candidate's episodes: their seconds together, their workers, and their `info`, which
+    /// for several episodes is a list.
+    pub fn details_of(&self, candidate: usize) -> Option<Details> {
+        const MOST_WORKERS: usize = 4;
+        const MOST_INFOS: usize = 64;
+        let all = self.played_by(candidate).filter_map(|played| match played {
+            Ok(outcome) => outcome.details.as_deref(),
+            Err(failure) => failure.details.as_deref(),
+        });
+        if self.played_by(candidate).nth(1).is_none() {
+            return all.clone().next().cloned();
+        }
+        let workers: BTreeSet<&str> = all.clone().map(|one| one.worker.as_str()).collect();
+        let more = (workers.len() > MOST_WORKERS).then_some("…");
+        let workers: Vec<_> = workers.into_iter().take(MOST_WORKERS).chain(more).collect();
+        let infos: Vec<_> =
+            all.clone().filter_map(|one| one.info.as_deref()).take(MOST_INFOS).collect();
+        (!workers.is_empty()).then(|| Details {
+            info: (!infos.is_empty()).then(|| format!("[{}]", infos.join(","))),
+            seconds: all.map(|one| one.seconds).sum(),
+            worker: workers.join(", "),
+        })
     }
 
     pub fn failures_of(&self, candidate: usize) -> impl Iterator<Item = &Failure> {

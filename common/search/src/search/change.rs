@@ -25,7 +25,10 @@ impl Search {
             recorded.take_island(island);
             recorded.take_later_failures(island);
         }
-        let failed = recorded.failed();
+        let mut again = recorded.failed();
+        again.extend(
+            state.frontier.archive.members.iter().map(|member| member.scored.genome.clone()),
+        );
         let prior = state
             .frontier
             .leader
@@ -34,11 +37,11 @@ impl Search {
         let prior = prior.map(|prior| Arc::new(Prior { is_same_program: false, ..prior }));
         let count = islands.len();
         for (index, island) in islands.iter_mut().enumerate() {
-            let retries = failed.iter().skip(index).step_by(count).cloned().collect();
+            let retries = again.iter().skip(index).step_by(count).cloned().collect();
             let replay = prior.clone().map(|prior| Replay {
                 prior,
                 retries,
-                may_go_on: failed.is_empty(),
+                may_go_on: again.is_empty(),
                 has_joined: false,
             });
             island.change_program(&spec, replay);
@@ -62,6 +65,7 @@ impl IslandState {
         let Self { island, open, records } = self;
         for record in records {
             record.summary.best.fitness = Fitness::FAILED;
+            record.front.clear();
             (record.replay, record.exhausts, record.has_replay) = (None, false, false);
         }
         island.elite.clear();

@@ -75,7 +75,9 @@ impl Search {
     pub fn validation(spec: Arc<Spec>, of: SearchState, episodes: u32, salt: u64) -> Option<Self> {
         let SearchState { frontier, phase, .. } = of;
         let finals = match phase {
-            Phase::Done(_, done) => Finals::among(vec![done.winner], &spec, &frontier, episodes),
+            Phase::Done(_, done) if done.front.is_none() => {
+                Finals::among(vec![done.winner], &spec, &frontier, episodes)
+            }
             _ => Finals::new(&spec, &frontier, episodes)?,
         };
         let phase = Phase::Measuring(None, finals.into());
@@ -143,11 +145,12 @@ impl Search {
         &self.state.frontier
     }
 
-    /// Without noise: an evaluation beyond the frontier that beats the leader, if there is one.
+    /// Without noise, and with one score: an evaluation beyond the frontier that beats the leader, if there is one.
     pub fn best_seen(&self) -> Option<Leader> {
         let record =
             self.frontier().leader.as_ref().map_or(Fitness::FAILED, |leader| leader.scored.fitness);
-        let islands = self.islands.iter().filter(|_| !self.spec.problem.domain.noisy);
+        let domain = &self.spec.problem.domain;
+        let islands = self.islands.iter().filter(|_| !domain.noisy && !domain.has_front());
         let seen = islands.filter_map(|one| {
             Some(Leader { island: one.index(), scored: one.best_beyond_frontier(&self.spec)? })
         });
@@ -282,7 +285,7 @@ impl Search {
             {
                 self.pending_rounds.extend(after.pending_round(&self.spec, salt));
                 self.state.phase = match measurement {
-                    Some(measurement) => Phase::Done(*rule, measurement),
+                    Some(measurement) => Phase::Done(*rule, measurement.into()),
                     None => Phase::Measuring(*rule, after),
                 };
             }
@@ -382,7 +385,7 @@ impl Search {
         records.push_back(record);
         let (migration, generation, mut receivers) = (&self.spec.migration, island.finished, 0..0);
         if mailbox::is_due(migration, count, generation) {
-            let emigrants = island.emigrants();
+            let emigrants = island.emigrants(&self.spec);
             receivers = self.state.mailbox.send(migration, count, generation, index, emigrants);
         }
         let is_shared =

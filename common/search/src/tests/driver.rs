@@ -8,7 +8,7 @@ use super::*;
 use crate::history::Evaluations;
 use crate::{Verifier, most_memory};
 
-/// A score, and then any constraints. NaN fails.
+/// A score or one for each objective, and then any constraints. NaN fails.
 pub type Formula = fn(&Value) -> Vec<f64>;
 
 pub struct Finished {
@@ -56,13 +56,17 @@ pub fn play_formula(spec: &Spec, formula: Formula, (genes, episode): (&Genome, E
         return Ok(Outcome::new((behind.score < 0.0).into()));
     }
     let mut values = values_of(genes);
-    let luck = Stream::new(derive(&[episode.seed, genes[0].to_bits()])).normal();
-    let score = values.remove(0) + if problem.domain.noisy { luck } else { 0.0 };
+    let mut luck = Stream::new(derive(&[episode.seed, genes[0].to_bits()]));
+    let with_luck = |score: f64| score + if problem.domain.noisy { luck.normal() } else { 0.0 };
+    let scores: Vec<f64> = values.drain(..problem.domain.objectives).map(with_luck).collect();
     let equalities = values.split_off(problem.domain.constraints.inequalities);
-    Ok(Outcome::new(score)
+    let outcome = Outcome::new(scores[0])
         .completed(problem.domain.constraints, [values, equalities])
-        .unwrap()
-        .checked()?)
+        .unwrap();
+    let score_of = |_: &_, name: &str| {
+        Some(scores[problem.objectives.iter().position(|one| one.name == name)?])
+    };
+    Ok(problem.objectives.attach(outcome, score_of).unwrap().checked()?)
 }
 
 pub fn run_spec(spec: Arc<Spec>, formula: Formula, mut disorder: Option<Stream>) -> Finished {

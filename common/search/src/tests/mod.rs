@@ -3,6 +3,7 @@
 mod change;
 mod defaults;
 mod driver;
+mod fronts;
 mod matches;
 mod preprocess;
 mod width;

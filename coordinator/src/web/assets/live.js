@@ -22,7 +22,7 @@ function morph(old, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (name !== "open" && old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
-  if (old.hasAttribute("data-chart")) return;
+  if (old.hasAttribute("data-chart") || old.hasAttribute("data-rows")) return;
   const [before, after] = [[...old.childNodes], [...fresh.childNodes]];
   after.forEach((child, index) => (before[index] ? morph(before[index], child) : old.append(child)));
   before.slice(after.length).forEach((child) => child.remove());
@@ -64,6 +64,7 @@ async function follow() {
 }
 
 async function steer(event) {
+  if (event.target.method !== "post") return;
   event.preventDefault();
   const [form, refusal] = [event.target, document.getElementById("refusal")];
   const body = new URLSearchParams(new FormData(form, event.submitter));

@@ -31,6 +31,7 @@ impl BaselineCache {
         }
         // A user's program may cost hours an episode, so looking at a page never starts one.
         if spec.problem.program().is_none()
+            && !spec.problem.domain.has_front()
             && coordinator.owns(run)
             && !spec.baselines().is_empty()
             && let episodes = EPISODES.min(spec.evaluation.latest().validation_episodes)

@@ -18,9 +18,11 @@ use crate::{Coordinator, Error};
 pub fn links(data: &RunData) -> Markup {
     let files = [
         ("best.json", "The best genome", data.status.best.is_some()),
+        ("front.csv", "The front", data.status.front.is_some()),
         ("history.csv", "History", true),
         ("parameters.csv", "Parameters", true),
         ("evaluations.csv", "Evaluations", data.spec.evaluation.latest().record),
+        ("details.csv", "With workers and info", data.spec.evaluation.latest().record),
         ("spec.toml", "Spec", true),
         ("report.html", "Report", true),
     ];
@@ -43,10 +45,14 @@ pub async fn file(
     };
     let (kind, body) = match file.as_str() {
         "best.json" => ("application/json", whole(best).await?),
+        "front.csv" => ("text/csv", table(&coordinator, run, Table::Front).await?),
         "history.csv" => ("text/csv", table(&coordinator, run, Table::History).await?),
         "parameters.csv" => ("text/csv", table(&coordinator, run, Table::Parameters).await?),
         "evaluations.csv" => {
             ("text/csv", table(&coordinator, run, Table::Evaluations { details: false }).await?)
+        }
+        "details.csv" => {
+            ("text/csv", table(&coordinator, run, Table::Evaluations { details: true }).await?)
         }
         "spec.toml" => ("application/toml", whole(spec).await?),
         "report.html" => {

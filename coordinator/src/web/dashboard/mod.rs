@@ -1,5 +1,6 @@
 //! The pages that follow a coordinator.
 
+mod analysis;
 mod baselines;
 mod downloads;
 mod pager;
@@ -18,10 +19,12 @@ pub fn routes() -> Router<Coordinator> {
         .route("/", get(runs::page))
         .route("/workers", get(workers::page))
         .route("/runs/{run}", get(run::page).post(run::steer))
+        .route("/runs/{run}/analysis", get(analysis::page))
         .route("/runs/{run}/replay", get(run::replay))
         .route("/runs/{run}/{file}", get(downloads::file))
         .fallback(async || no_page())
         .layer(Extension(BaselineCache::default()))
+        .layer(Extension(analysis::Cache::default()))
 }
 
 fn no_page() -> Error {

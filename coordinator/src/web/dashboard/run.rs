@@ -118,6 +118,7 @@ fn actions(data: &RunData) -> Markup {
                 }
             }
             details.menu name="menu" { summary.button { "Download" } (downloads::links(data)) }
+            a.button href={ "/runs/" (status.run) "/analysis" } { "Analysis" }
             a.button.primary href={ "/runs/" (status.run) "/replay" } hidden[!has_replay] { "Replay" }
         }
     }

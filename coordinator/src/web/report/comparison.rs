@@ -35,7 +35,9 @@ pub fn section(groups: &[Group]) -> Markup {
     html! {
         div.heading { div {
             h1 { (first.problem) ": " (counted(runs, "run")) " of " (counted(groups.len() as u64, "spec")) }
-            p.lead { @if first.goal == Goal::Minimize { "Lower is better" } @else { "Higher is better" } }
+            p.lead { @if first.goal == Goal::Minimize { "Lower is better" } @else { "Higher is better" }
+                @if !groups[0].spec.problem.objectives.is_empty() { ". The score is the front's hypervolume, from one reference for all runs" }
+            }
         } }
         div.notes {
             @if !groups.iter().all(|group| is_same_problem(group, &groups[0])) {
@@ -181,7 +183,7 @@ fn results(groups: &[Group]) -> Markup {
 }
 
 fn members(groups: &[Group]) -> Markup {
-    let row = |label: &str, GroupRun { run, status, history, duplicate_of }: &GroupRun| {
+    let row = |label: &str, GroupRun { run, status, history, duplicate_of, .. }: &GroupRun| {
         let points =
             history.iter().filter_map(|(moment, score)| Some((moment.generations, (*score)?)));
         html! {

@@ -1,15 +1,16 @@
 //! The runs of one spec, which differ only in their seeds.
 
+use archipel_search::front::{Point, Reference, point};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use archipel_core::fitness::Fitness;
+use archipel_core::fitness::{Fitness, Goal};
 use archipel_core::spec::Spec;
 use serde_json::Value;
 
 use super::ranks::quantile;
 use crate::dispatch::RunId;
-use crate::status::{State, Status};
+use crate::status::{Front, State, Status};
 use crate::web::chart::{AxisPosition, Band, ByAxis};
 use crate::web::run::leading_score;
 use crate::{Coordinator, Error};
@@ -21,6 +22,8 @@ pub struct GroupRun {
     pub status: Status,
     /// The leader's score, once it is feasible.
     pub history: Vec<(AxisPosition, Option<f64>)>,
+    /// At the same moments.
+    pub fronts: Vec<Vec<Point>>,
     /// An earlier run with the same seed. It is the same search, and so no further evidence.
     pub duplicate_of: Option<RunId>,
 }
@@ -54,6 +57,8 @@ pub fn by_problem(coordinator: &Coordinator, runs: &[RunId]) -> Result<Vec<Vec<G
         let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
         let rows = coordinator.read(|store| store.history_sample(run, MOMENTS))?;
         let history = rows.iter().map(|row| (row.into(), leading_score(row))).collect();
+        let fronts =
+            rows.iter().map(|row| row.front.iter().map(|costs| point(costs)).collect()).collect();
         let mut settings = BTreeMap::new();
         flatten("", &spec.to_json(), &mut settings);
         settings.remove("seed");
@@ -71,9 +76,33 @@ pub fn by_problem(coordinator: &Coordinator, runs: &[RunId]) -> Result<Vec<Vec<G
             duplicate_of: duplicate_of.map(|duplicate_of| duplicate_of.run),
             status,
             history,
+            fronts,
         });
     }
+    problems.iter_mut().for_each(|groups| score_by_hypervolume(groups));
     Ok(problems)
+}
+
+/// With several objectives, makes each run's score its hypervolume, from a reference that all share.
+fn score_by_hypervolume(groups: &mut [Group]) {
+    let objectives = groups[0].spec.problem.objectives.len();
+    let members = groups.iter().flat_map(|group| &group.members);
+    let points: Vec<Point> =
+        members.filter_map(|member| member.status.front.as_ref()).flat_map(Front::points).collect();
+    let reference = Reference::beyond(&points, objectives);
+    for GroupRun { status, history, fronts, .. } in
+        groups.iter_mut().flat_map(|group| &mut group.members)
+    {
+        let Some(front) = status.front.take() else { continue };
+        let volume = reference.quick_volume(&front.points());
+        (status.goal, status.unit) = (Goal::Maximize, "hypervolume".into());
+        if let Some(best) = &mut status.best {
+            (best.search_score, best.validation) = (Some(volume), None);
+        }
+        for ((_, score), front) in history.iter_mut().zip(fronts) {
+            *score = (!front.is_empty()).then(|| reference.quick_volume(front));
+        }
+    }
 }
 
 /// A validated score counts for more than a search's own.
@@ -148,7 +177,7 @@ impl Group {
 fn scale(spec: &Spec) -> impl PartialEq {
     let problem = &spec.problem;
     let program = problem.program().map(|program| &program.name);
-    (spec.kind.name(), program, problem.goal, problem.unit)
+    (spec.kind.name(), program, problem.goal, problem.unit, &problem.objectives)
 }
 
 fn find_or_add<T>(items: &mut Vec<T>, is_it: impl Fn(&T) -> bool, new: T) -> &mut T {

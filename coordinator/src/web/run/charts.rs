@@ -32,13 +32,22 @@ pub fn all(data: &RunData, references: &BaselineScores) -> Markup {
     if !data.rows.is_empty() {
         best.empty = "No feasible score yet";
     }
+    let mut titles = ("Best by island", "Over each generation's candidates.".to_owned());
+    if let Some(first) = data.spec.problem.objectives.first() {
+        let name = String::from("Hypervolume");
+        let shape = Shape::Line(data.hypervolumes.iter().copied().collect());
+        let series = vec![Series { name: name.clone(), family: name, color: 0, shape }];
+        best = Chart { series, references: Vec::new(), scalable: false, ..best };
+        remark = "Higher is better. The space between the front and a point just beyond the worst scores on the latest front.".into();
+        titles = ("Hypervolume", format!("Of {}, over each generation's candidates.", first.name));
+    }
     let diversity = Chart { scalable: false, ..by_island(|island| Some(island.diversity)) };
     let mut recorded = data.rows.iter().flat_map(|row| &row.islands);
     let is_constrained = recorded.any(|island| island.violation.is_some_and(|by| by > 0.0));
     html! {
-        div.lead-chart { (section("Best by island", &remark, best)) (controls()) }
+        div.lead-chart { (section(titles.0, &remark, best)) (controls()) }
         div.columns.charts {
-            (section("Mean by island", "Over each generation's candidates.", by_island(|island| island.mean)))
+            (section("Mean by island", &titles.1, by_island(|island| island.mean)))
             (section("Diversity", "The distance between candidates: 0 for clones, at most 1.", diversity))
             @if is_constrained {
                 (section("Violation", "Of each island's best. 0 is feasible.", by_island(|island| island.violation)))

@@ -14,7 +14,11 @@ const MOST_CHARACTERS: usize = 4000;
 const MOST_MOMENTS: usize = 64;
 
 pub fn section(data: &RunData) -> Markup {
-    let title = if data.status.state.is_open() { "Best so far" } else { "Winner" };
+    let title = match data.status.found_front() {
+        Some(_) => "Nearest the ideal point",
+        None if data.status.state.is_open() => "Best so far",
+        None => "Winner",
+    };
     let Some(best) = &data.status.best else {
         return card(title, "No generation has ended yet.", html! {});
     };
@@ -87,7 +91,7 @@ fn movement(past: &[(f64, &Value)], digits: Option<u32>) -> (Vec<(f64, f64)>, St
     (points, counted(seen.len() as u64, "value"))
 }
 
-fn text(value: &Value, figure: &dyn Fn(f64) -> String) -> String {
+pub fn text(value: &Value, figure: &dyn Fn(f64) -> String) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Number(real) if real.is_f64() => figure(real.as_f64().unwrap_or_default()),

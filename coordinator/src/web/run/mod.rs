@@ -1,6 +1,7 @@
 //! One run, as the dashboard and a report both show it.
 
 mod charts;
+mod front;
 mod genome;
 mod islands;
 mod parameters;
@@ -10,7 +11,8 @@ use std::sync::Arc;
 
 use archipel_core::figures::{count, counted, shortened};
 use archipel_core::spec::Spec;
-use archipel_search::history::Row;
+use archipel_search::history::{Row, hypervolumes};
+pub use genome::text;
 use maud::{Markup, html};
 
 use super::parts::card;
@@ -26,6 +28,8 @@ pub struct RunData {
     pub status: Status,
     pub spec: Arc<Spec>,
     rows: Vec<Row>,
+    /// Of each row, once there is a front.
+    hypervolumes: Vec<f64>,
 }
 
 /// Baselines, and the number of held-out episodes that each played.
@@ -46,9 +50,11 @@ impl BaselineScores {
 impl RunData {
     pub fn read(coordinator: &Coordinator, run: RunId) -> Result<Self, Error> {
         let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
-        let most = (POINTS / spec.islands().count()).clamp(8, 512);
+        // Each row of a front costs a hypervolume.
+        let most = (POINTS / spec.islands().count())
+            .clamp(8, if status.front.is_some() { 96 } else { 512 });
         let rows = coordinator.read(|store| store.history_sample(run, most as u64))?;
-        Ok(Self { status, spec, rows })
+        Ok(Self { status, spec, hypervolumes: hypervolumes(&rows), rows })
     }
 
     pub fn byline(&self) -> String {
@@ -62,6 +68,7 @@ impl RunData {
         html! {
             (summary::notes(&self.status))
             (summary::tiles(self))
+            @if let Some(found) = &self.status.front { (front::section(self, found)) }
             (charts::all(self, references))
             div.columns {
                 (genome::section(self))
@@ -80,11 +87,19 @@ pub fn leading_score(row: &Row) -> Option<f64> {
     row.islands.get(row.leading_island as usize)?.feasible_best()
 }
 
-/// The leader's score by generation.
+/// By generation: the hypervolume if there is a front, and else the leader's score.
 pub fn progress(rows: &[Row]) -> Vec<(f64, f64)> {
-    rows.iter()
-        .filter_map(|row| Some((row.counts.generations as f64, leading_score(row)?)))
-        .collect()
+    progress_with(rows, &hypervolumes(rows))
+}
+
+fn progress_with(rows: &[Row], hypervolumes: &[f64]) -> Vec<(f64, f64)> {
+    let point = |(at, row): (usize, &Row)| {
+        Some((
+            row.counts.generations as f64,
+            hypervolumes.get(at).copied().or_else(|| leading_score(row))?,
+        ))
+    };
+    rows.iter().enumerate().filter_map(point).collect()
 }
 
 pub fn spec_card(title: &str, spec: &Spec) -> Markup {

@@ -1,10 +1,11 @@
 //! What a glance should tell: the score, whether it still improves, and whether anything fails.
 
 use archipel_core::figures::{count, counted, duration, estimate, number, percent_change};
+use archipel_core::fitness::Goal;
 use archipel_core::statistics::mean;
 use maud::{Markup, html};
 
-use super::{RunData, progress};
+use super::{RunData, progress_with};
 use crate::status::{Baseline, State, Status};
 use crate::web::parts::{brief, card, percent, score, tile};
 
@@ -47,7 +48,10 @@ pub fn tiles(data: &RunData) -> Markup {
     };
     html! {
         div.tiles {
-            (tile("Best score", score(status), source))
+            @match status.found_front() {
+                Some(front) => (tile("Hypervolume", brief(front.hypervolume), counted(front.members.len() as u64, "member"))),
+                None => (tile("Best score", score(status), source)),
+            }
             (trend(data))
             (tile("Generations", count(counts.generations), work))
             (tile("Time", duration(status.seconds), time))
@@ -59,7 +63,7 @@ pub fn tiles(data: &RunData) -> Markup {
 /// How the search's own score has changed in about the last quarter of the generations. One noisy
 /// score says little, so there the mean of that quarter stands against the mean of the one before.
 fn trend(data: &RunData) -> Markup {
-    let points = progress(&data.rows);
+    let points = progress_with(&data.rows, &data.hypervolumes);
     let &(now, latest) = points.last().unwrap_or(&(0.0, 0.0));
     let Some(&(then, earlier)) = points.iter().rfind(|point| point.0 <= 0.75 * now) else {
         return tile("Trend", "–", "too early to tell");
@@ -75,7 +79,8 @@ fn trend(data: &RunData) -> Markup {
         ),
         false => (earlier, latest, format!("since generation {}", count(then as u64))),
     };
-    let gain = data.status.goal.cost(before - score);
+    let goal = if data.hypervolumes.is_empty() { data.status.goal } else { Goal::Maximize };
+    let gain = goal.cost(before - score);
     let factor = (before / score).max(score / before);
     let size = match percent_change(before, 0.0, score) {
         _ if before.min(score) <= 0.0 || factor < 1.001 => brief(gain),
@@ -92,7 +97,7 @@ pub fn validation(status: &Status) -> Markup {
     let Some((best, played)) = best.and_then(|best| Some((best, best.validation.as_ref()?))) else {
         return html! {};
     };
-    if status.baselines.is_empty() && played.metrics.is_empty() {
+    if status.front.is_some() || status.baselines.is_empty() && played.metrics.is_empty() {
         return html! {};
     }
     let verdict = |Baseline { gain, feasible, .. }: &Baseline| match gain.mean {

@@ -95,7 +95,7 @@ impl PersistentProcess {
             };
             for line in lines.split_inclusive(|&byte| byte == b'\n') {
                 let id = first + outcomes.len() as u64;
-                if let OutputLine::Reply(reply) = classify(line, id, self.constraints) {
+                if let OutputLine::Reply(reply) = classify(line, id, &self.declared) {
                     outcomes.push(reply.ok()?);
                 }
             }

@@ -52,6 +52,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "Models pick the candidates while that pays: for few evaluations, choices and constraints",
     version: 1,
     suits,
+    finds_front: false,
     overlaps: true,
     preprocesses: true,
     min_population: 1,
@@ -296,7 +297,14 @@ impl Algorithm for Guided {
         let Initial { deviations, correlation, .. } =
             inherit::initial(domain, prior, first.samples);
         let origin = Origin { genome: prior.best.clone(), deviations, correlation, ..first };
-        let latest_best: Vec<Scored> = prior.evaluations.iter().rev().cloned().collect();
+        let latest_best: Vec<Scored> = prior
+            .evaluations
+            .iter()
+            .take(super::nsga2::tune("KEEP", 1e9) as usize)
+            .step_by(super::nsga2::tune("STEP", 1.0) as usize)
+            .rev()
+            .cloned()
+            .collect();
         models.attempts[0] = Attempt::new(domain, origin);
         models.attempts[0].iter_mut().for_each(|attempt| attempt.learn(domain, &latest_best));
         models.schedule.evaluations = latest_best.len() as u64;

@@ -63,7 +63,7 @@ impl Slice {
         differences.all(|at| self.places.binary_search(&at).is_ok()).then(|| Sample {
             positions: self.pick(&numbers::positions(&domain.space, &scored.genome)).collect(),
             fitness: scored.fitness,
-            constraints: scored.constraints.clone(),
+            constraints: scored.values.clone(),
         })
     }
 }

@@ -41,7 +41,11 @@ pub fn initial(domain: &Domain, prior: &Prior, samples: usize) -> Initial {
     let ratios = (0..genes).filter(|&gene| is_number[gene]).map(|gene| found[gene] / usual[gene]);
     let widest = ratios.fold(0.0, f64::max);
     let has_moved = !prior.unknown.is_empty() || !prior.is_same_program;
-    let growth = if has_moved { (REOPENED / widest).max(1.0) } else { 1.0 };
+    let growth = if has_moved {
+        (crate::algorithms::nsga2::tune("REOPENED", REOPENED) / widest).max(1.0)
+    } else {
+        1.0
+    };
     let deviation = |gene: usize| match found[gene] {
         _ if widest == 0.0 || prior.unknown.binary_search(&gene).is_ok() => usual[gene],
         0.0 => (growth * widest).min(1.0) * usual[gene],
@@ -50,7 +54,13 @@ pub fn initial(domain: &Domain, prior: &Prior, samples: usize) -> Initial {
     let correlation =
         (genes <= MOST_CORRELATED && steps.len() >= SAMPLES_PER_GENE * genes).then(|| {
             // Noisy samples are drawn, not selected, so part of their correlation is chance.
-            let trusted = if domain.noisy { 1.0 - genes as f64 / count } else { 1.0 - 1e-8 };
+            let trusted = if domain.noisy {
+                1.0 - genes as f64 / count
+            } else if has_moved {
+                crate::algorithms::nsga2::tune("TRUST", 1.0 - 1e-8)
+            } else {
+                1.0 - 1e-8
+            };
             let mut correlation = Matrix::scalar(genes, 0.0);
             for step in &steps {
                 let scaled =

@@ -24,6 +24,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "SPSA that sets its own gain: refines a good start under heavy noise, as in engine tuning",
     version: 1,
     suits: numbers::suits,
+    finds_front: false,
     overlaps: true,
     preprocesses: false,
     min_population: 2,

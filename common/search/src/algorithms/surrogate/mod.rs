@@ -30,6 +30,7 @@ pub const KIND: AlgorithmKind = AlgorithmKind {
     summary: "cmaes beside quadratic models and a search along the axes: for many cores, without noise",
     version: 1,
     suits,
+    finds_front: false,
     overlaps: true,
     preprocesses: false,
     min_population: 1,

@@ -42,7 +42,7 @@ impl Toy {
             Some(_) => Fitness::FAILED,
             None => Fitness { violation: outcome.violation, cost: outcome.score },
         };
-        Scored { genome, fitness, constraints: outcome.constraints }
+        Scored { genome, fitness, values: outcome.values }
     }
 
     fn generation(&self, algorithm: &mut dyn Algorithm, seed: u64) -> Vec<Scored> {

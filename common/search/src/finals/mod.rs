@@ -1,6 +1,8 @@
 //! The end of a run: finalists race on selection seeds, and then the winner and the baselines play
 //! validation seeds, on which nothing was ever selected.
 
+mod front;
+
 use std::collections::BTreeMap;
 
 use archipel_core::elo;
@@ -9,6 +11,9 @@ use archipel_core::fitness::Scored;
 use archipel_core::spec::{Evaluation, Spec, Start};
 use archipel_core::statistics::{Estimate, Summary};
 
+pub use front::MeasuredFront;
+
+use crate::front::archive::Archive;
 use crate::race::{Race, RaceSetup};
 use crate::{Frontier, Leader, PendingRound, Played, RoundOwner};
 
@@ -38,6 +43,8 @@ pub struct Baseline {
     pub feasible: bool,
     /// By how much the winner is better, episode for episode.
     pub gain: Estimate,
+    /// With several objectives: the mean of each.
+    pub scores: BTreeMap<String, f64>,
 }
 
 #[derive(Clone)]
@@ -46,6 +53,8 @@ pub struct Measurement {
     /// `None` if every episode failed.
     pub validation: Option<Validation>,
     pub baselines: Vec<Baseline>,
+    /// With several objectives.
+    pub front: Option<MeasuredFront>,
     /// Why baselines or episodes are missing.
     pub remarks: Vec<String>,
     pub timed_out: bool,
@@ -55,8 +64,14 @@ pub struct Measurement {
 pub struct Finals {
     pub(crate) generation: u64,
     pub(crate) episodes: u32,
-    /// Only the winner, once validation has begun.
+    /// Once validation has begun: the winner, and under noise the rest of its front.
     pub(crate) finalists: Vec<Leader>,
+    /// Whether they are a front from which the lucky ones have been dropped.
+    pub(crate) is_front_selected: bool,
+    /// Whether their validation is being played a second time.
+    pub(crate) has_repeated: bool,
+    /// Without noise: the run's front, which needs no more episodes.
+    pub(crate) known_front: Vec<Leader>,
     /// The names of the race's candidates after the winner, once validation has begun.
     pub(crate) baselines: Vec<String>,
     pub(crate) race: Race,
@@ -67,8 +82,11 @@ impl Finals {
     /// `None` before the first generation ends.
     pub fn new(spec: &Spec, frontier: &Frontier, episodes: u32) -> Option<Self> {
         let mut finalists = vec![frontier.leader.clone()?];
-        if spec.problem.domain.noisy {
-            add_rivals(&mut finalists, spec, frontier);
+        match (spec.problem.domain.noisy, &frontier.archive.members[..]) {
+            (false, _) => {}
+            (true, []) if spec.problem.domain.has_front() => {}
+            (true, []) => add_rivals(&mut finalists, spec, frontier),
+            (true, members) => finalists = members.into(),
         }
         Some(Self::among(finalists, spec, frontier, episodes))
     }
@@ -79,15 +97,26 @@ impl Finals {
         let episodes = episodes.min(spec.problem.validation_cases.unwrap_or(u32::MAX));
         let race = Race::new(Vec::new(), spec.evaluation.latest());
         let generation = frontier.counts.generations;
-        let mut finals =
-            Self { generation, episodes, finalists, baselines: Vec::new(), race, timed_out: false };
+        let known_front =
+            if spec.problem.domain.noisy { Vec::new() } else { frontier.archive.members.clone() };
+        let mut finals = Self {
+            generation,
+            episodes,
+            finalists,
+            is_front_selected: false,
+            has_repeated: false,
+            known_front,
+            baselines: Vec::new(),
+            race,
+            timed_out: false,
+        };
         finals.begin_race(spec);
         finals
     }
 
     /// Its round, if that still lacks outcomes.
     pub fn pending_round(&self, spec: &Spec, salt: u64) -> Option<PendingRound> {
-        (!self.is_complete()).then(|| self.race.pending_round(spec, self.setup(), salt))
+        (!self.is_complete()).then(|| self.race.pending_round(spec, self.setup(spec), salt))
     }
 
     pub fn is_complete(&self) -> bool {
@@ -95,9 +124,11 @@ impl Finals {
     }
 
     pub fn episodes_left(&self, spec: &Spec) -> u64 {
-        let planned = self.setup().evaluation.most_episodes(self.race.candidates.len());
+        let planned = self.setup(spec).evaluation.most_episodes(self.race.candidates.len());
         let begun: usize = self.race.rounds.iter().map(|round| round.slots.len()).sum();
-        let genomes = if self.finalists.len() > 1 { validated(spec) } else { 0 };
+        let others =
+            if spec.problem.domain.has_front() { self.finalists.len() as u64 - 1 } else { 0 };
+        let genomes = if self.is_selecting() { validated(spec) + others } else { 0 };
         planned.saturating_sub(begun as u64)
             + self.race.missing()
             + genomes * u64::from(self.episodes)
@@ -107,6 +138,7 @@ impl Finals {
     pub fn cost(&self, spec: &Spec) -> u64 {
         let candidates = self.race.candidates.len() + spec.baseline_count();
         Race::cost(candidates, &evaluation(1, self.episodes))
+            + front::cost(spec)
             + 10 * (candidates * spec.problem.domain.space.max_genes()) as u64
     }
 
@@ -117,7 +149,7 @@ impl Finals {
 
     /// Goes on to the next round, or else returns the result.
     pub fn close_round(&mut self, spec: &Spec) -> Option<Measurement> {
-        let (goal, setup) = (spec.problem.goal, self.setup());
+        let (goal, setup) = (spec.problem.goal, self.setup(spec));
         if self.race.next_round(&setup.evaluation, goal, 1) {
             return None;
         }
@@ -125,8 +157,11 @@ impl Finals {
             (0..self.race.candidates.len()).flat_map(|candidate| self.race.failures_of(candidate));
         self.timed_out |= failures.any(|failure| failure.timed_out());
         drop(failures);
+        if spec.problem.domain.has_front() {
+            return self.close_round_of_front(spec);
+        }
         if setup.purpose == Purpose::Validation {
-            return Some(self.measure(spec));
+            return Some(self.measure(spec, self.winner(spec)));
         }
         let ranking = self.race.ranking(&self.race.tallies(), goal);
         let winner = (0..ranking.len()).min_by_key(|&finalist| ranking[finalist]).unwrap_or(0);
@@ -135,20 +170,25 @@ impl Finals {
         None
     }
 
-    fn setup(&self) -> RaceSetup {
-        let is_selecting = self.finalists.len() > 1;
-        RaceSetup {
-            owner: RoundOwner::Finals,
-            purpose: if is_selecting { Purpose::Selection } else { Purpose::Validation },
-            generation: self.generation,
-            evaluation: evaluation(self.finalists.len(), self.episodes),
-        }
+    fn is_selecting(&self) -> bool {
+        self.finalists.len() > 1 && !self.is_front_selected
+    }
+
+    fn setup(&self, spec: &Spec) -> RaceSetup {
+        let (purpose, evaluation) = match self.is_selecting() {
+            true if spec.problem.domain.has_front() => {
+                (Purpose::Selection, front::selection(self.episodes))
+            }
+            true => (Purpose::Selection, evaluation(self.finalists.len(), self.episodes)),
+            false => (Purpose::Validation, evaluation(1, self.episodes)),
+        };
+        RaceSetup { owner: RoundOwner::Finals, purpose, generation: self.generation, evaluation }
     }
 
     fn begin_race(&mut self, spec: &Spec) {
         let mut candidates: Vec<_> =
             self.finalists.iter().map(|finalist| finalist.scored.genome.clone()).collect();
-        if candidates.len() == 1 {
+        if !self.is_selecting() {
             // The anchor need not play itself.
             let baselines = spec.baselines().into_iter().skip(spec.anchor.iter().len());
             let (names, genomes): (Vec<_>, Vec<_>) = baselines.unzip();
@@ -159,7 +199,7 @@ impl Finals {
             true => candidates.iter().map(|genome| spec.to_play(genome)).collect(),
             false => Vec::new(),
         };
-        self.race = Race { pairings, ..Race::new(candidates, &self.setup().evaluation) };
+        self.race = Race { pairings, ..Race::new(candidates, &self.setup(spec).evaluation) };
     }
 
     /// With its place in the race. Without noise, a start that the search has not reached or not
@@ -180,9 +220,9 @@ impl Finals {
         }
     }
 
-    fn measure(&self, spec: &Spec) -> Measurement {
+    fn measure(&self, spec: &Spec, (place, winner): (usize, Leader)) -> Measurement {
         let (race, goal) = (&self.race, spec.problem.goal);
-        let (place, winner) = self.winner(spec);
+
         let validation = |candidate| {
             let Summary { score, violation, episodes, metrics, .. } =
                 Summary::of(race.outcomes_of(candidate));
@@ -205,7 +245,22 @@ impl Finals {
             });
             let gains = gains.map(|gain| gain.clamp(f64::MIN, f64::MAX));
             let feasible = violation == 0.0;
-            Some(Baseline { name: name.clone(), mean, stderr, feasible, gain: Estimate::of(gains) })
+            let costs: Vec<_> =
+                self.estimates(spec, candidate).iter().map(|cost| cost.mean).collect();
+            let scores = spec
+                .problem
+                .objectives
+                .scores(&costs)
+                .map(|(name, score)| (name.into(), score))
+                .collect();
+            Some(Baseline {
+                name: name.clone(),
+                mean,
+                stderr,
+                feasible,
+                gain: Estimate::of(gains),
+                scores,
+            })
         };
         let remark = |(candidate, name): (usize, &str)| {
             let (cause, count) =
@@ -218,14 +273,19 @@ impl Finals {
             stderr: 0.0,
             feasible: true,
             gain: Estimate { mean: winner.mean - 0.5, stderr: winner.stderr },
+            scores: BTreeMap::new(),
         });
-        let others = (1..).zip(&self.baselines).filter_map(baseline);
-        let names = ["the winner"].into_iter().chain(self.baselines.iter().map(String::as_str));
+        let baselines = (self.finalists.len()..).zip(&self.baselines);
+        let others = baselines.clone().filter_map(baseline);
+        let names = [(place, "the winner")]
+            .into_iter()
+            .chain(baselines.map(|(at, name)| (at, name.as_str())));
         Measurement {
             winner,
             validation: validation(place),
             baselines: anchor.into_iter().chain(others).collect(),
-            remarks: names.enumerate().filter_map(remark).collect(),
+            remarks: names.filter_map(remark).collect(),
+            front: None,
             timed_out: self.timed_out,
         }
     }
@@ -234,6 +294,12 @@ impl Finals {
 /// The most episodes that picking and validating a run's winner can cost.
 pub fn most_final_episodes(spec: &Spec) -> u64 {
     let episodes = spec.evaluation.latest().validation_episodes;
+    if spec.problem.domain.has_front() && spec.problem.domain.noisy {
+        // At most half of a generation are parents, of whom the front is made.
+        let members = (spec.candidates() / 2).clamp(1, Archive::capacity(spec) as u64);
+        return members * u64::from(front::selection(episodes).episodes)
+            + u64::from(episodes) * (validated(spec) + members - 1);
+    }
     let each = if spec.problem.domain.versus { 1 } else { 2 };
     let finalists = (each * spec.islands().count()).min(MOST_FINALISTS);
     let selection = if spec.problem.domain.noisy && finalists > 1 {

@@ -1,5 +1,7 @@
 //! A run as users see it: the document that `--json` prints, and that the store keeps.
 
+mod front;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -14,6 +16,7 @@ pub use archipel_search::stored::{
 };
 use archipel_search::stored::{StoredCounts as Counts, StoredRule as Rule};
 use archipel_search::{Leader, Measurement};
+pub use front::{Front, Member};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -121,6 +124,9 @@ pub struct Status {
     pub best: Option<Best>,
     #[serde(default)]
     pub best_seen: Option<BestSeen>,
+    /// With several objectives.
+    #[serde(flatten)]
+    pub front: Option<Front>,
     pub baselines: Vec<Baseline>,
     pub problem: String,
     pub goal: Goal,
@@ -145,6 +151,11 @@ impl Status {
     pub fn score(&self) -> Option<f64> {
         let best = self.best.as_ref()?;
         best.validation.as_ref().map(|validation| validation.mean).or(best.search_score)
+    }
+
+    /// The front, if there is one with a member.
+    pub fn found_front(&self) -> Option<&Front> {
+        self.front.as_ref().filter(|front| !front.members.is_empty())
     }
 
     /// What it lacks of the promise that the same spec and seed give the same result.
@@ -186,6 +197,7 @@ pub struct Snapshot {
     pub changes: Vec<u64>,
     pub best_seen: Option<Leader>,
     pub leader: Option<Leader>,
+    pub archive: Vec<Leader>,
     pub measurement: Option<Measurement>,
     pub progress: Option<f64>,
     pub seconds_left: Option<f64>,
@@ -197,9 +209,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn into_status(self) -> Status {
+    pub fn into_status(mut self) -> Status {
         let (spec, mut notices) = (self.spec, self.notices);
         let problem = &spec.problem;
+        let measured = self.measurement.as_mut().and_then(|measurement| measurement.front.take());
+        let front = Front::new(&spec, self.archive, measured);
         let (leader, validation, baselines): (_, Option<Validation>, _) = match self.measurement {
             Some(Measurement { winner, validation, baselines, remarks, .. }) => {
                 notices.extend(remarks);
@@ -250,6 +264,7 @@ impl Snapshot {
             changes: self.changes,
             best,
             best_seen,
+            front,
             baselines,
             problem: spec.kind.name().into(),
             goal: problem.goal,

@@ -1,0 +1,80 @@
+"""Archipel's defaults beside pymoo's NSGA-II. See docs/objectives.md.
+
+Exits with status 1 unless their hypervolume is at least 0.98 of pymoo's on each problem and ahead in the
+median, and Archipel's own figure for it is moocore's.
+"""
+
+import sys
+from functools import partial
+from math import isclose
+from statistics import median
+
+import moocore
+import numpy as np
+from problems import CONSTRAINED, DTLZ, MANY, ZDT, problem_of, runner, spec_of
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.optimize import minimize
+
+EVALUATIONS = 5000
+Front = list[list[float]]
+
+
+def pymoo(name: str, seed: int) -> Front:
+    """With its defaults: 100 parents, which is also the size of Archipel's archive."""
+    result = minimize(problem_of(name), NSGA2(), ("n_eval", EVALUATIONS), seed=seed)
+    return [] if result.F is None else list(result.F.tolist())
+
+
+def archipel(binary: str, name: str, seed: int, evaluations: int) -> Front:
+    spec = spec_of(name) | {"seed": seed, "stop": {"evaluations": evaluations}}
+    result = runner.search(binary, spec)
+    front = [list(member["scores"].values()) for member in result["front"]]
+    theirs = moocore.hypervolume(front, ref=list(result["reference"].values()))
+    if not isclose(result["hypervolume"], theirs, rel_tol=1e-9):
+        sys.exit(f"{name}: hypervolume {result['hypervolume']}, and moocore's {theirs}")
+    return front
+
+
+def volumes(solvers: list[list[Front]]) -> list[float]:
+    """Each solver's median. The reference lies a tenth of the range beyond the worst scores of the
+    median front of any solver, so that no solver's is 0 and one stray point does not decide."""
+    worst = np.max([np.median([np.max(f, 0) for f in s if f], 0) for s in solvers], 0)
+    best = np.min([np.min(front, 0) for s in solvers for front in s if front], 0)
+    reference = worst + 0.1 * (worst - best)
+    return [
+        median(moocore.hypervolume(f, ref=reference) if f else 0 for f in fronts)
+        for fronts in solvers
+    ]
+
+
+def main() -> int:
+    parser = runner.comparison_parser(__doc__, [])
+    parser.add_argument("--seeds", type=int, nargs=2, default=[1, 7])
+    parser.add_argument("--problems", nargs="+", default=ZDT + DTLZ + CONSTRAINED + MANY)
+    parser.add_argument("--budgets", nargs="+", type=int, default=[EVALUATIONS, 2500])
+    options = parser.parse_args()
+    seeds = range(options.seeds[0], options.seeds[1] + 1)
+    runner.header("Problem", *(f"{budget:,} evaluations" for budget in options.budgets))
+    ratios = {}
+    for name in options.problems:
+        peer = [
+            runner.cached(options.cache, f"{name}-{seed}", partial(pymoo, name, seed))
+            for seed in seeds
+        ]
+        ours = [
+            [archipel(options.archipel, name, seed, budget) for seed in seeds]
+            for budget in options.budgets
+        ]
+        theirs, *own = volumes([peer, *ours])
+        runner.row(name, *(f"{volume / theirs:.3f}" for volume in own))
+        ratios[name] = own[0] / theirs
+    return runner.verdict(
+        [
+            (min(ratios.values()) >= 0.98, "at least 0.98 of pymoo's on each problem"),
+            (median(ratios.values()) > 1, "ahead in the median"),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,54 @@
+//! The genes that have names of their own, for charts of many genomes.
+
+use serde_json::Value;
+
+use super::Problem;
+use crate::space::{Block, Gene};
+
+/// A number or a choice among a genome's [parameters](crate::notation::Notation::parameters).
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: String,
+    /// Among the genes.
+    pub place: usize,
+    pub gene: Gene,
+    /// Of a choice, ordered or not: what each value of the gene stands for.
+    pub options: Vec<Value>,
+}
+
+impl Problem {
+    /// Those that can vary. It takes time by the square of the genes.
+    pub fn columns(&self) -> Vec<Column> {
+        let mut columns = self.notation.columns().unwrap_or_else(|| self.probed_columns());
+        columns.retain(|column| column.gene.bounds().0 < column.gene.bounds().1);
+        columns
+    }
+
+    /// Finds each gene's name by which parameter changes with it.
+    fn probed_columns(&self) -> Vec<Column> {
+        let mut genes = Vec::new();
+        for block in &self.domain.space.blocks {
+            let Block::Genes { gene, length, .. } = *block else { return Vec::new() };
+            genes.extend(std::iter::repeat_n(gene, length));
+        }
+        let least: Vec<f64> = genes.iter().map(|gene| gene.bounds().0).collect();
+        let usual = self.notation.parameters(&least);
+        let column = |(place, &gene): (usize, &Gene)| {
+            let with = |value| {
+                let mut changed = least.clone();
+                changed[place] = value;
+                self.notation.parameters(&changed)
+            };
+            let at = with(gene.bounds().1).iter().zip(&usual).position(|(new, old)| new != old)?;
+            let options = if let Gene::Choice { options } = gene { options } else { 0 };
+            let options = (0..options).map(|option| Some(with(option as f64).get(at)?.1.clone()));
+            Some(Column {
+                name: usual[at].0.clone(),
+                place,
+                gene,
+                options: options.collect::<Option<_>>()?,
+            })
+        };
+        genes.iter().enumerate().filter_map(column).collect()
+    }
+}

@@ -1,0 +1,191 @@
+//! Four ways to make a child. Each is used as often as its children have lately advanced the front.
+
+use archipel_core::algorithm::Setup;
+use archipel_core::domain::Domain;
+use archipel_core::genome::Genome;
+use archipel_core::random::Stream;
+use archipel_core::space::{Block, Gene};
+use archipel_core::stored_forms;
+
+use super::parents::Parent;
+use super::tune;
+use crate::algorithms::parts::numbers;
+use crate::algorithms::parts::strength::{Levels, StoredLevels};
+
+#[derive(Clone, Copy)]
+enum Operator {
+    /// The domain's own, with a strength that the child inherits.
+    Mutation,
+    Crossover,
+    /// Deb's simulated binary crossover and polynomial mutation, which treat each gene by itself.
+    SimulatedBinary,
+    /// A step along the difference of two parents, which follows valleys and constraints at any angle.
+    Differential,
+}
+
+/// Only the first two suit every domain.
+const OPERATORS: [Operator; 4] =
+    [Operator::Mutation, Operator::Crossover, Operator::SimulatedBinary, Operator::Differential];
+/// What all operators share equally, whatever they gain.
+const EVEN_SHARE: f64 = 0.3;
+/// Each child fades what its operator's earlier ones have gained.
+const FADING: f64 = 0.98;
+/// The higher, the nearer a child lies to its parents. These are the customary values.
+const CROSSOVER_INDEX: f64 = 15.0;
+const MUTATION_INDEX: f64 = 20.0;
+/// A mate is the nearest on the front of up to so many.
+const MOST_SUITORS: usize = 6;
+
+/// How a candidate was made.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    operator: Option<usize>,
+    pub level: f64,
+}
+
+#[derive(Clone)]
+pub struct Operators {
+    levels: Levels,
+    /// The fading mean of each operator's rewards.
+    rewards: Vec<f64>,
+}
+
+impl Operators {
+    pub fn new(setup: &Setup) -> Self {
+        let Domain { space, operators, .. } = setup.domain;
+        let is_plain = operators.is_none()
+            && space.blocks.iter().all(|block| matches!(block, Block::Genes { .. }));
+        Self {
+            levels: Levels::new(setup),
+            rewards: vec![0.05; if is_plain { OPERATORS.len() } else { 2 }],
+        }
+    }
+
+    /// Of a candidate that is no child.
+    pub fn no_origin(&self) -> Origin {
+        Origin { operator: None, level: self.levels.first }
+    }
+
+    pub fn reward<'a>(&mut self, gains: impl Iterator<Item = (&'a Origin, f64)>) {
+        for (origin, gain) in gains {
+            if let Some(operator) = origin.operator {
+                // The root keeps one lucky leap from deciding.
+                self.rewards[operator] =
+                    FADING * self.rewards[operator] + (1.0 - FADING) * gain.sqrt();
+            }
+        }
+    }
+
+    fn draw(&self, stream: &mut Stream) -> usize {
+        if stream.chance(tune("SBX", 0.0)) && self.rewards.len() > 2 {
+            return 2;
+        }
+        if stream.chance(tune("EVEN", EVEN_SHARE)) {
+            return stream.below(self.rewards.len());
+        }
+        let mut rest = stream.unit() * self.rewards.iter().sum::<f64>();
+        let is_reached = |reward: &f64| {
+            rest -= reward;
+            rest <= 0.0
+        };
+        self.rewards.iter().position(is_reached).unwrap_or(0)
+    }
+
+    /// `parents` has the best first.
+    pub fn breed(
+        &self,
+        domain: &Domain,
+        parents: &[Parent],
+        stream: &mut Stream,
+    ) -> (Genome, Origin) {
+        let (operator, mother) = (self.draw(stream), tournament(parents, stream));
+        let (own, mut level) = (&mother.scored.genome[..], mother.level);
+        let mut genes = Vec::with_capacity(own.len());
+        let mut mutates = false;
+        match OPERATORS[operator] {
+            Operator::Mutation => genes.extend(own),
+            Operator::Crossover => {
+                let father = &mate(mother, parents, stream).scored.genome;
+                domain.cross(own, father, &mut genes, stream);
+                mutates = genes[..] == father[..] || stream.chance(0.5);
+            }
+            Operator::SimulatedBinary => {
+                let (father, rate) =
+                    (&tournament(parents, stream).scored.genome, 1.0 / own.len().max(2) as f64);
+                for (((gene, _), &own), &other) in
+                    numbers::genes(&domain.space).zip(own).zip(father.iter())
+                {
+                    let crossed =
+                        if stream.chance(0.5) { cross(gene, own, other, stream) } else { own };
+                    genes.push(if stream.chance(rate) {
+                        mutate(gene, crossed, stream)
+                    } else {
+                        crossed
+                    });
+                }
+            }
+            Operator::Differential => {
+                let [to, from] = [(); 2].map(|()| &mate(mother, parents, stream).scored.genome);
+                let factor = stream.between(0.2, 1.0);
+                genes.extend(numbers::genes(&domain.space).zip(own).enumerate().map(
+                    |(at, ((gene, _), &own))| {
+                        let step = factor * (gene.position_of(to[at]) - gene.position_of(from[at]));
+                        if gene.is_number() && step != 0.0 {
+                            gene.value_at(gene.position_of(own) + step)
+                        } else {
+                            own
+                        }
+                    },
+                ));
+            }
+        }
+        if mutates || genes == own {
+            level = self.levels.near(level, 1.0, stream);
+            domain.mutate(&mut genes, libm::exp(level), stream);
+        }
+        (genes.into(), Origin { operator: Some(operator), level })
+    }
+}
+
+fn tournament<'a>(parents: &'a [Parent], stream: &mut Stream) -> &'a Parent {
+    &parents[stream.below(parents.len()).min(stream.below(parents.len()))]
+}
+
+/// Parents that lie near each other on a front mostly have similar genes.
+fn mate<'a>(mother: &Parent, parents: &'a [Parent], stream: &mut Stream) -> &'a Parent {
+    let (suitors, objective) = (1 + stream.below(MOST_SUITORS), stream.below(2));
+    let distance = |one: &Parent| (one.point[objective] - mother.point[objective]).abs();
+    let suitors = (0..suitors).map(|_| &parents[stream.below(parents.len())]);
+    suitors.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there is a suitor")
+}
+
+/// A value near one of the two.
+fn cross(gene: Gene, own: f64, other: f64, stream: &mut Stream) -> f64 {
+    let (near, far) = if stream.chance(0.5) { (own, other) } else { (other, own) };
+    if !gene.is_number() || near == far {
+        return near;
+    }
+    let draw = stream.unit();
+    let spread = libm::pow(
+        if draw < 0.5 { 2.0 * draw } else { 0.5 / (1.0 - draw) },
+        1.0 / (CROSSOVER_INDEX + 1.0),
+    );
+    let (near, far) = (gene.position_of(near), gene.position_of(far));
+    gene.value_at((near + far + spread * (near - far)) / 2.0)
+}
+
+fn mutate(gene: Gene, value: f64, stream: &mut Stream) -> f64 {
+    if !gene.is_number() {
+        return gene.sample(stream);
+    }
+    let position = gene.position_of(value);
+    let size = (1.0 - libm::pow(stream.unit(), 1.0 / (MUTATION_INDEX + 1.0)))
+        .max(numbers::cell(gene, position));
+    gene.value_at(position + if stream.chance(0.5) { size } else { -size })
+}
+
+stored_forms! {
+    pub struct StoredOperators for Operators { levels: StoredLevels, rewards: Vec<f64> }
+
+    pub struct StoredOrigin for Origin { operator: Option<usize>, level: f64 }
+}

@@ -1,0 +1,108 @@
+//! The finals with several objectives. Under noise the whole front plays selection seeds, and those that
+//! are still on it play validation seeds.
+
+use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::spec::{Evaluation, Spec};
+use archipel_core::statistics::{Estimate, mean};
+
+use super::{Finals, Measurement, evaluation};
+use crate::Leader;
+use crate::front::Reference;
+use crate::front::archive::Archive;
+
+#[derive(Clone)]
+pub struct MeasuredFront {
+    /// In the order of their costs, which under noise are those of the validation.
+    pub members: Vec<Leader>,
+    /// Under noise: for each member, the standard error of each objective.
+    pub stderrs: Vec<Vec<f64>>,
+    pub hypervolume: f64,
+}
+
+/// Telling the lucky from the good takes fewer episodes than an error bar.
+pub(super) fn selection(validation_episodes: u32) -> Evaluation {
+    Evaluation { record: false, ..evaluation(1, validation_episodes.div_ceil(4)) }
+}
+
+/// About the most nanoseconds of the exact hypervolume.
+pub(super) fn cost(spec: &Spec) -> u64 {
+    if spec.problem.domain.has_front() {
+        1_000 * 6u64.pow(spec.problem.domain.objectives as u32)
+    } else {
+        0
+    }
+}
+
+impl Finals {
+    pub(super) fn close_round_of_front(&mut self, spec: &Spec) -> Option<Measurement> {
+        let is_noisy = spec.problem.domain.noisy;
+        let front = match is_noisy {
+            true => Archive::of(spec, (0..self.finalists.len()).map(|at| self.as_played(spec, at))),
+            false => Archive::of(spec, self.known_front.clone()),
+        };
+        let place_of = |member: &Leader| {
+            self.finalists
+                .iter()
+                .position(|finalist| finalist.scored.genome == member.scored.genome)
+                .unwrap_or(0)
+        };
+        let least_infeasible =
+            || (0..self.finalists.len()).min_by_key(|&at| self.as_played(spec, at).scored.fitness);
+        let winner = front
+            .compromise(spec)
+            .map(|at| place_of(&front.members[at]))
+            .or_else(least_infeasible)
+            .unwrap_or(0);
+        // Only the first candidate's files are kept, so another winner must play once more.
+        let keeps_files = spec.problem.program().is_some_and(|program| !program.keep.is_empty());
+        if self.is_selecting() || winner > 0 && keeps_files && !self.has_repeated {
+            let others = front.members.iter().map(place_of).filter(|&place| place != winner);
+            self.finalists =
+                [winner].into_iter().chain(others).map(|at| self.finalists[at].clone()).collect();
+            self.has_repeated = std::mem::replace(&mut self.is_front_selected, true);
+            self.begin_race(spec);
+            return None;
+        }
+        let stderrs = |member| {
+            self.estimates(spec, place_of(member)).iter().map(|cost| cost.stderr).collect()
+        };
+        let stderrs = front.members.iter().filter(|_| is_noisy).map(stderrs).collect();
+        let points = front.points(spec);
+        let hypervolume =
+            Reference::beyond(&points, spec.problem.domain.objectives).exact_volume(&points);
+        let front = MeasuredFront { members: front.members, stderrs, hypervolume };
+        Some(Measurement {
+            front: Some(front),
+            ..self.measure(spec, (winner, self.finalists[winner].clone()))
+        })
+    }
+
+    /// The cost of each objective, over the episodes that a candidate has completed.
+    pub(super) fn estimates(&self, spec: &Spec, candidate: usize) -> Vec<Estimate> {
+        let of = |at| {
+            Estimate::of(
+                self.race
+                    .outcomes_of(candidate)
+                    .filter_map(move |outcome| outcome.values.get(at).copied()),
+            )
+        };
+        (0..spec.problem.objectives.len()).map(of).collect()
+    }
+
+    fn as_played(&self, spec: &Spec, finalist: usize) -> Leader {
+        let values: Box<[f64]> =
+            self.estimates(spec, finalist).iter().map(|cost| cost.mean).collect();
+        let fitness = match self.race.outcomes_of(finalist).next() {
+            Some(_) => Fitness {
+                violation: mean(self.race.outcomes_of(finalist).map(|outcome| outcome.violation)),
+                cost: values[0],
+            },
+            None => Fitness::FAILED,
+        };
+        let Leader { island, scored } = &self.finalists[finalist];
+        Leader {
+            island: *island,
+            scored: Scored { genome: scored.genome.clone(), fitness, values },
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The one front of a run.
+
+use archipel_core::fitness::Scored;
+use archipel_core::spec::Spec;
+use archipel_core::stored_forms;
+
+use super::thinning::{Spacing, thin};
+use super::{Point, Reference, by_costs, compromise, covers, point};
+use crate::Leader;
+use crate::stored::StoredLeader;
+
+/// The most members, and the most genes of all together. Every status lists them.
+const MOST_MEMBERS: usize = 100;
+const MOST_GENES: usize = 200_000;
+const FEWEST_MEMBERS: usize = 10;
+/// A gain in hypervolume below this share is rounding.
+const LEAST_GAIN: f64 = 1e-12;
+
+/// Feasible genomes of which none dominates another, in the order of their costs.
+#[derive(Clone, Default)]
+pub struct Archive {
+    pub members: Vec<Leader>,
+    /// The costs of the front that last gained enough hypervolume to end a stall.
+    record: Vec<Point>,
+}
+
+impl Archive {
+    pub fn capacity(spec: &Spec) -> usize {
+        (MOST_GENES / spec.problem.domain.space.max_genes().max(1))
+            .clamp(FEWEST_MEMBERS, MOST_MEMBERS)
+    }
+
+    /// Of those that are feasible.
+    pub fn of(spec: &Spec, candidates: impl IntoIterator<Item = Leader>) -> Self {
+        let mut archive = Self::default();
+        archive.add(spec, candidates);
+        archive
+    }
+
+    pub fn points(&self, spec: &Spec) -> Vec<Point> {
+        let objectives = spec.problem.domain.objectives;
+        self.members.iter().map(|member| point(&member.scored.values[..objectives])).collect()
+    }
+
+    /// The place of the member nearest the ideal point.
+    pub fn compromise(&self, spec: &Spec) -> Option<usize> {
+        compromise(&self.points(spec))
+    }
+
+    /// Says whether it has taken any, even if only for a moment.
+    pub(crate) fn add(
+        &mut self,
+        spec: &Spec,
+        candidates: impl IntoIterator<Item = Leader>,
+    ) -> bool {
+        let (objectives, capacity) = (spec.problem.domain.objectives, Self::capacity(spec));
+        let spacing = if objectives == 2 { Spacing::Area } else { Spacing::Shifted };
+        let make_room = |all: &mut Vec<(Point, Leader)>| {
+            let (points, mut members): (Vec<_>, Vec<_>) =
+                all.drain(..).map(|(point, one)| (point, Some(one))).unzip();
+            let kept = thin(&points, objectives, capacity, spacing).into_iter();
+            all.extend(kept.filter_map(|at| Some((points[at], members[at].take()?))));
+        };
+        let mut all: Vec<_> = self.points(spec).into_iter().zip(self.members.drain(..)).collect();
+        let mut has_taken = false;
+        for candidate in candidates {
+            let Scored { fitness, genome, .. } = &candidate.scored;
+            let Some(new) =
+                candidate.scored.costs(objectives).filter(|_| fitness.is_feasible()).map(point)
+            else {
+                continue;
+            };
+            // Under noise, two islands may have their own estimates of one genome.
+            let is_twin = |one: &Leader| spec.problem.domain.noisy && one.scored.genome == *genome;
+            if all.iter().any(|(known, one)| covers(known, &new) || is_twin(one)) {
+                continue;
+            }
+            all.retain(|(known, _)| !covers(&new, known));
+            all.push((new, candidate));
+            has_taken = true;
+            if all.len() >= capacity + capacity / 2 {
+                make_room(&mut all);
+            }
+        }
+        if all.len() > capacity {
+            make_room(&mut all);
+        }
+        all.sort_by(|a, b| by_costs(&a.0, &b.0));
+        self.members = all.into_iter().map(|(_, member)| member).collect();
+        has_taken
+    }
+
+    /// Whether its hypervolume has grown by the share `stop.min_gain` since it last did. Both are measured
+    /// from one reference, which lies beyond both.
+    pub(crate) fn sets_record(&mut self, spec: &Spec) -> bool {
+        let points = self.points(spec);
+        let reference =
+            Reference::beyond(points.iter().chain(&self.record), spec.problem.domain.objectives);
+        let least =
+            reference.quick_share(&self.record) * (1.0 + spec.stop.min_gain.max(LEAST_GAIN));
+        let is_record = reference.quick_share(&points) > least;
+        if is_record {
+            self.record = points;
+        }
+        is_record
+    }
+}
+
+stored_forms! {
+    #[derive(Default)]
+    pub struct StoredArchive for Archive { members: Vec<StoredLeader>, record: Vec<Point> }
+}

@@ -1,0 +1,117 @@
+//! Several objectives. One point *dominates* another if it is worse in none and better in one, and a
+//! *front* is points of which none dominates another.
+
+pub(crate) mod archive;
+mod hypervolume;
+pub(crate) mod thinning;
+
+use archipel_core::limits;
+pub use hypervolume::Reference;
+
+/// The cost of each objective, with zeros after the last.
+pub type Point = [f64; limits::OBJECTIVES];
+
+pub fn point(costs: &[f64]) -> Point {
+    std::array::from_fn(|at| costs.get(at).copied().unwrap_or(0.0))
+}
+
+/// Whether `a` dominates or equals `b`.
+#[inline]
+pub(crate) fn covers(a: &Point, b: &Point) -> bool {
+    // Without a branch, which would mostly be mispredicted.
+    a.iter().zip(b).fold(true, |all, (a, b)| all & (a <= b))
+}
+
+/// The least and the greatest cost in each objective.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Range {
+    low: Point,
+    high: Point,
+}
+
+impl Range {
+    pub fn of<'a>(points: impl IntoIterator<Item = &'a Point>) -> Self {
+        let (mut low, mut high) = ([f64::MAX; limits::OBJECTIVES], [f64::MIN; limits::OBJECTIVES]);
+        for point in points {
+            for (at, &cost) in point.iter().enumerate() {
+                (low[at], high[at]) = (low[at].min(cost), high[at].max(cost));
+            }
+        }
+        Self { low, high }
+    }
+
+    /// From 0 to 1 within it. Costs are halved first, since evaluators return the largest float as a penalty.
+    pub fn scale(&self, point: &Point) -> Point {
+        std::array::from_fn(|at| {
+            let width = self.high[at] / 2.0 - self.low[at] / 2.0;
+            if width > 0.0 { (point[at] / 2.0 - self.low[at] / 2.0) / width } else { 0.0 }
+        })
+    }
+}
+
+/// The places of the points that no other dominates, and of equal ones the first.
+pub(crate) fn undominated(points: &[Point]) -> Vec<usize> {
+    let mut kept: Vec<usize> = Vec::new();
+    for (place, point) in points.iter().enumerate() {
+        if !kept.iter().any(|&other| covers(&points[other], point)) {
+            kept.retain(|&other| !covers(point, &points[other]));
+            kept.push(place);
+        }
+    }
+    kept
+}
+
+/// The place of the point nearest the ideal one, with each objective scaled to their range.
+pub(crate) fn compromise(points: &[Point]) -> Option<usize> {
+    let range = Range::of(points);
+    let distance = |point| range.scale(point).iter().map(|share| share * share).sum::<f64>();
+    (0..)
+        .zip(points.iter().map(distance))
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .map(|(place, _)| place)
+}
+
+/// Orders by the first objective, and then by the next.
+pub(crate) fn by_costs(a: &Point, b: &Point) -> std::cmp::Ordering {
+    a.partial_cmp(b).expect("costs are finite")
+}
+
+/// The places of up to `count` points at even steps along a front. Each `turn` shifts them, so that in
+/// time any point is picked.
+pub(crate) fn spread(points: &[Point], count: usize, turn: u64) -> Vec<usize> {
+    const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+    let mut places: Vec<usize> = (0..points.len()).collect();
+    places.sort_by(|&a, &b| by_costs(&points[a], &points[b]));
+    let (count, shift) = (count.min(places.len()), (turn as f64 * GOLDEN_RATIO).fract());
+    let step = |at: usize| ((at as f64 + shift) * places.len() as f64 / count as f64) as usize;
+    (0..count).map(|at| places[step(at).min(places.len() - 1)]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_compromise_goes_by_scaled_costs_of_undominated_points() {
+        let points = [[0.0, 1000.0], [0.5, 600.0], [0.4, 400.0], [0.4, 400.0], [1.0, 0.0]]
+            .map(|costs| point(&costs));
+        assert_eq!(undominated(&points), [0, 2, 4]);
+        assert_eq!(compromise(&points), Some(2));
+        assert_eq!(
+            compromise(&[
+                point(&[f64::MAX, f64::MIN]),
+                point(&[0.0; 2]),
+                point(&[f64::MIN, f64::MAX])
+            ]),
+            Some(1)
+        );
+    }
+
+    #[test]
+    fn migrants_lie_far_apart_and_every_point_has_its_turn() {
+        let points: Vec<_> = (0..10).rev().map(|at| point(&[at.into(), (9 - at).into()])).collect();
+        let turns: Vec<_> = (0..8).map(|turn| spread(&points, 2, turn)).collect();
+        assert!(turns.iter().all(|pair| pair[0] - pair[1] == 5), "{turns:?}");
+        assert!((0..10).all(|place| turns.concat().contains(&place)), "{turns:?}");
+    }
+}

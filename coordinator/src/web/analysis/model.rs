@@ -1,0 +1,242 @@
+//! A score as a sum of a few terms, each a simple function of one or two parameters, as in Friedman's
+//! MARS (1991). Least squares can use points that crowd round an optimum, and these terms stay tame
+//! where there are none.
+
+const MOST_TERMS: usize = 50;
+const MOST_CANDIDATES: usize = 3000;
+/// With more parameters, a product is tried only once one of its factors has mattered by itself.
+const MOST_PAIRED: usize = 30;
+const KNOTS: usize = 7;
+const MOST_OPTIONS: usize = 16;
+
+/// Each parameter's position from 0 to 1, or its option's index. `None` where it is inactive.
+pub type Input = Vec<Option<f64>>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Active,
+    Option(f64),
+    Linear,
+    Square,
+    /// Level up to a position, and rising from there.
+    Hinge(f64),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Factor(usize, Shape);
+
+impl Factor {
+    fn at(self, input: &Input) -> f64 {
+        input[self.0].map_or(0.0, |x| match self.1 {
+            Shape::Active => 1.0,
+            Shape::Option(option) => f64::from(x == option),
+            Shape::Linear => x - 0.5,
+            Shape::Square => (x - 0.5) * (x - 0.5),
+            Shape::Hinge(knot) => (x - knot).max(0.0),
+        })
+    }
+}
+
+/// The product of its factors.
+type Term = Vec<Factor>;
+
+fn value(term: &Term, input: &Input) -> f64 {
+    term.iter().map(|factor| factor.at(input)).product()
+}
+
+pub struct Model {
+    terms: Vec<(Term, f64)>,
+    /// The share of the variance that it predicts of each point without having seen that.
+    pub fit: f64,
+}
+
+impl Model {
+    /// `options` has, for each parameter, how many it has as a choice, or 0 for a number.
+    pub fn fit(inputs: &[&Input], scores: &[f64], options: &[usize]) -> Self {
+        let (simple, hinges) = factors(inputs, options);
+        let mut fit = Fit::new(inputs, scores);
+        simple.iter().chain(&hinges).for_each(|&factor| fit.offer(vec![factor]));
+        let lines: Vec<_> = simple
+            .iter()
+            .filter(|one| one.1 == Shape::Linear && options.len() <= MOST_PAIRED)
+            .collect();
+        for (at, &&first) in lines.iter().enumerate() {
+            lines[..at].iter().for_each(|&&second| fit.offer(vec![second, first]));
+        }
+        let total = held_out_error(&fit.residuals, &fit.leverages);
+        while fit.chosen.len() < MOST_TERMS.min(inputs.len() / 3)
+            && let Some(term) = fit.choose()
+        {
+            if let [first] = term[..] {
+                simple
+                    .iter()
+                    .filter(|other| other.0 != first.0)
+                    .for_each(|&other| fit.offer(vec![first, other]));
+            }
+        }
+        Self {
+            fit: 1.0 - held_out_error(&fit.residuals, &fit.leverages) / total,
+            terms: fit.into_terms(),
+        }
+    }
+
+    pub fn predict(&self, input: &Input) -> f64 {
+        self.terms.iter().map(|(term, weight)| weight * value(term, input)).sum()
+    }
+}
+
+/// Those that also go into products, and the hinges.
+fn factors(inputs: &[&Input], options: &[usize]) -> (Vec<Factor>, Vec<Factor>) {
+    let (mut simple, mut hinges) = (Vec::new(), Vec::new());
+    for (parameter, &count) in options.iter().enumerate() {
+        let is_conditional = inputs.iter().any(|input| input[parameter].is_none());
+        let shapes = match count {
+            0 => vec![Shape::Linear, Shape::Square],
+            _ => (0..count.min(MOST_OPTIONS)).map(|option| Shape::Option(option as f64)).collect(),
+        };
+        simple.extend(
+            shapes
+                .into_iter()
+                .chain(is_conditional.then_some(Shape::Active))
+                .map(|shape| Factor(parameter, shape)),
+        );
+        let positions = inputs.iter().filter_map(|input| input[parameter]).filter(|_| count == 0);
+        for knot in (1..=KNOTS).map(|at| at as f64 / (KNOTS + 1) as f64) {
+            // A bend needs some points on either side.
+            let above = positions.clone().filter(|&x| x > knot).count();
+            if above.min(positions.clone().count() - above) >= 5 {
+                hinges.push(Factor(parameter, Shape::Hinge(knot)));
+            }
+        }
+    }
+    (simple, hinges)
+}
+
+/// Least squares that takes in one term after another, by Gram and Schmidt.
+struct Fit<'a> {
+    inputs: &'a [&'a Input],
+    scores: &'a [f64],
+    /// Each with what is new in its values, at length 1.
+    chosen: Vec<(Term, Vec<f64>)>,
+    /// Each with what would be new in its values, and their first length squared.
+    candidates: Vec<(Term, Vec<f64>, f64)>,
+    residuals: Vec<f64>,
+    leverages: Vec<f64>,
+}
+
+impl<'a> Fit<'a> {
+    fn new(inputs: &'a [&'a Input], scores: &'a [f64]) -> Self {
+        let count = scores.len() as f64;
+        let (constant, mut residuals) = (vec![1.0 / count.sqrt(); scores.len()], scores.to_vec());
+        remove(&mut residuals, &constant);
+        let leverages = vec![1.0 / count; scores.len()];
+        Self {
+            inputs,
+            scores,
+            chosen: vec![(Term::new(), constant)],
+            candidates: Vec::new(),
+            residuals,
+            leverages,
+        }
+    }
+
+    fn values(&self, term: &Term) -> Vec<f64> {
+        self.inputs.iter().map(|input| value(term, input)).collect()
+    }
+
+    fn offer(&mut self, term: Term) {
+        if self.candidates.len() < MOST_CANDIDATES {
+            let mut values = self.values(&term);
+            let square = dot(&values, &values);
+            self.chosen.iter().for_each(|(_, direction)| remove(&mut values, direction));
+            self.candidates.push((term, values, square));
+        }
+    }
+
+    /// Takes in the term that explains most, if chance among so many would not explain as much, and if it
+    /// also predicts better. A term that only fits one outlier does not.
+    fn choose(&mut self) -> Option<Term> {
+        let (left, count) = (dot(&self.residuals, &self.residuals), self.scores.len() as f64);
+        let chance =
+            (libm::log(count) + 2.0 * libm::log(self.candidates.len().max(1) as f64)) / count;
+        let least = (left * (1.0 - libm::exp(-chance))).max(1e-12 * dot(self.scores, self.scores));
+        let gain = |(term, values, first): &(Term, Vec<f64>, f64)| {
+            let (square, product) = (dot(values, values), dot(values, &self.residuals));
+            // Where a plain term does nearly as well, it is the safer one away from the points.
+            let is_plain =
+                matches!(term[..], [Factor(_, shape)] if !matches!(shape, Shape::Hinge(_)));
+            if square > 1e-9 * first {
+                product * product / square * if is_plain { 1.0 } else { 0.7 }
+            } else {
+                0.0
+            }
+        };
+        let mut gains: Vec<_> = self
+            .candidates
+            .iter()
+            .map(gain)
+            .enumerate()
+            .filter(|(_, gain)| *gain > least)
+            .collect();
+        gains.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let before = held_out_error(&self.residuals, &self.leverages);
+        for (at, _) in gains {
+            let length = dot(&self.candidates[at].1, &self.candidates[at].1).sqrt();
+            let direction: Vec<f64> =
+                self.candidates[at].1.iter().map(|value| value / length).collect();
+            let leverages: Vec<f64> = self
+                .leverages
+                .iter()
+                .zip(&direction)
+                .map(|(sum, part)| sum + part * part)
+                .collect();
+            let mut residuals = self.residuals.clone();
+            remove(&mut residuals, &direction);
+            if held_out_error(&residuals, &leverages) < before {
+                let (term, ..) = self.candidates.swap_remove(at);
+                self.candidates.iter_mut().for_each(|(_, values, _)| remove(values, &direction));
+                (self.residuals, self.leverages) = (residuals, leverages);
+                self.chosen.push((term.clone(), direction));
+                return Some(term);
+            }
+        }
+        None
+    }
+
+    /// With their weights, which are solved for from the last to the first.
+    fn into_terms(self) -> Vec<(Term, f64)> {
+        let (mut rest, mut terms) = (self.scores.to_vec(), Vec::new());
+        for (term, direction) in self.chosen.iter().rev() {
+            let values = self.values(term);
+            let weight = dot(&rest, direction) / dot(&values, direction);
+            rest.iter_mut().zip(values).for_each(|(rest, value)| *rest -= weight * value);
+            terms.push((term.clone(), weight));
+        }
+        terms
+    }
+}
+
+/// The sum of the squared errors if each point in turn were left out.
+fn held_out_error(residuals: &[f64], leverages: &[f64]) -> f64 {
+    let errors = residuals
+        .iter()
+        .zip(leverages)
+        .map(|(residual, leverage)| residual / (1.0 - leverage).max(1e-9));
+    errors.map(|error| error * error).sum()
+}
+
+/// In four sums, which the compiler can put side by side. No digest depends on their order.
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a_fours, a_rest), (b_fours, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let add = |sums: [f64; 4], (a, b): (&[f64; 4], &[f64; 4])| {
+        [sums[0] + a[0] * b[0], sums[1] + a[1] * b[1], sums[2] + a[2] * b[2], sums[3] + a[3] * b[3]]
+    };
+    let sums = a_fours.iter().zip(b_fours).fold([0.0; 4], add);
+    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
+}
+
+/// Leaves what is at right angles to a direction of length 1.
+fn remove(values: &mut [f64], direction: &[f64]) {
+    let along = dot(values, direction);
+    values.iter_mut().zip(direction).for_each(|(value, part)| *value -= along * part);
+}

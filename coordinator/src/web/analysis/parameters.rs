@@ -1,0 +1,225 @@
+//! The parameters against the score: which matter, each by itself, and all together.
+
+use std::sync::Arc;
+
+use archipel_core::figures::{count, counted, number};
+use archipel_core::fitness::Goal;
+use archipel_core::problem::Column;
+use archipel_core::random::derive;
+use maud::{Markup, html};
+
+use super::importance::{Importance, Shares, importances};
+use super::selection::{Entry, MOST_GENES, Selection};
+use crate::web::parts::{card, percent as whole_percent};
+use crate::web::plot::{Axis, crossing, dots, parallel, paths, percent, scatter};
+use crate::web::run::text;
+
+const MOST_BARS: usize = 24;
+const MOST_SCATTERS: usize = 12;
+const MOST_AXES: usize = 9;
+const MOST_DOTS: usize = 600;
+const MOST_LINES: usize = 200;
+const FEWEST_POINTS: usize = 3;
+/// The share of the points, the best, that stand out.
+const BEST_SHARE: f64 = 0.1;
+
+/// A feasible evaluation.
+struct Point {
+    score: f64,
+    values: Vec<Option<f64>>,
+}
+
+pub fn sections(selection: &mut Selection) -> Markup {
+    let spec = selection.spec.clone();
+    let obstacle = if spec.problem.domain.versus {
+        Some("Candidates play changing opponents, so their scores say nothing about their parameters.".into())
+    } else {
+        let reason = format!(
+            "These charts are for genomes of up to {MOST_GENES} named numbers and choices."
+        );
+        selection.columns.is_empty().then_some(reason)
+    };
+    if let Some(obstacle) = obstacle {
+        return card("Parameters", &obstacle, html! {});
+    }
+    let total = selection.total();
+    if selection.importances.as_ref().is_none_or(|(_, then)| total > then + then / 20) {
+        selection.importances = Some((importances(selection), total));
+    }
+    let mut entries = selection.entries();
+    entries.retain(|entry| entry.recorded.fitness.is_feasible());
+    let objectives = spec.problem.objectives.iter().map(|one| (one.name.as_str(), one.goal));
+    let objectives = objectives
+        .chain((!spec.problem.domain.has_front()).then_some(("score", spec.problem.goal)));
+    let importances = selection.importances.iter().flat_map(|(all, _)| all);
+    html! {
+        @for (at, ((name, goal), importance)) in objectives.zip(importances).enumerate() {
+            @let cards = of_objective(selection, points(selection, &entries, at, goal), name, importance);
+            @if spec.problem.domain.has_front() {
+                details.objective open[at == 0] { summary { h2 { "Objective: " (name) } } div.sections { (cards) } }
+            } @else { (cards) }
+        }
+    }
+}
+
+/// The best first. Of too many, it takes the best few, and the others by chance.
+fn points(
+    selection: &Selection,
+    entries: &[Arc<Entry>],
+    objective: usize,
+    goal: Goal,
+) -> Vec<Point> {
+    let scored = entries
+        .iter()
+        .filter_map(|entry| Some((entry.scores(&selection.spec).nth(objective)?, entry)));
+    let mut scored: Vec<_> = scored.collect();
+    scored.sort_by(|a, b| goal.cost(a.0).total_cmp(&goal.cost(b.0)));
+    let is_taken = |(rank, (_, entry)): &(usize, &(f64, &Arc<Entry>))| {
+        *rank < 5 || derive(&[entry.number, 1]) as usize % scored.len() < MOST_DOTS
+    };
+    let point = |(_, &(score, entry)): (usize, &(f64, &Arc<Entry>))| Point {
+        score,
+        values: selection.values(&entry.recorded.genome).collect(),
+    };
+    scored.iter().enumerate().filter(is_taken).map(point).collect()
+}
+
+fn of_objective(
+    selection: &Selection,
+    points: Vec<Point>,
+    name: &str,
+    importance: &Importance,
+) -> Markup {
+    let columns = &selection.columns;
+    let mut order: Vec<usize> = (0..columns.len()).collect();
+    if let Importance::Found(Shares { shares, .. }) = importance {
+        order.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));
+    }
+    let bars = bars(selection, &order, importance);
+    if points.len() < FEWEST_POINTS {
+        return html! { (bars) (card("Each parameter", "Too few evaluations are feasible to draw.", html! {})) };
+    }
+    let scores = Axis::of_scores(name, points.iter().map(|point| point.score));
+    let axes: Vec<_> = order
+        .iter()
+        .take(MOST_SCATTERS)
+        .map(|&at| (at, axis(&columns[at], points.iter().filter_map(|point| point.values[at]))))
+        .collect();
+    let (best, rest) = points.split_at((BEST_SHARE * points.len() as f64).ceil() as usize);
+    let which = |most: usize| match columns.len() > most {
+        true if matches!(importance, Importance::Found(_)) => {
+            format!(" These are the {most} that matter most.")
+        }
+        true => format!(" These are the first {most} parameters."),
+        false => String::new(),
+    };
+
+    let slice = |(at, axis): &(usize, Axis)| {
+        let is_choice = !columns[*at].options.is_empty();
+        let place = |(index, point): (usize, &Point)| {
+            // A choice's points are fanned out, or they would hide each other.
+            let fan = if is_choice { 0.5 * ((0.618 * index as f64).fract() - 0.5) } else { 0.0 };
+            Some((axis.share(point.values[*at]? + fan), scores.share(point.score)))
+        };
+        let layer = |points: &[Point]| dots(points.iter().enumerate().filter_map(place));
+        scatter(
+            &axis.name,
+            (axis, &scores),
+            paths(html! { path.dots d=(layer(rest)) {} path.dots.best d=(layer(best)) {} }),
+        )
+    };
+    let remark = format!(
+        "{}, with the best tenth in orange. A parameter shows only where it is active.",
+        counted(points.len() as u64, "feasible evaluation")
+    );
+    let slices = card(
+        "Each parameter",
+        &(remark + &which(MOST_SCATTERS)),
+        html! { div.small-charts { @for one in &axes { (slice(one)) } } },
+    );
+
+    let axes = &axes[..axes.len().min(MOST_AXES)];
+    let line = |point: &Point| {
+        let shares = axes.iter().map(|(at, axis)| Some(axis.share(point.values[*at]?)));
+        crossing(
+            [Some(scores.share(point.score))]
+                .into_iter()
+                .chain(shares)
+                .collect::<Vec<_>>()
+                .into_iter(),
+        )
+    };
+    let step = points.len().div_ceil(MOST_LINES);
+    let lines = html! {
+        @for point in rest.iter().step_by(step) { path.line d=(line(point)) {} }
+        @for point in best.iter().step_by(step) { path.line.best d=(line(point)) {} }
+    };
+    let all_axes: Vec<&Axis> =
+        [&scores].into_iter().chain(axes.iter().map(|(_, axis)| axis)).collect();
+    let remark = format!(
+        "A line for each evaluation, broken where a parameter is inactive.{}",
+        which(MOST_AXES)
+    );
+    html! { (bars) (slices) (card("Parallel coordinates", &remark, parallel("Parallel coordinates", &all_axes, lines))) }
+}
+
+fn axis(column: &Column, values: impl Iterator<Item = f64>) -> Axis {
+    match &column.options[..] {
+        [] => Axis::new(&column.name, values, column.gene.is_log()),
+        options => Axis::of_options(
+            &column.name,
+            options.iter().map(|option| text(option, &number)).collect(),
+        ),
+    }
+}
+
+fn bars(selection: &Selection, order: &[usize], importance: &Importance) -> Markup {
+    const TITLE: &str = "Which parameters matter";
+    let found = match importance {
+        Importance::Found(found) => found,
+        Importance::TooFew(needed) => {
+            return card(
+                TITLE,
+                &format!("There is too little data: it takes {needed} feasible evaluations."),
+                html! {},
+            );
+        }
+        Importance::Constant => {
+            return card(TITLE, "None so far: every score is the same.", html! {});
+        }
+        Importance::Unexplained => {
+            return card(
+                TITLE,
+                "There is too little data to tell: a model of the evaluations explains too little of their scores.",
+                html! {},
+            );
+        }
+    };
+    let remark = format!(
+        "Each one's share of the variation {}, with its interactions. It comes from a model of {} evaluations, which predicts {} of the variance of their {}.",
+        if found.is_within_bounds {
+            "within the bounds"
+        } else {
+            "over the range that was searched"
+        },
+        count(found.points as u64),
+        whole_percent(found.fit),
+        if found.is_of_ranks { "ranks" } else { "scores" },
+    );
+    let (shown, others) = order.split_at(order.len().min(MOST_BARS));
+    let body = html! {
+        table.compact.importance { tbody {
+            @for &at in shown {
+                tr {
+                    th.words scope="row" { (selection.columns[at].name) }
+                    td { svg aria-hidden="true" { rect width=(percent(found.shares[at] / found.shares[order[0]])) height="100%" rx="2" {} } }
+                    td.number { (format!("{:.1}%", 100.0 * found.shares[at])) }
+                }
+            }
+        } }
+        @if !others.is_empty() {
+            p.remark { (others.len()) " more have " (whole_percent(others.iter().map(|&at| found.shares[at]).sum())) " together." }
+        }
+    };
+    card(TITLE, &remark, body)
+}

@@ -1,0 +1,137 @@
+//! The front of a run with several objectives. A click on a member shows its genome.
+
+use archipel_core::figures::{estimate, number, shortened};
+use archipel_core::input::Node;
+use maud::{Markup, html};
+use serde_json::Value;
+
+use super::RunData;
+use super::genome::text;
+use crate::status::{Front, Member};
+use crate::web::parts::card;
+use crate::web::plot::{Axis, crossing, line, parallel, paths, percent, scatter};
+
+/// With more objectives, pairs of them would be too many charts.
+const MOST_PAIRED: usize = 3;
+const MOST_ROWS: usize = 60;
+const MOST_CHARACTERS: usize = 2000;
+
+struct Chart<'a> {
+    axes: Vec<Axis>,
+    /// For each member, each objective's score and error.
+    members: Vec<Vec<(f64, f64)>>,
+    baselines: Vec<(&'a str, Vec<f64>)>,
+}
+
+pub fn section(data: &RunData, front: &Front) -> Markup {
+    if front.members.is_empty() {
+        return card("Front", "Nothing is feasible so far.", html! {});
+    }
+    let members: Vec<Vec<_>> =
+        front.members.iter().map(|member| member.estimates().collect()).collect();
+    let baselines =
+        data.status.baselines.iter().filter(|baseline| baseline.feasible).filter_map(|baseline| {
+            let scores = front.objectives.keys().map(|name| baseline.scores.get(name).copied());
+            Some((baseline.name.as_str(), scores.collect::<Option<Vec<_>>>()?))
+        });
+    let baselines: Vec<_> = baselines.collect();
+    let axis = |(at, (name, goal)): (usize, (&String, &Value))| {
+        let ends = members
+            .iter()
+            .flat_map(|scores| [scores[at].0 - scores[at].1, scores[at].0 + scores[at].1]);
+        let values = ends.chain(baselines.iter().map(|(_, scores)| scores[at]));
+        Axis::new(&format!("{name} {}", if goal == "minimize" { "↓" } else { "↑" }), values, false)
+    };
+    let axes = front.objectives.iter().enumerate().map(axis).collect();
+    let chart = Chart { axes, members, baselines };
+    let is_best = |member: &Member| {
+        data.status.best.as_ref().is_some_and(|best| best.genome == member.genome)
+    };
+    let best = front.members.iter().position(is_best).unwrap_or(0);
+    let source = match (&front.members[0].stderr, data.spec.problem.domain.noisy) {
+        (Some(_), _) => " The scores are held out, and bars are a standard error either way.",
+        (None, true) => " Until the run ends, the scores are the search's own.",
+        (None, false) => "",
+    };
+    let count = chart.axes.len();
+    let body = html! {
+        div.front data-front=(best) {
+            div.views tabindex="0" role="group" aria-label="Members. The arrow keys pick the next" {
+                @if count > MOST_PAIRED { (chart.lines()) }
+                @for (x, y) in [(0, 1), (0, 2), (1, 2)].into_iter().filter(|&(_, y)| y < count && count <= MOST_PAIRED) {
+                    (chart.pair(x, y))
+                }
+            }
+            div.members aria-live="polite" {
+                @for (at, member) in front.members.iter().enumerate() {
+                    div data-genome=(at) hidden[at != best] {
+                        h3 { "Member " (at + 1) " of " (front.members.len()) @if at == best { " " span.unit { "nearest the ideal point" } } }
+                        (genome(data, member))
+                    }
+                }
+            }
+        }
+    };
+    card(
+        "Front",
+        &format!(
+            "Each member is better than any other in some objective; the arrows show which way. Click one for its genome.{source}"
+        ),
+        body,
+    )
+}
+
+impl Chart<'_> {
+    fn pair(&self, x: usize, y: usize) -> Markup {
+        let (across, up) = (&self.axes[x], &self.axes[y]);
+        let (left, top) =
+            (|value| percent(across.share(value)), |value| percent(1.0 - up.share(value)));
+        let bars = self.members.iter().map(|scores| {
+            let ((x, wide), (y, tall)) = (scores[x], scores[y]);
+            let end = |x, y| Some((across.share(x), up.share(y)));
+            [end(x - wide, y), end(x + wide, y), None, end(x, y - tall), end(x, y + tall), None]
+        });
+        let marks = html! {
+            (paths(html! { path.bars d=(line(bars.flatten())) {} }))
+            @for (name, scores) in &self.baselines {
+                circle.baseline cx=(left(scores[x])) cy=(top(scores[y])) r="4" {}
+                text.tag x=(left(scores[x])) y=(top(scores[y])) dy="-8" text-anchor="middle" { (shortened(name, 20)) }
+            }
+            @for (at, scores) in self.members.iter().enumerate() {
+                circle.member data-member=(at) cx=(left(scores[x].0)) cy=(top(scores[y].0)) r="4" {}
+            }
+        };
+        scatter(&format!("{} against {}", up.name, across.name), (across, up), marks)
+    }
+
+    fn lines(&self) -> Markup {
+        let path = |scores: &Vec<(f64, f64)>| {
+            crossing(self.axes.iter().zip(scores).map(|(axis, score)| Some(axis.share(score.0))))
+        };
+        let lines = html! {
+            @for (at, scores) in self.members.iter().enumerate() { path.member data-member=(at) d=(path(scores)) {} }
+        };
+        parallel("The front", &Vec::from_iter(&self.axes), lines)
+    }
+}
+
+fn genome(data: &RunData, member: &Member) -> Markup {
+    let notation = &data.spec.problem.notation;
+    let genes = notation.read_genome(&Node::root(member.genome.clone())).ok();
+    let mut named = genes.iter().flat_map(|genes| notation.parameters(genes)).collect::<Vec<_>>();
+    named.retain(|(_, value)| !value.is_null());
+    html! {
+        dl.metrics {
+            @for (name, (mean, stderr)) in member.scores.keys().zip(member.estimates()) {
+                div { dt { (name) } dd { b { (estimate(mean, stderr)) } } }
+            }
+        }
+        @if (1..=MOST_ROWS).contains(&named.len()) {
+            div.scroll { table.compact { tbody {
+                @for (name, value) in &named { tr { td.words { (name) } td.number.words { (shortened(&text(value, &number), 120)) } } }
+            } } }
+        } @else {
+            pre { (shortened(&member.genome.to_string(), MOST_CHARACTERS)) }
+        }
+    }
+}

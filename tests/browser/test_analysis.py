@@ -1,0 +1,121 @@
+"""Fronts, and the page that explains a search."""
+
+from lab import Lab
+from playwright.sync_api import Page, expect
+
+PROGRAM = """
+import json, math, sys
+for line in sys.stdin:
+    r = json.loads(line)
+    p = r["parameters"]
+    score = 9 * (math.log10(p["rate"]) + 3) ** 2 + p.get("degree", 0)
+    reply = {"score": score, "info": {"tag": "<img src=x onerror=alert(1)>"}}
+    if p["idle"] > 0.95:
+        reply = {"error": "Too <b>idle</b>"}
+    print(json.dumps({"id": r["id"], **reply}), flush=True)
+"""
+SPEC = """
+[problem]
+kind = "command"
+command = ["python3", "sim.py"]
+
+[problem.parameters]
+idle = { min = 0, max = 1 }
+rate = { min = 1e-6, max = 1, log = true }
+kernel = { choices = ["flat", "<i>poly"] }
+degree = { min = 1, max = 5, when = { kernel = "<i>poly" } }
+
+[[islands]]
+algorithm = "ga"
+population = 100
+
+[stop]
+generations = 3
+"""
+FRONT = """
+problem = { kind = "function", function = "zdt1", dimensions = 3 }
+stop = { generations = 30 }
+"""
+
+
+def test_a_click_on_the_front_shows_a_genome_which_outlives_a_refresh(
+    lab: Lab, page: Page
+) -> None:
+    front = lab.json("run", lab.write("f.toml", FRONT))["front"]
+    page.goto(f"{lab.serve()}/runs/1")
+    expect(page.locator("circle.member")).to_have_count(len(front))
+    curve = page.get_by_role("figure", name="Hypervolume").locator(".curve")
+    expect(curve).to_have_count(1)
+
+    page.locator("circle.member").last.click()
+    shown = page.locator("[data-genome]:visible")
+    page.evaluate("new Promise(done => document.addEventListener('refreshed', done))")
+    expect(shown).to_contain_text(f"Member {len(front)} of")
+    expect(shown.get_by_role("row").first).to_contain_text(
+        f"{front[-1]['genome'][0]:.6g}"
+    )
+    page.keyboard.press("ArrowLeft")
+    expect(shown).to_contain_text(f"Member {len(front) - 1} of")
+
+
+def test_a_report_ranks_parameters_and_its_table_sorts_and_filters(
+    lab: Lab, page: Page
+) -> None:
+    lab.write("sim.py", PROGRAM)
+    result = lab.json("run", lab.write("sim.toml", SPEC))
+    lab.json("report", "1", "--out=r.html")
+    page.goto(lab.address_of("r.html"))
+    expect(page.locator(".importance th").first).to_have_text("rate")
+    expect(page.locator(".importance th").last).to_have_text("idle")
+    expect(page.locator(".scatter[aria-label=rate]")).to_contain_text("1e-4")
+    expect(page.locator(".parallel")).to_contain_text("<i>poly")
+    dots = [
+        (path.get_attribute("d") or "").count("M")
+        for name in ("degree", "rate")
+        for path in page.locator(f".scatter[aria-label={name}] .dots").all()
+    ]
+    assert 0 < sum(dots[:2]) < sum(dots[2:]) == 300 - result["failures"]
+
+    table = page.locator(".evaluations")
+    table.get_by_role("button", name="Score").click()
+    least = table.locator("tbody tr").first
+    shown = float(least.locator("td").nth(3).get_attribute("title") or "")
+    assert shown == result["best"]["search_score"]
+    expect(least).to_contain_text("<img src=x")
+    page.get_by_label("Text to find").fill("TOO <b>")
+    expect(table.locator("tbody tr")).to_have_count(min(25, result["failures"]))
+    page.get_by_label("State").select_option("feasible")
+    expect(table).to_contain_text("None passes the filter")
+
+
+def test_a_long_record_is_sampled_but_its_ends_are_exact_and_all_can_be_searched(
+    lab: Lab, page: Page
+) -> None:
+    spec = 'problem = { kind = "function" }\nislands = [{ algorithm = "ga" }]'
+    options = ["--set=evaluation.record=all", "--set=stop.evaluations=20000"]
+    lab.json("run", lab.write("f.toml", spec), *options)
+    most = max(row["x3"] for row in lab.json("export", "1", "--table=evaluations"))
+    page.goto(f"{lab.serve()}/runs/1")
+    page.get_by_role("link", name="Analysis").click()
+    expect(page.locator("main")).to_contain_text("of 20,032: the 25 at either end")
+    for _ in range(2):
+        page.locator(".evaluations").get_by_role("button", name="x3").click()
+    page.evaluate("new Promise(done => document.addEventListener('refreshed', done))")
+    expect(page.locator(".evaluations tbody tr").first).to_contain_text(f"{most:.6g}")
+
+    page.get_by_label("State").select_option("failed")
+    page.get_by_role("button", name="Search all").click()
+    expect(page.locator("main")).to_contain_text("0 of 20,032 pass the filter")
+
+
+def test_the_timeline_shows_a_worker_that_gets_no_work(lab: Lab, page: Page) -> None:
+    lab.write("sim.py", PROGRAM)
+    spec, dashboard = lab.write("sim.toml", SPEC), lab.serve()
+    lab.spawn("worker", "--threads=1", "--name=able", f"--offer={spec}")
+    lab.spawn("worker", "--threads=3", "--name=unable")
+    lab.json("submit", spec, "--set=stop.generations=1000000")
+    page.goto(f"{dashboard}/runs/1/analysis")
+    lanes = page.locator(".timeline .label")
+    expect(lanes.filter(has_text="unable")).to_contain_text("3 threads, 100% idle")
+    expect(lanes).to_have_count(3)
+    expect(lanes.first).not_to_contain_text("100% idle")
