@@ -1,6 +1,6 @@
 //! Submitted programs: sending their files, and the flags that let a process run them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -62,6 +62,7 @@ pub async fn upload(
     folder: &Path,
 ) -> Result<(), tonic::Status> {
     let files = problem.program().into_iter().flat_map(|program| program.portable_files());
+    let listed: BTreeSet<PathBuf> = files.clone().map(|(path, _)| folder.join(path)).collect();
     let files: BTreeMap<&str, PathBuf> =
         files.map(|(path, hash)| (hash, folder.join(path))).collect();
     if files.is_empty() {
@@ -107,5 +108,12 @@ pub async fn upload(
     }
     let sent = bytes(missing.iter().map(|(_, path)| size(path)).sum());
     tell(&format!("Sent {} of the program, {sent}.", counted(missing.len() as u64, "file")));
+    let words = problem.program().into_iter().flat_map(|program| &program.command);
+    for word in words.filter(|word| Path::new(word).is_relative()) {
+        let path = folder.join(word);
+        if path.is_file() && !listed.contains(&path) {
+            tell(&format!("Note: `{word}` is not among `files`, so it does not travel."));
+        }
+    }
     Ok(())
 }

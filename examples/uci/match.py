@@ -4,6 +4,7 @@ It needs python-chess. Each parameter is one of the engine's UCI options.
 """
 
 import argparse
+import io
 import json
 import random
 import sys
@@ -41,11 +42,15 @@ def read_arguments() -> argparse.Namespace:
 
 def read_book(path: Path) -> list[str]:
     """As EPD. A large book would take long to parse, so a line waits until it is played."""
-    with path.open(encoding="utf-8-sig") as file:
-        if path.suffix.lower() != ".pgn":
-            return [" ".join(line.split()[:4]) for line in file if line.strip()]
-        games = iter(lambda: chess.pgn.read_game(file), None)
-        return [game.end().board().epd() for game in games]
+    # Only names and comments are ever in another encoding.
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if path.suffix.lower() != ".pgn":
+        lines = (line.split("#")[0].replace(";", " ") for line in text.splitlines())
+        return [" ".join(line.split()[:4]) for line in lines if line.strip()]
+    # python-chess needs a blank line between two games.
+    file = io.StringIO(text.replace("[Event ", "\n[Event "))
+    games = iter(lambda: chess.pgn.read_game(file), None)
+    return [game.end().board().epd() for game in games]
 
 
 def opening(book: list[str], random_plies: int, seed: int) -> chess.Board:

@@ -47,6 +47,7 @@ pub fn percent_change(baseline: f64, stderr: f64, score: f64) -> Option<String> 
 /// In MiB or GiB.
 pub fn bytes(bytes: u64) -> String {
     match bytes as f64 / f64::from(1 << 20) {
+        mib @ ..1.0 => format!("{:.0} KiB", (mib * 1024.0).ceil()),
         mib @ ..1024.0 => format!("{:.0} MiB", mib.ceil()),
         mib => format!("{} GiB", fixed(mib / 1024.0, 1)),
     }
@@ -109,7 +110,7 @@ mod tests {
         assert_eq!(estimate(3290.14, 101.3), "3,290 ± 101");
         assert_eq!(estimate(-0.51234, 0.0123), "-0.512 ± 0.012");
         assert_eq!([31.24, 3725.0].map(duration), ["31.2 s", "1 h 2 min"]);
-        assert_eq!([1, 3 << 29].map(bytes), ["1 MiB", "1.5 GiB"]);
+        assert_eq!([1, 1 << 20, 3 << 29].map(bytes), ["1 KiB", "1 MiB", "1.5 GiB"]);
     }
 
     #[test]

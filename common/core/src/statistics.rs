@@ -44,6 +44,11 @@ pub fn mean(sample: impl Iterator<Item = f64>) -> f64 {
     }
 }
 
+/// Student's t with the same chance as a normal deviate of this square, by Wallace's approximation (1959).
+pub fn student_t(normal_square: f64, freedom: f64) -> f64 {
+    (freedom * libm::expm1(normal_square / (freedom - 0.5))).sqrt()
+}
+
 /// What some episodes of one genome come to.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
@@ -84,6 +89,13 @@ mod tests {
         assert_eq!(estimate.mean, 3.0);
         assert!((estimate.stderr - (14.0f64 / 12.0).sqrt()).abs() < 1e-15);
         assert_eq!(Estimate::of([5.0].into_iter()), Estimate { mean: 5.0, stderr: 0.0 });
+    }
+
+    #[test]
+    fn students_t_is_that_of_the_tables() {
+        for (freedom, tabled) in [(5.0, 2.571), (30.0, 2.042), (1e6, 1.96)] {
+            assert!((student_t(1.96 * 1.96, freedom) / tabled - 1.0).abs() < 0.02);
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! An island's honest score on a noisy problem: the mean of its recommendations' latest fresh
 //! episodes, on which nothing had been selected when they were played.
 
+use archipel_core::statistics::student_t;
 use std::collections::VecDeque;
 
 use archipel_core::episode::Outcome;
@@ -108,9 +109,7 @@ impl Trend {
         }
         // Look k errs with a chance of about 1 / (400 k), so a million looks do with one of 1 in 30.
         let normal_square = 2.0 * libm::log(40.0 * looks as f64);
-        // Student's t for the same chance, by Wallace's approximation (1959).
-        let freedom = episodes - 1.0;
-        let errors = (freedom * libm::expm1(normal_square / (freedom - 0.5))).sqrt();
+        let errors = student_t(normal_square, episodes - 1.0);
         let [mean, error] = [scores / episodes, (variance / episodes).sqrt()]
             .map(|figure| self.total.unscaled(figure));
         // Where bad scores are rare, a sample that lacks some has too small an error as well. This is the

@@ -351,7 +351,10 @@ impl Engine {
     }
 
     fn give_up(&mut self, id: RunId, failure: &Failure, now: Duration) {
-        if let Some(run) = self.runs.get_mut(&id).filter(|run| run.probing.is_none())
+        if let Some(run) = self
+            .runs
+            .get_mut(&id)
+            .filter(|run| run.probing.is_none() && run.search.comparing().is_none())
             && let Ok(pending_rounds) =
                 catch_panic(|| probes::pending_rounds(id, run.search.spec()))
         {

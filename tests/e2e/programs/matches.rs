@@ -113,6 +113,11 @@ fn without_matches_a_comparison_is_of_the_gain_on_the_same_episodes() {
         (number(&comparison["gain"]["mean"]) - (mean("beat-last") - mean("rock"))).abs() < 1e-9,
         "{comparison}"
     );
+    let few = lab.json("compare rps --genome beat-last --against rock --episodes 3");
+    assert_eq!(
+        (&few["decision"], &comparison["decision"]),
+        (&"undecided".into(), &"better".into())
+    );
     assert!(comparison["elo"].is_null() && !lab.path(".archipel").exists());
 
     // Lower is better here, and one episode tells.

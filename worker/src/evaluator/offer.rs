@@ -27,7 +27,7 @@ impl Offer {
 /// Why a worker cannot run the program that a run wants.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum OfferError {
-    #[error("{}: start a worker with `archipel worker --offer SPEC`", self.reason())]
+    #[error("{}: start a worker with `archipel worker --offer SPEC`, or with `--run-submitted`", self.reason())]
     NotOffered { name: String, offered: Vec<String> },
     #[error(
         "{}. Restart the worker with `--offer` of the run's spec and files, or `resume` the run with \

@@ -68,9 +68,8 @@ fn read_line(line: &str) -> Result<Option<(String, Value)>, Invalid> {
             "write about a twentieth of the range",
         ));
     }
-    // Fishtest tunes only integers, but a line from an earlier tune has the value unrounded.
-    let looks_whole =
-        min.fract() == 0.0 && max.fract() == 0.0 && (value.fract() == 0.0 || c_end >= 0.5);
+    // Fishtest tunes only integers, though it leaves their values unrounded. A step below a half moves none.
+    let looks_whole = min.fract() == 0.0 && max.fract() == 0.0 && c_end >= 0.5;
     let (kind, [start, min, max]) = match is_integer.unwrap_or(looks_whole) {
         true => ("int", [value.round(), min.ceil(), max.floor()].map(|whole| json!(whole as i64))),
         false => ("real", [value, min, max].map(Value::from)),
@@ -132,6 +131,11 @@ mod tests {
         ] {
             assert_eq!(lines_of(text).unwrap(), clean, "{text}");
         }
+    }
+
+    #[test]
+    fn a_line_without_a_type_is_real_if_its_step_is_too_small_for_an_integer() {
+        assert_eq!(lines_of("A,1,0,2,0.05,0.002").unwrap(), ["A, float, 1, 0, 2, 0.05, 0.002"]);
     }
 
     #[test]

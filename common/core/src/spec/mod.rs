@@ -185,7 +185,7 @@ impl Spec {
     ) -> Result<Self, Invalid> {
         let (mut document, overrides) = (written.document.clone(), &written.overrides);
         // Overrides of islands wait for the problem, whose default islands they may change.
-        let (of_islands, others): (Vec<_>, Vec<_>) =
+        let (mut of_islands, others): (Vec<_>, Vec<_>) =
             overrides.iter().partition(|one| one.section() == "islands");
         others.iter().try_for_each(|one| one.apply(&mut document))?;
         let mut root = Node::root(document).table()?;
@@ -197,6 +197,9 @@ impl Spec {
             ["search", "islands", "migration", "evaluation", "stop", "start", "prior"]
                 .map(|key| root.optional(key, ""));
         root.finish()?;
+        let removal = of_islands.iter().rposition(|one| one.removes_section());
+        of_islands.drain(..removal.map_or(0, |at| at + 1));
+        let islands = islands.filter(|_| removal.is_none());
 
         let ProblemSpec { kind, problem, settings: problem_settings } =
             ProblemSpec::read(&problem_table, &files, registry)?;

@@ -73,6 +73,10 @@ impl Override {
         self
     }
 
+    pub(super) fn removes_section(&self) -> bool {
+        self.inner_keys().is_empty() && self.value.is_none()
+    }
+
     pub(super) fn island_whose_algorithm_is_set(&self) -> Option<usize> {
         match self.inner_keys() {
             [index, key] if same_name(key, "algorithm") => index.parse().ok(),

@@ -11,7 +11,7 @@ use archipel_core::episode::Episode;
 use archipel_core::genome::Genome;
 use archipel_core::random::derive;
 use archipel_core::spec::Spec;
-use archipel_core::statistics::Estimate;
+use archipel_core::statistics::{Estimate, student_t};
 use archipel_core::versus::Pairing;
 use sprt::Sprt;
 pub use sprt::{Decision, ERROR_RATE, threshold};
@@ -22,6 +22,10 @@ use crate::{PendingRound, Played, Round, RoundOwner};
 const AHEAD: u32 = 4096;
 /// Without a test, a gain counts once it is this many errors from 0, which is a 95% interval.
 const SURE: f64 = 1.96;
+/// Fewer noisy episodes all fall to one side in more than 5% of cases.
+const FEWEST: usize = 6;
+/// It gives up if so many episodes have failed before any has worked.
+const FIRST_FAILURES: u32 = 64;
 
 /// What to compare, and for how long.
 pub struct Comparison {
@@ -89,7 +93,9 @@ impl Comparing {
     }
 
     pub fn is_over(&self) -> bool {
-        self.read == self.most_episodes || sprt::decide(self.ratio) != Decision::Undecided
+        self.read == self.most_episodes
+            || self.read >= FIRST_FAILURES && self.gains.is_empty()
+            || sprt::decide(self.ratio) != Decision::Undecided
     }
 
     /// Those that still lack outcomes.
@@ -168,8 +174,10 @@ impl Comparing {
     pub fn findings(&self, spec: &Spec) -> Findings {
         let (domain, gain) = (&spec.problem.domain, Estimate::of(self.gains.iter().copied()));
         let share = Estimate { mean: gain.mean + 0.5, ..gain };
+        let margin =
+            gain.stderr * student_t(SURE * SURE, self.gains.len().max(FEWEST) as f64 - 1.0);
         let decision = match &self.test {
-            _ if self.gains.len() <= usize::from(domain.noisy) => Decision::Undecided,
+            _ if self.gains.len() < if domain.noisy { FEWEST } else { 1 } => Decision::Undecided,
             // Without noise the gain is known.
             Some(Sprt::Gains { bounds: [low, high], .. }) if !domain.noisy => {
                 if gain.mean > low / 2.0 + high / 2.0 {
@@ -179,8 +187,8 @@ impl Comparing {
                 }
             }
             Some(_) => sprt::decide(self.ratio),
-            None if gain.mean > SURE * gain.stderr => Decision::Better,
-            None if gain.mean <= -SURE * gain.stderr => Decision::NotBetter,
+            None if gain.mean > margin => Decision::Better,
+            None if gain.mean <= -margin => Decision::NotBetter,
             None => Decision::Undecided,
         };
         Findings {

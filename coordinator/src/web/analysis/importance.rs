@@ -192,12 +192,11 @@ mod tests {
     use super::super::Filter;
     use super::*;
 
+    /// Of a number by its name, and of the whole genome.
+    type Formula = fn(&dyn Fn(&str) -> f64, &Value) -> f64;
+
     /// After a real search.
-    fn importance(
-        keys: &str,
-        seed: u64,
-        formula: fn(&dyn Fn(&str) -> f64, &Value) -> f64,
-    ) -> (Importance, Vec<String>) {
+    fn importance(keys: &str, seed: u64, formula: Formula) -> (Importance, Vec<String>) {
         let text =
             format!("seed = {seed}\nproblem.kind = 'command'\nproblem.command = ['-']\n{keys}");
         let spec = Arc::new(
@@ -235,7 +234,7 @@ mod tests {
     }
 
     /// The names from the most important down, without those under a thousandth.
-    fn ranking(keys: &str, seed: u64, formula: fn(&dyn Fn(&str) -> f64, &Value) -> f64) -> String {
+    fn ranking(keys: &str, seed: u64, formula: Formula) -> String {
         let (Importance::Found(found), names) = importance(keys, seed, formula) else {
             return "none".into();
         };
@@ -286,7 +285,7 @@ mod tests {
     fn a_parameter_that_matters_only_with_another_counts() {
         let keys = format!(
             "islands = [{{ algorithm = 'de' }}]\nstop.evaluations = 1500\n{}",
-            reals("abcd", -3.1416, 3.1416)
+            reals("abcd", -std::f64::consts::PI, std::f64::consts::PI)
         );
         let ishigami = ranking(&keys, 1, |x, _| {
             libm::sin(x("a")) * (1.0 + 0.1 * square(square(x("c"))))

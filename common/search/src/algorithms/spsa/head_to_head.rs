@@ -39,6 +39,8 @@ const FALL: f64 = 0.85;
 /// share of its information, so that its gain rises again.
 const DRIFT: f64 = 3.0;
 const KEPT_IN_DRIFT: f64 = 0.25;
+/// Below this, the gain of a gene with a huge spread would never fall.
+const LEAST_SHARE: f64 = 0.3;
 
 #[derive(Clone)]
 pub struct HeadToHead {
@@ -154,6 +156,9 @@ impl HeadToHead {
         self.watch_drift(played);
         let gained = FALL * count * slope * slope;
         for (gene, centre) in self.centre.iter_mut().enumerate() {
+            // A gene whose perturbation its range has cut short tells less.
+            let share = (WIDEST / (asked.width * self.spreads[gene])).clamp(LEAST_SHARE, 1.0);
+            let gained = gained * share * share;
             self.information[gene] += gained;
             let precision = self.information[gene] + START_PRECISION / (self.widest * self.widest);
             // An old slope tells the way from an old centre. Without this, the steps would overshoot.
@@ -275,7 +280,7 @@ stored_forms! {
         width: f64,
         widest: f64,
         information: Vec<f64>,
-drifts: Vec<StoredDrift>,
+        drifts: Vec<StoredDrift>,
         matches: f64,
         variance: f64,
         leads: (f64, f64),
