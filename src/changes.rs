@@ -33,7 +33,7 @@ pub async fn present_program(
         .read_toml(|root| Ok(root.value))?;
     let problem = spec["problem"].take();
     let of = |settings: Value, hashes, command| PresentProgram {
-        changed: ChangedProgram { problem: settings.to_string(), hashes },
+        changed: ChangedProgram { problem: settings.to_string(), hashes, same_scores: false },
         command,
     };
     if problem["kind"] != "command" {

@@ -23,6 +23,8 @@ pub enum LogFormat {
 pub struct Context {
     pub registry: Registry,
     pub json: bool,
+    /// What the user has called it, since a program of their own has its own name.
+    pub program: String,
 }
 
 impl Context {

@@ -28,6 +28,19 @@ pub use custom::{
     Candidate, Condition, Episode, Error, Goal, Outcome, Parameter, Problem, Reply, Stream,
 };
 
+/// For the Python package. Not a stable API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::commands::main;
+    pub use crate::error::CommandError;
+    pub use crate::programs::send_files;
+    pub use crate::session::{Link, Local, Session};
+
+    pub fn registry() -> archipel_core::registry::Registry {
+        crate::Registry::builtin().0
+    }
+}
+
 /// The problems and algorithms that a program knows.
 pub struct Registry(archipel_core::registry::Registry);
 
@@ -46,5 +59,5 @@ impl Registry {
 
 /// Carries out the process's command line, with every command of the `archipel` program.
 pub fn main(registry: Registry) -> ExitCode {
-    commands::main(registry.0)
+    commands::main(registry.0, std::env::args_os().collect()).into()
 }

@@ -61,6 +61,16 @@ pub async fn upload(
     problem: &Problem,
     folder: &Path,
 ) -> Result<(), tonic::Status> {
+    send_files(session, problem, folder, tell).await
+}
+
+/// The same, with remarks for `tell`.
+pub async fn send_files(
+    session: &mut Session,
+    problem: &Problem,
+    folder: &Path,
+    tell: fn(&str),
+) -> Result<(), tonic::Status> {
     let files = problem.program().into_iter().flat_map(|program| program.portable_files());
     let listed: BTreeSet<PathBuf> = files.clone().map(|(path, _)| folder.join(path)).collect();
     let files: BTreeMap<&str, PathBuf> =

@@ -13,6 +13,8 @@ pub enum Control {
     Remove,
     /// Resumes with another version of the program.
     Change(ProgramVersion),
+    /// The same with one that scores as the old one does.
+    Replace(ProgramVersion),
 }
 
 impl Control {

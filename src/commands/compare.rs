@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use archipel_coordinator::engine::files;
 use archipel_coordinator::service::{ComparisonStatus, Options};
-use archipel_coordinator::store::Intent;
+
 use archipel_core::genome::Genome;
 use archipel_core::input::Files;
 use archipel_core::limits;
@@ -61,17 +61,10 @@ impl Compare {
             test: self.sprt,
         };
         let mut signals = Signals::catch()?;
-        // It stores nothing, but a coordinator needs a store.
-        let folder = tempfile::Builder::new().prefix("archipel-").tempdir().map_err(|error| {
-            CommandError::Failed(format!(
-                "cannot make a temporary folder: {error}\n  help: set TMPDIR"
-            ))
-        })?;
         let mut session = match self.remote.address() {
             Some(_) => Session::remote(self.remote.dialer()?),
             None => {
-                let (store, lease) = (folder.path().into(), Duration::MAX);
-                let options = Options { store, intent: Intent::Create, lease, is_alone: true };
+                let options = Options::in_memory();
                 let mut local = Local::open(options, &context.registry)?;
                 let offer = Offer::new(&spec.problem, &self.subject.folder());
                 local.compute(

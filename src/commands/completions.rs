@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::console::write_out;
+use crate::console::{Context, write_out};
 use crate::error::CommandError;
 
 #[derive(clap::Args)]
@@ -13,16 +13,12 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn execute(self) -> Result<(), CommandError> {
-        // A user's own program has its own name.
-        let program = std::env::args_os()
-            .next()
-            .and_then(|path| Some(std::path::Path::new(&path).file_name()?.to_str()?.to_owned()));
+    pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut script = Vec::new();
         clap_complete::generate(
             self.shell,
             &mut super::Line::command(),
-            program.unwrap_or("archipel".into()),
+            &context.program,
             &mut script,
         );
         write_out(&script)

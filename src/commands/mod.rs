@@ -30,7 +30,8 @@ mod watch;
 mod worker;
 mod workers;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::path::Path;
 
 use archipel_core::registry::Registry;
 use archipel_proto::Steering;
@@ -162,13 +163,16 @@ impl Command {
             Self::Algorithms(command) => command.execute(context),
             Self::Init(command) => command.execute(context),
             Self::Check(command) => command.execute(context),
-            Self::Completions(command) => command.execute(),
+            Self::Completions(command) => command.execute(context),
         }
     }
 }
 
-pub fn main(registry: Registry) -> ExitCode {
-    let Line { command, json, log_format } = Line::parse();
+/// Returns the exit status. `words` begins with the program's name.
+pub fn main(registry: Registry, words: Vec<OsString>) -> u8 {
+    let program = words.first().and_then(|path| Path::new(path).file_name()?.to_str());
+    let program = program.unwrap_or("archipel").to_owned();
+    let Line { command, json, log_format } = Line::parse_from(words);
     start_logs(log_format, matches!(command, Command::Serve(_) | Command::Worker(_)));
     archipel_worker::raise_open_file_limit();
     // At a limit on file size, writes then fail as on a full disk instead of killing us.
@@ -176,7 +180,7 @@ pub fn main(registry: Registry) -> ExitCode {
     // One thread does all the networking: the engine takes one message at a time anyway.
     let ended = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {
-            let ended = runtime.block_on(command.execute(&Context { registry, json }));
+            let ended = runtime.block_on(command.execute(&Context { registry, json, program }));
             runtime.shutdown_background();
             ended
         }
@@ -187,5 +191,5 @@ pub fn main(registry: Registry) -> ExitCode {
         Err(CommandError::Interrupted(advice)) if !advice.is_empty() => tell(advice),
         _ => {}
     }
-    ended.map_or_else(|error| error.exit_status().into(), |()| ExitCode::SUCCESS)
+    ended.map_or_else(|error| error.exit_status(), |()| 0)
 }

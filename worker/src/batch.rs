@@ -39,6 +39,45 @@ pub fn play(
         }
         _ => Some(Failure::new("the worker cannot read this batch")),
     };
+    finish(report, failure, began.elapsed().as_secs_f64())
+}
+
+/// A report on a batch whose first slots were played elsewhere, in so many seconds.
+pub fn report(
+    batch: &Batch,
+    outcomes: Vec<Outcome>,
+    failure: Option<Failure>,
+    seconds: f64,
+) -> Report {
+    let mut report = Report { span: batch.span, lease: batch.lease, ..Report::default() };
+    let each = seconds / (outcomes.len() + usize::from(failure.is_some())) as f64;
+    outcomes
+        .into_iter()
+        .for_each(|outcome| add(&mut report, outcome, batch.metrics.then_some(each)));
+    let details = batch.metrics.then(|| Details { seconds: each, ..Details::default() }.into());
+    finish(report, failure.map(|failure| Failure { details, ..failure }), seconds)
+}
+
+/// `seconds` is set if the batch asks for metrics.
+#[inline]
+fn add(report: &mut Report, outcome: Outcome, seconds: Option<f64>) {
+    let Outcome { score, violation, steps, metrics, values, details } = outcome;
+    if !values.is_empty() {
+        report.values.resize_with(report.scores.len(), proto::Values::default);
+        report.values.push(proto::Values { values: values.into() });
+    }
+    report.scores.push(score);
+    report.violations.push(violation);
+    report.steps.push(steps);
+    if let Some(seconds) = seconds {
+        let (names, values) =
+            metrics.into_iter().map(|(name, value)| (name.into_owned(), value)).unzip();
+        let info = details.and_then(|details| details.info).unwrap_or_default();
+        report.metrics.push(proto::Metrics { names, values, seconds, info });
+    }
+}
+
+fn finish(mut report: Report, failure: Option<Failure>, seconds: f64) -> Report {
     report.failure = failure.map(|Failure { cause, log, kind, details }| proto::Failure {
         seconds: details.map_or(0.0, |details| details.seconds),
         cause,
@@ -51,8 +90,7 @@ pub fn play(
     if report.violations.iter().all(|violation| *violation == 0.0) {
         report.violations.clear();
     }
-    report.seconds = began.elapsed().as_secs_f64();
-    report
+    Report { seconds, ..report }
 }
 
 /// Plays the slots into the report, until one fails, a cancel comes or the time slice ends.
@@ -95,21 +133,9 @@ fn fill<'a>(
             details: timer.map(|_| Details { seconds, ..Details::default() }.into()),
             ..failure
         };
-        let Outcome { score, violation, steps, metrics, values, details } =
-            played.map_err(timed)?;
-        if !values.is_empty() {
-            report.values.resize_with(position, proto::Values::default);
-            report.values.push(proto::Values { values: values.into() });
-        }
-        report.scores.push(score);
-        report.violations.push(violation);
-        report.steps.push(steps);
-        if batch.metrics {
-            let (names, values) =
-                metrics.into_iter().map(|(name, value)| (name.into_owned(), value)).unzip();
-            let info = details.and_then(|details| details.info).unwrap_or_default();
-            report.metrics.push(proto::Metrics { names, values, seconds, info });
-        }
+        let outcome = played.map_err(timed)?;
+        let steps = outcome.steps;
+        add(report, outcome, batch.metrics.then_some(seconds));
         if !is_cheap || steps >= FEW_STEPS || position % CLOCK_EVERY == 0 {
             let elapsed = began.elapsed();
             is_cheap = elapsed < Duration::from_micros(position as u64);
@@ -138,7 +164,7 @@ fn play_keeping(
 }
 
 /// Each slot's genes and episode. `None` if the batch's parts do not fit together.
-fn slots<'a>(
+pub fn slots<'a>(
     batch: &'a Batch,
     genes: &'a [f64],
 ) -> Option<impl ExactSizeIterator<Item = (&'a [f64], Episode)> + Clone> {

@@ -1,6 +1,6 @@
 //! A stateless worker: compute threads, and the one stream that feeds them.
 
-mod batch;
+pub mod batch;
 pub mod dial;
 pub mod evaluator;
 mod fetch;

@@ -311,7 +311,11 @@ fn accept_changes(
 ) -> Result<Option<proto::Run>, Error> {
     let problem =
         Source::new("the changed program", &changed.problem).read_json(|root| Ok(root.value))?;
-    coordinator.accept_changes(run, ProgramVersion::new(&problem, changed.hashes))?;
+    let version = ProgramVersion::new(&problem, changed.hashes);
+    match changed.same_scores {
+        true => coordinator.replace_program(run, version)?,
+        false => coordinator.accept_changes(run, version)?,
+    }
     describe(coordinator, run)
 }
 

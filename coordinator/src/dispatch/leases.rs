@@ -71,6 +71,7 @@ pub struct Leases {
 struct Holder {
     threads: u32,
     prefetches: bool,
+    takes_rounds: bool,
     is_leaving: bool,
     is_reserved: bool,
     /// In the order in which the worker starts them.
@@ -106,6 +107,15 @@ impl Leases {
         self.threads += u64::from(threads);
         self.holders.insert(id, Holder { threads, prefetches, ..Holder::default() });
         self.with_room[Room::FreeThread as usize].insert(id);
+    }
+
+    /// The worker gets all that is queued of a round at once.
+    pub fn set_takes_rounds(&mut self, id: WorkerId) {
+        self.change(id, |holder| holder.takes_rounds = true);
+    }
+
+    pub fn takes_rounds(&self, id: WorkerId) -> bool {
+        self.holders.get(&id).is_some_and(|holder| holder.takes_rounds)
     }
 
     /// The worker keeps its leases, but has room for no more.

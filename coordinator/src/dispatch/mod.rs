@@ -200,6 +200,11 @@ impl Dispatch {
         self.workers.handle_heard(id, now);
     }
 
+    /// The worker plays many episodes faster at once than one by one.
+    pub fn handle_wants_rounds(&mut self, id: WorkerId) {
+        self.leases.set_takes_rounds(id);
+    }
+
     /// The worker wants no more batches.
     pub fn handle_leaving(&mut self, id: WorkerId) {
         self.leases.set_leaving(id);

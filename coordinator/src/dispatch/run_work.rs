@@ -245,8 +245,12 @@ impl RunWork {
 
     fn pop_queued(&mut self, id: WorkerId, leases: &Leases) -> Option<Assignment> {
         let round = self.rounds[&self.queue.next_round()?].round.clone();
-        let size =
-            self.estimates.batch_size(id, &round, self.queue.len(), leases.cluster_threads());
+        let size = match leases.takes_rounds(id) {
+            true => round.slots(),
+            false => {
+                self.estimates.batch_size(id, &round, self.queue.len(), leases.cluster_threads())
+            }
+        };
         Some(Assignment {
             round,
             span: self.queue.pop(size)?,

@@ -77,6 +77,12 @@ impl Run {
         Self { has_new_spec: true, ..Self::restore(search, info) }
     }
 
+    /// With other files that score the same, which leaves no doubt.
+    pub fn with_equivalent_program(self, spec: Spec) -> Self {
+        let search = self.search.with_equivalent_program(spec.into());
+        Self { has_new_spec: true, ..Self::restore(search, self.info) }
+    }
+
     /// It replaces an earlier one of its kind.
     fn add_doubt(&mut self, doubt: Doubt) {
         let (key, text) = match doubt {

@@ -122,6 +122,10 @@ impl Engine {
         self.feed(now);
     }
 
+    pub fn handle_wants_rounds(&mut self, id: WorkerId) {
+        self.dispatch.handle_wants_rounds(id);
+    }
+
     pub fn handle_left(&mut self, id: WorkerId, now: Duration) {
         self.receipts.remove(&id);
         self.dispatch.handle_left(id, now);

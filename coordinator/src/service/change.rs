@@ -15,7 +15,7 @@ use crate::{Control, Error};
 
 impl Coordinator {
     /// The spec with what another run had learnt at its last checkpoint.
-    pub(super) fn with_prior_of(&self, run: RunId, spec: &Spec) -> Result<Spec, Error> {
+    pub fn with_prior_of(&self, run: RunId, spec: &Spec) -> Result<Spec, Error> {
         self.status(run)?;
         let (StoredRun { spec: old, search, .. }, islands) =
             self.read(|store| store.checkpoint_with_islands(run))?;
@@ -49,6 +49,20 @@ impl Coordinator {
 
     /// Continues a run with this version of its program, or of this binary's simulator.
     pub fn accept_changes(&self, run: RunId, version: ProgramVersion) -> Result<(), Error> {
+        self.resume_with(run, version, Control::Change)
+    }
+
+    /// Continues a run with a program that is known to score the same.
+    pub fn replace_program(&self, run: RunId, version: ProgramVersion) -> Result<(), Error> {
+        self.resume_with(run, version, Control::Replace)
+    }
+
+    fn resume_with(
+        &self,
+        run: RunId,
+        version: ProgramVersion,
+        control: fn(ProgramVersion) -> Control,
+    ) -> Result<(), Error> {
         let (spec, state) = (self.spec(run)?, self.status(run)?.state);
         let is_rebuilt =
             self.read(|store| store.info(run))?.pins.has_other_simulator(&Pins::of(&spec));
@@ -63,7 +77,7 @@ impl Coordinator {
                 paused => paused?,
             }
         }
-        self.steer(run, &Control::Change(version))
+        self.steer(run, &control(version))
     }
 
     /// For a stored run that this process has claimed.

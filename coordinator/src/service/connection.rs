@@ -69,6 +69,11 @@ impl Coordinator {
 }
 
 impl Connection {
+    /// From now on its batches are whole rounds, however long they take.
+    pub fn ask_for_rounds(&self) {
+        self.coordinator.with_engine(|engine, _| engine.handle_wants_rounds(self.id));
+    }
+
     pub fn receive(&self, message: Incoming) {
         self.coordinator.with_engine(|engine, now| engine.handle_message(self.id, message, now));
     }

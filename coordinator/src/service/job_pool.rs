@@ -1,6 +1,5 @@
 //! The threads for slow search jobs.
 
-use std::sync::LazyLock;
 use std::sync::mpsc::Sender;
 
 use tokio::runtime::{Builder, Runtime};
@@ -10,14 +9,30 @@ use crate::engine::{JobResult, SlowJob};
 /// Where the cores are all taken, a job that yields gets a tenth of one.
 const NICENESS: i32 = 10;
 
-/// There are two, since a thread cannot raise its priority again.
-static POOL: LazyLock<Runtime> = LazyLock::new(|| pool(|| {}));
-static YIELDING_POOL: LazyLock<Runtime> = LazyLock::new(|| pool(lower_priority));
+/// Each coordinator has its own, so that one in a forked process counts on no thread of the parent's.
+pub struct JobPool {
+    /// The usual one and the one that yields, since a thread cannot raise its priority again.
+    pools: Vec<Runtime>,
+    results: Sender<JobResult>,
+}
 
-/// The result goes to another thread, since one of low priority must not hold the engine's lock.
-pub fn spawn(job: SlowJob, results: Sender<JobResult>) {
-    let pool = if job.yields { &YIELDING_POOL } else { &POOL };
-    pool.spawn_blocking(move || _ = results.send(job.run()));
+impl JobPool {
+    pub fn new(results: Sender<JobResult>) -> Self {
+        Self { pools: vec![pool(|| {}), pool(lower_priority)], results }
+    }
+
+    /// The result goes to another thread, since one of low priority must not hold the engine's lock.
+    pub fn spawn(&self, job: SlowJob) {
+        let results = self.results.clone();
+        self.pools[usize::from(job.yields)].spawn_blocking(move || _ = results.send(job.run()));
+    }
+}
+
+impl Drop for JobPool {
+    fn drop(&mut self) {
+        // Nobody wants the jobs under way any more.
+        self.pools.drain(..).for_each(Runtime::shutdown_background);
+    }
 }
 
 /// Only for its blocking threads, which start when they are needed and end when they are not.

@@ -23,7 +23,7 @@ mod verify;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use archipel_core::registry::Registry;
@@ -33,6 +33,7 @@ pub use compare::{ComparisonRun, ComparisonStatus};
 use connection::TurnedAway;
 pub use connection::{Connection, Sink};
 use crashes::{Risk, Strikes};
+use job_pool::JobPool;
 pub use memory::memory_for_runs;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::watch;
@@ -54,6 +55,18 @@ pub struct Options {
     pub is_alone: bool,
 }
 
+impl Options {
+    /// For a coordinator that no other process can reach, and that writes no file.
+    pub fn in_memory() -> Self {
+        Self {
+            store: "memory".into(),
+            intent: Intent::InMemory,
+            lease: Duration::MAX,
+            is_alone: true,
+        }
+    }
+}
+
 /// Clones share one coordinator. Its methods may block on the store.
 #[derive(Clone)]
 pub struct Coordinator(Arc<Shared>);
@@ -66,7 +79,7 @@ struct Shared {
     alarm: Condvar,
     checkpointer: Mutex<Checkpointer>,
     reader: Mutex<Store>,
-    job_results: Sender<JobResult>,
+    jobs: JobPool,
     saved: watch::Sender<()>,
     /// The bytes that all running runs together may take.
     memory: u64,
@@ -115,7 +128,7 @@ impl Coordinator {
             alarm: Condvar::new(),
             reader: Mutex::new(store.reader()?),
             checkpointer: Mutex::new(Checkpointer::new(store, serving)),
-            job_results,
+            jobs: JobPool::new(job_results),
             saved: watch::Sender::new(()),
             memory: memory_for_runs(),
         }));
@@ -192,7 +205,7 @@ impl Coordinator {
         }
         while let Some(job) = cluster.engine.poll_job() {
             cluster.strikes.entry(job.run).and_modify(|strikes| strikes.add(Risk::Search));
-            job_pool::spawn(job, self.0.job_results.clone());
+            self.0.jobs.spawn(job);
         }
         if cluster.engine.wants_checkpoint() {
             self.0.alarm.notify_one();

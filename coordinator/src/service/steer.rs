@@ -98,7 +98,9 @@ impl Coordinator {
                 Control::Cancel => engine.end(run, State::Cancelled, None, now),
                 Control::Resume => {}
                 Control::Extend(_) => engine.extend(run, &changes, self.registry(), spare, now)?,
-                Control::Remove | Control::Change(_) => return Err(Error::StillRunning(run.0)),
+                Control::Remove | Control::Change(_) | Control::Replace(_) => {
+                    return Err(Error::StillRunning(run.0));
+                }
             }
             Ok(Some(()))
         })
@@ -126,7 +128,10 @@ impl Coordinator {
             (Control::Pause | Control::Cancel, _) => {
                 return Err(Error::AlreadyEnded(id.0, state));
             }
-            (Control::Resume | Control::Extend(_) | Control::Change(_), _) => {
+            (
+                Control::Resume | Control::Extend(_) | Control::Change(_) | Control::Replace(_),
+                _,
+            ) => {
                 if !state.is_open() {
                     check_room(&checkpointer.store)?;
                 }
@@ -142,6 +147,10 @@ impl Coordinator {
                 }
                 if let Control::Change(version) = control {
                     run = self.change_program(id, run, version)?;
+                }
+                if let Control::Replace(version) = control {
+                    let spec = run.search.spec().with_program(version, self.registry())?;
+                    run = run.with_equivalent_program(spec);
                 }
                 run.resume(Pins::of(run.search.spec()));
                 self.admit(checkpointer, id, run, claim, None)?;

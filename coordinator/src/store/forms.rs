@@ -115,6 +115,7 @@ pub enum StoredControl {
     Extend(Vec<String>),
     Remove,
     Change(StoredProgram),
+    Replace(StoredProgram),
 }
 
 impl Form<Control> for StoredControl {
@@ -126,6 +127,7 @@ impl Form<Control> for StoredControl {
             Control::Extend(changes) => Self::Extend(changes.clone()),
             Control::Remove => Self::Remove,
             Control::Change(version) => Self::Change(Form::of(version)),
+            Control::Replace(version) => Self::Replace(Form::of(version)),
         }
     }
 
@@ -137,6 +139,7 @@ impl Form<Control> for StoredControl {
             Self::Extend(changes) => Control::Extend(changes),
             Self::Remove => Control::Remove,
             Self::Change(version) => Control::Change(version.into_live()),
+            Self::Replace(version) => Control::Replace(version.into_live()),
         }
     }
 }

@@ -53,7 +53,12 @@ impl CrashCount {
 impl Store {
     /// Makes this process the run's owner, unless another is.
     pub fn claim(&self, run: RunId) -> Result<Option<Lock>, StoreError> {
-        claim(&self.lock_path(&run.to_string())).map_err(|cause| cause.of(&self.folder))
+        let lock = match self.is_in_memory() {
+            // No other process can reach it, so any file will do.
+            true => File::open("/dev/null").map(|file| Some(Lock(file))).map_err(Cause::from),
+            false => claim(&self.lock_path(&run.to_string())),
+        };
+        lock.map_err(|cause| cause.of(&self.folder))
     }
 
     pub fn is_claimed(&self, run: RunId) -> bool {

@@ -14,6 +14,8 @@ pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// file. That keeps other processes out, but needs no room on the disk.
 const SHARED: &str = "unix";
 const EXCLUSIVE: &str = "unix-excl";
+/// In place of those, for a store that is in memory.
+const MEMORY: &str = "memory";
 /// "ARCH".
 const APPLICATION_ID: i64 = 0x4152_4348;
 /// A larger store is checked page by page only by `serve`, so that `status` stays quick.
@@ -29,6 +31,8 @@ pub enum Intent {
     Create,
     /// As `Create`, with a full check however large it is.
     Serve,
+    /// A new store that ends with its connections. The folder is only its name.
+    InMemory,
 }
 
 impl Store {
@@ -38,6 +42,10 @@ impl Store {
     }
 
     pub fn open(folder: &Path, intent: Intent) -> Result<Self, StoreError> {
+        if intent == Intent::InMemory {
+            let name = format!("{}-{:x}", folder.display(), rand::random::<u128>());
+            return Self::connect(MEMORY, name.as_ref(), None)?.migrated(&MIGRATIONS);
+        }
         if intent == Intent::Use && !Self::exists(folder) {
             return Err(StoreError::Missing(folder.into()));
         }
@@ -61,9 +69,12 @@ impl Store {
         let format = inspect(vfs, folder, intent).map_err(|cause| cause.of(folder))?;
         let pending = usize::try_from(format).ok().and_then(|format| MIGRATIONS.get(format..));
         let pending = pending.ok_or(StoreError::Newer(folder.into(), format))?;
-        let store = Self::connect(vfs, folder, host)?;
-        store.attempt(|connection| {
-            // A new store has no log yet, and neither has a backup.
+        Self::connect(vfs, folder, host)?.migrated(pending)
+    }
+
+    fn migrated(self, pending: &[&str]) -> Result<Self, StoreError> {
+        self.attempt(|connection| {
+// A new store has no log yet, and neither has a backup.
             connection.pragma_update(None, "journal_mode", "WAL")?;
             if !pending.is_empty() {
                 let (steps, format) = (pending.concat(), MIGRATIONS.len());
@@ -74,7 +85,11 @@ impl Store {
             // The first read makes the log, which tells the next process that the store is in use.
             Ok(connection.query_row("SELECT count(*) FROM requests", [], |_| Ok(()))?)
         })?;
-        Ok(store)
+        Ok(self)
+    }
+
+    pub(super) fn is_in_memory(&self) -> bool {
+        self.vfs == MEMORY
     }
 
     /// Another connection, so that readers never wait for a checkpoint.
@@ -89,11 +104,19 @@ impl Store {
     ) -> Result<Self, StoreError> {
         let connect = || {
             let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI;
-            let connection = Connection::open_with_flags_and_vfs(
-                std::path::absolute(folder)?.join(FILE),
-                flags,
-                vfs,
-            )?;
+            let connection = if vfs == MEMORY {
+                // Connections reach one memory through their cache, where a reader must not lock tables.
+                let uri = format!("file:{}?mode=memory&cache=shared", folder.display());
+                let connection = Connection::open(uri)?;
+                connection.pragma_update(None, "read_uncommitted", true)?;
+                connection
+            } else {
+                Connection::open_with_flags_and_vfs(
+                    std::path::absolute(folder)?.join(FILE),
+                    flags,
+                    vfs,
+                )?
+            };
             connection.busy_timeout(BUSY_TIMEOUT)?;
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;

@@ -14,7 +14,8 @@ impl Store {
     /// As far as there is room for it.
     pub fn keep_reserve(&self) {
         let path = self.folder.join(FILE);
-        if let Ok(file) = File::create_new(&path)
+        if !self.is_in_memory()
+            && let Ok(file) = File::create_new(&path)
             && fallocate(file, FallocateFlags::empty(), 0, BYTES).is_err()
         {
             _ = std::fs::remove_file(path);

@@ -169,7 +169,13 @@ impl ProgramInput {
     }
 }
 
+/// Reads a reply that did not come from a process of ours, by the same rules.
+pub fn read_reply(program: &Program, json: &str) -> Result<Outcome, Failure> {
+    reply::last_line(json.as_bytes(), &reply::Declared::of(program))
+        .map_err(|error| Failure { kind: error.kind(), ..Failure::new(error.to_string()) })
+}
+
 /// A seed below 2³¹, which every language's generator takes. The purpose stays in the top bits.
-fn short_seed(episode: Episode) -> u32 {
+pub fn short_seed(episode: Episode) -> u32 {
     (episode.seed >> 33) as u32
 }

@@ -102,6 +102,11 @@ impl Invalid {
         &self.0.path
     }
 
+    /// What is wrong and what to do about it, without the place.
+    pub fn texts(&self) -> (&str, &str) {
+        (&self.0.message, &self.0.help)
+    }
+
     pub(crate) fn blames_key(&self) -> bool {
         self.0.blames_key
     }

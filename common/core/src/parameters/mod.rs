@@ -103,6 +103,11 @@ impl Parameters {
         self.written.iter().map(|(parameter, _)| parameter)
     }
 
+    /// Each one with the places of its genes.
+    pub fn with_places(&self) -> &[(Parameter, Range<usize>)] {
+        &self.written
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.positions.contains_key(name)
     }

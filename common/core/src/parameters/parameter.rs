@@ -182,10 +182,7 @@ impl Parameter {
             ValueType::Choice(choices) => choices.get(value as usize).cloned().unwrap_or_default(),
             ValueType::Integer | ValueType::Ordering(_) => Value::from(value as i64),
         });
-        match (&self.value_type, self.length) {
-            (ValueType::Ordering(_), _) | (_, Some(_)) => values.collect(),
-            _ => values.next().unwrap_or_default(),
-        }
+        if self.is_list() { values.collect() } else { values.next().unwrap_or_default() }
     }
 
     pub(super) fn read_value(&self, node: &Node) -> Result<Vec<f64>, Invalid> {
@@ -209,6 +206,10 @@ impl Parameter {
         let position = (choices.iter().position(|choice| *choice == node.value))
             .or_else(|| choices.iter().position(|choice| is_alike(choice, &node.value)));
         Ok(position.ok_or_else(|| node.expected(&self.element_shape()))? as f64)
+    }
+
+    pub fn is_list(&self) -> bool {
+        self.length.is_some() || matches!(self.value_type, ValueType::Ordering(_))
     }
 
     pub(super) fn is_number(&self) -> bool {

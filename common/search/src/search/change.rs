@@ -12,6 +12,11 @@ use crate::replay::Replay;
 use crate::state::{IslandState, Phase};
 
 impl Search {
+    /// `spec` differs in its program alone, which scores the same. No job may be under way.
+    pub fn with_equivalent_program(self, spec: Arc<Spec>) -> Self {
+        Self::assemble(spec, self.state, self.islands)
+    }
+
     /// `spec` differs in its program alone, and `recorded` has taken the run's evaluations. No job may be
     /// under way.
     pub fn with_changed_program(

@@ -1,0 +1,33 @@
+"""Searches for the parameters with which a function scores best.
+
+>>> import archipel as ap
+>>> space = {"x": ap.Real(-5, 5), "n": ap.Int(1, 8)}
+>>> ap.minimize(lambda p: (p["x"] - 1) ** 2 + abs(p["n"] - 3), space, evaluations=200).best["n"]
+3
+"""
+
+from . import _engine
+from ._optimizer import Candidate, Optimizer
+from ._outcome import Outcome
+from ._parameters import Choice, Int, Permutation, Real
+from ._result import Member, Result
+from ._runs import load, maximize, minimize, run
+from ._study import Study
+
+__version__: str = _engine.version()
+__all__ = [
+    "Candidate",
+    "Choice",
+    "Int",
+    "Member",
+    "Optimizer",
+    "Outcome",
+    "Permutation",
+    "Real",
+    "Result",
+    "Study",
+    "load",
+    "maximize",
+    "minimize",
+    "run",
+]

@@ -1,0 +1,89 @@
+"""Calling the user's function, in whichever process."""
+
+from __future__ import annotations
+
+import inspect
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ._outcome import Declared, Reply, failure
+from ._space import Json
+
+
+class Function:
+    def __init__(
+        self, function: Callable[..., Any], versus: bool, declared: Declared
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"the function must be callable, not {function!r:.200}")
+        self.function, self.declared = function, declared
+        self.seed_by = how_to_pass_seed(function, ["p", "opponent"][: 1 + versus])
+        #: The first that it has raised in this process.
+        self.exception: BaseException | None = None
+
+    def __getstate__(self) -> Json:
+        return self.__dict__ | {"exception": None}
+
+    def call(self, sides: Sequence[Json], seed: Any) -> Any:
+        if self.seed_by == "name":
+            return self.function(*sides, seed=seed)
+        if self.seed_by == "position":
+            return self.function(*sides, seed)
+        return self.function(*sides)
+
+    def play(
+        self, sides: list[list[Json]], seeds: list[int], replies: list[Reply]
+    ) -> None:
+        """Appends to `replies`, so that an interruption loses none."""
+        function, is_simple = self.function, len(sides) == 1 and not self.seed_by
+        is_plain = self.declared.is_plain()
+        for at, parameters in enumerate(sides[0]):
+            try:
+                if is_simple:
+                    value = function(parameters)
+                else:
+                    value = self.call([side[at] for side in sides], seeds[at])
+                is_ready = is_plain and isinstance(value, float)
+                replies.append(value if is_ready else self.declared.reply(value))
+            except Exception as error:  # noqa: BLE001
+                replies.append(self.fail(error))
+
+    def timed(
+        self, sides: list[list[Json]], seeds: list[int]
+    ) -> tuple[list[Reply], float]:
+        began = time.perf_counter()
+        replies: list[Reply] = []
+        self.play(sides, seeds, replies)
+        return replies, time.perf_counter() - began
+
+    def fail(self, error: BaseException) -> Reply:
+        if self.exception is None:
+            self.exception = error
+        return failure(error)
+
+
+def how_to_pass_seed(function: Callable[..., Any], sides: list[str]) -> str:
+    """By "name", by "position", or "" for not at all."""
+    try:
+        signature = inspect.signature(function)
+    except ValueError:
+        # Some compiled functions have none.
+        return ""
+    ways: list[tuple[str, list[str], Json]] = [
+        ("", sides, {}),
+        ("position", [*sides, "seed"], {}),
+    ]
+    if "seed" in signature.parameters:
+        ways.insert(0, ("name", sides, {"seed": 0}))
+    for way, arguments, keywords in ways:
+        try:
+            signature.bind(*arguments, **keywords)
+        except TypeError:
+            continue
+        return way
+    wanted = ", ".join(sides)
+    raise TypeError(
+        f"the function must take ({wanted}) or ({wanted}, seed), where p is a dict of "
+        f"the parameters, but it takes {signature}"
+    )

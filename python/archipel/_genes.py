@@ -1,0 +1,103 @@
+"""The engine's genes as a function's arguments, without a detour through JSON."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _engine
+from ._parameters import Real
+from ._space import Json, Space
+
+Episodes = tuple[bytes, bytes, list[int]]
+
+
+class Column(NamedTuple):
+    name: str
+    first: int
+    places: int | slice
+    is_real: bool
+    is_conditional: bool
+    #: Of a choice.
+    objects: np.ndarray[Any, Any] | None
+
+
+class Genes:
+    def __init__(self, space: Space, spec: _engine.Spec, versus: bool) -> None:
+        layout = spec.layout()
+        self.sides = 2 if versus else 1
+        self.width = max(end for _, _, end, _ in layout)
+        self.names = [name for name, *_ in layout]
+        self.columns = [
+            Column(
+                name,
+                first,
+                slice(first, end) if is_list else first,
+                isinstance(space.parameters[name], Real),
+                space.parameters[name].when is not None,
+                array_of(space.options[name].objects)
+                if name in space.options
+                else None,
+            )
+            for name, first, end, is_list in layout
+        ]
+
+    def each(self, episodes: Episodes) -> list[list[Json]]:
+        """For each side, a dict for each episode."""
+        genes, active = self.unpack(episodes)
+        values = []
+        for column in self.columns:
+            own = values_of(column, genes)
+            is_array = own.ndim == 2 and column.objects is None
+            values.append(own if is_array else own.tolist())
+        names = self.names
+        rows = [dict(zip(names, row)) for row in zip(*values)]
+        if active is not None:
+            for column in self.columns:
+                for row in np.flatnonzero(~active[:, column.first]):
+                    del rows[row][column.name]
+        return [rows[side :: self.sides] for side in range(self.sides)]
+
+    def together(self, episodes: Episodes, rows: slice) -> list[Json]:
+        """For each side, an array for each parameter."""
+        genes, active = self.unpack(episodes)
+        sides = []
+        for side in range(self.sides):
+            arrays = {}
+            for column in self.columns:
+                own = values_of(column, genes[side :: self.sides][rows])
+                if column.objects is not None and are_alike(column.objects):
+                    own = np.array(own.tolist())
+                if active is not None and column.is_conditional:
+                    mask = ~active[side :: self.sides][rows][:, column.places]
+                    own = np.ma.array(own, mask=mask)
+                arrays[column.name] = own
+            sides.append(arrays)
+        return sides
+
+    def unpack(self, episodes: Episodes) -> tuple[Any, Any]:
+        genes, active, _ = episodes
+        return (
+            np.frombuffer(genes).reshape(-1, self.width),
+            np.frombuffer(active, bool).reshape(-1, self.width) if active else None,
+        )
+
+
+def values_of(column: Column, genes: Any) -> Any:
+    """A copy, which a function may change."""
+    own = genes[:, column.places].astype(float if column.is_real else np.int64)
+    return own if column.objects is None else column.objects[own]
+
+
+def array_of(objects: list[Any]) -> np.ndarray[Any, Any]:
+    # `np.array` would look inside lists and tuples.
+    array = np.empty(len(objects), object)
+    for at, one in enumerate(objects):
+        array[at] = one
+    return array
+
+
+def are_alike(objects: np.ndarray[Any, Any]) -> bool:
+    """Whether NumPy has one type for them all."""
+    return set(map(type, objects)) in ({str}, {bool}, {int}, {float}, {int, float})

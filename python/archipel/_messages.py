@@ -1,0 +1,102 @@
+"""The engine speaks of specs and flags. This says the same in Python's terms."""
+
+from __future__ import annotations
+
+import re
+import sys
+
+from ._space import Json
+
+#: Patterns, and what stands in their place.
+TERMS = [
+    (r"; a reply must be one line.*", ""),
+    (r"the program reports: ", ""),
+    (r"\bthe program\b", "the worker process"),
+    (r"\ba table such as", "a dict such as"),
+    (r"\ba table\b", "a dict"),
+    (r"`\{ kernel = .*", '{"kernel": "poly"}'),
+    (r"such as \{ cost = .*", 'such as {"cost": "minimize", "yield": "maximize"}'),
+    (r"such as `speed = .*", 'such as "speed": Real(0.1, 10)'),
+    (r"`\{ min = 0\.0.*", "Real(0, 1)"),
+    (r", or add a \[\[start\]\] table", ", or pass start="),
+    (r"give one a `window`.*", "leave algorithm= out"),
+    (r"`(\w+) = ([^`]*)`", r"\1=\2"),
+    (r"`(?:search|stop|evaluation|problem)\.(\w+)`", r"\1="),
+    (r"\btrue\b", "True"),
+    (r"\bfalse\b", "False"),
+    (r"the episode's seed", "the function's seed argument"),
+    (
+        r"start a worker with `archipel worker --offer SPEC`, or with",
+        "start workers with",
+    ),
+]
+
+
+def translated(text: str) -> str:
+    for pattern, replacement in TERMS:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def of_mistake(keys: list[str], message: str, advice: str) -> str:
+    text = translated(f"{message}: {advice}")
+    if keys[:2] == ["problem", "parameters"]:
+        where = "space" + "".join(f"[{name!r}]" for name in keys[2:3])
+        rest = [key.replace("permutation", "items") for key in keys[3:4]]
+        return ".".join([where, *rest]) + f": {text}"
+    names = [key for key in keys if not key.isdigit()]
+    if names[:1] == ["start"]:
+        return "start" + "".join(f"[{name!r}]" for name in names[2:3]) + f": {text}"
+    keyword = names[1:2] or [name for name in names if name == "seed"]
+    return ": ".join([*keyword, text])
+
+
+def warnings_of(status: Json) -> list[str]:
+    """What its user should know, and would not see in the result."""
+    notices = [
+        translated(notice.splitlines()[0])
+        for notice in status["notices"]
+        if re.search(r"gets? no work|not reproducible", notice) or status["waiting"]
+        if "program was changed" not in notice
+    ]
+    if status["state"] == "finished" and status["recent_failures"]:
+        cause = translated(status["recent_failures"][-1]["cause"])
+        failed = f"{status['failures']} of {status['evaluations']} evaluations"
+        notices.append(f"{failed} failed, the last with {cause}")
+    return notices
+
+
+class WorkerTraceback(Exception):
+    """What a worker printed when the function failed there."""
+
+
+def exception_of(error: str) -> Exception:
+    """For a run that has failed: of the function's own class, if this process has that."""
+    first, *log = error.splitlines()
+    text = translated(first.removeprefix("every episode fails: "))
+    name, _, message = text.partition(": ")
+    exception = of_class(name, message) or RuntimeError(text)
+    # A worker labels what the process printed, and adds its request.
+    printed = [
+        line.removeprefix(" stderr | ")
+        for line in log
+        if not re.match(r" *(request|reply|scratch|stdout) \| ", line)
+    ]
+    if printed:
+        exception.__cause__ = WorkerTraceback("\n" + "\n".join(printed))
+    return exception
+
+
+def of_class(name: str, message: str) -> Exception | None:
+    """It imports nothing and calls no `__init__`, since the name comes from a worker."""
+    module, _, own = name.rpartition(".")
+    for home in [module] if module else ["__main__", "builtins"]:
+        kind = getattr(sys.modules.get(home), "__dict__", {}).get(own)
+        if isinstance(kind, type) and issubclass(kind, Exception):
+            try:
+                exception = kind.__new__(kind)
+                exception.args = (message,)
+                return exception if message in str(exception) else None
+            except (AttributeError, TypeError):
+                return None
+    return None

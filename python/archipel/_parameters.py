@@ -1,0 +1,88 @@
+"""The kinds of parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Parameter:
+    _: KW_ONLY
+    start: Any = None
+    when: Mapping[str, Any] | None = None
+
+    def _given(self) -> dict[str, Any]:
+        """The arguments that differ from their defaults."""
+        every = sorted(fields(self), key=lambda field: field.kw_only is True)
+        values = ((field, getattr(self, field.name)) for field in every)
+        return {f.name: value for f, value in values if value is not f.default}
+
+    def __repr__(self) -> str:
+        given = ", ".join(f"{key}={value!r}" for key, value in self._given().items())
+        return f"{type(self).__name__}({given})"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Number(Parameter):
+    min: ArrayLike | None = None
+    max: ArrayLike | None = None
+    _: KW_ONLY
+    log: bool = False
+    step: ArrayLike | None = None
+    length: int | None = None
+    spread: ArrayLike | None = None
+
+
+class Real(Number):
+    """A float from `min` to `max`, both included.
+
+    Args:
+        min, max: With a `start` and a `spread`, either may be left out or infinite.
+        log: Searches by ratios.
+        step: Allows only `min` and its multiples above that.
+        length: Makes it a NumPy array of so many. So does a list for any number here.
+        start: Where to begin.
+        spread: How far from the start to look first: by default a tenth of the range.
+        when: Leaves it out unless other parameters have these values, such as
+            `{"kernel": "poly"}`, `{"kernel": ["rbf", "poly"]}` or `{"depth": {"min": 2}}`.
+    """
+
+
+class Int(Number):
+    """An int from `min` to `max`, both included. It takes the arguments of `Real`."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Choice(Parameter):
+    """One of some objects.
+
+    Args:
+        choices: Any objects. Stores show those that are not plain data by name or `repr`.
+        ordered: Says that neighbours are alike.
+        length: Makes it a list of so many.
+        start, when: As for `Real`.
+    """
+
+    choices: Iterable[Any]
+    _: KW_ONLY
+    ordered: bool = False
+    length: int | None = None
+
+    def __post_init__(self) -> None:
+        # A set's order changes from one process to the next, and the result would too.
+        is_unfit = isinstance(self.choices, str | bytes | Set)
+        if is_unfit or not isinstance(self.choices, Iterable):
+            raise TypeError(f"choices must be a list, not {self.choices!r}")
+        object.__setattr__(self, "choices", list(self.choices))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Permutation(Parameter):
+    """An ordering of `range(items)`, as a NumPy array. `start` and `when` are as for `Real`."""
+
+    items: int

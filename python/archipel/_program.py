@@ -1,0 +1,56 @@
+"""A function as a program, which worker processes here or on a cluster can start."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import sys
+from typing import Any
+
+from ._function import Function
+from ._space import Json, Space
+
+SCRIPT, PICKLE = "evaluate.sh", "function.pickle"
+
+
+def python_version() -> str:
+    """A pickled function holds bytecode, which only the same one can run."""
+    return f"{sys.implementation.name} {sys.version_info[0]}.{sys.version_info[1]}"
+
+
+def pickled(value: Any) -> bytes:
+    import pickle
+
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (pickle.PicklingError, TypeError) as error:
+        raise TypeError(
+            f"the function cannot be sent to another process: {error}. Make that object "
+            "inside the function, or use workers=0"
+        ) from error
+
+
+def settings(version: str, travels: bool) -> Json:
+    """The keys of a spec's problem. Here the files are no part of it, so that a study is the same
+    run with any number of workers."""
+    return {
+        "command": ["sh", SCRIPT, version],
+        "files": [SCRIPT, PICKLE] if travels else [],
+    }
+
+
+def write(folder: str, function: Function, space: Space, travels: bool) -> None:
+    from . import __version__
+
+    header: Json = {"python": python_version(), "archipel": __version__}
+    python = '"${ARCHIPEL_PYTHON:-python3}"'
+    if not travels:
+        python = shlex.quote(sys.executable)
+        header |= {"folder": os.getcwd(), "path": list(map(str, sys.path))}
+    with open(os.path.join(folder, SCRIPT), "w", encoding="utf-8") as script:
+        script.write(f"exec {python} -m archipel._evaluator\n")
+    with open(os.path.join(folder, PICKLE), "wb") as file:
+        file.write(json.dumps(header).encode() + b"\n" + pickled((function, space)))

@@ -1,0 +1,188 @@
+"""The functions that start a run, or read one."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from . import _engine
+from ._follow import follow
+from ._location import Location, runs_named, usual_store
+from ._parameters import Parameter
+from ._result import Result
+from ._search import Search, count_workers
+from ._settings import Goal, Path, Settings, Time, given, written
+from ._space import Json, Space
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def minimize(
+    function: Callable[..., Any],
+    space: Mapping[str, Parameter],
+    *,
+    store: Path | None = None,
+    **settings: Unpack[Settings],
+) -> Result:
+    """Searches for the parameters with the least score.
+
+    Args:
+        function: Takes a dict of the active parameters, then with `versus` the opponent's,
+            and a `seed` if it has such an argument. It returns a number or an `Outcome`.
+            An exception or a NaN fails that candidate alone.
+        space: A `Real`, `Int`, `Choice` or `Permutation` for each name.
+        store: A folder that keeps the run. Without one it stays in memory.
+        evaluations, time, target: Stop after so many candidates, so many seconds, or at this
+            score. The last generation is finished first.
+        seed: The same search and seed give the same result, wherever the function runs.
+        noisy: Says that the score depends on the function's `seed`. A candidate then plays
+            `episodes` seeds, and the winner `validation_episodes` new ones.
+        versus: Says that the score is the first side's share of a match, from 0 to 1.
+        objectives: Two to eight names, or a dict of "minimize" or "maximize" by name.
+        constraints, equalities, tolerance: How many of each an `Outcome` has, and how near
+            to 0 an equality must be.
+        forbidden: Combinations of values that are never tried, each written like a `when`.
+        start: Parameters to begin from, or a list of those.
+        parallel, order: How many calls to keep under way, and whether results are used in
+            "fixed" order or on "arrival".
+        algorithm, population: Such as "cmaes", in place of the default for the space.
+        workers: Calls the function in so many processes. 0 is this one.
+        timeout: The seconds after which a call in such a process fails.
+        executor: Calls it through a `concurrent.futures` executor.
+        vectorized: Calls it with an array for each parameter, whose rows are a generation.
+        coordinator, token, tls_ca: Calls it on this cluster, whose store keeps the run.
+        progress: Whether to show a bar. By default it does in a terminal or a notebook.
+
+    Raises:
+        TypeError, ValueError: For a mistake in the arguments.
+        Exception: The function's own, if no candidate succeeds.
+    """
+    return search(function, space, "minimize", store, given(settings, Settings))
+
+
+def maximize(
+    function: Callable[..., Any],
+    space: Mapping[str, Parameter],
+    *,
+    store: Path | None = None,
+    **settings: Unpack[Settings],
+) -> Result:
+    """Searches for the parameters with the greatest score. See `minimize`."""
+    return search(function, space, "maximize", store, given(settings, Settings))
+
+
+def search(
+    function: Callable[..., Any],
+    space: Mapping[str, Parameter],
+    goal: Goal,
+    store: Path | None,
+    settings: Json,
+) -> Result:
+    one = Search(function, Space(space), goal, settings)
+    location = location_of(store, settings)
+    name = str(getattr(function, "__name__", "function"))[:100]
+    with one.spec(name, "python") as spec, location.open(create=True) as place:
+        one.add_worker(place, spec)
+        run = json.loads(place.submit(spec, None, False))["run"]
+        return Result(one.finish(place, run, place.cancel), location, one.space)
+
+
+def location_of(store: Path | None, settings: Json) -> Location:
+    if store is not None and settings.get("coordinator"):
+        raise ValueError("store= and coordinator= cannot be used together")
+    return Location(store, settings)
+
+
+def run(
+    spec: Path,
+    *,
+    seed: int | None = None,
+    evaluations: int | None = None,
+    time: Time | None = None,
+    target: float | None = None,
+    parallel: int | None = None,
+    workers: int | None = None,
+    store: Path | None = None,
+    coordinator: str | None = None,
+    token: str | None = None,
+    tls_ca: Path | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Runs a spec file, as `archipel run` does, or with `coordinator` as `archipel submit --wait`.
+
+    `workers` counts threads, and is every core by default. The other keywords are those of
+    `minimize`, and change the spec. Genomes in the result are as its JSON has them.
+    """
+    keys = {
+        "seed": seed,
+        "stop.evaluations": evaluations,
+        "stop.time": time,
+        "stop.target": target,
+        "search.parallel": parallel,
+    }
+    changes = [
+        f"{key}={json.dumps(written(key.split('.')[-1], value))}"
+        for key, value in keys.items()
+        if value is not None
+    ]
+    threads = count_workers(cores() if workers is None else workers)
+    checked = _engine.Spec.of_file(spec, changes)
+    location = location_of(store, reach(coordinator, token, tls_ca))
+    with location.open(create=True) as place:
+        if not coordinator:
+            place.add_threads(checked, max(threads, 1))
+        status = json.loads(place.submit(checked, None, True))
+        try:
+            status = follow(place, status, progress)
+        except KeyboardInterrupt:
+            with suppress(OSError, ValueError):
+                place.pause(status["run"])
+            raise
+    if status["state"] != "finished":
+        raise RuntimeError(status["error"] or f"the run was {status['state']}")
+    return Result(status, location)
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def reach(coordinator: str | None, token: str | None, tls_ca: Path | None) -> Json:
+    settings = {"coordinator": coordinator, "token": token, "tls_ca": tls_ca}
+    return given(settings, Settings)
+
+
+def load(
+    run: int | str,
+    *,
+    store: Path | None = None,
+    coordinator: str | None = None,
+    token: str | None = None,
+    tls_ca: Path | None = None,
+) -> Result:
+    """Reads any run, finished or not, whoever has started it.
+
+    Args:
+        run: Its number, or else its name, which finds the newest with that name.
+        store: By default that of the command line.
+        coordinator, token, tls_ca: A cluster to ask instead.
+
+    Genomes in the result are as its JSON has them.
+    """
+    if not isinstance(run, str):
+        run = written("run", run)
+    location = location_of(
+        store if coordinator else store or usual_store(),
+        reach(coordinator, token, tls_ca),
+    )
+    with location.open() as place:
+        named = runs_named(place, run) if isinstance(run, str) else []
+        return Result(
+            named[-1] if named else json.loads(place.status(str(run), 0)), location
+        )

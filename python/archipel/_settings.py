@@ -1,0 +1,146 @@
+"""The keywords of a search, and the spec that they come to."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from . import _engine, _messages
+from ._outcome import Declared
+from ._space import Json, Space, checked
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Goal = Literal["minimize", "maximize"]
+Path = str | os.PathLike[str]
+Time = float | str | timedelta
+
+
+class SearchSettings(TypedDict, total=False):
+    """With the space and the goal, these decide the result."""
+
+    seed: int
+    noisy: bool
+    episodes: int | None
+    validation_episodes: int | None
+    versus: bool
+    objectives: Mapping[str, Goal] | Sequence[str] | None
+    constraints: int
+    equalities: int
+    tolerance: float
+    forbidden: Sequence[Mapping[str, Any]] | None
+    start: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+    parallel: int | None
+    order: Literal["fixed", "arrival"]
+    algorithm: str | None
+    population: int | None
+
+
+class Settings(SearchSettings, total=False):
+    evaluations: int | None
+    time: Time | None
+    target: float | None
+    timeout: Time | None
+    workers: int
+    executor: Executor | None
+    vectorized: bool
+    coordinator: str | None
+    token: str | None
+    tls_ca: Path | None
+    progress: bool | None
+
+
+#: Where a spec has each keyword that it takes as it is.
+KEYS = {
+    "problem": ("noisy", "versus", "constraints", "equalities", "tolerance"),
+    "search": ("parallel", "order"),
+    "islands": ("algorithm", "population"),
+    "evaluation": ("episodes", "validation_episodes", "timeout"),
+    "stop": ("evaluations", "time", "target"),
+}
+USUAL_TOLERANCE = 1e-4
+
+
+def given(settings: Mapping[str, Any], kind: type) -> Json:
+    """Those that are not None. Raises TypeError for one that `kind` lacks."""
+    for key in settings.keys() - kind.__annotations__.keys():
+        from difflib import get_close_matches
+
+        near = get_close_matches(key, kind.__annotations__, 1)
+        hint = f". Did you mean {near[0]!r}?" if near else ""
+        raise TypeError(f"unexpected keyword argument {key!r}{hint}")
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def written(key: str, value: Any) -> Any:
+    is_time = isinstance(value, timedelta)
+    return checked(key, value.total_seconds() if is_time else value)
+
+
+def document_of(space: Space, goal: Goal | None, settings: Json) -> Json:
+    """A spec, but for its program."""
+    document = {
+        table: {key: written(key, settings[key]) for key in keys if key in settings}
+        for table, keys in KEYS.items()
+    }
+    problem = document["problem"]
+    problem |= {"kind": "command", "parameters": space.to_json()}
+    objectives = settings.get("objectives")
+    if isinstance(objectives, list | tuple):
+        if len(set(objectives)) < len(objectives):
+            raise ValueError(f"objectives: {objectives!r} has a name twice")
+        objectives = dict.fromkeys(objectives, goal or "minimize")
+    if objectives is not None:
+        problem["objectives"] = checked("objectives", objectives)
+    elif goal == "minimize" and settings.get("versus"):
+        raise ValueError(
+            "with versus=True the score is a share of the points: maximize it"
+        )
+    elif goal:
+        problem["goal"] = checked("goal", goal)
+    if "forbidden" in settings:
+        problem["forbidden"] = each(space, "forbidden", settings["forbidden"])
+    for key, needed in (("order", "parallel"), ("population", "algorithm")):
+        if key in settings and needed not in settings:
+            raise ValueError(f"{key}= needs {needed}= too")
+    if "episodes" in settings and not (settings.get("noisy") or settings.get("versus")):
+        raise ValueError(
+            "episodes= needs noisy=True, since one call says all without noise"
+        )
+    spec: Json = {table: keys for table, keys in document.items() if keys}
+    if "islands" in spec:
+        spec["islands"] = [spec["islands"]]
+    if "start" in settings:
+        starts = each(space, "start", settings["start"])
+        spec["start"] = [{"genome": start} for start in starts]
+    return spec | {"seed": checked("seed", settings.get("seed", 1))}
+
+
+def each(space: Space, key: str, values: Any) -> list[Json]:
+    several = values if isinstance(values, list | tuple) else [values]
+    return [space.encode(key, one) for one in several]
+
+
+def declared_by(document: Json) -> Declared:
+    problem = document["problem"]
+    return Declared(
+        list(problem.get("objectives", ())),
+        problem.get("constraints", 0),
+        problem.get("equalities", 0),
+        problem.get("tolerance", USUAL_TOLERANCE),
+    )
+
+
+def spec_of(
+    document: Json, program: Json | None = None, folder: Path = ""
+) -> _engine.Spec:
+    """Without a `program`, it has one that nobody starts."""
+    problem = document["problem"] | (program or {"command": ["python"], "files": []})
+    try:
+        return _engine.Spec.of_json(json.dumps(document | {"problem": problem}), folder)
+    except _engine.Invalid as error:
+        raise ValueError(_messages.of_mistake(*error.args)) from None

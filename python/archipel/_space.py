@@ -1,0 +1,150 @@
+"""A space as a spec writes it, and its values as a function gets them."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._parameters import Choice, Int, Number, Parameter, Permutation
+
+Json = dict[str, Any]
+
+
+def plain(value: Any) -> Any:
+    """As JSON holds it. Raises TypeError for what it cannot, or what a spec cannot."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+        return {key: plain(item) for key, item in value.items()}
+    if (
+        isinstance(value, str)
+        or (isinstance(value, int) and abs(value) < 2**63)
+        or (isinstance(value, float) and math.isfinite(value))
+    ):
+        return value
+    raise TypeError(f"{value!r} is not allowed here")
+
+
+def checked(where: str, value: Any) -> Any:
+    """`plain`, with an error that names the argument."""
+    try:
+        return plain(value)
+    except TypeError as error:
+        kind = ValueError if isinstance(value, int | float) else TypeError
+        raise kind(f"{where}: {error}") from None
+
+
+def key_of(label: Any) -> str:
+    return json.dumps(label, sort_keys=True)
+
+
+def label_of(choice: Any) -> Any:
+    try:
+        return plain(choice)
+    except TypeError:
+        # An address would differ in the next process.
+        name = getattr(choice, "__name__", None)
+        return name or re.sub(r" at 0x[0-9a-f]+", "", repr(choice))
+
+
+class Options:
+    """The objects of a `Choice`, and the labels that stand for them in a spec."""
+
+    def __init__(self, choices: Iterable[Any]) -> None:
+        self.objects = list(choices)
+        self.labels = [label_of(choice) for choice in self.objects]
+        keys = [key_of(label) for label in self.labels]
+        for at, choice in enumerate(self.objects):
+            is_named = isinstance(self.labels[at], str) and not isinstance(choice, str)
+            if is_named and keys.count(keys[at]) > 1:
+                self.labels[at] += f" #{at + 1}"
+        self.positions = {key_of(label): at for at, label in enumerate(self.labels)}
+
+    def label(self, value: Any) -> Any:
+        """Of a choice, or of each in a list or a range. The engine refuses any other."""
+        for choice, label in zip(self.objects, self.labels, strict=True):
+            if choice is value:
+                return label
+        own = label_of(value)
+        if key_of(own) in self.positions:
+            return own
+        if isinstance(value, Mapping):
+            return {key: self.label(end) for key, end in value.items()}
+        if isinstance(value, list | tuple | range):
+            return [self.label(item) for item in value]
+        return own
+
+    def object(self, label: Any) -> Any:
+        return self.objects[self.positions[key_of(label)]]
+
+
+class Space:
+    def __init__(self, parameters: Mapping[str, Parameter]) -> None:
+        if not isinstance(parameters, Mapping):
+            raise TypeError(
+                'space must be a dict such as {"x": archipel.Real(0, 1)}, '
+                f"not {type(parameters).__name__}"
+            )
+        for name, parameter in parameters.items():
+            if not isinstance(name, str):
+                raise TypeError(f"space: a name must be a str, not {name!r}")
+            if not isinstance(parameter, Number | Choice | Permutation):
+                raise TypeError(
+                    f"space[{name!r}] must be a Real, an Int, a Choice or a Permutation, "
+                    f"not {parameter!r}"
+                )
+        self.parameters = dict(parameters)
+        self.options = {
+            name: Options(parameter.choices)
+            for name, parameter in parameters.items()
+            if isinstance(parameter, Choice)
+        }
+
+    def to_json(self) -> Json:
+        return {name: self.declaration(name) for name in self.parameters}
+
+    def declaration(self, name: str) -> Json:
+        parameter, where = self.parameters[name], f"space[{name!r}]"
+        given = parameter._given()
+        if isinstance(parameter, Int):
+            given["type"] = "int"
+        if isinstance(parameter, Permutation):
+            given["permutation"] = given.pop("items")
+        if isinstance(parameter, Choice):
+            given["choices"] = self.options[name].labels
+            if "start" in given:
+                given["start"] = self.options[name].label(given["start"])
+        if "when" in given:
+            given["when"] = self.encode(f"{where}.when", given["when"])
+        for key, infinite in (("min", -math.inf), ("max", math.inf)):
+            if isinstance(given.get(key), float) and given[key] == infinite:
+                del given[key]
+        return {key: checked(f"{where}.{key}", value) for key, value in given.items()}
+
+    def encode(self, where: str, values: Any) -> Json:
+        """Values by name, as in a start or a condition."""
+        if not isinstance(values, Mapping):
+            raise TypeError(f"{where} must be a dict of values by name, not {values!r}")
+        labelled = {
+            name: self.options[name].label(value) if name in self.options else value
+            for name, value in values.items()
+        }
+        return dict(checked(where, labelled))
+
+    def decode(self, genome: Json) -> Json:
+        return {name: self.value(name, value) for name, value in genome.items()}
+
+    def value(self, name: str, written: Any) -> Any:
+        parameter = self.parameters[name]
+        if not isinstance(parameter, Choice):
+            return np.array(written) if isinstance(written, list) else written
+        if parameter.length is None:
+            return self.options[name].object(written)
+        return [self.options[name].object(label) for label in written]

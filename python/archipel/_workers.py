@@ -1,0 +1,158 @@
+"""The ways in which this process gets a function's episodes played."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _engine
+from ._function import Function
+from ._genes import Episodes, Genes
+from ._outcome import Outcome, Reply
+from ._space import Json
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+
+class Worker:
+    """Calls the function for one episode after another, on the user's own thread."""
+
+    def __init__(self, link: _engine.Worker, function: Function, genes: Genes) -> None:
+        self.link, self.function, self.genes = link, function, genes
+
+    def work(self, seconds: float) -> bool:
+        end = time.monotonic() + seconds
+        while batch := self.link.take(seconds):
+            self.play(*batch)
+            if time.monotonic() > end:
+                return True
+        # The wait for a batch was the pause, unless the run has just stopped.
+        return time.monotonic() > end
+
+    def play(self, lease: int, episodes: Episodes) -> None:
+        began = time.perf_counter()
+        replies: list[Reply] = []
+        try:
+            self.fill(episodes, replies)
+        finally:
+            self.link.give(lease, replies, time.perf_counter() - began)
+
+    def fill(self, episodes: Episodes, replies: list[Reply]) -> None:
+        self.function.play(self.genes.each(episodes), episodes[2], replies)
+
+    def close(self) -> None:
+        """Gives up what is under way."""
+
+
+class VectorWorker(Worker):
+    """Calls the function once for a whole round."""
+
+    def fill(self, episodes: Episodes, replies: list[Reply]) -> None:
+        replies += self.replies(episodes, slice(0, len(episodes[2])))
+
+    def replies(self, episodes: Episodes, rows: slice) -> list[Reply]:
+        sides, seeds = self.genes.together(episodes, rows), episodes[2][rows]
+        declared, count = self.function.declared, len(seeds)
+        try:
+            value = self.function.call(sides, np.array(seeds))
+        except Exception as error:  # noqa: BLE001
+            if count == 1:
+                return [self.function.fail(error)]
+        else:
+            is_plain = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+            if is_plain and declared.is_plain() and value.shape == (count,):
+                return list(np.ma.filled(value, np.nan).tolist())
+            return [declared.reply(one) for one in split(value, count)]
+        # Only those candidates fail that would have failed alone.
+        middle = rows.start + count // 2
+        halves = slice(rows.start, middle), slice(middle, rows.stop)
+        return [reply for half in halves for reply in self.replies(episodes, half)]
+
+
+def split(value: Any, count: int) -> list[Any]:
+    """What a vectorized function has returned, for each candidate."""
+    if isinstance(value, Outcome):
+        given = {
+            key: own
+            for key, own in vars(value).items()
+            if own is not getattr(Outcome, key)
+        }
+        return [Outcome(**own) for own in split(given, count)]
+    if isinstance(value, Mapping):
+        columns = {key: split(own, count) for key, own in value.items()}
+        return [{key: own[at] for key, own in columns.items()} for at in range(count)]
+    if np.shape(value)[:1] != (count,):
+        raise ValueError(
+            "with vectorized=True the function must return a row for each of its "
+            f"{count} candidates, and not an array of shape {np.shape(value)}"
+        )
+    return list(np.ma.filled(value, np.nan) if np.ma.is_masked(value) else value)
+
+
+class ExecutorWorker(Worker):
+    """Makes a task of each batch."""
+
+    def __init__(
+        self, link: _engine.Worker, function: Function, genes: Genes, executor: Executor
+    ) -> None:
+        super().__init__(link, function, genes)
+        self.executor, self.task = executor, Task(function, genes)
+        self.futures: dict[int, Future[tuple[list[Reply], float]]] = {}
+        self.breakdown: BaseException | None = None
+
+    def work(self, seconds: float) -> bool:
+        was_busy = super().work(seconds)
+        if self.breakdown:
+            raise self.breakdown
+        return was_busy
+
+    def play(self, lease: int, episodes: Episodes) -> None:
+        future = self.futures[lease] = self.executor.submit(self.task, episodes)
+        future.add_done_callback(partial(self.report, lease))
+
+    def report(self, lease: int, future: Future[tuple[list[Reply], float]]) -> None:
+        from concurrent.futures import BrokenExecutor, CancelledError
+
+        del self.futures[lease]
+        try:
+            self.link.give(lease, *future.result())
+        except (BrokenExecutor, CancelledError) as error:
+            self.breakdown = error
+        except Exception as error:  # noqa: BLE001
+            # Such as a process that has died. The engine finds out whose fault that was.
+            self.link.give(lease, [self.function.fail(error)], 0)
+        except BaseException as error:  # noqa: BLE001
+            self.breakdown = error
+
+    def close(self) -> None:
+        for future in self.futures.copy().values():
+            future.cancel()
+
+
+class Task:
+    """It pickles by value, so that any executor takes a lambda."""
+
+    def __init__(self, function: Function, genes: Genes) -> None:
+        self.function, self.genes, self.pickled = function, genes, b""
+
+    def __call__(self, episodes: Episodes) -> tuple[list[Reply], float]:
+        sides: list[list[Json]] = self.genes.each(episodes)
+        return self.function.timed(sides, episodes[2])
+
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        from ._program import pickled
+
+        self.pickled = self.pickled or pickled((self.function, self.genes))
+        return unpickled_task, (self.pickled,)
+
+
+@lru_cache(maxsize=1)
+def unpickled_task(data: bytes) -> Task:
+    import pickle
+
+    return Task(*pickle.loads(data))

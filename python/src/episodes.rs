@@ -1,0 +1,59 @@
+//! Episodes on their way to a Python function, and its replies on their way back.
+
+use archipel_core::episode::{Episode, Failure, Outcome};
+use archipel_core::program::Program;
+use archipel_core::versus::{Match, check_share};
+use archipel_worker::evaluator::{read_reply, short_seed};
+use pyo3::prelude::*;
+
+/// For NumPy: a row for each episode, or in matches two, with the opponent second.
+#[derive(Default, IntoPyObject)]
+pub struct Episodes(
+    /// The genes, as doubles.
+    Vec<u8>,
+    /// Whether each is active. Empty if there are no conditions.
+    Vec<u8>,
+    /// A seed for each episode.
+    Vec<u32>,
+);
+
+impl Episodes {
+    pub fn of<'a>(program: &Program, slots: impl Iterator<Item = (&'a [f64], Episode)>) -> Self {
+        let (mut all, rules) = (Self::default(), program.parameters.rules());
+        for (genes, episode) in slots {
+            let played =
+                program.versus.then(|| Match::of(genes, episode).expect("a search sends pairings"));
+            all.2.push(short_seed(played.as_ref().map_or(episode, |played| played.episode)));
+            let sides = played
+                .map_or([Some(genes), None], |played| [Some(played.side), Some(played.opponent)]);
+            for genes in sides.into_iter().flatten() {
+                all.0.extend(genes.iter().flat_map(|gene| gene.to_ne_bytes()));
+                if !rules.conditions.is_empty() {
+                    all.1.extend(rules.active(genes).into_iter().map(u8::from));
+                }
+            }
+        }
+        all
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum Reply {
+    Score(f64),
+    /// A reply of the evaluator protocol, and the traceback if that is an error.
+    Json(String, String),
+}
+
+impl Reply {
+    pub fn read(self, program: &Program) -> Result<Outcome, Failure> {
+        let is_plain = program.constraints.count() + program.objectives.len() == 0;
+        let outcome = match self {
+            Self::Score(score) if is_plain && score.is_finite() => Outcome::new(score),
+            Self::Score(score) => read_reply(program, &format!("{score:?}"))?,
+            Self::Json(json, log) => {
+                read_reply(program, &json).map_err(|failure| Failure { log, ..failure })?
+            }
+        };
+        if program.versus { check_share(outcome) } else { Ok(outcome) }
+    }
+}

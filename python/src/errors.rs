@@ -1,0 +1,54 @@
+//! The engine's errors as exceptions, without the advice that is meant for the command line.
+
+use archipel::internal::{CommandError, Session};
+use archipel_core::input::{self, Key};
+use pyo3::exceptions::{
+    PyConnectionError, PyOSError, PyPermissionError, PyRuntimeError, PyValueError,
+};
+use pyo3::prelude::*;
+use tonic::{Code, Status};
+
+pyo3::create_exception!(
+    archipel._engine,
+    Invalid,
+    PyValueError,
+    "Its arguments are the keys, the message and the help."
+);
+
+pub fn invalid(error: input::Invalid) -> PyErr {
+    let key = |key: &Key| match key {
+        Key::Name(name) => name.clone(),
+        Key::Index(index) => index.to_string(),
+    };
+    let (message, help) = error.texts();
+    let keys: Vec<String> = error.path().0.iter().map(key).collect();
+    Invalid::new_err((keys, message.to_owned(), help.to_owned()))
+}
+
+pub fn of_command(error: CommandError) -> PyErr {
+    let without_help = |text: String| text.split("\n  help:").next().unwrap_or_default().to_owned();
+    match error {
+        CommandError::Input(text) => PyValueError::new_err(without_help(text)),
+        CommandError::Failed(text) | CommandError::Interrupted(text) => {
+            PyOSError::new_err(without_help(text))
+        }
+        CommandError::Unread => PyOSError::new_err("the output is closed"),
+    }
+}
+
+pub fn of_status(session: &Session, status: &Status) -> PyErr {
+    if let Some(outage) = session.outage(status) {
+        return PyConnectionError::new_err(outage);
+    }
+    let message = status.message().to_owned();
+    match status.code() {
+        Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => {
+            PyValueError::new_err(message)
+        }
+        Code::Unauthenticated => {
+            PyPermissionError::new_err(format!("{message}: pass the coordinator's as token="))
+        }
+        Code::DataLoss => PyOSError::new_err(message),
+        _ => PyRuntimeError::new_err(message),
+    }
+}

@@ -1,0 +1,43 @@
+//! `archipel._engine`: what the Python package needs of the engine. Documents cross as JSON, and genes
+//! as bytes. `archipel/_engine.pyi` has the signatures.
+
+#![cfg(feature = "extension")]
+
+mod episodes;
+mod errors;
+mod place;
+mod search;
+mod spec;
+mod worker;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _engine {
+    use std::ffi::OsString;
+
+    use archipel::internal;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::errors::Invalid;
+    #[pymodule_export]
+    use crate::place::Place;
+    #[pymodule_export]
+    use crate::search::Search;
+    #[pymodule_export]
+    use crate::spec::Spec;
+    #[pymodule_export]
+    use crate::worker::Worker;
+
+    /// The `archipel` command.
+    #[pyfunction]
+    fn main(py: Python, words: Vec<OsString>) -> u8 {
+        py.detach(|| internal::main(internal::registry(), words))
+    }
+
+    #[pyfunction]
+    fn version() -> &'static str {
+        archipel_proto::RELEASE
+    }
+}

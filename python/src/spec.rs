@@ -1,0 +1,58 @@
+//! A checked spec.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use archipel::internal::registry;
+use archipel_core::input::{Files, Invalid, Source};
+use archipel_core::program::Program;
+use archipel_core::spec::{self, folder_of};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::errors::invalid;
+
+#[pyclass(frozen, module = "archipel._engine")]
+pub struct Spec {
+    pub checked: Arc<spec::Spec>,
+    /// Where its program runs.
+    pub folder: PathBuf,
+}
+
+#[pymethods]
+impl Spec {
+    #[staticmethod]
+    fn of_json(py: Python, document: &str, folder: PathBuf) -> PyResult<Self> {
+        let read = || {
+            let document = Source::new("the search", document).read_json(|root| Ok(root.value))?;
+            spec::Spec::of_document(document, &[], Files::on_disk(&folder), &registry())
+        };
+        Ok(Self { checked: py.detach(read).map_err(invalid)?.into(), folder })
+    }
+
+    /// Each of `changes` is KEY=VALUE.
+    #[staticmethod]
+    fn of_file(py: Python, path: PathBuf, changes: Vec<String>) -> PyResult<Self> {
+        let read = || {
+            let changes = changes.iter().map(|change| change.parse());
+            spec::Spec::load(&path, &changes.collect::<Result<Vec<_>, Invalid>>()?, &registry())
+        };
+        let checked = py.detach(read).map_err(|error| PyValueError::new_err(error.to_string()))?;
+        Ok(Self { checked: checked.into(), folder: std::path::absolute(folder_of(&path))? })
+    }
+
+    /// Each parameter's name, its first gene, the end of its genes, and whether it is a list.
+    fn layout(&self) -> PyResult<Vec<(String, usize, usize, bool)>> {
+        let all = self.program()?.parameters.with_places().iter();
+        Ok(all
+            .map(|(one, places)| (one.name.clone(), places.start, places.end, one.is_list()))
+            .collect())
+    }
+}
+
+impl Spec {
+    pub fn program(&self) -> PyResult<&Program> {
+        let program = self.checked.problem.program();
+        program.ok_or_else(|| PyValueError::new_err("the spec has no function"))
+    }
+}

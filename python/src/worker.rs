@@ -1,0 +1,159 @@
+//! A worker whose episodes Python plays. It speaks the same protocol as any other.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use archipel_coordinator::Coordinator;
+use archipel_coordinator::service::Connection;
+use archipel_core::episode::{Failure, Outcome};
+use archipel_core::genome::unpack;
+use archipel_core::limits;
+use archipel_core::problem::fingerprint;
+use archipel_core::program::Program;
+use archipel_core::spec::Spec;
+use archipel_proto::work_request::Message as Outgoing;
+use archipel_proto::work_response::Message as Incoming;
+use archipel_proto::{Batch, Hello, PROTOCOL, RELEASE, Verdict};
+use archipel_worker::batch;
+use parking_lot::Mutex;
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+
+use crate::episodes::{Episodes, Reply};
+
+/// A result, and the seconds that it took.
+type Timed = (Result<Outcome, Failure>, f64);
+
+#[pyclass(frozen, module = "archipel._engine")]
+pub struct Worker {
+    spec: Arc<Spec>,
+    connection: Connection,
+    inbox: Mutex<Receiver<Incoming>>,
+    /// Those that Python has taken, by lease.
+    batches: Mutex<HashMap<u64, Batch>>,
+    /// By round and slot. A report ends at its first failure, so later results wait for their next batch.
+    unreported: Mutex<HashMap<(u64, u32), Timed>>,
+}
+
+#[pymethods]
+impl Worker {
+    /// The next batch with its lease. `None` after `seconds` without one, or when the run has stopped.
+    fn take(&self, py: Python, seconds: f64) -> Option<(u64, Episodes)> {
+        py.detach(|| {
+            loop {
+                match self.inbox.lock().recv_timeout(Duration::from_secs_f64(seconds)).ok()? {
+                    Incoming::Open(open) => self.accept(open.run),
+                    Incoming::Batch(batch) if !self.report_known(&batch) => {
+                        let genes = unpack(&batch.genes)?;
+                        let episodes = Episodes::of(self.program(), batch::slots(&batch, &genes)?);
+                        let lease = batch.lease;
+                        self.batches.lock().insert(lease, batch);
+                        return Some((lease, episodes));
+                    }
+                    Incoming::Close(_) => return None,
+                    _ => {}
+                }
+            }
+        })
+    }
+
+    /// Replies for the first episodes of a batch, which took so many seconds. The rest is handed back.
+    fn give(&self, py: Python, lease: u64, replies: Vec<Reply>, seconds: f64) {
+        py.detach(|| {
+            let Some(batch) = self.batches.lock().remove(&lease) else { return };
+            let each = seconds / replies.len() as f64;
+            let mut results = replies
+                .into_iter()
+                .map(|reply| (reply.read(self.program()), each))
+                .zip(slots(&batch));
+            let report = report(&batch, results.by_ref().map(|(timed, _)| timed));
+            self.unreported.lock().extend(results.map(|(timed, slot)| (slot, timed)));
+            self.connection.receive(report);
+        });
+    }
+}
+
+impl Worker {
+    /// With `is_concurrent` it takes as many batches at once as the search can give.
+    pub fn connect(
+        coordinator: &Coordinator,
+        spec: Arc<Spec>,
+        is_concurrent: bool,
+        takes_rounds: bool,
+    ) -> PyResult<Self> {
+        let threads =
+            if is_concurrent { spec.most_threads().min(limits::THREADS as u64) } else { 1 };
+        let hello = Hello {
+            protocol: PROTOCOL,
+            release: RELEASE.into(),
+            name: "python".into(),
+            threads: threads as u32,
+            ..Hello::default()
+        };
+        let (sender, inbox) = mpsc::channel();
+        let connection =
+            coordinator.connect(hello, false, Box::new(move |message| _ = sender.send(message)));
+        let connection = connection.map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+        if takes_rounds {
+            connection.ask_for_rounds();
+        }
+        Ok(Self {
+            spec,
+            connection,
+            inbox: inbox.into(),
+            batches: Mutex::default(),
+            unreported: Mutex::default(),
+        })
+    }
+
+    fn program(&self) -> &Program {
+        self.spec.problem.program().expect("it was connected for a function")
+    }
+
+    fn accept(&self, run: u64) {
+        let kind = &*self.spec.kind;
+        let verdict = Verdict {
+            run,
+            version: kind.version(),
+            fingerprint: fingerprint(kind),
+            refusal: String::new(),
+        };
+        self.connection.receive(Outgoing::Verdict(verdict));
+    }
+
+    /// Answers a batch whose first slots have been played already, and says whether this is one.
+    fn report_known(&self, batch: &Batch) -> bool {
+        let mut unreported = self.unreported.lock();
+        if !slots(batch).take(1).any(|slot| unreported.contains_key(&slot)) {
+            return false;
+        }
+        let report = report(batch, slots(batch).map_while(|slot| unreported.remove(&slot)));
+        drop(unreported);
+        self.connection.receive(report);
+        true
+    }
+}
+
+fn slots(batch: &Batch) -> impl Iterator<Item = (u64, u32)> + use<> {
+    let span = batch.span.unwrap_or_default();
+    (span.first..span.first + span.count).map(move |slot| (span.round, slot))
+}
+
+/// It takes results up to the first failure.
+fn report(batch: &Batch, results: impl Iterator<Item = Timed>) -> Outgoing {
+    let (mut outcomes, mut failure, mut seconds) =
+        (Vec::with_capacity(results.size_hint().0), None, 0.0);
+    for (result, own) in results {
+        seconds += own;
+        match result {
+            Ok(outcome) => outcomes.push(outcome),
+            Err(first) => {
+                failure = Some(first);
+                break;
+            }
+        }
+    }
+    Outgoing::Report(batch::report(batch, outcomes, failure, seconds))
+}
