@@ -50,7 +50,9 @@ def volumes(solvers: list[list[Front]]) -> list[float]:
 def main() -> int:
     parser = runner.comparison_parser(__doc__, [])
     parser.add_argument("--seeds", type=int, nargs=2, default=[1, 7])
-    parser.add_argument("--problems", nargs="+", default=ZDT + DTLZ + CONSTRAINED + MANY)
+    parser.add_argument(
+        "--problems", nargs="+", default=ZDT + DTLZ + CONSTRAINED + MANY
+    )
     parser.add_argument("--budgets", nargs="+", type=int, default=[EVALUATIONS, 2500])
     options = parser.parse_args()
     seeds = range(options.seeds[0], options.seeds[1] + 1)

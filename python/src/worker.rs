@@ -46,7 +46,7 @@ impl Worker {
                 match self.inbox.lock().recv_timeout(Duration::from_secs_f64(seconds)).ok()? {
                     Incoming::Open(open) => self.accept(open.run),
                     Incoming::Batch(batch) if !self.report_known(&batch) => {
-                        let genes = unpack(&batch.genes)?;
+                        let genes: Vec<f64> = unpack(&batch.genes)?;
                         let episodes = Episodes::of(self.program(), batch::slots(&batch, &genes)?);
                         let lease = batch.lease;
                         self.batches.lock().insert(lease, batch);

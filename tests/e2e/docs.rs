@@ -7,9 +7,9 @@ use std::process::Command;
 use crate::support::{BRIEFLY, Lab, Process, repository};
 
 /// A block with one of these needs more than the program. `.ci/run` and the benchmarks cover those.
-const OTHER_TOOLS: [&str; 11] = [
-    "apt-get ", "cargo ", "docker ", "helm ", "kubectl ", "ssh ", "srun ", "sbatch ", "openssl ",
-    "benches/", ".ci/",
+const OTHER_TOOLS: [&str; 12] = [
+    "apt-get ", "pip ", "cargo ", "docker ", "helm ", "kubectl ", "ssh ", "srun ", "sbatch ",
+    "openssl ", "benches/", ".ci/",
 ];
 
 /// Stands in for `archipel`: searches are cut short, and the default addresses become the test's own.
