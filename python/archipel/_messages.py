@@ -19,6 +19,7 @@ TERMS = [
     (r"such as `speed = .*", 'such as "speed": Real(0.1, 10)'),
     (r"`\{ min = 0\.0.*", "Real(0, 1)"),
     (r", or add a \[\[start\]\] table", ", or pass start="),
+    (r"use `stall`.*", "use evaluations= or time="),
     (r"give one a `window`.*", "leave algorithm= out"),
     (r"`(\w+) = ([^`]*)`", r"\1=\2"),
     (r"`(?:search|stop|evaluation|problem)\.(\w+)`", r"\1="),
@@ -59,8 +60,10 @@ def warnings_of(status: Json) -> list[str]:
         if re.search(r"gets? no work|not reproducible", notice) or status["waiting"]
         if "program was changed" not in notice
     ]
-    if status["state"] == "finished" and status["recent_failures"]:
-        cause = translated(status["recent_failures"][-1]["cause"])
+    mended = max(status["changes"], default=0)
+    failures = [one for one in status["recent_failures"] if one["generation"] >= mended]
+    if status["state"] == "finished" and failures:
+        cause = translated(failures[-1]["cause"])
         failed = f"{status['failures']} of {status['evaluations']} evaluations"
         notices.append(f"{failed} failed, the last with {cause}")
     return notices

@@ -74,6 +74,9 @@ class Lab(ExitStack):
         reach = self.serve()
         self.add_worker()
         self.add_worker()
+        words = "workers", f"--coordinator={reach['coordinator']}", "--token-file=token"
+        Path("token").write_text(self.token)
+        wait_until(lambda: len(self.cli(*words)) == 2)
         return reach
 
 

@@ -6,6 +6,7 @@ import pickle
 import pty
 import re
 import subprocess
+import sys
 import threading
 import traceback
 from pathlib import Path
@@ -69,7 +70,7 @@ def test_a_result_has_a_row_for_each_evaluation() -> None:
     result = ap.minimize(function, X, evaluations=100)
     frame = result.frame()
     assert len(frame) == result.evaluations >= 100
-    assert (frame["score"] == (frame["x"] - 1) ** 2).all()
+    assert frame["score"].tolist() == [square({"x": x}) for x in frame["x"]]
     assert (frame["run"] == frame["x"]).all() and frame["info"][0] == {"at": [1.0]}
     assert (result.score, result.stderr) == (frame["score"].min(), 0)
     assert pickle.loads(pickle.dumps(result)).best == result.best
@@ -87,7 +88,7 @@ def test_noise_gives_a_score_on_new_seeds_with_its_error() -> None:
     def function(p: Any, *, seed: int) -> Any:
         return square(p) + np.random.default_rng(seed).normal()
 
-    result = ap.minimize(function, X, evaluations=200, noisy=True)
+    result = ap.minimize(function, X, evaluations=200, noisy=True, validation_episodes=1000)
     assert result.stderr == pytest.approx(1000**-0.5, rel=0.1)
     assert abs(result.score - square(result.best)) < 4 * result.stderr
     luck = np.random.default_rng(1)
@@ -238,8 +239,6 @@ def test_results_keep_no_file_open_and_a_forked_process_can_search(lab: Lab) -> 
 
 def test_other_threads_run_while_the_engine_computes() -> None:
     """Python switches threads only when we let go of the GIL, since its own interval is so long."""
-    import sys
-
     optimizer = ap.Optimizer({"x": ap.Real(-5, 5, length=300)}, algorithm="cmaes")
     may_run, ran = threading.Lock(), []
     may_run.acquire()

@@ -79,6 +79,7 @@ def test_a_wider_space_keeps_what_was_learnt() -> None:
     assert frame[frame["run"] == 2]["score"].head(8).min() == first.score
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_mended_function_plays_what_failed_again() -> None:
     def broken(p: Any) -> Any:
         return 1 / (p["n"] != 7) * abs(p["n"] - 7)
@@ -121,8 +122,8 @@ def test_a_study_is_an_ordinary_run(lab: Lab) -> None:
     assert lab.cli("status", "1", "--store=runs") == result.status
     assert lab.cli("verify", "1", "--store=runs")["digest"] == result.digest
     lab.cli("report", "1", "--store=runs", "--out=report.html")
-    assert result.digest in Path("report.html").read_text()
-    assert "<b>" not in result._repr_html_() and result.digest in result._repr_html_()
+    assert "x[1]" in Path("report.html").read_text()
+    assert "<b>" not in result._repr_html_() and "x[1]" in result._repr_html_()
 
     lab.serve("runs")
     password = base64.b64encode(f"any:{lab.token}".encode()).decode()
@@ -132,7 +133,7 @@ def test_a_study_is_an_ordinary_run(lab: Lab) -> None:
     )
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(request) as page:
-        assert result.digest in page.read().decode()
+        assert "x[1]" in page.read().decode()
 
 
 def test_python_reads_and_runs_any_spec(lab: Lab) -> None:
@@ -147,5 +148,5 @@ def test_python_reads_and_runs_any_spec(lab: Lab) -> None:
     assert ap.run("t.toml", seed=3, **lab.cluster()).digest == status["digest"]
     with pytest.raises(ValueError, match="there is no run `2`"):
         ap.load(2)
-    with pytest.raises(OSError, match="there is no store"):
+    with pytest.raises(ValueError, match="there is no store"):
         ap.load(1, store="elsewhere")
