@@ -20,24 +20,27 @@ RUNS = [
     "--repeat=1000",
     "--set=islands.0.count=100 --set=stop.generations=1024",
     "--set=stop.generations=1000000",
+    "--set=islands.0.population=100 --set=stop.generations=10000 --set=evaluation.record=all",
 ]
 PAGES = {
     "a small run": "/runs/1",
     "100 islands": "/runs/1001",
     "a million generations": "/runs/1002",
-    "1,002 runs": "/",
+    "a million evaluations": "/runs/1003/analysis",
+    "1,003 runs": "/",
 }
 REQUESTS = 10
 
 
-def measure(server: Server, path: str) -> tuple[float, float, int]:
-    """A request's median seconds, the coordinator's CPU seconds for it, and its bytes."""
+def measure(server: Server, path: str) -> tuple[float, float, float, int]:
+    """The first request's seconds, the median, the coordinator's CPU seconds for one, and its bytes."""
     before, times, size = server.cpu_seconds(), [], 0
     for _ in range(REQUESTS):
         began = time.perf_counter()
         size = len(server.get(path))
         times.append(time.perf_counter() - began)
-    return statistics.median(times), (server.cpu_seconds() - before) / REQUESTS, size
+    cpu = (server.cpu_seconds() - before) / REQUESTS
+    return times[0], statistics.median(times), cpu, size
 
 
 def main() -> None:
@@ -57,10 +60,10 @@ def main() -> None:
         lab.add_workers(server, options.workers)
         costs[f"{options.workers:,} workers"] = measure(server, "/workers")
 
-    baseline = costs["a small run"][0]
-    print(f"{'PAGE':24}{'MS':>8}{'RATIO':>8}{'CPU MS':>8}{'KB':>8}")
-    for name, (seconds, cpu, size) in costs.items():
-        figures = [1000 * seconds, seconds / baseline, 1000 * cpu, size / 1000]
+    baseline = costs["a small run"][1]
+    print(f"{'PAGE':24}{'FIRST':>8}{'MS':>8}{'RATIO':>8}{'CPU MS':>8}{'KB':>8}")
+    for name, (first, seconds, cpu, size) in costs.items():
+        figures = [1000 * first, 1000 * seconds, seconds / baseline, 1000 * cpu, size / 1000]
         print(f"{name:24}" + "".join(f"{figure:8.1f}" for figure in figures))
 
 

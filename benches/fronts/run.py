@@ -5,13 +5,15 @@ median, and Archipel's own figure for it is moocore's.
 """
 
 import sys
+import time
+from argparse import Namespace
 from functools import partial
 from math import isclose
 from statistics import median
 
 import moocore
 import numpy as np
-from problems import CONSTRAINED, DTLZ, MANY, ZDT, problem_of, runner, spec_of
+from problems import BIOBJECTIVE, CONSTRAINED, DTLZ, MANY, ZDT, problem_of, runner, spec_of
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.optimize import minimize
 
@@ -47,6 +49,35 @@ def volumes(solvers: list[list[Front]]) -> list[float]:
     ]
 
 
+def ratios(options: Namespace, name: str, seeds: range) -> list[float]:
+    """Our hypervolume at each budget, over pymoo's at its whole one."""
+    peer = [
+        runner.cached(options.cache, f"{name}-{seed}", partial(pymoo, name, seed))
+        for seed in seeds
+    ]
+    ours = [
+        [archipel(options.archipel, name, seed, budget) for seed in seeds]
+        for budget in options.budgets
+    ]
+    theirs, *own = volumes([peer, *ours])
+    return [volume / theirs for volume in own]
+
+
+def compare_speed(binary: str) -> None:
+    """Ours is timed from start to exit, and pymoo without its imports."""
+    budget = 200_000
+    spec = {
+        "problem": {"kind": "function", "function": "zdt1", "dimensions": 30},
+        "stop": {"evaluations": budget},
+    }
+    ours = median(runner.search(binary, spec)["wall_seconds"] for _ in range(5))
+    began = time.perf_counter()
+    minimize(problem_of("zdt1"), NSGA2(), ("n_eval", budget), seed=1)
+    theirs = time.perf_counter() - began
+    print(f"ZDT1: {budget / ours:,.0f} evaluations a second,", end=" ")
+    print(f"{theirs / ours:.1f} times pymoo's {budget / theirs:,.0f}")
+
+
 def main() -> int:
     parser = runner.comparison_parser(__doc__, [])
     parser.add_argument("--seeds", type=int, nargs=2, default=[1, 7])
@@ -54,28 +85,26 @@ def main() -> int:
         "--problems", nargs="+", default=ZDT + DTLZ + CONSTRAINED + MANY
     )
     parser.add_argument("--budgets", nargs="+", type=int, default=[EVALUATIONS, 2500])
+    parser.add_argument("--biobj", action="store_true", help="COCO's suite instead")
+    parser.add_argument("--speed", action="store_true", help="time ZDT1 instead")
     options = parser.parse_args()
-    seeds = range(options.seeds[0], options.seeds[1] + 1)
+    if options.speed:
+        compare_speed(options.archipel)
+        return 0
+    first, last = options.seeds
+    seeds = range(first, first + 1 if options.biobj else last + 1)
     runner.header("Problem", *(f"{budget:,} evaluations" for budget in options.budgets))
-    ratios = {}
-    for name in options.problems:
-        peer = [
-            runner.cached(options.cache, f"{name}-{seed}", partial(pymoo, name, seed))
-            for seed in seeds
-        ]
-        ours = [
-            [archipel(options.archipel, name, seed, budget) for seed in seeds]
-            for budget in options.budgets
-        ]
-        theirs, *own = volumes([peer, *ours])
-        runner.row(name, *(f"{volume / theirs:.3f}" for volume in own))
-        ratios[name] = own[0] / theirs
-    return runner.verdict(
-        [
-            (min(ratios.values()) >= 0.98, "at least 0.98 of pymoo's on each problem"),
-            (median(ratios.values()) > 1, "ahead in the median"),
-        ]
-    )
+    rows = []
+    for name in BIOBJECTIVE if options.biobj else options.problems:
+        rows.append(ratios(options, name, seeds))
+        runner.row(name, *(f"{ratio:.3f}" for ratio in rows[-1]))
+    columns = list(zip(*rows, strict=True))
+    runner.row("Median", *(f"{median(column):.3f}" for column in columns))
+    runner.row("Ahead on", *(sum(one > 1 for one in column) for column in columns))
+    claims = [(median(columns[0]) > 1, "ahead in the median")]
+    if not options.biobj:
+        claims.append((min(columns[0]) >= 0.98, "at least 0.98 on each problem"))
+    return runner.verdict(claims)
 
 
 if __name__ == "__main__":
