@@ -63,7 +63,13 @@ def main() -> None:
     baseline = costs["a small run"][1]
     print(f"{'PAGE':24}{'FIRST':>8}{'MS':>8}{'RATIO':>8}{'CPU MS':>8}{'KB':>8}")
     for name, (first, seconds, cpu, size) in costs.items():
-        figures = [1000 * first, 1000 * seconds, seconds / baseline, 1000 * cpu, size / 1000]
+        figures = [
+            1000 * first,
+            1000 * seconds,
+            seconds / baseline,
+            1000 * cpu,
+            size / 1000,
+        ]
         print(f"{name:24}" + "".join(f"{figure:8.1f}" for figure in figures))
 
 

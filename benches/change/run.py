@@ -111,7 +111,7 @@ def main() -> int:
     numbers = range(options.instances[0], options.instances[1] + 1)
     runner.header("Change", "Before", "`[[start]]`", "`--from`", "`--from` ahead")
     claims = []
-    for case in CASES[: int(__import__("os").environ.get("CASES", 99))]:
+    for case in CASES:
         results = [losses(options.archipel, case, number) for number in numbers]
         medians = [median(column) for column in zip(*results, strict=True)]
         wins = sum(inherited < started for _, started, inherited in results)

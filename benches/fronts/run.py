@@ -13,7 +13,16 @@ from statistics import median
 
 import moocore
 import numpy as np
-from problems import BIOBJECTIVE, CONSTRAINED, DTLZ, MANY, ZDT, problem_of, runner, spec_of
+from problems import (
+    BIOBJECTIVE,
+    CONSTRAINED,
+    DTLZ,
+    MANY,
+    ZDT,
+    problem_of,
+    runner,
+    spec_of,
+)
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.optimize import minimize
 

@@ -88,7 +88,9 @@ def test_noise_gives_a_score_on_new_seeds_with_its_error() -> None:
     def function(p: Any, *, seed: int) -> Any:
         return square(p) + np.random.default_rng(seed).normal()
 
-    result = ap.minimize(function, X, evaluations=200, noisy=True, validation_episodes=1000)
+    result = ap.minimize(
+        function, X, evaluations=200, noisy=True, validation_episodes=1000
+    )
     assert result.stderr == pytest.approx(1000**-0.5, rel=0.1)
     assert abs(result.score - square(result.best)) < 4 * result.stderr
     luck = np.random.default_rng(1)

@@ -67,7 +67,7 @@ def test_an_exception_comes_back_with_its_traceback(way: str, lab: Lab) -> None:
         ways: Any = {"workers": {"workers": 2}, "executor": {"executor": threads}}
         ap.minimize(misspelt, X, **(ways.get(way) or lab.cluster()))
     text = "".join(traceback.format_exception(caught.value))
-    assert "in misspelt" in text 
+    assert "in misspelt" in text
 
 
 def test_a_function_that_cannot_be_pickled_says_why() -> None:

@@ -81,12 +81,8 @@ impl Nsga2 {
         let room = match domain.noisy {
             // All of them play again in each generation.
             true => self.population / 2,
-            false => {
-                FIRST_PARENTS
-                    + self.evaluations / tune("EPP", EVALUATIONS_PER_PARENT as f64) as usize
-                    + tune("FP", 0.0) as usize
-            }
-        };
+            false => FIRST_PARENTS + self.evaluations / EVALUATIONS_PER_PARENT,
+};
         room.min(self.most_parents)
     }
 
@@ -98,10 +94,6 @@ impl Nsga2 {
             newcomers.peek().is_some()
         } {}
     }
-}
-
-pub fn tune(name: &str, usual: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(usual)
 }
 
 impl Algorithm for Nsga2 {

@@ -8,7 +8,7 @@ use archipel_core::space::{Block, Gene};
 use archipel_core::stored_forms;
 
 use super::parents::Parent;
-use super::tune;
+
 use crate::algorithms::parts::numbers;
 use crate::algorithms::parts::strength::{Levels, StoredLevels};
 
@@ -77,11 +77,8 @@ impl Operators {
     }
 
     fn draw(&self, stream: &mut Stream) -> usize {
-        if stream.chance(tune("SBX", 0.0)) && self.rewards.len() > 2 {
-            return 2;
-        }
-        if stream.chance(tune("EVEN", EVEN_SHARE)) {
-            return stream.below(self.rewards.len());
+        if stream.chance(EVEN_SHARE) {
+return stream.below(self.rewards.len());
         }
         let mut rest = stream.unit() * self.rewards.iter().sum::<f64>();
         let is_reached = |reward: &f64| {

@@ -15,6 +15,8 @@ const SAMPLES_PER_GENE: usize = 3;
 const MOST_CORRELATED: usize = 200;
 /// Where the optimum may have moved, the widest deviation is at least this share of a start's.
 const REOPENED: f64 = 0.5;
+/// There, correlations keep this share of their size, so that a search can leave the old valley.
+const TRUSTED: f64 = 0.9;
 
 /// Round the best, in the shape of the samples. `samples` is for [`Initial::samples`].
 pub fn initial(domain: &Domain, prior: &Prior, samples: usize) -> Initial {
@@ -42,7 +44,7 @@ pub fn initial(domain: &Domain, prior: &Prior, samples: usize) -> Initial {
     let widest = ratios.fold(0.0, f64::max);
     let has_moved = !prior.unknown.is_empty() || !prior.is_same_program;
     let growth = if has_moved {
-        (crate::algorithms::nsga2::tune("REOPENED", REOPENED) / widest).max(1.0)
+        (REOPENED / widest).max(1.0)
     } else {
         1.0
     };
@@ -57,7 +59,7 @@ pub fn initial(domain: &Domain, prior: &Prior, samples: usize) -> Initial {
             let trusted = if domain.noisy {
                 1.0 - genes as f64 / count
             } else if has_moved {
-                crate::algorithms::nsga2::tune("TRUST", 1.0 - 1e-8)
+                TRUSTED
             } else {
                 1.0 - 1e-8
             };
