@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
+from collections.abc import Set as AbstractSet
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
@@ -75,7 +76,7 @@ class Choice(Parameter):
 
     def __post_init__(self) -> None:
         # A set's order changes from one process to the next, and the result would too.
-        is_unfit = isinstance(self.choices, str | bytes | Set)
+        is_unfit = isinstance(self.choices, str | bytes | AbstractSet)
         if is_unfit or not isinstance(self.choices, Iterable):
             raise TypeError(f"choices must be a list, not {self.choices!r}")
         object.__setattr__(self, "choices", list(self.choices))

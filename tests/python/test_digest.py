@@ -202,5 +202,5 @@ def test_a_process_pool_takes_a_lambda() -> None:
     from multiprocessing import get_context
 
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        result = search(two, lambda p: two(p), executor=pool)  # noqa: PLW0108
+        result = search(two, lambda p: two(p), executor=pool)
     assert result.digest == search(two).digest

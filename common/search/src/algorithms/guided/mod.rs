@@ -298,9 +298,10 @@ impl Algorithm for Guided {
             inherit::initial(domain, prior, first.samples);
         let origin = Origin { genome: prior.best.clone(), deviations, correlation, ..first };
         // Evaluations that all agree in an unknown gene would only mislead a model about it.
-let count = if prior.unknown.is_empty() { usize::MAX } else { 1 };
-let latest_best: Vec<Scored> = prior.evaluations.iter().take(count).rev().cloned().collect();
-models.attempts[0] = Attempt::new(domain, origin);
+        let count = if prior.unknown.is_empty() { usize::MAX } else { 1 };
+        let latest_best: Vec<Scored> =
+            prior.evaluations.iter().take(count).rev().cloned().collect();
+        models.attempts[0] = Attempt::new(domain, origin);
         models.attempts[0].iter_mut().for_each(|attempt| attempt.learn(domain, &latest_best));
         models.schedule.evaluations = latest_best.len() as u64;
     }

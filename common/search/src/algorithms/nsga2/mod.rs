@@ -82,7 +82,7 @@ impl Nsga2 {
             // All of them play again in each generation.
             true => self.population / 2,
             false => FIRST_PARENTS + self.evaluations / EVALUATIONS_PER_PARENT,
-};
+        };
         room.min(self.most_parents)
     }
 

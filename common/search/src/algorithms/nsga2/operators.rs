@@ -78,7 +78,7 @@ impl Operators {
 
     fn draw(&self, stream: &mut Stream) -> usize {
         if stream.chance(EVEN_SHARE) {
-return stream.below(self.rewards.len());
+            return stream.below(self.rewards.len());
         }
         let mut rest = stream.unit() * self.rewards.iter().sum::<f64>();
         let is_reached = |reward: &f64| {

@@ -43,11 +43,7 @@ pub fn initial(domain: &Domain, prior: &Prior, samples: usize) -> Initial {
     let ratios = (0..genes).filter(|&gene| is_number[gene]).map(|gene| found[gene] / usual[gene]);
     let widest = ratios.fold(0.0, f64::max);
     let has_moved = !prior.unknown.is_empty() || !prior.is_same_program;
-    let growth = if has_moved {
-        (REOPENED / widest).max(1.0)
-    } else {
-        1.0
-    };
+    let growth = if has_moved { (REOPENED / widest).max(1.0) } else { 1.0 };
     let deviation = |gene: usize| match found[gene] {
         _ if widest == 0.0 || prior.unknown.binary_search(&gene).is_ok() => usual[gene],
         0.0 => (growth * widest).min(1.0) * usual[gene],
