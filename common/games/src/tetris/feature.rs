@@ -69,12 +69,67 @@ catalogue! {
     HighClearsSz "high_clears_sz" 0.5,
     HighWellSum "high_well_sum" 0.25,
     HighRowsWithHoles "high_rows_with_holes" 1.0,
+
+    HeightMomentXHeightMoment "height_moment_x_height_moment" 0.006,
+    ClearsSzXStuckSz "clears_sz_x_stuck_sz" 2.0,
+    LandingHeightXHeightMoment "landing_height_x_height_moment" 0.01,
+    ClearsSzXHeightMoment "clears_sz_x_height_moment" 0.05,
+    OneGapRowsXClearsSz "one_gap_rows_x_clears_sz" 0.6,
+    FitsOXFitsT "fits_o_x_fits_t" 0.2,
+    FitsTXFitsT "fits_t_x_fits_t" 0.1,
+    TopHoleDiggingXCoveringRows "top_hole_digging_x_covering_rows" 0.04,
+    BaseCellsXHeightMoment "base_cells_x_height_moment" 0.03,
+    RowsWithHolesXReadyRows "rows_with_holes_x_ready_rows" 0.4,
+    PeaksXFitsSz "peaks_x_fits_sz" 0.4,
+    FitsOXFitsO "fits_o_x_fits_o" 0.2,
+    FitsOXLowestColumn "fits_o_x_lowest_column" 0.2,
+    OneGapRowsXNoFitSz "one_gap_rows_x_no_fit_sz" 1.0,
+    OneGapRowsXLowestColumn "one_gap_rows_x_lowest_column" 0.3,
+    FitsOXTopHoleDigging "fits_o_x_top_hole_digging" 0.07,
+    ClearsSzXTopHoleDigging "clears_sz_x_top_hole_digging" 0.1,
+    DiversityXFitsO "diversity_x_fits_o" 0.4,
+    ReadyRowsXReadyRows "ready_rows_x_ready_rows" 0.9,
+    ReadyRowsXClearsSz "ready_rows_x_clears_sz" 1.0,
 }
 
 pub const COUNT: usize = ALL.len();
+/// The features before the products.
+pub const RICH: usize = COUNT - PRODUCTS.len();
 
 /// The sets with a name. Each is the start of the catalogue, up to this count.
-pub const SETS: [(&str, usize); 4] = [("dellacherie", 6), ("bcts", 8), ("dt", 9), ("rich", COUNT)];
+pub const SETS: [(&str, usize); 5] =
+    [("dellacherie", 6), ("bcts", 8), ("dt", 9), ("rich", RICH), ("quadratic", COUNT)];
+
+/// The two factors of each feature after the rich ones. Of all pairs, these best predicted what a search
+/// two pieces deep thinks of a placement.
+pub const PRODUCTS: [[Feature; 2]; 20] = {
+    use Feature::*;
+    [
+        [HeightMoment, HeightMoment],
+        [ClearsSz, StuckSz],
+        [LandingHeight, HeightMoment],
+        [ClearsSz, HeightMoment],
+        [OneGapRows, ClearsSz],
+        [FitsO, FitsT],
+        [FitsT, FitsT],
+        [TopHoleDigging, CoveringRows],
+        [BaseCells, HeightMoment],
+        [RowsWithHoles, ReadyRows],
+        [Peaks, FitsSz],
+        [FitsO, FitsO],
+        [FitsO, LowestColumn],
+        [OneGapRows, NoFitSz],
+        [OneGapRows, LowestColumn],
+        [FitsO, TopHoleDigging],
+        [ClearsSz, TopHoleDigging],
+        [Diversity, FitsO],
+        [ReadyRows, ReadyRows],
+        [ReadyRows, ClearsSz],
+    ]
+};
+
+/// As a factor, the height moment is capped at this and divided by 8, so that its square fits 16 bits.
+pub const MOMENT_CAP: i16 = 1023;
 
 /// Each feature that is another one times the [`pressure`], with that other one.
 pub const UNDER_PRESSURE: [(Feature, Feature); 4] = [
@@ -116,6 +171,22 @@ impl Feature {
     /// The largest weight that a search tries, of either sign.
     pub fn reach(self) -> f64 {
         REACHES[self as usize]
+    }
+
+    /// What is taken off it as a factor: its usual value on ten rows. A product's weight then leaves
+    /// the best weights of its factors about as they are.
+    pub const fn centre(self) -> i16 {
+        use Feature::*;
+        match self {
+            ReadyRows | Peaks | ClearsSz => 1,
+            OneGapRows | BaseCells | LowestColumn => 2,
+            RowsWithHoles | FitsO => 3,
+            Diversity | FitsT | FitsSz | CoveringRows => 4,
+            TopHoleDigging => 5,
+            LandingHeight => 9,
+            HeightMoment => 23,
+            _ => 0,
+        }
     }
 
     /// Whether it is counted in halves, so as to be a whole number.

@@ -9,7 +9,7 @@ use archipel_core::input::{Invalid, Node, Table};
 use archipel_core::space::{Block, Gene, Space};
 use serde_json::Value;
 
-use super::feature::{ALL, COUNT, Feature, NAMES, PerFeature, SETS};
+use super::feature::{ALL, COUNT, Feature, NAMES, PerFeature, RICH, SETS};
 use super::weights::MAX_WEIGHT;
 
 /// How far from a `[[start]]` genome to look first, as a share of a weight's reach.
@@ -21,7 +21,8 @@ pub struct GeneLayout(Vec<Feature>);
 
 impl GeneLayout {
     pub fn read(settings: &mut Table) -> Result<Self, Invalid> {
-        let about = "What the rating weighs: dellacherie, bcts, dt, rich, or a list of features";
+        let about =
+            "What the rating weighs: dellacherie, bcts, dt, rich, quadratic, or a list of features";
         let node = settings.or("features", "dellacherie", about);
         if !node.value.is_array() {
             let (name, count) = node.choice(&SETS.map(|set| (set.0, set)))?;
@@ -72,7 +73,7 @@ impl GeneLayout {
         let entries = self.entries(genes);
         let is_set = |count| entries.iter().map(|entry| &entry.0).eq(&ALL[..count]);
         let reads_back = genes.len() == self.0.len() || entries.len() != self.0.len();
-        if reads_back && SETS.iter().any(|&(_, count)| count < COUNT && is_set(count)) {
+        if reads_back && SETS.iter().any(|&(_, count)| count < RICH && is_set(count)) {
             return entries.iter().map(|entry| entry.1).collect();
         }
         entries.iter().map(|(feature, weight)| (feature.name(), *weight)).collect()

@@ -3,7 +3,7 @@
 use super::WIDTH;
 use super::board::Board;
 use super::feature::Feature::*;
-use super::feature::{Values, apply_pressure, of_move};
+use super::feature::{MOMENT_CAP, PRODUCTS, RICH, Values, apply_pressure, of_move};
 use super::piece::{Piece, Placement};
 
 /// The features of a placement, and of the board that it leaves.
@@ -17,6 +17,13 @@ pub fn features(before: &Board, placement: Placement, pressure: i16) -> Values {
     grid.holes(&mut values);
     grid.heights(&mut values);
     apply_pressure(&mut values, pressure);
+    for (at, factors) in (RICH..).zip(PRODUCTS) {
+        let [a, b] = factors.map(|feature| match feature {
+            HeightMoment => values[feature].min(MOMENT_CAP.into()) / 8,
+            _ => values[feature],
+        } - i32::from(feature.centre()));
+        values.0[at] = a * b;
+    }
     values
 }
 

@@ -3,11 +3,11 @@
 use std::arch::x86_64::*;
 
 use super::lanes::{Lanes, operators, pair};
-use super::{COUNT, InstructionSet, KernelInput, KernelOutput, LOSES, NINE, SIX, rate};
+use super::{COUNT, InstructionSet, KernelInput, KernelOutput, LOSES, NINE, RICH, SIX, rate};
 
 pub fn instruction_set() -> Option<InstructionSet> {
     let is_supported = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt");
-    let kernels = [enter::<SIX>, enter::<NINE>, enter::<COUNT>];
+    let kernels = [enter::<SIX>, enter::<NINE>, enter::<RICH>, enter::<COUNT>];
     is_supported.then_some(InstructionSet { name: "avx2", kernels })
 }
 

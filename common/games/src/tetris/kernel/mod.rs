@@ -12,6 +12,7 @@ mod avx512;
 mod lanes;
 mod next_piece;
 mod portable;
+mod products;
 mod published;
 mod rate;
 mod rich;
@@ -21,7 +22,7 @@ use std::sync::LazyLock;
 
 use self::next_piece::OpenColumns;
 use super::board::{Board, MAX_HEIGHT};
-use super::feature::{COUNT, Feature};
+use super::feature::{COUNT, Feature, RICH};
 use super::piece::{Piece, Placement};
 
 /// The lanes of the widest vector.
@@ -31,11 +32,11 @@ pub const MAX_PACKED: usize = 2 * MAX_LANES;
 /// The rating of a placement that loses.
 pub const LOSES: i32 = i32::MIN;
 
-// Kernels are compiled for the first six features, the first nine, and all. Features are weighed
-// in pairs, so nine is rounded up to ten.
+// Kernels are compiled for the first six features, the first nine, the rich ones, and all. Features
+// are weighed in pairs, so nine is rounded up to ten.
 const SIX: usize = 6;
 const NINE: usize = 10;
-const _: () = assert!(COUNT.is_multiple_of(2));
+const _: () = assert!(RICH.is_multiple_of(2) && COUNT.is_multiple_of(2));
 
 /// One row of every lane's board, with a bit per empty cell.
 type LaneRow = [i16; MAX_LANES];
@@ -44,7 +45,7 @@ type LaneRow = [i16; MAX_LANES];
 #[derive(Clone, Copy, Debug)]
 pub struct InstructionSet {
     pub name: &'static str,
-    kernels: [Kernel; 3],
+    kernels: [Kernel; 4],
 }
 
 /// Rates the placements into the output. Returns the lane of the first best one, unless all lose.
@@ -75,8 +76,7 @@ impl InstructionSet {
 
     /// The cheapest kernel that computes the catalogue as far as `last`.
     pub fn kernel(self, last: Feature) -> Kernel {
-        let beyond = |feature: Feature| usize::from(last as usize > feature as usize);
-        self.kernels[beyond(Feature::WellSum) + beyond(Feature::Diversity)]
+        self.kernels[[SIX, NINE - 1, RICH].iter().filter(|&&count| last as usize >= count).count()]
     }
 }
 

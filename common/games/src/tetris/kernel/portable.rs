@@ -3,11 +3,16 @@
 
 use super::lanes::{Lanes, operators};
 use super::rate::rate;
-use super::{COUNT, InstructionSet, LOSES, NINE, SIX};
+use super::{COUNT, InstructionSet, LOSES, NINE, RICH, SIX};
 
 pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     name: "off",
-    kernels: [rate::<Portable, SIX>, rate::<Portable, NINE>, rate::<Portable, COUNT>],
+    kernels: [
+        rate::<Portable, SIX>,
+        rate::<Portable, NINE>,
+        rate::<Portable, RICH>,
+        rate::<Portable, COUNT>,
+    ],
 };
 
 const LANES: usize = 8;

@@ -3,7 +3,9 @@
 use std::hint::select_unpredictable;
 
 use super::lanes::Lanes;
-use super::{COUNT, KernelInput, KernelOutput, LOSES, LaneRow, SIX, published, rich};
+use super::{
+    COUNT, KernelInput, KernelOutput, LOSES, LaneRow, RICH, SIX, products, published, rich,
+};
 use crate::tetris::board::{Board, FULL, MAX_HEIGHT};
 use crate::tetris::feature::Feature::*;
 use crate::tetris::feature::{PerFeature, UNDER_PRESSURE};
@@ -39,12 +41,16 @@ pub fn rate<V: Lanes, const N: usize>(
             values[ErodedCells] = lines * clear(board, lines, rows);
         }
         let steps = published::measure(rows, board.height, N > SIX, &mut values);
-        if N == COUNT {
+        if N >= RICH {
             values[LinesCleared] = lines;
             rich::measure(rows, board.height, &steps, &mut output.open_rows, &mut values);
             for (high, feature) in UNDER_PRESSURE {
                 values[high] = values[feature] * V::splat(pressure);
             }
+        }
+
+        if N == COUNT {
+            products::measure(&mut values);
         }
 
         let mut sums = V::no_sums();

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn the_number_of_weights_picks_the_set() {
-    for features in ["'dellacherie'", "'dt'", "'rich'", "['holes', 'bumpiness']"] {
+    for features in ["'dellacherie'", "'dt'", "'rich'", "'quadratic'", "['holes', 'bumpiness']"] {
         let problem = problem(&format!("features = {features}"));
         for weights in [json!([-1.5, 1.0, -1.0, -1.0, -4.0, -1.0]), json!([0.5; 8].to_vec())] {
             let genome = genome(&problem, &weights.to_string()).unwrap();

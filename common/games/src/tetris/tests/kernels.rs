@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::tetris::feature::Feature::*;
-use crate::tetris::feature::pressure;
+use crate::tetris::feature::{RICH, pressure};
 use crate::tetris::piece::Placement;
 
 /// Small whole numbers, which tie often; fractions; and whole numbers of several digits.
@@ -10,7 +10,7 @@ fn any_weights() -> impl Strategy<Value = Weights> {
     let small = (-1..=1).prop_map(f64::from).boxed();
     let large = (-1e12..1e12).prop_map(f64::round).boxed();
     let sizes = prop::sample::select(vec![small, (-1.0..1.0).boxed(), large]);
-    (sizes, prop::sample::select(vec![6, 8, 9, COUNT, COUNT]))
+    (sizes, prop::sample::select(vec![6, 8, 9, RICH, COUNT, COUNT]))
         .prop_flat_map(|(size, count)| prop::collection::vec(size, count))
         .prop_map(|leading| weights(&leading))
 }
@@ -67,6 +67,8 @@ fn the_features_of_one_board() {
         (TopHoleDigging, 6),
         (ClearsSz, 0),
         (HighWellSum, 2 * pressure),
+        (PeaksXFitsSz, 0),
+        (ClearsSzXTopHoleDigging, -1),
     ] {
         assert_eq!(values[feature], value, "{}", feature.name());
     }
