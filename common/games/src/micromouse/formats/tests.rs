@@ -1,7 +1,7 @@
 use archipel_core::random::Stream;
 
 use super::*;
-use crate::micromouse::generate::generate;
+use crate::micromouse::generate::Generator;
 use crate::micromouse::maze::Direction;
 
 const DRAWING: &str = "\
@@ -22,7 +22,7 @@ fn error(path: &str, bytes: impl AsRef<[u8]>) -> String {
 
 /// A generated maze with the start and goal that the formats without marks imply.
 fn unmarked() -> Maze {
-    let maze = generate(16, &mut Stream::new(3));
+    let maze = Generator::Simple.generate(16, &mut Stream::new(3));
     Maze::new(maze.grid, maze.walls)
 }
 
@@ -67,6 +67,25 @@ fn drawings_read_alike_however_they_were_saved() {
 }
 
 #[test]
+fn a_cell_is_as_wide_as_on_the_top_line() {
+    let clean = parse("a.txt", DRAWING.as_bytes()).unwrap();
+    // Which of a cell's four columns are written.
+    for columns in [&[0, 2][..], &[0, 1, 2], &[0, 1, 1, 2, 3], &[0, 1, 1, 2, 3, 3]] {
+        let redrawn = |line: &str| {
+            let cell = |cell: &[u8]| -> Vec<u8> {
+                columns.iter().filter_map(|&at| cell.get(at).copied()).collect()
+            };
+            line.as_bytes().chunks(4).flat_map(cell).chain([b'\n']).collect::<Vec<u8>>()
+        };
+        let text: Vec<u8> = DRAWING.replace('G', "@").lines().flat_map(redrawn).collect();
+        assert_eq!(parse("a.txt", &text).unwrap(), clean, "{columns:?}");
+    }
+    let message = error("a.txt", "+-+-+-+-+\n|       |\n+ +=+ + +\n".to_owned() + &"|\n".repeat(6));
+    assert!(message.contains("a.txt:3:4\n") && message.contains("a wall, `-`,"), "{message}");
+    assert!(error("a.txt", "+++++").contains("top of a maze"));
+}
+
+#[test]
 fn a_broken_drawing_gets_its_line_and_column() {
     for (good, bad, place, words) in [
         ("| S |", "| X |", "8:3", "`X`"),
@@ -75,7 +94,7 @@ fn a_broken_drawing_gets_its_line_and_column() {
         ("| G |", "| G | |", "2:23", "first line ends"),
         ("| G |", "| S |", "2:19", "second `S`"),
         ("| S |", "| G |", "8:3", "start lies in the goal"),
-        ("o   o   o---o", "o   o   o-- o", "5:12", "three spaces"),
+        ("o   o   o---o", "o   o   o-- o", "5:12", "`---`, or as many spaces"),
         ("o   o   o---o", "o   o   o-=-o", "5:11", "`=`"),
         ("o   o---o---o   o   o\n", "", "3:1", "a post"),
         ("|\no---o---o---o---o---o\n", "|\n", "8:1", "breaks off"),

@@ -1,4 +1,6 @@
-//! Mazes drawn in text, north on top, with four columns and two lines to a cell.
+//! Mazes drawn in text, north on top, with two lines to a cell.
+
+use std::ops::Range;
 
 use archipel_core::input::{Invalid, Source};
 
@@ -13,6 +15,8 @@ struct Drawing<'a> {
     lines: Vec<(usize, Vec<char>)>,
     /// The columns before the first post.
     indent: usize,
+/// The columns from one post to the next, as on the top line.
+pitch: usize,
 }
 
 pub fn parse(source: &Source) -> Result<Maze, Invalid> {
@@ -24,23 +28,24 @@ pub fn parse(source: &Source) -> Result<Maze, Invalid> {
     }
     let (mut starts, mut goal) = (Vec::new(), Vec::new());
     for cell in 0..grid.cells() {
-        let (row, column) = middle(grid, cell);
-        if grid.neighbour(cell, Direction::North).is_some() {
+        let (row, column) = drawing.middle(grid, cell);
+        let inside = drawing.inside(column);
+if grid.neighbour(cell, Direction::North).is_some() {
             maze.set_wall(cell, Direction::North, drawing.at(row - 1, column) != ' ');
         }
         if grid.neighbour(cell, Direction::East).is_some() {
-            maze.set_wall(cell, Direction::East, drawing.at(row, column + 2) != ' ');
+            maze.set_wall(cell, Direction::East, drawing.at(row, inside.end) != ' ');
         }
-        for column in column - 1..=column + 1 {
+        for column in inside {
             match drawing.at(row, column) {
                 'S' | 's' => starts.push(cell),
-                'G' | 'g' => goal.push(cell),
+                'G' | 'g' | '@' => goal.push(cell),
                 _ => {}
             }
         }
     }
     let blame = |cell, message, help| {
-        let (row, column) = middle(grid, cell);
+        let (row, column) = drawing.middle(grid, cell);
         drawing.blame(row, column, Invalid::new(message, help))
     };
     match starts[..] {
@@ -59,12 +64,6 @@ pub fn parse(source: &Source) -> Result<Maze, Invalid> {
     Ok(maze)
 }
 
-/// The row and column of a cell's middle.
-fn middle(grid: Grid, cell: usize) -> (usize, usize) {
-    let (x, y) = grid.position(cell);
-    (2 * (grid.height - y) - 1, 4 * x + 2)
-}
-
 impl<'a> Drawing<'a> {
     fn new(source: &'a Source) -> Self {
         // Web pages draw with no-break spaces.
@@ -74,7 +73,21 @@ impl<'a> Drawing<'a> {
             .collect();
         let margin = |line: &[char]| line.iter().take_while(|c| c.is_whitespace()).count();
         let indent = lines.iter().map(|(_, line)| margin(line)).min().unwrap_or(0);
-        Self { source, lines, indent }
+        let top = lines.first().map_or(&[][..], |(_, line)| &line[indent..]);
+        let second_post = top.iter().skip(1).position(|&c| POSTS.contains(c));
+        Self { source, indent, pitch: second_post.map_or(0, |between| between + 1), lines }
+    }
+
+    /// The row and column of a cell's middle.
+    fn middle(&self, grid: Grid, cell: usize) -> (usize, usize) {
+        let (x, y) = grid.position(cell);
+        (2 * (grid.height - y) - 1, self.pitch * x + self.pitch / 2)
+    }
+
+    /// The columns between the two posts that are round this one.
+    fn inside(&self, column: usize) -> Range<usize> {
+        let post = column - column % self.pitch;
+        post + 1..post + self.pitch
     }
 
     fn at(&self, row: usize, column: usize) -> char {
@@ -91,35 +104,38 @@ impl<'a> Drawing<'a> {
     }
 
     fn grid(&self) -> Result<Grid, Invalid> {
-        if self.lines.is_empty() || !POSTS.contains(self.at(0, 0)) || self.columns(0) % 4 != 1 {
+        if self.pitch < 2 || !POSTS.contains(self.at(0, 0)) || self.columns(0) % self.pitch != 1 {
             let help =
                 "begin with the north wall, as in `o---o---o---o---o`, and put `#` before notes";
             return Err(self.blame(0, 0, Invalid::new("this is not the top of a maze", help)));
         }
-        grid(self.columns(0) / 4, self.lines.len() / 2).map_err(|error| self.blame(0, 0, error))
+        grid(self.columns(0) / self.pitch, self.lines.len() / 2).map_err(|error| self.blame(0, 0, error))
     }
 
     fn check_line(&self, row: usize, grid: Grid) -> Result<(), Invalid> {
-        let last_column = 4 * grid.width;
+        let (pitch, last_column) = (self.pitch, self.pitch * grid.width);
+        let wall = "-".repeat(pitch - 1);
+        let [outer_wall, inner_wall] =
+            [format!("the outer wall, `{wall}`"), format!("a wall, `{wall}`, or as many spaces")];
         for column in 0..self.columns(row).max(last_column + 1) {
             let is_rim = row == 0 || row == 2 * grid.height || column == 0 || column == last_column;
-            let (allowed, what) = match (row % 2, column % 4) {
+            let (allowed, what) = match (row % 2, column % pitch) {
                 _ if column > last_column => ("", "nothing: the first line ends before here"),
                 (0, 0) => (POSTS, "a post, `o` or `+`"),
-                (0, _) if is_rim => ("-.", "the outer wall, `---`"),
-                (0, _) => ("-.", "a wall, `---`, or three spaces"),
+                (0, _) if is_rim => ("-.", &*outer_wall),
+                (0, _) => ("-.", &*inner_wall),
                 (_, 0) if is_rim => ("|.", "the outer wall, `|`"),
                 (_, 0) => ("|.", "a wall, `|`, or a space"),
-                _ => ("SsGg", "`S`, `G` or a space"),
+                _ => ("SsGg@", "`S`, `G`, `@` or a space"),
             };
             let found = self.at(row, column);
-            let fits = if row.is_multiple_of(2) && column % 4 != 0 && column < last_column {
+            let fits = if row.is_multiple_of(2) && column % pitch != 0 && column < last_column {
                 // A wall is whole or absent, but the dot of an unknown one may stand alone.
-                let middle = self.at(row, column / 4 * 4 + 2);
+                let middle = self.at(row, column / pitch * pitch + pitch / 2);
                 match (found, middle) {
                     ('-', '-') | ('.' | ' ', '.') => true,
                     (' ', ' ') => !is_rim,
-                    _ => column % 4 != 2 && !"-. ".contains(middle),
+                    _ => column % pitch != pitch / 2 && !"-. ".contains(middle),
                 }
             } else {
                 allowed.contains(found) || found == ' ' && (!is_rim || column > last_column)
