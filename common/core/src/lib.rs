@@ -23,6 +23,7 @@ pub mod problem;
 pub mod program;
 pub mod random;
 pub mod registry;
+pub mod scene;
 pub mod space;
 pub mod spec;
 pub mod statistics;

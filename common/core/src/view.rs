@@ -1,8 +1,9 @@
-//! What a problem shows people, in a form that the terminal and the browser both draw.
+//! What a problem shows people, as tables and as pictures made of characters.
 
 use std::time::Duration;
 
 use crate::input::Invalid;
+use crate::scene::Scene;
 
 /// A colour by name. Each display picks shades that suit its background.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,8 +78,8 @@ pub struct Replay {
     /// How long a frame stays at normal speed.
     pub pace: Duration,
     pub legend: Vec<(Tile, String)>,
-    /// Whether the even rows and columns are walls between cells, which a browser draws thin.
-    pub lattice: bool,
+    /// The same frames for a browser.
+    pub scene: Scene,
 }
 
 /// A table of text.

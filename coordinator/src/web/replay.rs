@@ -1,11 +1,13 @@
 //! An episode for `assets/replay.js` to play.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use archipel_core::episode::{Episode, catch_panic};
 use archipel_core::input::Node;
 use archipel_core::spec::Spec;
-use archipel_core::view::{Color, Replay, Tile};
+use archipel_core::scene::{CELL, Geometry, Look, Paint, Shape, Sprite, Subject};
+use archipel_core::view::Replay;
 use maud::{Markup, html};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -54,45 +56,91 @@ pub fn player(replay: &Replay) -> Markup {
                 }
                 pre.caption {}
                 ul.key {
-                    @for (_, meaning) in &replay.legend { li { canvas aria-hidden="true" {} (meaning) } }
+                    @for (_, meaning) in &replay.scene.legend { li { canvas aria-hidden="true" {} (meaning) } }
                 }
             }
         }
     }
 }
 
-/// Each frame is its caption, its focus, and the tiles that changed, as places and palette numbers.
+/// A sprite is the number of its look and its place. On the stage, its frames follow.
 fn encode(replay: &Replay) -> Value {
-    let (mut numbers, mut palette) = (HashMap::new(), Vec::new());
-    let mut number_of = |tile: Tile| {
-        *numbers.entry(tile).or_insert_with(|| {
-            palette.push(json!([String::from_iter(tile.text), name(tile.ink), name(tile.paper)]));
-            palette.len() - 1
-        })
+    let scene = &replay.scene;
+    let (mut looks, mut figures) = (Numbered::default(), Numbered::default());
+    let mut placed = |sprite: &Sprite| {
+        let look = looks.number(&sprite.look, |Look { subject, layer, tint, opacity, scale, turn }| {
+            let subject: Value = match subject {
+                Subject::Text(text) => text.as_str().into(),
+                Subject::Figure(figure) => {
+                    figures.number(figure, |figure| figure.iter().map(shape).collect()).into()
+                }
+            };
+            json!([subject, layer, paint(*tint), opacity, scale, turn])
+        });
+        vec![look as i64, sprite.x.into(), sprite.y.into()]
     };
-    let legend: Vec<usize> = replay.legend.iter().map(|(tile, _)| number_of(*tile)).collect();
-    let (mut before, mut frames): (&[Tile], _) = (&[], Vec::new());
-    for frame in &replay.frames {
-        let changed =
-            frame.tiles.iter().enumerate().filter(|&(at, tile)| before.get(at) != Some(tile));
-        let changes: Vec<usize> = changed.flat_map(|(at, &tile)| [at, number_of(tile)]).collect();
-        frames.push(json!([frame.caption.join("\n"), frame.focus, changes]));
-        before = &frame.tiles;
-    }
-    let (width, height) =
-        replay.frames.first().map_or((0, 0), |frame| (frame.width, frame.height()));
+    let legend = scene.legend.iter().map(|(sprites, _)| sprites.iter().map(&mut placed).collect());
+    let legend: Vec<Vec<_>> = legend.collect();
+    let sprites: Vec<_> = scene
+        .stays()
+        .map(|(sprite, frames)| [placed(sprite), vec![frames.start as i64, frames.len() as i64]].concat())
+        .collect();
+    let frames = replay.frames.iter().map(|frame| {
+        let focus = frame.focus.map(|(column, _)| 100 * column / frame.width);
+        json!([frame.caption.join("\n"), focus])
+    });
     json!({
-        "width": width,
-        "height": height,
+        "cell": CELL,
+        "width": scene.width,
+        "height": scene.height,
         "pace": replay.pace.as_secs_f64() * 1000.0,
-        "lattice": replay.lattice,
-        "palette": palette,
+        "figures": figures.encoded,
+        "looks": looks.encoded,
         "legend": legend,
-        "frames": frames,
+        "sprites": sprites,
+        "frames": frames.collect::<Value>(),
     })
 }
 
-/// As the style sheet names it.
-fn name(color: Color) -> String {
-    format!("{color:?}").to_lowercase()
+/// Things that are sent once, and then named by their place in the list.
+struct Numbered<T> {
+    numbers: HashMap<T, usize>,
+    encoded: Vec<Value>,
+}
+
+impl<T> Default for Numbered<T> {
+    fn default() -> Self {
+        Self { numbers: HashMap::new(), encoded: Vec::new() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Numbered<T> {
+    fn number(&mut self, thing: &T, encode: impl FnOnce(&T) -> Value) -> usize {
+        *self.numbers.entry(thing.clone()).or_insert_with(|| {
+            self.encoded.push(encode(thing));
+            self.encoded.len() - 1
+        })
+    }
+}
+
+/// Its path, its line's width or 0 for an area, its paint, and whether it has an outline.
+fn shape(shape: &Shape) -> Value {
+    let (path, width) = match shape.geometry {
+        Geometry::Area(path) => (path.to_owned(), 0),
+        Geometry::Line { path, width } => (path.to_owned(), width),
+        Geometry::Disc { x, y, radius } => {
+            let (half, across) = (format!("a{radius} {radius} 0 0 0"), 2 * u16::from(radius));
+            (format!("M{x} {y}m-{radius} 0{half} {across} 0{half} -{across} 0Z"), 0)
+        }
+    };
+    json!([path, width, paint(shape.paint), shape.has_outline])
+}
+
+/// A colour of CSS, or the style sheet's name for one. The tint has none.
+fn paint(paint: Paint) -> Option<String> {
+    match paint {
+        Paint::Named(color) => Some(format!("--replay-{color:?}").to_lowercase()),
+        Paint::Rgb(rgb) => Some(format!("#{rgb:06x}")),
+        Paint::Tint => None,
+    }
 }

@@ -7,6 +7,7 @@ use archipel_core::view::{Color, Frame, Replay, Tile};
 
 use super::genome::Strategy;
 use super::maze::{Direction, Grid, Maze};
+use super::scene::{Drawing, Route};
 use super::timing::Timing;
 use super::trial::Trial;
 
@@ -43,13 +44,19 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
         1 => name.to_owned(),
         _ => format!("{name}, one move in {stride}"),
     };
-    let mut animation = Animation { grid: maze.grid, floor, title, frames: Vec::new() };
+    let drawing = Drawing::new(maze);
+let mut animation = Animation { grid: maze.grid, floor, title, frames: Vec::new(), drawing };
 
     Trial::play(maze, strategy, timing, &cancel, |trial| {
-        let (leg, trail) =
-            if trial.back.is_some() { ("return", RETURN) } else { ("search", SEARCH) };
+        let (leg, trail, route) = match trial.back {
+            Some(_) => ("return", RETURN, Route::Return),
+            None => ("search", SEARCH, Route::Search),
+        };
         animation.paint(trial.cell, None, trail);
         let moves = trial.exploring().moves as usize;
+        if moves > 0 {
+            animation.drawing.arrive(route, trial.cell, trial.mouse.heading);
+        }
         if moves.is_multiple_of(stride) {
             let status = format!("{leg}: {}", progress(trial));
             animation.shoot(trial, trial.cell, trial.mouse.heading, status);
@@ -59,7 +66,8 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
     for (done, &(side, cell)) in (1..).zip(sprint) {
         animation.paint(cell, Some(side.back()), SPRINT);
         animation.paint(cell, None, SPRINT);
-        place = (cell, side);
+        animation.drawing.arrive(Route::Sprint, cell, side);
+place = (cell, side);
         if done < sprint.len() && done.is_multiple_of(stride) {
             animation.shoot(&end, cell, side, format!("sprint: move {done} of {}", sprint.len()));
         }
@@ -86,7 +94,7 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
         frames: animation.frames,
         pace: Duration::from_millis(60),
         legend: legend.map(|(tile, meaning)| (tile, meaning.into())).into(),
-        lattice: true,
+        scene: animation.drawing.scene,
     }
 }
 
@@ -107,6 +115,7 @@ struct Animation {
     floor: Frame,
     title: String,
     frames: Vec<Frame>,
+drawing: Drawing,
 }
 
 impl Animation {
@@ -129,7 +138,8 @@ impl Animation {
             // The mouse starts on the right but still assumes the left, so its map is mirrored.
             map.mirror();
         }
-        let mut frame = self.floor.clone();
+        self.drawing.shoot(&map, cell, heading);
+let mut frame = self.floor.clone();
         // Known walls come second, so that they are drawn over the corners that both share.
         for tile in [UNSEEN_WALL, WALL] {
             for (cell, known) in map.cells.iter().enumerate() {

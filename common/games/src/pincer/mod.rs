@@ -12,6 +12,7 @@ mod map;
 mod path;
 mod replay;
 mod safe_tiles;
+mod scene;
 #[cfg(test)]
 mod tests;
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use archipel_core::episode::Cancel;
+use archipel_core::scene::{Scene, Sprite};
 use archipel_core::view::{Color, Frame, Replay, Tile};
 
 use super::battle::Battle;
@@ -10,6 +11,7 @@ use super::creep::Creep;
 use super::genome::Tactic;
 use super::hunters::{Decisions, HUNTERS, Intent};
 use super::map::{Ground, Map, Spot};
+use super::scene;
 
 /// Over all frames, which bounds the memory that a long battle takes.
 const MAX_TILES: usize = 4_000_000;
@@ -57,7 +59,7 @@ pub fn replay(battle: Battle, tactic: &Tactic) -> Replay {
         status,
     });
 
-    let view = Viewport::around(end.arena.map, &snapshots);
+    let mut view = Viewport::around(end.arena.map, &snapshots);
     let stride = (snapshots.len() * view.ground.tiles.len()).div_ceil(MAX_TILES);
     let shown = snapshots.iter().enumerate();
     let shown =
@@ -72,11 +74,12 @@ pub fn replay(battle: Battle, tactic: &Tactic) -> Replay {
         (SWAMP, "swamp"),
         (WALL, "wall"),
     ];
+    let frames = shown.map(|(_, snapshot)| view.frame(snapshot, tactic)).collect();
     Replay {
-        frames: shown.map(|(_, snapshot)| view.frame(snapshot, tactic)).collect(),
+        frames,
         pace: Duration::from_millis(150),
         legend: legend.map(|(tile, meaning)| (tile, meaning.into())).into(),
-        lattice: false,
+        scene: view.scene,
     }
 }
 
@@ -95,6 +98,7 @@ struct Viewport<'a> {
     map: &'a Map,
     corner: Spot,
     ground: Frame,
+scene: Scene,
 }
 
 impl<'a> Viewport<'a> {
@@ -110,15 +114,17 @@ impl<'a> Viewport<'a> {
         };
         let (columns, rows) = (span(|spot| spot.x), span(|spot| spot.y));
         let mut ground = Frame::blank(columns.len(), rows.len());
-        let spots = rows.clone().flat_map(|y| columns.clone().map(move |x| Spot { x, y }));
-        for (tile, spot) in ground.tiles.iter_mut().zip(spots) {
-            *tile = match map.ground(spot) {
+        let row = |y| columns.clone().map(|x| map.ground(Spot { x, y })).collect();
+        let terrain: Vec<Vec<Ground>> = rows.clone().map(row).collect();
+        for (tile, kind) in ground.tiles.iter_mut().zip(terrain.iter().flatten()) {
+            *tile = match kind {
                 Ground::Plain => Tile::BLANK,
                 Ground::Swamp => SWAMP,
                 Ground::Wall => WALL,
             };
         }
-        Self { map, corner: Spot { x: columns.start, y: rows.start }, ground }
+        let corner = Spot { x: columns.start, y: rows.start };
+Self { map, corner, ground, scene: scene::new(&terrain) }
     }
 
     /// The column and row of an open spot that is in view.
@@ -128,27 +134,32 @@ impl<'a> Viewport<'a> {
         (is_in_view && self.map.is_open(spot)).then_some((column, row))
     }
 
-    fn frame(&self, snapshot: &Snapshot, tactic: &Tactic) -> Frame {
-        let mut marks = Vec::new();
+    /// Also adds the frame to the scene.
+    fn frame(&mut self, snapshot: &Snapshot, tactic: &Tactic) -> Frame {
+        let mut marks: Vec<(Spot, Option<Tile>, Vec<Sprite>)> = Vec::new();
         for (_, encircled) in &snapshot.decisions.encircled {
-            marks.extend(encircled.tiles.iter().map(|&spot| (spot, ENCIRCLED)));
+            let mark = |&spot| (spot, Some(ENCIRCLED), vec![scene::encircled()]);
+            marks.extend(encircled.tiles.iter().map(mark));
         }
-        for (intent, tile) in snapshot.decisions.intents.iter().zip(LOCKS) {
+        for (number, intent) in snapshot.decisions.intents.iter().enumerate() {
             if let Some(Intent::Lock(lock)) = intent {
                 let near = (1..=tactic.boundary + 1).flat_map(|range| lock.enemy.ring(range));
-                marks
-                    .extend(near.filter(|&spot| lock.is_on_bearing(spot)).map(|spot| (spot, tile)));
+                let mark = |spot| (spot, Some(LOCKS[number]), vec![scene::lock(number)]);
+                marks.extend(near.filter(|&spot| lock.is_on_bearing(spot)).map(mark));
             }
         }
-        let living = snapshot.creeps.iter().enumerate().filter(|(_, creep)| creep.is_alive());
-        marks.extend(living.map(|(number, creep)| (creep.spot, creep_tile(number))));
+        for (number, creep) in snapshot.creeps.iter().enumerate() {
+            let tile = creep.is_alive().then(|| creep_tile(number));
+            marks.push((creep.spot, tile, scene::creep(number, creep)));
+        }
 
-        let mut frame = self.ground.clone();
-        for (spot, tile) in marks {
-            if let Some((column, row)) = self.place(spot) {
-                frame.set(column, row, tile);
-            }
+        let (mut frame, mut drawn) = (self.ground.clone(), Vec::new());
+        for (spot, tile, sprites) in marks {
+            let Some((column, row)) = self.place(spot) else { continue };
+            tile.into_iter().for_each(|tile| frame.set(column, row, tile));
+            drawn.extend(sprites.into_iter().map(|sprite| sprite.in_cell(column, row)));
         }
+        self.scene.push_frame(drawn);
         let enemies = &snapshot.creeps[HUNTERS..];
         let target = enemies.iter().find(|enemy| enemy.is_alive()).unwrap_or(&enemies[0]);
         frame.focus = self.place(target.spot);

@@ -1,6 +1,7 @@
 //! Plants vs. Zombies: survive a level and keep as much sun as possible.
 
 mod defaults;
+mod figures;
 mod fit;
 mod genome;
 mod lane;
@@ -15,6 +16,7 @@ mod packing;
 mod policy;
 mod producers;
 mod replay;
+mod scene;
 mod schedule;
 #[cfg(test)]
 mod tests;

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use archipel_core::scene::Scene;
 use archipel_core::view::{Color, Frame, Replay, Tile};
 
 use super::lane::{self, Lane};
 use super::lawn::{Lawn, LevelEnd};
 use super::level::{CELL, Level};
+use super::scene;
 
 const MAX_FRAMES: usize = 3_000;
 const TILES_PER_CELL: usize = 3;
@@ -18,24 +20,26 @@ const CROWD: Tile = Tile::new(['+', '+'], Color::Red, Color::Plain);
 pub struct Animation<'a> {
     level: &'a Level,
     frames: Vec<Frame>,
+scene: Scene,
     /// Seconds per frame: more than 1 only on a very long level.
     stride: i32,
 }
 
 impl<'a> Animation<'a> {
     pub fn new(level: &'a Level) -> Self {
-        Self { level, frames: Vec::new(), stride: level.deadline() / MAX_FRAMES as i32 + 1 }
+        let stride = level.deadline() / MAX_FRAMES as i32 + 1;
+Self { level, frames: Vec::new(), scene: scene::new(level), stride }
     }
 
     pub fn watch(&mut self, lawn: &Lawn) {
         if lawn.second % self.stride == 0 {
-            self.frames.push(self.frame(lawn));
+            self.shoot(lawn);
         }
     }
 
     pub fn finish(mut self, lawn: &Lawn, ending: LevelEnd) -> Replay {
         if lawn.second % self.stride != 0 {
-            self.frames.push(self.frame(lawn));
+            self.shoot(lawn);
         }
         if let Some(last) = self.frames.last_mut() {
             last.caption[0] += if ending.won { ": won" } else { ": lost" };
@@ -48,10 +52,15 @@ impl<'a> Animation<'a> {
         legend.push((CROWD, "several zombies".into()));
         legend.push((BULLET, "bullet".into()));
         legend.push((wound_tile(1, 2), "a bitten plant's health, in percent".into()));
-        Replay { frames: self.frames, pace: Duration::from_millis(200), legend, lattice: false }
+        Replay { frames: self.frames, pace: Duration::from_millis(200), legend, scene: self.scene }
     }
 
-    fn frame(&self, lawn: &Lawn) -> Frame {
+    fn shoot(&mut self, lawn: &Lawn) {
+self.frames.push(self.frame(lawn));
+scene::push_frame(&mut self.scene, self.level, lawn);
+}
+
+fn frame(&self, lawn: &Lawn) -> Frame {
         let level = self.level;
         let mut frame = Frame::blank(1 + TILES_PER_CELL * level.columns, 2 * level.lanes);
         let mut zombies = Vec::new();

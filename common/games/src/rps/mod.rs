@@ -11,6 +11,7 @@ mod opponents;
 mod recording;
 mod replay;
 mod rules;
+mod scene;
 mod sparring;
 mod table;
 #[cfg(test)]
@@ -31,7 +32,7 @@ use archipel_core::problem::{
 use archipel_core::random::{Stream, derive};
 use archipel_core::registry::Registry;
 use archipel_core::versus::Pairings;
-use archipel_core::view::{Game, Replay};
+use archipel_core::view::{Game, Listing, Replay};
 use serde_json::{Value, json};
 
 use self::genome::PlayerKind;
@@ -219,6 +220,10 @@ impl Notation for Rps {
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {
         genome::parameters(genes)
     }
+
+fn listing(&self, genes: &[f64]) -> Option<Listing> {
+table::listing(genes)
+}
 }
 
 impl Presets for Rps {

@@ -6,6 +6,7 @@ use archipel_core::input::printable;
 use archipel_core::view::{Color, Frame, Replay, Tile};
 
 use super::rules::Round;
+use super::scene;
 
 const COLUMNS: usize = 25;
 const BANDS: usize = 4;
@@ -53,7 +54,7 @@ pub fn replay<'a>(
     let shown = length.min(MAX_FRAMES / count);
     let cut =
         if shown < length { format!(" (the first {shown} are shown)") } else { String::new() };
-    let mut frames = Vec::new();
+    let (mut frames, mut scene) = (Vec::new(), scene::new());
     for (number, (opponent, rounds)) in (1..).zip(matches) {
         let opponent: String = printable(opponent).chars().take(60).collect();
         let (mut played, mut score) = (Vec::new(), 0);
@@ -67,6 +68,7 @@ pub fn replay<'a>(
             ];
             frames.push(Frame { caption, ..board(&played) });
         }
+scene::push_match(&mut scene, &opponent, &played);
     }
     let legend = vec![
         (result_tile('R', 1), "won with rock".into()),
@@ -74,5 +76,5 @@ pub fn replay<'a>(
         (result_tile('S', -1), "lost with scissors".into()),
         (Tile::new(['R', ' '], Color::Plain, Color::Faint), "the opponent's move".into()),
     ];
-    Replay { frames, pace: Duration::from_millis(100), legend, lattice: false }
+    Replay { frames, pace: Duration::from_millis(100), legend, scene }
 }

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use archipel_core::input::{Invalid, Node};
 use archipel_core::random::Stream;
 use archipel_core::space::{Block, Gene, Space};
+use archipel_core::view::Listing;
 
 use super::rules::{Move, Player, Round};
 
@@ -48,6 +49,31 @@ impl Cursor {
 /// The depth of the table that has this many genes.
 pub fn depth_of(genes: &[f64]) -> Option<usize> {
     (1..=MAX_DEPTH).find(|&depth| depth + entries(depth) == genes.len())
+}
+
+/// The opening, and then a row for each situation but the opponent's last move, which has the columns.
+pub fn listing(genes: &[f64]) -> Option<Listing> {
+    let depth = depth_of(genes)?;
+    let (opening, table) = genes.split_at(depth);
+    let name = |&gene: &f64| Move::new(gene as usize).name().to_owned();
+    let mut header: Vec<String> =
+        (2..=depth).rev().map(|ago| format!("{ago} rounds ago (we, they)")).collect();
+    header.push("our last move".into());
+    header.extend(Move::ALL.map(|theirs| format!("after their {}", theirs.name())));
+
+    let opening = (1..).zip(opening).map(|(round, gene)| {
+        let mut row = vec![String::new(); depth];
+        row[0] = format!("(round {round})");
+        row.extend([gene; 3].map(name));
+        row
+    });
+    let situations = table.chunks(3).enumerate().map(|(situation, answers)| {
+        // In base 3, its digits are the moves from the oldest on, ours before theirs.
+        let played = |place: usize| Move::new(situation / 3usize.pow(place as u32)).name();
+        let earlier = (1..depth).rev().map(|at| format!("{}, {}", played(2 * at), played(2 * at - 1)));
+        earlier.chain([played(0).into()]).chain(answers.iter().map(name)).collect()
+    });
+    Some(Listing { header, rows: opening.chain(situations).collect() })
 }
 
 pub fn read_moves(moves: &[Node]) -> Result<Vec<f64>, Invalid> {

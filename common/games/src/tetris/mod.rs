@@ -17,6 +17,7 @@ mod presets;
 mod queue;
 mod replay;
 mod rules;
+mod scene;
 #[cfg(test)]
 mod tests;
 mod tuck;

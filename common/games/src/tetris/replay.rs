@@ -13,6 +13,7 @@ use super::picture::{BOARD_TILES, ColoredBoard, LINE, PREVIEW_TILES, RUBBLE, TRA
 use super::piece::{Piece, Placement};
 use super::player::Player;
 use super::rules::Rules;
+use super::scene::scene;
 use super::tuck::{Routes, entrance};
 
 /// About the most frames of a replay. A longer game shows its start and its end.
@@ -75,7 +76,8 @@ pub fn replay(rules: &Rules, player: &mut Player, seed: u64) -> Replay {
     let mut legend = Piece::ALL.map(|piece| (tile_of(piece), piece.letter().to_string())).to_vec();
     legend.extend([(TRAIL, "the way of a tuck".into()), (RUBBLE, "earlier pieces".into())]);
     legend.retain(|(tile, _)| animation.frames.iter().any(|frame| frame.tiles.contains(tile)));
-    Replay { frames: animation.frames, pace: Duration::from_millis(50), legend, lattice: false }
+    let scene = scene(&animation.frames, &legend, rules.height);
+Replay { frames: animation.frames, pace: Duration::from_millis(50), legend, scene }
 }
 
 struct Animation {

@@ -174,3 +174,24 @@ fn bad_genomes_name_the_value_and_the_fix() {
         assert!(error.contains(expected) && error.contains("genome.json:1:"), "{error}");
     }
 }
+
+#[test]
+fn a_listing_has_the_move_that_is_played_in_each_situation() {
+    let problem = problem("depth = 3\nrounds = 200\nopponents = ['random']");
+    let genes = problem.domain.sample(&mut archipel_core::random::Stream::new(1));
+    let listing = problem.notation.listing(&genes).unwrap();
+    let named = |side| -> Vec<&str> {
+        let name = |letter| ["scissors", "rock", "paper"].into_iter().find(|name| name.starts_with(letter));
+        moves(&problem, &genes, side).chars().filter_map(name).collect()
+    };
+    let (mine, theirs) = (named("mine"), named("theirs"));
+    assert_eq!((mine.len(), listing.rows.len()), (200, 3 + 243));
+    assert!((0..3).all(|round| listing.rows[round][3] == mine[round]));
+    for round in 3..200 {
+        let both = |ago: usize| format!("{}, {}", mine[round - ago], theirs[round - ago]);
+        let situation = [both(3), both(2), mine[round - 1].into()];
+        let row = listing.rows.iter().find(|row| row[..3] == situation).unwrap();
+        let column = listing.header.iter().position(|name| name.ends_with(theirs[round - 1]));
+        assert_eq!(row[column.unwrap()], mine[round]);
+    }
+}
