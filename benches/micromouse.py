@@ -130,6 +130,31 @@ def evolve_and_compare(binary: str, seen: Path, unseen: Path) -> None:
     )
 
 
+def compare_generators(binary: str, mazes: Path) -> None:
+    """Beside those real mazes that are as large, and to which `contest` was not fitted."""
+    real = mazes.with_name("16")
+    real.mkdir()
+    files = [path for path in sorted(mazes.rglob("*")) if path.is_file()]
+    for number, path in enumerate(p for p in files if len(read_walls(p)) == 256):
+        shutil.copyfile(path, real / f"{number}{path.suffix}")
+    runner.header(
+        "Mazes", "Sprint (s)", "Search moves", "Floods", "Solved by `left-hand`"
+    )
+    for name, setting, episodes in [
+        (f"{count(real)} real ones", f"maze={real}", count(real)),
+        ("`contest`", "generator=contest", 1000),
+        ("`simple`", "generator=simple", 1000),
+    ]:
+        words = [binary, "eval", "micromouse", "--json", f"--set={setting}"]
+        flood, follower = (
+            runner.call(*words, f"--episodes={episodes}", f"--genome={genome}")
+            for genome in ("flood", "left-hand")
+        )
+        keys = ("sprint_seconds", "search_moves", "floods")
+        figures = (f"{flood['metrics'][key]:.1f}" for key in keys)
+        runner.row(name, *figures, f"{follower['metrics']['solved']:.0%}")
+
+
 def main() -> None:
     parser = runner.parser(__doc__)
     parser.add_argument("mazes", type=Path, help="a folder of maze files")
@@ -138,7 +163,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         mazes = Path(scratch) / "mazes"
         split(arguments.mazes, mazes)
-        print(f"All {count(mazes)} distinct mazes:\n")
+        compare_generators(arguments.archipel, mazes / "b")
+        print(f"\nAll {count(mazes)} distinct mazes:\n")
         print_table(arguments.archipel, {name: name for name in PRESETS}, mazes)
         seen, unseen = ("b", "a") if arguments.swap else ("a", "b")
         evolve_and_compare(arguments.archipel, mazes / seen, mazes / unseen)

@@ -28,6 +28,12 @@ pub trait ProblemKind: Send + Sync {
     /// documentation, the defaults and the list of keys that are not typos.
     fn build(&self, settings: &mut Table, files: &Files) -> Result<Problem, Invalid>;
 
+    /// Better defaults than those of a released `build`. They hold for a spec without `[[islands]]`:
+    /// one with them may be a resolved spec, which must keep its result.
+    fn newer_defaults(&self) -> Option<Value> {
+        None
+    }
+
     /// The settings that have no default, so that `init` prints a spec that runs.
     fn example_settings(&self) -> Value {
         json!({})

@@ -173,10 +173,11 @@ impl Spec {
             let files = Files::bundled(Bundle::clone(&self.bundle));
             Self::resolve(self.written.clone(), Some(defaults), files, registry).ok()
         };
-        former.filter_map(resolve).collect()
+        let with_older_problem = self.kind.newer_defaults().map(|_| &present);
+        with_older_problem.into_iter().chain(former).filter_map(resolve).collect()
     }
 
-    /// Without `defaults`, the present ones.
+    /// With `defaults`, as an earlier release did. Without, with the present ones.
     fn resolve(
         written: Arc<Written>,
         defaults: Option<&SearchDefaults>,
@@ -202,7 +203,7 @@ impl Spec {
         let islands = islands.filter(|_| removal.is_none());
 
         let ProblemSpec { kind, problem, settings: problem_settings } =
-            ProblemSpec::read(&problem_table, &files, registry)?;
+            ProblemSpec::read_with(&problem_table, islands.is_none() && defaults.is_none(), &files, registry)?;
         let usual_name = problem.program().map_or(kind.name(), |program| &program.name);
         let (name, seed, head) = read_head(name, seed, usual_name)?;
         let mut sections =

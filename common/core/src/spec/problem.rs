@@ -17,12 +17,20 @@ pub struct ProblemSpec {
 }
 
 impl ProblemSpec {
+    /// Reads a table whose defaults have been written out.
     pub fn read(node: &Node, files: &Files, registry: &Registry) -> Result<Self, Invalid> {
+        Self::read_with(node, false, files, registry)
+    }
+
+    pub(super) fn read_with(node: &Node, has_newer_defaults: bool, files: &Files, registry: &Registry) -> Result<Self, Invalid> {
         let mut table = node.table()?;
         let names = registry.problem_names();
         let written = table.required("kind", &format!("Which problem: {}", names.join(", ")))?;
         let kind = registry.problems[written.position_among(&names)?].clone();
         table.resolve(kind.name().into());
+        if let Some(defaults) = kind.newer_defaults().filter(|_| has_newer_defaults) {
+            table.fill_from(&defaults);
+        }
         let mut problem = kind.build(&mut table, files)?;
         if problem.simulator().is_some() && problem.objectives.is_empty() {
             let objectives = Objectives::read_among(&mut table, problem.metrics)?;

@@ -154,9 +154,14 @@ impl Maze {
 
     /// The moves on the shortest route, unless the goal is sealed off.
     pub fn shortest(&self) -> Option<usize> {
+        self.moves_from(&self.goal)[self.start]
+    }
+
+    /// To each cell that can be reached, from the nearest of these.
+    pub fn moves_from(&self, cells: &[usize]) -> Vec<Option<usize>> {
         let mut moves = vec![None; self.grid.cells()];
-        moves[self.start] = Some(0);
-        let mut queue = VecDeque::from([(self.start, 0)]);
+        cells.iter().for_each(|&cell| moves[cell] = Some(0));
+        let mut queue: VecDeque<_> = cells.iter().map(|&cell| (cell, 0)).collect();
         while let Some((cell, so_far)) = queue.pop_front() {
             for next in self.walls[cell].openings().map(|side| self.grid.step(cell, side)) {
                 if moves[next].is_none() {
@@ -165,6 +170,6 @@ impl Maze {
                 }
             }
         }
-        self.goal.iter().filter_map(|&cell| moves[cell]).min()
+        moves
     }
 }

@@ -9,6 +9,7 @@ mod map;
 mod maze;
 mod mouse;
 mod replay;
+mod scene;
 mod shortcut;
 mod sprint;
 #[cfg(test)]
@@ -31,6 +32,7 @@ use archipel_core::view::Replay;
 use serde_json::{Value, json};
 
 use self::formats::NamedMaze;
+use self::generate::Generator;
 use self::genome::Strategy;
 use self::maze::{Maze, SIDES};
 use self::timing::Timing;
@@ -72,7 +74,15 @@ impl ProblemKind for Kind {
             ));
         }
         let size = settings.integer("size", 16, SIDES, "Cells along a side of a generated maze")?;
-        Ok(Micromouse { mazes, held_out, size, timing: Timing::read(settings)? }.into_problem())
+        let generator = settings
+            .optional("generator", "How mazes are generated: contest, or simple if left out")
+            .map_or(Ok(Generator::Simple), |name| name.choice(&Generator::NAMES))?;
+        let timing = Timing::read(settings)?;
+        Ok(Micromouse { mazes, held_out, size, generator, timing }.into_problem())
+    }
+
+    fn newer_defaults(&self) -> Option<Value> {
+        Some(json!({ "generator": "contest" }))
     }
 
     fn probes(&self) -> Vec<Value> {
@@ -85,6 +95,7 @@ struct Micromouse {
     mazes: Vec<NamedMaze>,
     held_out: Vec<NamedMaze>,
     size: usize,
+generator: Generator,
     timing: Timing,
 }
 
@@ -121,7 +132,7 @@ impl Micromouse {
         let files = self.files_for(episode.purpose());
         let (name, maze) = match episode.purpose() {
             _ if files.is_empty() => {
-                return ("generated", Cow::Owned(generate::generate(self.size, &mut stream)));
+                return ("generated", Cow::Owned(self.generator.generate(self.size, &mut stream)));
             }
             Purpose::Validation => &files[episode.index as usize % files.len()],
             Purpose::Search | Purpose::Selection => &files[stream.below(files.len())],

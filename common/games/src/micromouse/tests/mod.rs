@@ -1,4 +1,5 @@
 mod contest_mazes;
+mod generators;
 mod strategies;
 
 use archipel_core::input::Bundle;
@@ -23,7 +24,7 @@ fn explorers(random: usize) -> Vec<Strategy> {
 }
 
 fn generated(side: usize, seed: u64) -> Maze {
-    generate::generate(side, &mut Stream::new(seed))
+    Generator::Simple.generate(side, &mut Stream::new(seed))
 }
 
 fn drawn(text: &str) -> Maze {
