@@ -25,8 +25,15 @@ pub enum Geometry {
     /// The inside of a path, in the notation of SVG.
     Area(&'static str),
     /// A line along a path, with round ends.
-    Line { path: &'static str, width: u8 },
-    Disc { x: i8, y: i8, radius: u8 },
+    Line {
+        path: &'static str,
+        width: u8,
+    },
+    Disc {
+        x: i8,
+        y: i8,
+        radius: u8,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,8 +5,8 @@ use std::hash::Hash;
 
 use archipel_core::episode::{Episode, catch_panic};
 use archipel_core::input::Node;
-use archipel_core::spec::Spec;
 use archipel_core::scene::{CELL, Geometry, Look, Paint, Shape, Sprite, Subject};
+use archipel_core::spec::Spec;
 use archipel_core::view::Replay;
 use maud::{Markup, html};
 use parking_lot::Mutex;
@@ -68,22 +68,25 @@ fn encode(replay: &Replay) -> Value {
     let scene = &replay.scene;
     let (mut looks, mut figures) = (Numbered::default(), Numbered::default());
     let mut placed = |sprite: &Sprite| {
-        let look = looks.number(&sprite.look, |Look { subject, layer, tint, opacity, scale, turn }| {
-            let subject: Value = match subject {
-                Subject::Text(text) => text.as_str().into(),
-                Subject::Figure(figure) => {
-                    figures.number(figure, |figure| figure.iter().map(shape).collect()).into()
-                }
-            };
-            json!([subject, layer, paint(*tint), opacity, scale, turn])
-        });
+        let look =
+            looks.number(&sprite.look, |Look { subject, layer, tint, opacity, scale, turn }| {
+                let subject: Value = match subject {
+                    Subject::Text(text) => text.as_str().into(),
+                    Subject::Figure(figure) => {
+                        figures.number(figure, |figure| figure.iter().map(shape).collect()).into()
+                    }
+                };
+                json!([subject, layer, paint(*tint), opacity, scale, turn])
+            });
         vec![look as i64, sprite.x.into(), sprite.y.into()]
     };
     let legend = scene.legend.iter().map(|(sprites, _)| sprites.iter().map(&mut placed).collect());
     let legend: Vec<Vec<_>> = legend.collect();
     let sprites: Vec<_> = scene
         .stays()
-        .map(|(sprite, frames)| [placed(sprite), vec![frames.start as i64, frames.len() as i64]].concat())
+        .map(|(sprite, frames)| {
+            [placed(sprite), vec![frames.start as i64, frames.len() as i64]].concat()
+        })
         .collect();
     let frames = replay.frames.iter().map(|frame| {
         let focus = frame.focus.map(|(column, _)| 100 * column / frame.width);

@@ -202,8 +202,12 @@ impl Spec {
         of_islands.drain(..removal.map_or(0, |at| at + 1));
         let islands = islands.filter(|_| removal.is_none());
 
-        let ProblemSpec { kind, problem, settings: problem_settings } =
-            ProblemSpec::read_with(&problem_table, islands.is_none() && defaults.is_none(), &files, registry)?;
+        let ProblemSpec { kind, problem, settings: problem_settings } = ProblemSpec::read_with(
+            &problem_table,
+            islands.is_none() && defaults.is_none(),
+            &files,
+            registry,
+        )?;
         let usual_name = problem.program().map_or(kind.name(), |program| &program.name);
         let (name, seed, head) = read_head(name, seed, usual_name)?;
         let mut sections =

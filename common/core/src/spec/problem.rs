@@ -22,7 +22,12 @@ impl ProblemSpec {
         Self::read_with(node, false, files, registry)
     }
 
-    pub(super) fn read_with(node: &Node, has_newer_defaults: bool, files: &Files, registry: &Registry) -> Result<Self, Invalid> {
+    pub(super) fn read_with(
+        node: &Node,
+        has_newer_defaults: bool,
+        files: &Files,
+        registry: &Registry,
+    ) -> Result<Self, Invalid> {
         let mut table = node.table()?;
         let names = registry.problem_names();
         let written = table.required("kind", &format!("Which problem: {}", names.join(", ")))?;

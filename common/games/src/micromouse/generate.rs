@@ -100,8 +100,9 @@ fn first_to_free_the_goal(maze: &Maze, walls: &[Wall]) -> Option<usize> {
         let onward = onward.filter(|&(next, _)| is_odd[next].is_none());
         open.extend(onward.map(|(next, side)| (next, so_far ^ crosses(cell, side))));
     }
-    let is_round_goal =
-        |&(cell, side): &Wall| (is_odd[cell] != is_odd[grid.step(cell, side)]) ^ crosses(cell, side);
+    let is_round_goal = |&(cell, side): &Wall| {
+        (is_odd[cell] != is_odd[grid.step(cell, side)]) ^ crosses(cell, side)
+    };
     walls.iter().position(is_round_goal)
 }
 

@@ -95,7 +95,7 @@ struct Micromouse {
     mazes: Vec<NamedMaze>,
     held_out: Vec<NamedMaze>,
     size: usize,
-generator: Generator,
+    generator: Generator,
     timing: Timing,
 }
 

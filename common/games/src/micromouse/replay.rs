@@ -45,7 +45,7 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
         _ => format!("{name}, one move in {stride}"),
     };
     let drawing = Drawing::new(maze);
-let mut animation = Animation { grid: maze.grid, floor, title, frames: Vec::new(), drawing };
+    let mut animation = Animation { grid: maze.grid, floor, title, frames: Vec::new(), drawing };
 
     Trial::play(maze, strategy, timing, &cancel, |trial| {
         let (leg, trail, route) = match trial.back {
@@ -67,7 +67,7 @@ let mut animation = Animation { grid: maze.grid, floor, title, frames: Vec::new(
         animation.paint(cell, Some(side.back()), SPRINT);
         animation.paint(cell, None, SPRINT);
         animation.drawing.arrive(Route::Sprint, cell, side);
-place = (cell, side);
+        place = (cell, side);
         if done < sprint.len() && done.is_multiple_of(stride) {
             animation.shoot(&end, cell, side, format!("sprint: move {done} of {}", sprint.len()));
         }
@@ -115,7 +115,7 @@ struct Animation {
     floor: Frame,
     title: String,
     frames: Vec<Frame>,
-drawing: Drawing,
+    drawing: Drawing,
 }
 
 impl Animation {
@@ -139,7 +139,7 @@ impl Animation {
             map.mirror();
         }
         self.drawing.shoot(&map, cell, heading);
-let mut frame = self.floor.clone();
+        let mut frame = self.floor.clone();
         // Known walls come second, so that they are drawn over the corners that both share.
         for tile in [UNSEEN_WALL, WALL] {
             for (cell, known) in map.cells.iter().enumerate() {

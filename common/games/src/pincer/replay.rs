@@ -98,7 +98,7 @@ struct Viewport<'a> {
     map: &'a Map,
     corner: Spot,
     ground: Frame,
-scene: Scene,
+    scene: Scene,
 }
 
 impl<'a> Viewport<'a> {
@@ -124,7 +124,7 @@ impl<'a> Viewport<'a> {
             };
         }
         let corner = Spot { x: columns.start, y: rows.start };
-Self { map, corner, ground, scene: scene::new(&terrain) }
+        Self { map, corner, ground, scene: scene::new(&terrain) }
     }
 
     /// The column and row of an open spot that is in view.

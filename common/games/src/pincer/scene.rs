@@ -19,10 +19,8 @@ const HUNTER: Figure = &[
     Shape::disc(0, 0, 46, Paint::Tint).outlined(),
     Shape::line("M-20 20L22-22M-20-2L2 20", 11, WHITE),
 ];
-const ENEMY: Figure = &[
-    Shape::area("M0-48L48 0L0 48L-48 0Z", Paint::Tint).outlined(),
-    Shape::disc(0, 0, 13, WHITE),
-];
+const ENEMY: Figure =
+    &[Shape::area("M0-48L48 0L0 48L-48 0Z", Paint::Tint).outlined(), Shape::disc(0, 0, 13, WHITE)];
 const CROSS: Figure = &[Shape::line("M-32-32L32 32M32-32L-32 32", 16, Paint::Tint)];
 const DOT: Figure = &[Shape::disc(0, 0, 22, Paint::Tint)];
 const SQUARE: Figure = &[Shape::area("M-50-50H50V50H-50Z", Paint::Tint)];
@@ -51,7 +49,8 @@ pub fn new(rows: &[Vec<Ground>]) -> Scene {
     scene.explain([reach(HUNTERS, 0)], "reach");
     scene.explain([lock(0).at(-24, 0), lock(1).at(24, 0)], "locks");
     scene.explain([encircled()], "encircled");
-    for (kind, name) in [(Ground::Plain, "plain"), (Ground::Swamp, "swamp"), (Ground::Wall, "wall")] {
+    for (kind, name) in [(Ground::Plain, "plain"), (Ground::Swamp, "swamp"), (Ground::Wall, "wall")]
+    {
         scene.explain([ground(kind, [-CELL / 2, -CELL / 2, CELL, CELL])], name);
     }
     scene

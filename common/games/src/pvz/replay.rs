@@ -20,7 +20,7 @@ const CROWD: Tile = Tile::new(['+', '+'], Color::Red, Color::Plain);
 pub struct Animation<'a> {
     level: &'a Level,
     frames: Vec<Frame>,
-scene: Scene,
+    scene: Scene,
     /// Seconds per frame: more than 1 only on a very long level.
     stride: i32,
 }
@@ -28,7 +28,7 @@ scene: Scene,
 impl<'a> Animation<'a> {
     pub fn new(level: &'a Level) -> Self {
         let stride = level.deadline() / MAX_FRAMES as i32 + 1;
-Self { level, frames: Vec::new(), scene: scene::new(level), stride }
+        Self { level, frames: Vec::new(), scene: scene::new(level), stride }
     }
 
     pub fn watch(&mut self, lawn: &Lawn) {
@@ -56,11 +56,11 @@ Self { level, frames: Vec::new(), scene: scene::new(level), stride }
     }
 
     fn shoot(&mut self, lawn: &Lawn) {
-self.frames.push(self.frame(lawn));
-scene::push_frame(&mut self.scene, self.level, lawn);
-}
+        self.frames.push(self.frame(lawn));
+        scene::push_frame(&mut self.scene, self.level, lawn);
+    }
 
-fn frame(&self, lawn: &Lawn) -> Frame {
+    fn frame(&self, lawn: &Lawn) -> Frame {
         let level = self.level;
         let mut frame = Frame::blank(1 + TILES_PER_CELL * level.columns, 2 * level.lanes);
         let mut zombies = Vec::new();

@@ -41,7 +41,11 @@ pub fn new(level: &Level) -> Scene {
         }
     }
     scene.backdrop.push(Sprite::new(PLANT_LAYER, SUN).scaled(60, 60).at(28, 28));
-    scene.backdrop.push(Sprite::rectangle(GROUND_LAYER, progress(&scene, 1, 1), Paint::Named(Color::Faint)));
+    scene.backdrop.push(Sprite::rectangle(
+        GROUND_LAYER,
+        progress(&scene, 1, 1),
+        Paint::Named(Color::Faint),
+    ));
     for (kind, row) in level.plants.iter().enumerate() {
         scene.explain([plant(level, kind)], &row.name);
     }

@@ -221,9 +221,9 @@ impl Notation for Rps {
         genome::parameters(genes)
     }
 
-fn listing(&self, genes: &[f64]) -> Option<Listing> {
-table::listing(genes)
-}
+    fn listing(&self, genes: &[f64]) -> Option<Listing> {
+        table::listing(genes)
+    }
 }
 
 impl Presets for Rps {

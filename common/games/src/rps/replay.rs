@@ -68,7 +68,7 @@ pub fn replay<'a>(
             ];
             frames.push(Frame { caption, ..board(&played) });
         }
-scene::push_match(&mut scene, &opponent, &played);
+        scene::push_match(&mut scene, &opponent, &played);
     }
     let legend = vec![
         (result_tile('R', 1), "won with rock".into()),

@@ -17,8 +17,7 @@ const MOST_BARS: usize = 120;
 // Hands point right.
 const SKIN: Paint = Paint::Rgb(0xf6cd6f);
 const SLEEVE: Shape = Shape::area("M-48-17H-34V19H-48Z", Paint::Tint).outlined();
-const PALM: Shape =
-    Shape::area("M-36-12L-20-19H4V22H-18L-36 14Z", SKIN).outlined();
+const PALM: Shape = Shape::area("M-36-12L-20-19H4V22H-18L-36 14Z", SKIN).outlined();
 const FOLDED_THUMB: Shape = Shape::line("M-18-15L-2-9L0 2", 10, SKIN).outlined();
 
 const fn finger(path: &'static str) -> Shape {

@@ -70,7 +70,8 @@ pub fn listing(genes: &[f64]) -> Option<Listing> {
     let situations = table.chunks(3).enumerate().map(|(situation, answers)| {
         // In base 3, its digits are the moves from the oldest on, ours before theirs.
         let played = |place: usize| Move::new(situation / 3usize.pow(place as u32)).name();
-        let earlier = (1..depth).rev().map(|at| format!("{}, {}", played(2 * at), played(2 * at - 1)));
+        let earlier =
+            (1..depth).rev().map(|at| format!("{}, {}", played(2 * at), played(2 * at - 1)));
         earlier.chain([played(0).into()]).chain(answers.iter().map(name)).collect()
     });
     Some(Listing { header, rows: opening.chain(situations).collect() })

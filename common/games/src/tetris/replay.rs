@@ -77,7 +77,7 @@ pub fn replay(rules: &Rules, player: &mut Player, seed: u64) -> Replay {
     legend.extend([(TRAIL, "the way of a tuck".into()), (RUBBLE, "earlier pieces".into())]);
     legend.retain(|(tile, _)| animation.frames.iter().any(|frame| frame.tiles.contains(tile)));
     let scene = scene(&animation.frames, &legend, rules.height);
-Replay { frames: animation.frames, pace: Duration::from_millis(50), legend, scene }
+    Replay { frames: animation.frames, pace: Duration::from_millis(50), legend, scene }
 }
 
 struct Animation {

@@ -25,7 +25,9 @@ pub fn scene(frames: &[Frame], legend: &[(Tile, String)], height: usize) -> Scen
     ];
     scene.backdrop.extend(sides.map(|side| Sprite::rectangle(0, side, Paint::Named(Color::Grey))));
     for (column, row) in (top..rows - 1).flat_map(|row| (1..=WIDTH).map(move |at| (at, row))) {
-        scene.backdrop.push(Sprite::new(0, BLOCK).colored(Color::Faint).faded(60).in_cell(column, row));
+        scene
+            .backdrop
+            .push(Sprite::new(0, BLOCK).colored(Color::Faint).faded(60).in_cell(column, row));
     }
     for frame in frames {
         let placed = |(at, &tile)| Some(block(tile)?.in_cell(at % columns, at / columns));

@@ -15,8 +15,8 @@ struct Drawing<'a> {
     lines: Vec<(usize, Vec<char>)>,
     /// The columns before the first post.
     indent: usize,
-/// The columns from one post to the next, as on the top line.
-pitch: usize,
+    /// The columns from one post to the next, as on the top line.
+    pitch: usize,
 }
 
 pub fn parse(source: &Source) -> Result<Maze, Invalid> {
@@ -30,7 +30,7 @@ pub fn parse(source: &Source) -> Result<Maze, Invalid> {
     for cell in 0..grid.cells() {
         let (row, column) = drawing.middle(grid, cell);
         let inside = drawing.inside(column);
-if grid.neighbour(cell, Direction::North).is_some() {
+        if grid.neighbour(cell, Direction::North).is_some() {
             maze.set_wall(cell, Direction::North, drawing.at(row - 1, column) != ' ');
         }
         if grid.neighbour(cell, Direction::East).is_some() {
@@ -109,7 +109,8 @@ impl<'a> Drawing<'a> {
                 "begin with the north wall, as in `o---o---o---o---o`, and put `#` before notes";
             return Err(self.blame(0, 0, Invalid::new("this is not the top of a maze", help)));
         }
-        grid(self.columns(0) / self.pitch, self.lines.len() / 2).map_err(|error| self.blame(0, 0, error))
+        grid(self.columns(0) / self.pitch, self.lines.len() / 2)
+            .map_err(|error| self.blame(0, 0, error))
     }
 
     fn check_line(&self, row: usize, grid: Grid) -> Result<(), Invalid> {

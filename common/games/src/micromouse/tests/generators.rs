@@ -8,7 +8,8 @@ fn every_cell_can_be_reached_and_the_goal_has_one_door() {
             let neighbours =
                 |&cell: &usize| maze.walls[cell].openings().map(move |side| (cell, side));
             let ways_out = maze.goal.iter().flat_map(neighbours);
-            let doors = ways_out.filter(|&(cell, way)| !maze.goal.contains(&maze.grid.step(cell, way)));
+            let doors =
+                ways_out.filter(|&(cell, way)| !maze.goal.contains(&maze.grid.step(cell, way)));
             assert_eq!(doors.count(), 1, "{name} {side} {seed}");
             assert!(maze.moves_from(&[maze.start]).iter().all(Option::is_some));
             assert!(maze.walls[maze.start].openings().eq([Direction::North]));
@@ -26,5 +27,8 @@ fn contest_routes_are_long_and_mostly_defeat_a_wall_follower() {
         moves += maze.shortest().unwrap();
         followed += usize::from(play(&maze, &follower, &timing).0.sprint.is_some());
     }
-    assert!((55..75).contains(&(moves / 200)) && (20..80).contains(&followed), "{moves} {followed}");
+    assert!(
+        (55..75).contains(&(moves / 200)) && (20..80).contains(&followed),
+        "{moves} {followed}"
+    );
 }

@@ -181,7 +181,9 @@ fn a_listing_has_the_move_that_is_played_in_each_situation() {
     let genes = problem.domain.sample(&mut archipel_core::random::Stream::new(1));
     let listing = problem.notation.listing(&genes).unwrap();
     let named = |side| -> Vec<&str> {
-        let name = |letter| ["scissors", "rock", "paper"].into_iter().find(|name| name.starts_with(letter));
+        let name = |letter| {
+            ["scissors", "rock", "paper"].into_iter().find(|name| name.starts_with(letter))
+        };
         moves(&problem, &genes, side).chars().filter_map(name).collect()
     };
     let (mine, theirs) = (named("mine"), named("theirs"));
