@@ -71,7 +71,7 @@ class Progress:
         if self.display:
             self.display.update(bar, raw=True)
         else:
-            self.display = display(bar, raw=True, display_id=True)
+            self.display = display(bar, raw=True, display_id=True)  # type: ignore[no-untyped-call]
 
     def end_line(self) -> None:
         if self.line:

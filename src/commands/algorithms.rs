@@ -1,6 +1,7 @@
 //! `archipel algorithms`.
 
 use archipel_core::algorithm::AlgorithmKind;
+use archipel_core::domain::Domain;
 use archipel_core::input::{Invalid, Node, Settings};
 use archipel_core::registry::Registry;
 use archipel_core::spec::{IslandGroup, Spec};
@@ -67,7 +68,10 @@ fn describe(
     let group = suited
         .first()
         .map(|spec| {
-            IslandGroup::read(&table, &[], (&spec.problem.domain, &spec.encoding), registry)
+            // Any of them can trade its score against a metric.
+let objectives = if kind.finds_front { 2 } else { 1 };
+let domain = Domain { objectives, ..spec.problem.domain.clone() };
+IslandGroup::read(&table, &[], (&domain, &spec.encoding), registry)
         })
         .transpose()?;
     let settings = group

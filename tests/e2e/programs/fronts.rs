@@ -42,12 +42,12 @@ fn a_front_is_the_same_on_a_cluster_through_a_crash_and_when_extended() {
     let lab = lab();
     let mut cluster = lab.serve("");
     let _worker = cluster.worker_with("worker --threads 2 --offer sim.toml --name node");
-    let run = cluster.submit("sim.toml --set stop.generations=10 --set islands.0.count=2");
+    let run = cluster.submit("sim.toml --set stop.generations=30 --set islands.0.count=2");
     cluster.advance(&run);
     cluster.restart();
     cluster.json("watch 1");
-    let extended = cluster.json("extend 1 --set stop.generations=20 --wait");
-    let whole = lab.json("run sim.toml --store other --set islands.0.count=2");
+    let extended = cluster.json("extend 1 --set stop.generations=40 --wait");
+    let whole = lab.json("run sim.toml --store other --set stop.generations=40 --set islands.0.count=2");
     assert_same(&extended, &whole);
     assert_eq!(
         (front(&extended), &extended["hypervolume"]),
@@ -75,8 +75,8 @@ fn a_front_is_the_same_on_a_cluster_through_a_crash_and_when_extended() {
         "{csv}"
     );
     let history = cluster.json("export 1");
-    assert!(number(&history[0]["hypervolume"]) < number(&history[39]["hypervolume"]));
-    assert_eq!(history[39]["hypervolume"], whole["hypervolume"]);
+    assert!(number(&history[0]["hypervolume"]) < number(&history[79]["hypervolume"]));
+    assert_eq!(history[79]["hypervolume"], whole["hypervolume"]);
 }
 
 #[test]

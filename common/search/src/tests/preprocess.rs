@@ -21,15 +21,16 @@ fn every_algorithm_keeps_to_the_rules_with_and_without_noise() {
                  gains = { min = [0, 10], max = [1, 20], when = { depth = { min = 3 } } }\n\
                  free = { start = 0.0, spread = 2.0 }";
     let formula = |p: &Value| {
-        vec![squares(&p["free"], 1.0) + squares(&p["rate"], 1.0) - numbers(&p["size"])[0]]
+        vec![squares(&p["free"], 1.0) + squares(&p["rate"], 1.0) - numbers(&p["size"])[0]; 2]
     };
     for kind in registry().algorithms {
         for noisy in [false, true]
             .into_iter()
             .filter(|noisy| !noisy || !["guided", "surrogate"].contains(&kind.name))
         {
-            let text = format!(
-                "problem.noisy = {noisy}\nstop.evaluations = 1200\nislands.algorithm = '{}'\n{space}",
+            let objectives = if kind.finds_front { "problem.objectives = { a = 'minimize', b = 'minimize' }" } else { "" };
+let text = format!(
+ "{objectives}\nproblem.noisy = {noisy}\nstop.evaluations = 1200\nislands.algorithm = '{}'\n{space}",
                 kind.name
             );
             let finished = run(&text, formula);
