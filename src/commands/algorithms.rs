@@ -69,9 +69,9 @@ fn describe(
         .first()
         .map(|spec| {
             // Any of them can trade its score against a metric.
-let objectives = if kind.finds_front { 2 } else { 1 };
-let domain = Domain { objectives, ..spec.problem.domain.clone() };
-IslandGroup::read(&table, &[], (&domain, &spec.encoding), registry)
+            let objectives = if kind.finds_front { 2 } else { 1 };
+            let domain = Domain { objectives, ..spec.problem.domain.clone() };
+            IslandGroup::read(&table, &[], (&domain, &spec.encoding), registry)
         })
         .transpose()?;
     let settings = group

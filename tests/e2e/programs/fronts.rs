@@ -47,7 +47,8 @@ fn a_front_is_the_same_on_a_cluster_through_a_crash_and_when_extended() {
     cluster.restart();
     cluster.json("watch 1");
     let extended = cluster.json("extend 1 --set stop.generations=40 --wait");
-    let whole = lab.json("run sim.toml --store other --set stop.generations=40 --set islands.0.count=2");
+    let whole =
+        lab.json("run sim.toml --store other --set stop.generations=40 --set islands.0.count=2");
     assert_same(&extended, &whole);
     assert_eq!(
         (front(&extended), &extended["hypervolume"]),

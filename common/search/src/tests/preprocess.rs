@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::driver::{Finished, numbers, run, run_with, squares};
+use super::driver::{Finished, Formula, numbers, run, run_with, squares};
 use super::*;
 use crate::Rule;
 
@@ -20,17 +20,22 @@ fn every_algorithm_keeps_to_the_rules_with_and_without_noise() {
                  depth = { min = 1, max = 4, type = 'int', when = { size = [32, 64] } }\n\
                  gains = { min = [0, 10], max = [1, 20], when = { depth = { min = 3 } } }\n\
                  free = { start = 0.0, spread = 2.0 }";
-    let formula = |p: &Value| {
-        vec![squares(&p["free"], 1.0) + squares(&p["rate"], 1.0) - numbers(&p["size"])[0]; 2]
-    };
+    fn cost(p: &Value) -> f64 {
+        squares(&p["free"], 1.0) + squares(&p["rate"], 1.0) - numbers(&p["size"])[0]
+    }
     for kind in registry().algorithms {
         for noisy in [false, true]
             .into_iter()
             .filter(|noisy| !noisy || !["guided", "surrogate"].contains(&kind.name))
         {
-            let objectives = if kind.finds_front { "problem.objectives = { a = 'minimize', b = 'minimize' }" } else { "" };
-let text = format!(
- "{objectives}\nproblem.noisy = {noisy}\nstop.evaluations = 1200\nislands.algorithm = '{}'\n{space}",
+            let (objectives, formula): (_, Formula) = match kind.finds_front {
+                true => ("problem.objectives = { a = 'minimize', b = 'minimize' }", |p| {
+                    vec![cost(p); 2]
+                }),
+                false => ("", |p| vec![cost(p)]),
+            };
+            let text = format!(
+                "{objectives}\nproblem.noisy = {noisy}\nstop.evaluations = 1200\nislands.algorithm = '{}'\n{space}",
                 kind.name
             );
             let finished = run(&text, formula);

@@ -20,6 +20,8 @@ enum Shape {
     Square,
     /// Level up to a position, and rising from there.
     Hinge(f64),
+    /// A peak at a position, and level from a quarter of the range away. Of a wave, no hinge explains much.
+    Peak(f64),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +35,7 @@ impl Factor {
             Shape::Linear => x - 0.5,
             Shape::Square => (x - 0.5) * (x - 0.5),
             Shape::Hinge(knot) => (x - knot).max(0.0),
+            Shape::Peak(knot) => (0.25 - (x - knot).abs()).max(0.0),
         })
     }
 }
@@ -53,9 +56,9 @@ pub struct Model {
 impl Model {
     /// `options` has, for each parameter, how many it has as a choice, or 0 for a number.
     pub fn fit(inputs: &[&Input], scores: &[f64], options: &[usize]) -> Self {
-        let (simple, hinges) = factors(inputs, options);
+        let (simple, bends) = factors(inputs, options);
         let mut fit = Fit::new(inputs, scores);
-        simple.iter().chain(&hinges).for_each(|&factor| fit.offer(vec![factor]));
+        simple.iter().chain(&bends).for_each(|&factor| fit.offer(vec![factor]));
         let lines: Vec<_> = simple
             .iter()
             .filter(|one| one.1 == Shape::Linear && options.len() <= MOST_PAIRED)
@@ -85,9 +88,9 @@ impl Model {
     }
 }
 
-/// Those that also go into products, and the hinges.
+/// Those that also go into products, and those that bend at a knot.
 fn factors(inputs: &[&Input], options: &[usize]) -> (Vec<Factor>, Vec<Factor>) {
-    let (mut simple, mut hinges) = (Vec::new(), Vec::new());
+    let (mut simple, mut bends) = (Vec::new(), Vec::new());
     for (parameter, &count) in options.iter().enumerate() {
         let is_conditional = inputs.iter().any(|input| input[parameter].is_none());
         let shapes = match count {
@@ -105,11 +108,13 @@ fn factors(inputs: &[&Input], options: &[usize]) -> (Vec<Factor>, Vec<Factor>) {
             // A bend needs some points on either side.
             let above = positions.clone().filter(|&x| x > knot).count();
             if above.min(positions.clone().count() - above) >= 5 {
-                hinges.push(Factor(parameter, Shape::Hinge(knot)));
+                bends.extend(
+                    [Shape::Hinge(knot), Shape::Peak(knot)].map(|shape| Factor(parameter, shape)),
+                );
             }
         }
     }
-    (simple, hinges)
+    (simple, bends)
 }
 
 /// Least squares that takes in one term after another, by Gram and Schmidt.
@@ -163,8 +168,7 @@ impl<'a> Fit<'a> {
         let gain = |(term, values, first): &(Term, Vec<f64>, f64)| {
             let (square, product) = (dot(values, values), dot(values, &self.residuals));
             // Where a plain term does nearly as well, it is the safer one away from the points.
-            let is_plain =
-                matches!(term[..], [Factor(_, shape)] if !matches!(shape, Shape::Hinge(_)));
+            let is_plain = matches!(term[..], [Factor(_, shape)] if !matches!(shape, Shape::Hinge(_) | Shape::Peak(_)));
             if square > 1e-9 * first {
                 product * product / square * if is_plain { 1.0 } else { 0.7 }
             } else {

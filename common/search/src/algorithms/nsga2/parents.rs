@@ -14,6 +14,11 @@ const MOST_PLAYS: f64 = 32.0;
 /// So much of what replays differ from their means is taken for the means' error, and the rest for
 /// the luck of the generation's seeds.
 const CORRECTION: f64 = 0.2;
+/// Under noise, parents are ranked as if they were worse by so many standard errors. Otherwise the
+/// luckiest newcomers would displace those that have proved themselves.
+const CAUTION: f64 = 2.0;
+/// The weight of the latest generation in the estimate of the noise.
+const NOISE_RATE: f64 = 0.2;
 /// The gain of a child that is less infeasible than all parents.
 const GAIN_IN_FEASIBILITY: f64 = 0.01;
 
@@ -51,6 +56,11 @@ impl Parent {
         }
     }
 
+    fn cautious(&self, noise: &Point) -> Point {
+        let errors = 2.0 * CAUTION / self.plays.sqrt();
+        std::array::from_fn(|at| (self.point[at] + errors * noise[at]).min(f64::MAX))
+    }
+
     fn half_way_to(&self, other: &Self) -> Point {
         std::array::from_fn(|at| other.point[at] / 2.0 - self.point[at] / 2.0)
     }
@@ -62,11 +72,13 @@ pub struct Parents {
     /// Front by front, in each the most isolated first, and then the infeasible ones.
     ranked: Vec<Parent>,
     first_front: usize,
+    /// About the standard deviation of one play in each objective, halved.
+    noise: Point,
 }
 
 impl Parents {
     pub fn new(spacing: Spacing) -> Self {
-        Self { spacing, ranked: Vec::new(), first_front: 0 }
+        Self { spacing, ranked: Vec::new(), first_front: 0, noise: Point::default() }
     }
 
     pub fn ranked(&self) -> &[Parent] {
@@ -148,6 +160,7 @@ impl Parents {
 
     /// Takes the candidates that are parents already out, and into those parents' means.
     pub fn take_replays(&mut self, domain: &Domain, candidates: &mut Vec<Parent>) {
+        let mut differences = Vec::new();
         candidates.retain(|replay| {
             let Some(parent) =
                 self.ranked.iter_mut().find(|one| one.scored.genome == replay.scored.genome)
@@ -158,12 +171,19 @@ impl Parents {
                 *parent = replay.clone();
                 return false;
             }
+            differences.push(parent.half_way_to(replay));
             parent.plays = (parent.plays + 1.0).min(MOST_PLAYS);
             parent.shift(1.0 / parent.plays, &parent.half_way_to(replay));
             let violation = &mut parent.scored.fitness.violation;
             *violation += (replay.scored.fitness.violation - *violation) / parent.plays;
             false
         });
+        for (at, noise) in self.noise.iter_mut().enumerate().filter(|_| !differences.is_empty()) {
+            let mut sizes: Vec<f64> = differences.iter().map(|halves| halves[at].abs()).collect();
+            sizes.sort_by(f64::total_cmp);
+            // Two thirds of normal noise lie within one deviation, and no penalty can spoil that.
+            *noise += NOISE_RATE * (sizes[sizes.len() * 2 / 3] - *noise);
+        }
         for Parent { scored, point, .. } in
             self.ranked.iter_mut().chain(candidates).filter(|one| !one.has_failed())
         {
@@ -194,7 +214,8 @@ impl Parents {
             all.into_iter().rev().partition(Parent::is_feasible);
         self.first_front = 0;
         while !rest.is_empty() && self.ranked.len() < room {
-            let points: Vec<Point> = rest.iter().map(|parent| parent.point).collect();
+            let points: Vec<Point> =
+                rest.iter().map(|parent| parent.cautious(&self.noise)).collect();
             let front = undominated(&points);
             let points: Vec<Point> = front.iter().map(|&at| points[at]).collect();
             let kept = thin(&points, domain.objectives, room - self.ranked.len(), self.spacing);
@@ -217,7 +238,7 @@ impl Parents {
 }
 
 stored_forms! {
-    pub struct StoredParents for Parents { spacing: StoredSpacing, ranked: Vec<StoredParent>, first_front: usize }
+    pub struct StoredParents for Parents { spacing: StoredSpacing, ranked: Vec<StoredParent>, first_front: usize, noise: Point }
 
     pub struct StoredParent for Parent { scored: StoredScored, point: Point, level: f64, plays: f64 }
 }

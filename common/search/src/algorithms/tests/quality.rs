@@ -17,6 +17,8 @@ fn results(toy: &Toy, evaluations: usize) -> Vec<(&'static str, Outcome)> {
     };
     searchers()
         .filter(|kind| (kind.suits)(&toy.domain.space) && toy.suits(kind))
+        // A toy has one score. Fronts under noise have tests of their own.
+        .filter(|kind| !(kind.finds_front && toy.domain.noisy))
         .map(search)
         .collect()
 }
