@@ -1,16 +1,18 @@
 //! `archipel best`.
 
 use archipel_coordinator::status;
-use archipel_core::input::{Node, Source, printable};
+use archipel_core::input::{Files, Node, Source, printable};
 use archipel_core::parameters::Parameters;
 use archipel_core::problem::Notation;
+use archipel_core::registry::Registry;
+use archipel_core::spec::Spec;
 use archipel_proto::{GetRunRequest, GetRunResponse};
 use serde_json::Value;
 
 use crate::console::{Context, print_json, print_text, tell};
 use crate::error::CommandError;
 use crate::session::{Target, read_status};
-use crate::show::{genome_table, infeasibility};
+use crate::show::{genome_table, infeasibility, table};
 
 #[derive(clap::Args)]
 pub struct Best {
@@ -53,13 +55,21 @@ impl Best {
         if let Some(format) = self.format {
             return print_text(&format.lines(&best, &spec)?.join("\n"));
         }
-        match genome_table(&best).filter(|_| !context.json) {
+        let long = self.table.then(|| long_listing(&best, &spec, &context.registry)).flatten();
+match long.or_else(|| genome_table(&best)).filter(|_| !context.json) {
             Some(table) if self.table => return print_text(&table),
             Some(table) => tell(&table),
             None => {}
         }
         print_json(&best.genome)
     }
+}
+
+fn long_listing(best: &status::Best, spec: &str, registry: &Registry) -> Option<String> {
+let spec = Spec::read(&Source::new("the run's spec", spec), &[], Files::none(), registry).ok()?;
+let notation = &spec.problem.notation;
+let listing = notation.long_listing(&notation.read_genome(&Node::root(best.genome.clone())).ok()?)?;
+Some(table(&listing.header, listing.rows))
 }
 
 impl Format {

@@ -172,3 +172,11 @@ fn algorithms_completions_and_json_logs() {
     assert!(logs.lines().all(|line| line.parse::<Value>().unwrap()["message"].is_string()));
     assert_has(&logs, &["run finished"]);
 }
+
+#[test]
+fn the_best_table_of_moves_is_shown_by_situation() {
+    let lab = Lab::new();
+    lab.write("rps.toml", "[problem]\nkind = 'rps'\n[stop]\ngenerations = 1");
+    lab.run("run rps.toml");
+    assert_has(&lab.run("best 1 --table"), &["after their rock", "paper, scissors"]);
+}

@@ -221,7 +221,7 @@ impl Notation for Rps {
         genome::parameters(genes)
     }
 
-    fn listing(&self, genes: &[f64]) -> Option<Listing> {
+    fn long_listing(&self, genes: &[f64]) -> Option<Listing> {
         table::listing(genes)
     }
 }

@@ -179,7 +179,7 @@ fn bad_genomes_name_the_value_and_the_fix() {
 fn a_listing_has_the_move_that_is_played_in_each_situation() {
     let problem = problem("depth = 3\nrounds = 200\nopponents = ['random']");
     let genes = problem.domain.sample(&mut archipel_core::random::Stream::new(1));
-    let listing = problem.notation.listing(&genes).unwrap();
+    let listing = problem.notation.long_listing(&genes).unwrap();
     let named = |side| -> Vec<&str> {
         let name = |letter| {
             ["scissors", "rock", "paper"].into_iter().find(|name| name.starts_with(letter))
