@@ -34,10 +34,10 @@ impl ProblemKind for Retuned {
     }
 
     fn newer_defaults(&self) -> Option<serde_json::Value> {
-self.0.newer_defaults()
-}
+        self.0.newer_defaults()
+    }
 
-fn build(&self, settings: &mut Table, files: &Files) -> Result<Problem, Invalid> {
+    fn build(&self, settings: &mut Table, files: &Files) -> Result<Problem, Invalid> {
         let mut problem = self.0.build(settings, files)?;
         let encoding = Encoding::new(&problem, None);
         let general = || (archipel_search::registry().defaults)(&problem.domain, &encoding, None);
