@@ -130,9 +130,8 @@ def evolve_and_compare(binary: str, seen: Path, unseen: Path) -> None:
     )
 
 
-def compare_generators(binary: str, mazes: Path) -> None:
-    """Beside those real mazes that are as large, and to which `contest` was not fitted."""
-    real = mazes.with_name("16")
+def compare_generators(binary: str, mazes: Path, real: Path) -> None:
+    """Beside those of the mazes that are as large, which are copied to `real`."""
     real.mkdir()
     files = [path for path in sorted(mazes.rglob("*")) if path.is_file()]
     for number, path in enumerate(p for p in files if len(read_walls(p)) == 256):
@@ -163,7 +162,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         mazes = Path(scratch) / "mazes"
         split(arguments.mazes, mazes)
-        compare_generators(arguments.archipel, mazes / "b")
+        compare_generators(arguments.archipel, mazes / "b", Path(scratch) / "real")
         print(f"\nAll {count(mazes)} distinct mazes:\n")
         print_table(arguments.archipel, {name: name for name in PRESETS}, mazes)
         seen, unseen = ("b", "a") if arguments.swap else ("a", "b")

@@ -84,13 +84,13 @@ pub fn push_match(scene: &mut Scene, opponent: &str, rounds: &[Round]) {
         let (first, height) = (index - index % stride, -REACH * score / furthest);
         bars.truncate(index / stride);
         bars.push(bar([left(first), ZERO, left(index + 1) - left(first) - 1, height], score));
-        let verdict = ["lost", "tied", "won"][(round.score() + 1) as usize];
+        let verdict = ["round lost", "round tied", "round won"][(round.score() + 1) as usize];
         let sprites = [
             hand(round.mine).colored(Color::Blue).scaled(260, 260).at(160, HANDS),
             hand(round.theirs).colored(Color::Purple).scaled(-260, 260).at(WIDTH - 160, HANDS),
             Sprite::text(&name, 24).colored(Color::Purple).at(WIDTH - 160, 24),
             Sprite::text(format!("{score:+}"), 76).at(WIDTH / 2, HANDS),
-            Sprite::text(verdict, 30).colored(color(round.score())).at(WIDTH / 2, HANDS + 66),
+            Sprite::text(verdict, 22).colored(color(round.score())).at(WIDTH / 2, HANDS + 66),
             Sprite::text(format!("{furthest:+}"), 20).colored(Color::Grey).at(34, ZERO - REACH + 6),
         ];
         scene.push_frame(bars.iter().cloned().chain(sprites));

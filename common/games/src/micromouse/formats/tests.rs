@@ -86,6 +86,14 @@ fn a_cell_is_as_wide_as_on_the_top_line() {
 }
 
 #[test]
+fn the_middle_post_may_have_a_label() {
+    let (rim, cells, posts) = ("+-+-+-+-+", "|       |", "+ + + + +");
+    let drawn = |middle| [rim, cells, posts, cells, middle, cells, posts, cells, rim].join("\n");
+    assert_eq!(parse("a.txt", drawn("+ + A + +")).unwrap(), parse("a.txt", drawn(posts)).unwrap());
+    assert!(error("a.txt", drawn("+ A + + +")).contains("a post"));
+}
+
+#[test]
 fn a_broken_drawing_gets_its_line_and_column() {
     for (good, bad, place, words) in [
         ("| S |", "| X |", "8:3", "`X`"),

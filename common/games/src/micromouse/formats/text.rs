@@ -122,6 +122,10 @@ impl<'a> Drawing<'a> {
             let is_rim = row == 0 || row == 2 * grid.height || column == 0 || column == last_column;
             let (allowed, what) = match (row % 2, column % pitch) {
                 _ if column > last_column => ("", "nothing: the first line ends before here"),
+                // Some collections label the post in the middle of the usual goal.
+                (0, 0) if (row, column * 2) == (grid.height, last_column) => {
+                    ("oO+AaGg@", "a post, `o` or `+`")
+                }
                 (0, 0) => (POSTS, "a post, `o` or `+`"),
                 (0, _) if is_rim => ("-.", &*outer_wall),
                 (0, _) => ("-.", &*inner_wall),
