@@ -16,6 +16,9 @@ from ._space import Json
 
 #: Seconds between two looks at a run.
 TICK = 0.1
+#: Seconds for which a function may fail what it has completed before. One that only fails now and
+#: then has recovered by then.
+PATIENCE = 4
 
 
 def follow(
@@ -23,10 +26,15 @@ def follow(
     status: Json,
     progress: bool | None,
     work: Callable[[float], bool] = lambda _: False,
+    is_only_worker: bool = False,
 ) -> Json:
-    """Returns its last status. `work` plays for some seconds, and says if it was busy to the end."""
+    """Returns its last status. `work` plays for some seconds, and says if it was busy to the end.
+
+    If this process `is_only_worker` and is broken, nobody else will go on. The status then says
+    "failed", but a stored run can still be continued.
+    """
     run, identity, bar = status["run"], status["identity"], Progress(progress)
-    warned = set()
+    warned, last_sound = set(), time.monotonic()
 
     def warn(text: str) -> None:
         # A count in a notice may change.
@@ -39,7 +47,12 @@ def follow(
     try:
         while True:
             bar.show(status)
-            if status["state"] != "failed":
+            error = _messages.breakdown_in(status) if is_only_worker else None
+            if not error:
+                last_sound = time.monotonic()
+            elif time.monotonic() > last_sound + PATIENCE:
+                return status | {"state": "failed", "error": error}
+            if status["state"] != "failed" and not error:
                 for text in _messages.warnings_of(status):
                     warn(text)
             # A run that cannot be stored says so, and goes on by itself.
@@ -50,8 +63,8 @@ def follow(
             patience = 0 if work(TICK) else TICK
             try:
                 status = json.loads(place.status(run, patience))
-            except ConnectionError as error:
-                warn(f"{error}; waiting for it")
+            except ConnectionError as outage:
+                warn(f"{outage}; waiting for it")
                 time.sleep(1)
             if status["identity"] != identity:
                 raise RuntimeError(f"the coordinator has come back without run {run}")

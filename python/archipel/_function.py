@@ -13,13 +13,19 @@ from ._space import Json
 
 class Function:
     def __init__(
-        self, function: Callable[..., Any], versus: bool, declared: Declared
+        self,
+        function: Callable[..., Any],
+        versus: bool,
+        noisy: bool,
+        declared: Declared,
     ) -> None:
         if not callable(function):
             raise TypeError(f"the function must be callable, not {function!r:.200}")
         self.function, self.declared = function, declared
-        self.seed_by = how_to_pass_seed(function, ["p", "opponent"][: 1 + versus])
-        #: The first that it has raised in this process.
+        self.seed_by = how_to_pass_seed(
+            function, ["p", "opponent"][: 1 + versus], noisy or versus
+        )
+        #: The last that it has raised in this process.
         self.exception: BaseException | None = None
 
     def __getstate__(self) -> Json:
@@ -58,24 +64,28 @@ class Function:
         return replies, time.perf_counter() - began
 
     def fail(self, error: BaseException) -> Reply:
-        if self.exception is None:
-            self.exception = error
+        self.exception = error
         return failure(error)
 
 
-def how_to_pass_seed(function: Callable[..., Any], sides: list[str]) -> str:
+def how_to_pass_seed(
+    function: Callable[..., Any], sides: list[str], noisy: bool
+) -> str:
     """By "name", by "position", or "" for not at all."""
     try:
         signature = inspect.signature(function)
     except ValueError:
         # Some compiled functions have none.
         return ""
-    ways: list[tuple[str, list[str], Json]] = [
-        ("", sides, {}),
-        ("position", [*sides, "seed"], {}),
-    ]
-    if "seed" in signature.parameters:
-        ways.insert(0, ("name", sides, {"seed": 0}))
+    names = list(signature.parameters)
+    ways: list[tuple[str, list[str], Json]] = []
+    if "seed" in names and "seed" not in getattr(function, "keywords", ()):
+        ways.append(("name", sides, {"seed": 0}))
+    if "seed" not in names[: len(sides)]:
+        ways.append(("", sides, {}))
+    # Without noise, an argument of another name is more likely meant for data.
+    if noisy or "seed" in names:
+        ways.append(("position", [*sides, "seed"], {}))
     for way, arguments, keywords in ways:
         try:
             signature.bind(*arguments, **keywords)

@@ -85,7 +85,7 @@ class Genes:
 
 
 def values_of(column: Column, genes: Any) -> Any:
-    """A copy, which a function may change."""
+    """Numbers are copied, so a function may change them. The objects of a choice are the user's."""
     own = genes[:, column.places].astype(float if column.is_real else np.int64)
     return own if column.objects is None else column.objects[own]
 

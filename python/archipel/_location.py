@@ -31,6 +31,8 @@ class Location:
         if "tls_ca" in settings:
             with open(settings["tls_ca"], "rb") as certificate:
                 self.authority = certificate.read()
+        if "://" in str(store):
+            raise ValueError(f'store must be a folder such as "runs", not {store!r}')
         self.store = store and os.path.abspath(os.path.expanduser(store))
         self.memory: _engine.Place | None = None
         # A place serves one thread at a time.

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import sys
+from contextlib import suppress
 
 from ._space import Json
 
+#: What follows it is the function's own text.
+REPORTS = "the program reports: "
 #: Patterns, and what stands in their place.
 TERMS = [
     (r"; a reply must be one line.*", ""),
-    (r"the program reports: ", ""),
     (r"\bthe program\b", "the worker process"),
     (r"\ba table such as", "a dict such as"),
     (r"\ba table\b", "a dict"),
@@ -34,9 +37,10 @@ TERMS = [
 
 
 def translated(text: str) -> str:
+    text, _, users = text.partition(REPORTS)
     for pattern, replacement in TERMS:
         text = re.sub(pattern, replacement, text)
-    return text
+    return text + users
 
 
 def of_mistake(keys: list[str], message: str, advice: str) -> str:
@@ -69,6 +73,14 @@ def warnings_of(status: Json) -> list[str]:
     return notices
 
 
+def breakdown_in(status: Json) -> str | None:
+    """The failure for which a worker is set aside."""
+    notices = (
+        one.partition("has been completed before: ") for one in status["notices"]
+    )
+    return next((failure for _, _, failure in notices if failure), None)
+
+
 class WorkerTraceback(Exception):
     """What a worker printed when the function failed there."""
 
@@ -77,8 +89,8 @@ def exception_of(error: str) -> Exception:
     """For a run that has failed: of the function's own class, if this process has that."""
     first, *log = error.splitlines()
     text = translated(first.removeprefix("every episode fails: "))
-    name, _, message = text.partition(": ")
-    exception = of_class(name, message) or RuntimeError(text)
+    name, _, message = text.partition(":")
+    exception = of_class(name, message.removeprefix(" ")) or RuntimeError(text)
     # A worker labels what the process printed, and adds its request.
     printed = [
         line.removeprefix(" stderr | ")
@@ -98,7 +110,11 @@ def of_class(name: str, message: str) -> Exception | None:
         if isinstance(kind, type) and issubclass(kind, Exception):
             try:
                 exception = kind.__new__(kind)
-                exception.args = (message,)
+                exception.args = (message,) if message else ()
+                if kind is KeyError:
+                    # Its text is the key's repr.
+                    with suppress(ValueError, SyntaxError):
+                        exception.args = (ast.literal_eval(message),)
                 return exception if message in str(exception) else None
             except (AttributeError, TypeError):
                 return None

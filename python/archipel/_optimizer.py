@@ -81,7 +81,7 @@ class Optimizer(Findings):
             raise ValueError(
                 f"there are {len(batch)} candidates and {len(scores)} scores"
             )
-        if not all(isinstance(candidate, Candidate) for candidate in batch):
+        if not all(hasattr(candidate, "_slot") for candidate in batch):
             raise TypeError(
                 "tell takes the candidates that ask has returned, not other dicts"
             )

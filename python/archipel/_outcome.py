@@ -22,7 +22,7 @@ class Outcome:
 
     Args:
         score: A number. With `objectives`, a list in their order or a dict by name. An
-            infeasible candidate needs none.
+            infeasible candidate needs none, and is then recorded with 0.
         constraints: Each is at most 0 when feasible. Tell the search their number with
             `constraints=N`, and it models each one and not only their sum.
         equalities: Each is within the search's `tolerance` of 0 when feasible.
@@ -42,7 +42,10 @@ class Outcome:
 
 def number(what: str, value: Any) -> float:
     # `float` would also read text, and drop an imaginary part.
-    if not isinstance(value, str | bytes | complex) and getattr(value, "ndim", 0) == 0:
+    if (
+        not isinstance(value, str | bytes | complex | np.complexfloating)
+        and getattr(value, "ndim", 0) == 0
+    ):
         try:
             return float(value)
         except TypeError:
@@ -66,7 +69,7 @@ class Declared:
     def reply(self, value: Any) -> Reply:
         """Raises TypeError or ValueError for what cannot be an outcome."""
         if isinstance(value, Outcome) or not self.is_plain():
-            return json.dumps(self.to_json(value), default=for_json), ""
+            return json.dumps(self.to_json(value), default=for_json, skipkeys=True), ""
         return number("the score", value)
 
     def excess(self, key: str, value: float) -> float:
@@ -103,6 +106,9 @@ class Declared:
 
     def scores(self, scores: Any) -> Json:
         names = self.objectives
+        if hasattr(scores, "to_dict") and set(names) <= set(scores.keys()):
+            # A pandas row, whose order may be another.
+            scores = scores.to_dict()
         if not isinstance(scores, Mapping):
             if np.ndim(scores) != 1 or len(scores) != len(names):
                 raise TypeError(

@@ -12,6 +12,15 @@ from ._function import Function
 from ._space import Json, Space
 
 SCRIPT, PICKLE = "evaluate.sh", "function.pickle"
+START = """
+import importlib.util, os, runpy, sys
+if not importlib.util.find_spec("archipel"):
+    sys.exit(
+        f"{sys.executable} on {os.uname().nodename} has no package archipel: "
+        "install it there, or name another Python in ARCHIPEL_PYTHON"
+    )
+runpy.run_module("archipel._evaluator", run_name="__main__", alter_sys=True)
+"""
 
 
 def python_version() -> str:
@@ -51,6 +60,6 @@ def write(folder: str, function: Function, space: Space, travels: bool) -> None:
         python = shlex.quote(sys.executable)
         header |= {"folder": os.getcwd(), "path": list(map(str, sys.path))}
     with open(os.path.join(folder, SCRIPT), "w", encoding="utf-8") as script:
-        script.write(f"exec {python} -m archipel._evaluator\n")
+        script.write(f"exec {python} -c {shlex.quote(START)}\n")
     with open(os.path.join(folder, PICKLE), "wb") as file:
         file.write(json.dumps(header).encode() + b"\n" + pickled((function, space)))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._location import Location
+from ._messages import REPORTS
 from ._space import Json, Space
 
 if TYPE_CHECKING:
@@ -105,8 +106,11 @@ class Result(Findings):
         frames = []
         with self._location.open() as place:
             for run in self._runs:
-                lines = place.evaluations(run).splitlines()
-                frames.append(pandas.DataFrame([json.loads(line) for line in lines]))
+                rows = place.evaluations(run).decode()
+                lines = rows.replace(f'"failure":"{REPORTS}', '"failure":"').split("\n")
+                frames.append(
+                    pandas.DataFrame([json.loads(line) for line in lines if line])
+                )
         column = "run"
         while any(column in frame for frame in frames):
             column = f"_{column}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from ._result import Result
 from ._search import Search, count_workers
 from ._settings import Goal, Path, Settings, Time, given, written
 from ._space import Json, Space
+from ._study import runs_of_study
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -130,7 +132,11 @@ def run(
         if value is not None
     ]
     threads = count_workers(cores() if workers is None else workers)
-    checked = _engine.Spec.of_file(spec, changes)
+    os.stat(spec)  # For a FileNotFoundError.
+    try:
+        checked = _engine.Spec.of_file(spec, changes)
+    except ValueError as error:
+        raise ValueError(re.sub(r"--set (\w+\.)?", "", str(error))) from None
     location = location_of(store, reach(coordinator, token, tls_ca))
     with location.open(create=True) as place:
         if not coordinator:
@@ -183,6 +189,9 @@ def load(
     )
     with location.open() as place:
         named = runs_named(place, run) if isinstance(run, str) else []
-        return Result(
-            named[-1] if named else json.loads(place.status(str(run), 0)), location
+        status = named[-1] if named else json.loads(place.status(str(run), 0))
+        study = (
+            [one["run"] for one, _ in runs_of_study(place, str(run))] if named else []
         )
+        earlier = study[:-1] if status["run"] in study else []
+        return Result(status, location, earlier=earlier)

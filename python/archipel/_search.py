@@ -41,7 +41,8 @@ class Search:
         self.document = document_of(space, goal, settings)
         versus = bool(settings.get("versus"))
         self.genes = Genes(space, spec_of(self.document), versus)
-        self.function = Function(function, versus, declared_by(self.document))
+        noisy = bool(settings.get("noisy"))
+        self.function = Function(function, versus, noisy, declared_by(self.document))
         self.workers = count_workers(settings.get("workers", 0))
         self.travels = bool(settings.get("coordinator"))
         keys = ("workers", "executor", "vectorized", "coordinator")
@@ -91,10 +92,12 @@ class Search:
         self, place: _engine.Place, run: str, stop: Callable[[str], None]
     ) -> Json:
         """Returns the run's last status. `stop` ends it on a cluster when the user interrupts."""
-        work = [self.worker.work] if self.worker else []
+        work = self.worker.work if self.worker else lambda _: False
         try:
             first = json.loads(place.status(run, 0))
-            status = follow(place, first, self.settings.get("progress"), *work)
+            status = follow(
+                place, first, self.settings.get("progress"), work, not self.travels
+            )
         except KeyboardInterrupt:
             if self.travels:
                 with suppress(OSError, ValueError):

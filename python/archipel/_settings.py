@@ -63,6 +63,7 @@ KEYS = {
     "stop": ("evaluations", "time", "target"),
 }
 USUAL_TOLERANCE = 1e-4
+OPTUNAS = {"n_trials": "evaluations", "n_jobs": "workers", "directions": "objectives"}
 
 
 def given(settings: Mapping[str, Any], kind: type) -> Json:
@@ -70,7 +71,7 @@ def given(settings: Mapping[str, Any], kind: type) -> Json:
     for key in settings.keys() - kind.__annotations__.keys():
         from difflib import get_close_matches
 
-        near = get_close_matches(key, kind.__annotations__, 1)
+        near = get_close_matches(OPTUNAS.get(key, key), kind.__annotations__, 1, 0.7)
         hint = f". Did you mean {near[0]!r}?" if near else ""
         raise TypeError(f"unexpected keyword argument {key!r}{hint}")
     return {key: value for key, value in settings.items() if value is not None}

@@ -61,10 +61,13 @@ class Options:
         self.objects = list(choices)
         self.labels = [label_of(choice) for choice in self.objects]
         keys = [key_of(label) for label in self.labels]
+        #: Whether some are told apart only by their places.
+        self.are_numbered = False
         for at, choice in enumerate(self.objects):
             is_named = isinstance(self.labels[at], str) and not isinstance(choice, str)
             if is_named and keys.count(keys[at]) > 1:
                 self.labels[at] += f" #{at + 1}"
+                self.are_numbered = True
         self.positions = {key_of(label): at for at, label in enumerate(self.labels)}
 
     def label(self, value: Any) -> Any:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from . import _engine
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 
 #: The name of a study's problem is this, and a hash of what it searches.
 PREFIX = "python-"
+DEFAULTS: Json = {"goal": "minimize", "order": "fixed"} | dict.fromkeys(
+    ("noisy", "versus", "constraints", "equalities", "log", "ordered"), False
+)
 
 
 class Study:
@@ -49,6 +53,12 @@ class Study:
         if not isinstance(name, str):
             raise TypeError(f"name must be a str, not {name!r:.200}")
         self._name, self._space, self._goal = name, Space(space), goal
+        for parameter, options in self._space.options.items():
+            if options.are_numbered:
+                raise ValueError(
+                    f"space[{parameter!r}]: a study could not tell these choices apart "
+                    "in another process. Choose among names, and look the objects up"
+                )
         self._store = Location(store or usual_store(), {}).store
         self._version, self._settings = version, given(settings, Settings)
         # The rest may need keywords that only `run` gets.
@@ -66,7 +76,6 @@ class Study:
         `evaluations` and `time` count from the beginning of the present run, so the same call
         after a crash does only what is left. The keywords are those of `minimize`.
         """
-        given(settings, Settings)
         own = given(self._settings | dict(settings), Settings)
         search = Search(function, self._space, self._goal, own)
         version = self._version if version is None else version
@@ -76,7 +85,7 @@ class Study:
             search.spec(self._name, problem, marked) as spec,
             location.open(create=True) as place,
         ):
-            runs = self._runs(place)
+            runs = runs_of_study(place, self._name)
             last, stored = runs[-1] if runs else ({}, {})
             if last and place.is_claimed(last["run"]):
                 raise RuntimeError(
@@ -92,16 +101,6 @@ class Study:
         earlier = [status["run"] for status, _ in runs]
         return Result(status, location, self._space, earlier)
 
-    def _runs(self, place: _engine.Place) -> list[tuple[Json, Json]]:
-        """Each one's status and spec, the oldest first."""
-        runs = runs_named(place, self._name)
-        both = [(status, json.loads(place.spec(status["run"]))) for status in runs]
-        return [
-            (status, spec)
-            for status, spec in both
-            if spec["problem"].get("name", "").startswith(PREFIX)
-        ]
-
     def _begin(
         self,
         place: _engine.Place,
@@ -115,12 +114,41 @@ class Study:
         if not runs and location.coordinator and here and _engine.Place.has_store(here):
             # A study that moves to a cluster takes along what it has learnt here.
             with Location(here, {}).open() as local:
-                if earlier := newest_with_best([run for run, _ in self._runs(local)]):
-                    spec = local.with_prior(spec, earlier)
-        return str(json.loads(place.submit(spec, newest_with_best(runs), False))["run"])
+                known = [run for run, _ in runs_of_study(local, self._name)]
+                if earlier := newest_with_best(known):
+                    with unless_unrelated():
+                        spec = local.with_prior(spec, earlier)
+        with unless_unrelated():
+            return submit(place, spec, newest_with_best(runs))
+        return submit(place, spec, None)
 
     def __repr__(self) -> str:
         return f"Study({self._name!r}, store={self._store!r})"
+
+
+def runs_of_study(place: _engine.Place, name: str) -> list[tuple[Json, Json]]:
+    """Each one's status and spec, the oldest first."""
+    runs = runs_named(place, name)
+    both = [(status, json.loads(place.spec(status["run"]))) for status in runs]
+    return [
+        (status, spec)
+        for status, spec in both
+        if spec["problem"].get("name", "").startswith(PREFIX)
+    ]
+
+
+def submit(place: _engine.Place, spec: _engine.Spec, earlier: str | None) -> str:
+    return str(json.loads(place.submit(spec, earlier, False))["run"])
+
+
+@contextmanager
+def unless_unrelated() -> Iterator[None]:
+    """A space that shares no parameter with the last has nothing to learn from it."""
+    try:
+        yield
+    except ValueError as error:
+        if "mean nothing" not in str(error):
+            raise
 
 
 def newest_with_best(runs: list[Json]) -> str | None:
@@ -139,8 +167,22 @@ def problem_name(document: Json) -> str:
     }
     # Sorting the keys would hide another order of the objectives.
     order = list(document["problem"].get("objectives", ()))
-    text = json.dumps([deciding, order], sort_keys=True)
+    text = json.dumps([normal_form(deciding), order], sort_keys=True)
     return PREFIX + sha256(text.encode()).hexdigest()[:12]
+
+
+def normal_form(value: Any) -> Any:
+    """The same for 5 and 5.0, and with or without a keyword that is spelt out as its default."""
+    if isinstance(value, dict):
+        forms = {
+            key: own if key == "choices" else normal_form(own)
+            for key, own in value.items()
+            if key not in DEFAULTS or own != DEFAULTS[key]
+        }
+        return {key: own for key, own in forms.items() if own != {}}
+    if isinstance(value, list):
+        return [normal_form(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def go_on(

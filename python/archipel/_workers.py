@@ -74,24 +74,37 @@ class VectorWorker(Worker):
         return [reply for half in halves for reply in self.replies(episodes, half)]
 
 
-def split(value: Any, count: int) -> list[Any]:
+def split(value: Any, count: int, what: str = "score") -> list[Any]:
     """What a vectorized function has returned, for each candidate."""
     if isinstance(value, Outcome):
-        given = {
-            key: own
+        fields = {
+            key: split(own, count, key)
+            if key == "score" and own is not None or is_of_each(own)
+            else [own] * count
             for key, own in vars(value).items()
-            if own is not getattr(Outcome, key)
         }
-        return [Outcome(**own) for own in split(given, count)]
-    if isinstance(value, Mapping):
-        columns = {key: split(own, count) for key, own in value.items()}
+        return [
+            Outcome(**{key: own[at] for key, own in fields.items()})
+            for at in range(count)
+        ]
+    if isinstance(value, Mapping) or hasattr(value, "columns"):
+        columns = {key: split(value[key], count, what) for key in value}
         return [{key: own[at] for key, own in columns.items()} for at in range(count)]
+    if isinstance(value, list | tuple) and all(
+        isinstance(one, np.ndarray) for one in value
+    ):
+        value = np.ma.column_stack(value) if value else value
     if np.shape(value)[:1] != (count,):
         raise ValueError(
-            "with vectorized=True the function must return a row for each of its "
-            f"{count} candidates, and not an array of shape {np.shape(value)}"
+            f"with vectorized=True the {what} must have a row for each of the {count} "
+            f"candidates, or be a list of such arrays, but its shape is {np.shape(value)}"
         )
     return list(np.ma.filled(value, np.nan) if np.ma.is_masked(value) else value)
+
+
+def is_of_each(field: Any) -> bool:
+    """And not one value for all candidates."""
+    return not (field is None or np.isscalar(field)) and len(field) > 0
 
 
 class ExecutorWorker(Worker):

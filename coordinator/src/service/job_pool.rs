@@ -13,18 +13,23 @@ const NICENESS: i32 = 10;
 pub struct JobPool {
     /// The usual one and the one that yields, since a thread cannot raise its priority again.
     pools: Vec<Runtime>,
-    results: Sender<JobResult>,
+    results: Sender<Option<JobResult>>,
 }
 
 impl JobPool {
-    pub fn new(results: Sender<JobResult>) -> Self {
+    pub fn new(results: Sender<Option<JobResult>>) -> Self {
         Self { pools: vec![pool(|| {}), pool(lower_priority)], results }
     }
 
     /// The result goes to another thread, since one of low priority must not hold the engine's lock.
     pub fn spawn(&self, job: SlowJob) {
         let results = self.results.clone();
-        self.pools[usize::from(job.yields)].spawn_blocking(move || _ = results.send(job.run()));
+        self.pools[usize::from(job.yields)].spawn_blocking(move || _ = results.send(Some(job.run())));
+    }
+
+    /// Ends a wait for results.
+    pub fn interrupt(&self) {
+        _ = self.results.send(None);
     }
 }
 

@@ -24,6 +24,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use archipel_core::registry::Registry;
@@ -80,7 +81,9 @@ struct Shared {
     checkpointer: Mutex<Checkpointer>,
     reader: Mutex<Store>,
     jobs: JobPool,
-    saved: watch::Sender<()>,
+/// The ticker and the checkpointer.
+threads: Mutex<Vec<JoinHandle<()>>>,
+saved: watch::Sender<()>,
     /// The bytes that all running runs together may take.
     memory: u64,
 }
@@ -129,6 +132,7 @@ impl Coordinator {
             reader: Mutex::new(store.reader()?),
             checkpointer: Mutex::new(Checkpointer::new(store, serving)),
             jobs: JobPool::new(job_results),
+threads: Mutex::default(),
             saved: watch::Sender::new(()),
             memory: memory_for_runs(),
         }));
@@ -136,8 +140,8 @@ impl Coordinator {
             coordinator.recover()?;
         }
         let (ticker, checkpointer) = (coordinator.clone(), coordinator.clone());
-        std::thread::spawn(move || ticker.tick_until_closed(&finished_jobs));
-        std::thread::spawn(move || checkpointer.checkpoint_until_closed());
+        *coordinator.0.threads.lock() = vec![std::thread::spawn(move || ticker.tick_until_closed(&finished_jobs)),
+        std::thread::spawn(move || checkpointer.checkpoint_until_closed())];
         Ok(coordinator)
     }
 
@@ -169,11 +173,11 @@ impl Coordinator {
     }
 
     /// Its own thread, so that leases run out on time however slow the disk is.
-    fn tick_until_closed(&self, finished_jobs: &Receiver<JobResult>) {
+    fn tick_until_closed(&self, finished_jobs: &Receiver<Option<JobResult>>) {
         while !self.is_closed() {
             let due = Instant::now() + TICK;
             while let Some(left) = due.checked_duration_since(Instant::now())
-                && let Ok(result) = finished_jobs.recv_timeout(left)
+                && let Ok(Some(result)) = finished_jobs.recv_timeout(left)
             {
                 self.with_engine(|engine, now| engine.handle_job(result, now));
             }
