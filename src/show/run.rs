@@ -57,7 +57,7 @@ pub fn infeasibility(status: &Status) -> Option<String> {
         .as_ref()
         .map(|played| format!(", with a violation of {}", number(played.violation)));
     let hint = if status.problem == "command" {
-        " A single `violation` is hard to search, and almost never 0 for an equality: report each \
+        " A single `violation` is hard to search, and almost never 0 for an equality. If you have not yet, report each \
          value, and declare `constraints` and `equalities` under [problem]."
     } else {
         ""

@@ -47,8 +47,10 @@ def test_a_click_on_the_front_shows_a_genome_which_outlives_a_refresh(
     curve = page.get_by_role("figure", name="Hypervolume").locator(".curve")
     expect(curve).to_have_count(1)
 
-    page.locator("circle.member").last.click()
     shown = page.locator("[data-genome]:visible")
+    for at in [*range(0, len(front), 7), len(front) - 1]:
+        page.locator("circle.member").nth(at).click(force=True)
+        expect(shown).to_contain_text(f"Member {at + 1} of")
     page.evaluate("new Promise(done => document.addEventListener('refreshed', done))")
     expect(shown).to_contain_text(f"Member {len(front)} of")
     expect(shown.get_by_role("row").first).to_contain_text(

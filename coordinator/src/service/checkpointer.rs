@@ -79,16 +79,16 @@ impl Checkpointer {
 impl Coordinator {
     /// Saves every run and dismisses the workers. With `pauses`, the next `serve` leaves the runs alone.
     pub fn close(&self, pauses: bool) -> Result<(), StoreError> {
-let saved = self.save_last(pauses);
-// Python users fork afterwards. A thread that still waited on a condition would leave a dangling
-// entry in parking_lot's table there.
-self.0.alarm.notify_all();
-self.0.jobs.interrupt();
-self.0.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
-saved
-}
+        let saved = self.save_last(pauses);
+        // Python users fork afterwards. A thread that still waited on a condition would leave a dangling
+        // entry in parking_lot's table there.
+        self.0.alarm.notify_all();
+        self.0.jobs.interrupt();
+        self.0.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
+        saved
+    }
 
-fn save_last(&self, pauses: bool) -> Result<(), StoreError> {
+    fn save_last(&self, pauses: bool) -> Result<(), StoreError> {
         let checkpointer = &mut *self.0.checkpointer.lock();
         self.with_cluster(|cluster, now| {
             cluster.is_closed = true;

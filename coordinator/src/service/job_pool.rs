@@ -24,7 +24,8 @@ impl JobPool {
     /// The result goes to another thread, since one of low priority must not hold the engine's lock.
     pub fn spawn(&self, job: SlowJob) {
         let results = self.results.clone();
-        self.pools[usize::from(job.yields)].spawn_blocking(move || _ = results.send(Some(job.run())));
+        self.pools[usize::from(job.yields)]
+            .spawn_blocking(move || _ = results.send(Some(job.run())));
     }
 
     /// Ends a wait for results.

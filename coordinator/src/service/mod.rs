@@ -81,9 +81,9 @@ struct Shared {
     checkpointer: Mutex<Checkpointer>,
     reader: Mutex<Store>,
     jobs: JobPool,
-/// The ticker and the checkpointer.
-threads: Mutex<Vec<JoinHandle<()>>>,
-saved: watch::Sender<()>,
+    /// The ticker and the checkpointer.
+    threads: Mutex<Vec<JoinHandle<()>>>,
+    saved: watch::Sender<()>,
     /// The bytes that all running runs together may take.
     memory: u64,
 }
@@ -132,7 +132,7 @@ impl Coordinator {
             reader: Mutex::new(store.reader()?),
             checkpointer: Mutex::new(Checkpointer::new(store, serving)),
             jobs: JobPool::new(job_results),
-threads: Mutex::default(),
+            threads: Mutex::default(),
             saved: watch::Sender::new(()),
             memory: memory_for_runs(),
         }));
@@ -140,8 +140,10 @@ threads: Mutex::default(),
             coordinator.recover()?;
         }
         let (ticker, checkpointer) = (coordinator.clone(), coordinator.clone());
-        *coordinator.0.threads.lock() = vec![std::thread::spawn(move || ticker.tick_until_closed(&finished_jobs)),
-        std::thread::spawn(move || checkpointer.checkpoint_until_closed())];
+        *coordinator.0.threads.lock() = vec![
+            std::thread::spawn(move || ticker.tick_until_closed(&finished_jobs)),
+            std::thread::spawn(move || checkpointer.checkpoint_until_closed()),
+        ];
         Ok(coordinator)
     }
 

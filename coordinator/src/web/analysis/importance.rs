@@ -7,14 +7,16 @@ use archipel_core::problem::Column;
 use archipel_core::random::Stream;
 use archipel_core::statistics::mean;
 
-use super::model::{Input, Model};
+use super::model::{Folds, Input, Model, Start};
 use super::selection::Selection;
 use crate::web::parts::Extent;
 
 /// The evaluations that a model is fitted to. Noise needs more.
 const POINTS: usize = 400;
 const NOISY_POINTS: usize = 1200;
-const DRAWS: usize = 1500;
+const DRAWS: usize = 1000;
+/// Models of different parts of the points must agree on every share within this of their median.
+const MOST_DISAGREEMENT: f64 = 0.1;
 const LEAST_FIT: f64 = 0.25;
 /// A search that has covered less of the usual parameter's range says nothing about the bounds.
 const LEAST_COVERAGE: f64 = 0.3;
@@ -77,25 +79,46 @@ pub fn importances(selection: &Selection) -> Vec<Importance> {
             return Importance::Constant;
         }
         let scaled: Vec<f64> = scores.iter().map(|&score| extent.share(score)).collect();
-        let (mut model, mut is_of_ranks) = (Model::fit(&inputs, &scaled, &options), false);
+        let fit = |scores: &[f64]| {
+            let [chosen, parabolas] = [Start::Constant, Start::Parabolas]
+                .map(|start| Folds::fit(&inputs, scores, &options, start));
+            // Parabolas credit an idle parameter with what they miss of the others, so they must do far better.
+            if 4.0 * (1.0 - parabolas.fit) < 1.0 - chosen.fit { parabolas } else { chosen }
+        };
+        let (mut model, mut is_of_ranks) = (fit(&scaled), false);
         if model.fit < 2.0 * LEAST_FIT {
             let ranks: Vec<f64> = scores
                 .iter()
                 .map(|own| scores.iter().filter(|other| *other < own).count() as f64)
                 .collect();
-            let of_ranks = Model::fit(&inputs, &ranks, &options);
+            let of_ranks = fit(&ranks);
             if of_ranks.fit > model.fit + LEAST_FIT / 2.0 {
                 (model, is_of_ranks) = (of_ranks, true);
             }
         }
-        let effects = total_effects(selection, &entries[0].recorded.genome, &ranges, |genes| {
-            model.predict(&input(genes))
-        });
-        let sum: f64 = effects.iter().sum();
-        if !(model.fit >= LEAST_FIT && sum.is_normal()) {
+        let shares_by = |model: &Model| {
+            let effects = total_effects(selection, &entries[0].recorded.genome, &ranges, |genes| {
+                model.predict(&input(genes))
+            });
+            let sum: f64 = effects.iter().sum();
+            effects.iter().map(|effect| effect / sum).collect()
+        };
+        let each: Vec<Vec<f64>> = model.models.iter().map(shares_by).collect();
+        // The median, since now and then one model credits a parameter by chance.
+        let median = |at: usize| {
+            let mut own: Vec<f64> = each.iter().map(|shares| shares[at]).collect();
+            own.sort_by(f64::total_cmp);
+            own[own.len() / 2].midpoint(own[(own.len() - 1) / 2])
+        };
+        let medians: Vec<f64> = (0..columns.len()).map(median).collect();
+        let shares: Vec<f64> =
+            medians.iter().map(|one| one / medians.iter().sum::<f64>()).collect();
+        let agrees = |own: &Vec<f64>| {
+            own.iter().zip(&shares).all(|(own, all)| (own - all).abs() <= MOST_DISAGREEMENT)
+        };
+        if !(model.fit >= LEAST_FIT && each.iter().all(agrees)) {
             return Importance::Unexplained;
         }
-        let shares = effects.iter().map(|effect| effect / sum).collect();
         Importance::Found(Shares {
             shares,
             fit: model.fit,
@@ -277,6 +300,38 @@ mod tests {
                     + 27.0 * (x("d") - 1.0).abs()
             });
             assert!(cones.starts_with("d e b"), "{search}: {cones}");
+        }
+    }
+
+    #[test]
+    fn a_search_that_goes_straight_to_the_optimum_still_tells() {
+        for (seed, evaluations) in [(1, 600), (2, 600), (3, 600), (1, 200), (2, 200)] {
+            let keys =
+                format!("stop.evaluations = {evaluations}\n{}", reals("abcdefghij", -5.0, 5.0));
+            let bowl = ranking(&keys, seed, |x, _| {
+                (1..)
+                    .zip('a'..='j')
+                    .map(|(weight, name)| {
+                        libm::pow(1.3, weight.into()) * square(x(&name.to_string()) - 1.0)
+                    })
+                    .sum()
+            });
+            assert_eq!(bowl, "j i h g f e d c b a", "{seed} {evaluations}");
+        }
+    }
+
+    /// Sobol's g-function, whose total indices are 0.79, 0.24, 0.03, 0.01 and twice next to nothing.
+    #[test]
+    fn kinks_that_interact_get_the_right_ranking_or_none() {
+        let keys = format!("stop.evaluations = 500\n{}", reals("abcdef", 0.0, 1.0));
+        let product: Formula = |x, _| {
+            let factor =
+                |(name, a): (char, f64)| ((4.0 * x(&name.to_string()) - 2.0).abs() + a) / (1.0 + a);
+            ('a'..='f').zip([0.0, 1.0, 4.5, 9.0, 99.0, 99.0]).map(factor).product()
+        };
+        for seed in 1..=8 {
+            let found = ranking(&keys, seed, product);
+            assert!(found == "none" || found.starts_with("a b"), "{seed}: {found}");
         }
     }
 

@@ -2,6 +2,9 @@
 //! MARS (1991). Least squares can use points that crowd round an optimum, and these terms stay tame
 //! where there are none.
 
+use archipel_core::statistics::mean;
+
+const FOLDS: usize = 4;
 const MOST_TERMS: usize = 50;
 const MOST_CANDIDATES: usize = 3000;
 /// With more parameters, a product is tried only once one of its factors has mattered by itself.
@@ -49,13 +52,20 @@ fn value(term: &Term, input: &Input) -> f64 {
 
 pub struct Model {
     terms: Vec<(Term, f64)>,
-    /// The share of the variance that it predicts of each point without having seen that.
-    pub fit: f64,
+}
+
+/// The terms that a model has before any is chosen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    Constant,
+    /// A parabola for each number. Along a search's path all parameters move together, and terms that
+    /// are chosen one by one then stand in for each other.
+    Parabolas,
 }
 
 impl Model {
     /// `options` has, for each parameter, how many it has as a choice, or 0 for a number.
-    pub fn fit(inputs: &[&Input], scores: &[f64], options: &[usize]) -> Self {
+    fn fit(inputs: &[&Input], scores: &[f64], options: &[usize], start: Start) -> Self {
         let (simple, bends) = factors(inputs, options);
         let mut fit = Fit::new(inputs, scores);
         simple.iter().chain(&bends).for_each(|&factor| fit.offer(vec![factor]));
@@ -66,8 +76,17 @@ impl Model {
         for (at, &&first) in lines.iter().enumerate() {
             lines[..at].iter().for_each(|&&second| fit.offer(vec![second, first]));
         }
-        let total = held_out_error(&fit.residuals, &fit.leverages);
-        while fit.chosen.len() < MOST_TERMS.min(inputs.len() / 3)
+        if start == Start::Parabolas {
+            simple.iter().for_each(|&factor| fit.require(&[factor]));
+            for (at, &first) in simple.iter().enumerate() {
+                simple[..at]
+                    .iter()
+                    .filter(|other| other.0 != first.0)
+                    .for_each(|&other| fit.offer(vec![other, first]));
+            }
+        }
+        let most = MOST_TERMS.min(inputs.len() / 3) + fit.chosen.len();
+        while fit.chosen.len() < most
             && let Some(term) = fit.choose()
         {
             if let [first] = term[..] {
@@ -77,14 +96,36 @@ impl Model {
                     .for_each(|&other| fit.offer(vec![first, other]));
             }
         }
-        Self {
-            fit: 1.0 - held_out_error(&fit.residuals, &fit.leverages) / total,
-            terms: fit.into_terms(),
-        }
+        Self { terms: fit.into_terms() }
     }
 
     pub fn predict(&self, input: &Input) -> f64 {
         self.terms.iter().map(|(term, weight)| weight * value(term, input)).sum()
+    }
+}
+
+/// Models that each leave out one part of the points, and are judged on that.
+pub struct Folds {
+    pub models: Vec<Model>,
+    /// The share of the variance that they predict.
+    pub fit: f64,
+}
+
+impl Folds {
+    pub fn fit(inputs: &[&Input], scores: &[f64], options: &[usize], start: Start) -> Self {
+        let model = |fold: usize| {
+            let kept = (0..inputs.len()).filter(|at| at % FOLDS != fold);
+            let (inputs, scores): (Vec<_>, Vec<_>) =
+                kept.map(|at| (inputs[at], scores[at])).unzip();
+            Model::fit(&inputs, &scores, options, start)
+        };
+        let (models, centre): (Vec<_>, _) =
+            ((0..FOLDS).map(model).collect(), mean(scores.iter().copied()));
+        let errors: Vec<f64> = (0..inputs.len())
+            .map(|at| models[at % FOLDS].predict(inputs[at]) - scores[at])
+            .collect();
+        let deviations: Vec<f64> = scores.iter().map(|score| score - centre).collect();
+        Self { fit: 1.0 - dot(&errors, &errors) / dot(&deviations, &deviations), models }
     }
 }
 
@@ -185,26 +226,46 @@ impl<'a> Fit<'a> {
         gains.sort_by(|a, b| b.1.total_cmp(&a.1));
         let before = held_out_error(&self.residuals, &self.leverages);
         for (at, _) in gains {
-            let length = dot(&self.candidates[at].1, &self.candidates[at].1).sqrt();
-            let direction: Vec<f64> =
-                self.candidates[at].1.iter().map(|value| value / length).collect();
-            let leverages: Vec<f64> = self
-                .leverages
-                .iter()
-                .zip(&direction)
-                .map(|(sum, part)| sum + part * part)
-                .collect();
-            let mut residuals = self.residuals.clone();
-            remove(&mut residuals, &direction);
-            if held_out_error(&residuals, &leverages) < before {
-                let (term, ..) = self.candidates.swap_remove(at);
-                self.candidates.iter_mut().for_each(|(_, values, _)| remove(values, &direction));
-                (self.residuals, self.leverages) = (residuals, leverages);
-                self.chosen.push((term.clone(), direction));
-                return Some(term);
+            let trial = self.with(at);
+            if held_out_error(&trial.1, &trial.2) < before {
+                return Some(self.take(at, trial));
             }
         }
         None
+    }
+
+    /// Takes in a term that was offered, unless it has nothing new.
+    fn require(&mut self, term: &[Factor]) {
+        let is_it = |(own, values, first): &(Term, Vec<f64>, f64)| {
+            own == term && dot(values, values) > 1e-9 * first
+        };
+        if let Some(at) = self.candidates.iter().position(is_it) {
+            self.take(at, self.with(at));
+        }
+    }
+
+    /// What is new in a candidate, and the residuals and leverages if it were taken in.
+    fn with(&self, candidate: usize) -> (Vec<f64>, Vec<f64>, Vec<f64>) {
+        let values = &self.candidates[candidate].1;
+        let length = dot(values, values).sqrt();
+        let direction: Vec<f64> = values.iter().map(|value| value / length).collect();
+        let leverages =
+            self.leverages.iter().zip(&direction).map(|(sum, part)| sum + part * part).collect();
+        let mut residuals = self.residuals.clone();
+        remove(&mut residuals, &direction);
+        (direction, residuals, leverages)
+    }
+
+    fn take(
+        &mut self,
+        candidate: usize,
+        (direction, residuals, leverages): (Vec<f64>, Vec<f64>, Vec<f64>),
+    ) -> Term {
+        let (term, ..) = self.candidates.swap_remove(candidate);
+        self.candidates.iter_mut().for_each(|(_, values, _)| remove(values, &direction));
+        (self.residuals, self.leverages) = (residuals, leverages);
+        self.chosen.push((term.clone(), direction));
+        term
     }
 
     /// With their weights, which are solved for from the last to the first.

@@ -22,6 +22,8 @@ const MOST_LINES: usize = 200;
 const FEWEST_POINTS: usize = 3;
 /// The share of the points, the best, that stand out.
 const BEST_SHARE: f64 = 0.1;
+/// Where a line passes an axis whose parameter is inactive, as a share of it.
+const INACTIVE: f64 = -0.05;
 
 /// A feasible evaluation.
 struct Point {
@@ -129,7 +131,7 @@ fn of_objective(
         )
     };
     let remark = format!(
-        "{}, with the best tenth in orange. A parameter shows only where it is active.",
+        "A sample of {}, with its best tenth in orange. A parameter shows only where it is active.",
         counted(points.len() as u64, "feasible evaluation")
     );
     let slices = card(
@@ -140,13 +142,14 @@ fn of_objective(
 
     let axes = &axes[..axes.len().min(MOST_AXES)];
     let line = |point: &Point| {
-        let shares = axes.iter().map(|(at, axis)| Some(axis.share(point.values[*at]?)));
+        let share = |(at, axis): &(usize, Axis)| {
+            point.values[*at].map_or(INACTIVE, |value| axis.share(value))
+        };
         crossing(
-            [Some(scores.share(point.score))]
+            &[scores.share(point.score)]
                 .into_iter()
-                .chain(shares)
-                .collect::<Vec<_>>()
-                .into_iter(),
+                .chain(axes.iter().map(share))
+                .collect::<Vec<_>>(),
         )
     };
     let step = points.len().div_ceil(MOST_LINES);
@@ -157,7 +160,7 @@ fn of_objective(
     let all_axes: Vec<&Axis> =
         [&scores].into_iter().chain(axes.iter().map(|(_, axis)| axis)).collect();
     let remark = format!(
-        "A line for each evaluation, broken where a parameter is inactive.{}",
+        "Lines for up to {MOST_LINES} of those. They pass under a parameter that is inactive.{}",
         which(MOST_AXES)
     );
     html! { (bars) (slices) (card("Parallel coordinates", &remark, parallel("Parallel coordinates", &all_axes, lines))) }
@@ -190,13 +193,13 @@ fn bars(selection: &Selection, order: &[usize], importance: &Importance) -> Mark
         Importance::Unexplained => {
             return card(
                 TITLE,
-                "There is too little data to tell: a model of the evaluations explains too little of their scores.",
+                "There is too little data to tell: models of the evaluations explain too little of their scores, or disagree. Orderings and lists are no part of them.",
                 html! {},
             );
         }
     };
     let remark = format!(
-        "Each one's share of the variation {}, with its interactions. It comes from a model of {} evaluations, which predicts {} of the variance of their {}.",
+        "Each one's share of the variation {}, with its interactions. It comes from models of {} evaluations, which predict {} of the variance of their {}.",
         if found.is_within_bounds {
             "within the bounds"
         } else {

@@ -38,7 +38,9 @@ pub fn section(selection: &Selection, can_search: bool) -> Markup {
         cells.push(json!(
             Some(recorded.fitness.violation).filter(|violation| violation.is_normal())
         ));
-        cells.push(json!(recorded.details.as_ref().map(|details| details.seconds)));
+        cells.push(json!(
+            recorded.details.as_ref().map(|details| (details.seconds * 1e5).round() / 1e5)
+        ));
         if !selection.columns.is_empty() {
             cells.extend(selection.values(&recorded.genome).zip(parameters.clone()).map(
                 |(value, column)| {

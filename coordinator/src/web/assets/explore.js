@@ -86,8 +86,14 @@ function update() {
   document.querySelectorAll("[data-rows]").forEach(drawTable);
 }
 
-document.addEventListener("click", ({ target }) => {
-  const mark = target.closest("[data-member]");
+document.addEventListener("click", ({ target, clientX, clientY }) => {
+  // Dots overlap, and are small for a finger.
+  const distance = (dot) => {
+    const { x, y, width, height } = dot.getBoundingClientRect();
+    return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+  };
+  const dots = [...(target.closest(".scatter")?.querySelectorAll("[data-member]") ?? [])];
+  const mark = dots.sort((a, b) => distance(a) - distance(b))[0] ?? target.closest("[data-member]");
   if (mark) pick(mark.closest("[data-front]"), mark.dataset.member);
 });
 document.addEventListener("keydown", (event) => {

@@ -66,10 +66,10 @@ pub fn scatter(title: &str, (across, up): (&Axis, &Axis), marks: Markup) -> Mark
     }
 }
 
-/// A line through parallel axes, for the share of each at which it crosses. `None` skips one.
-pub fn crossing(shares: impl ExactSizeIterator<Item = Option<f64>>) -> String {
+/// A line through parallel axes, for the share of each at which it crosses.
+pub fn crossing(shares: &[f64]) -> String {
     let gaps = (shares.len() - 1).max(1) as f64;
-    line(shares.enumerate().map(|(at, share)| Some((at as f64 / gaps, share?))))
+    line(shares.iter().enumerate().map(|(at, &share)| Some((at as f64 / gaps, share))))
 }
 
 /// Axes side by side, under which lie the [`crossing`]s.

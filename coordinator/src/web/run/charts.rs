@@ -39,6 +39,9 @@ pub fn all(data: &RunData, references: &BaselineScores) -> Markup {
         let series = vec![Series { name: name.clone(), family: name, color: 0, shape }];
         best = Chart { series, references: Vec::new(), scalable: false, ..best };
         remark = "Higher is better. The space between the front and a point just beyond the worst scores on the latest front.".into();
+        if data.spec.problem.domain.noisy {
+            remark += " The curve has the search's own scores, which luck improves. The final figure has held-out ones.";
+        }
         titles = ("Hypervolume", format!("Of {}, over each generation's candidates.", first.name));
     }
     let diversity = Chart { scalable: false, ..by_island(|island| Some(island.diversity)) };

@@ -2,12 +2,13 @@
 
 use archipel_core::figures::{estimate, number, shortened};
 use archipel_core::input::Node;
+use archipel_core::stored::Form;
 use maud::{Markup, html};
 use serde_json::Value;
 
 use super::RunData;
-use super::genome::text;
-use crate::status::{Front, Member};
+use super::genome::{listed, text};
+use crate::status::{Front, Listing, Member};
 use crate::web::parts::card;
 use crate::web::plot::{Axis, crossing, line, parallel, paths, percent, scatter};
 
@@ -40,7 +41,11 @@ pub fn section(data: &RunData, front: &Front) -> Markup {
             .iter()
             .flat_map(|scores| [scores[at].0 - scores[at].1, scores[at].0 + scores[at].1]);
         let values = ends.chain(baselines.iter().map(|(_, scores)| scores[at]));
-        Axis::new(&format!("{name} {}", if goal == "minimize" { "↓" } else { "↑" }), values, false)
+        Axis::new(
+            &format!("{name} {}", if goal == "minimize" { "(min)" } else { "(max)" }),
+            values,
+            false,
+        )
     };
     let axes = front.objectives.iter().enumerate().map(axis).collect();
     let chart = Chart { axes, members, baselines };
@@ -75,7 +80,7 @@ pub fn section(data: &RunData, front: &Front) -> Markup {
     card(
         "Front",
         &format!(
-            "Each member is better than any other in some objective; the arrows show which way. Click one for its genome.{source}"
+            "Each member is better than any other in some objective. Click one for its genome.{source}"
         ),
         body,
     )
@@ -106,7 +111,9 @@ impl Chart<'_> {
 
     fn lines(&self) -> Markup {
         let path = |scores: &Vec<(f64, f64)>| {
-            crossing(self.axes.iter().zip(scores).map(|(axis, score)| Some(axis.share(score.0))))
+            crossing(&Vec::from_iter(
+                self.axes.iter().zip(scores).map(|(axis, score)| axis.share(score.0)),
+            ))
         };
         let lines = html! {
             @for (at, scores) in self.members.iter().enumerate() { path.member data-member=(at) d=(path(scores)) {} }
@@ -120,6 +127,7 @@ fn genome(data: &RunData, member: &Member) -> Markup {
     let genes = notation.read_genome(&Node::root(member.genome.clone())).ok();
     let mut named = genes.iter().flat_map(|genes| notation.parameters(genes)).collect::<Vec<_>>();
     named.retain(|(_, value)| !value.is_null());
+    let listing: Option<Listing> = Form::of(&genes.and_then(|genes| notation.listing(&genes)));
     html! {
         dl.metrics {
             @for (name, (mean, stderr)) in member.scores.keys().zip(member.estimates()) {
@@ -130,6 +138,8 @@ fn genome(data: &RunData, member: &Member) -> Markup {
             div.scroll { table.compact { tbody {
                 @for (name, value) in &named { tr { td.words { (name) } td.number.words { (shortened(&text(value, &number), 120)) } } }
             } } }
+        } @else if let Some(listing) = listing {
+            (listed(&listing))
         } @else {
             pre { (shortened(&member.genome.to_string(), MOST_CHARACTERS)) }
         }

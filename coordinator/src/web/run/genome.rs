@@ -102,7 +102,7 @@ pub fn text(value: &Value, figure: &dyn Fn(f64) -> String) -> String {
     }
 }
 
-fn listed(Listing { header, rows }: &Listing) -> Markup {
+pub fn listed(Listing { header, rows }: &Listing) -> Markup {
     html! {
         div.scroll.tall { table.compact {
             thead { tr { @for name in header { th { (name) } } } }

@@ -89,7 +89,10 @@ fn a_cell_is_as_wide_as_on_the_top_line() {
 fn the_middle_post_may_have_a_label() {
     let (rim, cells, posts) = ("+-+-+-+-+", "|       |", "+ + + + +");
     let drawn = |middle| [rim, cells, posts, cells, middle, cells, posts, cells, rim].join("\n");
-    assert_eq!(parse("a.txt", drawn("+ + A + +")).unwrap(), parse("a.txt", drawn(posts)).unwrap());
+    assert_eq!(
+        parse("a.txt", drawn("+ + A + +").as_bytes()).unwrap(),
+        parse("a.txt", drawn(posts).as_bytes()).unwrap()
+    );
     assert!(error("a.txt", drawn("+ A + + +")).contains("a post"));
 }
 

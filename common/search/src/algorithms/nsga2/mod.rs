@@ -159,7 +159,10 @@ impl Algorithm for Nsga2 {
 
     fn inherit(&mut self, _: &Domain, prior: &Prior) {
         if prior.evaluations.is_empty() && !prior.samples.is_empty() {
-            self.waiting = prior.samples.clone();
+            // In an order in which any few lie all along the front.
+            let mut samples: Vec<_> = (0u32..).zip(&prior.samples).collect();
+            samples.sort_by_key(|(at, _)| at.reverse_bits());
+            self.waiting = samples.into_iter().map(|(_, sample)| sample.clone()).collect();
         }
         // A front that is already found needs all its parents.
         self.evaluations += EVALUATIONS_PER_PARENT * prior.samples.len();
