@@ -119,7 +119,7 @@ def test_a_vectorized_function_gets_whole_generations() -> None:
     keywords: Any = {"algorithm": "cmaes", "population": 500, "vectorized": True}
     ap.minimize(function, space, evaluations=5000, **keywords)
     assert shapes == [(500, 3)] * 10 + [(1, 3)]
-    with pytest.raises(ValueError, match="a row for each of its 500 candidates"):
+    with pytest.raises(ValueError, match="a row for each of the 500 candidates"):
         ap.minimize(lambda p: (p["x"] ** 2).sum(), space, **keywords)
 
 
