@@ -46,7 +46,7 @@ def settings(version: str, travels: bool) -> Json:
     """The keys of a spec's problem. Here the files are no part of it, so that a study is the same
     run with any number of workers."""
     return {
-        "command": ["sh", SCRIPT, version],
+        "command": ["/bin/sh", SCRIPT, version],
         "files": [SCRIPT, PICKLE] if travels else [],
     }
 
