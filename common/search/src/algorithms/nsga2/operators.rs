@@ -28,6 +28,10 @@ const OPERATORS: [Operator; 4] =
     [Operator::Mutation, Operator::Crossover, Operator::SimulatedBinary, Operator::Differential];
 /// What all operators share equally, whatever they gain.
 const EVEN_SHARE: f64 = 0.3;
+/// Constraints may cut a front into pieces that no small step joins. So the operators that gain least then
+/// get more turns, and so many of the polynomial mutations draw their gene anew.
+const CONSTRAINED_EVEN_SHARE: f64 = 0.7;
+const CONSTRAINED_RESAMPLING: f64 = 0.3;
 /// Each child fades what its operator's earlier ones have gained.
 const FADING: f64 = 0.98;
 /// The higher, the nearer a child lies to its parents. These are the customary values.
@@ -76,8 +80,8 @@ impl Operators {
         }
     }
 
-    fn draw(&self, stream: &mut Stream) -> usize {
-        if stream.chance(EVEN_SHARE) {
+    fn draw(&self, is_constrained: bool, stream: &mut Stream) -> usize {
+        if stream.chance(if is_constrained { CONSTRAINED_EVEN_SHARE } else { EVEN_SHARE }) {
             return stream.below(self.rewards.len());
         }
         let mut rest = stream.unit() * self.rewards.iter().sum::<f64>();
@@ -95,7 +99,8 @@ impl Operators {
         parents: &[Parent],
         stream: &mut Stream,
     ) -> (Genome, Origin) {
-        let (operator, mother) = (self.draw(stream), tournament(parents, stream));
+        let is_constrained = domain.constraints.inequalities + domain.constraints.equalities > 0;
+        let (operator, mother) = (self.draw(is_constrained, stream), tournament(parents, stream));
         let (own, mut level) = (&mother.scored.genome[..], mother.level);
         let mut genes = Vec::with_capacity(own.len());
         let mut mutates = false;
@@ -115,7 +120,7 @@ impl Operators {
                     let crossed =
                         if stream.chance(0.5) { cross(gene, own, other, stream) } else { own };
                     genes.push(if stream.chance(rate) {
-                        mutate(gene, crossed, stream)
+                        mutate(gene, crossed, is_constrained, stream)
                     } else {
                         crossed
                     });
@@ -171,8 +176,8 @@ fn cross(gene: Gene, own: f64, other: f64, stream: &mut Stream) -> f64 {
     gene.value_at((near + far + spread * (near - far)) / 2.0)
 }
 
-fn mutate(gene: Gene, value: f64, stream: &mut Stream) -> f64 {
-    if !gene.is_number() {
+fn mutate(gene: Gene, value: f64, is_constrained: bool, stream: &mut Stream) -> f64 {
+    if !gene.is_number() || is_constrained && stream.chance(CONSTRAINED_RESAMPLING) {
         return gene.sample(stream);
     }
     let position = gene.position_of(value);
