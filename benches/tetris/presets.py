@@ -1,4 +1,4 @@
-"""Repeats the searches behind `archipel-10` and `archipel-20`, and sets each beside its rival.
+"""Repeats the searches behind our own presets, and sets each beside its rival.
 
 Exits with status 1 if a search ends elsewhere, or a preset misses its margin.
 """
@@ -26,7 +26,8 @@ def main() -> None:
     options.add_argument("--games", type=int, default=20_000, help="at height 10")
     given = options.parse_args()
     verdicts = [
-        is_found_again(given.archipel, name) for name in ("archipel-10", "archipel-20")
+        is_found_again(given.archipel, name)
+        for name in ("archipel-10", "archipel-10-v2", "archipel-20")
     ]
 
     header(
@@ -41,6 +42,7 @@ def main() -> None:
     )
     for preset, rival, height, method, episodes, margin in [
         ("archipel-10", "dt-10", 10, "played", given.games, 3),
+        ("archipel-10-v2", "dt-10", 10, "played", given.games, 5),
         ("archipel-20", "dt-20", 14, "played", 30, 1),
         ("archipel-20", "dt-20", 20, "estimated", 30, 1),
     ]:

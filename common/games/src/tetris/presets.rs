@@ -9,7 +9,7 @@ pub struct PresetWeights {
     pub baseline_for: std::ops::RangeInclusive<usize>,
 }
 
-pub const PRESETS: [PresetWeights; 7] = [
+pub const PRESETS: [PresetWeights; 8] = [
     PresetWeights {
         name: "dellacherie",
         summary: "Six weights set by hand (Pierre Dellacherie, 2003)",
@@ -52,6 +52,12 @@ pub const PRESETS: [PresetWeights; 7] = [
         name: "archipel-20",
         summary: "The rich features, for 20 rows (found by examples/tetris/archipel-20.toml)",
         json: include_str!("presets/archipel-20.json"),
+        baseline_for: 0..=0,
+    },
+    PresetWeights {
+        name: "archipel-10-v2",
+        summary: "The quadratic features, for 10 rows (found by examples/tetris/archipel-10-v2.toml)",
+        json: include_str!("presets/archipel-10-v2.json"),
         baseline_for: 0..=0,
     },
 ];

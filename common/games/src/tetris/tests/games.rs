@@ -33,10 +33,14 @@ fn the_published_presets_score_as_in_mdptetris() {
 
 #[test]
 fn our_presets_far_outlast_the_published_ones() {
-    for (ours, theirs, height) in [("archipel-10", "dt-10", 10), ("archipel-20", "dt-20", 14)] {
+    for (ours, theirs, height, times) in [
+        ("archipel-10", "dt-10", 10, 3.0),
+        ("archipel-10-v2", "dt-10", 10, 4.5),
+        ("archipel-20", "dt-20", 14, 3.0),
+    ] {
         let settings = format!("height = {height}\nmethod = 'estimated'\neffort = 200000");
         let [ours, theirs] = [ours, theirs].map(|preset| mean_lines(&settings, preset, 4).mean);
-        assert!(ours > 3.0 * theirs, "{ours} against {theirs}");
+        assert!(ours > times * theirs, "{ours} against {theirs}");
     }
 }
 
