@@ -9,20 +9,16 @@ python3 benches/cluster.py million
 """
 
 import argparse
-import array
-import multiprocessing
-import random
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
+from deap_peer import DIMENSIONS, POPULATION, best_chunk, deap_rate
 from runner import Failed, Json, Lab, call, megabytes, search, wait_until
 
-DIMENSIONS = 10
-POPULATION = 256
 REPEATS = 3
 FOREVER = 10**9
 SPHERE = {"kind": "function", "dimensions": DIMENSIONS}
@@ -40,36 +36,6 @@ def ga_spec(problem: Json, islands: int, population: int, generations: int) -> J
 def rate_of(result: Json) -> float:
     """Evaluations a second over the whole command, from its start to its printed result."""
     return float(result["evaluations"] / result["wall_seconds"])
-
-
-def sphere_score(genes: Sequence[float]) -> tuple[float]:
-    return (sum(gene * gene for gene in genes),)
-
-
-def deap_rate(chunk: int, generations: int) -> float:
-    from deap import algorithms, base, creator, tools
-
-    if not hasattr(creator, "Genome"):
-        creator.create("Least", base.Fitness, weights=(-1.0,))
-        # DEAP copies an array much faster than a list.
-        creator.create("Genome", array.array, typecode="d", fitness=creator.Least)
-    toolbox = base.Toolbox()
-    toolbox.register("evaluate", sphere_score)
-    toolbox.register("mate", tools.cxTwoPoint)
-    toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=0.1, indpb=0.1)
-    toolbox.register("select", tools.selTournament, tournsize=3)
-    population = [
-        creator.Genome(random.uniform(-5, 5) for _ in range(DIMENSIONS))
-        for _ in range(POPULATION)
-    ]
-    with multiprocessing.Pool(2) as pool:
-        toolbox.register("map", pool.map, chunksize=chunk)
-        began = time.perf_counter()
-        # Every child is changed, so that DEAP's copying buys as many evaluations as it can.
-        _, log = algorithms.eaSimple(
-            population, toolbox, 0.5, 1.0, generations, verbose=False
-        )
-        return float(sum(log.select("nevals"))) / (time.perf_counter() - began)
 
 
 def pygmo_rate(generations: int) -> float:
@@ -102,7 +68,7 @@ OURS: dict[str, Callable[[Path], float]] = {
 
 
 def sphere(build: Path) -> None:
-    chunk = max([16, 32, 64, 128], key=lambda chunk: deap_rate(chunk, 60))
+    chunk = best_chunk()
     deap, pygmo = (
         f"DEAP, two processes, chunks of {chunk}",
         "pygmo's sga, in one process",

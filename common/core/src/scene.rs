@@ -9,6 +9,10 @@ use crate::view::Color;
 
 /// The side of a cell, and of the square round (0, 0) in which a figure is drawn.
 pub const CELL: i32 = 100;
+/// That of outlines.
+pub const DARK: Paint = Paint::Rgb(0x2b3138);
+/// A whole cell.
+pub const SQUARE: Figure = &[Shape::area("M-50-50H50V50H-50Z", Paint::Tint)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Paint {
@@ -104,8 +108,8 @@ impl Sprite {
     }
 
     pub fn rectangle(layer: u8, [left, top, width, height]: [i32; 4], paint: Paint) -> Self {
-        const SQUARE: Figure = &[Shape::area("M0 0H100V100H0Z", Paint::Tint)];
-        Self::new(layer, SQUARE).at(left, top).scaled(width, height).tinted(paint)
+        const FROM_CORNER: Figure = &[Shape::area("M0 0H100V100H0Z", Paint::Tint)];
+        Self::new(layer, FROM_CORNER).at(left, top).scaled(width, height).tinted(paint)
     }
 
     /// A bar that shows the share `left / full`, and turns red as that runs out. It takes two layers.
@@ -114,7 +118,7 @@ impl Sprite {
         let filled = (u64::from(left) * width as u64).div_ceil(full.into()) as i32;
         let color = [Color::Red, Color::Orange, Color::Green][(3 * filled / width).min(2) as usize];
         [
-            Self::rectangle(layer, [x - 2, y - 2, width + 4, height + 4], Paint::Rgb(0x2b3138)),
+            Self::rectangle(layer, [x - 2, y - 2, width + 4, height + 4], DARK),
             Self::rectangle(layer + 1, [x, y, filled, height], Paint::Named(color)),
         ]
     }

@@ -75,7 +75,7 @@ impl ProblemKind for Kind {
         }
         let size = settings.integer("size", 16, SIDES, "Cells along a side of a generated maze")?;
         let generator = settings
-            .optional("generator", "How mazes are generated: contest, or simple if left out")
+            .optional("generator", "How mazes are generated: contest or simple. Left out beside [[islands]], it is simple")
             .map_or(Ok(Generator::Simple), |name| name.choice(&Generator::NAMES))?;
         let timing = Timing::read(settings)?;
         Ok(Micromouse { mazes, held_out, size, generator, timing }.into_problem())

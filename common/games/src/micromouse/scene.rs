@@ -1,6 +1,6 @@
 //! A trial as drawings: thin walls, the mouse, and a line for each of its routes.
 
-use archipel_core::scene::{CELL, Figure, Paint, Scene, Shape, Sprite};
+use archipel_core::scene::{CELL, DARK, Figure, Paint, SQUARE, Scene, Shape, Sprite};
 use archipel_core::view::Color;
 
 use super::map::Map;
@@ -16,7 +16,6 @@ const MOUSE_LAYER: u8 = 7;
 
 const FUR: Paint = Paint::Rgb(0xf1ece2);
 const PINK: Paint = Paint::Rgb(0xf09aa6);
-const DARK: Paint = Paint::Rgb(0x2b3138);
 
 // Figures face north.
 const MOUSE: Figure = &[
@@ -29,7 +28,6 @@ const MOUSE: Figure = &[
 ];
 const WALL: Figure = &[Shape::line("M-50 0H50", 13, Paint::Tint)];
 const UNSEEN_WALL: Figure = &[Shape::line("M-48 0H48", 5, Paint::Tint)];
-const SQUARE: Figure = &[Shape::area("M-50-50H50V50H-50Z", Paint::Tint)];
 const FLAG: Figure =
     &[Shape::line("M-14 26V-26", 6, Paint::Tint), Shape::area("M-14-28L26-12L-14 4Z", Paint::Tint)];
 const RING: Figure = &[Shape::line("M-22 0a22 22 0 0 0 44 0a22 22 0 0 0-44 0", 8, Paint::Tint)];
@@ -107,7 +105,13 @@ impl Drawing {
         let known = walls(grid, |cell, side| map.cells[cell].walls.has(side), &wall);
         let ruled_out = (0..grid.cells()).filter(|&cell| map.cells[cell].closed);
         let ruled_out = ruled_out.map(|cell| place(grid, cell, closed()));
-        let mouse = place(grid, cell, Sprite::new(MOUSE_LAYER, MOUSE).turned(degrees(heading)));
+        // In a large maze it is larger than a cell, or nobody would find it.
+        let size = (5 * grid.width.max(grid.height) as i32).max(100);
+        let mouse = place(
+            grid,
+            cell,
+            Sprite::new(MOUSE_LAYER, MOUSE).scaled(size, size).turned(degrees(heading)),
+        );
         self.scene.push_frame(known.chain(ruled_out).chain(self.routes.clone()).chain([mouse]));
     }
 }

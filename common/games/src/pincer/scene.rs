@@ -1,6 +1,6 @@
 //! A battle as drawings: the terrain, the creeps with their reach and hits, and the tactic's marks.
 
-use archipel_core::scene::{CELL, Figure, Paint, Scene, Shape, Sprite};
+use archipel_core::scene::{CELL, Figure, Paint, SQUARE, Scene, Shape, Sprite};
 use archipel_core::view::Color;
 
 use super::arena::RANGE;
@@ -23,7 +23,6 @@ const ENEMY: Figure =
     &[Shape::area("M0-48L48 0L0 48L-48 0Z", Paint::Tint).outlined(), Shape::disc(0, 0, 13, WHITE)];
 const CROSS: Figure = &[Shape::line("M-32-32L32 32M32-32L-32 32", 16, Paint::Tint)];
 const DOT: Figure = &[Shape::disc(0, 0, 22, Paint::Tint)];
-const SQUARE: Figure = &[Shape::area("M-50-50H50V50H-50Z", Paint::Tint)];
 /// In percent of a tile, which is too small to see a creep on a whole map.
 const CREEP_SIZE: i32 = 145;
 
@@ -65,7 +64,7 @@ pub fn creep(number: usize, creep: &Creep) -> Vec<Sprite> {
     let weapons = [(Part::Attack, 1), (Part::RangedAttack, RANGE)].into_iter();
     let working = weapons.filter(|&(part, _)| creep.working(part) > 0);
     sprites.extend(working.map(|(_, range)| reach(number, range)));
-    let bar = [-CELL, -125, 2 * CELL, 32];
+    let bar = [-CELL * 2 / 5, -90, CELL * 4 / 5, 24];
     sprites.extend(Sprite::health_bar(BAR_LAYER, bar, creep.hits, creep.body.hits()));
     sprites
 }

@@ -1,10 +1,9 @@
 //! What plants and zombies look like. Plants face right, and zombies left.
 
-use archipel_core::scene::{Figure, Paint, Shape};
+use archipel_core::scene::{DARK, Figure, Paint, Shape};
 
 use super::level::{PlantKind, ZombieKind};
 
-const DARK: Paint = Paint::Rgb(0x2b3138);
 const WHITE: Paint = Paint::Rgb(0xffffff);
 const LEAF: Paint = Paint::Rgb(0x3f9b45);
 const WOOD: Paint = Paint::Rgb(0x8a5a32);

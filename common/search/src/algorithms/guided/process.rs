@@ -2,6 +2,7 @@
 //! Learning", 2006, algorithm 2.1). The kernel is its user's.
 
 /// Four sums side by side, which a CPU adds at once. Their order is fixed, so all CPUs agree.
+/// `parts::matrix` adds in another order, which released digests depend on.
 #[inline]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     let length = a.len().min(b.len());
