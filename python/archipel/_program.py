@@ -25,7 +25,8 @@ runpy.run_module("archipel._evaluator", run_name="__main__", alter_sys=True)
 
 def python_version() -> str:
     """A pickled function holds bytecode, which only the same one can run."""
-    return f"{sys.implementation.name} {sys.version_info[0]}.{sys.version_info[1]}"
+    name, (major, minor) = sys.implementation.name, sys.version_info[:2]
+    return f"{major}.{minor}" + ("" if name == "cpython" else f" ({name})")
 
 
 def pickled(value: Any) -> bytes:
