@@ -10,6 +10,7 @@ use archipel_core::statistics::mean;
 use super::model::{Folds, Input, Model, Start};
 use super::selection::Selection;
 use crate::web::parts::Extent;
+use crate::web::report::ranks::quantile;
 
 /// The evaluations that a model is fitted to. Noise needs more.
 const POINTS: usize = 400;
@@ -96,6 +97,9 @@ pub fn importances(selection: &Selection) -> Vec<Importance> {
                 (model, is_of_ranks) = (of_ranks, true);
             }
         }
+        if model.fit.is_nan() || model.fit < LEAST_FIT {
+            return Importance::Unexplained;
+        }
         let shares_by = |model: &Model| {
             let effects = total_effects(selection, &entries[0].recorded.genome, &ranges, |genes| {
                 model.predict(&input(genes))
@@ -108,15 +112,15 @@ pub fn importances(selection: &Selection) -> Vec<Importance> {
         let median = |at: usize| {
             let mut own: Vec<f64> = each.iter().map(|shares| shares[at]).collect();
             own.sort_by(f64::total_cmp);
-            own[own.len() / 2].midpoint(own[(own.len() - 1) / 2])
+            quantile(&own, 0.5)
         };
-        let medians: Vec<f64> = (0..columns.len()).map(median).collect();
-        let shares: Vec<f64> =
-            medians.iter().map(|one| one / medians.iter().sum::<f64>()).collect();
+        let medians: Vec<f64> = (0..columns.len()).filter_map(median).collect();
+        let sum: f64 = medians.iter().sum();
+        let shares: Vec<f64> = medians.iter().map(|one| one / sum).collect();
         let agrees = |own: &Vec<f64>| {
             own.iter().zip(&shares).all(|(own, all)| (own - all).abs() <= MOST_DISAGREEMENT)
         };
-        if !(model.fit >= LEAST_FIT && each.iter().all(agrees)) {
+        if !each.iter().all(agrees) {
             return Importance::Unexplained;
         }
         Importance::Found(Shares {

@@ -170,6 +170,14 @@ struct Fit<'a> {
     leverages: Vec<f64>,
 }
 
+/// A fit as it would be with one more term.
+struct Trial {
+    /// What is new in that term's values, at length 1.
+    direction: Vec<f64>,
+    residuals: Vec<f64>,
+    leverages: Vec<f64>,
+}
+
 impl<'a> Fit<'a> {
     fn new(inputs: &'a [&'a Input], scores: &'a [f64]) -> Self {
         let count = scores.len() as f64;
@@ -227,7 +235,7 @@ impl<'a> Fit<'a> {
         let before = held_out_error(&self.residuals, &self.leverages);
         for (at, _) in gains {
             let trial = self.with(at);
-            if held_out_error(&trial.1, &trial.2) < before {
+            if held_out_error(&trial.residuals, &trial.leverages) < before {
                 return Some(self.take(at, trial));
             }
         }
@@ -244,8 +252,7 @@ impl<'a> Fit<'a> {
         }
     }
 
-    /// What is new in a candidate, and the residuals and leverages if it were taken in.
-    fn with(&self, candidate: usize) -> (Vec<f64>, Vec<f64>, Vec<f64>) {
+    fn with(&self, candidate: usize) -> Trial {
         let values = &self.candidates[candidate].1;
         let length = dot(values, values).sqrt();
         let direction: Vec<f64> = values.iter().map(|value| value / length).collect();
@@ -253,14 +260,10 @@ impl<'a> Fit<'a> {
             self.leverages.iter().zip(&direction).map(|(sum, part)| sum + part * part).collect();
         let mut residuals = self.residuals.clone();
         remove(&mut residuals, &direction);
-        (direction, residuals, leverages)
+        Trial { direction, residuals, leverages }
     }
 
-    fn take(
-        &mut self,
-        candidate: usize,
-        (direction, residuals, leverages): (Vec<f64>, Vec<f64>, Vec<f64>),
-    ) -> Term {
+    fn take(&mut self, candidate: usize, Trial { direction, residuals, leverages }: Trial) -> Term {
         let (term, ..) = self.candidates.swap_remove(candidate);
         self.candidates.iter_mut().for_each(|(_, values, _)| remove(values, &direction));
         (self.residuals, self.leverages) = (residuals, leverages);

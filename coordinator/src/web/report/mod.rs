@@ -2,7 +2,7 @@
 
 mod comparison;
 mod group;
-mod ranks;
+pub(super) mod ranks;
 
 use super::analysis::{self, Filter, Selection};
 use std::collections::BTreeSet;

@@ -99,7 +99,7 @@ impl Operators {
         parents: &[Parent],
         stream: &mut Stream,
     ) -> (Genome, Origin) {
-        let is_constrained = domain.constraints.inequalities + domain.constraints.equalities > 0;
+        let is_constrained = domain.constraints.count() > 0;
         let (operator, mother) = (self.draw(is_constrained, stream), tournament(parents, stream));
         let (own, mut level) = (&mother.scored.genome[..], mother.level);
         let mut genes = Vec::with_capacity(own.len());

@@ -171,9 +171,10 @@ impl Parents {
                 *parent = replay.clone();
                 return false;
             }
-            differences.push(parent.half_way_to(replay));
+            let halves = parent.half_way_to(replay);
+            differences.push(halves);
             parent.plays = (parent.plays + 1.0).min(MOST_PLAYS);
-            parent.shift(1.0 / parent.plays, &parent.half_way_to(replay));
+            parent.shift(1.0 / parent.plays, &halves);
             let violation = &mut parent.scored.fitness.violation;
             *violation += (replay.scored.fitness.violation - *violation) / parent.plays;
             false
