@@ -73,3 +73,8 @@ class Location:
 def runs_named(place: _engine.Place, name: str) -> list[Json]:
     """Their statuses, the oldest first."""
     return [run for run in map(json.loads, place.runs()) if run["name"] == name]
+
+
+def submit(place: _engine.Place, spec: _engine.Spec, earlier: str | None) -> str:
+    """Begins a function's run, and returns its number."""
+    return str(json.loads(place.submit(spec, earlier, False))["run"])

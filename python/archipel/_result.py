@@ -106,11 +106,13 @@ class Result(Findings):
         frames = []
         with self._location.open() as place:
             for run in self._runs:
-                rows = place.evaluations(run).decode()
-                lines = rows.replace(f'"failure":"{REPORTS}', '"failure":"').split("\n")
-                frames.append(
-                    pandas.DataFrame([json.loads(line) for line in lines if line])
-                )
+                rows = [
+                    json.loads(line) for line in place.evaluations(run).splitlines()
+                ]
+                for row in rows:
+                    if row["failure"]:
+                        row["failure"] = row["failure"].removeprefix(REPORTS)
+                frames.append(pandas.DataFrame(rows))
         column = "run"
         while any(column in frame for frame in frames):
             column = f"_{column}"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _engine
 from ._follow import follow
-from ._location import Location, runs_named, usual_store
+from ._location import Location, runs_named, submit, usual_store
 from ._parameters import Parameter
 from ._result import Result
 from ._search import Search, count_workers
@@ -89,7 +89,7 @@ def search(
     name = str(getattr(function, "__name__", "function"))[:100]
     with one.spec(name, "python") as spec, location.open(create=True) as place:
         one.add_worker(place, spec)
-        run = json.loads(place.submit(spec, None, False))["run"]
+        run = submit(place, spec, None)
         return Result(one.finish(place, run, place.cancel), location, one.space)
 
 
@@ -190,8 +190,6 @@ def load(
     with location.open() as place:
         named = runs_named(place, run) if isinstance(run, str) else []
         status = named[-1] if named else json.loads(place.status(str(run), 0))
-        study = (
-            [one["run"] for one, _ in runs_of_study(place, str(run))] if named else []
-        )
+        study = [one["run"] for one, _ in runs_of_study(place, named)]
         earlier = study[:-1] if status["run"] in study else []
         return Result(status, location, earlier=earlier)

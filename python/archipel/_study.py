@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from . import _engine
-from ._location import Location, runs_named, usual_store
+from ._location import Location, runs_named, submit, usual_store
 from ._parameters import Parameter
 from ._result import Result
 from ._search import Search
@@ -85,7 +85,7 @@ class Study:
             search.spec(self._name, problem, marked) as spec,
             location.open(create=True) as place,
         ):
-            runs = runs_of_study(place, self._name)
+            runs = runs_of_study(place, runs_named(place, self._name))
             last, stored = runs[-1] if runs else ({}, {})
             if last and place.is_claimed(last["run"]):
                 raise RuntimeError(
@@ -114,7 +114,8 @@ class Study:
         if not runs and location.coordinator and here and _engine.Place.has_store(here):
             # A study that moves to a cluster takes along what it has learnt here.
             with Location(here, {}).open() as local:
-                known = [run for run, _ in runs_of_study(local, self._name)]
+                named = runs_named(local, self._name)
+                known = [run for run, _ in runs_of_study(local, named)]
                 if earlier := newest_with_best(known):
                     with unless_unrelated():
                         spec = local.with_prior(spec, earlier)
@@ -126,19 +127,14 @@ class Study:
         return f"Study({self._name!r}, store={self._store!r})"
 
 
-def runs_of_study(place: _engine.Place, name: str) -> list[tuple[Json, Json]]:
-    """Each one's status and spec, the oldest first."""
-    runs = runs_named(place, name)
+def runs_of_study(place: _engine.Place, runs: list[Json]) -> list[tuple[Json, Json]]:
+    """The status and spec of those that a study has begun."""
     both = [(status, json.loads(place.spec(status["run"]))) for status in runs]
     return [
         (status, spec)
         for status, spec in both
         if spec["problem"].get("name", "").startswith(PREFIX)
     ]
-
-
-def submit(place: _engine.Place, spec: _engine.Spec, earlier: str | None) -> str:
-    return str(json.loads(place.submit(spec, earlier, False))["run"])
 
 
 @contextmanager
