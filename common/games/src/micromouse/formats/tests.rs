@@ -97,6 +97,17 @@ fn the_middle_post_may_have_a_label() {
 }
 
 #[test]
+fn a_bar_between_two_walls_means_nothing() {
+    let (rim, cells, posts) = ("+-+-+-+-+", "|       |", "+ + + + +");
+    let drawn = |last| [rim, cells, posts, cells, posts, cells, posts, last, rim].join("\n");
+    assert_eq!(
+        parse("a.txt", drawn("|||     |").as_bytes()).unwrap(),
+        parse("a.txt", drawn("| |     |").as_bytes()).unwrap()
+    );
+    assert!(error("a.txt", drawn("||      |")).contains("a.txt:8:2"));
+}
+
+#[test]
 fn a_broken_drawing_gets_its_line_and_column() {
     for (good, bad, place, words) in [
         ("| S |", "| X |", "8:3", "`X`"),

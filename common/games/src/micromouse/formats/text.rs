@@ -131,6 +131,12 @@ impl<'a> Drawing<'a> {
                 (0, _) => ("-.", &*inner_wall),
                 (_, 0) if is_rim => ("|.", "the outer wall, `|`"),
                 (_, 0) => ("|.", "a wall, `|`, or a space"),
+                // Some collections draw the two walls of the start cell as `|||`.
+                _ if pitch == 2
+                    && [column - 1, column + 1].map(|side| self.at(row, side)) == ['|'; 2] =>
+                {
+                    ("SsGg@|", "`S`, `G`, `@` or a space")
+                }
                 _ => ("SsGg@", "`S`, `G`, `@` or a space"),
             };
             let found = self.at(row, column);
