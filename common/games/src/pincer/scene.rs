@@ -19,8 +19,7 @@ const HUNTER: Figure = &[
     Shape::disc(0, 0, 46, Paint::Tint).outlined(),
     Shape::line("M-20 20L22-22M-20-2L2 20", 11, WHITE),
 ];
-const ENEMY: Figure =
-    &[Shape::area("M0-48L48 0L0 48L-48 0Z", Paint::Tint).outlined(), Shape::disc(0, 0, 13, WHITE)];
+const ENEMY: Figure = &[Shape::area("M0-54L54 0L0 54L-54 0Z", Paint::Tint).outlined()];
 const CROSS: Figure = &[Shape::line("M-32-32L32 32M32-32L-32 32", 16, Paint::Tint)];
 const DOT: Figure = &[Shape::disc(0, 0, 22, Paint::Tint)];
 /// In percent of a tile, which is too small to see a creep on a whole map.
@@ -61,6 +60,10 @@ pub fn creep(number: usize, creep: &Creep) -> Vec<Sprite> {
         return vec![Sprite::new(MARK_LAYER, CROSS).colored(color(number))];
     }
     let mut sprites = vec![body(number).scaled(CREEP_SIZE, CREEP_SIZE)];
+    if let Some(enemy) = number.checked_sub(HUNTERS) {
+        // The caption gives its hits by this number.
+        sprites.push(Sprite::text((enemy + 1).to_string(), CELL).tinted(WHITE));
+    }
     let weapons = [(Part::Attack, 1), (Part::RangedAttack, RANGE)].into_iter();
     let working = weapons.filter(|&(part, _)| creep.working(part) > 0);
     sprites.extend(working.map(|(_, range)| reach(number, range)));

@@ -89,12 +89,21 @@ pub fn push_match(scene: &mut Scene, opponent: &str, rounds: &[Round]) {
             hand(round.mine).colored(Color::Blue).scaled(260, 260).at(160, HANDS),
             hand(round.theirs).colored(Color::Purple).scaled(-260, 260).at(WIDTH - 160, HANDS),
             Sprite::text(&name, 24).colored(Color::Purple).at(WIDTH - 160, 24),
-            Sprite::text(format!("{score:+}"), 76).at(WIDTH / 2, HANDS),
+            Sprite::text(signed(score), 76).at(WIDTH / 2, HANDS),
             Sprite::text(verdict, 22).colored(color(round.score())).at(WIDTH / 2, HANDS + 66),
-            Sprite::text(format!("{furthest:+}"), 20).colored(Color::Grey).at(34, ZERO - REACH + 6),
+            tick(furthest, ZERO - REACH + 6),
+            tick(-furthest, ZERO + REACH - 6),
         ];
         scene.push_frame(bars.iter().cloned().chain(sprites));
     }
+}
+
+fn signed(score: i32) -> String {
+    if score == 0 { "0".into() } else { format!("{score:+}") }
+}
+
+fn tick(score: i32, height: i32) -> Sprite {
+    Sprite::text(signed(score), 20).colored(Color::Grey).at(34, height)
 }
 
 fn hand(played: Move) -> Sprite {
