@@ -69,7 +69,7 @@ class Declared:
     def reply(self, value: Any) -> Reply:
         """Raises TypeError or ValueError for what cannot be an outcome."""
         if isinstance(value, Outcome) or not self.is_plain():
-            return json.dumps(self.to_json(value), default=for_json, skipkeys=True), ""
+            return json.dumps(self.to_json(value)), ""
         return number("the score", value)
 
     def excess(self, key: str, value: float) -> float:
@@ -78,7 +78,7 @@ class Declared:
     def to_json(self, value: Any) -> Json:
         outcome = value if isinstance(value, Outcome) else Outcome(value)
         own = max(number("violation", outcome.violation), 0.0)
-        reply: Json = {"info": outcome.info, "violation": own}
+        reply: Json = {"info": for_json(outcome.info), "violation": own}
         is_feasible = not own
         for key in ("constraints", "equalities"):
             values = [number(key, one) for one in np.ravel(getattr(outcome, key))]
@@ -119,7 +119,19 @@ class Declared:
 
 
 def for_json(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
+    """What JSON cannot hold becomes text, in a dict's keys too."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key_for_json(key): for_json(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [for_json(one) for one in value]
+    return value if isinstance(value, str | int | float | None) else repr(value)
+
+
+def key_for_json(key: Any) -> Any:
+    plain = for_json(key)
+    return str(plain) if isinstance(plain, list | dict) else plain
 
 
 def failure(error: BaseException) -> tuple[str, str]:

@@ -76,6 +76,12 @@ def test_a_result_has_a_row_for_each_evaluation() -> None:
     assert pickle.loads(pickle.dumps(result)).best == result.best
 
 
+def test_info_keeps_keys_that_json_lacks() -> None:
+    info = {np.int64(3): [{(1, 2): {4}}], "text": np.float32(0.5)}
+    result = ap.minimize(lambda p: ap.Outcome(square(p), info=info), X, evaluations=1)
+    assert result.frame()["info"][0] == {"3": [{"[1, 2]": "{4}"}], "text": 0.5}
+
+
 def test_constraints_count_without_being_declared() -> None:
     def function(p: Any) -> Any:
         return ap.Outcome(square(p) if p["x"] > 0 else None, constraints=[2 - p["x"]])
