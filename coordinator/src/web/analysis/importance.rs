@@ -333,10 +333,12 @@ mod tests {
                 |(name, a): (char, f64)| ((4.0 * x(&name.to_string()) - 2.0).abs() + a) / (1.0 + a);
             ('a'..='f').zip([0.0, 1.0, 4.5, 9.0, 99.0, 99.0]).map(factor).product()
         };
-        for seed in 1..=8 {
-            let found = ranking(&keys, seed, product);
-            assert!(found == "none" || found.starts_with("a b"), "{seed}: {found}");
-        }
+        let mut found: Vec<_> = (1..=8).map(|seed| ranking(&keys, seed, product)).collect();
+        found.retain(|names| names != "none");
+        assert!(
+            !found.is_empty() && found.iter().all(|names| names.starts_with("a b")),
+            "{found:?}"
+        );
     }
 
     /// Ishigami's function, whose total indices are 0.56, 0.44 and 0.24. `c` has no effect by itself.
