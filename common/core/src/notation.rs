@@ -1,20 +1,11 @@
 //! How a genome is written for people.
 
-use crate::problem::Column;
 use serde_json::Value;
 
 use crate::genome::Genome;
 use crate::input::{Invalid, Node};
-use crate::space::Gene;
+use crate::problem::Column;
 use crate::view::Listing;
-
-/// A number among a genome's [parameters](Notation::parameters).
-pub struct NamedNumber {
-    pub name: String,
-    /// Among the genes.
-    pub place: usize,
-    pub gene: Gene,
-}
 
 pub trait Notation: Send + Sync {
     fn write_genome(&self, genes: &[f64]) -> Value;
@@ -37,7 +28,7 @@ pub trait Notation: Send + Sync {
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)>;
 
     /// The [parameters](Self::parameters) that are numbers whose bounds a user has chosen.
-    fn numbers(&self) -> Vec<NamedNumber> {
+    fn numbers(&self) -> Vec<Column> {
         Vec::new()
     }
 

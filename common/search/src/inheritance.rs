@@ -7,7 +7,7 @@ use archipel_core::fitness::Scored;
 use archipel_core::genome::Genome;
 use archipel_core::input::Invalid;
 use archipel_core::prior::Prior;
-use archipel_core::problem::NamedNumber;
+use archipel_core::problem::Column;
 use archipel_core::spec::Spec;
 
 use crate::history::Evaluations;
@@ -193,7 +193,7 @@ impl Inheritance {
 fn unknown_places(old: &Spec, best: &Genome, new: &Spec) -> Vec<usize> {
     let numbers = old.problem.notation.numbers().into_iter();
     let known: HashMap<_, _> = numbers.map(|one| (one.name, (one.gene, best[one.place]))).collect();
-    let is_unknown = |NamedNumber { name, gene, .. }: &NamedNumber| {
+    let is_unknown = |Column { name, gene, .. }: &Column| {
         let (min, max) = gene.bounds();
         min < max
             && known.get(name).is_none_or(|&(was, value)| {

@@ -7,7 +7,6 @@ pub mod spsa_lines;
 #[cfg(test)]
 mod tests;
 
-use crate::problem::Column;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,7 +18,8 @@ use crate::figures::digits_within;
 use crate::genome::Genome;
 use crate::input::{Invalid, Node};
 use crate::limits;
-use crate::notation::{NamedNumber, Notation};
+use crate::notation::Notation;
+use crate::problem::Column;
 use crate::space::{Rules, Space, Values};
 
 /// Parameters in the order written. Their genes lie in the order of their names, so two copies of
@@ -208,6 +208,20 @@ impl Parameters {
     }
 }
 
+/// One for each element. An ordering has none.
+fn columns_of((parameter, places): &(Parameter, Range<usize>)) -> Vec<Column> {
+    let column = |(at, values): (usize, Values)| Column {
+        name: parameter.column(at),
+        place: places.start + at,
+        gene: values.gene,
+        options: match &parameter.value_type {
+            ValueType::Choice(options) => options.clone(),
+            _ => Vec::new(),
+        },
+    };
+    parameter.values().enumerate().map(column).collect()
+}
+
 fn check_size(table: &Node, genes: usize) -> Result<(), Invalid> {
     match genes {
         0 => Err(table.invalid(
@@ -266,39 +280,18 @@ impl Notation for Parameters {
         self.fill(vec![None; self.written.len()], &Node::root(Value::Null)).ok()
     }
 
-    fn numbers(&self) -> Vec<NamedNumber> {
-        let numbers = self.written.iter().filter(|(one, _)| one.is_number());
-        let columns = numbers.flat_map(|(parameter, places)| {
-            let column = |(at, values): (usize, Values)| NamedNumber {
-                name: parameter.column(at),
-                place: places.start + at,
-                gene: values.gene,
-            };
-            parameter.values().enumerate().map(column)
-        });
-        columns.collect()
+    fn numbers(&self) -> Vec<Column> {
+        self.written.iter().filter(|(one, _)| one.is_number()).flat_map(columns_of).collect()
     }
 
     fn columns(&self) -> Option<Vec<Column>> {
-        let columns = self.written.iter().flat_map(|(parameter, places)| {
-            let column = |(at, values): (usize, Values)| Column {
-                name: parameter.column(at),
-                place: places.start + at,
-                gene: values.gene,
-                options: match &parameter.value_type {
-                    ValueType::Choice(options) => options.clone(),
-                    _ => Vec::new(),
-                },
-            };
-            parameter.values().enumerate().map(column)
-        });
-        Some(columns.collect())
+        Some(self.written.iter().flat_map(columns_of).collect())
     }
 
     fn digits(&self) -> Vec<(String, u32)> {
         let reals = self.numbers().into_iter().filter(|one| one.gene.is_real());
         reals
-            .filter_map(|NamedNumber { name, gene, .. }| {
+            .filter_map(|Column { name, gene, .. }| {
                 Some((name, digits_within(gene.bounds().0, gene.bounds().1)?))
             })
             .collect()

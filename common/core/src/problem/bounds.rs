@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::Problem;
+use super::{Column, Problem};
 use crate::figures::number;
-use crate::notation::NamedNumber;
 use crate::space::Block;
 
 impl Problem {
@@ -35,7 +34,7 @@ impl Problem {
         // Noise keeps a search from settling exactly.
         let share = if self.domain.noisy { 5e-3 } else { 1e-6 };
         let values: HashMap<_, _> = self.notation.parameters(genes).into_iter().collect();
-        let on_bound = |NamedNumber { name, gene, .. }| {
+        let on_bound = |Column { name, gene, .. }| {
             let (value, (min, max)) = (values.get(&name)?.as_f64()?, gene.bounds());
             // A constant or a switch is always on one.
             let is_free = max - min > if gene.is_real() { 0.0 } else { 1.0 };

@@ -18,7 +18,7 @@ use crate::defaults::SearchDefaults;
 use crate::domain::Domain;
 use crate::fitness::Goal;
 use crate::genome::Genome;
-pub use crate::notation::{NamedNumber, Notation};
+pub use crate::notation::Notation;
 use crate::parameters::Parameters;
 use crate::program::Program;
 use crate::space::Rules;
