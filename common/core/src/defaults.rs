@@ -83,9 +83,9 @@ impl IslandDefaults {
         self
     }
 
-    /// A key that is a whole number.
-    pub fn size(&self, key: &str) -> Option<usize> {
-        Some(self.keys.get(key)?.as_u64()? as usize)
+    /// A key that is a whole number, or 1 if it is absent.
+    pub fn size(&self, key: &str) -> usize {
+        self.keys.get(key).and_then(Value::as_u64).unwrap_or(1) as usize
     }
 
     /// As a spec would have it.

@@ -20,6 +20,13 @@ pub enum Purpose {
     Validation = 2,
 }
 
+impl Purpose {
+    /// A seed of this purpose, from 64 random bits.
+    pub(crate) fn seed(self, bits: u64) -> u64 {
+        (self as u64) << 62 | bits >> 2
+    }
+}
+
 /// Names one game, match or level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Episode {
@@ -39,7 +46,7 @@ impl Episode {
         index: u32,
     ) -> Self {
         let bits = derive(&[run_seed, purpose as u64, island.into(), generation, index.into()]);
-        Self { index, seed: (purpose as u64) << 62 | bits >> 2 }
+        Self { index, seed: purpose.seed(bits) }
     }
 
     /// The held-out episode at `index`, which both a run's validation and `eval` play.

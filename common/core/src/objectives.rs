@@ -43,9 +43,8 @@ impl Objectives {
     pub fn read_among(settings: &mut Table, metrics: Option<&[&str]>) -> Result<Self, Invalid> {
         let about = "Two to eight of `score` and the metrics to trade off, each with its goal";
         let Some(node) = settings.optional("objectives", about) else { return Ok(Self::default()) };
-        let (Some(metrics), objectives) = (metrics, Self::of(&node)?) else {
-            return Self::of(&node);
-        };
+        let objectives = Self::of(&node)?;
+        let Some(metrics) = metrics else { return Ok(objectives) };
         let names = [&[SCORE], metrics].concat();
         let known = |(Objective { name, goal }, (_, node)): (&Objective, (String, Node))| {
             let position = Node { value: name.clone().into(), ..node }.position_among(&names)?;
@@ -83,10 +82,7 @@ impl Objectives {
                 return Err(Invalid::new(message, "give it a name without control characters"));
             }
             if named[..at].iter().any(|(earlier, _)| earlier == name) {
-                return Err(Invalid::new(
-                    format!("`{name}` is given twice"),
-                    "keep one of the two",
-                ));
+                return Err(Invalid::given_twice(name));
             }
         }
         Ok(Self(named.into_iter().map(|(name, goal)| Objective { name, goal }).collect()))

@@ -52,7 +52,7 @@ impl<'a> Match<'a> {
         let opponent = opponents[(episode.index as usize).checked_rem(opponents.len())?];
         let seed = match seeds as u64 {
             0 => episode.seed,
-            number => (episode.purpose() as u64) << 62 | derive(&[episode.seed, number]) >> 2,
+            number => episode.purpose().seed(derive(&[episode.seed, number])),
         };
         Some(Self { side, opponent, episode: Episode { seed, ..episode } })
     }

@@ -73,6 +73,10 @@ impl Invalid {
         Self::new(format!("unknown {what} `{name}`"), help)
     }
 
+    pub fn given_twice(name: &str) -> Self {
+        Self::new(format!("`{name}` is given twice"), "keep one of the two")
+    }
+
     /// Blames the value at `path`, unless the error already knows its place.
     pub fn at(mut self, path: &KeyPath) -> Self {
         if self.0.place.is_none() && self.0.path.0.is_empty() {

@@ -162,7 +162,7 @@ impl Table {
         let Some((written, node)) = self.unread.first() else { return Ok(self.asked) };
         let known: Vec<&str> = self.asked.0.iter().map(|setting| setting.key.as_str()).collect();
         let error = match known.iter().find(|key| same_name(key, written)) {
-            Some(key) => Invalid::new(format!("`{key}` is given twice"), "keep one of the two"),
+            Some(key) => Invalid::given_twice(key),
             None => Invalid::unknown("key", written, &known),
         };
         Err(error.at_key(&node.path))

@@ -178,7 +178,7 @@ impl Parameters {
         for (name, node) in genome.entries()? {
             let position = self.position_of(&name, &node)?;
             if given[position].is_some() {
-                return Err(node.invalid(format!("`{name}` is given twice"), "keep one of the two"));
+                return Err(Invalid::given_twice(&name).at(&node.path));
             }
             // An export has null for an inactive parameter.
             if !node.value.is_null() {

@@ -22,10 +22,7 @@ pub fn read(source: &Source) -> Result<Value, Invalid> {
         let Some((name, declaration)) = read_line(line).map_err(blame)? else { continue };
         Parameter::read(name.clone(), &Node::root(declaration.clone())).map_err(blame)?;
         if table.insert(name.clone(), declaration).is_some() {
-            return Err(blame(Invalid::new(
-                format!("`{name}` is given twice"),
-                "keep one of the two",
-            )));
+            return Err(blame(Invalid::given_twice(&name)));
         }
     }
     if table.is_empty() {

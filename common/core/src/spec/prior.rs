@@ -37,9 +37,7 @@ pub(super) fn read(
         )
     };
     // Nodes for so many numbers would take seconds.
-    let numbers = |value: &Value| {
-        value.as_array()?.iter().map(|number| number.as_f64()).collect::<Option<Vec<_>>>()
-    };
+    let numbers = |value: &Value| all(value, Value::as_f64);
     let genome = |value: &Value| {
         let is_played = |genes: &Vec<f64>| {
             domain.space.contains(genes) && problem.rules.violated(genes).is_none()

@@ -67,7 +67,7 @@ pub fn widen(
         Budget::Evaluations(count) => Budget::Evaluations(grown(count)),
         Budget::Steps(count) => Budget::Steps(grown(count)),
         Budget::Generations(count) => {
-            Budget::Generations(count * wide.islands[0].size("window").unwrap_or(1) as u64)
+            Budget::Generations(count * wide.islands[0].size("window") as u64)
         }
     };
     wide
@@ -124,9 +124,8 @@ fn enlarge(
     }
     let before = generation(wide);
     for island in &mut wide.islands {
-        let population = island.size("population").unwrap_or(1);
-        let (grown, count) =
-            ((population * wanted / before).max(population), island.size("count").unwrap_or(1));
+        let population = island.size("population");
+        let (grown, count) = ((population * wanted / before).max(population), island.size("count"));
         let copies =
             if count > 1 && !domain.noisy { grown.div_ceil(MOST_ON_ONE_OF_SEVERAL) } else { 1 };
         island.keys.insert("count".into(), (count * copies).into());
@@ -148,7 +147,7 @@ fn choose_migration(wide: &mut SearchDefaults) {
     if !wide.migration.is_empty() {
         return;
     }
-    let islands: usize = wide.islands.iter().map(|island| island.size("count").unwrap_or(1)).sum();
+    let islands: usize = wide.islands.iter().map(|island| island.size("count")).sum();
     let keys = match islands > FEW_ISLANDS {
         true => vec![("topology", "full".into()), ("every", 25.into()), ("lag", 0.into())],
         false => vec![("topology", "none".into())],
@@ -161,8 +160,6 @@ fn with_window(island: IslandDefaults, window: usize) -> IslandDefaults {
 }
 
 fn candidates(islands: &[IslandDefaults]) -> usize {
-    let of = |island: &IslandDefaults| {
-        island.size("count").unwrap_or(1) * island.size("population").unwrap_or(1)
-    };
+    let of = |island: &IslandDefaults| island.size("count") * island.size("population");
     islands.iter().map(of).sum()
 }
