@@ -62,8 +62,8 @@ impl Local {
         (POINTS * quadratic::coefficients(genes, genes <= MOST_FULL) as f64) as usize + 4
     }
 
-    pub fn new(centre: Point, deviations: &[f64]) -> Self {
-        let genes = deviations.len();
+    pub fn new(centre: Point, covariance: &Matrix) -> Self {
+        let genes = centre.positions.len();
         let mut local = Self {
             centre,
             ahead: None,
@@ -76,12 +76,6 @@ impl Local {
             stagnation: Stagnation::new(genes, usize::MAX),
             idle: 0,
         };
-        local.set_covariance(&Matrix::diagonal(deviations.iter().map(|d| d * d)));
-        local
-    }
-
-    pub fn with_covariance(centre: Point, covariance: &Matrix) -> Self {
-        let mut local = Self::new(centre.clone(), &vec![1.0; centre.positions.len()]);
         local.set_covariance(covariance);
         local
     }

@@ -21,6 +21,7 @@ use self::global::{Global, StoredGlobal};
 use self::local::{Local, StoredLocal};
 use super::cmaes::{self, Cmaes};
 use super::parts::axes::{Axes, StoredAxes};
+use super::parts::matrix::Matrix;
 use super::parts::point::Point;
 use super::parts::sampler::{Initial, Model};
 use super::parts::{inherit, keep_best, numbers, start};
@@ -181,12 +182,13 @@ impl Surrogate {
         if let (Some(best), Some(global)) = (unpolished, &self.global) {
             self.polished = best.fitness;
             let centre = Point::of(&domain.space, best);
-            return Local::with_covariance(centre, &global.covariance());
+            return Local::new(centre, &global.covariance());
         }
         let is_first = part == FIRST_LOCAL && self.parts[part].restarts == 0;
         let Initial { mean, deviations, .. } =
             self.initial(domain, part, if is_first { 0.2 } else { 0.8 });
-        Local::new(Point { positions: mean, fitness: Fitness::FAILED }, &deviations)
+        let covariance = Matrix::diagonal(deviations.iter().map(|d| d * d));
+        Local::new(Point { positions: mean, fitness: Fitness::FAILED }, &covariance)
     }
 
     fn propose(&mut self, domain: &Domain, part: usize) -> Vec<f64> {
@@ -306,8 +308,7 @@ impl Algorithm for Surrogate {
         let samples = self.initial(domain, GLOBAL, 0.5).samples;
         let global = Global::new(domain, inherit::initial(domain, prior, samples));
         if let Some(best) = prior.evaluations.first() {
-            let mut local =
-                Local::with_covariance(Point::of(&domain.space, best), &global.covariance());
+            let mut local = Local::new(Point::of(&domain.space, best), &global.covariance());
             let near = prior.evaluations.iter().take(Local::points(prior.best.len()));
             near.rev().for_each(|scored| local.learn(Point::of(&domain.space, scored)));
             self.note(best, Some(FIRST_LOCAL));
