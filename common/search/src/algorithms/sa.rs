@@ -220,9 +220,7 @@ impl Sa {
         }
         next.clone()
     }
-}
 
-impl Sa {
     /// Takes moves from a state that the chain has left since. It jumps only to a gain, and other
     /// accepted moves wait to be replayed where it is now.
     fn advance_from(&mut self, from: &Scored, current: Scored, generation: &[Scored]) -> Scored {
@@ -240,7 +238,8 @@ impl Sa {
 
     fn propose(&mut self, domain: &Domain) -> Vec<Genome> {
         let Some(current) = self.current.as_ref().map(|current| current.genome.clone()) else {
-            return start::population(domain, &self.starts, self.population, &mut self.stream);
+            let member = |index| start::member(domain, &self.starts, index, &mut self.stream);
+            return (0..self.population).map(member).collect();
         };
         let mut genomes = Vec::with_capacity(self.population);
         if domain.noisy {

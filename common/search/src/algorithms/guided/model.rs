@@ -8,8 +8,6 @@ use super::process::{Process, dot, matern};
 use super::warp::{Warp, Warped};
 use crate::algorithms::parts::matrix::{Matrix, add_scaled};
 
-/// Of the warps, among which each fit picks the likeliest.
-const POWERS: [f64; 5] = [2.0, 1.0, 0.5, 0.0, -0.5];
 /// The variances of the constant, and of the curvature that all directions share, over the slope's.
 const CONSTANT: f64 = 10.0;
 const SHARED: f64 = 2.5;
@@ -115,7 +113,7 @@ impl Model {
         let row =
             |at: usize| inputs[..=at].iter().map(|other| inputs[at].products(other)).collect();
         let products: Vec<Vec<[f64; 2]>> = (0..inputs.len()).map(row).collect();
-        let warped = Warped::new(gaps, &POWERS);
+        let warped = Warped::new(gaps);
         let attempt = |logs: [f64; 6]| {
             let kernel = Kernel::new(logs);
             let process = Process::new(inputs.len(), |a, b| {

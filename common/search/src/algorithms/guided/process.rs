@@ -26,7 +26,6 @@ pub fn matern(square: f64) -> f64 {
 const JITTER: f64 = 1e-13;
 
 /// Cholesky's factor `L` of the covariances of some points, row by row up to the diagonal.
-#[derive(Clone, Default)]
 pub struct Process {
     rows: Vec<Vec<f64>>,
 }

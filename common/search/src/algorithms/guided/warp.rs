@@ -9,6 +9,8 @@ use super::process::Process;
 
 /// The quantile whose gap is 1.
 const GOOD: f64 = 0.3;
+/// Of the warps, among which each fit picks the likeliest.
+const POWERS: [f64; 5] = [2.0, 1.0, 0.5, 0.0, -0.5];
 
 /// For each fitness, how far it is behind the best. Those that do not compare go by rank, behind the rest.
 pub struct Gaps {
@@ -73,20 +75,20 @@ impl Warp {
     }
 }
 
-/// Some gaps under each of some warps.
+/// Some gaps under each of the warps.
 pub struct Warped {
     /// Each with its values, and what it adds to their misfit by stretching them.
     all: Vec<(Warp, Vec<f64>, f64)>,
 }
 
 impl Warped {
-    pub fn new(gaps: &[f64], powers: &[f64]) -> Self {
+    pub fn new(gaps: &[f64]) -> Self {
         let stretch: f64 = gaps.iter().map(|&gap| libm::log1p(gap)).sum();
         let of = |&power: &f64| {
             let values = gaps.iter().map(|&gap| Warp(power).apply(gap)).collect();
             (Warp(power), values, (1.0 - power) * stretch)
         };
-        Self { all: powers.iter().map(of).collect() }
+        Self { all: POWERS.iter().map(of).collect() }
     }
 
     /// The warp under which a process explains them best, with its values and minus their log likelihood.

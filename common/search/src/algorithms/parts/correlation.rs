@@ -22,20 +22,16 @@ pub struct Correlation {
 }
 
 impl Correlation {
-    pub fn new(genes: usize) -> Self {
+    /// The identity unless there is a `known` one.
+    pub fn starting_from(genes: usize, known: Option<&Matrix>) -> Self {
         let (identity, change) = (Matrix::scalar(genes, 1.0), Matrix::scalar(genes, 0.0));
-        Self {
+        let mut correlation = Self {
             root: identity.clone(),
             inverse_root: identity,
             axis_ratio: 1.0,
             change,
             waiting: 0.0,
-        }
-    }
-
-    /// The identity unless there is a `known` one.
-    pub fn starting_from(genes: usize, known: Option<&Matrix>) -> Self {
-        let mut correlation = Self::new(genes);
+        };
         known.and_then(Matrix::eigen).into_iter().for_each(|eigen| _ = correlation.set(eigen));
         correlation
     }

@@ -8,14 +8,14 @@ use archipel_core::space::{Block, Gene, Space};
 use super::numbers;
 
 /// How far from a start to look where no `spread` says, as a share of the range.
-pub const DEFAULT_SPREAD: f64 = 0.1;
+const DEFAULT_SPREAD: f64 = 0.1;
 /// The deviation of a search without a start, as a share of each range.
 pub const WIDE: f64 = 0.2;
 /// Searches that restart often stop doubling their deviations round a start after so many times.
 pub const MOST_WIDENINGS: u32 = 4;
 
 /// A gene's spread around `value`, as a share of its range.
-pub fn spread_share(gene: Gene, spread: Option<f64>, value: f64) -> f64 {
+fn spread_share(gene: Gene, spread: Option<f64>, value: f64) -> f64 {
     let share = |spread| gene.position_of(value + spread) - gene.position_of(value);
     spread.map_or(DEFAULT_SPREAD, share).clamp(1e-12, 0.5)
 }
@@ -48,17 +48,8 @@ pub fn strength(space: &Space, starts: &[Genome]) -> f64 {
     shares.reduce(f64::min).unwrap_or(DEFAULT_SPREAD)
 }
 
-/// The starts themselves and then their neighbours, or random genomes if there are no starts.
-pub fn population(
-    domain: &Domain,
-    starts: &[Genome],
-    size: usize,
-    stream: &mut Stream,
-) -> Vec<Genome> {
-    (0..size).map(|index| member(domain, starts, index, stream)).collect()
-}
-
-/// The genome at `index` of a first [`population`].
+/// The genome at `index` of a first population: the starts themselves and then their neighbours, or
+/// random genomes if there are no starts.
 pub fn member(domain: &Domain, starts: &[Genome], index: usize, stream: &mut Stream) -> Genome {
     match starts.get(index) {
         Some(start) => start.clone(),

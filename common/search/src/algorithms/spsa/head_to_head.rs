@@ -13,7 +13,7 @@ use archipel_core::random::Stream;
 use archipel_core::space::Space;
 use archipel_core::stored_forms;
 
-use super::{KIND, WIDEST, episodes_by_gene};
+use super::{KIND, WIDEST, episodes_by_gene, perturbation};
 use crate::algorithms::parts::matrix::add_scaled;
 use crate::algorithms::parts::{inherit, numbers, start};
 
@@ -198,9 +198,8 @@ impl HeadToHead {
 impl Algorithm for HeadToHead {
     fn ask(&mut self, domain: &Domain) -> Vec<Genome> {
         let genes = numbers::genes(&domain.space).zip(&self.centre).zip(&self.spreads);
-        // The two sides must differ even after an integer is rounded.
         let sizes = genes.map(|(((gene, _), &position), spread)| {
-            (self.width * spread).min(WIDEST).max(0.6 * numbers::cell(gene, position))
+            perturbation(gene, position, self.width * spread)
         });
         let sizes: Vec<f64> = sizes.collect();
         let step = |_| {

@@ -11,7 +11,7 @@ use archipel_core::domain::Domain;
 use archipel_core::input::{Invalid, Table};
 use archipel_core::prior::Prior;
 use archipel_core::random::Stream;
-use archipel_core::space::Space;
+use archipel_core::space::{Gene, Space};
 use archipel_core::stored_forms;
 use head_to_head::HeadToHead;
 
@@ -54,6 +54,11 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
     Ok(Box::new(Sampler::<Spsa>::new(width, false, setup)))
 }
 
+/// The nearest size to `wanted` at which the two sides differ even after an integer is rounded.
+fn perturbation(gene: Gene, position: f64, wanted: f64) -> f64 {
+    wanted.min(WIDEST).max(0.6 * numbers::cell(gene, position))
+}
+
 fn episodes_by_gene(prior: &Prior) -> Vec<f64> {
     let mut episodes = vec![prior.episodes_for(KIND.name); prior.best.len()];
     prior.unknown.iter().for_each(|&gene| episodes[gene] = 0.0);
@@ -89,9 +94,8 @@ impl Model for Spsa {
 
     fn new(width: &f64, domain: &Domain, initial: Initial) -> Self {
         let genes = numbers::genes(&domain.space).zip(&initial.mean).zip(&initial.deviations);
-        // The two sides of a pair must differ even after an integer is rounded.
         let widths = genes.map(|(((gene, _), &position), deviation)| {
-            (width * deviation).min(WIDEST).max(0.6 * numbers::cell(gene, position))
+            perturbation(gene, position, width * deviation)
         });
         let widths: Vec<_> = widths.collect();
         let errors =
