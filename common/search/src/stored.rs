@@ -330,7 +330,7 @@ struct StoredGenerations {
     #[serde(default)]
     opponents: StoredOpponents,
     #[serde(default)]
-    replay: Option<StoredReplay>,
+    replay: Option<Box<StoredReplay>>,
     records: Vec<StoredRecord>,
 }
 
@@ -345,7 +345,7 @@ impl StoredIsland {
             preprocessor: Form::of(&island.preprocessor),
             elite: Form::of(&island.elite),
             opponents: Form::of(&island.opponents),
-            replay: island.replay.as_deref().map(Form::of),
+            replay: Form::of(&island.replay),
             records: Form::of(records),
         };
         Self { algorithm: island.algorithm.save().into(), state }
@@ -381,7 +381,7 @@ impl StoredIsland {
             preprocessor: preprocessor.into_live(),
             elite: elite.into_live(),
             opponents: opponents.into_live(),
-            replay: replay.map(|replay| Box::new(replay.into_live())),
+            replay: replay.into_live(),
         };
         Ok(IslandState { island, open: open.into_live(), records: records.into_live() })
     }

@@ -112,17 +112,15 @@ pub enum StoredMethod {
 impl Form<Method> for StoredMethod {
     fn of(live: &Method) -> Self {
         match live {
-            Method::Strategy(strategy) => Self::Strategy(StoredStrategy::of(strategy).into()),
-            Method::Region(region) => Self::Region(StoredRegion::of(region).into()),
+            Method::Strategy(strategy) => Self::Strategy(Form::of(strategy)),
+            Method::Region(region) => Self::Region(Form::of(region)),
         }
     }
 
     fn into_live(self) -> Method {
         match self {
-            Self::Strategy(strategy) => {
-                Method::Strategy(StoredStrategy::into_live(*strategy).into())
-            }
-            Self::Region(region) => Method::Region(StoredRegion::into_live(*region).into()),
+            Self::Strategy(strategy) => Method::Strategy(strategy.into_live()),
+            Self::Region(region) => Method::Region(region.into_live()),
         }
     }
 }
