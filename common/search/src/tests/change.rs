@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::driver::*;
 use super::*;
 use crate::Inheritance;
-use crate::history::Evaluations;
 
 const BOWL: Formula = |p| vec![squares(&p["x"], 2.0) + p.get("y").map_or(0.0, |y| squares(y, 1.0))];
 const SEARCHES: [&str; 9] = [

@@ -5,7 +5,6 @@ use archipel_core::versus::Match;
 use serde_json::Value;
 
 use super::*;
-use crate::history::Evaluations;
 use crate::{Verifier, most_memory};
 
 /// A score or one for each objective, and then any constraints. NaN fails.
@@ -89,15 +88,7 @@ pub fn run_spec(spec: Arc<Spec>, formula: Formula, mut disorder: Option<Stream>)
             );
         }
         if disorder.as_mut().is_some_and(|stream| stream.chance(0.2)) {
-            let changes = search.take_changes();
-            recorded.extend(changes.journal.evaluations);
-            for island in changes.islands.iter().map(StoredIsland::of) {
-                stored[island.index() as usize] = encode(&island, Vec::new());
-            }
-            let state: StoredSearch =
-                decode(&encode(&StoredSearch::of(&changes.state), Vec::new())).unwrap();
-            let islands = stored.iter().map(|bytes| decode(bytes).unwrap()).collect();
-            search = Search::restore(spec.clone(), state.into_live(), islands).unwrap();
+            recorded.extend(restart(&mut search, &mut stored));
         }
     }
     recorded.extend(search.take_changes().journal.evaluations);

@@ -16,6 +16,7 @@ use archipel_core::random::{Stream, derive};
 use archipel_core::spec::Spec;
 use archipel_core::stored::{Form, decode, encode};
 
+use crate::history::Evaluations;
 use crate::stored::{StoredIsland, StoredSearch};
 use crate::{Job, PendingRound, Played, Search, VERSION, registry};
 
@@ -60,6 +61,19 @@ fn play_round(search: &mut Search, PendingRound { round, .. }: PendingRound) {
         (slot, play(genes, episode, noisy))
     });
     search.handle_played(round.owner, played);
+}
+
+/// Goes on from a checkpoint, and returns its evaluations. `stored` has each island's latest bytes.
+fn restart(search: &mut Search, stored: &mut [Vec<u8>]) -> Vec<Evaluations> {
+    let changes = search.take_changes();
+    for island in changes.islands.iter().map(StoredIsland::of) {
+        stored[island.index() as usize] = encode(&island, Vec::new());
+    }
+    let islands = stored.iter().map(|bytes| decode(bytes).unwrap()).collect();
+    let state = encode(&StoredSearch::of(&changes.state), Vec::new());
+    let state = decode::<StoredSearch>(&state).unwrap().into_live();
+    *search = Search::restore(search.spec().clone(), state, islands).unwrap();
+    changes.journal.evaluations
 }
 
 /// All that a spec decides.
@@ -112,14 +126,7 @@ fn jobs_come_back_in_any_order_and_a_checkpoint_among_them_goes_on() {
                     search.handle_job(jobs.swap_remove(stream.below(jobs.len())).run(), 0.0);
                 }
                 6 if stream.chance(0.3) => {
-                    let changes = search.take_changes();
-                    for island in changes.islands.iter().map(StoredIsland::of) {
-                        stored[island.index() as usize] = encode(&island, Vec::new());
-                    }
-                    let islands = stored.iter().map(|bytes| decode(bytes).unwrap()).collect();
-                    let state = encode(&StoredSearch::of(&changes.state), Vec::new());
-                    let state = decode::<StoredSearch>(&state).unwrap().into_live();
-                    search = Search::restore(spec.clone(), state, islands).unwrap();
+                    restart(&mut search, &mut stored);
                     jobs.clear();
                 }
                 7 if stream.chance(0.1) => search.extend(spec.clone(), 0.0),

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use archipel_core::genome::Genome;
 
 use super::*;
-use crate::history::Evaluations;
 use crate::{Mismatch, Verifier};
 
 /// A problem for each algorithm that the defaults pick: surrogate, cmaes, spsa, sa and ga.
