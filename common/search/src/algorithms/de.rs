@@ -254,9 +254,9 @@ impl Algorithm for De {
         if noisy && !self.current.members.is_empty() {
             genomes.push(self.recommend(domain));
         }
-        let founded = self.current.members.len();
-        if founded < self.current.size {
-            for index in founded..founded + self.population - genomes.len() {
+        let filled = self.current.members.len();
+        if filled < self.current.size {
+            for index in filled..filled + self.population - genomes.len() {
                 let member = start::member(domain, &self.starts, index, &mut self.stream);
                 self.asked.push(Role::Initial(numbers::positions(space, &member)));
                 genomes.push(member);
@@ -287,7 +287,7 @@ impl Algorithm for De {
             generation.iter().map(|scored| scored.fitness).collect()
         };
         let current = &mut self.current;
-        let is_founding = current.members.len() < current.size;
+        let is_filling = current.members.len() < current.size;
         for (role, &fitness) in self.asked.drain(..).zip(&fitnesses[first..]) {
             match role {
                 Role::Initial(positions) => current.members.push((positions, fitness)),
@@ -300,7 +300,7 @@ impl Algorithm for De {
         if first > 0 {
             self.average.review(fitnesses[0].cost);
         }
-        if !is_founding && current.turn < current.size {
+        if !is_filling && current.turn < current.size {
             return;
         }
         current.end_sweep();
@@ -312,7 +312,7 @@ impl Algorithm for De {
                 .iter()
                 .for_each(|(x, _)| add_scaled(&mut centre, 1.0 / leaders.len() as f64, x));
             self.average.add(&centre);
-        } else if !is_founding {
+        } else if !is_filling {
             self.restart_if_stuck(&domain.space);
         }
     }

@@ -1,4 +1,4 @@
-//! Simulated annealing of one chain, a batch of proposals at a time.
+//! Simulated annealing of one chain, a generation of proposals at a time.
 //!
 //! Of many proposals from one state, a chain can take only one. So that the other accepted moves
 //! are not lost, a move is the seed of its mutation: the next generation replays them one on top

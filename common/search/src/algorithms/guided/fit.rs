@@ -79,12 +79,13 @@ impl Fit {
         ((genes + 1) * (genes + 2) * 19 / 20).clamp(POINTS.0, POINTS.1)
     }
 
-    /// `None` if the results are too few or all alike. For a batch, it tries harder to find settings.
+    /// `None` if the results are too few or all alike. For an ask of several candidates, it tries harder
+    /// to find settings.
     pub fn new<'a>(
         frame: &Cmaes,
         results: impl Iterator<Item = &'a Sample>,
         settings: &mut Settings,
-        is_batch: bool,
+        is_for_several: bool,
         stream: &mut Stream,
     ) -> Option<Self> {
         let mut near: Vec<_> =
@@ -98,7 +99,7 @@ impl Fit {
         let gaps = Gaps::new(&near.iter().map(|(_, sample)| sample.fitness).collect::<Vec<_>>())?;
         let best = near.iter().min_by_key(|(_, sample)| sample.fitness)?.1.positions.clone();
         // Small fits are cheap, and their settings change fast.
-        let trials = if points < 50 { 6 } else { 1 + 2 * usize::from(is_batch) };
+        let trials = if points < 50 { 6 } else { 1 + 2 * usize::from(is_for_several) };
         let inputs = near.into_iter().map(|(x, _)| x).collect();
         let model = Model::fit(inputs, &gaps.values, settings, (trials, stream));
         let measure = Measure { scale: gaps.scale, power: model.warp.0 };
@@ -121,14 +122,14 @@ impl Fit {
         for _ in 0..NEWTON_STEPS {
             let Some(axes) = self.axes(&x) else { break };
             let mut radius = reach - distance(&x, &from);
-            let attempt = |_| {
+            let try_step = |_| {
                 let mut next = newton_step(&axes, radius)?;
                 radius = dot(&next, &next).sqrt() / 3.0;
                 add_scaled(&mut next, 1.0, &x);
                 let next = input(&self.frame, &self.place(&next));
                 Some((self.model.predict(next.clone()), next)).filter(|(lower, _)| *lower < value)
             };
-            let Some(lower) = (0..4).find_map(attempt) else { break };
+            let Some(lower) = (0..4).find_map(try_step) else { break };
             (value, x) = lower;
             if distance(&x, &from) > 0.95 * reach {
                 break;

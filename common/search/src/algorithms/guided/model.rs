@@ -114,7 +114,7 @@ impl Model {
             |at: usize| inputs[..=at].iter().map(|other| inputs[at].products(other)).collect();
         let products: Vec<Vec<[f64; 2]>> = (0..inputs.len()).map(row).collect();
         let warped = Warped::new(gaps);
-        let attempt = |logs: [f64; 6]| {
+        let trial = |logs: [f64; 6]| {
             let kernel = Kernel::new(logs);
             let process = Process::new(inputs.len(), |a, b| {
                 let size = kernel.size(&inputs[a]);
@@ -129,12 +129,12 @@ impl Model {
                 .map(|(log, [first, .., step])| (log - first).abs() / step);
             (misfit + PULL * pull.sum::<f64>(), logs, process, warp, values)
         };
-        let mut best = attempt(settings.logs);
+        let mut best = trial(settings.logs);
         for _ in 0..trials {
             settings.turn = (settings.turn + 1) % SETTINGS.len();
             let (mut logs, [_, least, most, step]) = (best.1, SETTINGS[settings.turn]);
             logs[settings.turn] = (logs[settings.turn] + step * stream.normal()).clamp(least, most);
-            best = std::cmp::min_by(best, attempt(logs), |a, b| a.0.total_cmp(&b.0));
+            best = std::cmp::min_by(best, trial(logs), |a, b| a.0.total_cmp(&b.0));
         }
         let (_, logs, process, warp, values) = best;
         settings.logs = logs;

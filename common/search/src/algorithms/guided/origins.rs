@@ -56,22 +56,24 @@ impl Origins {
         is_unrefined: bool,
         stream: &mut Stream,
     ) -> Origin {
-        let (round, genes) = (self.count, domain.space.max_genes());
+        let (attempt, genes) = (self.count, domain.space.max_genes());
         self.count += 1;
         let usual = (SAMPLES * Cmaes::least_samples(genes) as f64) as usize;
         let best = best.filter(|best| !best.fitness.is_failed()).map(|best| &best.genome);
-        let flipped = best.filter(|_| round % 4 != 0 && !is_unrefined);
+        let flipped = best.filter(|_| attempt % 4 != 0 && !is_unrefined);
         let flipped = flipped.and_then(|best| flips::from(domain, best, &mut self.flips, 1).pop());
         let (genome, restarts, narrowing, samples) = match (best, flipped) {
             (_, Some(flipped)) => (flipped, 0, FLIPPED, usual),
-            (Some(best), _) if round == 0 => {
+            (Some(best), _) if attempt == 0 => {
                 (best.clone(), 0, if self.start.is_some() { 1.0 } else { AFTER_OPENING }, usual)
             }
             (Some(best), _) if is_unrefined => (best.clone(), 0, REFINING, usual),
-            _ if round % 2 == 1 => (self.afresh(domain, round, stream), round, 1.0, 2 * usual),
+            _ if attempt % 2 == 1 => {
+                (self.afresh(domain, attempt, stream), attempt, 1.0, 2 * usual)
+            }
             _ => {
-                let narrowing = if round == 0 || self.start.is_some() { 1.0 } else { NARROW };
-                (self.afresh(domain, round, stream), round, narrowing, usual)
+                let narrowing = if attempt == 0 || self.start.is_some() { 1.0 } else { NARROW };
+                (self.afresh(domain, attempt, stream), attempt, narrowing, usual)
             }
         };
         let mut deviations = match &self.start {
@@ -86,13 +88,14 @@ impl Origins {
             deviations,
             correlation: None,
             samples,
-            models_constraints: round % 6 != 3,
+            models_constraints: attempt % 6 != 3,
         }
     }
 
-    /// The start, with any choices after the first round. Without one, anywhere, at first near the middle.
-    fn afresh(&self, domain: &Domain, round: u32, stream: &mut Stream) -> Genome {
-        let reach = match round {
+    /// The start, with any choices after the first attempt. Without one, anywhere, at first near the
+    /// middle.
+    fn afresh(&self, domain: &Domain, attempt: u32, stream: &mut Stream) -> Genome {
+        let reach = match attempt {
             0 => 0.3,
             _ if domain.constraints.count() > 0 => 1.0,
             _ => 0.8,
@@ -100,7 +103,7 @@ impl Origins {
         let mut genes = domain.sample(stream);
         for (at, (gene, _)) in numbers::genes(&domain.space).enumerate() {
             genes[at] = match &self.start {
-                Some(start) if gene.is_number() || round == 0 => start[at],
+                Some(start) if gene.is_number() || attempt == 0 => start[at],
                 _ if gene.is_number() => {
                     gene.value_at(0.5 + reach * (gene.position_of(genes[at]) - 0.5))
                 }

@@ -60,7 +60,7 @@ impl<'a> Posterior<'a> {
             inputs[..at].iter().flat_map(|other| genes.distances(&inputs[at], other)).collect()
         };
         let distances: Vec<Vec<f64>> = (0..inputs.len()).map(row).collect();
-        let attempt = |logs: Vec<f64>| {
+        let trial = |logs: Vec<f64>| {
             let (weights, noise) = settings(&logs);
             let process = Process::new(inputs.len(), |a, b| match a == b {
                 true => VARIANCE + noise,
@@ -69,14 +69,14 @@ impl<'a> Posterior<'a> {
             let misfit = process.misfit(ranks.to_vec()) + process.complexity();
             (misfit + PULL * dot(&logs, &logs), logs, process)
         };
-        let mut best = attempt(logs.clone());
+        let mut best = trial(logs.clone());
         for _ in 0..trials {
             let (mut logs, step) = (best.1.clone(), stream.normal());
             match stream.below(length + 3).checked_sub(2) {
                 Some(at) => logs[at] += 1.2 * step,
                 None => logs[..length].iter_mut().for_each(|log| *log += 0.4 * step),
             }
-            best = std::cmp::min_by(best, attempt(logs), |a, b| a.0.total_cmp(&b.0));
+            best = std::cmp::min_by(best, trial(logs), |a, b| a.0.total_cmp(&b.0));
         }
         let ((weights, noise), process) = (settings(&best.1), best.2);
         *logs = best.1;

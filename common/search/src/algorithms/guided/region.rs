@@ -219,7 +219,7 @@ impl Region {
         limits
     }
 
-    /// The step, and a shorter and a longer one if the batch has room. It also weighs the merit anew.
+    /// The step, and a shorter and a longer one if the ask has room. It also weighs the merit anew.
     fn plan(
         &mut self,
         declared: Constraints,

@@ -24,7 +24,7 @@ const LEAST_SHARE: f64 = 0.04;
 /// The error before any prediction, and how fast it follows them.
 const FIRST_ERROR: f64 = 0.1;
 const ERROR_RATE: f64 = 0.17;
-/// A batch takes about this many updates, all on one model. A larger one gets more samples instead.
+/// An ask takes about this many updates, all on one model. A larger one gets more samples instead.
 const UPDATES: f64 = 1.8;
 /// How fast each gene's own scale learns, over the paper's rate.
 const SCALE_PACE: f64 = 0.35;
@@ -208,7 +208,7 @@ impl Strategy {
         self.wanted = self.draws.len();
     }
 
-    /// Draws the next update's samples for a batch of `count`, and picks those to play.
+    /// Draws the next update's samples for an ask of `count`, and picks those to play.
     fn screen(
         &mut self,
         space: &Space,
@@ -217,8 +217,8 @@ impl Strategy {
         asked: &[Vec<f64>],
         stream: &mut Stream,
     ) {
-        let for_batch = (count as f64 / self.share() / UPDATES) as usize;
-        let samples = for_batch.clamp(self.samples, 3 * self.samples.max(count));
+        let for_ask = (count as f64 / self.share() / UPDATES) as usize;
+        let samples = for_ask.clamp(self.samples, 3 * self.samples.max(count));
         let predict = |(draw, place): (_, Vec<f64>)| (fit.predict(&place), None, draw, place);
         let mut ranked: Vec<_> =
             self.sample(space, samples, stream).into_iter().map(predict).collect();

@@ -53,7 +53,7 @@ const LOCAL_SHARES: [f64; 2] = [0.5, 0.7];
 /// The axes learn little from more values of a gene at once than about this.
 const AXES_VALUES: f64 = 20.0;
 /// CMA-ES at first updates after this share of the width.
-const GLOBAL_BATCH: f64 = 0.25;
+const FIRST_UPDATE_SHARE: f64 = 0.25;
 const MOST_LOCALS: usize = 6;
 /// Restarts stop doubling CMA-ES's samples at this many.
 const MOST_SAMPLES: usize = 4096;
@@ -153,8 +153,8 @@ impl Surrogate {
         let (space, restarts) = (&domain.space, self.parts[part].restarts);
         let genes = space.max_genes();
         let least = Cmaes::least_samples(genes);
-        let batch = (GLOBAL_BATCH * self.width as f64) as usize;
-        let samples = (least.max(batch) << restarts.min(12)).min(MOST_SAMPLES.max(batch));
+        let for_width = (FIRST_UPDATE_SHARE * self.width as f64) as usize;
+        let samples = (least.max(for_width) << restarts.min(12)).min(MOST_SAMPLES.max(for_width));
         if self.starts.is_empty() {
             let mean = (0..genes).map(|_| 0.5 + reach * (self.stream.unit() - 0.5)).collect();
             return Initial {
