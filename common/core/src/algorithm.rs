@@ -30,8 +30,9 @@ pub trait Algorithm: Duplicate + Send + Sync {
         None
     }
 
-    /// The genomes of the open ask at `position`, counted from the oldest, with their fitness. Any or all may have failed. On a noisy
-    /// problem, fitness compares only within one call: the episodes change every generation.
+    /// The genomes of the open ask at `position`, counted from the oldest, with their fitness. Any or
+    /// all may have failed. On a noisy problem, fitness compares only within one call: the episodes
+    /// change every generation.
     fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]);
 
     /// Genomes from other islands, best first. On a noisy problem their fitness is stale.

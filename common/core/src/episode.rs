@@ -1,11 +1,11 @@
 //! One call of a simulator: what it is given and what it returns.
 
-use crate::figures::shortened;
-use crate::limits;
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::constraints::{ConstraintError, Constraints};
+use crate::figures::shortened;
+use crate::limits;
 use crate::random::derive;
 
 /// Why an episode is played. It sits in the top two bits of the seed, so that no search ever

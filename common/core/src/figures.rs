@@ -44,7 +44,7 @@ pub fn percent_change(baseline: f64, stderr: f64, score: f64) -> Option<String> 
         .then(|| format!("{:.1}%", 100.0 * share))
 }
 
-/// In MiB or GiB.
+/// In KiB, MiB or GiB.
 pub fn bytes(bytes: u64) -> String {
     match bytes as f64 / f64::from(1 << 20) {
         mib @ ..1.0 => format!("{:.0} KiB", (mib * 1024.0).ceil()),

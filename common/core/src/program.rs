@@ -1,7 +1,6 @@
 //! A user's program that plays a problem's episodes. This is only its description: workers run it,
 //! from a spec that their own operator named, or as it was submitted if the operator allows that.
 
-use crate::objectives::Objectives;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -9,6 +8,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::constraints::Constraints;
+use crate::objectives::Objectives;
 use crate::parameters::Parameters;
 
 /// How a program is given its episodes.

@@ -1,9 +1,9 @@
 //! What a run writes down as it goes: a thinned history, and recorded evaluations.
 
-use crate::front::{Reference, point};
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
 
+use crate::front::{Reference, point};
 use crate::record::{Arrival, Record};
 use crate::{Counts, Frontier, Recorded};
 

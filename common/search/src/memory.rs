@@ -1,9 +1,9 @@
 //! How much memory a run takes in its coordinator, told from the spec alone.
 
-use crate::front::archive::Archive;
 use archipel_core::random::Stream;
 use archipel_core::spec::{IslandGroup, Spec};
 
+use crate::front::archive::Archive;
 use crate::opponents::MOST_OPPONENTS;
 use crate::preprocess::{MOST_SEEN, SharedResults};
 use crate::search::LEAD;

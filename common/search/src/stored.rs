@@ -1,6 +1,5 @@
 //! The [stored forms](archipel_core::stored) of a search. Each algorithm has its own in its file.
 
-use crate::front::archive::StoredArchive;
 use std::collections::BTreeMap;
 
 use archipel_core::genome::Genome;
@@ -14,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::finals::{Finals, MeasuredFront};
+use crate::front::archive::StoredArchive;
 use crate::frontier::Digest;
 use crate::history::{Evaluations, IslandRow, Row};
 use crate::island::{Island, OpenGeneration};

@@ -1,12 +1,11 @@
 //! An island's honest score on a noisy problem: the mean of its recommendations' latest fresh
 //! episodes, on which nothing had been selected when they were played.
 
-use archipel_core::statistics::student_t;
 use std::collections::VecDeque;
 
 use archipel_core::episode::Outcome;
 use archipel_core::fitness::{Fitness, Goal};
-use archipel_core::statistics::HUGE;
+use archipel_core::statistics::{HUGE, student_t};
 
 /// Enough for an error of 6%, where scores vary as much as their mean.
 const WINDOW_EPISODES: f64 = 256.0;

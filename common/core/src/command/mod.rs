@@ -4,7 +4,6 @@ mod files;
 #[cfg(test)]
 mod tests;
 
-use crate::objectives::Objectives;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -13,6 +12,7 @@ use crate::constraints::Constraints;
 use crate::fitness::Goal;
 use crate::input::{Files, Invalid, Node, Table, stays_inside};
 use crate::limits;
+use crate::objectives::Objectives;
 use crate::parameters::{Parameters, spsa_lines};
 use crate::problem::{Problem, ProblemKind, Scorer};
 use crate::program::{Mode, Program};

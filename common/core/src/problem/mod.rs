@@ -5,7 +5,6 @@ mod columns;
 mod kind;
 mod parts;
 
-use crate::objectives::{FromMetrics, Objectives};
 use std::sync::Arc;
 
 pub use columns::Column;
@@ -19,6 +18,7 @@ use crate::domain::Domain;
 use crate::fitness::Goal;
 use crate::genome::Genome;
 pub use crate::notation::Notation;
+use crate::objectives::{FromMetrics, Objectives};
 use crate::parameters::Parameters;
 use crate::program::Program;
 use crate::space::Rules;

@@ -68,6 +68,12 @@ impl Gene {
         (if self.is_real() { value } else { value.round() }).clamp(min, max) + 0.0
     }
 
+    /// Whether its values have an order and distances: a real or an integer.
+    #[inline]
+    pub fn is_number(self) -> bool {
+        !matches!(self, Self::Choice { .. })
+    }
+
     #[inline]
     pub fn is_real(self) -> bool {
         matches!(self, Self::Real { .. })

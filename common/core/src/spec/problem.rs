@@ -1,9 +1,9 @@
 //! The `[problem]` table.
 
-use crate::objectives::Objectives;
 use std::sync::Arc;
 
 use crate::input::{Files, Invalid, Node, Settings};
+use crate::objectives::Objectives;
 use crate::problem::{Problem, ProblemKind};
 use crate::registry::Registry;
 use crate::{labels, limits};

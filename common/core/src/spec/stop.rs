@@ -1,12 +1,12 @@
 //! The `[stop]` table.
 
-use crate::domain::Domain;
 use std::time::Duration;
 
 use serde_json::json;
 
 use super::print::Section;
 use crate::defaults::Budget;
+use crate::domain::Domain;
 use crate::input::{Invalid, Key, KeyPath, Node};
 
 /// A run stops at the first generation that meets one of these.

@@ -98,11 +98,3 @@ impl Space {
         }
     }
 }
-
-impl Gene {
-    /// Whether its values have an order and distances: a real or an integer.
-    #[inline]
-    pub fn is_number(self) -> bool {
-        !matches!(self, Self::Choice { .. })
-    }
-}

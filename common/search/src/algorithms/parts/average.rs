@@ -29,7 +29,7 @@ impl Average {
         &self.positions
     }
 
-    /// Takes the [standing](super::standing) of the average's own genome, and says whether it has
+    /// Takes the [standing](super::standings) of the average's own genome, and says whether it has
     /// fallen behind.
     pub fn review(&mut self, standing: f64) -> bool {
         self.evidence = (self.evidence + standing - BEHIND).max(0.0);
