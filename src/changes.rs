@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use archipel_core::input::{Files, Node, Source};
+use archipel_core::input::{Files, Node};
 use archipel_core::problem::Problem;
 use archipel_core::registry::Registry;
 use archipel_core::spec::{ProblemSpec, Spec, folder_of};
-use archipel_proto::{ChangedProgram, GetRunRequest};
+use archipel_proto::ChangedProgram;
 use serde_json::Value;
 
 use crate::error::CommandError;
 use crate::options::Compute;
-use crate::session::{Link, Session};
+use crate::session::{Link, Session, read_spec};
 
 pub struct PresentProgram {
     pub changed: ChangedProgram,
@@ -27,11 +27,7 @@ pub async fn present_program(
     compute: &Compute,
     registry: &Registry,
 ) -> Result<PresentProgram, CommandError> {
-    let reply =
-        session.client.get_run(GetRunRequest { id: run.into(), ..Default::default() }).await;
-    let mut spec = Source::new("the run's spec", &session.answer(reply)?.spec)
-        .read_toml(|root| Ok(root.value))?;
-    let problem = spec["problem"].take();
+    let problem = read_spec(&session.get_run(run).await?.spec)?["problem"].take();
     let of = |settings: Value, hashes, command| PresentProgram {
         changed: ChangedProgram { problem: settings.to_string(), hashes, same_scores: false },
         command,

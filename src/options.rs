@@ -63,8 +63,13 @@ impl SpecFile {
     }
 }
 
-pub fn parse_overrides(changes: &[String]) -> Result<Vec<Override>, CommandError> {
+fn parse_overrides(changes: &[String]) -> Result<Vec<Override>, CommandError> {
     Ok(changes.iter().map(|change| change.parse()).collect::<Result<_, _>>()?)
+}
+
+/// The same, where a bare key is a setting of the problem.
+pub fn parse_problem_overrides(changes: &[String]) -> Result<Vec<Override>, CommandError> {
+    Ok(parse_overrides(changes)?.into_iter().map(Override::defaulting_to_problem).collect())
 }
 
 pub fn seed_override(seed: u64) -> Override {

@@ -7,12 +7,12 @@ use archipel_core::input::Files;
 use archipel_core::problem::ProblemKind;
 use archipel_core::random::Stream;
 use archipel_core::registry::Registry;
-use archipel_core::spec::{Override, Spec, folder_of, read_genome};
+use archipel_core::spec::{Spec, folder_of, read_genome};
 use clap::Args;
 
 use crate::console::tell;
 use crate::error::CommandError;
-use crate::options::{parse_overrides, seed_override};
+use crate::options::{parse_problem_overrides, seed_override};
 
 #[derive(Args)]
 pub struct Subject {
@@ -32,10 +32,7 @@ pub struct Subject {
 impl Subject {
     /// With `is_game`, a problem that is given by name starts from its settings for `play`.
     pub fn load(&self, registry: &Registry, is_game: bool) -> Result<Spec, CommandError> {
-        let mut overrides: Vec<_> = parse_overrides(&self.changes)?
-            .into_iter()
-            .map(Override::defaulting_to_problem)
-            .collect();
+        let mut overrides = parse_problem_overrides(&self.changes)?;
         overrides.extend(self.seed.map(seed_override));
         let is_file = self.problem.contains(['.', '/']) || Path::new(&self.problem).is_file();
         if is_file && registry.problem(&self.problem).is_none() {

@@ -6,12 +6,12 @@ use archipel_core::parameters::Parameters;
 use archipel_core::problem::Notation;
 use archipel_core::registry::Registry;
 use archipel_core::spec::Spec;
-use archipel_proto::{GetRunRequest, GetRunResponse};
+use archipel_proto::GetRunResponse;
 use serde_json::Value;
 
 use crate::console::{Context, print_json, print_text, tell};
 use crate::error::CommandError;
-use crate::session::{Target, read_status};
+use crate::session::{Target, read_spec, read_status};
 use crate::show::{genome_table, infeasibility, table};
 
 #[derive(clap::Args)]
@@ -37,11 +37,7 @@ enum Format {
 impl Best {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut session = self.target.place.open(&context.registry)?;
-        let reply = session
-            .client
-            .get_run(GetRunRequest { id: self.target.run, ..Default::default() })
-            .await;
-        let GetRunResponse { run, spec } = session.answer(reply)?;
+        let GetRunResponse { run, spec } = session.get_run(&self.target.run).await?;
         let status = read_status(run)?;
         infeasibility(&status).iter().for_each(|note| tell(note));
         let best =
@@ -76,7 +72,7 @@ fn long_listing(best: &status::Best, spec: &str, registry: &Registry) -> Option<
 
 impl Format {
     fn lines(self, best: &status::Best, spec: &str) -> Result<Vec<String>, CommandError> {
-        let spec = Source::new("the run's spec", spec).read_toml(|root| Ok(root.value))?;
+        let spec = read_spec(spec)?;
         let declared =
             Parameters::read(&Node::root(spec["problem"]["parameters"].clone()), None).ok();
         let read = |declared: Parameters| {

@@ -1,6 +1,5 @@
 //! `archipel files`.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -47,7 +46,7 @@ impl Files {
             written.left_out += u64::from(kept.left_out);
             let folder =
                 if episodes > 1 { format!("episode-{}", kept.episode) } else { String::new() };
-            for (path, contents) in BTreeMap::from_iter(kept.contents) {
+            for (path, contents) in kept.contents {
                 let path = Path::new(&folder).join(path);
                 let shown = printable(&self.out.join(&path).display().to_string());
                 write(&self.out, &path, &contents).map_err(|error| {

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use archipel_core::input::{Invalid, Node, Source};
-use serde_json::{Map, json};
+use serde_json::Map;
 
 use crate::console::Context;
 use crate::error::CommandError;
-use crate::options::{parse_overrides, read_file};
+use crate::options::{parse_problem_overrides, read_file};
 
 #[derive(clap::Args)]
 pub struct Fit {
@@ -36,16 +36,14 @@ impl Fit {
             &self.recordings.display().to_string(),
             &read_file(&self.recordings, "the recordings")?,
         )?;
-        let changes = parse_overrides(&self.changes)?
+        let settings: Map<_, _> = parse_problem_overrides(&self.changes)?
             .into_iter()
-            .map(|change| change.defaulting_to_problem());
-        let settings: Map<_, _> = changes
             .filter_map(|change| Some((change.inner_keys().join("."), change.value()?.clone())))
             .collect();
         let mut settings = Node::root(settings.into()).table()?;
         let model = fit(&recordings, &mut settings)?;
         settings.finish().map_err(|error| error.within("--set"))?;
         let document = Source::new("the model", &model).read_toml(|root| Ok(root.value))?;
-        context.print(&json!(document), || model)
+        context.print(&document, || model)
     }
 }

@@ -4,7 +4,7 @@ use archipel_core::spec::Spec;
 
 use crate::console::Context;
 use crate::error::CommandError;
-use crate::options::parse_overrides;
+use crate::options::parse_problem_overrides;
 
 #[derive(clap::Args)]
 pub struct Init {
@@ -17,10 +17,7 @@ pub struct Init {
 
 impl Init {
     pub fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let overrides: Vec<_> = parse_overrides(&self.changes)?
-            .into_iter()
-            .map(|change| change.defaulting_to_problem())
-            .collect();
+        let overrides = parse_problem_overrides(&self.changes)?;
         let spec = Spec::of_kind(
             &self.name,
             |kind| kind.example_settings(),

@@ -1,11 +1,8 @@
 //! `archipel status`.
 
-use archipel_core::input::Source;
-use archipel_proto::GetRunRequest;
-
 use crate::console::Context;
 use crate::error::CommandError;
-use crate::session::{Target, read_status};
+use crate::session::{Target, read_spec, read_status};
 use crate::show;
 
 #[derive(clap::Args)]
@@ -20,15 +17,9 @@ pub struct Status {
 impl Status {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut session = self.target.place.open(&context.registry)?;
-        let reply = session
-            .client
-            .get_run(GetRunRequest { id: self.target.run, ..Default::default() })
-            .await;
-        let found = session.answer(reply)?;
+        let found = session.get_run(&self.target.run).await?;
         if self.spec {
-            let document =
-                Source::new("the run's spec", &found.spec).read_toml(|root| Ok(root.value))?;
-            return context.print(&document, || found.spec);
+            return context.print(&read_spec(&found.spec)?, || found.spec);
         }
         let status = read_status(found.run)?;
         context.print(&status, || show::run(&status))

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use archipel_coordinator::Error;
 use archipel_coordinator::api::error_of;
 use archipel_coordinator::engine::files;
-use archipel_core::input::Source;
 use archipel_core::spec::{Spec, folder_of};
 use archipel_proto::{GetRunRequest, SubmitRequest, SubmitResponse};
 use archipel_worker::dial::{Backoff, never_connected};
@@ -17,7 +16,7 @@ use crate::notes::tell_notes;
 use crate::options::{Earlier, Remote, Repeat, SpecFile};
 use crate::parallel::{self, ParallelFlag};
 use crate::programs::upload;
-use crate::session::{Session, read_status};
+use crate::session::{Session, read_spec, read_status};
 use crate::signals::Signals;
 
 /// How long to go on asking once a request may have arrived without its answer coming back, and
@@ -166,6 +165,6 @@ async fn earlier_parallel(
             reply => break session.answer(reply)?,
         }
     };
-    let spec = Source::new("the run's spec", &reply.spec).read_toml(|root| Ok(root.value))?;
+    let spec = read_spec(&reply.spec)?;
     Ok(spec["search"]["parallel"].as_u64().map(|threads| threads as u32))
 }

@@ -8,9 +8,10 @@ use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::status::Status;
 use archipel_coordinator::store::{Intent, Store};
+use archipel_core::input::Source;
 use archipel_core::registry::Registry;
 use archipel_proto::run_service_client::RunServiceClient;
-use archipel_proto::{GetRunRequest, Run};
+use archipel_proto::{GetRunRequest, GetRunResponse, Run};
 use archipel_worker::Capabilities;
 use archipel_worker::dial::{
     Credentials, Dialer, certificate_advice, is_too_large_for_proxy, is_transient,
@@ -195,10 +196,14 @@ impl Session {
         }
     }
 
-    pub async fn status(&mut self, run: &str) -> Result<Status, CommandError> {
+    pub async fn get_run(&mut self, run: &str) -> Result<GetRunResponse, CommandError> {
         let reply =
             self.client.get_run(GetRunRequest { id: run.into(), ..Default::default() }).await;
-        read_status(self.answer(reply)?.run)
+        self.answer(reply)
+    }
+
+    pub async fn status(&mut self, run: &str) -> Result<Status, CommandError> {
+        read_status(self.get_run(run).await?.run)
     }
 
     /// The flag that makes another command look in the same place.
@@ -219,6 +224,11 @@ impl Session {
 
 pub fn read_status(run: Option<Run>) -> Result<Status, CommandError> {
     read_json(&run.unwrap_or_default().json)
+}
+
+/// A run's spec as a document, which needs none of its files.
+pub fn read_spec(toml: &str) -> Result<serde_json::Value, CommandError> {
+    Ok(Source::new("the run's spec", toml).read_toml(|root| Ok(root.value))?)
 }
 
 pub fn read_json<T: DeserializeOwned>(json: &str) -> Result<T, CommandError> {
