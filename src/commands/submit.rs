@@ -126,26 +126,11 @@ impl Submit {
             request_key: key.into(),
             from: self.earlier.from.clone().unwrap_or_default(),
         };
-        let (mut backoff, began, mut patience) =
-            (Backoff::default(), Instant::now(), self.patience());
-        loop {
-            let sent = async {
-                upload(session, &spec.problem, folder_of(&self.spec.path)).await?;
-                session.client.submit(request.clone()).await
-            };
-            let failure = match sent.await {
-                Ok(reply) => return Ok(reply),
-                Err(failure) => failure,
-            };
-            let is_outage = session.outage(&failure).is_some();
-            if is_outage && !never_connected(&failure) {
-                patience = PATIENCE;
-            }
-            if !is_outage || began.elapsed() > patience {
-                return Err(failure);
-            }
-            backoff.wait().await;
-        }
+        let send = async |session: &mut Session| {
+            upload(session, &spec.problem, folder_of(&self.spec.path)).await?;
+            session.client.submit(request.clone()).await
+        };
+        retry(session, self.patience(), PATIENCE, send).await
     }
 }
 
@@ -154,17 +139,36 @@ async fn earlier_parallel(
     key: &str,
     patience: Duration,
 ) -> Result<Option<u32>, CommandError> {
-    let (mut backoff, began) = (Backoff::default(), Instant::now());
     let request = GetRunRequest { request_key: key.into(), ..GetRunRequest::default() };
-    let reply = loop {
-        match session.client.get_run(request.clone()).await {
-            Err(status) if status.code() == tonic::Code::NotFound => return Ok(None),
-            Err(status) if session.outage(&status).is_some() && began.elapsed() < patience => {
-                backoff.wait().await
-            }
-            reply => break session.answer(reply)?,
-        }
+    let get = async |session: &mut Session| session.client.get_run(request.clone()).await;
+    let reply = match retry(session, patience, patience, get).await {
+        Err(status) if status.code() == tonic::Code::NotFound => return Ok(None),
+        reply => session.answer(reply)?,
     };
     let spec = read_spec(&reply.spec)?;
     Ok(spec["search"]["parallel"].as_u64().map(|threads| threads as u32))
+}
+
+/// Repeats a call through an outage of up to `patience`, or of up to `once_connected` after a try
+/// that may have arrived.
+async fn retry<T>(
+    session: &mut Session,
+    mut patience: Duration,
+    once_connected: Duration,
+    call: impl AsyncFn(&mut Session) -> Result<T, tonic::Status>,
+) -> Result<T, tonic::Status> {
+    let (mut backoff, began) = (Backoff::default(), Instant::now());
+    loop {
+        let failure = match call(&mut *session).await {
+            Ok(reply) => return Ok(reply),
+            Err(failure) => failure,
+        };
+        if !never_connected(&failure) {
+            patience = once_connected;
+        }
+        if session.outage(&failure).is_none() || began.elapsed() > patience {
+            return Err(failure);
+        }
+        backoff.wait().await;
+    }
 }
