@@ -8,7 +8,10 @@ use crate::problem::Column;
 use crate::view::Listing;
 
 pub trait Notation: Send + Sync {
-    fn write_genome(&self, genes: &[f64]) -> Value;
+    /// By default, an object of its [parameters](Self::parameters).
+    fn write_genome(&self, genes: &[f64]) -> Value {
+        self.parameters(genes).into_iter().collect()
+    }
 
     /// The inverse of [`write_genome`](Self::write_genome).
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid>;

@@ -2,6 +2,7 @@
 
 pub mod function;
 pub mod micromouse;
+mod named_genes;
 pub mod pincer;
 pub mod pvz;
 pub mod rps;

@@ -24,11 +24,11 @@ pub enum Gene {
 }
 
 impl Gene {
-    pub fn real(min: f64, max: f64) -> Self {
+    pub const fn real(min: f64, max: f64) -> Self {
         Self::Real { min, max, log: false }
     }
 
-    pub fn integer(min: i64, max: i64) -> Self {
+    pub const fn integer(min: i64, max: i64) -> Self {
         Self::Integer { min, max, log: false }
     }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::flood::{MoveCosts, cost};
 use super::sprint::Doubt;
+use crate::named_genes::{self, NamedGene};
 
 pub enum Strategy {
     Follow(Hand),
@@ -62,25 +63,21 @@ const FLOODINGS: [(&str, Flooding); 4] = [
     ("changed", Flooding::Changed),
 ];
 
-const fn linear(max: f64) -> Gene {
-    Gene::Real { min: 0.0, max, log: false }
-}
-
 const RATIO: Gene = Gene::Real { min: 0.25, max: 4.0, log: true };
 
 /// The genes after `flood`, each with its value in the `flood` preset.
-const NUMBERS: [(&str, Gene, f64); 11] = [
-    ("prefer_centre", linear(2.0), 0.0),
-    ("prefer_ahead", linear(2.0), 0.0),
-    ("prefer_right", linear(2.0), 0.0),
-    ("prefer_left", linear(2.0), 0.0),
-    ("turn_cost", linear(4.0), 0.0),
+const NUMBERS: [NamedGene; 11] = [
+    ("prefer_centre", Gene::real(0.0, 2.0), 0.0),
+    ("prefer_ahead", Gene::real(0.0, 2.0), 0.0),
+    ("prefer_right", Gene::real(0.0, 2.0), 0.0),
+    ("prefer_left", Gene::real(0.0, 2.0), 0.0),
+    ("turn_cost", Gene::real(0.0, 4.0), 0.0),
     ("unknown_cost", RATIO, 1.0),
     ("return_unknown_cost", RATIO, 1.0),
-    ("unsure_cost", linear(4.0), 0.0),
-    ("detours", Gene::Integer { min: 0, max: 20, log: false }, 0.0),
-    ("detour_worth", linear(30.0), 10.0),
-    ("doubt", linear(0.4), 0.05),
+    ("unsure_cost", Gene::real(0.0, 4.0), 0.0),
+    ("detours", Gene::integer(0, 20), 0.0),
+    ("detour_worth", Gene::real(0.0, 30.0), 10.0),
+    ("doubt", Gene::real(0.0, 0.4), 0.05),
 ];
 
 pub const PRESETS: [Preset; 5] = [
@@ -103,11 +100,7 @@ pub fn of_preset(name: &str) -> Result<Genome, Invalid> {
         json!({ "flood": "changed" }),
         json!({ "flood": "dead-end", "prefer_centre": 1 }),
     ];
-    let names = PRESETS.map(|preset| preset.name);
-    let position = Node::root(name.into()).position_among(&names);
-    read(&Node::root(
-        genomes[position.map_err(|_| Invalid::unknown("preset", name, &names))?].clone(),
-    ))
+    read(&Node::root(genomes[named_genes::preset_position(&PRESETS, name)?].clone()))
 }
 
 pub fn space() -> Space {
@@ -147,13 +140,9 @@ pub fn parameters(genes: &[f64]) -> Vec<(String, Value)> {
         [] => Vec::new(),
         [hand] => vec![("follow".into(), HANDS[*hand as usize].into())],
         [flooding, numbers @ ..] => {
-            let numbers = NUMBERS.iter().zip(numbers).map(|(&(name, gene, _), &value)| {
-                (name.into(), if gene.is_real() { value.into() } else { (value as u32).into() })
-            });
-            [("flood".into(), FLOODINGS[*flooding as usize].0.into())]
-                .into_iter()
-                .chain(numbers)
-                .collect()
+            let mut parameters = named_genes::parameters(&NUMBERS, numbers);
+            parameters.insert(0, ("flood".into(), FLOODINGS[*flooding as usize].0.into()));
+            parameters
         }
     }
 }
@@ -166,13 +155,7 @@ pub fn read(genome: &Node) -> Result<Genome, Invalid> {
         genes.push(hand.position_among(&HANDS)? as f64);
     } else {
         genes.push(table.choice("flood", "changed", &FLOODINGS, "When to flood")? as u8 as f64);
-        for (name, gene, default) in NUMBERS {
-            let (min, max) = gene.bounds();
-            genes.push(match gene.is_real() {
-                true => table.number(name, default, min..=max, "")?,
-                false => table.integer(name, default as u32, min as u32..=max as u32, "")?.into(),
-            });
-        }
+        genes.extend(named_genes::read(&NUMBERS, &mut table)?);
     }
     table.finish()?;
     Ok(genes.into())

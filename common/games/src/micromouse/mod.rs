@@ -163,10 +163,6 @@ impl Simulator for Micromouse {
 }
 
 impl Notation for Micromouse {
-    fn write_genome(&self, genes: &[f64]) -> Value {
-        genome::parameters(genes).into_iter().collect()
-    }
-
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
         genome::read(genome)
     }

@@ -6,6 +6,8 @@ use archipel_core::problem::Preset;
 use archipel_core::space::{Block, Gene, Space};
 use serde_json::{Value, json};
 
+use crate::named_genes::{self, NamedGene};
+
 /// Angles are in radians here, and in degrees in the genes.
 #[derive(Clone, Debug)]
 pub struct Tactic {
@@ -27,25 +29,17 @@ pub struct Tactic {
     pub squaring: f64,
 }
 
-const fn whole(min: i64, max: i64) -> Gene {
-    Gene::Integer { min, max, log: false }
-}
-
-const fn degrees(max: f64) -> Gene {
-    Gene::Real { min: 0.0, max, log: false }
-}
-
 /// Each with its value in `article`.
-const GENES: [(&str, Gene, f64); 9] = [
-    ("horizon", whole(0, 20), 8.0),
-    ("turn", degrees(90.0), 45.0),
-    ("boundary", whole(0, 12), 4.0),
-    ("swamp_cost", whole(2, 10), 10.0),
-    ("boundary_cost", whole(0, 100), 50.0),
-    ("close_angle", degrees(180.0), 150.0),
-    ("close_slack", degrees(180.0), 30.0),
-    ("close_skew", degrees(45.0), 45.0),
-    ("squaring", Gene::Real { min: 0.0, max: 1.0, log: false }, 0.0),
+const GENES: [NamedGene; 9] = [
+    ("horizon", Gene::integer(0, 20), 8.0),
+    ("turn", Gene::real(0.0, 90.0), 45.0),
+    ("boundary", Gene::integer(0, 12), 4.0),
+    ("swamp_cost", Gene::integer(2, 10), 10.0),
+    ("boundary_cost", Gene::integer(0, 100), 50.0),
+    ("close_angle", Gene::real(0.0, 180.0), 150.0),
+    ("close_slack", Gene::real(0.0, 180.0), 30.0),
+    ("close_skew", Gene::real(0.0, 45.0), 45.0),
+    ("squaring", Gene::real(0.0, 1.0), 0.0),
 ];
 
 pub const PRESETS: [Preset; 2] = [
@@ -59,10 +53,7 @@ pub const PRESETS: [Preset; 2] = [
 
 pub fn of_preset(name: &str) -> Result<Genome, Invalid> {
     let genomes = [json!({ "horizon": 0, "close_angle": 0 }), json!({})];
-    let names = PRESETS.map(|preset| preset.name);
-    let position = Node::root(name.into()).position_among(&names);
-    let position = position.map_err(|_| Invalid::unknown("preset", name, &names))?;
-    read(&Node::root(genomes[position].clone()))
+    read(&Node::root(genomes[named_genes::preset_position(&PRESETS, name)?].clone()))
 }
 
 pub fn space() -> Space {
@@ -89,22 +80,13 @@ impl Tactic {
 }
 
 pub fn parameters(genes: &[f64]) -> Vec<(String, Value)> {
-    let named = GENES.iter().zip(genes).map(|(&(name, gene, _), &value)| {
-        (name.into(), if gene.is_real() { value.into() } else { (value as u32).into() })
-    });
-    named.collect()
+    named_genes::parameters(&GENES, genes)
 }
 
 /// Keys that are left out have their values in `article`.
 pub fn read(genome: &Node) -> Result<Genome, Invalid> {
-    let (mut table, mut genes) = (genome.table()?, Vec::new());
-    for (name, gene, default) in GENES {
-        let ((min, max), value) = (gene.bounds(), table.or(name, default, ""));
-        genes.push(match gene.is_real() {
-            true => value.number(min..=max)?,
-            false => value.integer(min as u32..=max as u32)?.into(),
-        });
-    }
+    let mut table = genome.table()?;
+    let genes = named_genes::read(&GENES, &mut table)?;
     table.finish()?;
     Ok(genes.into())
 }

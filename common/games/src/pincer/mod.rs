@@ -129,10 +129,6 @@ impl Simulator for Pincer {
 }
 
 impl Notation for Pincer {
-    fn write_genome(&self, genes: &[f64]) -> Value {
-        genome::parameters(genes).into_iter().collect()
-    }
-
     fn read_genome(&self, genome: &Node) -> Result<Genome, Invalid> {
         genome::read(genome)
     }

@@ -17,16 +17,12 @@ const fn ratio(min: f64, max: f64) -> Gene {
     Gene::Real { min, max, log: true }
 }
 
-const fn linear(min: f64, max: f64) -> Gene {
-    Gene::Real { min, max, log: false }
-}
-
 pub const GENES: [(&str, Gene); 18] = [
     ("slow_table_decay", ratio(1e-4, 0.5)),
     ("fast_table_decay", ratio(0.01, 0.9)),
     ("table_doubt", ratio(0.05, 20.0)),
-    ("depth_penalty", linear(0.0, 2.0)),
-    ("precedent_bonus", linear(-5.0, 5.0)),
+    ("depth_penalty", Gene::real(0.0, 2.0)),
+    ("precedent_bonus", Gene::real(-5.0, 5.0)),
     ("slow_judge_decay", ratio(1e-4, 0.1)),
     ("fast_judge_decay", ratio(0.01, 0.9)),
     ("judge_doubt", ratio(0.1, 100.0)),
@@ -34,7 +30,7 @@ pub const GENES: [(&str, Gene); 18] = [
     ("fast_judge_sharpness", ratio(0.05, 20.0)),
     ("blend_rate", ratio(0.005, 1.0)),
     ("blend_decay", ratio(1e-4, 0.2)),
-    ("blend_bonus", linear(-5.0, 5.0)),
+    ("blend_bonus", Gene::real(-5.0, 5.0)),
     ("chief_decay", ratio(1e-4, 0.5)),
     ("chief_doubt", ratio(0.1, 100.0)),
     ("chief_sharpness", ratio(0.05, 20.0)),
