@@ -6,7 +6,7 @@ use archipel_core::input::Bundle;
 
 use super::maze::{Direction, Grid};
 use super::*;
-use crate::testing::{ByName, build};
+use crate::testing::{self, ByName, build};
 
 fn timing() -> Timing {
     Timing::read(&mut Table::default()).unwrap()
@@ -151,9 +151,7 @@ fn genomes_survive_json_and_bad_ones_are_refused() {
 #[test]
 fn a_replay_shows_walls_as_they_are_found_and_ends_with_the_sprint() {
     let replay = replay::replay("small", &drawn(SMALL).mirrored(), &preset("flood"), &timing());
-    let row = |frame: usize, row: usize| -> String {
-        replay.frames[frame].tiles[9 * row..][..9].iter().flat_map(|tile| tile.text).collect()
-    };
+    let row = |frame: usize, row: usize| testing::text(&replay.frames[frame]).remove(row);
     assert_eq!(row(0, 3), "##  ::      ::  ##");
     assert_eq!(row(2, 3), "##  ::      ##/\\##");
     assert_eq!(row(replay.frames.len() - 1, 1), "##<=************##");

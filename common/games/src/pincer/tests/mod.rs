@@ -5,7 +5,7 @@ use super::arena::{Action, Arena};
 use super::creep::Creep;
 use super::map::{Ground, Spot};
 use super::*;
-use crate::testing::{ByName, build};
+use crate::testing::{ByName, build, text};
 
 fn at(x: i32, y: i32) -> Spot {
     Spot { x, y }
@@ -155,9 +155,7 @@ fn a_replay_shows_the_locks_and_the_encircled_tiles() {
         let replay = replay::replay(staged(&rules, map, spots), &preset("article"));
         let frame = &replay.frames[0];
         assert!(replay.frames.iter().all(|other| other.tiles.len() == frame.tiles.len()));
-        let row =
-            |row: &[archipel_core::view::Tile]| row.iter().flat_map(|tile| tile.text).collect();
-        frame.tiles.chunks(frame.width).map(row).collect::<Vec<String>>().join("\n")
+        text(frame).join("\n")
     };
     let trapped = first_frame(&drawn(&["      "]), &[at(4, 1), at(5, 1), at(2, 1)]);
     assert!(trapped.contains("##xxE1xxA@B@xx##"), "{trapped}");

@@ -8,7 +8,7 @@ mod schedules;
 
 use std::fmt::Write;
 
-use archipel_core::episode::{Cancel, Episode, Outcome};
+use archipel_core::episode::Episode;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Bundle, Files, Invalid, Node, Source};
 use archipel_core::problem::{Problem, ProblemKind};
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::level::Level;
 use super::{Kind, level_file};
-use crate::testing::build;
+use crate::testing::{build, play};
 
 fn problem(settings: &str) -> Problem {
     build(&Kind, settings).unwrap()
@@ -38,14 +38,6 @@ fn from_file(text: &str, settings: &str) -> Result<Problem, Invalid> {
 fn read(problem: &Problem, genome: &Value) -> Result<Genome, Invalid> {
     Source::new("genome.json", &format!("{genome:#}"))
         .read_json(|root| problem.notation.read_genome(&root))
-}
-
-fn play(problem: &Problem, genes: &[f64], index: u32) -> Outcome {
-    problem
-        .simulator()
-        .unwrap()
-        .play(genes, Episode::validation(1, index), &Cancel::default())
-        .unwrap()
 }
 
 fn details(problem: &Problem, genes: &[f64]) -> Value {

@@ -1,6 +1,7 @@
 //! Schedules as the search makes them, and as people see them.
 
 use super::*;
+use crate::testing::text;
 
 #[test]
 fn operators_stay_in_the_space() {
@@ -72,15 +73,11 @@ fn a_replay_shows_every_second() {
     let replay = problem.replays.as_ref().unwrap().replay(&genome, Episode::validation(1, 0));
     assert_eq!(replay.frames.len(), 282);
     assert_eq!(replay.frames[281].caption[0], "second 281, sun 157, 30 of 30 zombies spawned: won");
-    let first = &replay.frames[0];
-    let rows: Vec<String> = (first.tiles.chunks(first.width))
-        .map(|row| row.iter().flat_map(|tile| tile.text).collect())
-        .collect();
     let expected = [
         "||                    ->                            <n  ",
         "||  Mo    Mo    .     Pe    .     .     .     .     .   ",
     ];
-    assert_eq!(rows, expected);
+    assert_eq!(text(&replay.frames[0]), expected);
 }
 
 #[test]

@@ -1,14 +1,14 @@
 mod players;
 mod tables;
 
-use archipel_core::episode::{Cancel, Episode};
+use archipel_core::episode::Episode;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Bundle, Files, Invalid, Source};
 use archipel_core::problem::{Problem, ProblemKind};
 use serde_json::Value;
 
 use super::Kind;
-use crate::testing::build;
+use crate::testing::{build, play};
 
 fn kind() -> Kind {
     Kind::new(&archipel_search::registry())
@@ -24,12 +24,7 @@ fn read(problem: &Problem, genome: &Value) -> Result<Genome, Invalid> {
 }
 
 fn score(problem: &Problem, genes: &[f64], index: u32) -> f64 {
-    problem
-        .simulator()
-        .unwrap()
-        .play(genes, Episode::validation(1, index), &Cancel::default())
-        .unwrap()
-        .score
+    play(problem, genes, index).score
 }
 
 /// One side's moves in the first match.

@@ -53,8 +53,7 @@ fn a_game_says_how_it_ended() {
     ] {
         let (problem, episode) = (problem(settings), Episode::validation(1, 0));
         let genome = problem.preset("dellacherie").unwrap();
-        let outcome =
-            problem.simulator().unwrap().play(&genome, episode, &Cancel::default()).unwrap();
+        let outcome = play(&problem, &genome, 0);
         let details = problem.replays.as_ref().unwrap().details(&genome, episode);
         assert_eq!((&details["ended_by"], outcome.metrics[0].1), (&json!(end), capped));
         assert_eq!(details["placed"], outcome.steps);
@@ -109,11 +108,6 @@ fn every_genome_gets_a_finite_estimate() {
     let problem = problem("height = 20\nmethod = 'estimated'\neffort = 10000\nrandomizer = 'bag'");
     for json in ["[0, 0, 0, 0, 0, 0]", "[1, -1, 1, 1, 4, 1]", "[-1, 1, -1, -1, -4, -1]"] {
         let genome = genome(&problem, json).unwrap();
-        let outcome = problem
-            .simulator()
-            .unwrap()
-            .play(&genome, Episode::validation(1, 0), &Cancel::default())
-            .unwrap();
-        assert_eq!(outcome.flaw(), None);
+        assert_eq!(play(&problem, &genome, 0).flaw(), None);
     }
 }

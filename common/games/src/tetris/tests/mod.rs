@@ -14,7 +14,7 @@ use super::piece::Piece;
 use super::rules::Rules;
 use super::weights::Weights;
 use super::*;
-use crate::testing::{ByName, build};
+use crate::testing::{ByName, build, play};
 
 fn problem(settings: &str) -> Problem {
     build(&Kind, settings).unwrap()
@@ -38,14 +38,8 @@ fn weights(leading: &[f64]) -> Weights {
 fn mean_lines(settings: &str, preset: &str, episodes: u32) -> Estimate {
     let problem = problem(settings);
     let genome = problem.preset(preset).unwrap();
-    let play = |index| {
-        problem.simulator().unwrap().play(
-            &genome,
-            Episode::validation(1, index),
-            &Cancel::default(),
-        )
-    };
-    let scores: Vec<f64> = (0..episodes).map(|index| play(index).unwrap().score).collect();
+    let scores: Vec<f64> =
+        (0..episodes).map(|index| play(&problem, &genome, index).score).collect();
     Estimate::of(scores.into_iter())
 }
 

@@ -3,17 +3,12 @@
 use archipel_core::view::{Frame, GameMode, KeyPress};
 
 use super::*;
-
-fn text(frame: &Frame) -> Vec<String> {
-    let line =
-        |tiles: &[archipel_core::view::Tile]| tiles.iter().flat_map(|tile| tile.text).collect();
-    frame.tiles.chunks(frame.width).map(line).collect()
-}
+use crate::testing::text;
 
 fn replay(settings: &str) -> (Replay, Outcome) {
     let (problem, episode) = (problem(settings), Episode::validation(1, 0));
     let genome = problem.preset("dt-10").unwrap();
-    let outcome = problem.simulator().unwrap().play(&genome, episode, &Cancel::default()).unwrap();
+    let outcome = play(&problem, &genome, 0);
     (problem.replays.as_ref().unwrap().replay(&genome, episode), outcome)
 }
 
