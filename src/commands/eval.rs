@@ -78,14 +78,14 @@ impl Eval {
         );
         let offer = Offer::new(problem, &self.subject.folder());
         let threads = self.threads.at_least_one()?;
-        let player = Runner::new(problem, offer.as_slice(), &ProcessPool::new(threads))
+        let runner = Runner::new(problem, offer.as_slice(), &ProcessPool::new(threads))
             .map_err(|error| CommandError::Failed(error.to_string()))?;
-        let slots = (threads / player.threads()).clamp(1, episodes);
+        let slots = (threads / runner.threads()).clamp(1, episodes);
         // Opened first, so that a bad path does not cost the episodes.
         let out = self.out.as_deref().map(open_keeping).transpose()?;
 
         let began = Instant::now();
-        let outcomes = play_all(&player, &spec, &spec.to_play(&genome), episodes, slots).map_err(
+        let outcomes = play_all(&runner, &spec, &spec.to_play(&genome), episodes, slots).map_err(
             |(index, Failure { cause, log, .. })| {
                 let log: String = log.lines().map(|line| format!("\n  | {line}")).collect();
                 CommandError::Failed(format!("episode {index} failed: {cause}{log}"))
@@ -127,7 +127,7 @@ impl Eval {
 
 /// The outcomes in their own order, or else the failure that came first.
 fn play_all(
-    player: &Runner,
+    runner: &Runner,
     spec: &Spec,
     genes: &[f64],
     episodes: u32,
@@ -137,7 +137,7 @@ fn play_all(
         (AtomicU32::new(0), Cancel::default(), std::sync::OnceLock::new());
     let play_some = || {
         let hint = |text: &str| tell(&format!("Note: {text}"));
-        let attempt = EpisodeOptions {
+        let options = EpisodeOptions {
             timeout: spec.evaluation.latest().timeout,
             fresh: false,
             cancel: &cancel,
@@ -147,7 +147,7 @@ fn play_all(
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
             .take_while(|&index| index < episodes && !cancel.is_set());
         let play = |index| {
-            let played = player.play(genes, Episode::validation(spec.seed, index), &attempt);
+            let played = runner.play(genes, Episode::validation(spec.seed, index), &options);
             let outcome = played.map_err(|cause| {
                 _ = failure.set((index, cause));
                 cancel.set();
@@ -163,7 +163,7 @@ fn play_all(
             .chain(
                 helpers
                     .into_iter()
-                    .flat_map(|helper| helper.join().expect("a player catches panics")),
+                    .flat_map(|helper| helper.join().expect("a runner catches panics")),
             )
             .collect()
     });

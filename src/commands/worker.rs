@@ -43,7 +43,7 @@ impl Worker {
                 "connect with TLS by --tls-ca FILE, or add --insecure on a network that you trust",
             ));
         }
-        let abilities = Capabilities {
+        let capabilities = Capabilities {
             labels: Some(self.labels.labels),
             cache: self.submitted.cache(files_from(dialer.clone()))?,
             registry: context.registry.clone(),
@@ -59,7 +59,7 @@ impl Worker {
         let (mut signals, mut ending) = (Signals::catch()?, Ok(()));
         tracing::info!(?name, threads, "worker started");
         let shutdown = async { ending = signals.next().await };
-        work_for(&dialer, &name, Pool::new(threads, abilities), shutdown).await?;
+        work_for(&dialer, &name, Pool::new(threads, capabilities), shutdown).await?;
         ending
     }
 }

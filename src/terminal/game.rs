@@ -7,7 +7,7 @@ use archipel_core::view::{Game, GameMode, KeyPress, TurnBased};
 use crossterm::event::KeyCode;
 
 use super::events::{Event, Events};
-use super::layout::Scene;
+use super::layout::ScreenContent;
 use super::screen::with_screen;
 use super::{Ending, explain};
 use crate::console::print_text;
@@ -19,7 +19,7 @@ pub fn play(game: &mut dyn Game) -> io::Result<Ending> {
         let mut ticked_at = Instant::now();
         loop {
             let footer = if game.is_over() { "The game is over | q quit" } else { "q quit" };
-            screen.draw(&Scene {
+            screen.draw(&ScreenContent {
                 frame: &game.frame(),
                 legend: &[],
                 footer,

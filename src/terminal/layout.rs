@@ -17,7 +17,7 @@ const GAP: u16 = 2;
 const NARROWEST_NOTES: u16 = 24;
 
 /// What a screen shows.
-pub struct Scene<'a> {
+pub struct ScreenContent<'a> {
     pub frame: &'a Frame,
     pub legend: &'a [(Tile, String)],
     /// Stays in the last rows.
@@ -26,7 +26,7 @@ pub struct Scene<'a> {
     pub is_footer_optional: bool,
 }
 
-impl Scene<'_> {
+impl ScreenContent<'_> {
     /// The caption and then the legend.
     fn notes(&self, width: u16) -> Paragraph<'static> {
         let caption = self.frame.caption.iter().map(|text| Line::from(text_span(text)));
@@ -37,27 +37,27 @@ impl Scene<'_> {
 
 /// Remembers enough of the frames before that the picture does not jump about.
 #[derive(Default)]
-pub struct SceneLayout {
+pub struct ScreenLayout {
     /// The tiles to the left of the view, and above it.
     hidden: (usize, usize),
     /// The most rows that notes below the picture have needed.
     notes_height: usize,
 }
 
-impl SceneLayout {
-    pub fn render(&mut self, scene: &Scene, buffer: &mut Buffer) {
-        let (area, frame) = (buffer.area, scene.frame);
-        let (footer, height) = (Paragraph::new(scene.footer), usize::from(area.height));
+impl ScreenLayout {
+    pub fn render(&mut self, content: &ScreenContent, buffer: &mut Buffer) {
+        let (area, frame) = (buffer.area, content.frame);
+        let (footer, height) = (Paragraph::new(content.footer), usize::from(area.height));
         let footer = footer.wrap(Wrap { trim: true });
         let mut footer_height =
             footer.line_count(area.width).min(height.div_ceil(8)).min(height / 2);
-        self.notes_height = self.notes_height.max(scene.notes(area.width).line_count(area.width));
+        self.notes_height = self.notes_height.max(content.notes(area.width).line_count(area.width));
         let needed = frame.height() + self.notes_height;
         let is_tight = needed + footer_height > height;
         let picture_width = u16::try_from(2 * frame.width).unwrap_or(u16::MAX);
         let are_notes_beside =
             is_tight && area.width.saturating_sub(picture_width) >= GAP + NARROWEST_NOTES;
-        if scene.is_footer_optional && is_tight && !are_notes_beside && needed <= height {
+        if content.is_footer_optional && is_tight && !are_notes_beside && needed <= height {
             footer_height = 0;
         }
         let [body, foot] = Layout::vertical([Fill(1), Length(footer_height as u16)]).areas(area);
@@ -70,7 +70,7 @@ impl SceneLayout {
             Layout::vertical([Length(rows as u16), Fill(1)]).spacing(gap).areas(body)
         };
         self.picture(frame, picture).render(picture, buffer);
-        scene.notes(notes.width).render(notes, buffer);
+        content.notes(notes.width).render(notes, buffer);
         footer.render(foot, buffer);
     }
 
@@ -110,11 +110,11 @@ mod tests {
     }
 
     /// The rows of the screen, as plain text.
-    fn render(layout: &mut SceneLayout, frame: &Frame, width: u16, height: u16) -> Vec<String> {
+    fn render(layout: &mut ScreenLayout, frame: &Frame, width: u16, height: u16) -> Vec<String> {
         let legend = &[(Tile::solid(['#', '#'], Color::Grey), "wall".into())];
         let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
         layout.render(
-            &Scene { frame, legend, footer: "q quit", is_footer_optional: false },
+            &ScreenContent { frame, legend, footer: "q quit", is_footer_optional: false },
             &mut buffer,
         );
         let row = |y| (0..width).map(|x| buffer[(x, y)].symbol()).collect::<String>();
@@ -126,7 +126,7 @@ mod tests {
         for (width, height) in
             [0, 1, 2, 3, 7, 24, 80, 200].map(|w| [0, 1, 2, 5, 24, 70].map(|h| (w, h))).concat()
         {
-            let mut layout = SceneLayout::default();
+            let mut layout = ScreenLayout::default();
             for focus in [(0, 0), (64, 64), (30, 2), (1, 40)] {
                 let frame = marked(65, 65, focus, "石头剪刀布 is rock-paper-scissors");
                 let lines = render(&mut layout, &frame, width, height);
@@ -139,7 +139,7 @@ mod tests {
     #[test]
     fn notes_move_beside_a_picture_that_leaves_no_room_below() {
         let frame = marked(1, 3, (0, 0), "hello");
-        let rows = |height| render(&mut SceneLayout::default(), &frame, 40, height);
+        let rows = |height| render(&mut ScreenLayout::default(), &frame, 40, height);
         assert_eq!(rows(7), ["<>", "", "", "", "hello", "## wall", "q quit"]);
         assert_eq!(rows(4), ["<>  hello", "    ## wall", "", "q quit"]);
     }
@@ -147,7 +147,7 @@ mod tests {
     #[test]
     fn a_caption_cannot_steer_the_terminal() {
         let frame = marked(1, 1, (0, 0), "a\x1b[2Jb\nc\u{9b}");
-        let lines = render(&mut SceneLayout::default(), &frame, 40, 9);
+        let lines = render(&mut ScreenLayout::default(), &frame, 40, 9);
         assert_eq!(lines[2], "a\u{fffd}[2Jb c\u{fffd}");
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Ending;
 use super::events::Event;
-use super::layout::Scene;
+use super::layout::ScreenContent;
 use super::screen::with_screen;
 use super::text::{legend_lines, plain, text_span, tile_span};
 
@@ -87,7 +87,7 @@ pub fn animate(replay: &Replay) -> io::Result<Ending> {
         loop {
             let frame = &replay.frames[playback.frame];
             let (legend, footer) = (&replay.legend, &playback.footer());
-            screen.draw(&Scene { frame, legend, footer, is_footer_optional: false })?;
+            screen.draw(&ScreenContent { frame, legend, footer, is_footer_optional: false })?;
             let (pause, frames) = playback.stride(replay.pace);
             let due = playback.is_moving().then_some(shown_at + pause);
             match events.next(due)? {

@@ -13,11 +13,11 @@ use ratatui::{DefaultTerminal, TerminalOptions, Viewport};
 
 use super::Ending;
 use super::events::Events;
-use super::layout::{Scene, SceneLayout};
+use super::layout::{ScreenContent, ScreenLayout};
 
 pub struct Screen {
     terminal: DefaultTerminal,
-    layout: SceneLayout,
+    layout: ScreenLayout,
 }
 
 /// Runs `show` on the alternate screen in raw mode, and restores the terminal however it ends.
@@ -29,7 +29,7 @@ pub fn with_screen(
     // `draw` sets the size. This call also installs a hook that restores the terminal on a panic.
     let options = TerminalOptions { viewport: Viewport::Fixed(Rect::ZERO) };
     let ending = ratatui::try_init_with_options(options).and_then(|terminal| {
-        let mut screen = Screen { terminal, layout: SceneLayout::default() };
+        let mut screen = Screen { terminal, layout: ScreenLayout::default() };
         let ending =
             execute!(io::stdout(), EnterAlternateScreen).and_then(|()| show(&mut screen, &events));
         drop(ratatui::try_restore());
@@ -47,7 +47,7 @@ pub fn with_screen(
 }
 
 impl Screen {
-    pub fn draw(&mut self, scene: &Scene) -> io::Result<()> {
+    pub fn draw(&mut self, content: &ScreenContent) -> io::Result<()> {
         // Serial lines and some containers report no size.
         let size = terminal::size().ok().filter(|&(width, height)| width > 0 && height > 0);
         let (width, height) = size.unwrap_or((80, 24));
@@ -56,12 +56,12 @@ impl Screen {
         queue!(io::stdout(), BeginSynchronizedUpdate)?;
         if area != self.terminal.get_frame().area() {
             self.terminal.resize(area)?;
-            self.layout = SceneLayout::default();
+            self.layout = ScreenLayout::default();
         }
         // Under `NO_COLOR` crossterm drops the colours, and a solid tile needs its text.
         let has_color = !Colored::ansi_color_disabled();
         self.terminal.draw(|frame| {
-            self.layout.render(scene, frame.buffer_mut());
+            self.layout.render(content, frame.buffer_mut());
             for cell in &mut frame.buffer_mut().content {
                 // Some terminals raise the contrast of text that is meant to be invisible.
                 if has_color && cell.fg == cell.bg && cell.bg != Color::Reset {

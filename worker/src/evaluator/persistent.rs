@@ -52,44 +52,46 @@ impl PersistentProgram {
         options: &EpisodeOptions,
     ) -> Result<Outcome, Failure> {
         // Only a process that has scored since can confirm its own failure.
-        let is_fit = |session: &PersistentProcess| {
-            session.revision == revision && !options.fresh && !session.unscored.contains(request)
+        let is_fit = |persistent: &PersistentProcess| {
+            persistent.revision == revision
+                && !options.fresh
+                && !persistent.unscored.contains(request)
         };
         let mut used = self.pool.take(self.identity, |_| true).filter(is_fit);
         loop {
-            let mut session = match used.take() {
-                Some(session) => session,
+            let mut persistent = match used.take() {
+                Some(persistent) => persistent,
                 None => PersistentProcess::start(program, launcher, revision)?,
             };
-            match session.exchange(request, options, &self.has_replied) {
+            match persistent.exchange(request, options, &self.has_replied) {
                 Ok(Some(outcome)) => {
-                    session.process.show_scratch(options);
-                    session.unscored.clear();
-                    self.put_back(session);
+                    persistent.process.show_scratch(options);
+                    persistent.unscored.clear();
+                    self.put_back(persistent);
                     return Ok(outcome);
                 }
                 Ok(None) => {}
                 Err(error) if error.kind().is_answer() => {
-                    let failure = session.describe(launcher, error);
-                    session.unscored.push(request.clone());
-                    if session.unscored.len() < MOST_UNSCORED {
-                        self.put_back(session);
+                    let failure = persistent.describe(launcher, error);
+                    persistent.unscored.push(request.clone());
+                    if persistent.unscored.len() < MOST_UNSCORED {
+                        self.put_back(persistent);
                     }
                     return Err(failure);
                 }
                 // It may have gone on to exit, or to print a second reply, after its last error.
                 Err(EpisodeError::ExitedBeforeReply(_) | EpisodeError::Reply(_))
-                    if !session.unscored.is_empty() => {}
+                    if !persistent.unscored.is_empty() => {}
                 // Whatever went wrong may have left the process in any state, so it never plays on.
-                Err(error) => return Err(session.describe(launcher, error)),
+                Err(error) => return Err(persistent.describe(launcher, error)),
             }
         }
     }
 
-    fn put_back(&self, mut session: PersistentProcess) {
-        if let Some(leftovers) = session.process.reset_scratch() {
-            session.record_speed(1, leftovers);
-            self.pool.put_back(self.identity, session);
+    fn put_back(&self, mut persistent: PersistentProcess) {
+        if let Some(leftovers) = persistent.process.reset_scratch() {
+            persistent.record_speed(1, leftovers);
+            self.pool.put_back(self.identity, persistent);
         }
     }
 }
@@ -139,10 +141,10 @@ impl PersistentProcess {
     }
 
     /// Ends their input, and gives them a moment to exit by themselves.
-    pub fn dismiss(mut sessions: Vec<Self>) {
+    pub fn dismiss(mut processes: Vec<Self>) {
         let deadline = Instant::now() + EXIT_GRACE;
-        sessions.iter_mut().for_each(|session| session.process.close_input());
-        for Self { mut process, .. } in sessions {
+        processes.iter_mut().for_each(|persistent| persistent.process.close_input());
+        for Self { mut process, .. } in processes {
             while Instant::now() < deadline
                 && !matches!(process.wait(&mut &[][..]), ProcessEvent::Exited(_))
             {}

@@ -24,7 +24,7 @@ pub struct Mouse<'a> {
     /// Whether the last flood leads to the present targets.
     is_flooded: bool,
     shortcut: Option<Shortcut>,
-    surveys_planned: u32,
+    detours_planned: u32,
     /// The moves to undo at a dead end.
     path: Vec<Direction>,
     /// How a wall follower first left the start.
@@ -46,7 +46,7 @@ impl<'a> Mouse<'a> {
             flood: Flood::default(),
             is_flooded: false,
             shortcut: None,
-            surveys_planned: 0,
+            detours_planned: 0,
             path: Vec::new(),
             first_move: None,
         }
@@ -81,7 +81,7 @@ impl<'a> Mouse<'a> {
         {
             // A branch that did not lead to the goal may still hold a short cut.
             self.map.cells.iter_mut().for_each(|cell| cell.closed = false);
-            self.plan_survey(explorer);
+            self.plan_detour(explorer);
         }
     }
 
@@ -93,7 +93,7 @@ impl<'a> Mouse<'a> {
         let side = match self.strategy {
             Strategy::Follow(hand) => self.follow_wall(hand.quarters()),
             Strategy::Explore(explorer) => match explorer.flooding {
-                _ if self.is_returning && explorer.detours > 0 => self.follow_survey(explorer),
+                _ if self.is_returning && explorer.detours > 0 => self.follow_detour(explorer),
                 Flooding::Never => self.backtrack(explorer),
                 Flooding::DeadEnd => self.flood_at_dead_ends(explorer),
                 Flooding::Blocked | Flooding::Changed => self.follow_flood(explorer),
@@ -138,13 +138,13 @@ impl<'a> Mouse<'a> {
         self.cheapest(|_| 0)
     }
 
-    fn follow_survey(&mut self, explorer: &Explorer) -> Option<Direction> {
+    fn follow_detour(&mut self, explorer: &Explorer) -> Option<Direction> {
         if self.is_new
             && self.is_flooded
             && let Some(shortcut) = &self.shortcut
         {
             if !shortcut.is_undecided(&self.map) {
-                self.plan_survey(explorer);
+                self.plan_detour(explorer);
             } else if self.flood.ends_at(self.cell, self.heading.axis()) {
                 self.is_flooded = false;
             }
@@ -152,11 +152,11 @@ impl<'a> Mouse<'a> {
         self.follow_flood(explorer)
     }
 
-    fn plan_survey(&mut self, explorer: &Explorer) {
+    fn plan_detour(&mut self, explorer: &Explorer) {
         (self.shortcut, self.is_flooded) = (None, false);
-        if self.surveys_planned < explorer.detours {
+        if self.detours_planned < explorer.detours {
             self.shortcut = Shortcut::plan(&self.map, self.timing, explorer);
-            self.surveys_planned += 1;
+            self.detours_planned += 1;
             self.floods += Shortcut::FLOODS;
         }
     }

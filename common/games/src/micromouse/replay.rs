@@ -59,7 +59,7 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
         }
         if moves.is_multiple_of(stride) {
             let status = format!("{leg}: {}", progress(trial));
-            animation.shoot(trial, trial.cell, trial.mouse.heading, status);
+            animation.push_frame(trial, trial.cell, trial.mouse.heading, status);
         }
     });
     let mut place = (end.cell, end.mouse.heading);
@@ -69,7 +69,12 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
         animation.drawing.arrive(Route::Sprint, cell, side);
         place = (cell, side);
         if done < sprint.len() && done.is_multiple_of(stride) {
-            animation.shoot(&end, cell, side, format!("sprint: move {done} of {}", sprint.len()));
+            animation.push_frame(
+                &end,
+                cell,
+                side,
+                format!("sprint: move {done} of {}", sprint.len()),
+            );
         }
     }
     let verdict = match &end.sprint {
@@ -77,7 +82,7 @@ pub fn replay(name: &str, maze: &Maze, strategy: &Strategy, timing: &Timing) -> 
         None if end.has_failed() => "gave up".into(),
         None => "the goal is sealed off".into(),
     };
-    animation.shoot(&end, place.0, place.1, format!("{verdict}; score {:.2}", end.score()));
+    animation.push_frame(&end, place.0, place.1, format!("{verdict}; score {:.2}", end.score()));
 
     let legend = [
         (mouse(Direction::North), "mouse"),
@@ -132,7 +137,7 @@ impl Animation {
         self.floor.set(column, row, tile);
     }
 
-    fn shoot(&mut self, trial: &Trial, cell: usize, heading: Direction, status: String) {
+    fn push_frame(&mut self, trial: &Trial, cell: usize, heading: Direction, status: String) {
         let mut map = trial.mouse.map.clone();
         if map.start != trial.maze.start {
             // The mouse starts on the right but still assumes the left, so its map is mirrored.

@@ -33,13 +33,13 @@ impl<'a> Animation<'a> {
 
     pub fn watch(&mut self, lawn: &Lawn) {
         if lawn.second % self.stride == 0 {
-            self.shoot(lawn);
+            self.push_frame(lawn);
         }
     }
 
     pub fn finish(mut self, lawn: &Lawn, ending: LevelEnd) -> Replay {
         if lawn.second % self.stride != 0 {
-            self.shoot(lawn);
+            self.push_frame(lawn);
         }
         if let Some(last) = self.frames.last_mut() {
             last.caption[0] += if ending.won { ": won" } else { ": lost" };
@@ -55,7 +55,7 @@ impl<'a> Animation<'a> {
         Replay { frames: self.frames, pace: Duration::from_millis(200), legend, scene: self.scene }
     }
 
-    fn shoot(&mut self, lawn: &Lawn) {
+    fn push_frame(&mut self, lawn: &Lawn) {
         self.frames.push(self.frame(lawn));
         scene::push_frame(&mut self.scene, self.level, lawn);
     }

@@ -111,23 +111,23 @@ impl Player for Habit {
 
 /// Repeats a sequence of up to a hundred moves.
 struct Rhythm {
-    tune: Vec<Move>,
+    moves: Vec<Move>,
 }
 
 impl Rhythm {
     fn draw(stream: &mut Stream) -> Self {
         let length = libm::exp(stream.between(0.0, 4.6)) as usize;
-        Self { tune: (0..length).map(|_| Move::random(stream)).collect() }
+        Self { moves: (0..length).map(|_| Move::random(stream)).collect() }
     }
 }
 
 impl Player for Rhythm {
     fn choose(&mut self, _: &mut Stream) -> Move {
-        self.tune[0]
+        self.moves[0]
     }
 
     fn observe(&mut self, _: Round) {
-        self.tune.rotate_left(1);
+        self.moves.rotate_left(1);
     }
 }
 

@@ -121,7 +121,7 @@ impl GeneLayout {
 
     /// The same player as a genome of the space. Only the ratios of weights matter, so weights
     /// out of bounds are scaled to leave room on every side.
-    pub fn adopt(&self, genes: &[f64]) -> Result<Genome, Invalid> {
+    pub fn start_from(&self, genes: &[f64]) -> Result<Genome, Invalid> {
         let weights = self.weights(genes);
         if let Some(feature) = self.left_out(&weights) {
             return Err(Invalid::new(

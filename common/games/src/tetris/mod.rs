@@ -166,7 +166,7 @@ impl Notation for Tetris {
     }
 
     fn start_from(&self, genome: &Genome) -> Result<Genome, Invalid> {
-        self.layout.adopt(genome)
+        self.layout.start_from(genome)
     }
 
     fn parameters(&self, genes: &[f64]) -> Vec<(String, Value)> {

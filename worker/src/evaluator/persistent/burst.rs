@@ -37,20 +37,22 @@ impl PersistentProgram {
         if options.fresh || self.has_burst_failed.load(Ordering::Relaxed) {
             return Vec::new();
         }
-        let is_quick = |session: &PersistentProcess| {
-            session.revision == revision && session.quick_episodes >= QUICK_EPISODES
+        let is_quick = |persistent: &PersistentProcess| {
+            persistent.revision == revision && persistent.quick_episodes >= QUICK_EPISODES
         };
-        let Some(mut session) = self.pool.take(self.identity, is_quick) else { return Vec::new() };
+        let Some(mut persistent) = self.pool.take(self.identity, is_quick) else {
+            return Vec::new();
+        };
         let timeout = Some(options.timeout.map_or(PATIENCE, |timeout| timeout.min(PATIENCE)));
         let outcomes =
-            session.burst(requests.take(MOST_REQUESTS), &EpisodeOptions { timeout, ..*options });
+            persistent.burst(requests.take(MOST_REQUESTS), &EpisodeOptions { timeout, ..*options });
         // Each episode is promised an empty scratch folder, so the burst counts only if it still is.
-        let is_clean = session.process.reset_scratch() == Some(0);
+        let is_clean = persistent.process.reset_scratch() == Some(0);
         match outcomes.filter(|_| is_clean) {
             Some(outcomes) => {
-                session.record_speed(outcomes.len() as u32, 0);
-                session.unscored.clear();
-                self.pool.put_back(self.identity, session);
+                persistent.record_speed(outcomes.len() as u32, 0);
+                persistent.unscored.clear();
+                self.pool.put_back(self.identity, persistent);
                 outcomes
             }
             None => {
