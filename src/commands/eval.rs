@@ -1,6 +1,5 @@
 //! `archipel eval`.
 
-use archipel_core::objectives::Objective;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -11,6 +10,7 @@ use std::time::Instant;
 use archipel_coordinator::export::{Format, Rows};
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::limits;
+use archipel_core::objectives::Objective;
 use archipel_core::problem::Method;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::{Estimate, Summary};

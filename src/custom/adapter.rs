@@ -1,6 +1,5 @@
 //! Fits a user's [`Problem`](super::Problem) to the contracts of the built-in ones.
 
-use archipel_core::objectives::Objectives;
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::{Arc, LazyLock};
@@ -8,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use archipel_core::constraints::Constraints;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::input::{Files, Invalid, Node, Table};
+use archipel_core::objectives::Objectives;
 use archipel_core::parameters::Parameters;
 use archipel_core::problem::{Problem, ProblemKind, Scorer, Simulator};
 use archipel_core::random::derive;

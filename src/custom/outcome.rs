@@ -1,8 +1,8 @@
-use archipel_core::objectives::Objectives;
 use std::borrow::Cow;
 
 use archipel_core::constraints::Constraints;
 use archipel_core::episode;
+use archipel_core::objectives::Objectives;
 use serde::{Deserialize, Serialize};
 
 /// What an episode came to.

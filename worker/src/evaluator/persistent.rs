@@ -243,14 +243,7 @@ impl PersistentProcess {
     fn advice(&self) -> String {
         let unfinished = self.lines.unfinished();
         let unfinished = plain(&unfinished[unfinished.len().saturating_sub(200)..]);
-        advice(
-            format!(
-                "{}
-{unfinished}",
-                self.noise.text()
-            )
-            .trim(),
-        )
+        advice(format!("{}\n{unfinished}", self.noise.text()).trim())
     }
 
     fn describe(&mut self, launcher: &Launcher, error: EpisodeError) -> Failure {

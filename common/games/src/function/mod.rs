@@ -1,7 +1,6 @@
 //! The standard test functions of continuous optimisation. Those with one objective have their minimum of 0 at the
 //! origin, but Rosenbrock's, which is at all ones.
 
-use archipel_core::objectives::Objectives;
 use std::f64::consts::{E, TAU};
 use std::sync::Arc;
 
@@ -12,6 +11,7 @@ use archipel_core::fitness::Goal;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Files, Invalid, Node, Table};
 use archipel_core::limits;
+use archipel_core::objectives::Objectives;
 use archipel_core::problem::{Notation, Problem, ProblemKind, Simulator};
 use archipel_core::space::Space;
 use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use super::level::{CELL, MAX_COLUMNS, PlantKind, ZombieKind};
 use super::producers::Producers;
 
 /// Units that a bullet flies in a second.
-pub const BULLET_SPEED: i32 = 48;
+const BULLET_SPEED: i32 = 48;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Plant {

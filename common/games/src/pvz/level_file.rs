@@ -11,7 +11,7 @@ use super::producers::MAX_WORK;
 const MAX_SPAWNS: usize = 1_000;
 const MAX_SECONDS: i32 = 10_000;
 /// Rows of the table of plants, and of that of zombies.
-pub const MAX_KINDS: usize = 26;
+const MAX_KINDS: usize = 26;
 
 /// The level that the setting `level` names: a number or a path.
 pub fn named(setting: &Node, files: &Files) -> Result<Level, Invalid> {
@@ -181,7 +181,7 @@ fn read_zombies(table: Option<Node>) -> Result<Vec<ZombieKind>, Invalid> {
 }
 
 /// The kind of zombie that a letter stands for, in either case.
-pub fn kind_of(letter: char, zombies: &[ZombieKind]) -> Result<usize, Invalid> {
+fn kind_of(letter: char, zombies: &[ZombieKind]) -> Result<usize, Invalid> {
     zombies.iter().position(|kind| kind.letter == letter.to_ascii_lowercase()).ok_or_else(|| {
         let known: Vec<_> =
             zombies.iter().map(|kind| format!("{} ({})", kind.letter, kind.name)).collect();

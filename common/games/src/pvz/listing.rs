@@ -8,7 +8,7 @@ use super::schedule::{self, SchedulePlayer, Timing};
 
 /// The actions at the seconds when they happen, without those that change nothing. Following them
 /// to the second ends the level as the genes do.
-pub fn essentials(level: &Level, timing: Timing, genes: &[f64]) -> Vec<Action> {
+fn essentials(level: &Level, timing: Timing, genes: &[f64]) -> Vec<Action> {
     let (ending, lawn) = follow(level, timing, genes);
     let mut actions = lawn.done;
     let budget = ending.min_initial_sun.max(level.sun.into());

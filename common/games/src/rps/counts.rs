@@ -44,7 +44,7 @@ impl RoundView {
         if matches!(self, Self::Both | Self::BothSteps) { 9 } else { 3 }
     }
 
-    pub fn counts_steps(self) -> bool {
+    fn counts_steps(self) -> bool {
         !matches!(self, Self::Theirs | Self::Mine | Self::Both)
     }
 

@@ -54,7 +54,6 @@ pub fn replay(rules: &Rules, player: &mut Player, seed: u64) -> Replay {
         frames: Vec::new(),
         width: BOARD_TILES + if rules.lookahead > 0 { PREVIEW_TILES } else { 0 },
         colored: ColoredBoard::new(Board::empty(rules.height)),
-        lines: 0,
         pieces: game.placed,
         note: String::new(),
     };
@@ -84,7 +83,6 @@ struct Animation {
     frames: Vec<Frame>,
     width: usize,
     colored: ColoredBoard,
-    lines: u64,
     pieces: u64,
     note: String,
 }
@@ -103,12 +101,11 @@ impl Animation {
         }
         // Every cell placed so far is on the board or went with a line.
         let cells: u32 = board.rows.iter().map(|row| row.count_ones()).sum();
-        self.lines = (4 * (number - 1) - u64::from(cells)) / WIDTH as u64;
+        let lines = (4 * (number - 1) - u64::from(cells)) / WIDTH as u64;
 
         let (route, is_tuck) = route(&board, placement);
         let (letter, how) = (placement.piece.letter(), if is_tuck { ", a tuck" } else { "" });
-        let status =
-            format!("Lines {}, piece {number} of {}: {letter}{how}", self.lines, self.pieces);
+        let status = format!("Lines {lines}, piece {number} of {}: {letter}{how}", self.pieces);
         let coming: Vec<Piece> = coming.into_iter().flatten().collect();
         for (step, &position) in route.iter().enumerate() {
             let mut frame = self.blank(status.clone());
