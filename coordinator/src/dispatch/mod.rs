@@ -51,7 +51,7 @@ pub use ids::{RunId, Span, WorkerId};
 use leases::{BatchKind, Leases, Room};
 use membership::Membership;
 pub use membership::WorkerInfo;
-use overview::{Idleness, Overview};
+use overview::Idleness;
 pub use overview::{Load, NO_WORKER, ThreadUse, WorkerView, first_names};
 pub use report::{Conviction, Doubt, Report, ReportError, Settled};
 use run_work::{Assignment, Pass, RunWork};
@@ -426,53 +426,8 @@ impl Dispatch {
         self.runs.get(&run).is_some_and(RunWork::is_waiting)
     }
 
-    /// About how long the run's open rounds, and so many episodes after them, will take.
-    pub fn seconds_for(&self, run: RunId, later_episodes: u64) -> Option<(f64, f64)> {
-        self.overview().seconds_for(run, later_episodes)
-    }
-
     pub fn episode_seconds(&self, run: RunId) -> Option<f64> {
         self.runs.get(&run)?.episode_seconds()
-    }
-
-    pub fn wanted_threads(&self, counts: impl Fn(RunId) -> bool) -> u64 {
-        self.overview().wanted_threads(counts)
-    }
-
-    pub fn shortage(&self, run: RunId) -> Option<String> {
-        self.overview().shortage(run)
-    }
-
-    pub fn thread_use(&self, most: usize) -> (ThreadUse, BTreeMap<String, ThreadUse>) {
-        self.overview().thread_use(most)
-    }
-
-    pub fn load(&self) -> Load {
-        self.overview().load(self.totals)
-    }
-
-    pub fn workers(&self, now: Duration) -> Vec<WorkerView> {
-        self.overview().workers(now)
-    }
-
-    /// Whether there are workers, and none of them will ever play this run.
-    pub fn is_refused_by_all(&self, run: RunId) -> bool {
-        self.overview().is_refused_by_all(run)
-    }
-
-    /// Why the run is not going as fast as it might.
-    pub fn notices(&self, run: RunId) -> Vec<String> {
-        self.overview().notices(run)
-    }
-
-    /// The cluster's threads, if most have lately been idle although they could play this run.
-    pub fn mostly_idle_threads(&self, run: RunId) -> Option<u64> {
-        self.overview().mostly_idle_threads(run)
-    }
-
-    fn overview(&self) -> Overview<'_> {
-        let Self { workers, leases, runs, idleness, .. } = self;
-        Overview { workers, leases, runs, idleness }
     }
 
     /// # Panics

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Dispatch;
 use super::failure_policy::Admission;
 use super::ids::{RunId, WorkerId};
 use super::leases::Leases;
-use super::membership::{Membership, UsefulWork};
+use super::membership::UsefulWork;
 use super::run_work::RunWork;
 
 pub const NO_WORKER: &str = "no worker is connected: start one with `archipel worker`";
@@ -83,16 +84,9 @@ impl Idleness {
     }
 }
 
-/// A view of dispatch's parts that changes nothing. Its methods scan all workers.
-pub struct Overview<'a> {
-    pub workers: &'a Membership,
-    pub leases: &'a Leases,
-    pub runs: &'a BTreeMap<RunId, RunWork>,
-    pub idleness: &'a Idleness,
-}
-
-impl Overview<'_> {
-    pub fn load(&self, totals: Load) -> Load {
+/// These change nothing, and most of them scan all workers.
+impl Dispatch {
+    pub fn load(&self) -> Load {
         Load {
             workers: self.workers.iter().len() as u64,
             threads: self.leases.cluster_threads(),
@@ -100,7 +94,7 @@ impl Overview<'_> {
             waiting_runs: self.runs.values().filter(|work| work.is_waiting()).count() as u64,
             backlog: self.runs.values().map(RunWork::backlog).sum(),
             wanted_threads: self.wanted_threads(|_| true),
-            ..totals
+            ..self.totals
         }
     }
 
@@ -163,11 +157,13 @@ impl Overview<'_> {
         (all, named)
     }
 
+    /// Whether there are workers, and none of them will ever play this run.
     pub fn is_refused_by_all(&self, run: RunId) -> bool {
         let refuses = |(id, _)| matches!(self.admission(run, id), Some(Admission::Refused(_)));
         self.workers.iter().len() > 0 && self.workers.iter().all(refuses)
     }
 
+    /// Why the run is not going as fast as it might.
     pub fn notices(&self, run: RunId) -> Vec<String> {
         let suspect =
             self.runs.get(&run).filter(|work| work.suspects.wanted_workers() > 0).map(|_| {
@@ -220,6 +216,7 @@ impl Overview<'_> {
         })
     }
 
+    /// About how long the run's open rounds, and so many episodes after them, will take.
     pub fn seconds_for(&self, run: RunId, later_episodes: u64) -> Option<(f64, f64)> {
         let work = self.runs.get(&run)?;
         let share = self.leases.cluster_threads() as f64 / self.runs.len() as f64;
@@ -228,6 +225,7 @@ impl Overview<'_> {
         (at_once > 0.0).then(|| (of(work.backlog()), of(later_episodes)))
     }
 
+    /// The cluster's threads, if most have lately been idle although they could play this run.
     pub fn mostly_idle_threads(&self, run: RunId) -> Option<u64> {
         let is_long = self.runs.get(&run)?.episode_seconds()? >= SHORTEST_EPISODE;
         (self.idleness.0 > 0.5 && is_long && self.notices(run).is_empty())
