@@ -91,24 +91,4 @@ impl Coordinator {
         let recorded = self.recorded(id, run.search.spec(), run.search.frontier())?;
         catch_panic(|| run.with_changed_program(spec, recorded)).map_err(Error::SearchPanicked)
     }
-
-    /// The newest run that has not reached a result, and began from this input but for its program.
-    pub fn unfinished_with_any_program(&self, spec: &Spec) -> Result<Option<RunId>, Error> {
-        let inputs: Vec<Spec> =
-            spec.formerly(self.registry()).into_iter().chain([spec.clone()]).collect();
-        let runs = self.read(|store| store.states())?.into_iter().rev();
-        for (run, _) in runs.filter(|(_, state)| state.is_open() || *state == State::Failed) {
-            let Ok(stored) = self.spec(run) else { continue };
-            let first = self.read(|store| store.info(run))?.first_program;
-            let first = first.unwrap_or_else(|| stored.program_version());
-            for input in
-                inputs.iter().filter_map(|input| input.with_program(&first, self.registry()).ok())
-            {
-                if self.read(|store| store.began_with(run, &input))? {
-                    return Ok(Some(run));
-                }
-            }
-        }
-        Ok(None)
-    }
 }

@@ -47,20 +47,6 @@ impl Coordinator {
         Ok(id)
     }
 
-    /// The run that this key has made, which must be of the same input.
-    pub fn keyed(&self, key: &str, spec: &Spec) -> Result<Option<RunId>, Error> {
-        let Some((run, is_alike)) = self.read(|store| store.requested(key, spec))? else {
-            return Ok(None);
-        };
-        let was_alike = |former: &Spec| {
-            matches!(self.read(|store| store.requested(key, former)), Ok(Some((_, true))))
-        };
-        match is_alike || spec.formerly(self.registry()).iter().any(was_alike) {
-            true => Ok(Some(run)),
-            false => Err(Error::KeyTaken(run.0)),
-        }
-    }
-
     /// The bytes that no running run is expected to take.
     pub(super) fn spare_memory(&self) -> u64 {
         self.0.memory.saturating_sub(self.0.cluster.lock().engine.memory())
@@ -73,14 +59,6 @@ impl Coordinator {
             (_, spare) if needed > spare => Err(Error::NoSpareMemory { needed, spare }),
             _ => Ok(()),
         }
-    }
-
-    /// The newest running or paused run that began from the same input, in whichever release.
-    pub fn unfinished(&self, spec: &Spec) -> Result<Option<RunId>, Error> {
-        let former = spec.formerly(self.registry());
-        let found =
-            former.iter().chain([spec]).map(|spec| self.read(|store| store.unfinished(spec)));
-        Ok(found.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().max())
     }
 
     /// Continues the runs that were running. Nothing is written until all of them have been read.

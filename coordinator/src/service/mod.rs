@@ -10,6 +10,7 @@ mod connection;
 mod crashes;
 mod events;
 mod files;
+mod find;
 mod job_pool;
 mod load;
 mod look;

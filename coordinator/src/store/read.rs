@@ -49,14 +49,6 @@ impl Store {
         self.attempt(|connection| Ok(connection.query_row(query, [run.0], |row| row.get(0))?))
     }
 
-    /// The run that a request with this key made.
-    pub fn keyed(&self, key: &str) -> Result<Option<RunId>, StoreError> {
-        let query = "SELECT (SELECT id FROM runs WHERE request_key = ?)";
-        let id: Option<u64> =
-            self.attempt(|connection| Ok(connection.query_row(query, [key], |row| row.get(0))?))?;
-        Ok(id.map(RunId))
-    }
-
     /// As of the run's last checkpoint.
     pub fn status(&self, run: RunId) -> Result<Option<Status>, StoreError> {
         self.attempt(|connection| {

@@ -4,15 +4,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use archipel_core::spec::Spec;
 use archipel_core::stored::Form;
 use archipel_search::SearchChanges;
 use archipel_search::history::{ALWAYS_KEPT, Journal, stride};
 use archipel_search::stored::{StoredEvaluations, StoredIsland, StoredRow, StoredSearch};
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_128;
 
+use super::find::identity;
 use super::forms::StoredKeptFiles;
 use super::open::BUSY_TIMEOUT;
 use super::read::part;
@@ -150,45 +149,11 @@ impl Store {
         Ok(())
     }
 
-    /// The run that an earlier request with this key made, and whether it is of the same spec.
-    pub fn requested(&self, key: &str, spec: &Spec) -> Result<Option<(RunId, bool)>, StoreError> {
-        let query = "SELECT id, identity = ? FROM runs WHERE request_key = ?";
-        let read = |row: &rusqlite::Row| Ok((RunId(row.get(0)?), row.get(1)?));
-        self.attempt(|connection| {
-            Ok(connection.query_row(query, [&identity(spec), key], read).optional()?)
-        })
-    }
-
-    /// The newest run of this spec and seed that is running or paused.
-    pub fn unfinished(&self, spec: &Spec) -> Result<Option<RunId>, StoreError> {
-        let query =
-            "SELECT max(id) FROM runs WHERE identity = ? AND state IN ('running', 'paused')";
-        self.attempt(|connection| {
-            Ok(connection
-                .query_row(query, [identity(spec)], |row| row.get::<_, Option<u64>>(0))?
-                .map(RunId))
-        })
-    }
-
-    pub fn began_with(&self, run: RunId, spec: &Spec) -> Result<bool, StoreError> {
-        let query = "SELECT EXISTS (SELECT 1 FROM runs WHERE id = ? AND identity = ?)";
-        self.attempt(|connection| {
-            Ok(connection.query_row(query, (run.0, identity(spec)), |row| row.get(0))?)
-        })
-    }
-
     fn begin(&self) -> Result<Transaction<'_>, StoreError> {
         self.attempt(|connection| {
             Ok(Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?)
         })
     }
-}
-
-/// What `run --resume` and a request's key know a spec by.
-fn identity(spec: &Spec) -> String {
-    // A prior is of the moment at which it was taken.
-    let input = StoredSpec { text: spec.to_toml_without_prior(), bundle: Form::of(&*spec.bundle) };
-    format!("{:032x}", xxh3_128(&seal(&input)))
 }
 
 fn write(connection: &Connection, changes: &Changes) -> Result<(), Cause> {
