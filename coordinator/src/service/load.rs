@@ -67,23 +67,25 @@ impl Coordinator {
         let (store, mut orphans) = (&checkpointer.store, Vec::new());
         for (id, _) in store.states()?.into_iter().filter(|(_, state)| *state == State::Running) {
             let Some(claim) = store.claim(id)? else { continue };
-            let memory = self.rebuild(id, store.spec(id)?).map_or(0, |spec| most_memory(&spec));
-            orphans.push((id, Strikes::left(&claim), memory, claim));
+            let spec = self.rebuild(id, store.spec(id)?);
+            let memory = spec.as_deref().map_or(0, most_memory);
+            orphans.push((id, Strikes::left(&claim), memory, spec, claim));
         }
         // One at a time, since the others may only have been there when it happened.
         let suspects =
-            orphans.iter().map(|(id, strikes, memory, _)| (strikes.earlier, *memory, *id));
+            orphans.iter().map(|(id, strikes, memory, ..)| (strikes.earlier, *memory, *id));
         let culprit =
             suspects.filter(|(strikes, ..)| *strikes >= MOST_STRIKES).max().map(|(.., id)| id);
         let (mut loaded, mut promised) = (Vec::new(), 0);
-        for (id, mut strikes, memory, claim) in orphans {
-            let mut load = || {
+        for (id, mut strikes, memory, spec, claim) in orphans {
+            let load = || {
                 if culprit == Some(id) {
                     return Err(Error::KeepsCrashing(id.0));
                 }
                 self.check_memory(memory, promised)?;
                 strikes.forgive(MOST_STRIKES - 1);
-                let run = strikes.during(Risk::Search, || self.restore(store, id))?;
+                let spec = spec?;
+                let run = strikes.during(Risk::Search, || restore(store, id, spec))?;
                 refuse_other_pins(id, &run.info.pins, run.search.spec()).map(|()| run)
             };
             match load() {
@@ -149,12 +151,6 @@ impl Coordinator {
         Ok(())
     }
 
-    pub(super) fn restore(&self, store: &Store, id: RunId) -> Result<Run, Error> {
-        let StoredRun { spec, info, search } = store.checkpoint(id)?;
-        let search = Search::restore(self.rebuild(id, spec)?, search, store.islands(id)?);
-        Ok(Run::restore(search.map_err(|error| Error::UnreadableState(id.0, error))?, info))
-    }
-
     pub(super) fn rebuild(
         &self,
         id: RunId,
@@ -164,6 +160,12 @@ impl Coordinator {
         let spec = Spec::read(&source, &[], Files::bundled(bundle.into_live()), self.registry());
         Ok(Arc::new(spec.map_err(|error| Error::UnreadableSpec(id.0, error))?))
     }
+}
+
+pub(super) fn restore(store: &Store, id: RunId, spec: Arc<Spec>) -> Result<Run, Error> {
+    let (StoredRun { info, search, .. }, islands) = store.checkpoint_with_islands(id)?;
+    let search = Search::restore(spec, search, islands);
+    Ok(Run::restore(search.map_err(|error| Error::UnreadableState(id.0, error))?, info))
 }
 
 fn refuse_other_pins(id: RunId, pins: &Pins, spec: &Spec) -> Result<(), Error> {

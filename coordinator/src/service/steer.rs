@@ -7,7 +7,7 @@ use archipel_search::most_memory;
 
 use super::Coordinator;
 use super::checkpointer::Checkpointer;
-use super::load::check_room;
+use super::load::{check_room, restore};
 use crate::dispatch::RunId;
 use crate::engine::Pins;
 use crate::status::State;
@@ -135,9 +135,10 @@ impl Coordinator {
                 if !state.is_open() {
                     check_room(&checkpointer.store)?;
                 }
-                let memory = most_memory(&*self.rebuild(id, checkpointer.store.spec(id)?)?);
+                let spec = self.rebuild(id, checkpointer.store.spec(id)?)?;
+                let memory = most_memory(&spec);
                 self.check_memory(memory, 0)?;
-                let mut run = self.restore(&checkpointer.store, id)?;
+                let mut run = restore(&checkpointer.store, id, spec)?;
                 if matches!(control, Control::Extend(_)) {
                     run.extend(
                         &control.changes()?,

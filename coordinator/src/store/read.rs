@@ -92,11 +92,6 @@ impl Store {
         })
     }
 
-    /// Only for the run's owner, under whom they cannot change.
-    pub fn islands(&self, run: RunId) -> Result<Vec<StoredIsland>, StoreError> {
-        self.attempt(|connection| bodies(connection, ISLANDS, [run.0]))
-    }
-
     /// The frontier's generation, and if they are wanted the islands of the same moment.
     pub fn frontier_and_islands(
         &self,
