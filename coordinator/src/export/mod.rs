@@ -2,7 +2,6 @@
 
 mod rows;
 
-use crate::status::{Front, Member};
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
@@ -16,6 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::dispatch::RunId;
+use crate::status::{Front, Member};
 use crate::{Coordinator, Error};
 
 const HISTORY: [&str; 12] = [
@@ -280,25 +280,6 @@ impl Coordinator {
             rows.write(own.chain(last.into_iter().flatten()))
         })?;
         rows.finish()
-    }
-
-    /// Goes on for as long as `visit` returns true.
-    pub(crate) fn each_evaluations(
-        &self,
-        run: RunId,
-        mut visit: impl FnMut(Evaluations) -> Result<bool, Error>,
-    ) -> Result<(), Error> {
-        let mut after = (0, 0);
-        loop {
-            let page = self.read(|store| store.evaluations(run, after))?;
-            let Some(last) = page.last() else { return Ok(()) };
-            after = (last.generation, last.island);
-            for evaluations in page {
-                if !visit(evaluations)? {
-                    return Ok(());
-                }
-            }
-        }
     }
 }
 

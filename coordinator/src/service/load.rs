@@ -47,20 +47,6 @@ impl Coordinator {
         Ok(id)
     }
 
-    /// The bytes that no running run is expected to take.
-    pub(super) fn spare_memory(&self) -> u64 {
-        self.0.memory.saturating_sub(self.0.cluster.lock().engine.memory())
-    }
-
-    /// `promised` bytes are for runs that are about to start.
-    pub fn check_memory(&self, needed: u64, promised: u64) -> Result<(), Error> {
-        match (self.0.memory, self.spare_memory().saturating_sub(promised)) {
-            (limit, _) if needed > limit => Err(Error::TooLarge { needed, limit }),
-            (_, spare) if needed > spare => Err(Error::NoSpareMemory { needed, spare }),
-            _ => Ok(()),
-        }
-    }
-
     /// Continues the runs that were running. Nothing is written until all of them have been read.
     pub(super) fn recover(&self) -> Result<(), Error> {
         let checkpointer = &mut *self.0.checkpointer.lock();

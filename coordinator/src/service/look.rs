@@ -1,13 +1,14 @@
 //! Reading runs and workers. Running runs are read from the engine, and all others from the store.
 
-use crate::engine::Timeline;
 use std::sync::Arc;
 
 use archipel_core::spec::Spec;
+use archipel_search::history::Evaluations;
 
 use super::Coordinator;
 use crate::Error;
 use crate::dispatch::{Load, RunId, WorkerView};
+use crate::engine::Timeline;
 use crate::status::{State, Status};
 use crate::store::{Store, StoreError};
 
@@ -68,6 +69,25 @@ impl Coordinator {
     /// Reads the store, which is at most a checkpoint behind.
     pub fn read<T>(&self, read: impl FnOnce(&Store) -> Result<T, StoreError>) -> Result<T, Error> {
         Ok(read(&self.0.reader.lock())?)
+    }
+
+    /// Goes on for as long as `visit` returns true.
+    pub(crate) fn each_evaluations(
+        &self,
+        run: RunId,
+        mut visit: impl FnMut(Evaluations) -> Result<bool, Error>,
+    ) -> Result<(), Error> {
+        let mut after = (0, 0);
+        loop {
+            let page = self.read(|store| store.evaluations(run, after))?;
+            let Some(last) = page.last() else { return Ok(()) };
+            after = (last.generation, last.island);
+            for evaluations in page {
+                if !visit(evaluations)? {
+                    return Ok(());
+                }
+            }
+        }
     }
 
     pub fn workers(&self) -> Vec<WorkerView> {

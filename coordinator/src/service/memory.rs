@@ -5,8 +5,27 @@ use std::path::Path;
 
 use rustix::process::{Resource, getrlimit};
 
+use super::Coordinator;
+use crate::Error;
+
 /// For the program itself, its connections, and evaluations on their way to the store.
 const OWN_USE: u64 = 200 << 20;
+
+impl Coordinator {
+    /// The bytes that no running run is expected to take.
+    pub(super) fn spare_memory(&self) -> u64 {
+        self.0.memory.saturating_sub(self.0.cluster.lock().engine.memory())
+    }
+
+    /// `promised` bytes are for runs that are about to start.
+    pub fn check_memory(&self, needed: u64, promised: u64) -> Result<(), Error> {
+        match (self.0.memory, self.spare_memory().saturating_sub(promised)) {
+            (limit, _) if needed > limit => Err(Error::TooLarge { needed, limit }),
+            (_, spare) if needed > spare => Err(Error::NoSpareMemory { needed, spare }),
+            _ => Ok(()),
+        }
+    }
+}
 
 /// In bytes: the least of the machine's, the container's and the process's limits, or else what
 /// `ARCHIPEL_MEMORY_MIB` says.
