@@ -1,10 +1,11 @@
 //! The gRPC services.
 
 mod errors;
+mod input;
+mod messages;
 mod programs;
 mod runs;
 mod work;
-mod worker_view;
 
 use std::time::Duration;
 

@@ -2,23 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use archipel_core::input::{Bundle, Files, Source};
-use archipel_core::limits;
-use archipel_core::spec::{Override, ProgramVersion, Spec, read_genome};
 use archipel_proto::run_service_server::RunService;
-use archipel_proto::{self as proto, ExportFormat, ExportTable, RunState, Steering};
-use archipel_search::compare::Comparison;
+use archipel_proto::{self as proto, ExportFormat, ExportTable, Steering};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response};
 
-use super::{Api, programs};
+use super::messages::describe;
+use super::{Api, input, programs};
 use crate::dispatch::RunId;
 use crate::engine::KeptFiles;
 use crate::export::{Format, Table};
-use crate::service::ComparisonRun;
-use crate::status::{State, Status};
-use crate::store::Submission;
 use crate::{Control, Coordinator, Error, web};
 
 type Reply<T> = Result<Response<T>, tonic::Status>;
@@ -48,7 +42,8 @@ impl RunService for Api {
     type ExportRunStream = Replies<proto::ExportRunResponse>;
 
     async fn submit(&self, request: Request<proto::SubmitRequest>) -> Reply<proto::SubmitResponse> {
-        let run = self.0.call(|coordinator| submit(coordinator, request.into_inner())).await?;
+        let run =
+            self.0.call(|coordinator| input::submit(coordinator, request.into_inner())).await?;
         Ok(Response::new(proto::SubmitResponse { run }))
     }
 
@@ -130,8 +125,10 @@ impl RunService for Api {
         let is_resume = request.get_ref().steering() == Steering::Resume;
         if let Some(changed) = request.get_ref().changed_program.clone().filter(|_| is_resume) {
             let id = request.get_ref().id.parse()?;
-            let run =
-                self.0.call(move |coordinator| accept_changes(coordinator, id, changed)).await?;
+            let run = self
+                .0
+                .call(move |coordinator| input::accept_changes(coordinator, id, changed))
+                .await?;
             return Ok(Response::new(proto::SteerRunResponse { run }));
         }
         let control = match request.get_ref().steering() {
@@ -177,7 +174,7 @@ impl RunService for Api {
 
     async fn compare(&self, request: Request<proto::CompareRequest>) -> Reply<Self::CompareStream> {
         let comparison =
-            self.0.call(|coordinator| compare(coordinator, request.into_inner())).await?;
+            self.0.call(|coordinator| input::compare(coordinator, request.into_inner())).await?;
         let (sender, stream) = mpsc::channel(1);
         tokio::spawn(async move {
             let mut pause = Duration::from_millis(5);
@@ -286,100 +283,5 @@ impl RunService for Api {
         Ok(Response::new(proto::ListWorkersResponse {
             workers: self.0.workers().into_iter().map(Into::into).collect(),
         }))
-    }
-}
-
-fn submit(
-    coordinator: &Coordinator,
-    request: proto::SubmitRequest,
-) -> Result<Option<proto::Run>, Error> {
-    let proto::SubmitRequest { spec, files, overrides, request_key, from } = request;
-    let spec = read_spec(coordinator, &spec, files, &overrides)?;
-    let from = (!from.is_empty()).then(|| from.parse()).transpose()?;
-    let submission = Submission {
-        from,
-        request_key: Some(request_key).filter(|key| !key.is_empty()),
-        folder: None,
-    };
-    describe(coordinator, coordinator.submit(spec, &submission)?)
-}
-
-fn accept_changes(
-    coordinator: &Coordinator,
-    run: RunId,
-    changed: proto::ChangedProgram,
-) -> Result<Option<proto::Run>, Error> {
-    let problem =
-        Source::new("the changed program", &changed.problem).read_json(|root| Ok(root.value))?;
-    let version = ProgramVersion::new(&problem, changed.hashes);
-    match changed.same_scores {
-        true => coordinator.replace_program(run, version)?,
-        false => coordinator.accept_changes(run, version)?,
-    }
-    describe(coordinator, run)
-}
-
-fn compare(
-    coordinator: &Coordinator,
-    request: proto::CompareRequest,
-) -> Result<ComparisonRun, Error> {
-    let proto::CompareRequest { spec, files, genome, against, episodes, test } = request;
-    let spec = read_spec(coordinator, &spec, files, &[])?;
-    let read = |written| read_genome(written, &spec.problem, &Files::none());
-    let usual = if test.is_some() {
-        limits::EPISODES
-    } else {
-        spec.evaluation.latest().validation_episodes
-    };
-    let comparison = Comparison {
-        genome: read(&genome)?,
-        against: read(&against)?,
-        most_episodes: if episodes == 0 { usual } else { episodes },
-        bounds: test.map(|test| [test.low, test.high]),
-    };
-    coordinator.compare(spec, comparison)
-}
-
-fn read_spec(
-    coordinator: &Coordinator,
-    text: &str,
-    files: Option<proto::Files>,
-    overrides: &[String],
-) -> Result<Spec, Error> {
-    let proto::Files { contents, hashes } = files.unwrap_or_default();
-    let bundle = Bundle::new(contents, hashes);
-    if bundle.bytes() > limits::FILE_BYTES {
-        return Err(Error::FilesTooLarge);
-    }
-    let overrides: Vec<Override> =
-        overrides.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
-    let source = Source::new("the spec", text);
-    Ok(Spec::read(&source, &overrides, Files::bundled(bundle), coordinator.registry())?)
-}
-
-fn describe(coordinator: &Coordinator, run: RunId) -> Result<Option<proto::Run>, Error> {
-    Ok(Some(coordinator.status(run)?.into()))
-}
-
-impl From<Status> for proto::Run {
-    fn from(status: Status) -> Self {
-        let state = match status.state {
-            State::Running => RunState::Running,
-            State::Paused => RunState::Paused,
-            State::Finished => RunState::Finished,
-            State::Cancelled => RunState::Cancelled,
-            State::Failed => RunState::Failed,
-        };
-        Self {
-            json: serde_json::to_string(&status).expect("a status is plain data"),
-            score: status.score(),
-            state: state.into(),
-            generations: status.counts.generations,
-            evaluations: status.counts.evaluations,
-            id: status.run,
-            identity: status.identity,
-            name: status.name,
-            digest: status.digest,
-        }
     }
 }

@@ -1,0 +1,81 @@
+//! The requests that bring a spec or a program, which has to be read and checked first.
+
+use archipel_core::input::{Bundle, Files, Source};
+use archipel_core::limits;
+use archipel_core::spec::{Override, ProgramVersion, Spec, read_genome};
+use archipel_proto as proto;
+use archipel_search::compare::Comparison;
+
+use super::messages::describe;
+use crate::dispatch::RunId;
+use crate::service::ComparisonRun;
+use crate::store::Submission;
+use crate::{Coordinator, Error};
+
+pub fn submit(
+    coordinator: &Coordinator,
+    request: proto::SubmitRequest,
+) -> Result<Option<proto::Run>, Error> {
+    let proto::SubmitRequest { spec, files, overrides, request_key, from } = request;
+    let spec = read_spec(coordinator, &spec, files, &overrides)?;
+    let from = (!from.is_empty()).then(|| from.parse()).transpose()?;
+    let submission = Submission {
+        from,
+        request_key: Some(request_key).filter(|key| !key.is_empty()),
+        folder: None,
+    };
+    describe(coordinator, coordinator.submit(spec, &submission)?)
+}
+
+pub fn accept_changes(
+    coordinator: &Coordinator,
+    run: RunId,
+    changed: proto::ChangedProgram,
+) -> Result<Option<proto::Run>, Error> {
+    let problem =
+        Source::new("the changed program", &changed.problem).read_json(|root| Ok(root.value))?;
+    let version = ProgramVersion::new(&problem, changed.hashes);
+    match changed.same_scores {
+        true => coordinator.replace_program(run, version)?,
+        false => coordinator.accept_changes(run, version)?,
+    }
+    describe(coordinator, run)
+}
+
+pub fn compare(
+    coordinator: &Coordinator,
+    request: proto::CompareRequest,
+) -> Result<ComparisonRun, Error> {
+    let proto::CompareRequest { spec, files, genome, against, episodes, test } = request;
+    let spec = read_spec(coordinator, &spec, files, &[])?;
+    let read = |written| read_genome(written, &spec.problem, &Files::none());
+    let usual = if test.is_some() {
+        limits::EPISODES
+    } else {
+        spec.evaluation.latest().validation_episodes
+    };
+    let comparison = Comparison {
+        genome: read(&genome)?,
+        against: read(&against)?,
+        most_episodes: if episodes == 0 { usual } else { episodes },
+        bounds: test.map(|test| [test.low, test.high]),
+    };
+    coordinator.compare(spec, comparison)
+}
+
+fn read_spec(
+    coordinator: &Coordinator,
+    text: &str,
+    files: Option<proto::Files>,
+    overrides: &[String],
+) -> Result<Spec, Error> {
+    let proto::Files { contents, hashes } = files.unwrap_or_default();
+    let bundle = Bundle::new(contents, hashes);
+    if bundle.bytes() > limits::FILE_BYTES {
+        return Err(Error::FilesTooLarge);
+    }
+    let overrides: Vec<Override> =
+        overrides.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
+    let source = Source::new("the spec", text);
+    Ok(Spec::read(&source, &overrides, Files::bundled(bundle), coordinator.registry())?)
+}
