@@ -141,7 +141,7 @@ impl std::str::FromStr for RunId {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let run = text.trim().parse().ok().map(Self);
-        run.filter(|run| !run.is_validation()).ok_or_else(|| Error::no_run(text))
+        run.filter(|run| !run.is_temporary()).ok_or_else(|| Error::no_run(text))
     }
 }
 

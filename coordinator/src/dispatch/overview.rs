@@ -118,7 +118,7 @@ impl Dispatch {
             let threads = worker.info.threads;
             let available = now.saturating_sub(worker.joined).as_secs_f64() * f64::from(threads);
             let notices = self.runs.keys().filter_map(|&run| {
-                self.obstacle(run, id).map(|obstacle| match run.is_validation() {
+                self.obstacle(run, id).map(|obstacle| match run.is_temporary() {
                     true => format!("a validation: {obstacle}"),
                     false => format!("run {run}: {obstacle}"),
                 })

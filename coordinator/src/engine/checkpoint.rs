@@ -22,7 +22,7 @@ impl Engine {
     /// are left out, and so are those in which only the time has changed, unless `is_thorough`.
     pub fn take_checkpoint(&mut self, is_thorough: bool, now: Duration) -> Checkpoint {
         let is_due = |(id, run): &(&RunId, &super::Run)| {
-            !id.is_validation() && run.hold.is_none() && (run.is_dirty || is_thorough)
+            !id.is_temporary() && run.hold.is_none() && (run.is_dirty || is_thorough)
         };
         let due: Vec<RunId> = self.runs.iter().filter(is_due).map(|(&id, _)| id).collect();
         let runs = due.into_iter().filter_map(|id| self.take_changes(id, now)).collect();

@@ -55,7 +55,7 @@ impl Engine {
         let keeping = self
             .runs
             .iter_mut()
-            .filter(|(id, run)| !id.is_validation() && run.is_running() && run.keeps_files());
+            .filter(|(id, run)| !id.is_temporary() && run.is_running() && run.keeps_files());
         let Some(run) = keeping.map(|(_, run)| run).find_map(|run| is_of_round(run).then_some(run))
         else {
             return;

@@ -44,15 +44,6 @@ const JOURNAL_BYTES: usize = 64 << 20;
 /// The seconds without a result after which a run has stalled, though it has workers.
 const LONGEST_SILENCE: f64 = 3600.0;
 
-impl RunId {
-    /// Runs from here on only validate another, or compare genomes. They are never stored, and no stored run's id gets this far.
-    pub const FIRST_VALIDATION: Self = Self(1 << 62);
-
-    pub fn is_validation(self) -> bool {
-        self >= Self::FIRST_VALIDATION
-    }
-}
-
 pub struct Engine {
     dispatch: Dispatch,
     /// The running runs, and those whose end is not stored yet.
@@ -113,7 +104,7 @@ impl Engine {
 
     /// The most bytes that its runs are expected to take.
     pub fn memory(&self) -> u64 {
-        self.runs.iter().filter(|(id, _)| !id.is_validation()).map(|(_, run)| run.memory).sum()
+        self.runs.iter().filter(|(id, _)| !id.is_temporary()).map(|(_, run)| run.memory).sum()
     }
 
     /// The running runs that have had no result for this long and can get none now, or for far longer
@@ -128,7 +119,7 @@ impl Engine {
             is_stuck && idle >= patience
                 || idle.as_secs_f64() >= (10.0 * usual).max(LONGEST_SILENCE)
         };
-        let running = self.runs.iter().filter(|(id, run)| !id.is_validation() && run.is_running());
+        let running = self.runs.iter().filter(|(id, run)| !id.is_temporary() && run.is_running());
         running.filter(is_stalled).map(|(&id, _)| id).collect()
     }
 
@@ -225,7 +216,7 @@ impl Engine {
         let run = self.runs.get_mut(&id)?;
         run.count_time(now);
         let mut snapshot = run.snapshot(id, outlook);
-        if !id.is_validation() {
+        if !id.is_temporary() {
             snapshot.state = if run.hold.is_some() { State::Paused } else { State::Running };
             (snapshot.error, snapshot.measurement) = (run.hold.clone(), None);
             snapshot.best_seen = None;

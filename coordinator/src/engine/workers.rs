@@ -147,7 +147,7 @@ impl Engine {
                 Instruction::Close(run) => Outgoing::Close(Close { run: run.0 }),
                 Instruction::Play { run, round, span, fresh, lease } => {
                     let stored =
-                        self.runs.get(&run).filter(|_| round.validates() && !run.is_validation());
+                        self.runs.get(&run).filter(|_| round.validates() && !run.is_temporary());
                     let keep_bytes = stored.map_or(0, |stored| stored.keep_bytes(&round));
                     Outgoing::Batch(Batch {
                         keep_bytes,

@@ -12,7 +12,7 @@ use archipel_search::compare::{Comparison, Decision, Findings};
 use serde::{Deserialize, Serialize};
 
 use super::Coordinator;
-use super::unstored::UnstoredRun;
+use super::temporary::TemporaryRun;
 use crate::Error;
 use crate::engine::{Run, RunInfo};
 use crate::status::State;
@@ -34,7 +34,7 @@ pub struct ComparisonStatus {
 }
 
 /// A comparison under way. Dropping it stops that.
-pub struct ComparisonRun(UnstoredRun);
+pub struct ComparisonRun(TemporaryRun);
 
 impl Coordinator {
     pub fn compare(&self, spec: Spec, comparison: Comparison) -> Result<ComparisonRun, Error> {
@@ -52,7 +52,7 @@ impl Coordinator {
         }
         let info = RunInfo::new(&spec);
         let search = Search::comparison(Arc::new(spec), comparison, rand::random());
-        Ok(ComparisonRun(self.add_unstored(Run::restore(search, info))))
+        Ok(ComparisonRun(self.add_temporary(Run::restore(search, info))))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::store::{Store, StoreError};
 
 impl Coordinator {
     pub fn status(&self, run: RunId) -> Result<Status, Error> {
-        if run.is_validation() {
+        if run.is_temporary() {
             return Err(Error::no_run(run));
         }
         if let Some(snapshot) = self.with_engine(|engine, now| engine.snapshot(run, now)) {
@@ -53,7 +53,7 @@ impl Coordinator {
             self.0.cluster.lock().engine.runs().get(&run).map(|run| run.search.spec().clone());
         match running {
             Some(spec) => Ok(spec),
-            None if !run.is_validation() && self.read(|store| store.has(run))? => {
+            None if !run.is_temporary() && self.read(|store| store.has(run))? => {
                 self.rebuild(run, self.read(|store| store.spec(run))?)
             }
             None => Err(Error::no_run(run)),
@@ -109,7 +109,7 @@ impl Coordinator {
     /// The search's own score of each run that this process computes, and that has only one.
     pub fn scores(&self) -> Vec<(RunId, f64)> {
         let cluster = self.0.cluster.lock();
-        let scores = cluster.engine.runs().iter().filter(|(id, _)| !id.is_validation()).filter_map(
+        let scores = cluster.engine.runs().iter().filter(|(id, _)| !id.is_temporary()).filter_map(
             |(&id, run)| {
                 let fitness = run.search.frontier().leader.as_ref()?.scored.fitness;
                 (!fitness.is_failed() && !run.search.spec().problem.domain.has_front())

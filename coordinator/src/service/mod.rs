@@ -17,7 +17,7 @@ mod look;
 mod memory;
 mod rescue;
 mod steer;
-mod unstored;
+mod temporary;
 mod validate;
 mod verify;
 
@@ -98,7 +98,7 @@ struct Cluster {
     strikes: BTreeMap<RunId, Strikes>,
     turned_away: Vec<TurnedAway>,
     workers_seen: u64,
-    validations_seen: u64,
+    temporary_runs_seen: u64,
     is_closed: bool,
 }
 
@@ -126,7 +126,7 @@ impl Coordinator {
                 strikes: BTreeMap::new(),
                 turned_away: Vec::new(),
                 workers_seen: 0,
-                validations_seen: 0,
+                temporary_runs_seen: 0,
                 is_closed: false,
             }),
             alarm: Condvar::new(),

@@ -4,7 +4,7 @@ use archipel_core::limits;
 use archipel_search::Search;
 
 use super::Coordinator;
-use super::unstored::UnstoredRun;
+use super::temporary::TemporaryRun;
 use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::{Run, RunInfo};
@@ -12,7 +12,7 @@ use crate::status::{State, Status};
 
 /// A validation under way. Dropping it stops that.
 pub struct ValidationRun {
-    run: UnstoredRun,
+    run: TemporaryRun,
     /// Of the run that is validated.
     status: Status,
 }
@@ -43,7 +43,7 @@ impl Coordinator {
         let info = RunInfo { known_good, ..RunInfo::new(&spec) };
         let search = Search::validation(spec, state, episodes, rand::random());
         let validation = Run::restore(search.ok_or(Error::NothingToValidate(run.0))?, info);
-        Ok(ValidationRun { run: self.add_unstored(validation), status })
+        Ok(ValidationRun { run: self.add_temporary(validation), status })
     }
 }
 

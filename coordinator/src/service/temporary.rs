@@ -6,24 +6,24 @@ use crate::engine::Run;
 use crate::status::Snapshot;
 
 /// Dropping it stops the run.
-pub(super) struct UnstoredRun {
+pub(super) struct TemporaryRun {
     coordinator: Coordinator,
     id: RunId,
 }
 
 impl Coordinator {
-    pub(super) fn add_unstored(&self, run: Run) -> UnstoredRun {
+    pub(super) fn add_temporary(&self, run: Run) -> TemporaryRun {
         let id = self.with_cluster(|cluster, now| {
-            cluster.validations_seen += 1;
-            let id = RunId(RunId::FIRST_VALIDATION.0 + cluster.validations_seen);
+            cluster.temporary_runs_seen += 1;
+            let id = RunId(RunId::FIRST_TEMPORARY.0 + cluster.temporary_runs_seen);
             cluster.engine.add(id, run, now);
             id
         });
-        UnstoredRun { coordinator: self.clone(), id }
+        TemporaryRun { coordinator: self.clone(), id }
     }
 }
 
-impl UnstoredRun {
+impl TemporaryRun {
     pub fn snapshot(&self) -> Option<Snapshot> {
         self.coordinator.with_engine(|engine, now| engine.snapshot(self.id, now))
     }
@@ -33,7 +33,7 @@ impl UnstoredRun {
     }
 }
 
-impl Drop for UnstoredRun {
+impl Drop for TemporaryRun {
     fn drop(&mut self) {
         self.coordinator.with_engine(|engine, now| engine.forget(self.id, now));
     }
