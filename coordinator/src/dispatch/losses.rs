@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::failure_policy::Admission;
 use super::leases::{BatchKind, Lease};
-use super::suspects::Loss;
+use super::suspects::WorkerLoss;
 use super::{Dispatch, RunId, Span, WorkerId};
 
 /// A living worker is heard at least this often.
@@ -52,14 +52,14 @@ impl Dispatch {
                 self.blame_span(
                     run,
                     lease.span,
-                    &Loss { worker: &name, seconds, slots, was_alone, other_workers },
+                    &WorkerLoss { worker: &name, seconds, slots, was_alone, other_workers },
                     now,
                 );
             }
         }
     }
 
-    fn blame_span(&mut self, run: RunId, span: Span, loss: &Loss, now: Duration) {
+    fn blame_span(&mut self, run: RunId, span: Span, loss: &WorkerLoss, now: Duration) {
         let convictions = self.runs.get_mut(&run).map(|work| work.handle_loss(span, loss));
         if let Some(convictions) = convictions.filter(|convictions| !convictions.is_empty()) {
             self.convictions.extend(convictions);

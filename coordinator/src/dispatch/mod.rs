@@ -235,7 +235,8 @@ impl Dispatch {
     /// A worker that reconnects is still playing this. It has a head start on anyone who has been
     /// given the same slots since, so it keeps them.
     pub fn handle_running(&mut self, id: WorkerId, span: Span, now: Duration) {
-        let Some((&run, _)) = self.runs.iter().find(|(_, work)| work.needs(span) == Some(true))
+        let Some((&run, _)) =
+            self.runs.iter().find(|(_, work)| work.has_unplayed(span) == Some(true))
         else {
             return self.instructions.push_back((id, Instruction::Revoke(span)));
         };
@@ -414,7 +415,10 @@ impl Dispatch {
             return self.close_round(run, span.round, now);
         }
         let others = self.leases.starting_in(span.round, span.slots());
-        self.revoke(others.filter(|&(other, _)| work.needs(other) == Some(false)).collect(), now);
+        self.revoke(
+            others.filter(|&(other, _)| work.has_unplayed(other) == Some(false)).collect(),
+            now,
+        );
     }
 
     /// Checkpoints keep it, since after a restart only failing slots may be left to play.

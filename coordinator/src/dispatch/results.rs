@@ -71,7 +71,7 @@ impl Dispatch {
         report: Result<Report, ReportError>,
         now: Duration,
     ) -> Option<Settled> {
-        let work = self.runs.values_mut().find(|work| work.needs(span).is_some());
+        let work = self.runs.values_mut().find(|work| work.has_unplayed(span).is_some());
         let (Some(work), Ok(report)) = (work, Report::check(report, span, span.count)) else {
             self.totals.ignored_reports += 1;
             return None;

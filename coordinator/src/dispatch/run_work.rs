@@ -16,7 +16,7 @@ use super::queue::SlotQueue;
 use super::report::{Conviction, Settled};
 use super::shares::Demand;
 use super::stragglers::Stragglers;
-use super::suspects::{Loss, Suspects};
+use super::suspects::{Suspects, WorkerLoss};
 use super::turns::Needs;
 
 /// The seconds charged for an episode of unknown cost, until its report puts that right.
@@ -130,7 +130,7 @@ impl RunWork {
     }
 
     /// Whether any of these slots is unplayed. `None` unless an open round has them all.
-    pub fn needs(&self, span: Span) -> Option<bool> {
+    pub fn has_unplayed(&self, span: Span) -> Option<bool> {
         let slots = span.first as usize..span.slots().end as usize;
         Some(self.played(span.round)?.get(slots)?.contains(&false))
     }
@@ -221,7 +221,7 @@ impl RunWork {
             return None;
         }
         while let Some((span, fresh)) = self.policy.take_retry(id, leases.staying()) {
-            if self.needs(span) == Some(true) {
+            if self.has_unplayed(span) == Some(true) {
                 return Some(Assignment { fresh, ..self.assignment(span, BatchKind::Retry) });
             }
         }
@@ -357,7 +357,7 @@ impl RunWork {
     }
 
     /// A worker has vanished with a lease of these slots, which has ended.
-    pub fn handle_loss(&mut self, span: Span, loss: &Loss) -> Vec<Conviction> {
+    pub fn handle_loss(&mut self, span: Span, loss: &WorkerLoss) -> Vec<Conviction> {
         let Some(open) = self.rounds.get_mut(&span.round) else { return Vec::new() };
         let (episodes, usual) = (open.round.seeds.len() as u32, self.estimates.episode_seconds());
         let mut convictions = Vec::new();

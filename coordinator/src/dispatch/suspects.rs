@@ -24,7 +24,7 @@ const HOPELESS: usize = 100;
 const COMPANY: usize = 3;
 
 /// A worker that has vanished while it held a slot.
-pub struct Loss<'a> {
+pub struct WorkerLoss<'a> {
     pub worker: &'a str,
     /// For how long it had held the slot.
     pub seconds: f64,
@@ -79,7 +79,7 @@ impl Suspects {
         &mut self,
         id: SlotId,
         candidate: u32,
-        loss: &Loss,
+        loss: &WorkerLoss,
         usual: Option<f64>,
     ) -> Option<Vec<String>> {
         let suspect = self.slots.entry(id).or_insert(Suspect { candidate, ..Suspect::default() });
@@ -188,7 +188,7 @@ mod tests {
     /// How many losses of `seconds` each convict a slot, where an episode usually takes one.
     fn losses_to_convict(other_workers: usize, seconds: f64) -> usize {
         let mut suspects = Suspects::default();
-        let loss = Loss { worker: "w", seconds, slots: 1, was_alone: true, other_workers };
+        let loss = WorkerLoss { worker: "w", seconds, slots: 1, was_alone: true, other_workers };
         let mut lose = || {
             suspects.handle_tick(1 + other_workers, Duration::from_secs_f64(seconds + 5.0));
             suspects.handle_loss((1, 0), 0, &loss, Some(1.0))
@@ -215,8 +215,13 @@ mod tests {
                 if seconds > length {
                     break;
                 }
-                let loss =
-                    Loss { worker: "w", seconds, slots: 1, was_alone: true, other_workers: 9 };
+                let loss = WorkerLoss {
+                    worker: "w",
+                    seconds,
+                    slots: 1,
+                    was_alone: true,
+                    other_workers: 9,
+                };
                 assert_eq!(suspects.handle_loss((1, slot), slot, &loss, Some(10.0)), None);
             }
             suspects.clear(span((1, slot)));

@@ -116,7 +116,7 @@ impl Engine {
                 }
             }
             Incoming::Heartbeat(heartbeat) if heartbeat.leaving => self.dispatch.handle_leaving(id),
-            Incoming::Hint(hint) => return self.note(hint),
+            Incoming::Hint(hint) => return self.handle_hint(hint),
             Incoming::Heartbeat(_) | Incoming::Hello(_) => return,
         }
         self.feed(now);
@@ -161,7 +161,7 @@ impl Engine {
         }
     }
 
-    fn note(&mut self, Hint { run, text }: Hint) {
+    fn handle_hint(&mut self, Hint { run, text }: Hint) {
         let text = wire::clipped(text);
         if let Some(run) = self
             .runs

@@ -12,7 +12,7 @@ use crate::dispatch::RunId;
 impl Store {
     /// Returns the request's number.
     pub fn request(&self, run: RunId, control: &Control) -> Result<i64, StoreError> {
-        self.insist(|connection| {
+        self.attempt_with_reserve(|connection| {
             connection.execute(
                 "INSERT INTO requests (run, body) VALUES (?, ?)",
                 (run.0, seal(&StoredControl::of(control))),
@@ -36,7 +36,7 @@ impl Store {
     }
 
     pub fn answer(&self, request: i64, answer: &Result<(), StoredError>) -> Result<(), StoreError> {
-        self.insist(|connection| {
+        self.attempt_with_reserve(|connection| {
             Ok(_ = connection
                 .execute("UPDATE requests SET answer = ? WHERE id = ?", (seal(answer), request))?)
         })
@@ -48,7 +48,7 @@ impl Store {
     }
 
     pub fn withdraw(&self, request: i64) -> Result<(), StoreError> {
-        self.insist(|connection| {
+        self.attempt_with_reserve(|connection| {
             Ok(_ = connection.execute("DELETE FROM requests WHERE id = ?", [request])?)
         })
     }

@@ -23,7 +23,7 @@ impl Store {
     }
 
     /// For a small write, which may use up the reserve.
-    pub(super) fn insist<T>(
+    pub(super) fn attempt_with_reserve<T>(
         &self,
         work: impl Fn(&Connection) -> Result<T, Cause>,
     ) -> Result<T, StoreError> {

@@ -108,7 +108,7 @@ impl Store {
         error: Option<String>,
         _claim: &Lock,
     ) -> Result<(), StoreError> {
-        self.insist(|connection| {
+        self.attempt_with_reserve(|connection| {
             let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
             let info = part::<StoredInfo>(connection, run, "ledger")?.into_live();
             let info = RunInfo { state, error: error.clone(), ..info };
@@ -134,8 +134,9 @@ impl Store {
     }
 
     pub fn remove(&self, run: RunId, _claim: &Lock) -> Result<(), StoreError> {
-        let delete =
-            |statement| self.insist(|connection| Ok(connection.execute(statement, [run.0])?));
+        let delete = |statement| {
+            self.attempt_with_reserve(|connection| Ok(connection.execute(statement, [run.0])?))
+        };
         let whole = "DELETE FROM runs WHERE id = ?";
         if let Err(error) = delete(whole) {
             let StoreError::Unusable(..) = error else { return Err(error) };

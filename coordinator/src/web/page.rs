@@ -36,9 +36,9 @@ pub enum NavTab {
 }
 
 /// A page of the dashboard that fetches itself again and again.
-pub fn live(title: &str, section: NavTab, body: Markup) -> Html<String> {
+pub fn live(title: &str, tab: NavTab, body: Markup) -> Html<String> {
     let pulse = html! { span #pulse role="status" { "Live" } };
-    Html(frame(title, html! { (navigation(Some(section))) (pulse) }, body))
+    Html(frame(title, html! { (navigation(Some(tab))) (pulse) }, body))
 }
 
 /// A page of the dashboard that stays as it is.
@@ -60,8 +60,8 @@ fn navigation(current: Option<NavTab>) -> Markup {
     let links = [(NavTab::Runs, "/", "Runs"), (NavTab::Workers, "/workers", "Workers")];
     html! {
         nav {
-            @for (section, path, name) in links {
-                a href=(path) aria-current=[(current == Some(section)).then_some("page")] { (name) }
+            @for (tab, path, name) in links {
+                a href=(path) aria-current=[(current == Some(tab)).then_some("page")] { (name) }
             }
         }
     }

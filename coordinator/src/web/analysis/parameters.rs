@@ -10,8 +10,8 @@ use maud::{Markup, html};
 
 use super::importance::{Importance, Shares, importances};
 use super::selection::{Entry, MOST_GENES, Selection};
-use crate::web::parts::{card, percent as whole_percent};
-use crate::web::plot::{Axis, crossing, dots, parallel, paths, percent, scatter};
+use crate::web::parts::{card, percent};
+use crate::web::plot::{Axis, crossing, dots, parallel, paths, scatter, svg_length};
 use crate::web::run::text;
 
 const MOST_BARS: usize = 24;
@@ -206,7 +206,7 @@ fn bars(selection: &Selection, order: &[usize], importance: &Importance) -> Mark
             "over the range that was searched"
         },
         count(found.points as u64),
-        whole_percent(found.fit),
+        percent(found.fit),
         if found.is_of_ranks { "ranks" } else { "scores" },
     );
     let (shown, others) = order.split_at(order.len().min(MOST_BARS));
@@ -215,13 +215,13 @@ fn bars(selection: &Selection, order: &[usize], importance: &Importance) -> Mark
             @for &at in shown {
                 tr {
                     th.words scope="row" { (selection.columns[at].name) }
-                    td { svg aria-hidden="true" { rect width=(percent(found.shares[at] / found.shares[order[0]])) height="100%" rx="2" {} } }
+                    td { svg aria-hidden="true" { rect width=(svg_length(found.shares[at] / found.shares[order[0]])) height="100%" rx="2" {} } }
                     td.number { (format!("{:.1}%", 100.0 * found.shares[at])) }
                 }
             }
         } }
         @if !others.is_empty() {
-            p.remark { (others.len()) " more have " (whole_percent(others.iter().map(|&at| found.shares[at]).sum())) " together." }
+            p.remark { (others.len()) " more have " (percent(others.iter().map(|&at| found.shares[at]).sum())) " together." }
         }
     };
     card(TITLE, &remark, body)

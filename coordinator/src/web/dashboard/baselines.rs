@@ -24,10 +24,9 @@ impl BaselineCache {
     /// What is known now. It may block, and needs a runtime.
     pub fn of(&self, coordinator: &Coordinator, run: RunId, data: &RunData) -> BaselineScores {
         let (mut known, spec) = (self.0.lock(), &data.spec);
-        if let Some(references) =
-            BaselineScores::of(&data.status).or_else(|| known.get(&run).cloned())
+        if let Some(scores) = BaselineScores::of(&data.status).or_else(|| known.get(&run).cloned())
         {
-            return references;
+            return scores;
         }
         // A user's program may cost hours an episode, so looking at a page never starts one.
         if spec.problem.program().is_none()
@@ -47,8 +46,8 @@ impl BaselineCache {
         // A run that is paused must leave the workers idle.
         while coordinator.owns(run) {
             if let Some(result) = validation.result() {
-                let references = result.ok().and_then(|status| BaselineScores::of(&status));
-                self.0.lock().insert(run, references.unwrap_or_default());
+                let scores = result.ok().and_then(|status| BaselineScores::of(&status));
+                self.0.lock().insert(run, scores.unwrap_or_default());
                 return;
             }
             tokio::time::sleep(POLL).await;

@@ -11,7 +11,8 @@ use maud::{Markup, html};
 /// The side of the square in which paths are given. It is stretched to the box, but strokes are not.
 const SIDE: f64 = 1000.0;
 
-pub fn percent(share: f64) -> String {
+/// A share of the box's side, for an attribute.
+pub fn svg_length(share: f64) -> String {
     format!("{:.2}%", 100.0 * share)
 }
 
@@ -52,12 +53,12 @@ pub fn scatter(title: &str, (across, up): (&Axis, &Axis), marks: Markup) -> Mark
             span.up { (up.name) }
             div.area { svg.marks {
                 @for (share, label) in up.ticks() {
-                    line.grid x1="0" x2="100%" y1=(percent(1.0 - share)) y2=(percent(1.0 - share)) {}
-                    text x="-7" y=(percent(1.0 - share)) dy="4" text-anchor="end" { (label) }
+                    line.grid x1="0" x2="100%" y1=(svg_length(1.0 - share)) y2=(svg_length(1.0 - share)) {}
+                    text x="-7" y=(svg_length(1.0 - share)) dy="4" text-anchor="end" { (label) }
                 }
                 @for (share, label) in across.ticks() {
-                    line.grid x1=(percent(share)) x2=(percent(share)) y1="0" y2="100%" {}
-                    text x=(percent(share)) y="100%" dy="16" text-anchor="middle" { (label) }
+                    line.grid x1=(svg_length(share)) x2=(svg_length(share)) y1="0" y2="100%" {}
+                    text x=(svg_length(share)) y="100%" dy="16" text-anchor="middle" { (label) }
                 }
                 (marks)
             } }
@@ -75,7 +76,7 @@ pub fn crossing(shares: &[f64]) -> String {
 /// Axes side by side, under which lie the [`crossing`]s.
 pub fn parallel(title: &str, axes: &[&Axis], lines: Markup) -> Markup {
     const MOST_CHARACTERS: usize = 14;
-    let across = |at: usize| percent(at as f64 / (axes.len() - 1).max(1) as f64);
+    let across = |at: usize| svg_length(at as f64 / (axes.len() - 1).max(1) as f64);
     html! {
         div.scroll { figure.parallel.many[axes.len() > 4].most[axes.len() > 7] aria-label=(title) { svg.marks {
             (paths(lines))
@@ -85,7 +86,7 @@ pub fn parallel(title: &str, axes: &[&Axis], lines: Markup) -> Markup {
                     title { (axis.name) } (shortened(&axis.name, MOST_CHARACTERS))
                 }
                 @for (share, label) in axis.ticks() {
-                    text.tag x=(across(at)) y=(percent(1.0 - share)) dx="-4" dy="4" text-anchor="end" { (label) }
+                    text.tag x=(across(at)) y=(svg_length(1.0 - share)) dx="-4" dy="4" text-anchor="end" { (label) }
                 }
             }
         } } }

@@ -10,12 +10,12 @@ use super::{BaselineScores, RunData};
 use crate::web::chart::{AxisPosition, ByAxis, Chart, Series, Shape, controls};
 use crate::web::parts::card;
 
-pub fn all(data: &RunData, references: &BaselineScores) -> Markup {
+pub fn all(data: &RunData, scores: &BaselineScores) -> Markup {
     let islands = shown(data);
     let section = |title, remark: &str, chart: Chart| card(title, remark, chart.figure(title));
     let by_island = |value| chart(data, &islands, value);
 
-    let baselines = references.baselines.iter().filter(|baseline| baseline.feasible);
+    let baselines = scores.baselines.iter().filter(|baseline| baseline.feasible);
     let lines: Vec<_> = baselines.map(|baseline| (baseline.name.clone(), baseline.mean)).collect();
     let mut remark = String::from(match data.status.goal {
         Goal::Minimize => "Lower is better.",
@@ -25,7 +25,7 @@ pub fn all(data: &RunData, references: &BaselineScores) -> Markup {
         remark += " Each island's best guess, on fresh episodes.";
     }
     if !lines.is_empty() {
-        let episodes = counted(references.episodes.into(), data.status.episode_noun());
+        let episodes = counted(scores.episodes.into(), data.status.episode_noun());
         remark += &format!(" Dashed: the baselines, on {episodes}.");
     }
     let mut best = Chart { references: lines, ..by_island(IslandRow::feasible_best) };

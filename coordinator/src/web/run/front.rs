@@ -10,7 +10,7 @@ use super::RunData;
 use super::genome::{listed, text};
 use crate::status::{Front, Listing, Member};
 use crate::web::parts::card;
-use crate::web::plot::{Axis, crossing, line, parallel, paths, percent, scatter};
+use crate::web::plot::{Axis, crossing, line, parallel, paths, scatter, svg_length};
 
 /// With more objectives, pairs of them would be too many charts.
 const MOST_PAIRED: usize = 3;
@@ -90,7 +90,7 @@ impl Chart<'_> {
     fn pair(&self, x: usize, y: usize) -> Markup {
         let (across, up) = (&self.axes[x], &self.axes[y]);
         let (left, top) =
-            (|value| percent(across.share(value)), |value| percent(1.0 - up.share(value)));
+            (|value| svg_length(across.share(value)), |value| svg_length(1.0 - up.share(value)));
         let bars = self.members.iter().map(|scores| {
             let ((x, wide), (y, tall)) = (scores[x], scores[y]);
             let end = |x, y| Some((across.share(x), up.share(y)));

@@ -64,12 +64,12 @@ impl RunData {
     }
 
     /// Everything below the heading.
-    pub fn sections(&self, references: &BaselineScores) -> Markup {
+    pub fn sections(&self, scores: &BaselineScores) -> Markup {
         html! {
             (summary::notes(&self.status))
             (summary::tiles(self))
             @if let Some(found) = &self.status.front { (front::section(self, found)) }
-            (charts::all(self, references))
+            (charts::all(self, scores))
             div.columns {
                 (genome::section(self))
                 (summary::validation(&self.status))
