@@ -11,6 +11,8 @@ use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::Sleep;
 
+/// For TLS.
+pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
 /// An error such as too many open files comes again at once, for as long as a connection waits.
 const PAUSE: Duration = Duration::from_millis(100);
 const WARN_EVERY: Duration = Duration::from_secs(60);

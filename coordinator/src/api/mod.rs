@@ -20,12 +20,11 @@ use tonic::{Request, Status};
 
 use crate::Coordinator;
 use crate::access::{Access, Identity, Right, bearer};
-use crate::listener::Listener;
+use crate::listener::{HANDSHAKE_TIMEOUT, Listener};
 
 /// Ends the connection of a client that vanished without closing it. Workers have their lease.
 const PING_EVERY: Duration = Duration::from_secs(30);
 const PING_TIMEOUT: Duration = Duration::from_secs(30);
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Implements both services.
 #[derive(Clone)]

@@ -74,7 +74,7 @@ impl Store {
 
     fn migrated(self, pending: &[&str]) -> Result<Self, StoreError> {
         self.attempt(|connection| {
-// A new store has no log yet, and neither has a backup.
+            // A new store has no log yet, and neither has a backup.
             connection.pragma_update(None, "journal_mode", "WAL")?;
             if !pending.is_empty() {
                 let (steps, format) = (pending.concat(), MIGRATIONS.len());

@@ -3,7 +3,6 @@
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
@@ -15,8 +14,7 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::server::TlsStream;
 
 use crate::access::Identity;
-
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
+use crate::listener::HANDSHAKE_TIMEOUT;
 
 pub fn acceptor(identity: &Identity) -> io::Result<TlsAcceptor> {
     let chain = CertificateDer::pem_slice_iter(&identity.certificates)

@@ -8,7 +8,6 @@ use maud::{Markup, html};
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::no_page;
 use crate::dispatch::RunId;
 use crate::export::{Format, Table};
 use crate::web::report;
@@ -58,7 +57,7 @@ pub async fn file(
         "report.html" => {
             ("text/html", whole(|coordinator, run| report(coordinator, &[run])).await?)
         }
-        _ => return Err(no_page()),
+        _ => return Err(Error::NoPage),
     };
     let headers = [
         (header::CONTENT_TYPE, format!("{kind}; charset=utf-8")),

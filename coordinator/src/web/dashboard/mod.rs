@@ -22,11 +22,7 @@ pub fn routes() -> Router<Coordinator> {
         .route("/runs/{run}/analysis", get(analysis::page))
         .route("/runs/{run}/replay", get(run::replay))
         .route("/runs/{run}/{file}", get(downloads::file))
-        .fallback(async || no_page())
+        .fallback(async || Error::NoPage)
         .layer(Extension(BaselineCache::default()))
         .layer(Extension(analysis::Cache::default()))
-}
-
-fn no_page() -> Error {
-    Error::NoPage
 }

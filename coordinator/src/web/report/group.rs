@@ -1,11 +1,11 @@
 //! The runs of one spec, which differ only in their seeds.
 
-use archipel_search::front::{Point, Reference, point};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use archipel_core::fitness::{Fitness, Goal};
 use archipel_core::spec::Spec;
+use archipel_search::front::{Point, Reference, point};
 use serde_json::Value;
 
 use super::ranks::quantile;

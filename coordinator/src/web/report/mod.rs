@@ -4,12 +4,12 @@ mod comparison;
 mod group;
 pub(super) mod ranks;
 
-use super::analysis::{self, Filter, Selection};
 use std::collections::BTreeSet;
 
 use archipel_core::figures::counted;
 use maud::{Markup, html};
 
+use super::analysis::{self, Filter, Selection};
 use super::parts::{card, state};
 use super::run::{BaselineScores, RunData};
 use super::{page, replay};
