@@ -5,16 +5,22 @@ Exits with status 1 if a pair differs by more than three standard errors.
 
 import math
 import sys
+from pathlib import Path
 
-from cli import evaluate, figure, header, parser, row
+from scores import evaluate, figure
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import runner
 
 PRESETS = ["dellacherie", "el-tetris", "dt-10"]
 GAMES_BY_HEIGHT = {10: 1000, 12: 300, 14: 100}
 
 
 def main() -> None:
-    binary = parser(__doc__).parse_args().archipel
-    header("Preset", "Height", "Played", "Estimated", "Difference, in standard errors")
+    binary = runner.parser(__doc__).parse_args().archipel
+    runner.header(
+        "Preset", "Height", "Played", "Estimated", "Difference, in standard errors"
+    )
     differences = []
     for preset in PRESETS:
         for height, games in GAMES_BY_HEIGHT.items():
@@ -27,7 +33,7 @@ def main() -> None:
             )
             error = math.hypot(played["stderr"], estimated["stderr"])
             differences.append((estimated["mean"] - played["mean"]) / error)
-            row(
+            runner.row(
                 f"`{preset}`",
                 height,
                 figure(played),

@@ -1,6 +1,12 @@
 """What known pieces, tucks and the bag are worth to `dt-10`, on a board low enough to play out."""
 
-from cli import evaluate, figure, header, parser, row
+import sys
+from pathlib import Path
+
+from scores import evaluate, figure
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import runner
 
 OPTIONS: list[tuple[dict[str, object], int]] = [
     ({}, 4000),
@@ -14,15 +20,15 @@ OPTIONS: list[tuple[dict[str, object], int]] = [
 
 
 def main() -> None:
-    binary = parser(__doc__).parse_args().archipel
-    header("Settings", "Games", "Lines", "CPU µs a piece")
+    binary = runner.parser(__doc__).parse_args().archipel
+    runner.header("Settings", "Games", "Lines", "CPU µs a piece")
     for settings, games in OPTIONS:
         result = evaluate(binary, "dt-10", games, {"height": 6, **settings})
         name = (
             ", ".join(f"`{key}={value}`" for key, value in settings.items())
             or "The defaults"
         )
-        row(
+        runner.row(
             name,
             games,
             figure(result),

@@ -5,14 +5,20 @@ Exits with status 1 if a search ends elsewhere, or a preset misses its margin.
 
 import json
 import sys
+from pathlib import Path
 
-from cli import ROOT, evaluate, figure, header, parser, row, search
+from scores import evaluate, figure
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import runner
 
 
 def is_found_again(binary: str, preset: str) -> bool:
-    result = search(binary, ROOT / f"examples/tetris/{preset}.toml", "--seed=1")
+    result = runner.search(
+        binary, runner.ROOT / f"examples/tetris/{preset}.toml", "--seed=1"
+    )
     kept = json.loads(
-        (ROOT / f"common/games/src/tetris/presets/{preset}.json").read_text()
+        (runner.ROOT / f"common/games/src/tetris/presets/{preset}.json").read_text()
     )
     is_same = bool(result["best"]["genome"] == kept)
     print(
@@ -22,7 +28,7 @@ def is_found_again(binary: str, preset: str) -> bool:
 
 
 def main() -> None:
-    options = parser(__doc__)
+    options = runner.parser(__doc__)
     options.add_argument("--games", type=int, default=20_000, help="at height 10")
     given = options.parse_args()
     verdicts = [
@@ -30,7 +36,7 @@ def main() -> None:
         for name in ("archipel-10", "archipel-10-v2", "archipel-20")
     ]
 
-    header(
+    runner.header(
         "Preset",
         "Rival",
         "Height",
@@ -52,7 +58,7 @@ def main() -> None:
             for genome in (preset, rival)
         )
         ratio = ours["mean"] / theirs["mean"]
-        row(
+        runner.row(
             preset,
             rival,
             height,

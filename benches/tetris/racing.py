@@ -13,9 +13,11 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from statistics import mean, median, stdev
 
-from cli import Lab, header, parser, row
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import runner
 
 # Episodes and rounds.
 Plan = tuple[int, int]
@@ -43,7 +45,7 @@ def curve(given: argparse.Namespace, plan: Plan, seed: int) -> Curve:
         },
     }
     first, *later = (f"--set=stop.steps={steps}" for steps in given.budgets)
-    with Lab(given.archipel) as lab:
+    with runner.Lab(given.archipel) as lab:
         results = [lab.run(spec, first)]
         results += [lab.call("extend", 1, "--threads=1", stop) for stop in later]
     return [(one["steps"], one["best"]["validation"]["mean"]) for one in results]
@@ -78,7 +80,7 @@ def compare(curves: dict[Plan, dict[int, Curve]], racing: Plan, seeds: range) ->
     fixed = steps_to(target, table[best])
     ratio = steps_to(target, table[racing]) / fixed
     verdict = "not reached" if ratio == math.inf else f"{ratio:.2f}"
-    row(
+    runner.row(
         f"{seeds[0]} to {seeds[-1]}",
         best[0],
         f"{target:.1f}",
@@ -89,7 +91,7 @@ def compare(curves: dict[Plan, dict[int, Curve]], racing: Plan, seeds: range) ->
 
 
 def main() -> int:
-    options = parser(__doc__)
+    options = runner.parser(__doc__)
     options.add_argument("--episodes", type=int, default=32, help="when racing")
     options.add_argument("--rounds", type=int, default=5)
     options.add_argument("--island", default="algorithm = 'cem'", help="its keys")
@@ -114,14 +116,16 @@ def main() -> int:
         }
 
     budgets = (f"{steps:,.0f}" for steps in given.budgets)
-    header("`episodes`", "`rounds`", *budgets, "Mean at the end")
+    runner.header("`episodes`", "`rounds`", *budgets, "Mean at the end")
     for plan, runs in curves.items():
         ends = [points[-1][1] for points in runs.values()]
         end = f"{mean(ends):.1f} ± {stdev(ends) / math.sqrt(len(ends)):.1f}"
-        row(*plan, *(f"{lines:.1f}" for _, lines in median_curve(runs.values())), end)
+        runner.row(
+            *plan, *(f"{lines:.1f}" for _, lines in median_curve(runs.values())), end
+        )
 
     print()
-    header("Seeds", "Best fixed", "Lines", "Steps", "Racing's steps over those")
+    runner.header("Seeds", "Best fixed", "Lines", "Steps", "Racing's steps over those")
     for first in range(0, len(seeds), GROUP):
         compare(curves, racing, seeds[first : first + GROUP])
     return 0 if compare(curves, racing, seeds) < 1 else 1

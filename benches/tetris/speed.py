@@ -9,7 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from cli import Failed, evaluate, header, parser, row, timed
+from scores import evaluate
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import runner
 
 WEIGHTS: dict[str, list[float]] = {
     "six": [-1, 1, -1, -1, -4, -1],
@@ -34,9 +37,9 @@ def peer_speed(mdptetris: Path, weights: list[float], height: int) -> float:
         command = [str(program), policy.name, str(PEER_PIECES), "10", str(height)]
         # A lost game overruns that program's table of heights, so it crashes now and then.
         for _ in range(20):
-            with suppress(Failed):
-                return PEER_PIECES / timed(command, mdptetris / "data")[1]
-        return PEER_PIECES / timed(command, mdptetris / "data")[1]
+            with suppress(runner.Failed):
+                return PEER_PIECES / runner.timed(command, mdptetris / "data")[1]
+        return PEER_PIECES / runner.timed(command, mdptetris / "data")[1]
 
 
 def our_speed(binary: str, weights: list[float], height: int) -> float:
@@ -48,14 +51,16 @@ def our_speed(binary: str, weights: list[float], height: int) -> float:
 
 
 def main() -> None:
-    options = parser(__doc__)
+    options = runner.parser(__doc__)
     options.add_argument(
         "mdptetris", type=Path, help="the folder in which MDPTetris was built"
     )
     options.add_argument("--repeats", type=int, default=3)
     given = options.parse_args()
 
-    header("Features", "Height", "Archipel, million a second", "MDPTetris", "Ratio")
+    runner.header(
+        "Features", "Height", "Archipel, million a second", "MDPTetris", "Ratio"
+    )
     ratios = []
     for name, weights in WEIGHTS.items():
         for height in (10, 20):
@@ -69,7 +74,9 @@ def main() -> None:
             ]
             ours, theirs = (median(speeds) / 1e6 for speeds in zip(*pairs, strict=True))
             ratios.append(median(first / second for first, second in pairs))
-            row(name, height, f"{ours:.1f}", f"{theirs:.2f}", f"{ratios[-1]:.0f}")
+            runner.row(
+                name, height, f"{ours:.1f}", f"{theirs:.2f}", f"{ratios[-1]:.0f}"
+            )
     sys.exit(min(ratios) < 15)
 
 

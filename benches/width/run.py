@@ -20,7 +20,10 @@ from typing import Any
 
 import chart
 import clock
-from clock import PVZ, bbob_curve, estimate, marks_up_to, runner, shown, spec, trace
+from clock import PVZ, bbob_curve, estimate, marks_up_to, shown, spec, trace
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import runner
 from runner import Json
 
 INSTANCES = range(1, 6)

@@ -6,10 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-from runner import ROOT, Failed, Json, Lab, call, header, parser, row, search, timed
-
-# The scripts in this folder get the shared module through this one.
-__all__ = ["ROOT", "Failed", "Lab", "header", "parser", "row", "search", "timed"]
+import runner
 
 
 def evaluate(
@@ -18,13 +15,13 @@ def evaluate(
     episodes: int,
     settings: Mapping[str, object],
     threads: int | None = 1,
-) -> Json:
+) -> runner.Json:
     """The result of `archipel eval`, with its `cpu_seconds`. `None` is every core."""
     options = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
     options += [f"--genome={genome}", f"--episodes={episodes}"]
     options += [f"--threads={threads}"] if threads else []
-    return call(binary, "eval", "tetris", "--json", *options)
+    return runner.call(binary, "eval", "tetris", "--json", *options)
 
 
-def figure(result: Json) -> str:
+def figure(result: runner.Json) -> str:
     return f"{result['mean']:,.0f} ± {result['stderr']:,.0f}"
