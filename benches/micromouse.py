@@ -7,7 +7,6 @@ beside the presets on the other.
 
 import csv
 import json
-import math
 import shutil
 import statistics
 import tempfile
@@ -119,10 +118,7 @@ def evolve_and_compare(binary: str, seen: Path, unseen: Path) -> None:
         theirs - ours
         for theirs, ours in zip(scores[rival], scores["evolved"], strict=True)
     ]
-    gain, error = (
-        statistics.mean(gains),
-        statistics.stdev(gains) / math.sqrt(len(gains)),
-    )
+    gain, error = runner.estimate(gains)
     share = gain / statistics.mean(scores[rival])
     print(f"\nGain over `{rival}`: {gain:.2f} ± {error:.2f} s a maze, or {share:.1%}.")
     print(

@@ -9,7 +9,6 @@ player on this score, or it stops saying how the player does against strangers.
 """
 
 import importlib
-import math
 import statistics
 import subprocess
 
@@ -67,8 +66,7 @@ def main() -> None:
     for name, scores in zip(names, zip(*passes, strict=True), strict=True):
         print(f"{name:20}{statistics.mean(scores):7.0f}")
     means = [statistics.mean(scores) for scores in passes]
-    error = statistics.stdev(means) / math.sqrt(len(means))
-    print(f"mean of {len(names)} bots: {statistics.mean(means):.1f} ± {error:.1f}")
+    print(f"mean of {len(names)} bots: {runner.mean_and_error(means)}")
 
 
 if __name__ == "__main__":

@@ -221,9 +221,13 @@ def verdict(claims: Iterable[tuple[bool, str]]) -> int:
     return status
 
 
-def mean_and_error(values: Sequence[float], digits: int = 1) -> str:
-    error = stdev(values) / len(values) ** 0.5
-    return f"{mean(values):.{digits}f} ± {error:.{digits}f}"
+def estimate(sample: Sequence[float]) -> tuple[float, float]:
+    """The mean, and its standard error."""
+    return mean(sample), stdev(sample) / len(sample) ** 0.5
+
+
+def mean_and_error(sample: Sequence[float], digits: int = 1, scale: float = 1) -> str:
+    return " ± ".join(f"{scale * figure:,.{digits}f}" for figure in estimate(sample))
 
 
 def row(*cells: object) -> None:

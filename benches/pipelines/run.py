@@ -5,7 +5,7 @@ Exits with status 1 if, one evaluation at a time, it is behind TPE or not ahead 
 
 import sys
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean
 
 import optuna
 from pipelines import PIPELINES, objective
@@ -75,7 +75,8 @@ def main() -> int:
                 continue
             gaps = [a - b for a, b in zip(own, losses["parallel-1"], strict=True)]
             runner.row(name, solver, f"{mean(own):.2f}", runner.mean_and_error(gaps, 2))
-            errors = mean(gaps) / (stdev(gaps) / len(gaps) ** 0.5)
+            gap, error = runner.estimate(gaps)
+            errors = gap / error
             text = f"{name}: {errors:.1f} standard errors ahead of {solver}"
             claims.append((errors > (-1 if solver == "tpe" else 2), text))
     return runner.verdict(claims)

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from statistics import mean, median, stdev
+from statistics import median
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 import runner
@@ -119,7 +119,7 @@ def main() -> int:
     runner.header("`episodes`", "`rounds`", *budgets, "Mean at the end")
     for plan, runs in curves.items():
         ends = [points[-1][1] for points in runs.values()]
-        end = f"{mean(ends):.1f} ± {stdev(ends) / math.sqrt(len(ends)):.1f}"
+        end = runner.mean_and_error(ends)
         runner.row(
             *plan, *(f"{lines:.1f}" for _, lines in median_curve(runs.values())), end
         )

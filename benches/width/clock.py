@@ -3,7 +3,6 @@
 # mypy: disable-error-code="import-not-found, import-untyped"
 
 import json
-import math
 import random
 import statistics
 import sys
@@ -112,13 +111,3 @@ def noisy_bowl(seed: int) -> Function:
 def marks_up_to(last: int) -> list[int]:
     """Every wave at first, and then every 10% more."""
     return sorted({min(last, round(1.1**step)) for step in range(200)})
-
-
-def estimate(sample: Sequence[float]) -> tuple[float, float]:
-    """The mean, and its standard error."""
-    return statistics.mean(sample), statistics.stdev(sample) / math.sqrt(len(sample))
-
-
-def shown(sample: Sequence[float], scale: float = 1, digits: int = 1) -> str:
-    mean, error = estimate(sample)
-    return f"{scale * mean:,.{digits}f} ± {scale * error:,.{digits}f}"

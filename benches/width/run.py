@@ -20,11 +20,11 @@ from typing import Any
 
 import chart
 import clock
-from clock import PVZ, bbob_curve, estimate, marks_up_to, shown, spec, trace
+from clock import PVZ, bbob_curve, marks_up_to, spec, trace
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 import runner
-from runner import Json
+from runner import Json, estimate, mean_and_error
 
 INSTANCES = range(1, 6)
 SEEDS = range(1, 13)
@@ -74,9 +74,9 @@ def bbob() -> Claims:
     theirs = each(partial(pycma_curve, marks=marks), INSTANCES)
     runner.header("Targets reached, in %", "20 waves", "60 waves")
     for name, shares in [("Archipel", ours), ("pycma", theirs)]:
-        runner.row(name, *(shown(at_mark, 100) for at_mark in shares))
+        runner.row(name, *(mean_and_error(at_mark, scale=100) for at_mark in shares))
     (widest,) = each(partial(bbob_curve, parallel=4096, marks=marks[:1]), INSTANCES)
-    runner.row("Archipel, 4,096 wide", shown(widest, 100), "")
+    runner.row("Archipel, 4,096 wide", mean_and_error(widest, scale=100), "")
     for mark, least, our, their in zip(marks, [0.30, 0.52], ours, theirs, strict=True):
         holds = statistics.mean(our) >= max(least, statistics.mean(their))
         yield holds, f"{least:.0%} of the targets in {mark} waves, and ahead of pycma"
@@ -155,7 +155,7 @@ def islands() -> Claims:
         ends = []
         for name, tables in searches.items():
             samples = each(partial(curve, tables=tables), seeds)
-            runner.row(name, *map(shown, samples))
+            runner.row(name, *map(mean_and_error, samples))
             ends.append(estimate(samples[-1]))
         mean, error = ends[0]
         return all(
@@ -243,7 +243,9 @@ def uneven() -> Claims:
         times, busy = each(
             partial(time_and_use, parallel=32, order=order, **tables), INSTANCES[:4]
         )
-        runner.row(name, shown(times, digits=0), shown(busy, 100))
+        runner.row(
+            name, mean_and_error(times, digits=0), mean_and_error(busy, scale=100)
+        )
         means.append((statistics.mean(times), statistics.mean(busy)))
     yield means[1][1] >= 0.75, "the defaults keep 32 threads 75% busy"
     yield means[1][0] < means[0][0], "they reach the target sooner than with a barrier"
