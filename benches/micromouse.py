@@ -86,10 +86,15 @@ def evaluate(binary: str, genome: str, mazes: Path) -> tuple[runner.Json, list[f
 def print_table(
     binary: str, genomes: dict[str, str], mazes: Path
 ) -> dict[str, list[float]]:
-    print(
-        "| Genome | Score | Solved | Search moves | Return moves | Floods | Sprint (s) |"
+    runner.header(
+        "Genome",
+        "Score",
+        "Solved",
+        "Search moves",
+        "Return moves",
+        "Floods",
+        "Sprint (s)",
     )
-    print("|---|--:|--:|--:|--:|--:|--:|")
     scores = {}
     for name, genome in genomes.items():
         summary, scores[name] = evaluate(binary, genome, mazes)
@@ -101,7 +106,7 @@ def print_table(
         figures += [
             f"{metrics[key]:.1f}" for key in ("search_moves", "return_moves", "floods")
         ]
-        print(f"| `{name}` | {' | '.join(figures)} | {metrics['sprint_seconds']:.2f} |")
+        runner.row(f"`{name}`", *figures, f"{metrics['sprint_seconds']:.2f}")
     return scores
 
 

@@ -56,21 +56,16 @@ def cobyqa(objective: Objective, seed: int) -> None:
     )
 
 
-def optuna_study(sampler: str) -> Peer:
-    def attempt(objective: Objective, seed: int) -> None:
-        import optuna
+def optuna_tpe(objective: Objective, seed: int) -> None:
+    import optuna
 
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        study = optuna.create_study(
-            sampler=getattr(optuna.samplers, sampler)(seed=seed)
-        )
-        while True:
-            trial = study.ask()
-            axes = range(objective.reals)
-            point = [trial.suggest_float(f"x{axis}", -5, 5) for axis in axes]
-            study.tell(trial, objective(point))
-
-    return attempt
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    while True:
+        trial = study.ask()
+        axes = range(objective.reals)
+        point = [trial.suggest_float(f"x{axis}", -5, 5) for axis in axes]
+        study.tell(trial, objective(point))
 
 
 def catcma(objective: Objective, seed: int) -> None:
@@ -122,7 +117,7 @@ PEERS: dict[str, Peer] = {
     "pycma": pycma("fmin2"),
     "lq-cma": pycma("fmin_lq_surr2"),
     "cobyqa": cobyqa,
-    "optuna-tpe": optuna_study("TPESampler"),
+    "optuna-tpe": optuna_tpe,
     "catcma": catcma,
     "pygmo-sade": pygmo("sade", 50, gen=BUDGET, ftol=1e-10, xtol=1e-10),
     "pygmo-sga": pygmo("sga", 50, gen=BUDGET),

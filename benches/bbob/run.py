@@ -41,19 +41,15 @@ def costs(results: Results, function: int) -> list[float]:
 
 
 def print_table(table: dict[str, Results]) -> None:
-    groups = " | ".join(f"f{group[0]}-{group[-1]}" for group in GROUPS)
-    print(
-        f"| Solver | 2,000 | 10,000 | 100,000 | {groups} | Solved |\n|---{'|--:' * 9}|"
-    )
+    groups = (f"f{group[0]}-{group[-1]}" for group in GROUPS)
+    runner.header("Solver", "2,000", "10,000", "100,000", *groups, "Solved")
     for solver, results in table.items():
         shares = [share(results, budget) for budget in (2_000, 10_000, BUDGET)]
         shares += [share(results, group=group) for group in GROUPS]
         solved = sum(
             cost < math.inf for function in results for cost in costs(results, function)
         )
-        print(
-            f"| {solver} | {' | '.join(f'{value:.1%}' for value in shares)} | {solved} |"
-        )
+        runner.row(solver, *(f"{value:.1%}" for value in shares), solved)
 
 
 def claims(

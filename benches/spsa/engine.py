@@ -3,10 +3,13 @@
 Run as `engine.py NUMBER`, it is an evaluator for Archipel.
 """
 
-import json
 import random
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+import runner
 
 WEIGHTS = 40
 BOUND = 300
@@ -48,15 +51,12 @@ class Engine:
 
 if __name__ == "__main__":
     engine = Engine(int(sys.argv[1]))
-    for line in sys.stdin:
-        request = json.loads(line)
+
+    def reply(request: runner.Json) -> runner.Json:
         weights = request["parameters"]["weights"]
         opponent = request.get("opponent", {}).get("weights")
         # As in real games, an equal seed does not give two different engines equal luck.
         luck = random.Random(hash((request["seed"], *weights))).random()
-        print(
-            json.dumps(
-                {"id": request["id"], "score": engine.play(weights, opponent, luck)}
-            ),
-            flush=True,
-        )
+        return {"score": engine.play(weights, opponent, luck)}
+
+    runner.serve(reply)

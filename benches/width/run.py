@@ -259,12 +259,8 @@ def main() -> int:
     # Each process would otherwise start a pool of threads that it hardly uses.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     benchmarks = {"bbob": bbob, "islands": islands, "uneven": uneven}
-    verdicts = list(
-        benchmarks.get(options.benchmark, partial(speedup, options.chart))()
-    )
-    for holds, text in verdicts:
-        print("holds" if holds else "FAILS", text)
-    return 0 if all(holds for holds, _ in verdicts) else 1
+    claims = benchmarks.get(options.benchmark, partial(speedup, options.chart))()
+    return runner.verdict(list(claims))
 
 
 if __name__ == "__main__":
