@@ -8,14 +8,11 @@ Each match is one `archipel play rps`, driven through a pipe. The bots only refe
 player on this score, or it stops saying how the player does against strangers.
 """
 
-import importlib
 import statistics
 import subprocess
 
+import pyspiel
 import runner
-
-# The package has no type information.
-pyspiel = importlib.import_module("pyspiel")
 
 # Some bots crash in a match of any other length.
 ROUNDS = 1000

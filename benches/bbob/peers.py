@@ -1,7 +1,5 @@
 """The optimisers that Archipel is measured against. Each call is one attempt, from a fresh start."""
 
-# mypy: disable-error-code="import-not-found, import-untyped"
-
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -4,8 +4,6 @@ Run as `referee.py FILE SUITE FUNCTION INSTANCE DIMENSIONS`, it is an evaluator 
 FILE current.
 """
 
-# mypy: disable-error-code="import-not-found, import-untyped"
-
 import contextlib
 import json
 import os

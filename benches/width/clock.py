@@ -1,7 +1,5 @@
 """Searches on the virtual clock of `waves.rs`, and the problems that the benchmarks share."""
 
-# mypy: disable-error-code="import-not-found, import-untyped"
-
 import json
 import random
 import statistics

@@ -3,8 +3,6 @@
 It exits with status 1 if a claim of that page fails.
 """
 
-# mypy: disable-error-code="import-not-found, import-untyped"
-
 import argparse
 import itertools
 import math
