@@ -23,6 +23,12 @@ TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 CARGO_HOME = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
 ENVIRONMENT = os.environ | {"CARGO_TARGET_DIR": str(TARGET)}
 HOUR = 3600
+# The published ones. The Python package's is not.
+CRATES = ["archipel"] + [
+    f"archipel-{part}"
+    for part in ["coordinator", "core", "games", "proto", "search", "worker"]
+]
+PACKAGES = [f"--package={crate}" for crate in CRATES]
 
 
 def cargo(*arguments: str | Path, cwd: Path) -> None:
@@ -128,8 +134,7 @@ class Packages(unittest.TestCase):
 
     def test_cargo_install_from_git(self) -> None:
         # Cargo would take the workspace's build for the git checkout's, and the other way round.
-        parts = ["", "-coordinator", "-core", "-games", "-proto", "-search", "-worker"]
-        clean = ["clean", "--release", *(f"--package=archipel{part}" for part in parts)]
+        clean = ["clean", "--release", *PACKAGES]
         cargo(*clean, cwd=ROOT)
         self.addCleanup(cargo, *clean, cwd=ROOT)
         source = ["--git", f"file://{self.checkout}", "archipel"]
@@ -140,7 +145,7 @@ class Packages(unittest.TestCase):
         # Installing from the crates verifies them.
         for earlier in (TARGET / "package").glob("*.crate"):
             earlier.unlink()
-        cargo("package", "--workspace", "--locked", "--no-verify", cwd=self.checkout)
+        cargo("package", *PACKAGES, "--locked", "--no-verify", cwd=self.checkout)
         run("rm", "-rf", self.checkout)
         patches = []
         for crate in (TARGET / "package").glob("*.crate"):
@@ -156,7 +161,7 @@ class Packages(unittest.TestCase):
                 patches.append(
                     f'--config=patch.crates-io.{name}.path="{self.folder / crate.stem}"'
                 )
-        self.assertEqual(len(patches), 4)
+        self.assertEqual(len(patches), len(CRATES) - 1)
         cargo(
             "install",
             "--locked",
