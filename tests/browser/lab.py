@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-PROGRAM = os.environ.get("ARCHIPEL_PROGRAM", str(REPOSITORY / "target/debug/archipel"))
+PROGRAM = os.environ.get("TEST_BINARY", str(REPOSITORY / "target/debug/archipel"))
 # Only a test that is failing anyway ever waits this long.
 PATIENCE_SECONDS = 60
 ENDLESS = "--set=stop.generations=1000000000"
