@@ -84,9 +84,7 @@ fn all_workers_are_gone_for_a_while() {
     let (first, run) = ([cluster.worker(STEADY), cluster.worker(STEADY)], start(&cluster));
     cluster.advance(&run);
     drop(first);
-    wait_until("the status to say why", || {
-        cluster.status(&run)["notices"].to_string().contains("no worker is connected")
-    });
+    cluster.wait_for_notice(&run, "no worker is connected");
     let _second = cluster.worker(STEADY);
     assert_unharmed(&cluster, &run);
 }

@@ -10,7 +10,7 @@ use archipel_worker::{Capabilities, Pool};
 use tokio::runtime::Runtime;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 
-use crate::support::{Cluster, ENDLESS, Lab, assert_has, wait_until};
+use crate::support::{Cluster, ENDLESS, Lab, assert_has};
 
 const SPEC: &str =
     "[problem]\nkind = 'function'\n[[islands]]\ncount = 2\npopulation = 8\n[stop]\ngenerations = 1";
@@ -115,7 +115,7 @@ fn malformed_results_are_refused() {
             vec![report]
         };
         let _forger = Forger::join(&cluster, |_| {}, forge).unwrap();
-        wait_until(reason, || cluster.status(&run)["notices"].to_string().contains(reason));
+        cluster.wait_for_notice(&run, reason);
     }
     assert_eq!(cluster.metric("episodes_total"), 0.0);
     let nonsense = |hello: &mut Hello| {

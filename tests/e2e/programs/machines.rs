@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::lab_with;
-use crate::support::{assert_has, wait_for, wait_until};
+use crate::support::{assert_has, wait_for};
 
 #[test]
 fn a_run_goes_only_to_workers_with_all_its_labels() {
@@ -12,7 +12,7 @@ fn a_run_goes_only_to_workers_with_all_its_labels() {
     let _small = cluster.worker_with("WHO=small worker --threads 1 --offer sim.toml --label gpu");
     let needs = "sim.toml --set problem.needs=['GPU','large']";
     cluster.submit(needs);
-    wait_until("a notice", || cluster.status("1")["notices"].to_string().contains("--label large"));
+    cluster.wait_for_notice("1", "--label large");
     let wanted = |query| {
         cluster.get(&format!("/metrics{query}"), "").contains("\narchipel_wanted_threads 1\n")
     };
@@ -36,11 +36,7 @@ fn a_worker_with_too_few_threads_is_named() {
     let cluster = lab.serve("");
     let _worker = cluster.worker_with("worker --threads 1 --offer sim.toml --name laptop");
     cluster.submit("sim.toml --set problem.threads=4 --set stop.generations=1000000000");
-    wait_until("a notice", || {
-        cluster.status("1")["notices"]
-            .to_string()
-            .contains("`threads` is 4, but worker laptop has 1")
-    });
+    cluster.wait_for_notice("1", "`threads` is 4, but worker laptop has 1");
 }
 
 const WRITES: &str = "echo $x > $scratch/x.pgn; mkdir $scratch/logs; echo deep > $scratch/logs/a.pgn; echo no > $scratch/x.txt

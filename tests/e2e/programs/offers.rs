@@ -6,7 +6,8 @@ use crate::support::{Cluster, Lab, assert_has, assert_same, wait_for};
 /// Stops at its twelfth request, in the second generation, until there is a file `go`.
 const GATE: &str = "until [ $id != 12 -o -e go ]; do : > waiting; sleep 0.05; done";
 
-fn wait_for_notice(cluster: &Cluster, run: &str, part: &str) -> String {
+/// Waits until `status` prints this for people, and returns all that it prints.
+fn wait_to_show(cluster: &Cluster, run: &str, part: &str) -> String {
     let status = || cluster.lab.run(&cluster.at(&format!("status {run}")));
     wait_for(part, || Some(status()).filter(|status| status.contains(part)))
 }
@@ -28,7 +29,7 @@ fn a_run_that_nobody_offers_names_the_flag_and_waits() {
     let cluster = lab.serve("--threads 1");
     let _bare = cluster.worker("");
     let run = cluster.submit("sim.toml");
-    assert_has(&wait_for_notice(&cluster, &run, "2 workers"), &["`sim` is not offered", "--offer"]);
+    assert_has(&wait_to_show(&cluster, &run, "2 workers"), &["`sim` is not offered", "--offer"]);
     assert!(!lab.path("started").exists());
 
     let _offering = cluster.worker_with("worker --threads 1 --offer sim.toml");
@@ -51,7 +52,7 @@ fn an_offer_that_differs_says_how() {
         lab.write("other/sim.toml", spec);
         lab.write("other/sim.sh", script);
         let _worker = cluster.worker_with("worker --threads 1 --offer other/sim.toml");
-        wait_for_notice(&cluster, &run, difference);
+        wait_to_show(&cluster, &run, difference);
     }
     assert_eq!(cluster.status(&run)["episodes"], 0);
 }
@@ -65,7 +66,7 @@ fn a_worker_whose_program_is_edited_withdraws_and_fails_no_candidate() {
     wait_for_file(&lab, "waiting");
     edit(&lab);
     lab.write("go", "");
-    wait_for_notice(&cluster, &run, "the file `sim.sh` of `sim` has changed");
+    wait_to_show(&cluster, &run, "the file `sim.sh` of `sim` has changed");
 
     replace_program(&lab, GATE);
     let _other = cluster.worker_with("worker --threads 1 --offer sim.toml");

@@ -1,7 +1,7 @@
 //! A Rust program with a problem of its own: `examples/spring`.
 
 use super::{evaluations, number};
-use crate::support::{Lab, assert_has, example, repository, wait_until};
+use crate::support::{Lab, assert_has, example, repository};
 
 fn spring() -> Lab {
     let mut lab = Lab::new();
@@ -51,11 +51,9 @@ fn only_the_same_build_works_for_its_run() {
     let cluster = lab.serve("");
     let run = cluster.submit("spring.toml --set stop.generations=10");
     let join = |lab: &Lab| lab.spawn(&cluster.at("worker --threads 1"));
-    let wait_for_notice =
-        |part| wait_until(part, || cluster.status(&run)["notices"].to_string().contains(part));
 
     let _stock = join(&stock);
-    wait_for_notice("cannot build the problem");
+    cluster.wait_for_notice(&run, "cannot build the problem");
 
     // Written by another process, since a file that ours has open when a test forks cannot be run.
     rebuilt.program = rebuilt.path("spring");
@@ -63,7 +61,7 @@ fn only_the_same_build_works_for_its_run() {
     append.args(["-c", r#"cp "$0" "$1" && echo >> "$1""#]).args([&lab.program, &rebuilt.program]);
     assert!(append.status().unwrap().success());
     let _rebuilt = join(&rebuilt);
-    wait_for_notice("its `spring` simulator is version");
+    cluster.wait_for_notice(&run, "its `spring` simulator is version");
     assert_eq!(cluster.status(&run)["episodes"], 0);
 
     let _same = join(&lab);

@@ -8,7 +8,7 @@ use archipel_proto::{Files, SubmitRequest};
 use archipel_worker::dial::Dialer;
 
 use super::{SPEC, lab_with, program};
-use crate::support::{Cluster, Lab, Process, assert_has, wait_for};
+use crate::support::{Cluster, Lab, Process, assert_has};
 
 const GUARDED: &str = "--token-file token --worker-token-file worker-token";
 
@@ -29,12 +29,6 @@ fn sizes(lab: &Lab, folder: &str) -> BTreeMap<PathBuf, u64> {
     let found = walkdir::WalkDir::new(lab.path(folder)).into_iter().flatten();
     let files = found.filter(|found| found.file_type().is_file());
     files.filter_map(|file| Some((file.path().into(), file.metadata().ok()?.len()))).collect()
-}
-
-fn notice(cluster: &Cluster, run: &str, part: &str) -> String {
-    wait_for(part, || {
-        Some(cluster.status(run)["notices"].to_string()).filter(|text| text.contains(part))
-    })
 }
 
 #[test]
@@ -72,7 +66,7 @@ fn nothing_runs_without_the_flag() {
     let _plain =
         cluster.worker_with(&format!("{ran} worker --threads 1 --token-file worker-token"));
     cluster.submit("sim.toml");
-    assert_has(&notice(&cluster, "1", "2 workers get no work"), &["not offered"]);
+    assert_has(&cluster.wait_for_notice("1", "2 workers get no work"), &["not offered"]);
     cluster.server.kill();
     assert_has(&lab.fail(&format!("{ran} resume 1"), 2), &["--run-submitted"]);
     assert!(!lab.path("ran").exists());
@@ -128,7 +122,7 @@ fn no_path_of_a_submitted_program_leads_out_of_the_cache() {
         (&absolute, hash, "absolute path"),
         ("escaped", &"0".repeat(64), "does not have it"),
     ] {
-        notice(&cluster, &submit(path, own_hash), refusal);
+        cluster.wait_for_notice(&submit(path, own_hash), refusal);
     }
     assert_eq!(
         cluster.json(&format!("watch {}", submit("../../../escaped", hash)))["state"],
@@ -158,5 +152,5 @@ fn the_cache_keeps_to_its_size_and_mends_a_damaged_file() {
     scripts.for_each(|path| std::fs::write(path, "exit 1").unwrap());
     cluster.json("submit sim.toml --wait");
     build(9, 2_000_000);
-    notice(&cluster, &cluster.submit("sim.toml"), "--cache-mib");
+    cluster.wait_for_notice(&cluster.submit("sim.toml"), "--cache-mib");
 }

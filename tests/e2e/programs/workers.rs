@@ -48,11 +48,7 @@ fn a_worker_that_hangs_again_and_again_is_set_aside_and_named() {
         cluster.worker_with(&format!("STUCK=1 {WORKER} --name stuck")),
     ];
     let run = cluster.submit(&format!("sim.toml {ENDLESS}"));
-    wait_until("the notice", || {
-        cluster.status(&run)["notices"]
-            .to_string()
-            .contains("stuck gets no work: set aside, as it hangs")
-    });
+    cluster.wait_for_notice(&run, "stuck gets no work: set aside, as it hangs");
     assert_eq!(cluster.finish(&run)["failures"], 0);
 }
 

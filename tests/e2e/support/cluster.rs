@@ -77,6 +77,13 @@ impl<'a> Cluster<'a> {
         self.json(&format!("status {run}"))
     }
 
+    /// Waits until one of the run's notices has this text, and returns them all as JSON.
+    #[track_caller]
+    pub fn wait_for_notice(&self, run: &str, part: &str) -> String {
+        let notices = || self.status(run)["notices"].to_string();
+        wait_for(part, || Some(notices()).filter(|text| text.contains(part)))
+    }
+
     /// Waits until the run has got past everything that is under way now.
     #[track_caller]
     pub fn advance(&self, run: &str) {
