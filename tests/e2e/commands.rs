@@ -1,36 +1,18 @@
 //! The commands, as a newcomer meets them.
 
-use std::path::{Path, PathBuf};
-
 use serde_json::{Value, json};
 
-use crate::support::{BRIEFLY, Lab, Process, assert_has, example, repository};
+use crate::support::{BRIEFLY, Lab, Process, assert_has, example, repository_files};
 
 fn names(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(|one| one["name"].as_str().unwrap()).collect()
 }
 
-fn specs_in(folder: &Path) -> Vec<PathBuf> {
-    let is_spec = |path: &PathBuf| {
-        path.extension().is_some_and(|end| end == "toml")
-            && std::fs::read_to_string(path).unwrap().contains("[problem]")
-    };
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    paths
-        .flat_map(|path| {
-            if path.is_dir() {
-                specs_in(&path)
-            } else {
-                Some(path).into_iter().filter(is_spec).collect()
-            }
-        })
-        .collect()
-}
-
 #[test]
 fn every_example_runs() {
     let mut lab = Lab::new();
-    let (specs, archipel) = (specs_in(&repository("examples")), lab.program.clone());
+    let (mut specs, archipel) = (repository_files("examples", ".toml"), lab.program.clone());
+    specs.retain(|path| std::fs::read_to_string(path).unwrap().contains("[problem]"));
     assert!(specs.len() >= 6);
     // That one needs a chess engine, with which tests/engine runs it.
     for spec in specs.into_iter().filter(|spec| !spec.ends_with("uci/toga.toml")) {

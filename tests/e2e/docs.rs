@@ -1,10 +1,10 @@
 //! The manual's commands and specs, page by page.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use crate::support::{BRIEFLY, Lab, Process, repository};
+use crate::support::{BRIEFLY, Lab, Process, repository, repository_files};
 
 /// A block with one of these needs more than the program. `.ci/run` and the benchmarks cover those.
 const OTHER_TOOLS: [&str; 12] = [
@@ -25,14 +25,8 @@ esac
 exec "$PROGRAM" "$@"
 "#;
 
-fn pages(folder: &Path) -> Vec<PathBuf> {
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let found = paths.flat_map(|path| if path.is_dir() { pages(&path) } else { vec![path] });
-    found.filter(|path| path.extension().is_some_and(|end| end == "md")).collect()
-}
-
 fn all_pages() -> Vec<PathBuf> {
-    pages(&repository("docs")).into_iter().chain([repository("README.md")]).collect()
+    repository_files("docs", ".md").into_iter().chain([repository("README.md")]).collect()
 }
 
 /// Writes the page's files, and returns its commands. A block that begins `# name.ext` is that file.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Lab, assert_has, repository};
+use crate::support::{Lab, assert_has, number, repository};
 
 /// A lab with the example levels, and a spec that leaves everything to the defaults.
 fn lab() -> Lab {
@@ -19,10 +19,6 @@ fn search(lab: &Lab, level: &str, more: &str) -> Value {
     let result = lab.json(&format!("run spec.toml --set problem.level={level} {more}"));
     assert_eq!(result["best"]["feasible"], true, "{level} is lost");
     result["best"]["validation"].clone()
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{evaluations, lab_with, number, program};
-use crate::support::{Lab, assert_has, assert_same, wait_until};
+use super::{evaluations, lab_with, program};
+use crate::support::{Lab, assert_has, assert_same, number, wait_until};
 
 /// It fails on even numbers, and its scores are too good.
 const BROKEN: &str = "[ $((x % 2)) = 0 ] && echo \"{\\\"id\\\":$id,\\\"error\\\":\\\"even\\\"}\" && continue; reply $((x - 500)); continue";
@@ -60,9 +60,9 @@ fn a_mended_program_plays_the_failures_again_and_no_old_score_wins() {
 fn run_resume_finds_the_run_of_an_edited_program_only_if_told_to() {
     let lab = paused_lab();
     lab.write("sim.sh", program("# A comment."));
-    for (flags, said) in [(" --accept-changes", "Continuing run 1"), ("", "Continuing run 1")] {
+    for flags in [" --accept-changes", ""] {
         let mut run = lab.spawn(&format!("run {LONG} --resume{flags}"));
-        run.wait_to_say(said);
+        run.wait_to_say("Continuing run 1");
         lab.run("pause 1");
         run.wait();
     }

@@ -1,7 +1,7 @@
 //! A result says no more than its program's answers bear out.
 
-use super::{empty_lab, lab_with, number};
-use crate::support::assert_has;
+use super::{empty_lab, lab_with};
+use crate::support::{assert_has, number};
 
 #[test]
 fn a_winner_that_scores_otherwise_in_its_replay_suggests_noise() {

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{evaluations, lab_with, number, wait_for_file};
-use crate::support::{assert_has, assert_same, wait_until};
+use super::{evaluations, lab_with, wait_for_file};
+use crate::support::{assert_has, assert_same, number, wait_until};
 
 /// Strikes at `x = 7`, which the search tries first, and would be the best by far if it counted.
 fn assert_fails_one_candidate(mischief: &str, options: &str, cause: &str) -> Value {

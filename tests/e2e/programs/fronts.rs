@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{empty_lab, number};
-use crate::support::{Lab, assert_has, assert_same, repository};
+use super::empty_lab;
+use crate::support::{Lab, assert_has, assert_same, number, repository};
 
 const PROGRAM: &str = r#"
 import json, random, sys

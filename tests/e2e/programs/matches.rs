@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{empty_lab, lab_with, number};
-use crate::support::{Lab, assert_has, assert_same, repository};
+use super::{empty_lab, lab_with};
+use crate::support::{Lab, assert_has, assert_same, number, repository};
 
 /// Two games between engines that lose an Elo for each unit from 20 and from 0.5.
 const ENGINE: &str = r#"

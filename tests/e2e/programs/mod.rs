@@ -73,10 +73,6 @@ fn evaluations(lab: &Lab) -> Vec<Value> {
     lab.json("export 1 --table evaluations").as_array().unwrap().clone()
 }
 
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
-}
-
 fn wait_for_file(lab: &Lab, name: &str) {
     wait_until(name, || lab.path(name).exists());
 }

@@ -1,7 +1,7 @@
 //! A Rust program with a problem of its own: `examples/spring`.
 
-use super::{evaluations, number};
-use crate::support::{Lab, assert_has, example, repository};
+use super::evaluations;
+use crate::support::{Lab, assert_has, example, number, repository};
 
 fn spring() -> Lab {
     let mut lab = Lab::new();

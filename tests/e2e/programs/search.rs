@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{SPEC, empty_lab, evaluations, lab_with, number};
-use crate::support::{Lab, assert_has, assert_same, repository};
+use super::{SPEC, empty_lab, evaluations, lab_with};
+use crate::support::{Lab, assert_has, assert_same, number, repository};
 
 const EVERY_TYPE: &str = r#"
 goal = "maximize"

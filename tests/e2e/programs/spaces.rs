@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{empty_lab, evaluations, number};
-use crate::support::{Lab, assert_has, repository};
+use super::{empty_lab, evaluations};
+use crate::support::{Lab, assert_has, number, repository};
 
 /// A lab whose Python program replies with `reply`, an expression of its parameters `p`.
 fn lab_with(reply: &str, spec: &str) -> Lab {

@@ -1,7 +1,7 @@
 //! Recording a release again would make every other test here pass, so that must fail these.
 
-use super::{RELEASES, files_in, sha256};
-use crate::support::repository;
+use super::{RELEASES, sha256};
+use crate::support::{files_in, repository};
 
 #[test]
 fn no_file_of_a_release_is_changed_added_or_removed() {

@@ -16,7 +16,7 @@ use std::process::Command;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::support::{Lab, Process, repository};
+use crate::support::{Lab, Process, files_in, repository};
 
 /// A folder of `tests/release`.
 struct Release {
@@ -131,21 +131,6 @@ fn assert_includes(present: &Value, released: &Value, path: &str) {
         }
         _ => assert_eq!(present, released, "{path} differs from the release's, on the right"),
     }
-}
-
-/// The paths of all files below a folder, relative to it and sorted.
-fn files_in(folder: &Path) -> Vec<String> {
-    let mut names = Vec::new();
-    for entry in folder.read_dir().unwrap().map(Result::unwrap) {
-        let name = entry.file_name().into_string().unwrap();
-        if entry.path().is_dir() {
-            names.extend(files_in(&entry.path()).iter().map(|inner| format!("{name}/{inner}")));
-        } else {
-            names.push(name);
-        }
-    }
-    names.sort();
-    names
 }
 
 fn copy(folder: &Path, lab: &Lab, prefix: &str) {

@@ -70,9 +70,35 @@ pub fn assert_has(text: &str, parts: &[&str]) {
     }
 }
 
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The paths of all files below a folder, relative to it and sorted.
+pub fn files_in(folder: &Path) -> Vec<String> {
+    let mut names = Vec::new();
+    for entry in folder.read_dir().unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        if entry.path().is_dir() {
+            names.extend(files_in(&entry.path()).iter().map(|inner| format!("{name}/{inner}")));
+        } else {
+            names.push(name);
+        }
+    }
+    names.sort();
+    names
+}
+
+/// The files below a folder of the repository whose names have this ending.
+pub fn repository_files(folder: &str, ending: &str) -> Vec<PathBuf> {
+    let folder = repository(folder);
+    let names = files_in(&folder).into_iter().filter(|name| name.ends_with(ending));
+    names.map(|name| folder.join(name)).collect()
 }
 
 /// A program from `examples/`, which `cargo test` builds unless it is told to run one test target.

@@ -1,4 +1,4 @@
-//! `archipel` with one more problem, whose simulator misbehaves as its environment says. The
+//! `archipel` with four more problems, of which `rigged` misbehaves as its environment says. The
 //! end-to-end tests and the cluster benchmark start it.
 
 use std::env;
