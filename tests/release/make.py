@@ -1,4 +1,4 @@
-"""Records what a release's binary does, for tests/e2e/release. See docs/compatibility.md.
+"""Records what a release's binary does, for tests/e2e/release. See docs/contributing.md.
 
     python3 tests/release/make.py target/release/archipel
 
