@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use archipel_core::episode::Cancel;
@@ -42,6 +43,20 @@ struct PoolState {
     /// The compute threads that have not ended.
     alive: u32,
     is_stopping: bool,
+    /// The threads that end the processes of closed runs.
+    closing: Vec<JoinHandle<()>>,
+}
+
+impl PoolState {
+    /// Ending a program's processes can take longer than a lease, so it must not hold up the heartbeats.
+    fn close(&mut self, run: u64) {
+        self.queue.retain(|task| task.run.open.run != run);
+        self.closing.retain(|thread| !thread.is_finished());
+        if let Some(run) = self.runs.remove(&run) {
+            // Where no thread can be had, the run is dropped here.
+            self.closing.extend(std::thread::Builder::new().spawn(|| drop(run)));
+        }
+    }
 }
 
 struct OpenedRun {
@@ -91,8 +106,10 @@ impl Pool {
     /// Begins a connection. It drops what an earlier one sent, except the batches under way.
     pub fn hello(&self, name: &str) -> Hello {
         let mut state = self.0.state.lock();
-        // Dropped after the lock is released, since ending an evaluator takes time.
-        let _forgotten = (std::mem::take(&mut state.runs), std::mem::take(&mut state.queue));
+        state.queue.clear();
+        while let Some(&run) = state.runs.keys().next() {
+            state.close(run);
+        }
         let running = state
             .running
             .iter()
@@ -141,12 +158,7 @@ impl Pool {
                     task.cancel.set();
                 }
             }
-            Incoming::Close(close) => {
-                state.queue.retain(|task| task.run.open.run != close.run);
-                // Dropped after the lock is released, since ending an evaluator takes time.
-                let _closed = state.runs.remove(&close.run);
-                return drop(state);
-            }
+            Incoming::Close(close) => return state.close(close.run),
             Incoming::Welcome(_) | Incoming::Stored(_) => return,
         }
         self.0.work.notify_one();
@@ -163,6 +175,7 @@ impl Pool {
         self.0.ended.wait_while_until(&mut state, |state| state.alive > 0, deadline);
         state.runs.clear();
         state.queue.clear();
+        state.closing.drain(..).for_each(|thread| _ = thread.join());
     }
 }
 

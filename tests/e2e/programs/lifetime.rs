@@ -2,7 +2,7 @@
 
 use rustix::process::{Pid, Signal, test_kill_process};
 
-use super::{lab_with, wait_for_file};
+use super::{lab_with, program, wait_for_file};
 use crate::support::{Lab, wait_until};
 
 /// Ignores SIGTERM, starts two children that do too, and lists all three in `pids`. On Linux one
@@ -50,6 +50,22 @@ fn a_cancel_ends_them_while_the_worker_goes_on() {
     cluster.json(&format!("cancel {run}"));
     wait_until("the children to end", || survivors(&lab) == 0);
     assert!(worker.is_alive());
+}
+
+#[test]
+fn a_worker_plays_other_runs_while_they_end() {
+    // Each of 16 processes waits for the others, and at the run's end has to be killed.
+    let begin = "if [ $id = 1 ]; then trap '' TERM; echo $$ >> pids
+        while [ $(wc -l < pids) -lt 16 ]; do sleep 0.1; done; fi";
+    let lab = lab_with("");
+    lab.write("sim.sh", program(begin) + "; exec sleep 600");
+    lab.write("other.toml", "problem.kind = 'function'\nstop.generations = 1");
+    let cluster = lab.serve("");
+    let _worker = cluster.worker_with("worker --threads 16 --offer sim.toml");
+    cluster.json("submit sim.toml --set islands.0.population=16 --set stop.generations=1 --wait");
+    cluster.json("submit other.toml --wait");
+    assert!(survivors(&lab) > 0);
+    wait_until("the processes to end", || survivors(&lab) == 0);
 }
 
 #[test]
