@@ -57,8 +57,8 @@ impl Dialer {
                 "write HOST:PORT, http://HOST:PORT or https://HOST:PORT",
             )
         };
-        let (scheme, host) =
-            address.trim().trim_end_matches('/').split_once("://").unwrap_or(("", address.trim()));
+        let trimmed = address.trim().trim_end_matches('/');
+        let (scheme, host) = trimmed.split_once("://").unwrap_or(("", trimmed));
         let is_secure = match scheme.to_ascii_lowercase().as_str() {
             "https" => true,
             "" | "http" => authority.is_some(),
@@ -205,5 +205,18 @@ impl Backoff {
         let delay = (FIRST * (1 << self.failures.min(8))).min(LONGEST).mul_f64(jitter);
         self.failures = self.failures.saturating_add(1);
         tokio::time::sleep(delay).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_reads_alike_with_a_scheme_or_a_last_slash() {
+        for written in ["localhost:9", "localhost:9/", " http://localhost:9/ "] {
+            assert_eq!(Dialer::new(written, None, None).unwrap().address(), "localhost:9");
+        }
+        assert!(Dialer::new("http://", None, None).is_err());
     }
 }
