@@ -82,7 +82,8 @@ impl Search {
 
 impl Search {
     fn advance(&self, run: &mut Run) -> Vec<PendingRound> {
-        while run.search.run_job(self.began.elapsed().as_secs_f64()) {}
+        run.info.seconds = self.began.elapsed().as_secs_f64();
+        while run.search.run_job(run.info.seconds) {}
         run.search.open_rounds()
     }
 }

@@ -138,7 +138,7 @@ def test_the_functions_own_exception_is_raised_when_nothing_succeeds() -> None:
     assert traceback.extract_tb(caught.tb)[-1].name == "misspelt"
     with pytest.raises(TypeError, match="the score must be a number, not None"):
         ap.minimize(lambda p: None, X)
-    with pytest.warns(RuntimeWarning, match="evaluations failed.*math domain|negative"):
+    with pytest.warns(RuntimeWarning, match="evaluations failed.*(math domain|negative)"):
         assert ap.minimize(lambda p: math.sqrt(p["x"]), X, evaluations=99).score < 1
 
 
@@ -207,6 +207,7 @@ def test_an_optimizer_refuses_what_it_did_not_ask_and_loses_nothing() -> None:
             optimizer.tell(candidates, scores)
     optimizer.tell(batch[::-1], [None] + [p["x"] for p in batch[-2::-1]])
     assert optimizer.score == max(p["x"] for p in batch[:-1]) == optimizer.best["x"]
+    assert optimizer.status["seconds"] > 0
 
 
 def test_an_optimizer_ends_with_a_finite_space() -> None:
