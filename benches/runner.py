@@ -193,7 +193,8 @@ def comparison_parser(
     options.add_argument(
         "--cache", type=Path, help="a folder that keeps results between runs"
     )
-    options.add_argument("--solvers", nargs="+", choices=solvers, default=solvers)
+    if solvers:
+        options.add_argument("--solvers", nargs="+", choices=solvers, default=solvers)
     # Each evaluator would otherwise start a pool of threads that it never uses.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     return options

@@ -119,7 +119,7 @@ impl Dispatch {
             let available = now.saturating_sub(worker.joined).as_secs_f64() * f64::from(threads);
             let notices = self.runs.keys().filter_map(|&run| {
                 self.obstacle(run, id).map(|obstacle| match run.is_temporary() {
-                    true => format!("a validation: {obstacle}"),
+                    true => format!("a validation or comparison: {obstacle}"),
                     false => format!("run {run}: {obstacle}"),
                 })
             });
