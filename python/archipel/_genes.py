@@ -28,7 +28,6 @@ class Genes:
         layout = spec.layout()
         self.sides = 2 if versus else 1
         self.width = max(end for _, _, end, _ in layout)
-        self.names = [name for name, *_ in layout]
         self.columns = [
             Column(
                 name,
@@ -46,13 +45,12 @@ class Genes:
     def each(self, episodes: Episodes) -> list[list[Json]]:
         """For each side, a dict for each episode."""
         genes, active = self.unpack(episodes)
-        values = []
+        rows: list[Json] = [{} for _ in range(len(genes))]
         for column in self.columns:
-            own = values_of(column, genes)
+            own, name = values_of(column, genes), column.name
             is_array = own.ndim == 2 and column.objects is None
-            values.append(own if is_array else own.tolist())
-        names = self.names
-        rows = [dict(zip(names, row)) for row in zip(*values)]
+            for row, value in zip(rows, own if is_array else own.tolist()):
+                row[name] = value
         if active is not None:
             for column in self.columns:
                 for row in np.flatnonzero(~active[:, column.first]):

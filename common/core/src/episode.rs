@@ -1,6 +1,7 @@
 //! One call of a simulator: what it is given and what it returns.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::constraints::{ConstraintError, Constraints};
@@ -91,7 +92,7 @@ pub struct Details {
     /// The simulator's own JSON.
     pub info: Option<String>,
     pub seconds: f64,
-    pub worker: String,
+    pub worker: Arc<str>,
 }
 
 impl Outcome {

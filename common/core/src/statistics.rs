@@ -56,27 +56,28 @@ pub struct Summary {
     pub violation: f64,
     pub episodes: u32,
     pub steps: u64,
-    /// Each metric's mean over the episodes that report it.
     pub metrics: BTreeMap<String, f64>,
 }
 
 impl Summary {
     pub fn of<'a>(outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Self {
-        let mut samples = BTreeMap::<&str, Vec<f64>>::new();
-        for (name, value) in outcomes.clone().flat_map(|outcome| &outcome.metrics) {
-            samples.entry(name).or_default().push(*value);
-        }
         Self {
             score: Estimate::of(outcomes.clone().map(|outcome| outcome.score)),
             violation: mean(outcomes.clone().map(|outcome| outcome.violation)),
             episodes: outcomes.clone().count() as u32,
-            steps: outcomes.fold(0, |steps, outcome| steps.saturating_add(outcome.steps)),
-            metrics: samples
-                .into_iter()
-                .map(|(name, sample)| (name.to_owned(), mean(sample.into_iter())))
-                .collect(),
+            steps: outcomes.clone().fold(0, |steps, outcome| steps.saturating_add(outcome.steps)),
+            metrics: mean_metrics(outcomes),
         }
     }
+}
+
+/// Each metric's mean over the episodes that report it.
+pub fn mean_metrics<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> BTreeMap<String, f64> {
+    let mut samples = BTreeMap::<&str, Vec<f64>>::new();
+    for (name, value) in outcomes.flat_map(|outcome| &outcome.metrics) {
+        samples.entry(name).or_default().push(*value);
+    }
+    samples.into_iter().map(|(name, sample)| (name.to_owned(), mean(sample.into_iter()))).collect()
 }
 
 #[cfg(test)]

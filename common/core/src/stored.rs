@@ -128,7 +128,7 @@ stored_forms! {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         info: Option<String>,
         seconds: f64,
-        worker: String,
+        worker: Arc<str>,
     }
 
     pub struct StoredBundle for Bundle {
@@ -189,6 +189,7 @@ own_form!(
     f64,
     String,
     Cow<'static, str>,
+    Arc<str>,
     ByteBuf,
     Box<[f64]>,
     Genome,

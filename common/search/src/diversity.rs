@@ -1,7 +1,7 @@
 //! How different a generation's candidates are, for charts.
 
 use archipel_core::genome::Genome;
-use archipel_core::space::{Block, Gene, Space};
+use archipel_core::space::{Block, Space};
 use archipel_core::statistics::mean;
 
 /// A few pairs are enough for a chart, and keep the cost of a generation flat.
@@ -18,7 +18,7 @@ pub fn estimate(space: &Space, candidates: &[Genome]) -> f64 {
 
 fn distance(block: &Block, a: &[f64], b: &[f64]) -> f64 {
     match block {
-        Block::Genes { gene: gene @ (Gene::Real { .. } | Gene::Integer { .. }), .. } => {
+        Block::Genes { gene, .. } if gene.is_number() => {
             mean(a.iter().zip(b).map(|(&a, &b)| (gene.position_of(a) - gene.position_of(b)).abs()))
         }
         _ => {

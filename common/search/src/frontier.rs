@@ -1,12 +1,12 @@
 //! The run as of the last generation that every island has finished.
 
-use crate::front::archive::Archive;
 use std::collections::VecDeque;
 
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::spec::Spec;
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::front::archive::Archive;
 use crate::record::{FailureNote, IslandSummary, NOTES, Record};
 use crate::trend::Trend;
 

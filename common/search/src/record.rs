@@ -6,7 +6,7 @@ use archipel_core::episode::{Details, Failure};
 use archipel_core::fitness::{Fitness, Goal, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
-use archipel_core::statistics::{Summary, mean};
+use archipel_core::statistics::{mean, mean_metrics};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::diversity;
@@ -50,7 +50,7 @@ impl Recorded {
             ranked_as: None,
             episodes: tally.episodes,
             steps: tally.steps,
-            metrics: Summary::of(race.outcomes_of(candidate)).metrics,
+            metrics: mean_metrics(race.outcomes_of(candidate)),
             values: race.values_of(candidate),
             details: race.details_of(candidate),
             failure: race.failures_of(candidate).next().map(|failure| failure.cause.clone()),

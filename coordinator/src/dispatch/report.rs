@@ -1,5 +1,7 @@
 //! A worker's report on a batch. Nothing that a worker sends is trusted to be well formed.
 
+use std::sync::Arc;
+
 use archipel_core::episode::{Failure, Outcome};
 use archipel_core::genome::Genome;
 use archipel_search::{Played, RoundOwner};
@@ -33,7 +35,10 @@ impl Report {
     pub fn sign(&mut self, worker: &str) {
         let details = self.outcomes.iter_mut().map_while(|outcome| outcome.details.as_mut());
         let of_failure = self.failure.iter_mut().filter_map(|failure| failure.details.as_mut());
-        details.chain(of_failure).for_each(|details| details.worker = worker.into());
+        let mut name: Option<Arc<str>> = None;
+        details.chain(of_failure).for_each(|details| {
+            details.worker = name.get_or_insert_with(|| Arc::from(worker)).clone()
+        });
     }
 
     /// Checks a report that names the span `reported`, for a batch of `leased` episodes.

@@ -88,7 +88,7 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         let is_sound = (1..=limits::INFO_BYTES).contains(&info.len()) && is_json();
         let seconds =
             if own_seconds > 0.0 && own_seconds <= seconds { own_seconds } else { usual_seconds };
-        Box::new(Details { info: is_sound.then_some(info), seconds, worker: String::new() })
+        Box::new(Details { info: is_sound.then_some(info), seconds, ..Details::default() })
     };
     let outcomes = scores.into_iter().zip(steps).map(|(score, steps)| {
         let (metrics, details) = match metrics.next() {

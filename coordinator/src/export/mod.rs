@@ -269,7 +269,7 @@ impl Coordinator {
                 let known = candidate.details.as_ref();
                 let info = known.and_then(|known| serde_json::from_str(known.info.as_ref()?).ok());
                 let (seconds, worker) =
-                    (known.map(|known| known.seconds), known.map(|known| &known.worker));
+                    (known.map(|known| known.seconds), known.map(|known| &*known.worker));
                 [
                     json!(seconds),
                     json!(worker),

@@ -109,6 +109,8 @@ impl Store {
                 let uri = format!("file:{}?mode=memory&cache=shared", folder.display());
                 let connection = Connection::open(uri)?;
                 connection.pragma_update(None, "read_uncommitted", true)?;
+                // A generation's evaluations then fit in a row, and do not each take a page more.
+                connection.pragma_update(None, "page_size", 32_768)?;
                 connection
             } else {
                 Connection::open_with_flags_and_vfs(

@@ -145,6 +145,15 @@ impl Write for Pieces<'_> {
         self.buffer.write(&bytes[..bytes.len().min(PIECE - self.buffer.len())])
     }
 
+    /// The encoder writes a few bytes at a time, so this spares most calls a loop.
+    #[inline]
+    fn write_all(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        while bytes.len() > PIECE - self.buffer.len() {
+            bytes = &bytes[self.write(bytes)?..];
+        }
+        self.buffer.write_all(bytes)
+    }
+
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }

@@ -71,8 +71,8 @@ impl Archive {
                 continue;
             };
             // Under noise, two islands may have their own estimates of one genome.
-            let is_twin = |one: &Leader| spec.problem.domain.noisy && one.scored.genome == *genome;
-            if all.iter().any(|(known, one)| covers(known, &new) || is_twin(one)) {
+            let is_same = |one: &Leader| spec.problem.domain.noisy && one.scored.genome == *genome;
+            if all.iter().any(|(known, one)| covers(known, &new) || is_same(one)) {
                 continue;
             }
             all.retain(|(known, _)| !covers(&new, known));

@@ -18,8 +18,9 @@ pub fn point(costs: &[f64]) -> Point {
 /// Whether `a` dominates or equals `b`.
 #[inline]
 pub(crate) fn covers(a: &Point, b: &Point) -> bool {
-    // Without a branch, which would mostly be mispredicted.
-    a.iter().zip(b).fold(true, |all, (a, b)| all & (a <= b))
+    // On a front of two objectives the first two nearly always say no. Further branches would be mispredicted.
+    let all = |a: &[f64], b: &[f64]| a.iter().zip(b).fold(true, |all, (a, b)| all & (a <= b));
+    all(&a[..2], &b[..2]) && all(&a[2..], &b[2..])
 }
 
 /// The least and the greatest cost in each objective.
@@ -34,7 +35,9 @@ impl Range {
         let (mut low, mut high) = ([f64::MAX; limits::OBJECTIVES], [f64::MIN; limits::OBJECTIVES]);
         for point in points {
             for (at, &cost) in point.iter().enumerate() {
-                (low[at], high[at]) = (low[at].min(cost), high[at].max(cost));
+                // Unlike `min` and `max`, these need not mind NaN.
+                low[at] = if cost < low[at] { cost } else { low[at] };
+                high[at] = if cost > high[at] { cost } else { high[at] };
             }
         }
         Self { low, high }

@@ -10,7 +10,7 @@ use crate::algorithms::strength;
 
 /// The neighbours that are tried, and then the genomes from anywhere.
 const NEIGHBOURS: usize = 12;
-const STRANGERS: usize = 8;
+const SAMPLES: usize = 8;
 /// The most known or forbidden genomes that the list passes over at a time.
 const MOST_SKIPPED: usize = 20_000;
 
@@ -35,11 +35,7 @@ impl Repeats {
     /// Takes the genome if it is new, and else returns its key.
     pub fn claim(&mut self, genome: &Genome) -> Result<(), u64> {
         let key = genome.hash();
-        if self.seen.has(key) {
-            return Err(key);
-        }
-        self.seen.reserve(key);
-        Ok(())
+        if self.seen.reserve(key) { Ok(()) } else { Err(key) }
     }
 
     /// Takes a new genome, if possible near a searched one. `None` once the space is exhausted.
@@ -52,7 +48,7 @@ impl Repeats {
         let domain = &spec.encoding.domain;
         let usual = strength(&domain.space, std::slice::from_ref(near));
         let (mut genes, mut genome) = (near.to_vec(), near.clone());
-        for attempt in 0..NEIGHBOURS + STRANGERS {
+        for attempt in 0..NEIGHBOURS + SAMPLES {
             if self.is_exhausted {
                 return None;
             }

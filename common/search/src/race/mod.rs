@@ -64,6 +64,14 @@ impl RoundResults {
         Self { field, ahead, episodes, slots: vec![None; slots], missing: slots as u32 }
     }
 
+    /// Where a candidate stands in the field. In a first round, which all play, that needs no search.
+    fn row_of(&self, candidate: usize) -> Option<usize> {
+        match self.field.get(candidate) == Some(&(candidate as u32)) {
+            true => Some(candidate),
+            false => self.field.binary_search(&(candidate as u32)).ok(),
+        }
+    }
+
     fn rows(&self) -> impl Iterator<Item = (usize, &[Option<Played>])> {
         self.field
             .iter()
@@ -179,8 +187,7 @@ impl Race {
 
     /// Whether a candidate has all its outcomes of the rounds so far.
     pub fn has_played(&self, candidate: usize) -> bool {
-        let plays =
-            |results: &&RoundResults| results.field.binary_search(&(candidate as u32)).is_ok();
+        let plays = |results: &&RoundResults| results.row_of(candidate).is_some();
         let episodes: u32 = self.rounds.iter().filter(plays).map(|results| results.episodes).sum();
         self.played_by(candidate).count() == episodes as usize
     }
@@ -290,8 +297,7 @@ impl Race {
     /// One candidate's episodes, in order.
     pub fn played_by(&self, candidate: usize) -> impl Iterator<Item = &Played> + Clone {
         self.rounds.iter().flat_map(move |results| {
-            let (row, width) =
-                (results.field.binary_search(&(candidate as u32)), results.episodes as usize);
+            let (row, width) = (results.row_of(candidate), results.episodes as usize);
             row.map_or(&[][..], |row| &results.slots[row * width..][..width]).iter().flatten()
         })
     }
@@ -302,11 +308,12 @@ impl Race {
 
     /// The mean of each of its outcomes' values. None if the candidate failed.
     pub fn values_of(&self, candidate: usize) -> Box<[f64]> {
-        let outcomes = self.outcomes_of(candidate);
-        let has_failed = self.failures_of(candidate).next().is_some();
-        let counts = outcomes.clone().map(|outcome| outcome.values.len());
-        let count = counts.min().filter(|_| !has_failed).unwrap_or(0);
-        (0..count).map(|at| mean(outcomes.clone().map(|outcome| outcome.values[at]))).collect()
+        let counts = self
+            .played_by(candidate)
+            .map(|played| played.as_ref().map_or(0, |outcome| outcome.values.len()));
+        let mean_at =
+            |at: usize| mean(self.outcomes_of(candidate).map(|outcome| outcome.values[at]));
+        (0..counts.min().unwrap_or(0)).map(mean_at).collect()
     }
 
     /// Over all of a candidate's episodes: their seconds together, their workers, and their `info`, which
@@ -321,7 +328,7 @@ impl Race {
         if self.played_by(candidate).nth(1).is_none() {
             return all.clone().next().cloned();
         }
-        let workers: BTreeSet<&str> = all.clone().map(|one| one.worker.as_str()).collect();
+        let workers: BTreeSet<&str> = all.clone().map(|one| &*one.worker).collect();
         let more = (workers.len() > MOST_WORKERS).then_some("…");
         let workers: Vec<_> = workers.into_iter().take(MOST_WORKERS).chain(more).collect();
         let infos: Vec<_> =
@@ -329,7 +336,7 @@ impl Race {
         (!workers.is_empty()).then(|| Details {
             info: (!infos.is_empty()).then(|| format!("[{}]", infos.join(","))),
             seconds: all.map(|one| one.seconds).sum(),
-            worker: workers.join(", "),
+            worker: workers.join(", ").into(),
         })
     }
 

@@ -64,7 +64,7 @@ impl Entry {
     pub fn texts(&self) -> [Option<&str>; 3] {
         let details = self.recorded.details.as_ref();
         [
-            details.map(|one| one.worker.as_str()),
+            details.map(|one| &*one.worker),
             self.recorded.failure.as_deref(),
             details.and_then(|one| one.info.as_deref()),
         ]

@@ -178,7 +178,8 @@ impl Algorithm for Nsga2 {
 
     fn tell_cost(&self, _: u64) -> u64 {
         let competing = self.parents.ranked().len() + self.population.min(ENTERING_AT_ONCE);
-        (30 * competing * competing * self.population.div_ceil(ENTERING_AT_ONCE)) as u64
+        let pairs = competing * competing * self.population.div_ceil(ENTERING_AT_ONCE);
+        (pairs * self.parents.pair_cost()) as u64
     }
 
     fn state_size(&self, genes: u64) -> u64 {

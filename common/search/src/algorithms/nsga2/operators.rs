@@ -38,7 +38,7 @@ const FADING: f64 = 0.98;
 const CROSSOVER_INDEX: f64 = 15.0;
 const MUTATION_INDEX: f64 = 20.0;
 /// A mate is the nearest on the front of up to so many.
-const MOST_SUITORS: usize = 6;
+const MOST_DRAWN: usize = 6;
 
 /// How a candidate was made.
 #[derive(Clone, Copy)]
@@ -102,43 +102,40 @@ impl Operators {
         let is_constrained = domain.constraints.count() > 0;
         let (operator, mother) = (self.draw(is_constrained, stream), tournament(parents, stream));
         let (own, mut level) = (&mother.scored.genome[..], mother.level);
-        let mut genes = Vec::with_capacity(own.len());
+        let mut genes = Vec::new();
         let mut mutates = false;
         match OPERATORS[operator] {
-            Operator::Mutation => genes.extend(own),
+            Operator::Mutation => genes = own.to_vec(),
             Operator::Crossover => {
                 let father = &mate(mother, parents, stream).scored.genome;
+                genes.reserve(own.len());
                 domain.cross(own, father, &mut genes, stream);
                 mutates = genes[..] == father[..] || stream.chance(0.5);
             }
             Operator::SimulatedBinary => {
                 let (father, rate) =
                     (&tournament(parents, stream).scored.genome, 1.0 / own.len().max(2) as f64);
-                for (((gene, _), &own), &other) in
-                    numbers::genes(&domain.space).zip(own).zip(father.iter())
-                {
+                genes = numbers::map(&domain.space, own, |at, gene, own| {
                     let crossed =
-                        if stream.chance(0.5) { cross(gene, own, other, stream) } else { own };
-                    genes.push(if stream.chance(rate) {
+                        if stream.chance(0.5) { cross(gene, own, father[at], stream) } else { own };
+                    if stream.chance(rate) {
                         mutate(gene, crossed, is_constrained, stream)
                     } else {
                         crossed
-                    });
-                }
+                    }
+                });
             }
             Operator::Differential => {
                 let [to, from] = [(); 2].map(|()| &mate(mother, parents, stream).scored.genome);
                 let factor = stream.between(0.2, 1.0);
-                genes.extend(numbers::genes(&domain.space).zip(own).enumerate().map(
-                    |(at, ((gene, _), &own))| {
-                        let step = factor * (gene.position_of(to[at]) - gene.position_of(from[at]));
-                        if gene.is_number() && step != 0.0 {
-                            gene.value_at(gene.position_of(own) + step)
-                        } else {
-                            own
-                        }
-                    },
-                ));
+                genes = numbers::map(&domain.space, own, |at, gene, own| {
+                    let step = factor * (gene.position_of(to[at]) - gene.position_of(from[at]));
+                    if gene.is_number() && step != 0.0 {
+                        gene.value_at(gene.position_of(own) + step)
+                    } else {
+                        own
+                    }
+                });
             }
         }
         if mutates || genes == own {
@@ -155,10 +152,10 @@ fn tournament<'a>(parents: &'a [Parent], stream: &mut Stream) -> &'a Parent {
 
 /// Parents that lie near each other on a front mostly have similar genes.
 fn mate<'a>(mother: &Parent, parents: &'a [Parent], stream: &mut Stream) -> &'a Parent {
-    let (suitors, objective) = (1 + stream.below(MOST_SUITORS), stream.below(2));
+    let (count, objective) = (1 + stream.below(MOST_DRAWN), stream.below(2));
     let distance = |one: &Parent| (one.point[objective] - mother.point[objective]).abs();
-    let suitors = (0..suitors).map(|_| &parents[stream.below(parents.len())]);
-    suitors.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there is a suitor")
+    let drawn = (0..count).map(|_| &parents[stream.below(parents.len())]);
+    drawn.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("at least one is drawn")
 }
 
 /// A value near one of the two.

@@ -81,6 +81,11 @@ impl Parents {
         Self { spacing, ranked: Vec::new(), first_front: 0, noise: Point::default() }
     }
 
+    /// About the most nanoseconds that a pair of them takes in [`select`](Self::select).
+    pub fn pair_cost(&self) -> usize {
+        if self.spacing == Spacing::Shifted { 30 } else { 4 }
+    }
+
     pub fn ranked(&self) -> &[Parent] {
         &self.ranked
     }
@@ -131,10 +136,15 @@ impl Parents {
                 };
             }
             let own = range.scale(&candidate.point);
-            let lead = |other: &Point| {
-                (0..domain.objectives).map(|at| other[at] - own[at]).fold(0.0, f64::max)
-            };
-            scaled.iter().map(lead).fold(1.0, f64::min)
+            let mut least = 1.0;
+            for other in &scaled {
+                // Most parents are too far off in the first two objectives already.
+                if (other[0] - own[0] < least) & (other[1] - own[1] < least) {
+                    let leads = (0..domain.objectives).map(|at| other[at] - own[at]);
+                    least = leads.fold(0.0, f64::max).min(least);
+                }
+            }
+            least
         };
         candidates.iter().map(gain).collect()
     }

@@ -17,14 +17,32 @@ pub fn genes(space: &Space) -> impl Iterator<Item = (Gene, Option<f64>)> {
     })
 }
 
+/// A new value for each gene, from its place, itself and its old value. This is several times as fast as
+/// a loop over [`genes`].
+#[inline]
+pub fn map(
+    space: &Space,
+    values: &[f64],
+    mut new: impl FnMut(usize, Gene, f64) -> f64,
+) -> Vec<f64> {
+    let mut mapped = Vec::with_capacity(values.len());
+    for block in &space.blocks {
+        let Block::Genes { gene, length, .. } = *block else {
+            unreachable!("only spaces of numbers have positions")
+        };
+        let own = values.iter().enumerate().skip(mapped.len()).take(length);
+        mapped.extend(own.map(|(at, &value)| new(at, gene, value)));
+    }
+    mapped
+}
+
 pub fn positions(space: &Space, genome: &[f64]) -> Vec<f64> {
-    genes(space).zip(genome).map(|((gene, _), &value)| gene.position_of(value)).collect()
+    map(space, genome, |_, gene, value| gene.position_of(value))
 }
 
 /// The legal genome nearest to a point, which may lie outside the cube.
 pub fn genome(space: &Space, positions: &[f64]) -> Genome {
-    let values = genes(space).zip(positions).map(|((gene, _), &position)| gene.value_at(position));
-    values.collect::<Vec<_>>().into()
+    map(space, positions, |_, gene, position| gene.value_at(position)).into()
 }
 
 /// The mean position of one or more genomes.
