@@ -327,18 +327,22 @@ mod tests {
     /// Sobol's g-function, whose total indices are 0.79, 0.24, 0.03, 0.01 and twice next to nothing.
     #[test]
     fn kinks_that_interact_get_the_right_ranking_or_none() {
-        let keys = format!("stop.evaluations = 500\n{}", reals("abcdef", 0.0, 1.0));
         let product: Formula = |x, _| {
             let factor =
                 |(name, a): (char, f64)| ((4.0 * x(&name.to_string()) - 2.0).abs() + a) / (1.0 + a);
             ('a'..='f').zip([0.0, 1.0, 4.5, 9.0, 99.0, 99.0]).map(factor).product()
         };
-        let mut found: Vec<_> = (1..=8).map(|seed| ranking(&keys, seed, product)).collect();
-        found.retain(|names| names != "none");
-        assert!(
-            !found.is_empty() && found.iter().all(|names| names.starts_with("a b")),
-            "{found:?}"
-        );
+        // The default search has only about 30 evaluations away from the optimum, and `de` has five times as many.
+        for (search, least) in [
+            ("stop.evaluations = 500", 0),
+            ("stop.evaluations = 1000\nislands = [{ algorithm = 'de' }]", 3),
+        ] {
+            let keys = format!("{search}\n{}", reals("abcdef", 0.0, 1.0));
+            let mut found: Vec<_> = (1..=5).map(|seed| ranking(&keys, seed, product)).collect();
+            found.retain(|names| names != "none");
+            let is_right = found.iter().all(|names| names.starts_with("a b c"));
+            assert!(found.len() >= least && is_right, "{search}: {found:?}");
+        }
     }
 
     /// Ishigami's function, whose total indices are 0.56, 0.44 and 0.24. `c` has no effect by itself.
