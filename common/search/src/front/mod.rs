@@ -53,7 +53,10 @@ impl Range {
 }
 
 /// The places of the points that no other dominates, and of equal ones the first.
-pub(crate) fn undominated(points: &[Point]) -> Vec<usize> {
+pub(crate) fn undominated(points: &[Point], objectives: usize) -> Vec<usize> {
+    if objectives == 2 {
+        return undominated_of_two(points);
+    }
     let mut kept: Vec<usize> = Vec::new();
     for (place, point) in points.iter().enumerate() {
         if !kept.iter().any(|&other| covers(&points[other], point)) {
@@ -62,6 +65,22 @@ pub(crate) fn undominated(points: &[Point]) -> Vec<usize> {
         }
     }
     kept
+}
+
+/// In the order of the first cost, they are those that set a record in the second.
+fn undominated_of_two(points: &[Point]) -> Vec<usize> {
+    // Adding 0 makes -0 equal to 0.
+    let mut sorted: Vec<_> = points
+        .iter()
+        .enumerate()
+        .map(|(place, point)| (point[0] + 0.0, point[1] + 0.0, place))
+        .collect();
+    sorted.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.total_cmp(&b.1)));
+    let (mut is_kept, mut record) = (vec![false; points.len()], f64::INFINITY);
+    for (_, second, place) in sorted {
+        (is_kept[place], record) = (second < record, record.min(second));
+    }
+    (0..points.len()).filter(|&place| is_kept[place]).collect()
 }
 
 /// The place of the point nearest the ideal one, with each objective scaled to their range.
@@ -98,7 +117,7 @@ mod tests {
     fn the_compromise_goes_by_scaled_costs_of_undominated_points() {
         let points = [[0.0, 1000.0], [0.5, 600.0], [0.4, 400.0], [0.4, 400.0], [1.0, 0.0]]
             .map(|costs| point(&costs));
-        assert_eq!(undominated(&points), [0, 2, 4]);
+        assert_eq!(undominated(&points, 2), [0, 2, 4]);
         assert_eq!(compromise(&points), Some(2));
         assert_eq!(
             compromise(&[
@@ -108,6 +127,16 @@ mod tests {
             ]),
             Some(1)
         );
+    }
+
+    #[test]
+    fn sorting_two_objectives_finds_what_comparing_all_pairs_does() {
+        let mut stream = archipel_core::random::Stream::new(1);
+        for count in (0..20).flat_map(|count| [count; 20]) {
+            let mut cost = || [-1.0, -0.0, 0.0, 1.0, f64::MAX][stream.below(5)];
+            let points: Vec<_> = (0..count).map(|_| point(&[cost(), cost()])).collect();
+            assert_eq!(undominated(&points, 2), undominated(&points, 3), "{points:?}");
+        }
     }
 
     #[test]

@@ -39,8 +39,12 @@ fn keep(mut distances: impl Distances, total: usize, count: usize) -> Vec<usize>
     let mut left: Vec<usize> = (0..total).collect();
     while left.len() > count {
         let all = distances.all();
-        let closest = (1..left.len())
-            .fold(0, |best, at| if all[left[at]] < all[left[best]] { at } else { best });
+        let (mut closest, mut least) = (0, f64::INFINITY);
+        for (at, &place) in left.iter().enumerate() {
+            if all[place] < least {
+                (closest, least) = (at, all[place]);
+            }
+        }
         let place = left.remove(closest);
         distances.remove(place, &left);
     }

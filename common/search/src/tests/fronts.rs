@@ -21,7 +21,7 @@ fn genomes(finished: &Finished) -> Vec<Value> {
     let (problem, members) = (&finished.search.spec().problem, &front_of(finished).members);
     let points: Vec<_> =
         members.iter().map(|one| point(&one.scored.values[..problem.domain.objectives])).collect();
-    assert_eq!(undominated(&points).len(), members.len());
+    assert_eq!(undominated(&points, problem.domain.objectives).len(), members.len());
     let genomes: Vec<_> =
         members.iter().map(|one| problem.notation.write_genome(&one.scored.genome)).collect();
     assert!(genomes.contains(&finished.winner()) && members.len() <= 100);

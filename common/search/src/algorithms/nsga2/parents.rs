@@ -227,7 +227,7 @@ impl Parents {
         while !rest.is_empty() && self.ranked.len() < room {
             let points: Vec<Point> =
                 rest.iter().map(|parent| parent.cautious(&self.noise)).collect();
-            let front = undominated(&points);
+            let front = undominated(&points, domain.objectives);
             let points: Vec<Point> = front.iter().map(|&at| points[at]).collect();
             let kept = thin(&points, domain.objectives, room - self.ranked.len(), self.spacing);
             if self.ranked.is_empty() {
