@@ -9,6 +9,8 @@ use crate::dispatch::RunId;
 
 /// A job that may take this long would be felt by every other run.
 pub(super) const LONG_JOB: Duration = Duration::from_secs(1);
+/// Where only a user's Ctrl-C waits for them, jobs up to this long are not worth moving to another thread.
+pub(super) const INLINE_WHILE_WAITING: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Debug)]
 pub struct JobLimits {

@@ -7,6 +7,7 @@ use archipel_proto::work_request::Message as Incoming;
 use archipel_proto::work_response::Message as Outgoing;
 use archipel_proto::{Batch, Close, Hello, Hint, PROTOCOL, RELEASE, Welcome};
 
+use super::jobs::INLINE_WHILE_WAITING;
 use super::{Engine, wire};
 use crate::dispatch::{Instruction, RunId, WorkerId, WorkerInfo};
 
@@ -122,8 +123,10 @@ impl Engine {
         self.feed(now);
     }
 
+    /// Such a worker is this process's only one, and waits for each search step anyway.
     pub fn handle_wants_rounds(&mut self, id: WorkerId) {
         self.dispatch.handle_wants_rounds(id);
+        self.job_limits.inline = INLINE_WHILE_WAITING;
     }
 
     pub fn handle_left(&mut self, id: WorkerId, now: Duration) {

@@ -69,7 +69,7 @@ impl Coordinator {
 }
 
 impl Connection {
-    /// From now on its batches are whole rounds, however long they take.
+    /// For a process's only worker: from now on its batches are whole rounds, however long they take.
     pub fn ask_for_rounds(&self) {
         self.coordinator.with_engine(|engine, _| engine.handle_wants_rounds(self.id));
     }
