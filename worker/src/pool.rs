@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use archipel_core::episode::Cancel;
@@ -29,7 +28,7 @@ struct PoolShared {
     state: Mutex<PoolState>,
     /// Wakes a thread when there may be a task.
     work: Condvar,
-    /// Wakes `stop` when a thread has ended.
+    /// Notified when a compute thread or a closed run has ended.
     ended: Condvar,
 }
 
@@ -43,20 +42,8 @@ struct PoolState {
     /// The compute threads that have not ended.
     alive: u32,
     is_stopping: bool,
-    /// The threads that end the processes of closed runs.
-    closing: Vec<JoinHandle<()>>,
-}
-
-impl PoolState {
-    /// Ending a program's processes can take longer than a lease, so it must not hold up the heartbeats.
-    fn close(&mut self, run: u64) {
-        self.queue.retain(|task| task.run.open.run != run);
-        self.closing.retain(|thread| !thread.is_finished());
-        if let Some(run) = self.runs.remove(&run) {
-            // Where no thread can be had, the run is dropped here.
-            self.closing.extend(std::thread::Builder::new().spawn(|| drop(run)));
-        }
-    }
+    /// The closed runs whose processes are still being ended.
+    closing: u32,
 }
 
 struct OpenedRun {
@@ -108,7 +95,7 @@ impl Pool {
         let mut state = self.0.state.lock();
         state.queue.clear();
         while let Some(&run) = state.runs.keys().next() {
-            state.close(run);
+            self.close(&mut state, run);
         }
         let running = state
             .running
@@ -158,10 +145,23 @@ impl Pool {
                     task.cancel.set();
                 }
             }
-            Incoming::Close(close) => return state.close(close.run),
+            Incoming::Close(close) => return self.close(&mut state, close.run),
             Incoming::Welcome(_) | Incoming::Stored(_) => return,
         }
         self.0.work.notify_one();
+    }
+
+    /// Ending a program's processes can take longer than a lease, so it must not hold up the heartbeats.
+    fn close(&self, state: &mut PoolState, run: u64) {
+        state.queue.retain(|task| task.run.open.run != run);
+        let (Some(run), pool) = (state.runs.remove(&run), self.clone()) else { return };
+        let end = move || {
+            drop(run);
+            pool.0.state.lock().closing -= 1;
+            pool.0.ended.notify_all();
+        };
+        // Where no thread can be had, the run is dropped here.
+        state.closing += u32::from(std::thread::Builder::new().spawn(end).is_ok());
     }
 
     /// Ends the episodes under way, and reports what their batches have finished. It waits no
@@ -175,7 +175,7 @@ impl Pool {
         self.0.ended.wait_while_until(&mut state, |state| state.alive > 0, deadline);
         state.runs.clear();
         state.queue.clear();
-        state.closing.drain(..).for_each(|thread| _ = thread.join());
+        self.0.ended.wait_while(&mut state, |state| state.closing > 0);
     }
 }
 
@@ -216,9 +216,19 @@ impl PoolShared {
         self.ended.notify_all();
     }
 
+    fn open(&self, open: &Open) -> (Option<Runner>, Verdict) {
+        let was_closing = self.state.lock().closing > 0;
+        let opened = self.capabilities.open(open, &self.processes);
+        if opened.0.is_some() || !was_closing {
+            return opened;
+        }
+        // A closed run's program keeps its room in the cache until its processes have ended.
+        self.ended.wait_while(&mut self.state.lock(), |state| state.closing > 0);
+        self.capabilities.open(open, &self.processes)
+    }
+
     fn answer(&self, Task { run, batch }: Task, cancel: &Cancel, sink: &MessageSink) -> Outgoing {
-        let (runner, verdict) =
-            run.runner.get_or_init(|| self.capabilities.open(&run.open, &self.processes));
+        let (runner, verdict) = run.runner.get_or_init(|| self.open(&run.open));
         let Some(batch) = batch else { return Outgoing::Verdict(verdict.clone()) };
         let hint = |text: &str| sink(Outgoing::Hint(Hint { run: batch.run, text: text.into() }));
         let report = batch::play(runner.as_ref(), &batch, cancel, &hint);

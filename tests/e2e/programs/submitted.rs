@@ -154,3 +154,15 @@ fn the_cache_keeps_to_its_size_and_mends_a_damaged_file() {
     build(9, 2_000_000);
     cluster.wait_for_notice(&cluster.submit("sim.toml"), "--cache-mib");
 }
+
+#[test]
+fn a_program_waits_for_the_room_of_one_that_is_slow_to_end() {
+    let lab = guarded_lab("");
+    let cluster = lab.serve(GUARDED);
+    let _worker = worker(&cluster, "--run-submitted --cache cache --cache-mib 1");
+    for name in 0..2 {
+        let padding = "#".repeat(700_000);
+        lab.write("sim.sh", format!("trap '' TERM\n{}\nsleep 600\n#{name}{padding}", program("")));
+        assert_eq!(cluster.json("submit sim.toml --wait")["state"], "finished");
+    }
+}
