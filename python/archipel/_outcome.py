@@ -121,6 +121,8 @@ class Declared:
 def for_json(value: Any) -> Any:
     """What JSON cannot hold becomes text, in a dict's keys too."""
     if isinstance(value, np.generic | np.ndarray):
+        if value.dtype in (np.float64, np.float32, np.int64):
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, dict):
         return {key_for_json(key): for_json(one) for key, one in value.items()}

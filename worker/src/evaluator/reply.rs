@@ -212,7 +212,9 @@ fn quote_numbers(text: &str) -> String {
     for piece in text.split_inclusive(|c| !in_word(c)) {
         let word = piece.trim_end_matches(|c| !in_word(c));
         let end = &piece[word.len()..];
-        if !in_string && word.parse::<f64>().is_ok() {
+        // A number that JSON has stays one, unless it stands for a key.
+        let is_json = end != ":" && word.parse::<serde_json::Number>().is_ok();
+        if !in_string && !is_json && word.parse::<f64>().is_ok() {
             quoted.extend(["\"", word, "\"", end]);
         } else {
             quoted += piece;
@@ -307,6 +309,13 @@ mod tests {
 
     fn last_line(line: &[u8]) -> Result<Outcome, ReplyError> {
         super::last_line(line, &Declared::default())
+    }
+
+    #[test]
+    fn only_the_numbers_that_json_lacks_become_text() {
+        let reply = parse(r#"{"a": NaN, "b": 1, "c": [-2.5e3, .5, 1e999], 4: 0}"#).unwrap();
+        let wanted = serde_json::json!({"a": "NaN", "b": 1, "c": [-2500.0, ".5", "1e999"], "4": 0});
+        assert_eq!(serde_json::json!(reply), wanted);
     }
 
     #[test]
