@@ -19,7 +19,7 @@ const HUNTER: Figure = &[
     Shape::disc(0, 0, 46, Paint::Tint).outlined(),
     Shape::line("M-20 20L22-22M-20-2L2 20", 11, WHITE),
 ];
-const ENEMY: Figure = &[Shape::area("M0-54L54 0L0 54L-54 0Z", Paint::Tint).outlined()];
+const ENEMY: Figure = &[Shape::area("M0-48L48 0L0 48L-48 0Z", Paint::Tint).outlined()];
 const CROSS: Figure = &[Shape::line("M-32-32L32 32M32-32L-32 32", 16, Paint::Tint)];
 const DOT: Figure = &[Shape::disc(0, 0, 22, Paint::Tint)];
 /// In percent of a tile, which is too small to see a creep on a whole map.
@@ -45,7 +45,8 @@ pub fn new(rows: &[Vec<Ground>]) -> Scene {
         scene.explain([body(number)], name);
     }
     scene.explain([reach(HUNTERS, 0)], "reach");
-    scene.explain([lock(0).at(-24, 0), lock(1).at(24, 0)], "locks");
+    scene.explain([lock(0).at(-24, 0), lock(1).at(24, 0)], "where A and B head");
+    scene.explain([cross(HUNTERS)], "dead");
     scene.explain([encircled()], "encircled");
     for (kind, name) in [(Ground::Plain, "plain"), (Ground::Swamp, "swamp"), (Ground::Wall, "wall")]
     {
@@ -57,12 +58,12 @@ pub fn new(rows: &[Vec<Ground>]) -> Scene {
 /// Round (0, 0).
 pub fn creep(number: usize, creep: &Creep) -> Vec<Sprite> {
     if !creep.is_alive() {
-        return vec![Sprite::new(MARK_LAYER, CROSS).colored(color(number))];
+        return vec![cross(number)];
     }
     let mut sprites = vec![body(number).scaled(CREEP_SIZE, CREEP_SIZE)];
     if let Some(enemy) = number.checked_sub(HUNTERS) {
         // The caption gives its hits by this number.
-        sprites.push(Sprite::text((enemy + 1).to_string(), CELL).tinted(WHITE));
+        sprites.push(Sprite::text((enemy + 1).to_string(), CELL * 4 / 5).tinted(WHITE));
     }
     let weapons = [(Part::Attack, 1), (Part::RangedAttack, RANGE)].into_iter();
     let working = weapons.filter(|&(part, _)| creep.working(part) > 0);
@@ -79,6 +80,10 @@ pub fn lock(number: usize) -> Sprite {
 
 pub fn encircled() -> Sprite {
     Sprite::new(AREA_LAYER, SQUARE).colored(Color::Yellow).faded(55)
+}
+
+fn cross(number: usize) -> Sprite {
+    Sprite::new(MARK_LAYER, CROSS).colored(color(number))
 }
 
 fn body(number: usize) -> Sprite {
