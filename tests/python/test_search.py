@@ -138,7 +138,9 @@ def test_the_functions_own_exception_is_raised_when_nothing_succeeds() -> None:
     assert traceback.extract_tb(caught.tb)[-1].name == "misspelt"
     with pytest.raises(TypeError, match="the score must be a number, not None"):
         ap.minimize(lambda p: None, X)
-    with pytest.warns(RuntimeWarning, match="evaluations failed.*(math domain|negative)"):
+    with pytest.warns(
+        RuntimeWarning, match="evaluations failed.*(math domain|negative)"
+    ):
         assert ap.minimize(lambda p: math.sqrt(p["x"]), X, evaluations=99).score < 1
 
 
