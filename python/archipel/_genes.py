@@ -53,8 +53,8 @@ class Genes:
                 row[name] = value
         if active is not None:
             for column in self.columns:
-                for row in np.flatnonzero(~active[:, column.first]):
-                    del rows[row][column.name]
+                for at in np.flatnonzero(~active[:, column.first]):
+                    del rows[at][column.name]
         return [rows[side :: self.sides] for side in range(self.sides)]
 
     def together(self, episodes: Episodes, rows: slice) -> list[Json]:
