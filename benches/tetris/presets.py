@@ -33,7 +33,7 @@ def main() -> None:
     given = options.parse_args()
     verdicts = [
         is_found_again(given.archipel, name)
-        for name in ("archipel-10", "archipel-10-v2", "archipel-20")
+        for name in ("archipel-10", "archipel-10-v2", "archipel-20", "archipel-20-v2")
     ]
 
     runner.header(
@@ -51,8 +51,12 @@ def main() -> None:
         ("archipel-10-v2", "dt-10", 10, "played", given.games, 5),
         ("archipel-20", "dt-20", 14, "played", 30, 1),
         ("archipel-20", "dt-20", 20, "estimated", 30, 1),
+        ("archipel-20-v2", "dt-20", 14, "played", 30, 1),
+        ("archipel-20-v2", "dt-20", 20, "estimated", 30, 1),
     ]:
         settings = {"height": height, "method": method, "max_pieces": 10**12}
+        if method == "estimated":
+            settings["effort"] = 4 * 10**6
         ours, theirs = (
             evaluate(given.archipel, genome, episodes, settings, threads=None)
             for genome in (preset, rival)

@@ -9,7 +9,7 @@ pub struct PresetWeights {
     pub baseline_for: std::ops::RangeInclusive<usize>,
 }
 
-pub const PRESETS: [PresetWeights; 8] = [
+pub const PRESETS: [PresetWeights; 9] = [
     PresetWeights {
         name: "dellacherie",
         summary: "Six weights set by hand (Pierre Dellacherie, 2003)",
@@ -58,6 +58,12 @@ pub const PRESETS: [PresetWeights; 8] = [
         name: "archipel-10-v2",
         summary: "The quadratic features, for 10 rows (found by examples/tetris/archipel-10-v2.toml)",
         json: include_str!("presets/archipel-10-v2.json"),
+        baseline_for: 0..=0,
+    },
+    PresetWeights {
+        name: "archipel-20-v2",
+        summary: "The quadratic features, for 20 rows (found by examples/tetris/archipel-20-v2.toml)",
+        json: include_str!("presets/archipel-20-v2.json"),
         baseline_for: 0..=0,
     },
 ];

@@ -37,6 +37,7 @@ fn our_presets_far_outlast_the_published_ones() {
         ("archipel-10", "dt-10", 10, 3.0),
         ("archipel-10-v2", "dt-10", 10, 4.5),
         ("archipel-20", "dt-20", 14, 3.0),
+        ("archipel-20-v2", "dt-20", 14, 10.0),
     ] {
         let settings = format!("height = {height}\nmethod = 'estimated'\neffort = 200000");
         let [ours, theirs] = [ours, theirs].map(|preset| mean_lines(&settings, preset, 4).mean);
