@@ -5,6 +5,7 @@ Exits with status 1 if a search ends elsewhere, or a preset misses its margin.
 
 import json
 import sys
+from functools import cache
 from pathlib import Path
 
 from scores import evaluate, figure
@@ -25,6 +26,17 @@ def is_found_again(binary: str, preset: str) -> bool:
         f"{preset}: {'the same' if is_same else 'differs'}, in {result['cpu_seconds']:.0f} CPU s"
     )
     return is_same
+
+
+# Several presets share a rival, whose score is the same each time.
+@cache
+def score(
+    binary: str, genome: str, height: int, method: str, episodes: int
+) -> runner.Json:
+    settings = {"height": height, "method": method, "max_pieces": 10**12}
+    if method == "estimated":
+        settings["effort"] = 4 * 10**6
+    return evaluate(binary, genome, episodes, settings, threads=None)
 
 
 def main() -> None:
@@ -54,11 +66,8 @@ def main() -> None:
         ("archipel-20-v2", "dt-20", 14, "played", 30, 1),
         ("archipel-20-v2", "dt-20", 20, "estimated", 30, 1),
     ]:
-        settings = {"height": height, "method": method, "max_pieces": 10**12}
-        if method == "estimated":
-            settings["effort"] = 4 * 10**6
         ours, theirs = (
-            evaluate(given.archipel, genome, episodes, settings, threads=None)
+            score(given.archipel, genome, height, method, episodes)
             for genome in (preset, rival)
         )
         ratio = ours["mean"] / theirs["mean"]
