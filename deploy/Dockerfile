@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t archipel:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t archipel:0.2.0 .
 
 # Needs Rust, a C compiler and the static library of glibc 2.34 or later.
 ARG BUILD_IMAGE=rust:1-bookworm

@@ -3,7 +3,7 @@
 name: archipel
 
 x-archipel: &archipel
-  image: ${ARCHIPEL_IMAGE:-archipel:0.1.0}
+  image: ${ARCHIPEL_IMAGE:-archipel:0.2.0}
   environment:
     ARCHIPEL_TOKEN: ${ARCHIPEL_TOKEN:?export a secret of your own, such as the output of openssl rand -hex 32}
   restart: unless-stopped

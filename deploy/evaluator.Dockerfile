@@ -1,7 +1,7 @@
 # An image for workers that run your own evaluator. The build's folder becomes /opt/evaluator:
 #
 #   docker build -f deploy/evaluator.Dockerfile -t shop:1 examples/python
-ARG ARCHIPEL_IMAGE=archipel:0.1.0
+ARG ARCHIPEL_IMAGE=archipel:0.2.0
 # Whatever the evaluator needs to run.
 ARG RUNTIME_IMAGE=python:3-slim
 

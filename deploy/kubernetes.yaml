@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/name: archipel
     app.kubernetes.io/instance: "archipel"
     app.kubernetes.io/component: coordinator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -56,7 +56,7 @@ metadata:
     app.kubernetes.io/name: archipel
     app.kubernetes.io/instance: "archipel"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -89,7 +89,7 @@ metadata:
     app.kubernetes.io/name: archipel
     app.kubernetes.io/instance: "archipel"
     app.kubernetes.io/component: job
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -122,7 +122,7 @@ metadata:
     app.kubernetes.io/name: archipel
     app.kubernetes.io/instance: "archipel"
     app.kubernetes.io/component: coordinator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   type: ClusterIP
   selector:
@@ -143,7 +143,7 @@ metadata:
     app.kubernetes.io/name: archipel
     app.kubernetes.io/instance: "archipel"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   selector:
@@ -182,7 +182,7 @@ spec:
       containers:
         # It opens no port and reconnects by itself, so it has no probes.
         - name: worker
-          image: "archipel:0.1.0"
+          image: "archipel:0.2.0"
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/archipel]
           terminationMessagePolicy: FallbackToLogsOnError
@@ -227,7 +227,7 @@ metadata:
     app.kubernetes.io/name: archipel
     app.kubernetes.io/instance: "archipel"
     app.kubernetes.io/component: coordinator
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # A store has one owner. Workers and clients wait while it is replaced.
   replicas: 1
@@ -257,7 +257,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: coordinator
-          image: "archipel:0.1.0"
+          image: "archipel:0.2.0"
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/archipel]
           terminationMessagePolicy: FallbackToLogsOnError

@@ -39,7 +39,7 @@ class Kubernetes(unittest.TestCase):
             raise RuntimeError("run this file as a script: it makes its own cluster")
         ctr = ["ctr", "--namespace=k8s.io", "images"]
         run(*ctr, "import", os.environ["TEST_SAVED_IMAGES"])
-        run(*ctr, "tag", os.environ["TEST_IMAGE"], "docker.io/library/archipel:0.1.0")
+        run(*ctr, "tag", os.environ["TEST_IMAGE"], "docker.io/library/archipel:0.2.0")
 
     @contextmanager
     def restricted(self, namespace: str) -> Iterator[None]:
@@ -153,7 +153,7 @@ class Kubernetes(unittest.TestCase):
             workers = self.await_new_workers(2, gone=[])
 
             with self.assertRaisesRegex(Failed, 'violates PodSecurity "restricted'):
-                self.kubectl("run", "careless", "--image=archipel:0.1.0")
+                self.kubectl("run", "careless", "--image=archipel:0.2.0")
 
             self.kubectl("delete", "pod", workers[0], *self.pods("job"), "--wait=false")
             workers = self.await_new_workers(2, gone=workers[:1])
