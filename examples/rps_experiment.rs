@@ -128,7 +128,7 @@ fn main() -> Result<()> {
                 second.mean,
                 third.mean,
                 last.mean,
-                last.stderr,
+                last.stderr.unwrap_or(f64::NAN),
                 trial.evaluations_per_round,
                 trial.milliseconds_per_match,
             );

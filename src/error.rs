@@ -94,7 +94,7 @@ fn help(error: &Error) -> Option<String> {
         Error::NothingToValidate(_) => "wait for its first generation to end".into(),
         Error::StillRunning(run) => format!("end it first with `archipel cancel {run}`"),
         Error::BehaviourChanged(run, _) => {
-            format!("go back to the earlier release, or accept that with `archipel resume {run}`")
+            format!("go back to the earlier build, or go on with `archipel resume {run} --accept-changes`")
         }
         Error::OwnerSilent(_) => "if it is suspended, let it go on or end it".into(),
         Error::Store(error) | Error::NotYetStored(error) => store_help(error).into(),

@@ -63,7 +63,7 @@ pub enum Error {
     StillRunning(u64),
     #[error("run {0} has already ended: its state is `{state}`", state = .1.name())]
     AlreadyEnded(u64, State),
-    #[error("this release would not give the same result: {1}")]
+    #[error("this build would not give the same result: {1}")]
     BehaviourChanged(u64, #[serde(skip)] String),
     #[error("this program cannot read run {0}: {1}")]
     #[serde(skip)]

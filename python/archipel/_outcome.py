@@ -22,7 +22,7 @@ class Outcome:
 
     Args:
         score: A number. With `objectives`, a list in their order or a dict by name. An
-            infeasible candidate needs none, and is then recorded with 0.
+            infeasible candidate needs none.
         constraints: Each is at most 0 when feasible. Tell the search their number with
             `constraints=N`, and it models each one and not only their sum.
         equalities: Each is within the search's `tolerance` of 0 when feasible.

@@ -43,12 +43,13 @@ def pickled(value: Any) -> bytes:
         ) from error
 
 
-def settings(version: str, travels: bool) -> Json:
+def settings(version: str, travels: bool, uses_seed: bool) -> Json:
     """The keys of a spec's problem. Here the files are no part of it, so that a study is the same
     run with any number of workers."""
     return {
         "command": ["/bin/sh", SCRIPT, version],
         "files": [SCRIPT, PICKLE] if travels else [],
+        "uses_seed": uses_seed,
     }
 
 

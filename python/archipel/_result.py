@@ -19,7 +19,7 @@ class Member(NamedTuple):
 
     parameters: Any
     scores: dict[str, float]
-    stderr: dict[str, float] | None
+    stderr: dict[str, float | None] | None
 
 
 class Findings:
@@ -43,14 +43,19 @@ class Findings:
 
     @property
     def score(self) -> Any:
-        """The winner's, as a float. Once a noisy search ends, it is that on seeds it never saw."""
+        """The winner's, as a float. Once a noisy search ends, it is that on seeds it never saw.
+
+        It is None if the winner is infeasible without a score, or has failed on some of those seeds.
+        """
         best = self.status["best"]
         validation = best and best["validation"]
-        return validation["mean"] if validation else best and best["search_score"]
+        if validation:
+            return None if validation["failures"] else validation["mean"]
+        return best and best["search_score"]
 
     @property
     def feasible(self) -> bool:
-        """Whether the winner meets the constraints."""
+        """Whether the winner meets the constraints, and has failed no validation episode."""
         return bool((self.status["best"] or {}).get("feasible"))
 
     @property
@@ -92,9 +97,13 @@ class Result(Findings):
 
     @property
     def stderr(self) -> float | None:
-        """The standard error of `score`: 0 without noise, and None before the run has ended."""
+        """The standard error of `score`, which is 0 without noise.
+
+        It is None where it is not known: before the run has ended, after one noisy episode, for a
+        function that takes `seed` without `noisy=True`, and once one candidate has given two scores.
+        """
         validation = (self._status["best"] or {}).get("validation")
-        return validation["stderr"] if validation else None
+        return validation["stderr"] if validation and self.score is not None else None
 
     def frame(self) -> pandas.DataFrame:
         """A row for each evaluation, with a column for each parameter and metric.

@@ -66,7 +66,9 @@ class Search:
         self, name: str, problem_name: str, version: str = ""
     ) -> Iterator[_engine.Spec]:
         """Its program's files last as long as the context."""
-        program = _program.settings(version, self.travels) | {"name": problem_name}
+        uses_seed = bool(self.function.seed_by)
+        program = _program.settings(version, self.travels, uses_seed)
+        program |= {"name": problem_name}
         with ExitStack() as stack:
             folder = ""
             if self.workers or self.travels:

@@ -39,15 +39,17 @@ impl Best {
         let mut session = self.target.place.open(&context.registry)?;
         let GetRunResponse { run, spec } = session.get_run(&self.target.run).await?;
         let status = read_status(run)?;
-        infeasibility(&status).iter().for_each(|note| tell(note));
-        let best =
-            status.best.filter(|best| best.search_score.is_some() || best.validation.is_some());
+        let best = status
+            .best
+            .clone()
+            .filter(|best| best.search_score.is_some() || best.validation.is_some());
         let best = best.ok_or_else(|| {
             CommandError::Failed(format!(
                 "run {0} has no best yet\n  help: `archipel status {0}` shows why",
                 status.run
             ))
         })?;
+        infeasibility(&status).iter().for_each(|note| tell(note));
         if let Some(format) = self.format {
             return print_text(&format.lines(&best, &spec)?.join("\n"));
         }

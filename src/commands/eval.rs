@@ -11,7 +11,7 @@ use archipel_coordinator::export::{Format, Rows};
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::limits;
 use archipel_core::objectives::Objective;
-use archipel_core::problem::Method;
+use archipel_core::problem::{CAPPED, Method, Problem};
 use archipel_core::spec::Spec;
 use archipel_core::statistics::{Estimate, Summary};
 use archipel_worker::Runner;
@@ -43,8 +43,10 @@ pub struct Eval {
 
 #[derive(Serialize)]
 struct Score {
-    mean: f64,
-    stderr: f64,
+    /// `None` if it is infeasible and has no score.
+    mean: Option<f64>,
+    stderr: Option<f64>,
+    lower_bound: bool,
     episodes: u32,
     steps: u64,
     seconds: f64,
@@ -98,17 +100,24 @@ impl Eval {
         let details = details.map_or(Value::Null, |replays| {
             replays.details(&genome, Episode::validation(spec.seed, 0))
         });
-        let (mean, stderr, feasible, method) =
-            (score.mean, score.stderr, violation == 0.0, problem.method);
+        let parts = |score: Option<Estimate>| {
+            let stderr =
+                score.and_then(|score| score.stderr.or(problem.is_certain().then_some(0.0)));
+            (score.map(|score| score.mean), stderr)
+        };
+        let ((mean, stderr), feasible, method) = (parts(score), violation == 0.0, problem.method);
+        let lower_bound =
+            problem.cap.is_some() && metrics.get(CAPPED).is_some_and(|&share| share > 0.0);
         let objective = |(at, Objective { name, goal }): (usize, &Objective)| {
-            let Estimate { mean, stderr } =
-                Estimate::of(outcomes.iter().map(|outcome| goal.score(outcome.values[at])));
+            let scores = outcomes.iter().map(|outcome| goal.score(outcome.values[at]));
+            let (mean, stderr) = parts(Estimate::of_any(scores.filter(|score| !score.is_nan())));
             (name.clone(), json!({ "mean": mean, "stderr": stderr }))
         };
         let score = Score {
             scores: problem.objectives.iter().enumerate().map(objective).collect(),
             mean,
             stderr,
+            lower_bound,
             episodes,
             steps,
             seconds,
@@ -120,7 +129,7 @@ impl Eval {
         };
         let against = spec.anchor.iter().map(|anchor| format!(" against `{}`", anchor.name));
         context.print(&score, || {
-            text(&score, &(problem.unit.to_owned() + &against.collect::<String>()))
+            text(&score, problem, &(problem.unit.to_owned() + &against.collect::<String>()))
         })
     }
 }
@@ -223,20 +232,25 @@ fn list(
     Ok(rows.finish()?)
 }
 
-fn text(score: &Score, unit: &str) -> String {
+fn text(score: &Score, problem: &Problem, unit: &str) -> String {
     let verb = if score.method == Method::Estimated { "Estimated" } else { "Played" };
     let (episodes, steps) =
         (counted(score.episodes.into(), "episode"), counted(score.steps, "step"));
+    let written =
+        |mean: Option<f64>, stderr| mean.map_or("no score".into(), |mean| estimate(mean, stderr));
+    let bound = if score.lower_bound { "at least " } else { "" };
     let mut lines =
-        vec![format!("{} {unit}", estimate(score.mean, score.stderr)).trim_end().to_owned()];
+        vec![format!("{bound}{} {unit}", written(score.mean, score.stderr)).trim_end().to_owned()];
     if !score.scores.is_empty() {
-        let part = |figures: &Value, key| figures[key].as_f64().unwrap_or_default();
-        let line = |(name, figures)| {
-            format!("{name}: {}", estimate(part(figures, "mean"), part(figures, "stderr")))
+        let line = |(name, figures): (_, &Value)| {
+            format!("{name}: {}", written(figures["mean"].as_f64(), figures["stderr"].as_f64()))
         };
         lines = score.scores.iter().map(line).collect();
     }
     lines.push(format!("{verb} in {episodes}: {steps} in {}", duration(score.seconds)));
+    lines.extend(problem.cap.filter(|_| score.lower_bound).map(|setting| {
+        format!("The score is a lower bound, since `{setting}` cut episodes short.")
+    }));
     lines.extend(
         (!score.feasible)
             .then(|| format!("Infeasible, with a violation of {}", number(score.violation))),

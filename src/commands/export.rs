@@ -1,9 +1,11 @@
 //! `archipel export`.
 
+use archipel_core::figures::count;
 use archipel_proto::{ExportFormat, ExportRunRequest, ExportTable};
+use archipel_search::history::{ALWAYS_KEPT, stride};
 use clap::ValueEnum;
 
-use crate::console::{Context, write_out};
+use crate::console::{Context, tell, write_out};
 use crate::error::CommandError;
 use crate::session::Target;
 
@@ -63,7 +65,7 @@ impl Export {
         let reply = session
             .client
             .export_run(ExportRunRequest {
-                id: self.target.run,
+                id: self.target.run.clone(),
                 table: table.into(),
                 format: format.into(),
                 details: self.details,
@@ -75,8 +77,22 @@ impl Export {
         {
             write_out(&if context.json { array.extend(&piece.data) } else { piece.data })?;
         }
+        if matches!(self.table, Table::History | Table::Parameters) {
+            let generations = session.status(&self.target.run).await?.counts.generations;
+            thinning_note(generations).iter().for_each(|note| tell(note));
+        }
         if context.json { write_out(array.end()) } else { Ok(()) }
     }
+}
+
+fn thinning_note(generations: u64) -> Option<String> {
+    let stride = Some(stride(generations)).filter(|&stride| stride > 1)?;
+    Some(format!(
+        "Note: the history is thinned. Of the run's {} generations it has the first {ALWAYS_KEPT}, then one \
+         in {}, and the last. With `evaluation.record = \"all\"`, `--table evaluations` has every one.",
+        count(generations),
+        count(stride)
+    ))
 }
 
 /// Turns JSON lines into an array as they stream by.

@@ -59,11 +59,10 @@ impl Files {
             }
         }
         if written.left_out > 0 {
-            let (files, share) = (
-                counted(written.left_out, "file"),
-                bytes(limits::KEPT_BYTES / u64::from(episodes)),
-            );
-            tell(&format!("Note: {files} did not fit in the limit of {share} for each episode."));
+            let (files, limit) = (counted(written.left_out, "file"), bytes(limits::KEPT_BYTES));
+            tell(&format!(
+                "Note: {files} did not fit: the first episode may keep {limit}, and the n-th an n-th of that."
+            ));
         } else if written.files.is_empty() {
             tell(
                 "Note: no file in the winner's scratch folder matched the `keep` of its worker's offer.",

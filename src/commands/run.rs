@@ -149,7 +149,7 @@ impl Run {
             (coordinator.unfinished(spec)?, coordinator.unfinished_with_any_program(spec)?);
         for run in [exact, related].into_iter().flatten() {
             let is_same = coordinator.spec(run)?.program_version() == spec.program_version();
-            if self.accept_changes || is_same && coordinator.status(run)?.state.is_open() {
+            if self.accept_changes || is_same && coordinator.is_unfinished(run)? {
                 return Ok(Some(run));
             }
         }
@@ -185,7 +185,7 @@ impl Run {
             }
             return Ok(coordinator.submit(spec, submission)?);
         };
-        if !coordinator.status(run)?.state.is_open() && !self.accept_changes {
+        if !coordinator.is_unfinished(run)? && !self.accept_changes {
             tell(&format!("Run {run} has this key, and has ended."));
             return Ok(run);
         }

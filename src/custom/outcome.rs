@@ -14,7 +14,7 @@ pub struct Outcome {
     pub violation: f64,
     /// The episode's cost in the problem's own unit.
     pub steps: u64,
-    /// Other figures, whose means are reported with the score. Those that are not finite are left out.
+    /// Other figures, whose means are reported with the score. NaN stands for a missing one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<(Cow<'static, str>, f64)>,
 }

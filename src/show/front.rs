@@ -17,7 +17,7 @@ pub fn members(status: &Status, best: &Best, front: &Front) -> String {
     let steps: Vec<usize> = (0..shown).map(|step| step * last / (shown - 1).max(1)).collect();
     let row = |(at, member): (usize, &Member)| {
         let is_best = member.genome == best.genome;
-        let scores = member.estimates().map(|(mean, stderr)| estimate(mean, stderr));
+        let scores = member.estimates().map(|(mean, stderr)| estimate(mean, Some(stderr)));
         (is_best || steps.contains(&at))
             .then(|| scores.chain([if is_best { "best" } else { "" }.into()]).collect())
     };

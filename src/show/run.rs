@@ -3,7 +3,6 @@
 use archipel_coordinator::status::{
     Baseline, Best, FailureNote, Method, State, Status, Validation,
 };
-use archipel_core::figures::percent_change;
 use archipel_search::stored::StoredRule;
 use serde_json::Value;
 
@@ -18,7 +17,7 @@ pub fn run(status: &Status) -> String {
     if let Some(best) = &status.best {
         parts.push(match (status.found_front(), &best.validation) {
             (Some(found), _) => front::members(status, best, found),
-            (None, Some(validation)) => scores(status, best, validation),
+            (None, Some(validation)) => scores(status, validation),
             (None, None) => {
                 format!("Best so far: {}, by the search's own episodes.", score(status))
             }
@@ -30,8 +29,12 @@ pub fn run(status: &Status) -> String {
     }
     parts.extend(status.best_seen.iter().map(|seen| {
         format!(
-            "An evaluation beyond the last complete generation is better, at {}.\nIts genome: {}",
-            labelled(number(seen.score), &status.unit, seen.feasible),
+            "An evaluation beyond the last complete generation is better{}{}.\nIts genome: {}",
+            seen.score.map_or(String::new(), |score| joined([
+                format!(", at {}", number(score)),
+                status.unit.clone()
+            ])),
+            if seen.feasible { "" } else { " (infeasible)" },
             shortened(&seen.genome.to_string(), MOST_CHARACTERS)
         )
     }));
@@ -51,11 +54,16 @@ pub fn run(status: &Status) -> String {
 
 /// A note if the best genome is infeasible.
 pub fn infeasibility(status: &Status) -> Option<String> {
-    let best = status.best.as_ref().filter(|best| !best.feasible && status.score().is_some())?;
-    let size = best
-        .validation
-        .as_ref()
-        .map(|played| format!(", with a violation of {}", number(played.violation)));
+    let best = status.best.as_ref().filter(|best| !best.feasible)?;
+    let size = match &best.validation {
+        Some(played) if played.failures > 0 => {
+            return Some(
+                "Note: this genome counts as infeasible, since it has failed episodes.".into(),
+            );
+        }
+        Some(played) => Some(format!(", with a violation of {}", number(played.violation))),
+        None => None,
+    };
     let hint = if status.problem == "command" {
         " A single `violation` is hard to search, and almost never 0 for an equality. If you have not yet, report each \
          value, and declare `constraints` and `equalities` under [problem]."
@@ -108,18 +116,11 @@ pub(super) fn score(status: &Status) -> String {
     if let Some(found) = status.found_front() {
         return front::summary(found);
     }
-    let (Some(best), Some(score)) = (&status.best, status.score()) else { return "none".into() };
-    let stderr = best.validation.as_ref().map_or(0.0, |validation| validation.stderr);
-    let estimated = if status.method == Method::Estimated { " (estimated)" } else { "" };
-    format!("{}{estimated}", labelled(estimate(score, stderr), &status.unit, best.feasible))
+    status.written_score().map_or("none".into(), joined)
 }
 
-fn labelled(figure: String, unit: &str, is_feasible: bool) -> String {
-    format!(
-        "{}{}",
-        format!("{figure} {unit}").trim_end(),
-        if is_feasible { "" } else { " (infeasible)" }
-    )
+fn joined([figure, words]: [String; 2]) -> String {
+    format!("{figure} {words}").trim_end().into()
 }
 
 fn heading(status: &Status) -> String {
@@ -152,27 +153,19 @@ fn heading(status: &Status) -> String {
     )
 }
 
-fn scores(status: &Status, best: &Best, validation: &Validation) -> String {
-    let baseline = |Baseline { name, mean, stderr, feasible, gain, .. }: &Baseline| {
-        let share = percent_change(*mean, *stderr, validation.mean);
-        let share = share.map_or(String::new(), |share| format!(" ({share})"));
-        let verdict = match gain.mean {
-            _ if best.feasible != *feasible => String::new(),
-            0.0 => "the winner is as good".into(),
-            lead => format!(
-                "the winner is {} by {}{share}",
-                if lead > 0.0 { "better" } else { "worse" },
-                estimate(lead.abs(), gain.stderr)
-            ),
-        };
-        [name.clone(), labelled(estimate(*mean, *stderr), &status.unit, *feasible), verdict]
+fn scores(status: &Status, validation: &Validation) -> String {
+    let baseline = |baseline: &Baseline| {
+        [baseline.name.clone(), joined(status.written_baseline(baseline)), status.verdict(baseline)]
     };
     let elo = validation.elo.iter().map(|elo| format!("{} Elo", estimate(elo.mean, elo.stderr)));
-    let metrics = validation.metrics.iter().map(|(name, mean)| format!("{name} {}", number(*mean)));
+    let metrics = validation
+        .metrics
+        .iter()
+        .map(|(name, mean)| format!("{name} {}", mean.map_or("not finite".into(), number)));
     let metrics: Vec<String> = elo.chain(metrics).collect();
     let winner = ["winner".into(), score(status), metrics.join(", ")];
     let verb = if status.method == Method::Estimated { "Estimated" } else { "Played" };
-    let title = match validation.episodes {
+    let title = match validation.episodes + validation.failures {
         1 => format!("{verb} in one episode:"),
         episodes if !status.held_out => format!(
             "{verb} on {} episodes, which the search played too (mean ± standard error):",

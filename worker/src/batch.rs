@@ -18,6 +18,8 @@ const TIME_SLICE: Duration = Duration::from_secs(1);
 /// that cheap, the clock is read only after every `CLOCK_EVERY` of them.
 const FEW_STEPS: u64 = 2;
 const CLOCK_EVERY: usize = 16;
+/// With so many bytes of files and `info`, too, the rest is handed back, so that a report fits a message.
+const MOST_BYTES: usize = 16 << 20;
 
 /// An episode that is cancelled, and all after it, are left out of the report.
 pub fn play(
@@ -72,8 +74,9 @@ fn add(report: &mut Report, outcome: Outcome, seconds: Option<f64>) {
     if let Some(seconds) = seconds {
         let (names, values) =
             metrics.into_iter().map(|(name, value)| (name.into_owned(), value)).unzip();
-        let info = details.and_then(|details| details.info).unwrap_or_default();
-        report.metrics.push(proto::Metrics { names, values, seconds, info });
+        let (info, info_is_cut) = details.map_or((None, false), |own| (own.info, own.is_info_cut));
+        let info = info.unwrap_or_default();
+        report.metrics.push(proto::Metrics { names, values, seconds, info, info_is_cut });
     }
 }
 
@@ -110,18 +113,19 @@ fn fill<'a>(
     let burst_seconds =
         burst.as_ref().map_or(0.0, |burst| began.elapsed().as_secs_f64() / burst.len() as f64);
     let (mut burst, mut is_cheap) = (burst.unwrap_or_default().into_iter(), false);
+    let mut bytes = 0;
     for (position, (genes, episode)) in slots.enumerate() {
         let slot = report.span.map_or(0, |span| span.first) + position as u32;
         let timer = (batch.metrics && burst.len() == 0).then(Instant::now);
         let played = match burst.next() {
             Some(outcome) => Ok(outcome),
             None if batch.keep_bytes > 0 && slot < batch.episodes => {
-                play_keeping(runner, (genes, episode), options, batch.keep_bytes).map(
-                    |(outcome, kept)| {
-                        report.kept.push(KeptFiles { slot, ..kept });
-                        outcome
-                    },
-                )
+                let share = batch.keep_bytes / (u64::from(slot) + 1);
+                play_keeping(runner, (genes, episode), options, share).map(|(outcome, kept)| {
+                    bytes += kept.contents.values().map(Vec::len).sum::<usize>();
+                    report.kept.push(KeptFiles { slot, ..kept });
+                    outcome
+                })
             }
             None => runner.play(genes, episode, options),
         };
@@ -136,6 +140,10 @@ fn fill<'a>(
         let outcome = played.map_err(timed)?;
         let steps = outcome.steps;
         add(report, outcome, batch.metrics.then_some(seconds));
+        bytes += report.metrics.last().map_or(0, |metrics| metrics.info.len());
+        if bytes > MOST_BYTES {
+            break;
+        }
         if !is_cheap || steps >= FEW_STEPS || position % CLOCK_EVERY == 0 {
             let elapsed = began.elapsed();
             is_cheap = elapsed < Duration::from_micros(position as u64);

@@ -4,7 +4,7 @@ use crate::input::{Invalid, Table};
 use crate::limits;
 
 /// The tolerance of the CEC 2006 contest, which most tools have taken over.
-const USUAL_TOLERANCE: f64 = 1e-4;
+pub const USUAL_TOLERANCE: f64 = 1e-4;
 /// Larger values are cut to this, so that their sums and squares stay finite.
 const LARGEST: f64 = 1e100;
 
@@ -48,11 +48,7 @@ impl Constraints {
     ) -> Result<Self, Invalid> {
         let tolerance = settings.optional("tolerance", "How near to 0 an equality must be: 1e-4");
         let tolerance = tolerance.map_or(Ok(USUAL_TOLERANCE), |node| node.number(0.0..=LARGEST))?;
-        Ok(Self {
-            inequalities,
-            equalities,
-            tolerance: if equalities > 0 { tolerance } else { 0.0 },
-        })
+        Ok(Self { inequalities, equalities, tolerance })
     }
 
     pub fn count(self) -> usize {
@@ -81,6 +77,16 @@ impl Constraints {
             }
         }
         Ok(lists.into_iter().flatten().map(|value| value.clamp(-LARGEST, LARGEST)).collect())
+    }
+
+    /// Empties each list of which none are declared, and returns by how much their values miss in all.
+    /// The search cannot model them, but they decide what is feasible.
+    pub fn take_undeclared(self, lists: &mut [Vec<f64>; 2]) -> Result<f64, ConstraintError> {
+        let [inequalities, equalities] = lists;
+        let take = |list, declared| if declared == 0 { std::mem::take(list) } else { Vec::new() };
+        let taken = [take(inequalities, self.inequalities), take(equalities, self.equalities)];
+        let found = Self { inequalities: taken[0].len(), equalities: taken[1].len(), ..self };
+        Ok(found.excesses(&found.join(taken)?).sum())
     }
 
     /// By how much each value misses, or 0.

@@ -16,6 +16,6 @@ pub fn of_share(share: Estimate) -> Estimate {
     let mean = share.mean.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);
     Estimate {
         mean: 400.0 * libm::log10(mean / (1.0 - mean)),
-        stderr: 400.0 / LN_10 * share.stderr / (mean * (1.0 - mean)),
+        stderr: share.stderr.map(|stderr| 400.0 / LN_10 * stderr / (mean * (1.0 - mean))),
     }
 }

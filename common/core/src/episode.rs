@@ -71,7 +71,8 @@ pub type Metrics = Vec<(Cow<'static, str>, f64)>;
 /// What an episode came to.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
-    /// Better is higher or lower, as the problem's goal says. It must be finite.
+    /// Better is higher or lower, as the problem's goal says. It is finite, or NaN in an infeasible
+    /// outcome that has no score.
     pub score: f64,
     /// 0 if the genome is feasible, and otherwise how far it is from that.
     pub violation: f64,
@@ -80,7 +81,7 @@ pub struct Outcome {
     /// Other figures, whose means are reported with the score.
     pub metrics: Metrics,
     /// The cost of each [objective](crate::objectives), if there are several, and then each
-    /// [constraint](crate::constraints). The violation includes those.
+    /// [constraint](crate::constraints). The violation includes those. A cost may be NaN as the score may.
     pub values: Box<[f64]>,
     /// Where its evaluation is recorded, or it has `info`.
     pub details: Option<Box<Details>>,
@@ -91,6 +92,8 @@ pub struct Outcome {
 pub struct Details {
     /// The simulator's own JSON.
     pub info: Option<String>,
+    /// Whether that was over the limit, so that only its beginning is kept.
+    pub is_info_cut: bool,
     pub seconds: f64,
     pub worker: Arc<str>,
 }
@@ -106,6 +109,10 @@ impl Outcome {
             values: Box::default(),
             details: None,
         }
+    }
+
+    pub fn known_score(&self) -> Option<f64> {
+        Some(self.score).filter(|score| !score.is_nan())
     }
 
     /// Sets the violation.
@@ -127,30 +134,34 @@ impl Outcome {
     /// Sets the `info`. What is too long to record becomes a text with its beginning.
     pub fn info(self, info: &serde_json::Value) -> Self {
         let mut text = info.to_string();
-        if text.len() > limits::INFO_BYTES {
+        let is_info_cut = text.len() > limits::INFO_BYTES;
+        if is_info_cut {
             text = serde_json::Value::from(shortened(&text, limits::INFO_BYTES / 8)).to_string();
         }
-        Self { details: Some(Details { info: Some(text), ..Details::default() }.into()), ..self }
+        let details = Details { info: Some(text), is_info_cut, ..Details::default() };
+        Self { details: Some(details.into()), ..self }
     }
 
     /// Takes an outcome from a user's simulator as it was meant, with its inequalities and equalities.
-    /// A violation below 0 is none, and a metric that is no finite number is left out. An infeasible
-    /// outcome needs no score, and gets 0; one with a violation of its own needs no lists either.
+    /// A violation below 0 is none, and a metric that is NaN is missing. An infeasible outcome needs no
+    /// score; one with a violation of its own needs no lists either.
     pub fn completed(
         mut self,
         declared: Constraints,
-        lists: [Vec<f64>; 2],
+        mut lists: [Vec<f64>; 2],
     ) -> Result<Self, ConstraintError> {
+        let undeclared = declared.take_undeclared(&mut lists)?;
         if self.violation <= 0.0 || lists.iter().any(|list| !list.is_empty()) {
             self.values = declared.join(lists)?;
         }
         let own = if self.violation < 0.0 { 0.0 } else { self.violation };
         // Adding 0 turns -0 into 0, which would otherwise rank before it.
-        self.violation = declared.excesses(&self.values).fold(own + 0.0, |sum, one| sum + one);
+        self.violation =
+            declared.excesses(&self.values).fold(own + undeclared + 0.0, |sum, one| sum + one);
         if self.violation > 0.0 && !self.score.is_finite() {
-            self.score = 0.0;
+            self.score = f64::NAN;
         }
-        self.metrics.retain(|(_, value)| value.is_finite());
+        self.metrics.retain(|(_, value)| !value.is_nan());
         Ok(self)
     }
 
@@ -165,15 +176,17 @@ impl Outcome {
 
     /// Says which number cannot be ranked or averaged, if one cannot.
     pub fn flaw(&self) -> Option<String> {
-        if !self.score.is_finite() {
+        let is_unusable =
+            |value: f64| !(value.is_finite() || value.is_nan() && self.violation > 0.0);
+        if is_unusable(self.score) {
             Some(format!("the score is {}, not a finite number", self.score))
         } else if !(self.violation.is_finite() && self.violation >= 0.0) {
             Some(format!("the violation is {}, not a finite number of 0 or more", self.violation))
-        } else if let Some(value) = self.values.iter().find(|value| !value.is_finite()) {
+        } else if let Some(value) = self.values.iter().find(|&&value| is_unusable(value)) {
             Some(format!("a constraint or an objective is {value}, not a finite number"))
         } else {
-            let (name, value) = self.metrics.iter().find(|(_, value)| !value.is_finite())?;
-            Some(format!("the metric `{name}` is {value}, not a finite number"))
+            let (name, _) = self.metrics.iter().find(|(_, value)| value.is_nan())?;
+            Some(format!("the metric `{name}` is NaN, not a number"))
         }
     }
 }

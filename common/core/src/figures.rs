@@ -54,10 +54,8 @@ pub fn bytes(bytes: u64) -> String {
 }
 
 /// A mean with its error, to the digits that the error leaves meaningful.
-pub fn estimate(mean: f64, stderr: f64) -> String {
-    if stderr == 0.0 {
-        return number(mean);
-    }
+pub fn estimate(mean: f64, stderr: Option<f64>) -> String {
+    let Some(stderr) = stderr.filter(|&stderr| stderr != 0.0) else { return number(mean) };
     if !(1e-6..1e9).contains(&stderr) || mean.abs() >= 1e12 {
         return format!("{mean:.3e} ± {stderr:.1e}");
     }
@@ -107,8 +105,8 @@ mod tests {
             [0.0, -1200.0, 0.1234567, 3e-9].map(number),
             ["0", "-1,200", "0.123457", "3.000e-9"]
         );
-        assert_eq!(estimate(3290.14, 101.3), "3,290 ± 101");
-        assert_eq!(estimate(-0.51234, 0.0123), "-0.512 ± 0.012");
+        assert_eq!(estimate(3290.14, Some(101.3)), "3,290 ± 101");
+        assert_eq!(estimate(-0.51234, Some(0.0123)), "-0.512 ± 0.012");
         assert_eq!([31.24, 3725.0].map(duration), ["31.2 s", "1 h 2 min"]);
         assert_eq!([1, 1 << 20, 3 << 29].map(bytes), ["1 KiB", "1 MiB", "1.5 GiB"]);
     }

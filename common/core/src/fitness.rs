@@ -41,13 +41,27 @@ impl Goal {
 pub struct Fitness {
     /// The mean violation: 0 if feasible, infinite if the candidate failed.
     pub violation: f64,
-    /// The mean score, as a [cost](Goal::cost). Infinite if the candidate failed.
+    /// The mean score, as a [cost](Goal::cost). Infinite if the candidate failed, and
+    /// [`UNSCORED`](Self::UNSCORED) if it is infeasible and has no score.
     pub cost: f64,
 }
 
 impl Fitness {
     /// Ranks behind every candidate that was scored.
     pub const FAILED: Self = Self { violation: f64::INFINITY, cost: f64::INFINITY };
+
+    /// In place of a cost that is not known. It ranks last, and is finite for the algorithms' sums.
+    pub const UNSCORED: f64 = f64::MAX;
+
+    /// `None` if the candidate failed, or has no score.
+    pub fn score(self, goal: Goal) -> Option<f64> {
+        self.known(self.cost).map(|cost| goal.score(cost))
+    }
+
+    /// This candidate's cost, or that of one of its objectives, unless it has none.
+    pub fn known(self, cost: f64) -> Option<f64> {
+        (self.is_feasible() || !self.is_failed() && cost != Self::UNSCORED).then_some(cost)
+    }
 
     pub fn is_feasible(self) -> bool {
         self.violation == 0.0

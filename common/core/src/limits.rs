@@ -32,10 +32,10 @@ pub const OPEN_RUNS: usize = 1_000;
 pub const THREADS: usize = 4_096;
 /// All the files of a program that travels to its workers.
 pub const PROGRAM_BYTES: u64 = 1 << 30;
-/// The files that a run keeps of its winner. Each validation episode has an equal share.
+/// The files that a run keeps of its winner's first validation episode. The n-th may keep an n-th of it.
 pub const KEPT_BYTES: u64 = 64 << 20;
 /// A worker's labels, and the characters of one.
 pub const LABELS: usize = 64;
 pub const OBJECTIVES: usize = 8;
 /// Of one episode's `info`, as JSON.
-pub const INFO_BYTES: usize = 16 << 10;
+pub const INFO_BYTES: usize = 1 << 20;

@@ -94,7 +94,7 @@ impl Objectives {
     }
 
     /// Gives a completed outcome its scores, which `score_of` finds by name. An infeasible one needs
-    /// none, and gets 0. The error is the name of one that is missing.
+    /// none. The error is the name of one that is missing.
     pub fn attach(
         &self,
         mut outcome: Outcome,
@@ -105,7 +105,7 @@ impl Objectives {
         for Objective { name, goal } in self.iter() {
             let score = score_of(&outcome, name);
             let score = match outcome.violation > 0.0 {
-                true => score.filter(|score| score.is_finite()).unwrap_or(0.0),
+                true => score.filter(|score| score.is_finite()).unwrap_or(f64::NAN),
                 false => score.ok_or(name.as_str())?,
             };
             // Adding 0 turns -0 into 0, so that equal scores have equal bytes.
@@ -114,6 +114,7 @@ impl Objectives {
         values.extend(&outcome.values);
         // One that is no finite number fails the episode as a single score would.
         let flawed = values.iter().copied().find(|cost| !cost.is_finite());
+        let flawed = flawed.filter(|_| outcome.violation == 0.0);
         outcome.score = flawed.unwrap_or(first.goal.score(values[0]));
         Ok(Outcome { values: values.into(), ..outcome })
     }

@@ -16,7 +16,7 @@ pub struct Prior {
     pub evaluations: Vec<Scored>,
     /// The places of the numbers of which nothing is known: new ones, and those that a bound held back.
     pub unknown: Vec<usize>,
-    /// Whether the program's files and command are as they were.
+    /// Whether the simulator's files, its settings and any seed that it reads are as they were.
     pub is_same_program: bool,
     /// The algorithm that found the best, and the episodes that have gone into it.
     pub algorithm: String,

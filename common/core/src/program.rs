@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::constraints::Constraints;
+use crate::constraints::{Constraints, USUAL_TOLERANCE};
 use crate::objectives::Objectives;
 use crate::parameters::Parameters;
 
@@ -96,10 +96,12 @@ impl Program {
         let conditions =
             conditions.map(|(name, words)| (format!("the condition of `{name}`"), words));
         let Constraints { inequalities, equalities, tolerance } = self.constraints;
-        let constraints = (self.constraints.count() > 0).then(|| {
-            let words = format!("{inequalities}, and {equalities} equalities within {tolerance}");
-            ("the number of constraints".into(), words)
-        });
+        let constraints =
+            (self.constraints.count() > 0 || tolerance != USUAL_TOLERANCE).then(|| {
+                let words =
+                    format!("{inequalities}, and {equalities} equalities within {tolerance}");
+                ("the number of constraints".into(), words)
+            });
         whole
             .into_iter()
             .chain(files)

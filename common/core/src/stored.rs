@@ -127,6 +127,8 @@ stored_forms! {
     pub struct StoredDetails for Details {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         info: Option<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_info_cut: bool,
         seconds: f64,
         worker: Arc<str>,
     }
@@ -137,7 +139,7 @@ stored_forms! {
     }
 
     #[derive(Clone, Copy, Debug, PartialEq)]
-    pub struct StoredEstimate for Estimate { mean: f64, stderr: f64 }
+    pub struct StoredEstimate for Estimate { mean: f64, stderr: Option<f64> }
 }
 
 /// Once a failure counts, its other kinds make no difference.

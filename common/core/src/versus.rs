@@ -76,7 +76,8 @@ impl Simulator for Pairings {
 
 /// Fails a match whose score cannot be a share.
 pub fn check_share(outcome: Outcome) -> Result<Outcome, Failure> {
-    if (0.0..=1.0).contains(&outcome.score) {
+    let is_unscored = outcome.violation > 0.0 && outcome.score.is_nan();
+    if is_unscored || (0.0..=1.0).contains(&outcome.score) {
         return Ok(outcome);
     }
     let cause = format!(

@@ -58,7 +58,7 @@ impl Row {
             let fitness = Some(frontier.contender(spec, island).fitness)
                 .filter(|fitness| !fitness.is_failed());
             IslandRow {
-                best: fitness.map(|fitness| spec.problem.goal.score(fitness.cost)),
+                best: fitness.and_then(|fitness| fitness.score(spec.problem.goal)),
                 violation: fitness.map(|fitness| fitness.violation),
                 mean: frontier.summaries[island].mean,
                 diversity: frontier.summaries[island].diversity,

@@ -11,6 +11,7 @@ use archipel_core::problem::Column;
 use archipel_core::spec::Spec;
 
 use crate::history::Evaluations;
+use crate::replay::{CHECKED, agree, rounding_of};
 use crate::{Frontier, IslandState, Leader};
 
 /// About the most genes of all its evaluations, or samples, together, and the fewest of those.
@@ -31,6 +32,8 @@ pub struct Inheritance {
     generations: u64,
     first_valid: u64,
     evaluations: Vec<Scored>,
+    /// What that run had taken over itself, until its record shows whether those scores held.
+    inherited: Vec<Scored>,
     /// The newest first.
     samples: VecDeque<Genome>,
     failed: VecDeque<Genome>,
@@ -45,7 +48,8 @@ impl Inheritance {
             leading_island: frontier.leader.as_ref().map_or(0, |leader| leader.island),
             generations: frontier.counts.generations,
             first_valid: frontier.changes.last().copied().unwrap_or(0),
-            evaluations: inherited.flat_map(|prior| prior.evaluations.clone()).collect(),
+            evaluations: Vec::new(),
+            inherited: inherited.flat_map(|prior| prior.evaluations.clone()).collect(),
             samples: VecDeque::new(),
             failed: VecDeque::new(),
             has_record: false,
@@ -66,14 +70,27 @@ impl Inheritance {
             return false;
         }
         self.has_record = generation == self.generations;
-        for one in candidates {
-            self.take(
-                generation,
-                island,
-                Scored { genome: one.genome, fitness: one.fitness, values: one.values },
-            );
-        }
+        let scored = candidates.into_iter().map(|one| Scored {
+            genome: one.genome,
+            fitness: one.fitness,
+            values: one.values,
+        });
+        let scored: Vec<Scored> = scored.collect();
+        self.judge_inherited(&scored);
+        scored.into_iter().for_each(|one| self.take(generation, island, one));
         true
+    }
+
+    /// The first generation that has played the best inherited evaluations again decides on them all.
+    fn judge_inherited(&mut self, generation: &[Scored]) {
+        let again = |old: &Scored| generation.iter().find(|new| new.genome == old.genome);
+        if self.inherited.iter().take(CHECKED).all(|old| again(old).is_some()) {
+            let (inherited, rounding) = (&self.inherited, rounding_of(&self.inherited));
+            if inherited.iter().all(|old| again(old).is_none_or(|new| agree(old, new, rounding))) {
+                self.evaluations.append(&mut self.inherited);
+            }
+            self.inherited.clear();
+        }
     }
 
     fn take(&mut self, generation: u64, island: u32, scored: Scored) {
@@ -153,14 +170,24 @@ impl Inheritance {
         }
         self.keep_best();
         let (count, goal) = (new.problem.domain.constraints.count(), new.problem.goal);
+        // A parameter that is filled in or dropped makes it another request, with an unknown score.
+        let is_same_request = |before: &Genome, after: &Genome| {
+            old.problem.notation.write_genome(before) == new.problem.notation.write_genome(after)
+        };
+        let is_whole = is_whole && is_same_request(&leader.scored.genome, &best);
         let applies = |scored: &Scored| {
-            let (genome, _) = adopt(&scored.genome).filter(|(_, is_whole)| *is_whole)?;
+            let (genome, _) = adopt(&scored.genome).filter(|(genome, is_whole)| {
+                *is_whole && is_same_request(&scored.genome, genome)
+            })?;
             let values =
                 if scored.values.len() == count { scored.values.clone() } else { Box::default() };
             Some(Scored { genome, values, ..*scored })
         };
         let has_front = old.problem.domain.has_front() || new.problem.domain.has_front();
-        let has_scores = !new.problem.domain.noisy && old.problem.goal == goal && !has_front;
+        let has_scores = !new.problem.domain.noisy
+            && old.problem.goal == goal
+            && old.problem.domain.constraints == new.problem.domain.constraints
+            && !has_front;
         let mut evaluations: Vec<_> =
             self.evaluations.iter().filter(|_| has_scores).filter_map(applies).collect();
         if !frontier.archive.members.is_empty() {
@@ -180,13 +207,32 @@ impl Inheritance {
         Ok(Prior {
             unknown: unknown_places(&old, &leader.scored.genome, new),
             samples: self.samples.iter().filter_map(adopt).map(|(genome, _)| genome).collect(),
-            is_same_program: old.program_version() == new.program_version(),
+            is_same_program: scores_alike(&old, new),
             algorithm: algorithm.into(),
             episodes: island_episodes + earlier as u64,
             evaluations,
             best,
         })
     }
+}
+
+/// Whether the two specs ask the same simulator the same for equal parameters.
+fn scores_alike(old: &Spec, new: &Spec) -> bool {
+    let simulator = |spec: &Spec| {
+        let mut settings = spec.problem_settings.to_value();
+        // These say which genomes are played, or only name the problem.
+        for key in ["parameters", "forbidden", "name"] {
+            settings.as_object_mut().map(|settings| settings.shift_remove(key));
+        }
+        let seed = (spec.problem.has_one_seed() && !spec.problem.is_certain()).then_some(spec.seed);
+        (
+            settings,
+            spec.bundle.hashes.clone(),
+            spec.problem.simulator().map(|_| spec.bundle.contents.clone()),
+            seed,
+        )
+    };
+    simulator(old) == simulator(new)
 }
 
 /// The numbers of `new` that `old` did not search, or whose bounds have moved where its best was.

@@ -144,9 +144,7 @@ impl Island {
         };
         let (elite, opponents) = Default::default();
         let replay = spec.prior.clone().filter(|prior| !prior.evaluations.is_empty());
-        let replay = replay.map(|prior| {
-            Replay { prior, retries: Vec::new(), may_go_on: false, has_joined: false }.into()
-        });
+        let replay = replay.map(|prior| Replay::new(prior, Vec::new()).into());
         Self {
             index,
             asked: 0,

@@ -58,7 +58,7 @@ mod trend;
 mod verify;
 
 pub use algorithms::registry;
-pub use finals::{Baseline, MeasuredFront, Measurement, Validation, most_final_episodes};
+pub use finals::{Baseline, Gain, MeasuredFront, Measurement, Validation, most_final_episodes};
 pub use frontier::{Counts, Frontier, Leader};
 pub use inheritance::Inheritance;
 pub use job::{FinishedJob, Job};
@@ -73,4 +73,4 @@ pub use verify::{Mismatch, Verifier};
 /// The behaviour of all that lies between the algorithms and the simulator: seeds, racing,
 /// migration, stop rules, the finals and the digest. Raise it whenever a release changes what one
 /// of those does with the same spec: stored runs pin it.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

@@ -6,7 +6,7 @@ use archipel_core::episode::{Details, Failure};
 use archipel_core::fitness::{Fitness, Goal, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
-use archipel_core::statistics::{mean, mean_metrics};
+use archipel_core::statistics::{mean_metrics, mean_of_any};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::diversity;
@@ -84,7 +84,7 @@ pub struct IslandSummary {
     pub best: Scored,
     /// The algorithm's best guess, on a noisy problem.
     pub recommendation: Option<Genome>,
-    /// The mean score of the candidates that did not fail.
+    /// The mean score of the candidates that have one.
     pub mean: Option<f64>,
     pub diversity: f64,
 }
@@ -137,10 +137,7 @@ impl Record {
             cause: failure.cause.clone(),
             log: failure.log.clone(),
         };
-        let scores = tallies
-            .iter()
-            .filter(|tally| !tally.failed)
-            .map(|tally| goal.score(tally.fitness(goal).cost));
+        let scores = tallies.iter().filter_map(|tally| tally.fitness(goal).score(goal));
         let record = |(candidate, tally): (usize, &Tally)| Recorded {
             ranked_as: Some(ranking[candidate]).filter(|rank| *rank != tally.fitness(goal)),
             ..Recorded::new(race, candidate, tally, goal)
@@ -168,10 +165,10 @@ impl Record {
             summary: IslandSummary {
                 best,
                 recommendation,
-                mean: (failed.len() < tallies.len()).then(|| mean(scores)),
+                mean: mean_of_any(scores),
                 diversity: diversity::estimate(&problem.domain.space, &race.candidates),
             },
-            replay: race.first_outcomes_of(0).filter(|_| problem.domain.noisy).map(Sample::of),
+            replay: problem.domain.noisy.then(|| Sample::of_played(race.first_played_by(0))),
             recorded: match spec.evaluation.at(generation).record {
                 true => tallies.iter().enumerate().map(record).collect(),
                 false => Vec::new(),

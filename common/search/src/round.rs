@@ -20,6 +20,8 @@ pub enum RoundOwner {
     Comparison(u32),
     /// Episodes that only test a worker or a program.
     Probe,
+    /// A play, by its number, of an old episode that tells whether the program has changed.
+    Recheck(u32),
 }
 
 /// Some candidates that each play the same episodes. Slot `s` is candidate `s / seeds.len()`

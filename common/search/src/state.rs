@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use archipel_core::fitness::Scored;
 use archipel_core::spec::{ResultOrder, Spec};
+use archipel_core::statistics::Rounding;
 
 use crate::compare::Comparing;
 use crate::finals::{Finals, Measurement};
@@ -26,9 +27,44 @@ pub struct SearchState {
     /// Keeps this run's rounds apart from those of another run of the same spec. It never reaches
     /// a result.
     pub(crate) salt: u64,
+    /// The largest mean score of a generation so far, without its sign. See [`Rounding`].
+    pub(crate) usual_size: f64,
+    pub(crate) earlier_result: Option<Box<EarlierResult>>,
+}
+
+/// The result that a run had before it was extended, until the search has got further.
+#[derive(Clone)]
+pub struct EarlierResult {
+    pub(crate) measurement: Measurement,
+    /// Whether an episode has been completed since.
+    pub(crate) has_played: bool,
 }
 
 impl SearchState {
+    pub(crate) fn new(phase: Phase, salt: u64) -> Self {
+        let (frontier, mailbox, shared) = Default::default();
+        Self { frontier, mailbox, shared, phase, salt, usual_size: 0.0, earlier_result: None }
+    }
+
+    /// The result to show: its own, or else the one that an extension has not yet made obsolete.
+    pub fn latest_result(&self) -> Option<&Measurement> {
+        self.measurement().or(self.earlier_result.as_ref().map(|earlier| &earlier.measurement))
+    }
+
+    pub fn rounding(&self) -> Rounding {
+        Rounding { usual_size: self.usual_size }
+    }
+
+    /// Goes back to searching.
+    pub(crate) fn reopen(&mut self) {
+        if let Phase::Done(_, measurement) = std::mem::replace(&mut self.phase, Phase::Searching)
+            && measurement.validation.is_some()
+        {
+            self.earlier_result =
+                Some(EarlierResult { measurement: *measurement, has_played: false }.into());
+        }
+    }
+
     /// The result, once there is one.
     pub fn measurement(&self) -> Option<&Measurement> {
         let Phase::Done(_, measurement) = &self.phase else { return None };

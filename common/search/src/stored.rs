@@ -12,7 +12,7 @@ use archipel_core::{stored_enum, stored_forms};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::finals::{Finals, MeasuredFront};
+use crate::finals::{Finals, MeasuredFront, SeedCheck};
 use crate::front::archive::StoredArchive;
 use crate::frontier::Digest;
 use crate::history::{Evaluations, IslandRow, Row};
@@ -23,11 +23,11 @@ use crate::preprocess::{StoredPreprocessor, StoredShared};
 use crate::race::{Race, RoundResults};
 use crate::record::{Arrival, IslandSummary, Record};
 use crate::replay::StoredReplay;
-use crate::state::Phase;
+use crate::state::{EarlierResult, Phase};
 use crate::trend::{Sample, Trend};
 use crate::{
-    Baseline, Counts, FailureNote, Frontier, IslandState, Leader, Measurement, Recorded, Rule,
-    SearchState, Validation,
+    Baseline, Counts, FailureNote, Frontier, Gain, IslandState, Leader, Measurement, Recorded,
+    Rule, SearchState, Validation,
 };
 
 // A run's status holds these too, so their keys are also those of `--json`.
@@ -43,12 +43,14 @@ stored_forms! {
 
     #[derive(Clone, Debug, PartialEq)]
     pub struct StoredValidation for Validation {
-        mean: f64,
-        stderr: f64,
+        mean: Option<f64>,
+        stderr: Option<f64>,
         episodes: u32,
-        metrics: BTreeMap<String, f64>,
+        metrics: BTreeMap<String, Option<f64>>,
         violation: f64,
         failures: u32,
+        #[serde(default)]
+        lower_bound: bool,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         elo: Option<StoredEstimate>,
     }
@@ -56,13 +58,18 @@ stored_forms! {
     #[derive(Clone, Debug, PartialEq)]
     pub struct StoredBaseline for Baseline {
         name: String,
-        mean: f64,
-        stderr: f64,
+        mean: Option<f64>,
+        stderr: Option<f64>,
         feasible: bool,
-        gain: StoredEstimate,
+        #[serde(default)]
+        lower_bound: bool,
+        gain: StoredGain,
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
         scores: BTreeMap<String, f64>,
     }
+
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct StoredGain for Gain { mean: Option<f64>, stderr: Option<f64> }
 
     #[derive(Clone, Debug, PartialEq)]
     pub struct StoredFailureNote for FailureNote {
@@ -144,7 +151,13 @@ stored_forms! {
         shared: StoredShared,
         phase: StoredPhase,
         salt: u64,
+        #[serde(default)]
+        usual_size: f64,
+        #[serde(default)]
+        earlier_result: Option<Box<StoredEarlierResult>>,
     }
+
+    pub struct StoredEarlierResult for EarlierResult { measurement: StoredMeasurement, has_played: bool }
 
     pub struct StoredFrontier for Frontier {
         counts: StoredCounts,
@@ -182,6 +195,8 @@ stored_forms! {
 
     pub struct StoredSample for Sample {
         episodes: f64,
+        #[serde(default)]
+        unscored: f64,
         scores: f64,
         squares: f64,
         violations: f64,
@@ -211,6 +226,16 @@ stored_forms! {
         baselines: Vec<String>,
         race: StoredRace,
         timed_out: bool,
+        #[serde(default)]
+        usual_size: f64,
+        #[serde(default)]
+        seed_check: Option<Box<StoredSeedCheck>>,
+    }
+
+    pub struct StoredSeedCheck for SeedCheck {
+        measurement: StoredMeasurement,
+        outcome: StoredOutcome,
+        round: usize,
     }
 
     pub struct StoredMeasurement for Measurement {
@@ -225,7 +250,7 @@ stored_forms! {
 
     pub struct StoredFront for MeasuredFront {
         members: Vec<StoredLeader>,
-        stderrs: Vec<Vec<f64>>,
+        stderrs: Vec<Vec<Option<f64>>>,
         hypervolume: f64,
     }
 

@@ -7,13 +7,18 @@ use archipel_core::episode::Outcome;
 use archipel_core::fitness::{Fitness, Goal};
 use archipel_core::statistics::{HUGE, student_t};
 
+use crate::Played;
+
 /// Enough for an error of 6%, where scores vary as much as their mean.
 const WINDOW_EPISODES: f64 = 256.0;
 
 /// Sums over some episodes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sample {
+    /// Those that have a score.
     pub(crate) episodes: f64,
+    /// Those that are infeasible and have none, or have failed.
+    pub(crate) unscored: f64,
     pub(crate) scores: f64,
     pub(crate) squares: f64,
     pub(crate) violations: f64,
@@ -24,13 +29,27 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// A failed episode counts as one with a violation of 1, so that a genome which fails now and then
+    /// is not feasible.
+    pub fn of_played<'a>(played: impl Iterator<Item = &'a Played>) -> Self {
+        let failed = Self { unscored: 1.0, violations: 1.0, ..Self::default() };
+        let one = |played: &Played| {
+            played.as_ref().map_or(failed, |outcome| Self::of([outcome].into_iter()))
+        };
+        played.map(one).fold(Self::default(), Self::plus)
+    }
+
     pub fn of<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Self {
         let one = |outcome: &Outcome| {
+            if outcome.known_score().is_none() {
+                return Self { unscored: 1.0, violations: outcome.violation, ..Self::default() };
+            }
             let is_huge = outcome.score.abs() > 1e150;
             let score = if is_huge { outcome.score / HUGE } else { outcome.score };
             let (violations, extremes) = (outcome.violation, Some((outcome.score, outcome.score)));
             Self {
                 episodes: 1.0,
+                unscored: 0.0,
                 scores: score,
                 squares: score * score,
                 violations,
@@ -49,6 +68,7 @@ impl Sample {
         });
         Self {
             episodes: self.episodes + other.episodes,
+            unscored: self.unscored + other.unscored,
             scores: a.0 + b.0,
             squares: a.1 + b.1,
             violations: (self.violations + other.violations).min(f64::MAX),
@@ -80,7 +100,7 @@ impl Trend {
         self.total = Sample::default();
         let mut kept = 0;
         for &sample in self.window.iter().take(generation.div_ceil(4) as usize) {
-            if self.total.episodes < WINDOW_EPISODES {
+            if self.total.episodes + self.total.unscored < WINDOW_EPISODES {
                 (self.total, kept) = (self.total.plus(sample), kept + 1);
             }
         }
@@ -88,12 +108,15 @@ impl Trend {
     }
 
     pub fn fitness(&self, goal: Goal) -> Fitness {
-        let Sample { episodes, scores, violations, .. } = self.total;
-        if episodes == 0.0 {
+        let Sample { episodes, unscored, scores, violations, .. } = self.total;
+        if episodes + unscored == 0.0 {
             return Fitness::FAILED;
         }
-        let score = self.total.unscaled(scores / episodes);
-        Fitness { violation: violations / episodes, cost: goal.cost(score) }
+        let cost = match episodes > 0.0 {
+            true => goal.cost(self.total.unscaled(scores / episodes)),
+            false => Fitness::UNSCORED,
+        };
+        Fitness { violation: violations / (episodes + unscored), cost }
     }
 
     /// How much worse than its mean the true score may well be, for someone who has looked at

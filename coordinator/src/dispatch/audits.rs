@@ -34,7 +34,9 @@ struct Audit {
 impl Audit {
     fn add(&mut self, Play { worker, name, outcome }: Play) {
         self.workers.push(worker);
-        self.answers.push((name.into(), [outcome.score, outcome.violation]));
+        // A missing score is NaN, which would not even equal itself.
+        let score = outcome.known_score().unwrap_or(f64::INFINITY);
+        self.answers.push((name.into(), [score, outcome.violation]));
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use archipel_core::episode::{Failure, Outcome};
 use archipel_core::genome::Genome;
-use archipel_search::{Played, RoundOwner};
+use archipel_search::{Played, Round, RoundOwner};
 
 use super::ids::{RunId, Span};
 
@@ -95,5 +95,7 @@ pub struct Conviction {
 pub struct Settled {
     pub run: RunId,
     pub owner: RoundOwner,
+    /// `None` if nothing was played, because the candidate was failed for killing workers.
+    pub round: Option<Arc<Round>>,
     pub slots: Vec<(u32, Played)>,
 }

@@ -430,7 +430,7 @@ impl RunWork {
         let mut slots = Vec::with_capacity(outcomes.len());
         let new = span.slots().zip(outcomes).filter(|(slot, _)| open.settle(*slot));
         slots.extend(new.map(|(slot, outcome)| (slot, Ok(outcome))));
-        Settled { run: self.run, owner: open.round.owner, slots }
+        Settled { run: self.run, owner: open.round.owner, round: Some(open.round.clone()), slots }
     }
 
     /// A slot of a lease that has ended has failed. `None` if it is played already.

@@ -1,5 +1,6 @@
 //! Evidence against `reproducible`, in words.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_core::episode::{Episode, Failure, FailureKind};
@@ -8,7 +9,7 @@ use archipel_core::spec::Spec;
 use archipel_core::versus::Match;
 use archipel_search::Inheritance;
 
-use super::{Engine, Pins, Run};
+use super::{Engine, Pins, Run, RunInfo, SampleEpisodes};
 use crate::dispatch::{Conviction, Doubt, Settled, first_names};
 use crate::status::State;
 
@@ -20,6 +21,7 @@ const KILLED: &str = "killed";
 const TIMED_OUT: &str = "timed-out";
 const FLAKY: &str = "flaky";
 const TWO_SCORES: &str = "two-scores";
+const ROUNDING: &str = "rounding";
 const WINNER: &str = "winner";
 const CHANGED: &str = "changed";
 
@@ -56,16 +58,23 @@ impl Engine {
         }
         let failure = Failure { cause, log, kind: FailureKind::Killed, details: None };
         let slots = slots.into_iter().map(|slot| (slot, Err(failure.clone().into()))).collect();
-        self.handle_settled(Some(Settled { run: id, owner, slots }), now);
+        self.handle_settled(Some(Settled { run: id, owner, round: None, slots }), now);
+    }
+}
+
+impl RunInfo {
+    /// Whether one genome and seed have given two scores that differ by more than rounding.
+    pub fn has_two_scores(&self) -> bool {
+        [TWO_SCORES, WINNER].iter().any(|&key| self.doubts.contains_key(key))
     }
 }
 
 impl Run {
     /// `spec` has the new program, and `recorded` has taken the run's evaluations.
-    pub fn with_changed_program(self, spec: Spec, recorded: Inheritance) -> Self {
-        let Self { search, mut info, .. } = self;
+    pub fn change_program(&mut self, spec: Arc<Spec>, recorded: Inheritance) {
+        let Self { search, info, .. } = self;
         info.first_program.get_or_insert_with(|| search.spec().program_version());
-        let search = search.with_changed_program(spec.into(), recorded, info.seconds);
+        search.change_program(spec, recorded, info.seconds);
         let generations: Vec<String> =
             search.frontier().changes.iter().map(u64::to_string).collect();
         let text =
@@ -74,18 +83,34 @@ impl Run {
         // The new program has yet to show that it works, and is no other release.
         let Pins { version, fingerprint, .. } = Pins::of(search.spec());
         (info.known_good, info.pins.version, info.pins.fingerprint) = (None, version, fingerprint);
-        Self { has_new_spec: true, ..Self::restore(search, info) }
+        // It may also repeat its scores where the old one did not.
+        info.doubts.retain(|key, _| ![TWO_SCORES, WINNER].contains(&key.as_str()));
+        (info.samples, info.is_recheck_due) = (SampleEpisodes::default(), false);
+        (self.has_new_spec, self.is_dirty) = (true, true);
     }
 
-    /// With other files that score the same, which leaves no doubt.
+    /// With other files that are meant to score the same.
     pub fn with_equivalent_program(self, spec: Spec) -> Self {
         let search = self.search.with_equivalent_program(spec.into());
         Self { has_new_spec: true, ..Self::restore(search, self.info) }
     }
 
     /// It replaces an earlier one of its kind.
-    fn add_doubt(&mut self, doubt: Doubt) {
+    pub(super) fn add_doubt(&mut self, doubt: Doubt) {
+        let rounding = self.search.state().rounding();
         let (key, text) = match doubt {
+            Doubt::TwoScores([a, b])
+            | Doubt::WorkersDisagree([(_, a), (_, b)])
+            | Doubt::OddWorker(_, [a, b])
+                if rounding.explains(a, b) =>
+            {
+                (
+                    ROUNDING,
+                    format!(
+                        "its scores vary by rounding: one genome and seed gave {a:?} and {b:?}"
+                    ),
+                )
+            }
             Doubt::Killed(cause) => {
                 (KILLED, format!("a candidate has failed by a killed process: {cause}"))
             }
@@ -122,21 +147,25 @@ impl Run {
     pub(super) fn check_winner(&mut self) {
         let spec = self.search.spec();
         let problem = &spec.problem;
-        if let Some(measurement) = self.search.measurement()
-            && let Some(replay) = &measurement.validation
-            && let fitness = measurement.winner.scored.fitness
-            && !(problem.domain.noisy
-                || problem.holds_out
-                || fitness.is_failed()
-                || self.info.is_repinned)
-            && let (searched, replayed) = (problem.goal.score(fitness.cost), replay.mean)
-            && searched != replayed
-        {
-            let text = format!(
-                "the winner scored {searched:?} in the search, and {replayed:?} when it was played again. {}",
-                advice(spec)
-            );
-            self.info.doubts.insert(WINNER.into(), text);
+        let Some(measurement) =
+            self.search.measurement().filter(|_| !problem.domain.noisy && !problem.holds_out)
+        else {
+            return;
+        };
+        let searched = measurement.winner.scored.fitness.score(problem.goal);
+        let replayed = measurement.validation.as_ref().and_then(|replay| replay.mean);
+        match searched.zip(replayed).filter(|(searched, replayed)| searched != replayed) {
+            Some((a, b)) if self.search.state().rounding().explains(a, b) => {
+                self.add_doubt(Doubt::TwoScores([a, b]))
+            }
+            Some((searched, replayed)) => {
+                let text = format!(
+                    "the winner scored {searched:?} in the search, and {replayed:?} when it was played again. {}",
+                    advice(spec)
+                );
+                self.info.doubts.insert(WINNER.into(), text);
+            }
+            None => {}
         }
     }
 }

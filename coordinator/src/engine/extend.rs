@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use archipel_core::figures::bytes;
+use archipel_core::figures::{bytes, count};
 use archipel_core::input::Invalid;
 use archipel_core::registry::Registry;
-use archipel_core::spec::{Override, Spec};
-use archipel_search::{Rule, most_memory, rules_ever_met, rules_met};
+use archipel_core::spec::{Override, Spec, Stop};
+use archipel_search::{Counts, Rule, most_memory, rules_ever_met, rules_met};
 
 use super::Run;
+
+/// The key of [`RunInfo::remarks`](super::RunInfo::remarks) for what became of the rules that had ended it.
+const SPENT_RULES: &str = "spent-rules";
 
 impl Run {
     /// Leaves the run as it was if the changes are refused. It may grow by `spare_memory` bytes.
@@ -33,20 +36,32 @@ impl Run {
         let sets = |rule: Rule| {
             changes.iter().find(|change| change.section() == "stop" && key_of(change) == rule.key())
         };
-        let mut overrides = Vec::new();
-        if self.search.stopped_by().is_some()
-            && changes.iter().any(|change| change.section() == "stop")
-        {
-            // A rule that has already ended the run would end it again at once.
-            let spent = rules_met(old, frontier, seconds).filter(|&rule| sets(rule).is_none());
-            overrides.extend(
-                spent.map(|rule| {
-                    Override::new(&format!("stop.{}", rule.key()), None, String::new())
-                }),
-            );
+        // A rule that has already ended the run would end it again at once.
+        let is_reopened = self.search.stopped_by().is_some()
+            && changes.iter().any(|change| change.section() == "stop");
+        let spent: Vec<Rule> = rules_met(old, frontier, seconds)
+            .filter(|&rule| is_reopened && sets(rule).is_none())
+            .collect();
+        let own = translate(changes, old, self.search.first_unbegun_generation())?;
+        let with_spent = |value_of: &dyn Fn(Rule) -> Option<u64>| {
+            let set = |&rule: &Rule| {
+                Override::new(
+                    &format!("stop.{}", rule.key()),
+                    value_of(rule).map(Into::into),
+                    String::new(),
+                )
+            };
+            old.changed(&spent.iter().map(set).chain(own.clone()).collect::<Vec<_>>(), registry)
+        };
+        let mut spec = with_spent(&|_| None)?;
+        // A target may be out of reach, so it never takes the place of a budget.
+        let is_endless = Stop { target: None, min_gain: 0.0, ..spec.stop } == Stop::default();
+        let renewed = |rule| doubled_budget(rule, &frontier.counts, seconds).filter(|_| is_endless);
+        if is_endless {
+            spec = with_spent(&renewed)?;
         }
-        overrides.extend(translate(changes, old, self.search.first_unbegun_generation())?);
-        let spec = old.changed(&overrides, registry)?;
+        let remarks: Vec<String> =
+            spent.iter().map(|&rule| spent_rule_remark(rule, renewed(rule))).collect();
 
         let generations = frontier.counts.generations;
         for rule in rules_ever_met(&spec, frontier, seconds) {
@@ -72,9 +87,39 @@ impl Run {
             return Err(Invalid::new(message, "ask for fewer episodes, or record none"));
         }
         self.memory = memory;
+        if is_reopened {
+            self.info.remarks.remove(SPENT_RULES);
+            self.info
+                .remarks
+                .extend((!remarks.is_empty()).then(|| (SPENT_RULES.into(), remarks.join(". "))));
+        }
         self.search.extend(Arc::new(spec), seconds);
         (self.has_new_spec, self.is_dirty) = (true, true);
         Ok(())
+    }
+}
+
+/// Twice what the run has used, if the rule is a budget.
+fn doubled_budget(rule: Rule, counts: &Counts, seconds: f64) -> Option<u64> {
+    let used = match rule {
+        Rule::Generations => counts.generations,
+        Rule::Evaluations => counts.evaluations,
+        Rule::Steps => counts.steps,
+        Rule::Time => seconds.ceil() as u64,
+        Rule::Target | Rule::Exhausted | Rule::Stall => return None,
+    };
+    Some(used.saturating_mul(2).min(i64::MAX as u64))
+}
+
+fn spent_rule_remark(rule: Rule, renewed: Option<u64>) -> String {
+    let key = rule.key();
+    match renewed {
+        Some(budget) => format!(
+            "`extend` has raised `stop.{key}` to {}, twice what the run had used, so that it ends even if \
+             its target is out of reach. `--set stop.{key}=` removes it",
+            count(budget)
+        ),
+        None => format!("`extend` has removed `stop.{key}`, which had ended the run"),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use archipel_core::figures::bytes;
 use archipel_core::input::stays_inside;
 use archipel_core::limits;
 use archipel_proto::Report;
@@ -21,18 +22,38 @@ pub struct KeptFiles {
     pub left_out: u32,
 }
 
+/// What has come of `keep` over a winner's episodes.
+#[derive(Clone, Copy)]
+pub struct KeptSummary {
+    /// As [`KeptFiles::genome`].
+    pub genome: u64,
+    pub has_files: bool,
+    pub has_left_out: bool,
+}
+
+impl KeptSummary {
+    pub(super) fn notice(self) -> Option<String> {
+        let limit = bytes(limits::KEPT_BYTES);
+        Some(match (self.has_files, self.has_left_out) {
+            (true, false) => return None,
+            (true, true) => format!(
+                "`problem.keep` has left out some files: the winner's first episode may keep {limit}, and its n-th an n-th of that"
+            ),
+            (false, true) => format!("`problem.keep` has kept nothing, since the winner's files are over the limit of {limit}"),
+            (false, false) => "`problem.keep` has kept nothing: no file in the winner's scratch folder matched the patterns of its worker's offer".into(),
+        })
+    }
+}
+
 impl Run {
     fn keeps_files(&self) -> bool {
-        self.search.spec().problem.program().is_some_and(|program| !program.keep.is_empty())
+        self.search.spec().problem.keeps_files()
     }
 
-    /// The most bytes that each of the first candidate's episodes may keep.
+    /// The most bytes that the first candidate's first episode may keep. The n-th may keep an n-th of
+    /// them, so files of one size are kept for as many episodes as fit in the limit.
     pub(super) fn keep_bytes(&self, round: &Round) -> u64 {
-        if round.validates() && self.keeps_files() {
-            limits::KEPT_BYTES / round.seeds.len() as u64
-        } else {
-            0
-        }
+        if round.validates() && self.keeps_files() { limits::KEPT_BYTES } else { 0 }
     }
 }
 
@@ -64,12 +85,20 @@ impl Engine {
         for files in kept.into_iter().filter(|files| (files.slot as usize) < round.seeds.len()) {
             let bytes: usize =
                 files.contents.iter().map(|(path, contents)| path.len() + contents.len()).sum();
-            if bytes as u64 <= run.keep_bytes(&round)
+            if bytes as u64 <= run.keep_bytes(&round) / (u64::from(files.slot) + 1)
                 && files.contents.keys().all(|path| stays_inside(path.as_ref()))
             {
+                let genome = round.candidates[0].hash();
+                let earlier = run.info.kept.filter(|summary| summary.genome == genome);
+                run.info.kept = Some(KeptSummary {
+                    genome,
+                    has_files: !files.contents.is_empty()
+                        || earlier.is_some_and(|own| own.has_files),
+                    has_left_out: files.left_out > 0 || earlier.is_some_and(|own| own.has_left_out),
+                });
                 let contents =
                     files.contents.into_iter().map(|(path, bytes)| (path, bytes.into())).collect();
-                let (episode, genome) = (files.slot, round.candidates[0].hash());
+                let episode = files.slot;
                 run.kept.insert(
                     episode,
                     KeptFiles { episode, genome, contents, left_out: files.left_out },

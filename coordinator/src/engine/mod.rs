@@ -9,7 +9,9 @@ mod jobs;
 mod kept;
 mod pins;
 mod probes;
+mod recheck;
 mod run;
+mod samples;
 mod timeline;
 mod wire;
 mod workers;
@@ -28,9 +30,10 @@ use archipel_search::compare::Comparing;
 use archipel_search::{RoundOwner, Search, most_final_episodes};
 pub use checkpoint::Checkpoint;
 pub use jobs::{JobLimits, JobResult, SlowJob};
-pub use kept::KeptFiles;
+pub use kept::{KeptFiles, KeptSummary};
 pub use pins::Pins;
 pub use run::{Changes, Outlook, Rescue, Run, RunInfo};
+pub use samples::{SampleEpisode, SampleEpisodes};
 pub use timeline::{Lane, Timeline};
 pub use wire::files;
 pub use workers::HelloError;
@@ -260,14 +263,15 @@ impl Engine {
 
     /// Hands played slots to their search.
     fn handle_settled(&mut self, settled: Option<Settled>, now: Duration) {
-        let Some(Settled { run: id, owner, slots }) =
-            settled.filter(|settled| !settled.slots.is_empty())
-        else {
-            return;
-        };
-        let Some(run) = self.runs.get_mut(&id) else { return };
-        run.has_progressed |= owner != RoundOwner::Probe;
+        let Some(settled) = settled.filter(|settled| !settled.slots.is_empty()) else { return };
+        let Some(run) = self.runs.get_mut(&settled.run) else { return };
         run.played_at = now;
+        if run.recheck.is_some() {
+            return self.handle_recheck(settled, now);
+        }
+        run.note_played(&settled);
+        let Settled { run: id, owner, slots, .. } = settled;
+        run.has_progressed |= owner != RoundOwner::Probe;
         // Any success makes the other probes needless.
         let was_probing = run.probing.take().is_some();
         self.advance(id, was_probing, now, |search, _| {
@@ -317,7 +321,7 @@ impl Engine {
         {
             return self.reopen(id, now);
         }
-        while let Some(pending) = run.search.poll_round() {
+        while let Some(pending) = run.search.poll_round().filter(|_| run.may_play()) {
             self.dispatch.add_round(id, pending);
         }
     }
@@ -326,7 +330,7 @@ impl Engine {
     fn reopen(&mut self, id: RunId, now: Duration) {
         let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
         run.check_winner();
-        if let Some(measurement) = run.search.measurement() {
+        if let Some(measurement) = run.search.measurement().filter(|_| run.recheck.is_none()) {
             return match measurement.validation {
                 Some(_) => self.end(id, State::Finished, None, now),
                 None => {
@@ -336,7 +340,13 @@ impl Engine {
             };
         }
         match catch_panic(|| run.search.open_rounds()) {
-            Ok(pending_rounds) => self.dispatch.set_rounds(id, pending_rounds, now),
+            Ok(mut pending_rounds) => {
+                pending_rounds.retain(|_| run.may_play());
+                let spec = run.search.spec();
+                pending_rounds
+                    .extend(run.recheck.iter().flat_map(|check| check.pending_rounds(spec)));
+                self.dispatch.set_rounds(id, pending_rounds, now)
+            }
             Err(panic) => self.abandon(id, &panic, now),
         }
     }

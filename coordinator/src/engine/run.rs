@@ -4,13 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use archipel_core::figures::bytes;
+use archipel_core::limits;
 use archipel_core::spec::{ProgramVersion, ResultOrder, Spec};
 use archipel_core::stored::Form;
-use archipel_search::{Round, Search, SearchChanges};
+use archipel_search::{Round, RoundOwner, Search, SearchChanges};
 
-use super::{KeptFiles, Pins, Timeline};
-use crate::dispatch::{KnownGoodEpisode, RunId};
+use super::recheck::Recheck;
+use super::{KeptFiles, KeptSummary, Pins, SampleEpisodes, Timeline};
+use crate::dispatch::{KnownGoodEpisode, RunId, Settled};
 use crate::status::{Snapshot, State};
+
+/// The key of [`RunInfo::remarks`] for an `info` that was cut.
+const CUT_INFO: &str = "cut-info";
 
 /// What a checkpoint holds of a run outside its search.
 #[derive(Clone)]
@@ -27,6 +33,14 @@ pub struct RunInfo {
     pub known_good: Option<KnownGoodEpisode>,
     /// Why the same spec and seed may give another result, by kind.
     pub doubts: BTreeMap<String, String>,
+    /// What else its user must be told for as long as it exists, by kind.
+    pub remarks: BTreeMap<String, String>,
+    /// Of a user's own problem, since its program last changed.
+    pub samples: SampleEpisodes,
+    /// Whether a check of its program has begun, and has not found it to be the same.
+    pub is_recheck_due: bool,
+    /// Of the latest validation that has kept files.
+    pub kept: Option<KeptSummary>,
     /// Set if its store was lost while it ran.
     pub rescue: Option<Rescue>,
     /// The program that it began with, if it has accepted another since.
@@ -60,6 +74,10 @@ impl RunInfo {
             records_ranks: true,
             known_good: None,
             doubts: BTreeMap::new(),
+            remarks: BTreeMap::new(),
+            samples: SampleEpisodes::default(),
+            is_recheck_due: false,
+            kept: None,
             rescue: None,
             first_program: None,
             timeline: Arc::default(),
@@ -72,7 +90,8 @@ impl RunInfo {
             self.is_repinned.then_some("a release that behaves differently has continued it");
         let doubts = self.doubts.values().map(String::as_str).chain(repinned);
         let rescue = self.rescue.iter().map(|rescue| rescue.notice.clone());
-        doubts.map(|doubt| format!("the run is not reproducible: {doubt}")).chain(rescue).collect()
+        let doubts = doubts.map(|doubt| format!("the run is not reproducible: {doubt}"));
+        doubts.chain(self.remarks.values().cloned()).chain(rescue).collect()
     }
 
     /// Why its recorded evaluations would not repeat its search, if they would not.
@@ -123,6 +142,7 @@ pub struct Run {
     pub(super) has_panicked: bool,
     /// The notice, while nothing has worked so far and other genomes are being tried.
     pub(super) probing: Option<String>,
+    pub(super) recheck: Option<Recheck>,
     /// The slow jobs that the engine had started before it took this run in.
     pub(super) jobs_before: u64,
     /// It stays once it is given, so that nobody is told twice.
@@ -156,6 +176,7 @@ impl Run {
             is_dirty: true,
             has_panicked: false,
             probing: None,
+            recheck: None,
             jobs_before: 0,
             idle_advice: None,
             hints: Vec::new(),
@@ -174,9 +195,36 @@ impl Run {
         let info = &mut self.info;
         info.is_repinned |= info.pins != pins;
         (info.state, info.error, info.pins) = (State::Running, None, pins);
-        if self.search.measurement().is_some() {
+        if self.search.measurement().is_some_and(|measurement| measurement.validation.is_none()) {
             // Its validation failed, and gets another try.
             self.search.extend(self.search.spec().clone(), info.seconds);
+        }
+    }
+
+    /// Whether its own rounds are played now. During a check of its program the search goes ahead, with
+    /// its results withheld. The finals wait, since their files are stored as they come.
+    pub(super) fn may_play(&self) -> bool {
+        self.recheck.is_none() || self.search.is_searching()
+    }
+
+    /// Keeps what the run itself must know of some played slots.
+    pub(super) fn note_played(&mut self, Settled { owner, round, slots, .. }: &Settled) {
+        if !self.search.spec().problem.is_own {
+            return;
+        }
+        if let (RoundOwner::Island(..), Some(round), Some((slot, Ok(outcome)))) =
+            (owner, round, slots.first())
+        {
+            self.info.samples.offer(round.slot(*slot), outcome);
+        }
+        let mut details =
+            slots.iter().filter_map(|(_, played)| played.as_ref().ok()?.details.as_ref());
+        if details.any(|details| details.is_info_cut) {
+            let limit = bytes(limits::INFO_BYTES as u64);
+            let text = format!(
+                "an episode's `info` was over the limit of {limit}, so only its beginning is recorded"
+            );
+            self.info.remarks.insert(CUT_INFO.into(), text);
         }
     }
 
@@ -192,10 +240,19 @@ impl Run {
 
     pub fn snapshot(&self, run: RunId, Outlook { mut notices, seconds }: Outlook) -> Snapshot {
         let (search, info) = (&self.search, &self.info);
-        let (spec, frontier, measurement) =
-            (search.spec(), search.frontier(), search.measurement());
-        let timed_out =
-            frontier.timed_out || measurement.is_some_and(|measurement| measurement.timed_out);
+        let (spec, frontier) = (search.spec(), search.frontier());
+        let mut measurement = search.state().latest_result().cloned();
+        if let Some(measurement) = &mut measurement {
+            if info.has_two_scores() && !spec.problem.domain.noisy {
+                measurement.set_certain(false);
+            }
+            let winner = spec.to_play(&measurement.winner.scored.genome).hash();
+            measurement.remarks.extend(
+                info.kept.filter(|kept| kept.genome == winner).and_then(KeptSummary::notice),
+            );
+        }
+        let timed_out = frontier.timed_out
+            || measurement.as_ref().is_some_and(|measurement| measurement.timed_out);
         if info.state != State::Finished {
             // Where a worker is at fault, the spec is not.
             let advice = self.idle_advice.iter().filter(|_| notices.is_empty());
@@ -235,7 +292,7 @@ impl Run {
             leader: frontier.leader.clone(),
             archive: frontier.archive.members.clone(),
             changes: frontier.changes.clone(),
-            measurement: measurement.cloned(),
+            measurement,
             progress,
             seconds_left,
             salt: search.salt(),

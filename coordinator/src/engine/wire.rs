@@ -83,18 +83,23 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
     let (mut violations, mut metrics) = (violations.into_iter(), metrics.into_iter());
     let (mut values, usual_seconds) = (values.into_iter(), seconds / scores.len().max(1) as f64);
     // A worker of an earlier release times only the whole batch.
-    let details = |own_seconds: f64, info: String| {
+    let details = |own_seconds: f64, info: String, is_info_cut: bool| {
         let is_json = || serde_json::from_str::<IgnoredAny>(&info).is_ok();
         let is_sound = (1..=limits::INFO_BYTES).contains(&info.len()) && is_json();
         let seconds =
             if own_seconds > 0.0 && own_seconds <= seconds { own_seconds } else { usual_seconds };
-        Box::new(Details { info: is_sound.then_some(info), seconds, ..Details::default() })
+        Box::new(Details {
+            info: is_sound.then_some(info),
+            is_info_cut,
+            seconds,
+            ..Details::default()
+        })
     };
     let outcomes = scores.into_iter().zip(steps).map(|(score, steps)| {
         let (metrics, details) = match metrics.next() {
-            Some(proto::Metrics { names, values, seconds, info }) => (
+            Some(proto::Metrics { names, values, seconds, info, info_is_cut }) => (
                 names.into_iter().map(Into::into).zip(values).collect(),
-                Some(details(seconds, info)),
+                Some(details(seconds, info, info_is_cut)),
             ),
             None => (Vec::new(), None),
         };
@@ -110,7 +115,7 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         }
     });
     let failure = failure.map(|failure| Failure {
-        details: Some(details(failure.seconds, String::new())),
+        details: Some(details(failure.seconds, String::new(), false)),
         cause: clipped(failure.cause),
         log: clipped(failure.log),
         kind: match failure {

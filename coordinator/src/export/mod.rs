@@ -244,17 +244,17 @@ impl Coordinator {
         let mut rows = Rows::new(header, format, out)?;
         each(&mut |(generation, island, index), candidate| {
             let fitness = Some(candidate.fitness).filter(|fitness| !fitness.is_failed());
-            let score = fitness.map(|fitness| spec.problem.goal.score(fitness.cost));
+            let score = candidate.fitness.score(spec.problem.goal);
             let place = [json!(generation), json!(island), json!(index)];
             let result = [json!(score), json!(fitness.map(|fitness| fitness.violation))];
             let cost =
                 [json!(candidate.episodes), json!(candidate.steps), json!(candidate.failure)];
             let limits =
                 (0..declared.count()).map(|at| json!(candidate.values.get(objectives.len() + at)));
-            let scores = objectives
-                .iter()
-                .enumerate()
-                .map(|(at, one)| json!(candidate.values.get(at).map(|&cost| one.goal.score(cost))));
+            let cost_of = |at: usize| candidate.fitness.known(*candidate.values.get(at)?);
+            let scores = (0..).zip(objectives.iter());
+            let scores =
+                scores.map(|(at, one)| json!(cost_of(at).map(|cost| one.goal.score(cost))));
             let values = parameters_of(spec, &candidate.genome).into_iter().map(|(_, value)| value);
             let figures = metrics.iter().map(|name| json!(candidate.metrics.get(name)));
             let own = place

@@ -52,7 +52,7 @@ impl Coordinator {
         self.resume_with(run, version, Control::Change)
     }
 
-    /// Continues a run with a program that is known to score the same.
+    /// Continues a run with a program that is meant to score the same, and as a changed one if it does not.
     pub fn replace_program(&self, run: RunId, version: ProgramVersion) -> Result<(), Error> {
         self.resume_with(run, version, Control::Replace)
     }
@@ -66,12 +66,10 @@ impl Coordinator {
         let (spec, state) = (self.spec(run)?, self.status(run)?.state);
         let is_rebuilt =
             self.read(|store| store.info(run))?.pins.has_other_simulator(&Pins::of(&spec));
-        if spec.program_version() == version && !is_rebuilt {
-            return self.steer(run, &Control::Resume);
-        }
+        let is_other = spec.program_version() != version || is_rebuilt;
         // A bad version must not leave the run paused.
         spec.with_program(&version, self.registry())?;
-        if state == State::Running {
+        if is_other && state == State::Running {
             match self.steer(run, &Control::Pause) {
                 Err(Error::AlreadyEnded(..)) => {}
                 paused => paused?,
@@ -80,15 +78,57 @@ impl Coordinator {
         self.steer(run, &control(version))
     }
 
-    /// For a stored run that this process has claimed.
-    pub(super) fn change_program(
+    /// Sets a stored run going again at a user's wish. This process has claimed it.
+    pub(super) fn continue_with(
         &self,
         id: RunId,
-        run: Run,
-        version: &ProgramVersion,
+        mut run: Run,
+        control: &Control,
     ) -> Result<Run, Error> {
-        let spec = run.search.spec().with_program(version, self.registry())?;
+        let old = run.search.spec().clone();
+        let is_rebuilt = run.info.pins.has_other_simulator(&Pins::of(&old));
+        match control {
+            Control::Change(version) if *version != old.program_version() || is_rebuilt => {
+                self.change_program(
+                    id,
+                    &mut run,
+                    old.with_program(version, self.registry())?.into(),
+                )?;
+            }
+            Control::Replace(version) if *version != old.program_version() => {
+                run = run.with_equivalent_program(old.with_program(version, self.registry())?);
+            }
+            _ => {}
+        }
+        self.continue_in_this_release(id, &mut run)?;
+        if run.can_be_rechecked() {
+            let may_change = matches!(control, Control::Change(_) | Control::Replace(_));
+            let recorded = || self.recorded(id, run.search.spec(), run.search.frontier());
+            run.begin_recheck(may_change.then(recorded).transpose()?, rand::random());
+        }
+        Ok(run)
+    }
+
+    /// Where a built-in simulator has changed since the run's release, no old score may win.
+    pub(super) fn continue_in_this_release(&self, id: RunId, run: &mut Run) -> Result<(), Error> {
+        let (spec, pins) = (run.search.spec().clone(), Pins::of(run.search.spec()));
+        if !spec.problem.is_own && run.info.pins.has_other_simulator(&pins) {
+            self.change_program(id, run, spec)?;
+        }
+        run.resume(pins);
+        Ok(())
+    }
+
+    fn change_program(&self, id: RunId, run: &mut Run, spec: Arc<Spec>) -> Result<(), Error> {
         let recorded = self.recorded(id, run.search.spec(), run.search.frontier())?;
-        catch_panic(|| run.with_changed_program(spec, recorded)).map_err(Error::SearchPanicked)
+        catch_panic(|| run.change_program(spec, recorded)).map_err(Error::SearchPanicked)
+    }
+
+    /// Whether `run --resume` and `--key` go on with the run. One that has stopped at a changed program
+    /// is tried again, since the change may have been undone.
+    pub fn is_unfinished(&self, run: RunId) -> Result<bool, Error> {
+        let state = self.status(run)?.state;
+        Ok(state.is_open()
+            || state == State::Failed && self.read(|store| store.info(run))?.is_recheck_due)
     }
 }

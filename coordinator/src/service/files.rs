@@ -48,11 +48,11 @@ impl Coordinator {
     /// Those of the winner's validation episodes, in order.
     pub fn kept_files(&self, run: RunId) -> Result<Vec<KeptFiles>, Error> {
         let spec = self.spec(run)?;
-        if spec.problem.program().is_none_or(|program| program.keep.is_empty()) {
+        if !spec.problem.keeps_files() {
             return Err(Error::KeepsNothing(run.0));
         }
         let search = self.read(|store| store.checkpoint(run))?.search;
-        let measurement = search.measurement().ok_or(Error::NoWinner(run.0))?;
+        let measurement = search.latest_result().ok_or(Error::NoWinner(run.0))?;
         let episodes =
             measurement.validation.as_ref().map_or(0, |played| played.episodes + played.failures);
         let winner = spec.to_play(&measurement.winner.scored.genome).hash();

@@ -71,8 +71,13 @@ impl Coordinator {
                 self.check_memory(memory, promised)?;
                 strikes.forgive(MOST_STRIKES - 1);
                 let spec = spec?;
-                let run = strikes.during(Risk::Search, || restore(store, id, spec))?;
-                refuse_other_pins(id, &run.info.pins, run.search.spec()).map(|()| run)
+                let mut run = strikes.during(Risk::Search, || restore(store, id, spec))?;
+                refuse_other_build(id, &run.info.pins, run.search.spec())?;
+                self.continue_in_this_release(id, &mut run)?;
+                if run.info.is_recheck_due && run.can_be_rechecked() {
+                    run.begin_recheck(None, rand::random());
+                }
+                Ok(run)
             };
             match load() {
                 Err(error @ Error::Store(_)) => return Err(error),
@@ -88,7 +93,7 @@ impl Coordinator {
                 Err(reason) => {
                     let reason = match reason {
                         Error::BehaviourChanged(..) => format!(
-                            "{reason}. Go back to the earlier release, or accept that with `archipel resume {id}`"
+                            "{reason}. Go back to the earlier build, or go on with `archipel resume {id} --accept-changes`"
                         ),
                         Error::KeepsCrashing(_)
                         | Error::TooLarge { .. }
@@ -107,10 +112,10 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Refuses a stored run that this release would not continue to the same result.
+    /// Refuses a stored run that began in another build of the user's own Rust problem.
     pub fn check_pins(&self, id: RunId) -> Result<(), Error> {
         let StoredRun { spec, info, .. } = self.read(|store| store.checkpoint(id))?;
-        refuse_other_pins(id, &info.pins, &*self.rebuild(id, spec)?)
+        refuse_other_build(id, &info.pins, &*self.rebuild(id, spec)?)
     }
 
     /// Without `strikes`, a user has asked for the run, and any earlier ones are forgiven.
@@ -154,8 +159,10 @@ pub(super) fn restore(store: &Store, id: RunId, spec: Arc<Spec>) -> Result<Run, 
     Ok(Run::restore(search.map_err(|error| Error::UnreadableState(id.0, error))?, info))
 }
 
-fn refuse_other_pins(id: RunId, pins: &Pins, spec: &Spec) -> Result<(), Error> {
-    let difference = pins.difference(&Pins::of(spec));
+fn refuse_other_build(id: RunId, pins: &Pins, spec: &Spec) -> Result<(), Error> {
+    let present = Pins::of(spec);
+    let is_rebuilt = spec.problem.is_own && pins.has_other_simulator(&present);
+    let difference = pins.difference(&present).filter(|_| is_rebuilt);
     difference.map_or(Ok(()), |difference| Err(Error::BehaviourChanged(id.0, difference)))
 }
 

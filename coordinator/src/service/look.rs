@@ -112,8 +112,8 @@ impl Coordinator {
         let scores = cluster.engine.runs().iter().filter(|(id, _)| !id.is_temporary()).filter_map(
             |(&id, run)| {
                 let fitness = run.search.frontier().leader.as_ref()?.scored.fitness;
-                (!fitness.is_failed() && !run.search.spec().problem.domain.has_front())
-                    .then(|| (id, run.search.spec().problem.goal.score(fitness.cost)))
+                let problem = &run.search.spec().problem;
+                Some((id, fitness.score(problem.goal).filter(|_| !problem.domain.has_front())?))
             },
         );
         scores.collect()

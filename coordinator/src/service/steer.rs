@@ -9,7 +9,6 @@ use super::Coordinator;
 use super::checkpointer::Checkpointer;
 use super::load::{check_room, restore};
 use crate::dispatch::RunId;
-use crate::engine::Pins;
 use crate::status::State;
 use crate::store::{Lock, StoredError};
 use crate::{Control, Error};
@@ -90,13 +89,15 @@ impl Coordinator {
     fn carry_out_on_running(&self, run: RunId, control: &Control) -> Result<Option<()>, Error> {
         let (changes, spare) = (control.changes()?, self.spare_memory());
         self.with_engine(|engine, now| {
-            if !engine.runs().get(&run).is_some_and(|run| run.is_running()) {
+            let Some(running) = engine.runs().get(&run).filter(|run| run.is_running()) else {
                 return Ok(None);
-            }
+            };
             match control {
                 Control::Pause => engine.end(run, State::Paused, None, now),
                 Control::Cancel => engine.end(run, State::Cancelled, None, now),
                 Control::Resume => {}
+                Control::Change(version) | Control::Replace(version)
+                    if *version == running.search.spec().program_version() => {}
                 Control::Extend(_) => engine.extend(run, &changes, self.registry(), spare, now)?,
                 Control::Remove | Control::Change(_) | Control::Replace(_) => {
                     return Err(Error::StillRunning(run.0));
@@ -146,14 +147,7 @@ impl Coordinator {
                         self.spare_memory().saturating_sub(memory),
                     )?;
                 }
-                if let Control::Change(version) = control {
-                    run = self.change_program(id, run, version)?;
-                }
-                if let Control::Replace(version) = control {
-                    let spec = run.search.spec().with_program(version, self.registry())?;
-                    run = run.with_equivalent_program(spec);
-                }
-                run.resume(Pins::of(run.search.spec()));
+                let run = self.continue_with(id, run, control)?;
                 self.admit(checkpointer, id, run, claim, None)?;
                 self.checkpoint_for(checkpointer, id).map_err(Error::NotYetStored)?;
             }

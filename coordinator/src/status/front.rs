@@ -14,7 +14,7 @@ pub type Scores = Map<String, Value>;
 pub struct Member {
     pub genome: Value,
     pub scores: Scores,
-    /// Under noise, once it is validated.
+    /// Under noise, once it is validated. An error that is not known is null.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stderr: Option<Scores>,
 }
@@ -62,7 +62,7 @@ impl Front {
         let points: Vec<_> =
             members.iter().map(|one| point(&one.scored.values[..objectives.len()])).collect();
         let reference = Reference::beyond(&points, objectives.len());
-        let named = |values: &Vec<f64>| {
+        let named = |values: &Vec<Option<f64>>| {
             objectives
                 .iter()
                 .zip(values)

@@ -1,6 +1,7 @@
 //! A run as users see it: the document that `--json` prints, and that the store keeps.
 
 mod front;
+mod scores;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -69,7 +70,7 @@ stored_forms! {
 pub struct Best {
     pub genome: Value,
     pub feasible: bool,
-    /// `None` while every candidate has failed.
+    /// `None` while every candidate has failed, or if it is infeasible and has no score.
     pub search_score: Option<f64>,
     pub validation: Option<Validation>,
     /// The island that put it forward.
@@ -92,7 +93,7 @@ impl Best {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BestSeen {
     pub genome: Value,
-    pub score: f64,
+    pub score: Option<f64>,
     pub feasible: bool,
     pub island: u32,
 }
@@ -147,12 +148,6 @@ pub struct Status {
 }
 
 impl Status {
-    /// The validated score if there is one, and otherwise the search's own.
-    pub fn score(&self) -> Option<f64> {
-        let best = self.best.as_ref()?;
-        best.validation.as_ref().map(|validation| validation.mean).or(best.search_score)
-    }
-
     /// The front, if there is one with a member.
     pub fn found_front(&self) -> Option<&Front> {
         self.front.as_ref().filter(|front| !front.members.is_empty())
@@ -214,6 +209,10 @@ impl Snapshot {
         let problem = &spec.problem;
         let measured = self.measurement.as_mut().and_then(|measurement| measurement.front.take());
         let front = Front::new(&spec, self.archive, measured);
+        let validated =
+            self.measurement.as_ref().map(|measurement| measurement.validation.as_ref());
+        let is_validated_feasible =
+            validated.map(|played| played.is_some_and(|played| played.is_feasible()));
         let (leader, validation, baselines): (_, Option<Validation>, _) = match self.measurement {
             Some(Measurement { winner, validation, baselines, remarks, .. }) => {
                 notices.extend(remarks);
@@ -230,10 +229,8 @@ impl Snapshot {
             let fitness = scored.fitness;
             Best {
                 genome: problem.notation.write_genome(&scored.genome),
-                feasible: validation
-                    .as_ref()
-                    .map_or(fitness.is_feasible(), |played| played.violation == 0.0),
-                search_score: (!fitness.is_failed()).then(|| problem.goal.score(fitness.cost)),
+                feasible: is_validated_feasible.unwrap_or(fitness.is_feasible()),
+                search_score: fitness.score(problem.goal),
                 validation,
                 island,
                 digits: digits.into_iter().collect(),
@@ -243,7 +240,7 @@ impl Snapshot {
         });
         let best_seen = self.best_seen.map(|Leader { island, scored }| BestSeen {
             genome: problem.notation.write_genome(&scored.genome),
-            score: problem.goal.score(scored.fitness.cost),
+            score: scored.fitness.score(problem.goal),
             feasible: scored.fitness.is_feasible(),
             island,
         });

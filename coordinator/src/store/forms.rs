@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use archipel_core::genome::Genome;
 use archipel_core::spec::{ProgramVersion, Spec};
-use archipel_core::stored::{Form, StoredBundle, StoredEpisode};
+use archipel_core::stored::{Form, StoredBundle, StoredEpisode, StoredOutcome};
 use archipel_core::stored_forms;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::control::Control;
 use crate::dispatch::KnownGoodEpisode;
-use crate::engine::{KeptFiles, Pins, Rescue, RunInfo, Timeline};
+use crate::engine::{
+    KeptFiles, KeptSummary, Pins, Rescue, RunInfo, SampleEpisode, SampleEpisodes, Timeline,
+};
 use crate::status::State;
 
 /// A resolved spec with the files that it names.
@@ -40,6 +42,14 @@ stored_forms! {
         #[serde(default)]
         doubts: BTreeMap<String, String>,
         #[serde(default)]
+        remarks: BTreeMap<String, String>,
+        #[serde(default)]
+        samples: StoredSamples,
+        #[serde(default)]
+        is_recheck_due: bool,
+        #[serde(default)]
+        kept: Option<StoredKeptSummary>,
+        #[serde(default)]
         rescue: Option<StoredRescue>,
         #[serde(default)]
         first_program: Option<StoredProgram>,
@@ -61,6 +71,13 @@ stored_forms! {
         contents: BTreeMap<String, ByteBuf>,
         left_out: u32,
     }
+
+    pub struct StoredKeptSummary for KeptSummary { genome: u64, has_files: bool, has_left_out: bool }
+
+    #[derive(Default)]
+    pub struct StoredSamples for SampleEpisodes { episodes: Vec<StoredSample>, offered: u64, halvings: u32 }
+
+    pub struct StoredSample for SampleEpisode { genome: Genome, episode: StoredEpisode, outcome: StoredOutcome }
 
     pub struct StoredRescue for Rescue { notice: String, is_whole: bool }
 

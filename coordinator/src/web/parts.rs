@@ -1,9 +1,9 @@
 //! Small pieces that several pages share.
 
-use archipel_core::figures::{estimate, number};
+use archipel_core::figures::number;
 use maud::{Markup, Render, html};
 
-use crate::status::{Method, Status};
+use crate::status::Status;
 
 /// A headline figure.
 pub fn tile(label: &str, figure: impl Render, remark: impl Render) -> Markup {
@@ -29,16 +29,11 @@ pub fn score(status: &Status) -> Markup {
     if let Some(front) = status.found_front() {
         return html! { span.figure { (front.members.len()) } " " span.unit { "on the front" } };
     }
-    let (Some(best), Some(score)) = (&status.best, status.score()) else { return html! { "–" } };
-    let stderr = best.validation.as_ref().map_or(0.0, |validation| validation.stderr);
-    html! {
-        span.figure { (estimate(score, stderr)) } " "
-        span.unit {
-            (status.unit)
-            @if status.method == Method::Estimated { " (estimated)" }
-            @if !best.feasible { " (infeasible)" }
-        }
-    }
+    status.written_score().map_or(html! { "–" }, figure_with_words)
+}
+
+pub fn figure_with_words([figure, words]: [String; 2]) -> Markup {
+    html! { span.figure { (figure) } " " span.unit { (words) } }
 }
 
 /// Points in the order of their first coordinate, as a line the size of a word.

@@ -9,9 +9,10 @@ use serde_json::{Map, Value};
 use super::tail::{excerpt, plain};
 
 /// The most bytes of a line that can be a reply.
-const LINE_BYTES: usize = 1 << 20;
+const LINE_BYTES: usize = 16 << 20;
 const METRICS: usize = 1_000;
-const KEYS: [&str; 6] = ["id", "score", "scores", "violation", "metrics", "error"];
+const KEYS: [&str; 8] =
+    ["id", "score", "scores", "violation", "constraints", "equalities", "metrics", "error"];
 
 type Object = Map<String, Value>;
 
@@ -266,17 +267,18 @@ fn outcome(reply: &Object, declared: &Declared) -> Result<Outcome, ReplyError> {
     if let Some(metrics) = optional("metrics") {
         let metrics = (metrics.as_object().filter(|metrics| metrics.len() <= METRICS))
             .ok_or(ReplyError::BadMetrics)?;
-        let named = |(name, value): (&String, _)| {
-            Some((excerpt(name.as_ref(), 100).into(), number(value)?))
-        };
+        let named = |(name, value): (&String, _)| Some((name.clone().into(), number(value)?));
         outcome.metrics = metrics.iter().filter_map(named).collect();
     }
     let [inequalities, equalities] =
         declared.constraints.keys().map(|(key, count)| match optional(key) {
-            // A program whose spec declares none may mean anything by the key.
-            _ if count == 0 => Ok(Vec::new()),
-            None if outcome.violation > 0.0 => Ok(Vec::new()),
+            None if count == 0 || outcome.violation > 0.0 => Ok(Vec::new()),
             Some(Value::Array(values)) => values.iter().map(|value| read(key, value)).collect(),
+            Some(Value::Object(named)) if count == 0 => {
+                named.values().map(|value| read(key, value)).collect()
+            }
+            // A text is no constraint, and a program whose spec declares none may mean anything by it.
+            Some(value) if count == 0 => Ok(number(value).into_iter().collect()),
             Some(value) if count == 1 => Ok(vec![read(key, value)?]),
             _ => Err(ReplyError::NoList(key)),
         });
@@ -325,7 +327,8 @@ mod tests {
             "\u{feff}{\"score\": 5e-1, \"id\": 7.0, \"error\": null}\r\n",
             "\x1b[32m{\"id\": \x1b[1m7\x1b[0m, \"score\": 0.5}\x1b[0m\n",
             r#"{"id": 7, "score": 0.5, "violation": -3, "constraints": "none of ours"}"#,
-            r#"{"id": 7, "score": 0.5, "metrics": {"a": -nan, "b": "slow", "c": [1], "d": inf}}"#,
+            r#"{"id": 7, "score": 0.5, "constraints": [-1, 0], "equalities": 0}"#,
+            r#"{"id": 7, "score": 0.5, "metrics": {"a": -nan, "b": "slow", "c": [1]}}"#,
             r#"step {3}... {"id": "7", "score": .5, "violation": -0.0, "note": "a \"1\" b"}"#,
         ] {
             assert_eq!(
@@ -343,9 +346,33 @@ mod tests {
     fn an_infeasible_reply_needs_no_score() {
         for score in ["", r#""score": null,"#, r#""score": Infinity,"#, r#""score": NaN,"#] {
             let line = format!(r#"{{"id": 7, {score} "violation": 2}}"#);
-            let expected = Outcome::new(0.0).violation(2.0);
-            assert_eq!(classify(line.as_ref(), 7), OutputLine::Reply(Ok(expected)), "{line}");
+            let outcome = last_line(line.as_ref()).unwrap();
+            assert_eq!((outcome.known_score(), outcome.violation), (None, 2.0), "{line}");
         }
+    }
+
+    #[test]
+    fn undeclared_constraints_count_too() {
+        let constraints = Constraints { tolerance: 0.25, ..Constraints::default() };
+        let declared = &Declared { constraints, ..Declared::default() };
+        let read = |keys| super::last_line(format!(r#"{{"score": 1, {keys}}}"#).as_ref(), declared);
+        for (keys, violation) in [
+            (r#""constraints": [2, -5, 0.5], "violation": 1"#, 3.5),
+            (r#""constraints": {"stress": 2, "mass": -1}"#, 2.0),
+            (r#""constraints": 3, "equalities": [0.2, -1]"#, 3.75),
+        ] {
+            assert_eq!(read(keys), Ok(Outcome::new(1.0).violation(violation)), "{keys}");
+        }
+        let error = read(r#""constraints": [0, NaN]"#).unwrap_err();
+        assert!(error.to_string().contains("`constraints[1]` is NaN"), "{error}");
+    }
+
+    #[test]
+    fn metrics_keep_long_names_and_infinite_values() {
+        let [first, second] = ["a", "b"].map(|end| "m".repeat(200) + end);
+        let line = format!(r#"{{"score": 1, "metrics": {{"{first}": 1, "{second}": inf}}}}"#);
+        let expected = Outcome::new(1.0).metric(first, 1.0).metric(second, f64::INFINITY);
+        assert_eq!(last_line(line.as_ref()), Ok(expected));
     }
 
     #[test]
@@ -383,7 +410,8 @@ mod tests {
         let outcome =
             read(r#""scores": {"cost": 2, "other": 9, "gain": 3}, "constraints": [-1]"#).unwrap();
         assert_eq!((outcome.score, &*outcome.values), (3.0, &[-3.0, 2.0, -1.0][..]));
-        assert_eq!(*read(r#""constraints": [4]"#).unwrap().values, [0.0, 0.0, 4.0]);
+        let unscored = read(r#""constraints": [4]"#).unwrap();
+        assert_eq!(format!("{} {:?}", unscored.score, unscored.values), "NaN [NaN, NaN, 4.0]");
         for (scores, expected) in [
             (r#""scores": {"gain": 3}"#, "the objective `cost`"),
             (r#""scores": [3, 2]"#, "the objective `gain`"),
@@ -396,11 +424,21 @@ mod tests {
     }
 
     #[test]
-    fn long_info_is_cut_and_stays_json() {
-        let line = serde_json::json!({ "score": 1, "info": ["\"é".repeat(20_000)] }).to_string();
-        let info = last_line(line.as_ref()).unwrap().details.unwrap().info.unwrap();
+    fn info_is_whole_up_to_its_limit_and_marked_if_it_is_cut() {
+        let details = |info: &Value| {
+            let line = serde_json::json!({ "score": 1, "info": info }).to_string();
+            last_line(line.as_ref()).unwrap().details.unwrap()
+        };
+        let [long, too_long] =
+            [20_000, 400_000].map(|times| serde_json::json!(["\"é".repeat(times)]));
+        assert_eq!(
+            (details(&long).info, details(&long).is_info_cut),
+            (Some(long.to_string()), false)
+        );
+        let cut = details(&too_long);
         assert!(
-            info.len() < 16 << 10 && serde_json::from_str::<String>(&info).unwrap().ends_with('…')
+            cut.is_info_cut
+                && serde_json::from_str::<String>(&cut.info.unwrap()).unwrap().ends_with('…')
         );
     }
 
@@ -468,7 +506,7 @@ mod tests {
     #[test]
     fn an_endless_line_takes_bounded_memory() {
         let mut lines = Lines::default();
-        for _ in 0..100 {
+        for _ in 0..3 * LINE_BYTES / (1 << 16) {
             assert!(lines.push(&[b'.'; 1 << 16]).is_empty());
         }
         assert!(lines.unfinished().len() <= 2 * LINE_BYTES);

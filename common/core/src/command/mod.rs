@@ -65,6 +65,12 @@ impl ProblemKind for Kind {
         let constraints = Constraints::read(settings)?;
         let about = "The winner's files to keep from its scratch folder, such as [\"*.pgn\"]";
         let keep = settings.optional("keep", about).as_ref().map(read_patterns).transpose()?;
+        let about =
+            "Without `noisy`: whether it reads the seed. If unset, its winner plays other seeds";
+        let uses_seed = settings.optional("uses_seed", about).map(|node| node.boolean());
+        let gets_seed =
+            mode == Mode::Persistent || command.iter().any(|word| word.contains("{seed}"));
+        let uses_seed = uses_seed.transpose()?.or((!gets_seed).then_some(false));
         let program = Program {
             keep: keep.unwrap_or_default(),
             name,
@@ -80,6 +86,7 @@ impl ProblemKind for Kind {
         let scorer = Scorer::Program(program.into());
         let problem = Problem::of_parameters(parameters, (noisy, constraints), goal, scorer)
             .with_objectives(objectives);
+        let problem = Problem { uses_seed, ..problem };
         Ok(if versus { problem.with_matches() } else { problem })
     }
 

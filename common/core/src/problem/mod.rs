@@ -23,6 +23,9 @@ use crate::parameters::Parameters;
 use crate::program::Program;
 use crate::space::Rules;
 
+/// See [`Problem::cap`].
+pub const CAPPED: &str = "capped";
+
 /// Whether a score was reached in real episodes or inferred from bounded work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -58,6 +61,13 @@ pub struct Problem {
     /// What the score counts, such as "lines".
     pub unit: &'static str,
     pub method: Method,
+    /// The setting that cuts episodes short, if there is one. Such an episode reports 1 as its metric
+    /// [`CAPPED`], and its score is a lower bound.
+    pub cap: Option<&'static str>,
+    /// Whether it is a user's program or Rust type, which may change or be noisy without saying so.
+    pub is_own: bool,
+    /// Whether the simulator reads the episode's seed. `None` if that is not known.
+    pub uses_seed: Option<bool>,
     /// How many validation episodes there are, where they come from a list and then repeat.
     pub validation_cases: Option<u32>,
     /// Whether validation plays episodes that no search meets.
@@ -74,6 +84,7 @@ impl Problem {
     pub fn new(domain: Domain, goal: Goal, scorer: Scorer, notation: Arc<dyn Notation>) -> Self {
         Self {
             holds_out: domain.noisy,
+            uses_seed: Some(domain.noisy),
             domain,
             rules: Arc::default(),
             goal,
@@ -84,6 +95,8 @@ impl Problem {
             metrics: Some(&[]),
             unit: "",
             method: Method::Played,
+            cap: None,
+            is_own: false,
             validation_cases: None,
             defaults: None,
             presets: None,
@@ -112,6 +125,8 @@ impl Problem {
         Self {
             rules: parameters.rules().clone(),
             metrics: None,
+            is_own: true,
+            uses_seed: None,
             ..Self::new(domain, goal, scorer, parameters)
         }
     }
@@ -139,6 +154,17 @@ impl Problem {
         self.with_objectives(objectives)
     }
 
+    /// Whether all its episodes get the same seed, so that a simulator which reads it still gives one
+    /// score for a genome.
+    pub fn has_one_seed(&self) -> bool {
+        self.is_own && !self.domain.noisy
+    }
+
+    /// Whether one episode is known to tell a genome's score.
+    pub fn is_certain(&self) -> bool {
+        !self.domain.noisy && self.uses_seed == Some(false)
+    }
+
     pub fn simulator(&self) -> Option<&dyn Simulator> {
         let Scorer::Simulator(simulator) = &self.scorer else { return None };
         Some(&**simulator)
@@ -147,6 +173,11 @@ impl Problem {
     pub fn program(&self) -> Option<&Program> {
         let Scorer::Program(program) = &self.scorer else { return None };
         Some(program)
+    }
+
+    /// Whether files of the winner's scratch folder are kept.
+    pub fn keeps_files(&self) -> bool {
+        self.program().is_some_and(|program| !program.keep.is_empty())
     }
 
     /// The presets that a run plays beside its winner, by name.

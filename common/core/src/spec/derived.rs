@@ -10,7 +10,8 @@ use crate::prior::Prior;
 use crate::registry::Registry;
 
 /// The keys of `[problem]` that say how its program is run, and not what is searched.
-const PROGRAM_KEYS: [&str; 6] = ["command", "mode", "files", "threads", "needs", "keep"];
+const PROGRAM_KEYS: [&str; 7] =
+    ["command", "mode", "files", "threads", "needs", "keep", "uses_seed"];
 
 /// All that may change of a program while a run goes on. It is empty for any other problem.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -127,7 +127,7 @@ pub fn estimate(
         return Estimated { lines: lines / lightest.max(1e-100), placed, is_floor: true };
     }
     // One over a noisy number is too large on average. This is Beale's correction for that.
-    let noise = losses.stderr / losses.mean;
+    let noise = losses.stderr.unwrap_or(0.0) / losses.mean;
     let lines = lines / (losses.mean * PARTS as f64 * (1.0 + noise * noise));
     Estimated { lines, placed, is_floor: false }
 }

@@ -32,7 +32,7 @@ use archipel_core::fitness::Goal;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Files, Invalid, Node, Source, Table};
 use archipel_core::problem::{
-    Games, Method, Notation, Preset, Presets, Problem, ProblemKind, Replays, Simulator,
+    CAPPED, Games, Method, Notation, Preset, Presets, Problem, ProblemKind, Replays, Simulator,
 };
 use archipel_core::view::{Game, Replay};
 use serde_json::{Value, json};
@@ -81,7 +81,8 @@ impl ProblemKind for Kind {
         let tetris = Arc::new(Tetris { rules, layout, method, effort });
         Ok(Problem {
             unit: "lines",
-            metrics: Some(&["capped"]),
+            metrics: Some(&[CAPPED]),
+            cap: Some(if method == Method::Played { "max_pieces" } else { "effort" }),
             method,
             defaults: Some(tetris.search_defaults()),
             presets: Some(tetris.clone()),
@@ -152,7 +153,7 @@ impl Simulator for Tetris {
                 (mean.lines, mean.placed, mean.is_floor)
             }
         };
-        Ok(Outcome::new(lines).steps(placed).metric("capped", is_capped.into()))
+        Ok(Outcome::new(lines).steps(placed).metric(CAPPED, is_capped.into()))
     }
 }
 

@@ -161,6 +161,9 @@ impl Comparing {
         for (feasible, outcome) in self.feasible.iter_mut().zip(&outcomes) {
             *feasible &= outcome.violation == 0.0;
         }
+        if outcomes.iter().any(|outcome| outcome.known_score().is_none()) {
+            return;
+        }
         let ours = outcomes[0].score;
         let gain = outcomes.get(1).map(|theirs| spec.problem.goal.cost(theirs.score - ours));
         let gain = gain.map(|gain| gain.clamp(f64::MIN, f64::MAX) + 0.0);
@@ -174,8 +177,8 @@ impl Comparing {
     pub fn findings(&self, spec: &Spec) -> Findings {
         let (domain, gain) = (&spec.problem.domain, Estimate::of(self.gains.iter().copied()));
         let share = Estimate { mean: gain.mean + 0.5, ..gain };
-        let margin =
-            gain.stderr * student_t(SURE * SURE, self.gains.len().max(FEWEST) as f64 - 1.0);
+        let margin = gain.stderr.unwrap_or(0.0)
+            * student_t(SURE * SURE, self.gains.len().max(FEWEST) as f64 - 1.0);
         let decision = match &self.test {
             _ if self.gains.len() < if domain.noisy { FEWEST } else { 1 } => Decision::Undecided,
             // Without noise the gain is known.

@@ -140,7 +140,7 @@ mod tests {
             let Some((mean, interval)) = rating else { continue };
             let ours = elo::of_share(Estimate::of(shares));
             assert!((ours.mean - mean).abs() < 0.01, "{ours:?}");
-            assert!((1.96 * ours.stderr / interval - 1.0).abs() < 0.01, "{ours:?}");
+            assert!((1.96 * ours.stderr.unwrap() / interval - 1.0).abs() < 0.01, "{ours:?}");
         }
     }
 

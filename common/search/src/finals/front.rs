@@ -3,7 +3,7 @@
 
 use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::spec::{Evaluation, Spec};
-use archipel_core::statistics::{Estimate, mean};
+use archipel_core::statistics::Estimate;
 
 use super::{Finals, Measurement, evaluation};
 use crate::Leader;
@@ -15,7 +15,7 @@ pub struct MeasuredFront {
     /// In the order of their costs, which under noise are those of the validation.
     pub members: Vec<Leader>,
     /// Under noise: for each member, the standard error of each objective.
-    pub stderrs: Vec<Vec<f64>>,
+    pub stderrs: Vec<Vec<Option<f64>>>,
     pub hypervolume: f64,
 }
 
@@ -46,15 +46,17 @@ impl Finals {
                 .position(|finalist| finalist.scored.genome == member.scored.genome)
                 .unwrap_or(0)
         };
-        let least_infeasible =
-            || (0..self.finalists.len()).min_by_key(|&at| self.as_played(spec, at).scored.fitness);
+        let least_infeasible = || {
+            (0..self.finalists.len())
+                .min_by_key(|&at| self.race.failures_and_fitness(at, spec.problem.goal))
+        };
         let winner = front
             .compromise(spec)
             .map(|at| place_of(&front.members[at]))
             .or_else(least_infeasible)
             .unwrap_or(0);
         // Only the first candidate's files are kept, so another winner must play once more.
-        let keeps_files = spec.problem.program().is_some_and(|program| !program.keep.is_empty());
+        let keeps_files = spec.problem.keeps_files();
         if self.is_selecting() || winner > 0 && keeps_files && !self.has_repeated {
             let others = front.members.iter().map(place_of).filter(|&place| place != winner);
             self.finalists =
@@ -64,7 +66,7 @@ impl Finals {
             return None;
         }
         let stderrs = |member| {
-            self.estimates(spec, place_of(member)).iter().map(|cost| cost.stderr).collect()
+            self.estimates(spec, place_of(member)).into_iter().map(|cost| cost?.stderr).collect()
         };
         let stderrs = front.members.iter().filter(|_| is_noisy).map(stderrs).collect();
         let points = front.points(spec);
@@ -77,27 +79,22 @@ impl Finals {
         })
     }
 
-    /// The cost of each objective, over the episodes that a candidate has completed.
-    pub(super) fn estimates(&self, spec: &Spec, candidate: usize) -> Vec<Estimate> {
+    /// The cost of each objective, over a candidate's episodes that have it.
+    pub(super) fn estimates(&self, spec: &Spec, candidate: usize) -> Vec<Option<Estimate>> {
         let of = |at| {
-            Estimate::of(
-                self.race
-                    .outcomes_of(candidate)
-                    .filter_map(move |outcome| outcome.values.get(at).copied()),
-            )
+            let outcomes = self.race.outcomes_of(candidate);
+            let costs = outcomes.filter_map(move |outcome| outcome.values.get(at).copied());
+            Estimate::of_any(costs.filter(|cost: &f64| !cost.is_nan()))
         };
         (0..spec.problem.objectives.len()).map(of).collect()
     }
 
     fn as_played(&self, spec: &Spec, finalist: usize) -> Leader {
-        let values: Box<[f64]> =
-            self.estimates(spec, finalist).iter().map(|cost| cost.mean).collect();
-        let fitness = match self.race.outcomes_of(finalist).next() {
-            Some(_) => Fitness {
-                violation: mean(self.race.outcomes_of(finalist).map(|outcome| outcome.violation)),
-                cost: values[0],
-            },
-            None => Fitness::FAILED,
+        let costs = self.estimates(spec, finalist).into_iter();
+        let values = costs.map(|cost| cost.map_or(Fitness::UNSCORED, |cost| cost.mean)).collect();
+        let fitness = match self.race.failures_and_fitness(finalist, spec.problem.goal) {
+            (0, fitness) => fitness,
+            _ => Fitness::FAILED,
         };
         let Leader { island, scored } = &self.finalists[finalist];
         Leader {

@@ -2,63 +2,22 @@
 //! validation seeds, on which nothing was ever selected.
 
 mod front;
+mod luck;
+mod measurement;
 
-use std::collections::BTreeMap;
-
-use archipel_core::elo;
 use archipel_core::episode::Purpose;
 use archipel_core::fitness::Scored;
 use archipel_core::spec::{Evaluation, Spec, Start};
-use archipel_core::statistics::{Estimate, Summary};
 
 pub use front::MeasuredFront;
+pub use luck::SeedCheck;
+pub use measurement::{Baseline, Gain, Measurement, Validation};
 
 use crate::front::archive::Archive;
 use crate::race::{Race, RaceSetup};
-use crate::{Frontier, Leader, PendingRound, Played, RoundOwner};
+use crate::{Frontier, Leader, PendingRound, Played, RoundOwner, SearchState};
 
 const MOST_FINALISTS: usize = 8;
-
-/// A genome's score on the validation seeds.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Validation {
-    pub mean: f64,
-    pub stderr: f64,
-    /// Those that the mean is over.
-    pub episodes: u32,
-    pub metrics: BTreeMap<String, f64>,
-    pub violation: f64,
-    /// Episodes that failed, which the mean leaves out.
-    pub failures: u32,
-    /// With `versus`: its lead over the anchor.
-    pub elo: Option<Estimate>,
-}
-
-/// Another genome on the winner's validation seeds.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Baseline {
-    pub name: String,
-    pub mean: f64,
-    pub stderr: f64,
-    pub feasible: bool,
-    /// By how much the winner is better, episode for episode.
-    pub gain: Estimate,
-    /// With several objectives: the mean of each.
-    pub scores: BTreeMap<String, f64>,
-}
-
-#[derive(Clone)]
-pub struct Measurement {
-    pub winner: Leader,
-    /// `None` if every episode failed.
-    pub validation: Option<Validation>,
-    pub baselines: Vec<Baseline>,
-    /// With several objectives.
-    pub front: Option<MeasuredFront>,
-    /// Why baselines or episodes are missing.
-    pub remarks: Vec<String>,
-    pub timed_out: bool,
-}
 
 #[derive(Clone)]
 pub struct Finals {
@@ -68,7 +27,7 @@ pub struct Finals {
     pub(crate) finalists: Vec<Leader>,
     /// Whether they are a front from which the lucky ones have been dropped.
     pub(crate) is_front_selected: bool,
-    /// Whether their validation is being played a second time.
+    /// Whether their selection or their validation is being played a second time.
     pub(crate) has_repeated: bool,
     /// Without noise: the run's front, which needs no more episodes.
     pub(crate) known_front: Vec<Leader>,
@@ -76,11 +35,15 @@ pub struct Finals {
     pub(crate) baselines: Vec<String>,
     pub(crate) race: Race,
     pub(crate) timed_out: bool,
+    /// As [`SearchState::usual_size`].
+    pub(crate) usual_size: f64,
+    pub(crate) seed_check: Option<Box<SeedCheck>>,
 }
 
 impl Finals {
     /// `None` before the first generation ends.
-    pub fn new(spec: &Spec, frontier: &Frontier, episodes: u32) -> Option<Self> {
+    pub fn new(spec: &Spec, state: &SearchState, episodes: u32) -> Option<Self> {
+        let frontier = &state.frontier;
         let mut finalists = vec![frontier.leader.clone()?];
         match (spec.problem.domain.noisy, &frontier.archive.members[..]) {
             (false, _) => {}
@@ -88,10 +51,11 @@ impl Finals {
             (true, []) => add_rivals(&mut finalists, spec, frontier),
             (true, members) => finalists = members.into(),
         }
-        Some(Self::among(finalists, spec, frontier, episodes))
+        Some(Self::among(finalists, spec, state, episodes))
     }
 
-    pub fn among(finalists: Vec<Leader>, spec: &Spec, frontier: &Frontier, episodes: u32) -> Self {
+    pub fn among(finalists: Vec<Leader>, spec: &Spec, state: &SearchState, episodes: u32) -> Self {
+        let frontier = &state.frontier;
         let episodes = if spec.problem.domain.noisy { episodes } else { 1 };
         // A case that is played twice would shrink the error and tell nothing new.
         let episodes = episodes.min(spec.problem.validation_cases.unwrap_or(u32::MAX));
@@ -109,6 +73,8 @@ impl Finals {
             baselines: Vec::new(),
             race,
             timed_out: false,
+            usual_size: state.usual_size,
+            seed_check: None,
         };
         finals.begin_race(spec);
         finals
@@ -157,17 +123,49 @@ impl Finals {
             (0..self.race.candidates.len()).flat_map(|candidate| self.race.failures_of(candidate));
         self.timed_out |= failures.any(|failure| failure.timed_out());
         drop(failures);
-        if spec.problem.domain.has_front() {
-            return self.close_round_of_front(spec);
+        if let Some(check) = self.seed_check.take() {
+            return self.close_round_of_other_seeds(*check);
         }
-        if setup.purpose == Purpose::Validation {
-            return Some(self.measure(spec, self.winner(spec)));
+        let measurement = if spec.problem.domain.has_front() {
+            self.close_round_of_front(spec)?
+        } else if self.is_selecting() {
+            self.select(spec);
+            return None;
+        } else {
+            self.close_validation(spec)?
+        };
+        if spec.problem.domain.noisy {
+            Some(measurement)
+        } else {
+            self.check_luck(spec, measurement)
         }
+    }
+
+    /// Takes the winner of the race on selection seeds, and begins its validation.
+    fn select(&mut self, spec: &Spec) {
+        let (goal, finalists) = (spec.problem.goal, 0..self.finalists.len());
         let ranking = self.race.ranking(&self.race.tallies(), goal);
-        let winner = (0..ranking.len()).min_by_key(|&finalist| ranking[finalist]).unwrap_or(0);
-        self.finalists = vec![self.finalists.swap_remove(winner)];
+        let winner = match self.setup(spec).evaluation.rounds {
+            1 => finalists.min_by_key(|&at| self.race.failures_and_fitness(at, goal)),
+            _ => finalists.min_by_key(|&at| ranking[at]).filter(|&at| ranking[at].is_feasible()),
+        };
+        match winner {
+            Some(winner) => self.finalists = vec![self.finalists.swap_remove(winner)],
+            // Those that dropped out early may be feasible where the last two are not, so all play it all.
+            None => self.has_repeated = true,
+        }
         self.begin_race(spec);
-        None
+    }
+
+    fn close_validation(&mut self, spec: &Spec) -> Option<Measurement> {
+        let (place, winner) = self.winner(spec);
+        // Only the first candidate's files are kept, so a start that wins must play once more.
+        if place > 0 && spec.problem.keeps_files() && !self.has_repeated {
+            (self.finalists, self.has_repeated) = (vec![winner], true);
+            self.begin_race(spec);
+            return None;
+        }
+        Some(self.measure(spec, (place, winner)))
     }
 
     fn is_selecting(&self) -> bool {
@@ -175,11 +173,25 @@ impl Finals {
     }
 
     fn setup(&self, spec: &Spec) -> RaceSetup {
+        if let Some(check) = &self.seed_check {
+            let (generation, evaluation) =
+                (self.generation + check.round as u64, check.evaluation());
+            return RaceSetup {
+                owner: RoundOwner::Finals,
+                purpose: Purpose::Selection,
+                generation,
+                evaluation,
+            };
+        }
         let (purpose, evaluation) = match self.is_selecting() {
             true if spec.problem.domain.has_front() => {
                 (Purpose::Selection, front::selection(self.episodes))
             }
-            true => (Purpose::Selection, evaluation(self.finalists.len(), self.episodes)),
+            true => {
+                let racing = evaluation(self.finalists.len(), self.episodes);
+                let rounds = if self.has_repeated { 1 } else { racing.rounds };
+                (Purpose::Selection, Evaluation { rounds, ..racing })
+            }
             false => (Purpose::Validation, evaluation(1, self.episodes)),
         };
         RaceSetup { owner: RoundOwner::Finals, purpose, generation: self.generation, evaluation }
@@ -219,76 +231,6 @@ impl Finals {
             _ => (0, found),
         }
     }
-
-    fn measure(&self, spec: &Spec, (place, winner): (usize, Leader)) -> Measurement {
-        let (race, goal) = (&self.race, spec.problem.goal);
-
-        let validation = |candidate| {
-            let Summary { score, violation, episodes, metrics, .. } =
-                Summary::of(race.outcomes_of(candidate));
-            let (mean, stderr, failures) = (score.mean, score.stderr, self.episodes - episodes);
-            (episodes > 0).then_some(Validation {
-                mean,
-                stderr,
-                episodes,
-                metrics,
-                violation,
-                failures,
-                elo: spec.problem.domain.versus.then(|| elo::of_share(score)),
-            })
-        };
-        let baseline = |(candidate, name): (usize, &String)| {
-            let Validation { mean, stderr, violation, .. } = validation(candidate)?;
-            let pairs = race.played_by(place).zip(race.played_by(candidate));
-            let gains = pairs.filter_map(|(ours, theirs)| {
-                Some(goal.cost(theirs.as_ref().ok()?.score - ours.as_ref().ok()?.score))
-            });
-            let gains = gains.map(|gain| gain.clamp(f64::MIN, f64::MAX));
-            let feasible = violation == 0.0;
-            let costs: Vec<_> =
-                self.estimates(spec, candidate).iter().map(|cost| cost.mean).collect();
-            let scores = spec
-                .problem
-                .objectives
-                .scores(&costs)
-                .map(|(name, score)| (name.into(), score))
-                .collect();
-            Some(Baseline {
-                name: name.clone(),
-                mean,
-                stderr,
-                feasible,
-                gain: Estimate::of(gains),
-                scores,
-            })
-        };
-        let remark = |(candidate, name): (usize, &str)| {
-            let (cause, count) =
-                (&race.failures_of(candidate).next()?.cause, race.failures_of(candidate).count());
-            Some(format!("{name} failed {count} of {} validation episodes: {cause}", self.episodes))
-        };
-        let anchor = spec.anchor.as_ref().zip(validation(place)).map(|(anchor, winner)| Baseline {
-            name: anchor.name.clone(),
-            mean: 0.5,
-            stderr: 0.0,
-            feasible: true,
-            gain: Estimate { mean: winner.mean - 0.5, stderr: winner.stderr },
-            scores: BTreeMap::new(),
-        });
-        let baselines = (self.finalists.len()..).zip(&self.baselines);
-        let others = baselines.clone().filter_map(baseline);
-        let names = [(place, "the winner")]
-            .into_iter()
-            .chain(baselines.map(|(at, name)| (at, name.as_str())));
-        Measurement {
-            winner,
-            validation: validation(place),
-            baselines: anchor.into_iter().chain(others).collect(),
-            remarks: names.filter_map(remark).collect(),
-            front: None,
-            timed_out: self.timed_out,
-        }
-    }
 }
 
 /// The most episodes that picking and validating a run's winner can cost.
@@ -307,7 +249,7 @@ pub fn most_final_episodes(spec: &Spec) -> u64 {
     } else {
         0
     };
-    selection + u64::from(episodes) * validated(spec)
+    selection + u64::from(episodes) * validated(spec) + luck::most_episodes(spec)
 }
 
 /// How many genomes play the validation: the winner, and the baselines but the anchor.

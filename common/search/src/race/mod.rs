@@ -11,7 +11,7 @@ use archipel_core::fitness::{Fitness, Goal};
 use archipel_core::genome::Genome;
 use archipel_core::random::derive;
 use archipel_core::spec::{Evaluation, Spec};
-use archipel_core::statistics::mean;
+use archipel_core::statistics::{mean, mean_of_any};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{PendingRound, Played, Round, RoundOwner};
@@ -30,6 +30,7 @@ pub struct RaceSetup {
 pub struct Tally {
     pub episodes: u32,
     pub steps: u64,
+    /// Over the episodes that have a score. NaN if none has.
     score: f64,
     violation: f64,
     pub failed: bool,
@@ -42,7 +43,8 @@ impl Tally {
         if self.failed {
             return Fitness::FAILED;
         }
-        Fitness { violation: self.violation, cost: goal.cost(self.score) }
+        let cost = if self.score.is_nan() { Fitness::UNSCORED } else { goal.cost(self.score) };
+        Fitness { violation: self.violation, cost }
     }
 }
 
@@ -123,8 +125,9 @@ impl Race {
             Purpose::Validation => Episode::validation(spec.seed, index),
             purpose => Episode::derive(spec.seed, purpose, island, setup.generation, index),
         };
+        let has_one_seed = spec.problem.has_one_seed() && setup.purpose != Purpose::Selection;
         let seeds: Vec<u64> = (first_index..first_index + results.episodes)
-            .map(|index| episode(index).seed)
+            .map(|index| if has_one_seed { Episode::validation(spec.seed, 0) } else { episode(index) }.seed)
             .collect();
         // The newest timeout holds at once, so that `extend` can end an episode that hangs.
         let timeout = spec.evaluation.latest().timeout;
@@ -140,7 +143,8 @@ impl Race {
                 salt,
                 self.hash,
                 field,
-                seeds[0],
+                // Unlike the one seed, it differs between islands and generations.
+                episode(first_index).seed,
                 results.slots.len() as u64,
                 wants_metrics.into(),
                 limit,
@@ -250,12 +254,15 @@ impl Race {
         }
         for (candidate, tally) in tallies.iter_mut().enumerate() {
             let episodes = f64::from(tally.episodes);
-            let mean_of = |sum: f64, part: fn(&Outcome) -> f64| match sum.is_finite() {
+            // A sum is not finite where it has overflowed, or a score is missing.
+            let mean_of = |sum: f64, part: fn(&Outcome) -> Option<f64>| match sum.is_finite() {
                 true => sum / episodes,
-                false => mean(self.outcomes_of(candidate).map(part)),
+                false => {
+                    mean_of_any(self.outcomes_of(candidate).filter_map(part)).unwrap_or(f64::NAN)
+                }
             };
-            tally.score = mean_of(tally.score, |outcome| outcome.score);
-            tally.violation = mean_of(tally.violation, |outcome| outcome.violation);
+            tally.score = mean_of(tally.score, Outcome::known_score);
+            tally.violation = mean_of(tally.violation, |outcome| Some(outcome.violation));
         }
         tallies
     }
@@ -287,11 +294,20 @@ impl Race {
         fitness
     }
 
-    /// One candidate's outcomes of the first round, which it plays however it scores. `None` if it
-    /// failed there.
-    pub fn first_outcomes_of(&self, candidate: usize) -> Option<impl Iterator<Item = &Outcome>> {
-        let played = self.played_by(candidate).take(self.rounds[0].episodes as usize);
-        played.clone().all(Result::is_ok).then(|| played.flatten())
+    /// One candidate's episodes of the first round, which it plays however it scores.
+    pub fn first_played_by(&self, candidate: usize) -> impl Iterator<Item = &Played> {
+        self.played_by(candidate).take(self.rounds[0].episodes as usize)
+    }
+
+    /// Ranks even candidates that have failed: by how often, and then by their other episodes.
+    pub fn failures_and_fitness(&self, candidate: usize, goal: Goal) -> (usize, Fitness) {
+        let outcomes = self.outcomes_of(candidate);
+        let score = mean_of_any(outcomes.clone().filter_map(Outcome::known_score));
+        let fitness = Fitness {
+            violation: mean(outcomes.map(|outcome| outcome.violation)),
+            cost: score.map_or(Fitness::UNSCORED, |score| goal.cost(score)),
+        };
+        (self.failures_of(candidate).count(), fitness)
     }
 
     /// One candidate's episodes, in order.
@@ -311,30 +327,34 @@ impl Race {
         let counts = self
             .played_by(candidate)
             .map(|played| played.as_ref().map_or(0, |outcome| outcome.values.len()));
-        let mean_at =
-            |at: usize| mean(self.outcomes_of(candidate).map(|outcome| outcome.values[at]));
+        let mean_at = |at: usize| {
+            let values = self.outcomes_of(candidate).map(|outcome| outcome.values[at]);
+            mean_of_any(values.filter(|value| !value.is_nan())).unwrap_or(Fitness::UNSCORED)
+        };
         (0..counts.min().unwrap_or(0)).map(mean_at).collect()
     }
 
     /// Over all of a candidate's episodes: their seconds together, their workers, and their `info`, which
-    /// for several episodes is a list.
+    /// for several episodes is a list with an item for each.
     pub fn details_of(&self, candidate: usize) -> Option<Details> {
         const MOST_WORKERS: usize = 4;
-        const MOST_INFOS: usize = 64;
-        let all = self.played_by(candidate).filter_map(|played| match played {
+        let of_episodes = self.played_by(candidate).map(|played| match played {
             Ok(outcome) => outcome.details.as_deref(),
             Err(failure) => failure.details.as_deref(),
         });
+        let all = of_episodes.clone().flatten();
         if self.played_by(candidate).nth(1).is_none() {
             return all.clone().next().cloned();
         }
         let workers: BTreeSet<&str> = all.clone().map(|one| &*one.worker).collect();
         let more = (workers.len() > MOST_WORKERS).then_some("…");
         let workers: Vec<_> = workers.into_iter().take(MOST_WORKERS).chain(more).collect();
-        let infos: Vec<_> =
-            all.clone().filter_map(|one| one.info.as_deref()).take(MOST_INFOS).collect();
+        let infos =
+            of_episodes.map(|one| one.and_then(|one| one.info.as_deref()).unwrap_or("null"));
+        let has_info = all.clone().any(|one| one.info.is_some());
         (!workers.is_empty()).then(|| Details {
-            info: (!infos.is_empty()).then(|| format!("[{}]", infos.join(","))),
+            info: has_info.then(|| format!("[{}]", infos.collect::<Vec<_>>().join(","))),
+            is_info_cut: all.clone().any(|one| one.is_info_cut),
             seconds: all.map(|one| one.seconds).sum(),
             worker: workers.join(", ").into(),
         })

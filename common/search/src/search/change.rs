@@ -9,7 +9,7 @@ use archipel_core::spec::Spec;
 use super::Search;
 use crate::Inheritance;
 use crate::replay::Replay;
-use crate::state::{IslandState, Phase};
+use crate::state::IslandState;
 
 impl Search {
     /// `spec` differs in its program alone, which scores the same. No job may be under way.
@@ -17,15 +17,10 @@ impl Search {
         Self::assemble(spec, self.state, self.islands)
     }
 
-    /// `spec` differs in its program alone, and `recorded` has taken the run's evaluations. No job may be
-    /// under way.
-    pub fn with_changed_program(
-        self,
-        spec: Arc<Spec>,
-        mut recorded: Inheritance,
-        seconds: f64,
-    ) -> Self {
-        let Self { mut state, mut islands, .. } = self;
+    /// `spec` differs in its program at most, and `recorded` has taken the run's evaluations. The jobs that
+    /// are under way must not be handed back.
+    pub fn change_program(&mut self, spec: Arc<Spec>, mut recorded: Inheritance, seconds: f64) {
+        let (mut state, mut islands) = (self.state.clone(), std::mem::take(&mut self.islands));
         for island in &islands {
             recorded.take_island(island);
             recorded.take_later_failures(island);
@@ -42,12 +37,10 @@ impl Search {
         let prior = prior.map(|prior| Arc::new(Prior { is_same_program: false, ..prior }));
         let count = islands.len();
         for (index, island) in islands.iter_mut().enumerate() {
-            let retries = again.iter().skip(index).step_by(count).cloned().collect();
+            let retries = again.iter().skip(index).step_by(count).cloned();
             let replay = prior.clone().map(|prior| Replay {
-                prior,
-                retries,
                 may_go_on: again.is_empty(),
-                has_joined: false,
+                ..Replay::new(prior, retries.collect())
             });
             island.change_program(&spec, replay);
         }
@@ -57,11 +50,13 @@ impl Search {
         state.frontier.awaited_replays = if prior.is_some() { count as u32 } else { 0 };
         state.mailbox.forget_migrants();
         state.shared.forget_results();
-        state.phase = Phase::Searching;
-        let mut search = Self::assemble(spec, state, islands);
-        search.mark_all_changed();
-        search.advance_frontier(seconds);
-        search
+        state.reopen();
+        *self = Self {
+            journal: std::mem::take(&mut self.journal),
+            ..Self::assemble(spec, state, islands)
+        };
+        self.mark_all_changed();
+        self.advance_frontier(seconds);
     }
 }
 

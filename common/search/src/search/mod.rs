@@ -15,8 +15,7 @@ use crate::finals::{Finals, Measurement};
 use crate::history::Journal;
 use crate::island::{Call, Island, News, Reply};
 use crate::job::{FinishedJob, Input, Job, Output};
-use crate::mailbox::{self, Mailbox};
-use crate::preprocess::SharedResults;
+use crate::mailbox;
 use crate::record::Record;
 use crate::state::{IslandState, Phase, SearchChanges, SearchState};
 use crate::stopping::{self, Rule};
@@ -64,25 +63,21 @@ impl Search {
             records: VecDeque::new(),
         };
         let islands = (0..).zip(spec.islands()).map(new).collect();
-        let (frontier, mailbox, shared) = Default::default();
-        let state = SearchState { frontier, mailbox, shared, phase: Phase::Searching, salt };
-        let mut search = Self::assemble(spec, state, islands);
+        let mut search = Self::assemble(spec, SearchState::new(Phase::Searching, salt), islands);
         search.dirty.fill(true);
         search
     }
 
     /// A search that only measures another's best so far. `None` before its first generation ends.
     pub fn validation(spec: Arc<Spec>, of: SearchState, episodes: u32, salt: u64) -> Option<Self> {
-        let SearchState { frontier, phase, .. } = of;
-        let finals = match phase {
-            Phase::Done(_, done) if done.front.is_none() => {
-                Finals::among(vec![done.winner], &spec, &frontier, episodes)
+        let finals = match of.latest_result() {
+            Some(done) if done.front.is_none() => {
+                Finals::among(vec![done.winner.clone()], &spec, &of, episodes)
             }
-            _ => Finals::new(&spec, &frontier, episodes)?,
+            _ => Finals::new(&spec, &of, episodes)?,
         };
         let phase = Phase::Measuring(None, finals.into());
-        let (mailbox, shared) = (Mailbox::default(), SharedResults::default());
-        let state = SearchState { frontier, mailbox, shared, phase, salt };
+        let state = SearchState { frontier: of.frontier, ..SearchState::new(phase, salt) };
         Some(Self::assemble(spec, state, Vec::new()))
     }
 
@@ -90,9 +85,7 @@ impl Search {
     pub fn comparison(spec: Arc<Spec>, comparison: Comparison, salt: u64) -> Self {
         let mut comparing = Comparing::new(&spec, comparison);
         comparing.open_rounds(&spec, salt);
-        let (frontier, mailbox, shared) = Default::default();
-        let phase = Phase::Comparing(comparing.into());
-        Self::assemble(spec, SearchState { frontier, mailbox, shared, phase, salt }, Vec::new())
+        Self::assemble(spec, SearchState::new(Phase::Comparing(comparing.into()), salt), Vec::new())
     }
 
     /// If it is a [comparison](Self::comparison).
@@ -229,6 +222,10 @@ impl Search {
                 {
                     self.dirty[index as usize] = true;
                     Arc::make_mut(&mut open[position].race).fill(slots);
+                    self.state
+                        .earlier_result
+                        .iter_mut()
+                        .for_each(|earlier| earlier.has_played = true);
                     self.queue_calls(index..index + 1);
                 }
             }
@@ -284,6 +281,7 @@ impl Search {
                 if Arc::ptr_eq(&before, finals) =>
             {
                 self.pending_rounds.extend(after.pending_round(&self.spec, salt));
+                self.state.earlier_result.take_if(|_| measurement.is_some());
                 self.state.phase = match measurement {
                     Some(measurement) => Phase::Done(*rule, measurement.into()),
                     None => Phase::Measuring(*rule, after),
@@ -318,7 +316,8 @@ impl Search {
     /// Goes on under a spec that differs in its stop rules and later evaluations. Afterwards, ask
     /// for the [open rounds](Self::open_rounds) again.
     pub fn extend(&mut self, spec: Arc<Spec>, seconds: f64) {
-        (self.spec, self.state.phase, self.are_finals_due) = (spec, Phase::Searching, false);
+        (self.spec, self.are_finals_due) = (spec, false);
+        self.state.reopen();
         self.check_stop(seconds);
         self.advance_frontier(seconds);
         self.queue_calls(0..self.islands.len() as u32);
@@ -401,7 +400,8 @@ impl Search {
     fn advance_frontier(&mut self, seconds: f64) -> bool {
         let before = self.frontier().counts.generations;
         while self.behind == 0 && self.is_searching() {
-            let SearchState { frontier, mailbox, shared, .. } = &mut self.state;
+            let SearchState { frontier, mailbox, shared, usual_size, earlier_result, .. } =
+                &mut self.state;
             let records = self.islands.iter_mut().filter_map(|island| island.records.pop_front());
             let generation = frontier.counts.generations + 1;
             let journaled = (0..).zip(records).map(|(island, mut record)| {
@@ -409,6 +409,9 @@ impl Search {
                 record
             });
             frontier.absorb(&self.spec, journaled);
+            let means = frontier.summaries.iter().filter_map(|summary| summary.mean);
+            *usual_size = means.map(f64::abs).fold(*usual_size, f64::max);
+            earlier_result.take_if(|earlier| earlier.has_played);
             self.journal.note(frontier, &self.spec, seconds);
             mailbox.forget(&self.spec.migration, generation);
             shared.forget(&self.spec, generation);
@@ -425,7 +428,7 @@ impl Search {
         }
         let Some(rule) = stopping::met(&self.spec, self.frontier(), seconds).next() else { return };
         let episodes = self.spec.evaluation.latest().validation_episodes;
-        if let Some(finals) = Finals::new(&self.spec, self.frontier(), episodes) {
+        if let Some(finals) = Finals::new(&self.spec, &self.state, episodes) {
             self.pending_rounds =
                 finals.pending_round(&self.spec, self.state.round_salt()).into_iter().collect();
             self.state.phase = Phase::Measuring(Some(rule), finals.into());

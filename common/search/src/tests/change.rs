@@ -131,7 +131,7 @@ fn after_a_change_at_any_moment_failures_are_played_again_and_no_old_score_wins(
                 play_rounds(&mut search, broken, rounds, &mut stream);
                 recorded.extend(search.take_changes().journal.evaluations);
                 let inheritance = inheritance(&search, recorded.clone());
-                search = search.with_changed_program(spec.clone(), inheritance, 0.0);
+                search.change_program(spec.clone(), inheritance, 0.0);
             }
             let played = play_rounds(&mut search, BOWL, usize::MAX, &mut stream);
             let candidates = recorded.iter().flat_map(|evaluations| &evaluations.candidates);
@@ -163,7 +163,7 @@ fn matches_go_on_after_a_change() {
     play_rounds(&mut search, broken, 5, &mut stream);
     let recorded = search.take_changes().journal.evaluations;
     let inheritance = inheritance(&search, recorded);
-    search = search.with_changed_program(spec, inheritance, 0.0);
+    search.change_program(spec, inheritance, 0.0);
     play_rounds(&mut search, BOWL, usize::MAX, &mut stream);
     assert!((search.measurement().unwrap().winner.scored.genome[0] - 2.0).abs() < 0.3);
 }

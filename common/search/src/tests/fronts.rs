@@ -91,7 +91,8 @@ fn under_noise_the_lucky_are_dropped_and_the_scores_are_unbiased() {
             "{genomes:?}"
         );
         for ((member, stderrs), genome) in front.members.iter().zip(&front.stderrs).zip(&genomes) {
-            deviations.push((member.scored.values[0] - 3.0 * BOWLS(genome)[0]) / stderrs[0]);
+            deviations
+                .push((member.scored.values[0] - 3.0 * BOWLS(genome)[0]) / stderrs[0].unwrap());
         }
     }
     let count = deviations.len() as f64;

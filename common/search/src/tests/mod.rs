@@ -81,7 +81,12 @@ fn result(search: &Search) -> String {
     let (frontier, measured) = (search.frontier(), search.measurement().unwrap());
     let validation = measured.validation.as_ref().unwrap();
     let (genes, gain) = (&measured.winner.scored.genome[..], measured.baselines[0].gain.mean);
-    format!("{} {genes:?} {} {} {gain}", frontier.digest(), validation.mean, validation.stderr)
+    format!(
+        "{} {genes:?} {:?} {:?} {gain:?}",
+        frontier.digest(),
+        validation.mean,
+        validation.stderr
+    )
 }
 
 fn in_order(spec: &Arc<Spec>) -> String {

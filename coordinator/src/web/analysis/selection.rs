@@ -52,12 +52,14 @@ impl Entry {
         }
     }
 
-    /// One for each objective. None if it failed.
+    /// One for each objective. None if it failed, or lacks any.
     pub fn scores<'a>(&'a self, spec: &'a Spec) -> impl Iterator<Item = f64> {
         let (Recorded { fitness, values, .. }, problem) = (&self.recorded, &spec.problem);
         let single = problem.objectives.is_empty().then(|| problem.goal.score(fitness.cost));
         let scores = problem.objectives.scores(values).map(|(_, score)| score).chain(single);
-        scores.filter(|_| !fitness.is_failed())
+        let mut costs = values.iter().take(problem.objectives.len()).chain([&fitness.cost]);
+        let is_scored = costs.all(|&cost| fitness.known(cost).is_some());
+        scores.filter(move |_| is_scored)
     }
 
     /// Its worker, failure and info.

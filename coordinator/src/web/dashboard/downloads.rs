@@ -1,5 +1,6 @@
 //! A run's files: what `best`, `export` and `report` write, and the spec.
 
+use archipel_search::history;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::header;
@@ -15,11 +16,12 @@ use crate::web::run::RunData;
 use crate::{Coordinator, Error};
 
 pub fn links(data: &RunData) -> Markup {
+    let is_thinned = history::stride(data.status.counts.generations) > 1;
     let files = [
         ("best.json", "The best genome", data.status.best.is_some()),
         ("front.csv", "The front", data.status.front.is_some()),
-        ("history.csv", "History", true),
-        ("parameters.csv", "Parameters", true),
+        ("history.csv", if is_thinned { "History, thinned" } else { "History" }, true),
+        ("parameters.csv", if is_thinned { "Parameters, thinned" } else { "Parameters" }, true),
         ("evaluations.csv", "Evaluations", data.spec.evaluation.latest().record),
         ("details.csv", "With workers and info", data.spec.evaluation.latest().record),
         ("spec.toml", "Spec", true),

@@ -16,7 +16,8 @@ pub fn all(data: &RunData, scores: &BaselineScores) -> Markup {
     let by_island = |value| chart(data, &islands, value);
 
     let baselines = scores.baselines.iter().filter(|baseline| baseline.feasible);
-    let lines: Vec<_> = baselines.map(|baseline| (baseline.name.clone(), baseline.mean)).collect();
+    let lines: Vec<_> =
+        baselines.filter_map(|baseline| Some((baseline.name.clone(), baseline.mean?))).collect();
     let mut remark = String::from(match data.status.goal {
         Goal::Minimize => "Lower is better.",
         Goal::Maximize => "Higher is better.",

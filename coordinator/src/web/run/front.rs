@@ -131,7 +131,7 @@ fn genome(data: &RunData, member: &Member) -> Markup {
     html! {
         dl.metrics {
             @for (name, (mean, stderr)) in member.scores.keys().zip(member.estimates()) {
-                div { dt { (name) } dd { b { (estimate(mean, stderr)) } } }
+                div { dt { (name) } dd { b { (estimate(mean, Some(stderr))) } } }
             }
         }
         @if (1..=MOST_ROWS).contains(&named.len()) {

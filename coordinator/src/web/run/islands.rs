@@ -94,7 +94,8 @@ pub fn section(data: &RunData) -> Markup {
 fn standings(data: &RunData, islands: &[ShownIsland]) -> Markup {
     let fitness = |island: &ShownIsland| {
         let row = data.rows.last()?.islands.get(island.index)?;
-        Some(Fitness { violation: row.violation?, cost: data.status.goal.cost(row.best?) })
+        let cost = row.best.map_or(Fitness::UNSCORED, |best| data.status.goal.cost(best));
+        Some(Fitness { violation: row.violation?, cost })
     };
     let mut ranked: Vec<_> = islands.iter().map(|island| (island, fitness(island))).collect();
     if ranked.len() > COLORS {

@@ -1,13 +1,13 @@
 //! What a glance should tell: the score, whether it still improves, and whether anything fails.
 
-use archipel_core::figures::{count, counted, duration, estimate, number, percent_change};
+use archipel_core::figures::{count, counted, duration, number, percent_change};
 use archipel_core::fitness::Goal;
 use archipel_core::statistics::mean;
 use maud::{Markup, html};
 
 use super::{RunData, progress_with};
-use crate::status::{Baseline, State, Status};
-use crate::web::parts::{brief, card, percent, score, tile};
+use crate::status::{State, Status};
+use crate::web::parts::{brief, card, figure_with_words, percent, score, tile};
 
 pub fn notes(status: &Status) -> Markup {
     html! {
@@ -15,8 +15,8 @@ pub fn notes(status: &Status) -> Markup {
             @if let Some(error) = &status.error { p.note.bad { (error) } }
             @for notice in &status.notices { p.note { (notice) } }
             @if let Some(caveat) = status.caveat() { p.note { "This run is " (caveat) "." } }
-            @if let Some(seen) = &status.best_seen {
-                p.note { "An evaluation beyond the last complete generation scored " (number(seen.score)) "." }
+            @if let Some(score) = status.best_seen.as_ref().and_then(|seen| seen.score) {
+                p.note { "An evaluation beyond the last complete generation scored " (number(score)) "." }
             }
         }
     }
@@ -75,7 +75,7 @@ fn trend(data: &RunData) -> Markup {
         true => (
             mean_of(then - (now - then), then),
             mean_of(then, now),
-            "last quarter, with noise".into(),
+            "last quarter, perhaps by luck".into(),
         ),
         false => (earlier, latest, format!("since generation {}", count(then as u64))),
     };
@@ -87,48 +87,42 @@ fn trend(data: &RunData) -> Markup {
         Some(percent) if factor < 3.0 => percent,
         _ => format!("{}×", brief(factor)),
     };
-    let figure = html! { @if gain > 0.0 { (size) " " span.unit { "better" } } @else { "No gain" } };
+    // The search's own noisy scores have no error bar, so they get no verdict.
+    let word = match (data.spec.problem.domain.noisy, goal) {
+        (false, _) => "better",
+        (true, Goal::Minimize) => "lower",
+        (true, Goal::Maximize) => "higher",
+    };
+    let figure = html! { @if gain > 0.0 { (size) " " span.unit { (word) } } @else { "No gain" } };
     tile("Trend", figure, remark)
 }
 
 /// The winner beside the baselines.
 pub fn validation(status: &Status) -> Markup {
-    let best = status.best.as_ref().filter(|_| status.state == State::Finished);
-    let Some((best, played)) = best.and_then(|best| Some((best, best.validation.as_ref()?))) else {
-        return html! {};
-    };
+    let best = status.best.as_ref().filter(|_| status.state != State::Running);
+    let Some(played) = best.and_then(|best| best.validation.as_ref()) else { return html! {} };
     if status.front.is_some() || status.baselines.is_empty() && played.metrics.is_empty() {
         return html! {};
     }
-    let verdict = |Baseline { gain, feasible, .. }: &Baseline| match gain.mean {
-        _ if best.feasible != *feasible => String::new(),
-        0.0 => "as good".into(),
-        lead => {
-            let way = if lead > 0.0 { "better" } else { "worse" };
-            format!("{way} by {}", estimate(lead.abs(), gain.stderr))
-        }
-    };
     let body = html! {
         div.scroll { table {
-            thead { tr { th { "Genome" } th.number { "Score" } th.number { "The winner is" } } }
+            thead { tr { th { "Genome" } th.number { "Score" } th.number { "Verdict" } } }
             tbody {
                 tr { th { "Winner" } td.number { (score(status)) } td {} }
                 @for baseline in &status.baselines {
                     tr {
                         td { (baseline.name) }
-                        td.number {
-                            (estimate(baseline.mean, baseline.stderr)) " "
-                            span.unit { (status.unit) @if !baseline.feasible { " (infeasible)" } }
-                        }
-                        td.number { (verdict(baseline)) }
+                        td.number { (figure_with_words(status.written_baseline(baseline))) }
+                        td.number { (status.verdict(baseline)) }
                     }
                 }
             }
         } }
-        dl.metrics { @for (name, mean) in &played.metrics { div { dt { (name) } dd { (number(*mean)) } } } }
+        dl.metrics { @for (name, mean) in &played.metrics { div { dt { (name) } dd { (mean.map_or("not finite".into(), number)) } } } }
     };
     let remark = match played.episodes {
-        1 => "Nothing here depends on luck, so one episode tells.",
+        1 if played.stderr.is_some() => "Nothing here depends on luck, so one episode tells.",
+        1 => "On one episode, so the errors are not known.",
         _ if !status.held_out => "Mean ± standard error, on episodes that the search played too.",
         _ => "Mean ± standard error, on the same episodes. Nothing was selected on them.",
     };

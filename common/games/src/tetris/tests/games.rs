@@ -27,7 +27,7 @@ fn the_published_presets_score_as_in_mdptetris() {
         ("dt-10", 5193.0, 95.0),
         ("dt-20", 4389.0, 82.0),
     ] {
-        assert_agree(mean_lines("", preset, 200), Estimate { mean, stderr });
+        assert_agree(mean_lines("", preset, 200), Estimate { mean, stderr: Some(stderr) });
     }
 }
 

@@ -44,7 +44,7 @@ fn mean_lines(settings: &str, preset: &str, episodes: u32) -> Estimate {
 }
 
 fn assert_agree(a: Estimate, b: Estimate) {
-    let error = (a.stderr * a.stderr + b.stderr * b.stderr).sqrt();
+    let error = libm::hypot(a.stderr.unwrap(), b.stderr.unwrap());
     assert!((a.mean - b.mean).abs() < 3.0 * error, "{a:?} against {b:?}");
 }
 

@@ -94,6 +94,7 @@ impl Merit {
 /// Whether it has a score and constraints, and no other violation that the models would miss.
 fn is_usable(declared: Constraints, Sample { fitness, constraints, .. }: &Sample) -> bool {
     constraints.len() == declared.count()
+        && fitness.known(fitness.cost).is_some()
         && fitness.violation <= (1.0 + 1e-9) * declared.excesses(constraints).sum::<f64>()
 }
 

@@ -1,0 +1,184 @@
+//! What the validation episodes of the winner and the baselines come to.
+
+use std::collections::BTreeMap;
+
+use archipel_core::elo;
+use archipel_core::figures::{counted, estimate};
+use archipel_core::problem::CAPPED;
+use archipel_core::spec::Spec;
+use archipel_core::statistics::{Estimate, Summary};
+
+use super::{Finals, MeasuredFront};
+use crate::Leader;
+
+/// A genome's score on the validation seeds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Validation {
+    /// Over the episodes that have a score. `None` if none has.
+    pub mean: Option<f64>,
+    /// `None` where it is not known.
+    pub stderr: Option<f64>,
+    /// How many episodes were completed.
+    pub episodes: u32,
+    /// Each metric's mean, or `None` where that is not finite.
+    pub metrics: BTreeMap<String, Option<f64>>,
+    pub violation: f64,
+    /// How many episodes failed. The mean leaves them out, and the genome is then not feasible.
+    pub failures: u32,
+    /// Whether the problem's cap has cut episodes short, so that the true score may be higher.
+    pub lower_bound: bool,
+    /// With `versus`: its lead over the anchor.
+    pub elo: Option<Estimate>,
+}
+
+impl Validation {
+    pub fn is_feasible(&self) -> bool {
+        self.violation == 0.0 && self.failures == 0
+    }
+}
+
+/// Another genome on the winner's validation seeds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Baseline {
+    pub name: String,
+    pub mean: Option<f64>,
+    pub stderr: Option<f64>,
+    pub feasible: bool,
+    pub lower_bound: bool,
+    pub gain: Gain,
+    /// With several objectives: the mean of each that it has.
+    pub scores: BTreeMap<String, f64>,
+}
+
+/// By how much the winner is better than a baseline, over the episodes in which both have a score.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Gain {
+    pub mean: Option<f64>,
+    pub stderr: Option<f64>,
+}
+
+#[derive(Clone)]
+pub struct Measurement {
+    pub winner: Leader,
+    /// `None` if the winner has never had a score, and has failed every episode here too.
+    pub validation: Option<Validation>,
+    pub baselines: Vec<Baseline>,
+    /// With several objectives.
+    pub front: Option<MeasuredFront>,
+    /// What a reader must know of these figures, such as why episodes are missing.
+    pub remarks: Vec<String>,
+    pub timed_out: bool,
+}
+
+impl Measurement {
+    /// Without noise: says whether one episode is known to tell a score. Its error is then 0, and
+    /// otherwise unknown.
+    pub fn set_certain(&mut self, is_certain: bool) {
+        let error_of = |mean: Option<f64>| mean.filter(|_| is_certain).map(|_| 0.0);
+        if let Some(validation) = &mut self.validation {
+            validation.stderr = error_of(validation.mean);
+        }
+        for Baseline { mean, stderr, gain, .. } in &mut self.baselines {
+            (*stderr, gain.stderr) = (error_of(*mean), error_of(gain.mean));
+        }
+    }
+}
+
+impl Finals {
+    /// `place` is the winner's in the race.
+    pub(super) fn measure(&self, spec: &Spec, (place, winner): (usize, Leader)) -> Measurement {
+        let validation = self.validation(spec, place);
+        let anchor = spec.anchor.as_ref().map(|anchor| Baseline {
+            name: anchor.name.clone(),
+            mean: Some(0.5),
+            stderr: Some(0.0),
+            feasible: true,
+            lower_bound: false,
+            gain: Gain { mean: validation.mean.map(|mean| mean - 0.5), stderr: validation.stderr },
+            scores: BTreeMap::new(),
+        });
+        let named = (self.finalists.len()..).zip(self.baselines.iter().map(String::as_str));
+        let others = named.clone().filter_map(|(at, name)| self.baseline(spec, place, at, name));
+        let named = [(place, "the winner")].into_iter().chain(named);
+        let has_worked =
+            validation.episodes > 0 || winner.scored.fitness.score(spec.problem.goal).is_some();
+        Measurement {
+            winner,
+            validation: has_worked.then_some(validation),
+            baselines: anchor.into_iter().chain(others).collect(),
+            remarks: named.flat_map(|(at, name)| self.remarks(spec, at, name)).collect(),
+            front: None,
+            timed_out: self.timed_out,
+        }
+    }
+
+    fn validation(&self, spec: &Spec, candidate: usize) -> Validation {
+        let Summary { score, violation, episodes, metrics, .. } =
+            Summary::of(self.race.outcomes_of(candidate));
+        let is_capped = metrics.get(CAPPED).is_some_and(|&share| share > 0.0);
+        let finite = |(name, mean): (String, f64)| (name, mean.is_finite().then_some(mean));
+        Validation {
+            mean: score.map(|score| score.mean),
+            stderr: score.and_then(|score| score.stderr),
+            episodes,
+            metrics: metrics.into_iter().map(finite).collect(),
+            violation,
+            failures: self.episodes - episodes,
+            lower_bound: spec.problem.cap.is_some() && is_capped,
+            elo: score.filter(|_| spec.problem.domain.versus).map(elo::of_share),
+        }
+    }
+
+    /// `None` if it has failed every episode.
+    fn baseline(&self, spec: &Spec, winner: usize, at: usize, name: &str) -> Option<Baseline> {
+        let own = Some(self.validation(spec, at)).filter(|own| own.episodes > 0)?;
+        let pairs = self.race.played_by(winner).zip(self.race.played_by(at));
+        let gain = Estimate::of_any(pairs.filter_map(|(ours, theirs)| {
+            let lead = theirs.as_ref().ok()?.known_score()? - ours.as_ref().ok()?.known_score()?;
+            Some(spec.problem.goal.cost(lead).clamp(f64::MIN, f64::MAX))
+        }));
+        let costs = spec.problem.objectives.iter().zip(self.estimates(spec, at));
+        let scores = costs.filter_map(|(objective, cost)| {
+            Some((objective.name.clone(), objective.goal.score(cost?.mean)))
+        });
+        Some(Baseline {
+            name: name.into(),
+            mean: own.mean,
+            stderr: own.stderr,
+            feasible: own.is_feasible(),
+            lower_bound: own.lower_bound,
+            gain: Gain {
+                mean: gain.map(|gain| gain.mean),
+                stderr: gain.and_then(|gain| gain.stderr),
+            },
+            scores: scores.collect(),
+        })
+    }
+
+    fn remarks(&self, spec: &Spec, candidate: usize, name: &str) -> Vec<String> {
+        let (own, all) = (self.validation(spec, candidate), self.episodes);
+        let failed = self.race.failures_of(candidate).next().map(|failure| {
+            let others = own
+                .mean
+                .map(|mean| format!(", and scored {} in the others", estimate(mean, own.stderr)));
+            format!(
+                "{name} failed {} of {all} validation episodes{}: {}",
+                own.failures,
+                others.unwrap_or_default(),
+                failure.cause
+            )
+        });
+        let outcomes = self.race.outcomes_of(candidate);
+        let unscored = outcomes.filter(|outcome| outcome.known_score().is_none()).count() as u64;
+        let unscored = (unscored > 0 && own.mean.is_some()).then(|| {
+            let episodes = counted(unscored, "infeasible episode");
+            format!("the mean of {name} leaves out {episodes} without a score")
+        });
+        let capped = spec.problem.cap.filter(|_| own.lower_bound).map(|setting| {
+            format!(
+                "the score of {name} is a lower bound, since `problem.{setting}` cut episodes short"
+            )
+        });
+        [failed, unscored, capped].into_iter().flatten().collect()
+    }
+}

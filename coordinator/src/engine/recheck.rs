@@ -1,0 +1,222 @@
+//! When a user continues a run, a few of its episodes are played again, since an edit of something that
+//! the program imports or reads shows in no file's hash. If the new plays agree with each other and not
+//! with the old score, the program has changed. If they differ among themselves, it is noisy.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use archipel_core::episode::{FailureKind, catch_panic};
+use archipel_core::random::derive;
+use archipel_core::spec::Spec;
+use archipel_core::statistics::Rounding;
+use archipel_search::{Inheritance, PendingRound, Played, Round, RoundOwner};
+
+use super::samples::SampleEpisode;
+use super::{Engine, Run};
+use crate::dispatch::{Doubt, RunId, Settled};
+use crate::status::State;
+
+/// How many more plays must repeat a new score, without noise and with it. A game that is won or lost by
+/// luck of its own repeats six in 1 of 64 cases.
+const CONFIRMATIONS: [usize; 2] = [2, 6];
+
+pub struct Recheck {
+    /// First each sample once, and then again those whose score has differed.
+    plays: Vec<Play>,
+    samples: Vec<SampleEpisode>,
+    salt: u64,
+    /// The search's own results, which count only once the program is known to be the same.
+    withheld: Vec<Settled>,
+    /// What the run goes on from if the program has changed. `None` if the user has not allowed that.
+    inheritance: Option<Box<Inheritance>>,
+}
+
+struct Play {
+    sample: usize,
+    played: Option<Played>,
+}
+
+enum Finding {
+    Same,
+    /// Two new plays of one episode gave these scores.
+    Noisy([f64; 2]),
+    /// An episode had the first of these results, and now has the second.
+    Changed([String; 2]),
+}
+
+impl Recheck {
+    /// Those that still lack their outcome.
+    pub(super) fn pending_rounds(&self, spec: &Spec) -> Vec<PendingRound> {
+        let open = (0..).zip(&self.plays).filter(|(_, play)| play.played.is_none());
+        let pending = |(number, play): (u32, &Play)| {
+            let SampleEpisode { genome, episode, .. } = &self.samples[play.sample];
+            let (id, timeout) =
+                (derive(&[self.salt, number.into()]), spec.evaluation.latest().timeout);
+            let round = Round::probe(id, genome.clone(), *episode, timeout);
+            let round = Arc::new(Round { owner: RoundOwner::Recheck(number), ..round });
+            PendingRound { round, played: vec![false] }
+        };
+        open.map(pending).collect()
+    }
+
+    /// Once every play is in. `None` if it has added plays that must confirm a difference.
+    fn conclude(&mut self, is_noisy: bool, rounding: Rounding) -> Option<Finding> {
+        let agree = |a: &Played, b: &Played| match (a, b) {
+            (Ok(a), Ok(b)) => rounding.explains_outcomes(a, b),
+            _ => a.is_err() && b.is_err(),
+        };
+        let played: Vec<&Played> = self.plays.iter().flat_map(|play| &play.played).collect();
+        let old = |sample: usize| Ok(self.samples[sample].outcome.clone());
+        let differs = |&sample: &usize| {
+            !agree(&old(sample), played[sample]) && !is_machines_fault(played[sample])
+        };
+        let differing: Vec<usize> = (0..self.samples.len()).filter(differs).collect();
+        let Some(&first) = differing.first() else { return Some(Finding::Same) };
+        if played.len() == self.samples.len() {
+            let count = differing.len().max(CONFIRMATIONS[usize::from(is_noisy)]);
+            let again = differing.into_iter().cycle().take(count);
+            self.plays.extend(again.map(|sample| Play { sample, played: None }));
+            return None;
+        }
+        let mut pairs =
+            self.plays.iter().zip(&played).map(|(play, &new)| [played[play.sample], new]);
+        let score = |played: &Played| played.as_ref().map_or(f64::NAN, |outcome| outcome.score);
+        Some(match pairs.find(|[a, b]| !agree(a, b)) {
+            Some(pair) => Finding::Noisy(pair.map(score)),
+            None => Finding::Changed([&old(first), played[first]].map(written)),
+        })
+    }
+}
+
+fn is_machines_fault(played: &Played) -> bool {
+    let kind = played.as_ref().err().map(|failure| failure.kind);
+    matches!(kind, Some(FailureKind::Killed | FailureKind::TimedOut))
+}
+
+fn written(played: &Played) -> String {
+    let outcome = match played {
+        Ok(outcome) => outcome,
+        Err(failure) => return format!("a failure ({})", failure.cause),
+    };
+    let score = outcome.known_score().map_or("no score".into(), |score| format!("{score:?}"));
+    match (outcome.violation, &outcome.values[..]) {
+        (0.0, []) => score,
+        (violation, []) => format!("{score} with a violation of {violation:?}"),
+        (_, values) => format!("{score} with the values {:?}", &values[..values.len().min(8)]),
+    }
+}
+
+impl Run {
+    /// Whether it has episodes whose scores can be expected to repeat.
+    pub fn can_be_rechecked(&self) -> bool {
+        self.search.spec().problem.is_own
+            && !self.info.has_two_scores()
+            && !self.info.samples.for_check(&self.search).is_empty()
+    }
+
+    /// For a run that is about to enter the engine, and [can be rechecked](Self::can_be_rechecked).
+    /// `salt` keeps the check's rounds apart from all others.
+    pub fn begin_recheck(&mut self, inheritance: Option<Inheritance>, salt: u64) {
+        let samples = self.info.samples.for_check(&self.search);
+        let plays = (0..samples.len()).map(|sample| Play { sample, played: None }).collect();
+        let inheritance = inheritance.map(Box::new);
+        self.recheck = Some(Recheck { plays, samples, salt, withheld: Vec::new(), inheritance });
+        self.info.is_recheck_due = true;
+    }
+}
+
+impl Engine {
+    /// Takes played slots of a run whose check is under way.
+    pub(super) fn handle_recheck(&mut self, settled: Settled, now: Duration) {
+        let id = settled.run;
+        let Some(run) = self.runs.get_mut(&id) else { return };
+        let Some(recheck) = &mut run.recheck else { return };
+        let RoundOwner::Recheck(number) = settled.owner else {
+            return recheck.withheld.push(settled);
+        };
+        recheck.plays[number as usize].played =
+            settled.slots.into_iter().next().map(|(_, played)| played);
+        if recheck.plays.iter().any(|play| play.played.is_none()) {
+            return;
+        }
+        let spec = run.search.spec();
+        match recheck.conclude(spec.problem.domain.noisy, run.search.state().rounding()) {
+            Some(finding) => self.end_recheck(id, finding, now),
+            None => {
+                let again = recheck.pending_rounds(spec);
+                again.into_iter().for_each(|pending| self.dispatch.add_round(id, pending));
+            }
+        }
+    }
+
+    fn end_recheck(&mut self, id: RunId, finding: Finding, now: Duration) {
+        let Some(run) = self.runs.get_mut(&id) else { return };
+        let Some(Recheck { mut withheld, inheritance, .. }) = run.recheck.take() else { return };
+        match (finding, inheritance) {
+            (Finding::Same, _) => {}
+            (Finding::Noisy(scores), _) => run.add_doubt(Doubt::TwoScores(scores)),
+            (Finding::Changed([old, new]), None) => {
+                let error = format!(
+                    "its program has changed: an episode that gave {old} now gives {new}. Undo the \
+                     change and run `archipel resume {id}`, or add --accept-changes to go on with it"
+                );
+                return self.end(id, State::Failed, Some(error), now);
+            }
+            (Finding::Changed(_), Some(inheritance)) => {
+                withheld.clear();
+                run.jobs_before = self.jobs_started;
+                let spec = run.search.spec().clone();
+                if let Err(panic) = catch_panic(|| run.change_program(spec, *inheritance)) {
+                    return self.abandon(id, &panic, now);
+                }
+            }
+        }
+        run.info.is_recheck_due = false;
+        withheld.into_iter().for_each(|settled| self.handle_settled(Some(settled), now));
+        self.advance(id, true, now, |_, _| {});
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use archipel_core::episode::{Episode, Failure, Outcome};
+
+    use super::*;
+
+    /// What a check finds where two episodes had scored 1, and with how many plays.
+    fn finding(mut play: impl FnMut(usize) -> Played) -> (&'static str, usize) {
+        let (genome, episode) = (vec![0.0].into(), Episode::validation(1, 0));
+        let samples = vec![SampleEpisode { genome, episode, outcome: Outcome::new(1.0) }; 2];
+        let plays = (0..2).map(|sample| Play { sample, played: None }).collect();
+        let mut recheck =
+            Recheck { plays, samples, salt: 0, withheld: Vec::new(), inheritance: None };
+        loop {
+            for Play { sample, played } in &mut recheck.plays {
+                played.get_or_insert_with(|| play(*sample));
+            }
+            let name = match recheck.conclude(false, Rounding { usual_size: 1.0 }) {
+                None => continue,
+                Some(Finding::Same) => "same",
+                Some(Finding::Noisy(_)) => "noisy",
+                Some(Finding::Changed(_)) => "changed",
+            };
+            return (name, recheck.plays.len());
+        }
+    }
+
+    #[test]
+    fn only_a_new_score_that_repeats_is_a_change() {
+        assert_eq!(finding(|_| Ok(Outcome::new(1.0 + 1e-7))), ("same", 2));
+        assert_eq!(finding(|sample| Ok(Outcome::new(1.0 + sample as f64))), ("changed", 4));
+        assert_eq!(finding(|_| Ok(Outcome::new(1.0).violation(2.0))), ("changed", 4));
+        assert_eq!(finding(|_| Err(Failure::new("no such name").into())), ("changed", 4));
+        let timeout = Failure { kind: FailureKind::TimedOut, ..Failure::new("too slow") };
+        assert_eq!(finding(|_| Err(timeout.clone().into())), ("same", 2));
+        let mut luck = 1.0;
+        let lucky = |_| {
+            luck += 0.5;
+            Ok(Outcome::new(luck))
+        };
+        assert_eq!(finding(lucky), ("noisy", 4));
+    }
+}
