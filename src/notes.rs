@@ -50,17 +50,10 @@ fn unused_width(spec: &Spec) -> Option<String> {
 
 fn small_generations(spec: &Spec) -> Option<String> {
     let is_chosen = spec.parallel.is_some() && !spec.names_islands && spec.names_stop;
-    let stalls_soon = spec.candidates() * (spec.widest_window() as u64) < FEW_CANDIDATES;
-    let key = match (spec.stop.generations, spec.stop.stall) {
-        (Some(_), _) if spec.widest_window() > 1 || spec.candidates() < FEW_CANDIDATES => {
-            "generations"
-        }
-        (_, Some(_)) if stalls_soon => "stall",
-        _ => return None,
-    };
-    is_chosen.then(|| {
+    let is_small = spec.widest_window() > 1 || spec.candidates() < FEW_CANDIDATES;
+    (is_chosen && is_small && spec.stop.generations.is_some()).then(|| {
         format!(
-            "at this width a generation is only {}, so `stop.{key}` may end the search early. \
+            "at this width a generation is only {}, so `stop.generations` may end the search early. \
              `stop.evaluations` and `stop.time` mean the same at any width.",
             counted(spec.candidates(), "candidate")
         )

@@ -50,8 +50,15 @@ pub fn members(status: &Status, best: &Best, front: &Front) -> String {
         Some(_) => String::new(),
         None => ", by the search's own episodes".into(),
     };
+    let left_out = match front.penalised().into_iter().filter(|&is| is).count() {
+        0 => String::new(),
+        count => format!(
+            " It and the hypervolume leave out {} with a score that looks like a penalty.",
+            counted(count as u64, "member")
+        ),
+    };
     format!(
-        "The front has {} and a hypervolume of {}{source}:\n{}\n`archipel export {} --table front` lists all. The best is the one nearest the ideal point.",
+        "The front has {} and a hypervolume of {}{source}:\n{}\n`archipel export {} --table front` lists all. The best is the one nearest the ideal point.{left_out}",
         counted(members.len() as u64, "member"),
         number(front.hypervolume),
         table(&header, rows.into_iter()),

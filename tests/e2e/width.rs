@@ -156,8 +156,10 @@ fn a_users_own_episodes_stop_rules_and_starts_hold_at_any_width() {
     assert_eq!(spec["cost"]["generation_episodes"], 4096);
 
     lab.write("spec.toml", SPHERE);
-    let stalled = lab.json("run spec.toml --parallel 8 --set stop.stall=20");
-    assert!(stalled["best"]["search_score"].as_f64().unwrap() < 1e-6, "{stalled}");
+    for parallel in [1, 8] {
+        let stalled = lab.json(&format!("run spec.toml --parallel {parallel} --set stop.stall=20"));
+        assert!(stalled["best"]["search_score"].as_f64().unwrap() < 1e-6, "{stalled}");
+    }
     let early = lab.spawn("run spec.toml --parallel 8 --set stop.generations=5").wait();
     assert_has(&early.stderr, &["only 1 candidate", "stop.evaluations"]);
 

@@ -4,6 +4,7 @@ use archipel_core::random::Stream;
 use archipel_core::spec::{IslandGroup, Spec};
 
 use crate::front::archive::Archive;
+use crate::front::{Point, dropped::Dropped};
 use crate::opponents::MOST_OPPONENTS;
 use crate::preprocess::{MOST_SEEN, SharedResults};
 use crate::search::LEAD;
@@ -24,6 +25,8 @@ pub fn most_memory(spec: &Spec) -> u64 {
     let members = if spec.problem.domain.has_front() { Archive::capacity(spec) as u64 } else { 0 };
     // The archive is also in each status, as JSON.
     let archive = members * 80 * spec.problem.domain.space.max_genes() as u64;
+    let dropped = members.min(1) * Dropped::capacity(spec.problem.domain.objectives) as u64;
+    let archive = archive + 2 * dropped * size_of::<Point>() as u64;
     let finals = validation * (8 + 3 * members + spec.baseline_count() as u64) + archive;
     // A checkpoint keeps each island's earlier state until it is written, and encodes one at a time.
     // The allocator was measured to take up to a quarter more.

@@ -62,8 +62,7 @@ fn met_with(
         (Rule::Generations, reached(stop.generations, counts.generations)),
         (Rule::Evaluations, reached(stop.evaluations, counts.evaluations)),
         (Rule::Steps, reached(stop.steps, counts.steps)),
-        // A generation learns nothing from those of its own window.
-        (Rule::Stall, reached(stop.stall, stalled_for / spec.widest_window() as u64)),
+        (Rule::Stall, reached(stop.stall, spec.stall_generations(stalled_for))),
         (Rule::Time, stop.time.is_some_and(|time| seconds >= time.as_secs_f64())),
     ];
     rules.into_iter().filter(|(_, is_met)| *is_met).map(|(rule, _)| rule)

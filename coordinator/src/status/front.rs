@@ -2,7 +2,7 @@
 
 use archipel_core::fitness::Goal;
 use archipel_core::spec::Spec;
-use archipel_search::front::{Point, Reference, point};
+use archipel_search::front::{PenaltyLimits, Point, Reference, point};
 use archipel_search::{Leader, MeasuredFront};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -80,6 +80,13 @@ impl Front {
             hypervolume: exact.unwrap_or_else(|| reference.quick_volume(&points)),
             reference: (!points.is_empty()).then(|| scores(reference.costs())),
         })
+    }
+
+    /// For each member, whether a score is so far off that `best` and the hypervolume leave it out.
+    pub fn penalised(&self) -> Vec<bool> {
+        let points = self.points();
+        let limits = PenaltyLimits::of(&points);
+        points.iter().map(|point| limits.is_penalised(point)).collect()
     }
 
     /// Each member's costs.

@@ -126,6 +126,19 @@ fn a_front_goes_on_in_a_new_run_and_with_a_mended_program() {
 }
 
 #[test]
+fn a_penalised_member_is_listed_and_stretches_nothing() {
+    let lab = lab();
+    lab.write("sim.py", PROGRAM.replace("x ** 0.5", "x ** 0.5 if x > 1 else -1e300"));
+    let result = lab.json("run sim.toml");
+    assert_eq!(front(&result)[0]["scores"]["=gain"], -1e300);
+    // The others cost from 1 to 4, and gain from 1 to 2.
+    assert!((0.85..1.0).contains(&number(&result["reference"]["=gain"])), "{result}");
+    assert!((2.0..2.6).contains(&number(&result["hypervolume"])), "{result}");
+    assert!((1.8..2.8).contains(&number(&result["best"]["genome"]["x"])), "{result}");
+    assert_has(&lab.run("status 1"), &["leave out 1 member"]);
+}
+
+#[test]
 fn what_needs_one_score_is_refused_by_name() {
     let lab = lab();
     for (change, said) in [

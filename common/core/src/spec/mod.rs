@@ -69,6 +69,8 @@ pub struct Spec {
     /// Why the defaults chose these islands, if they did.
     pub reason: Option<&'static str>,
     pub bundle: Arc<Bundle>,
+    /// Of one generation at the default width.
+    default_candidates: u64,
     sections: Vec<Section>,
     written: Arc<Written>,
 }
@@ -222,6 +224,7 @@ impl Spec {
         let mut defaults = defaults
             .cloned()
             .unwrap_or_else(|| defaults_of(&problem, &encoding, &starts, registry));
+        let default_candidates = width::default_candidates(&defaults, &encoding.domain, registry);
         if islands.is_some() {
             defaults.islands = defaults.first_released().islands.clone();
         }
@@ -274,6 +277,7 @@ impl Spec {
             encoding: encoding.into(),
             reason: (!names_islands && of_islands.is_empty()).then_some(defaults.reason),
             bundle,
+            default_candidates,
             sections,
             written,
         })

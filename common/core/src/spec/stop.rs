@@ -44,7 +44,10 @@ impl Stop {
         let generations = count("generations", "Stop after this many generations")?;
         let evaluations = count("evaluations", "Stop after this many evaluations")?;
         let steps = count("steps", "Stop after this many steps")?;
-        let stall = count("stall", "Stop after this many generations without a better score")?;
+        let stall = count(
+            "stall",
+            "Stop after this many generations, of the default width at least, without a better score",
+        )?;
         let time = table.optional("time", "Stop after this much running time, such as \"2h\"");
         let time = time.map(|time| time.duration()).transpose()?;
         let target = table.optional("target", "Stop once the score is this good");

@@ -1,8 +1,12 @@
 //! The `[search]` table: how wide to search, and in which order results are used.
 
 use super::print::Section;
+use super::{Spec, islands};
+use crate::defaults::{IslandDefaults, SearchDefaults};
+use crate::domain::Domain;
 use crate::input::{Invalid, Node};
 use crate::limits;
+use crate::registry::Registry;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ResultOrder {
@@ -37,4 +41,27 @@ pub(super) fn read(
     sections.push(Section::table("search", table.finish()?));
     let episodes = (parallel / threads_per_episode).max(1) as usize;
     Ok(Some((parallel, Width { episodes, order })))
+}
+
+/// The candidates of one generation of the default islands, before `parallel` changes them.
+pub(super) fn default_candidates(
+    defaults: &SearchDefaults,
+    domain: &Domain,
+    registry: &Registry,
+) -> u64 {
+    let population = |island: &IslandDefaults| {
+        let kind = registry.algorithms.iter().find(|kind| kind.name == island.algorithm);
+        let kind = kind.filter(|_| !island.keys.contains_key("population"));
+        kind.map_or(island.size("population"), |kind| (kind.default_population)(domain))
+    };
+    defaults.islands.iter().map(|island| (island.size("count") * population(island)) as u64).sum()
+}
+
+impl Spec {
+    /// How many of `stop.stall`'s generations so many of its own come to. Each needs a whole window, since a
+    /// generation learns nothing from those of its window, and the candidates of a default generation.
+    pub fn stall_generations(&self, generations: u64) -> u64 {
+        let candidates = generations.saturating_mul(islands::candidates(&self.groups));
+        (generations / self.widest_window() as u64).min(candidates / self.default_candidates)
+    }
 }

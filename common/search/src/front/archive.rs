@@ -4,6 +4,7 @@ use archipel_core::fitness::Scored;
 use archipel_core::spec::Spec;
 use archipel_core::stored_forms;
 
+use super::dropped::{Dropped, StoredDropped};
 use super::thinning::{Spacing, thin};
 use super::{Point, Reference, by_costs, compromise, covers, point};
 use crate::Leader;
@@ -16,12 +17,15 @@ const FEWEST_MEMBERS: usize = 10;
 /// A gain in hypervolume below this share is rounding.
 const LEAST_GAIN: f64 = 1e-12;
 
-/// Feasible genomes of which none dominates another, in the order of their costs.
+/// Feasible genomes of which none dominates another, in the order of their costs. Without noise, nothing
+/// that it was ever offered dominates one either.
 #[derive(Clone, Default)]
 pub struct Archive {
     pub members: Vec<Leader>,
     /// The costs of the front that last gained enough hypervolume to end a stall.
     record: Vec<Point>,
+    /// Empty under noise, where a dropped point may have been lucky.
+    dropped: Dropped,
 }
 
 impl Archive {
@@ -30,10 +34,10 @@ impl Archive {
             .clamp(FEWEST_MEMBERS, MOST_MEMBERS)
     }
 
-    /// Of those that are feasible.
+    /// Of those that are feasible. It is not thinned, since the run's archive must hear of every point.
     pub fn of(spec: &Spec, candidates: impl IntoIterator<Item = Leader>) -> Self {
         let mut archive = Self::default();
-        archive.add(spec, candidates);
+        archive.add_within(spec, candidates, usize::MAX);
         archive
     }
 
@@ -53,14 +57,16 @@ impl Archive {
         spec: &Spec,
         candidates: impl IntoIterator<Item = Leader>,
     ) -> bool {
-        let (objectives, capacity) = (spec.problem.domain.objectives, Self::capacity(spec));
-        let spacing = if objectives == 2 { Spacing::Area } else { Spacing::Shifted };
-        let make_room = |all: &mut Vec<(Point, Leader)>| {
-            let (points, mut members): (Vec<_>, Vec<_>) =
-                all.drain(..).map(|(point, one)| (point, Some(one))).unzip();
-            let kept = thin(&points, objectives, capacity, spacing).into_iter();
-            all.extend(kept.filter_map(|at| Some((points[at], members[at].take()?))));
-        };
+        self.add_within(spec, candidates, Self::capacity(spec))
+    }
+
+    fn add_within(
+        &mut self,
+        spec: &Spec,
+        candidates: impl IntoIterator<Item = Leader>,
+        capacity: usize,
+    ) -> bool {
+        let objectives = spec.problem.domain.objectives;
         let mut all: Vec<_> = self.points(spec).into_iter().zip(self.members.drain(..)).collect();
         let mut has_taken = false;
         for candidate in candidates {
@@ -75,27 +81,51 @@ impl Archive {
             if all.iter().any(|(known, one)| covers(known, &new) || is_same(one)) {
                 continue;
             }
+            let before = all.len();
             all.retain(|(known, _)| !covers(&new, known));
+            // Nothing dominates a point that beats a member, though a merged pair may cover it.
+            if all.len() == before && self.dropped.covers(&new) {
+                continue;
+            }
             all.push((new, candidate));
             has_taken = true;
-            if all.len() >= capacity + capacity / 2 {
-                make_room(&mut all);
+            if all.len() >= capacity.saturating_add(capacity / 2) {
+                all = self.thinned(spec, all, capacity);
             }
         }
         if all.len() > capacity {
-            make_room(&mut all);
+            all = self.thinned(spec, all, capacity);
         }
         all.sort_by(|a, b| by_costs(&a.0, &b.0));
         self.members = all.into_iter().map(|(_, member)| member).collect();
         has_taken
     }
 
+    /// Keeps so many, and remembers the costs of the others.
+    fn thinned(
+        &mut self,
+        spec: &Spec,
+        all: Vec<(Point, Leader)>,
+        count: usize,
+    ) -> Vec<(Point, Leader)> {
+        let objectives = spec.problem.domain.objectives;
+        let spacing = if objectives == 2 { Spacing::Area } else { Spacing::Shifted };
+        let points: Vec<Point> = all.iter().map(|(point, _)| *point).collect();
+        let mut rest: Vec<_> = all.into_iter().map(Some).collect();
+        let kept = thin(&points, objectives, count, spacing);
+        let kept = kept.into_iter().filter_map(|at| rest[at].take()).collect();
+        if !spec.problem.domain.noisy {
+            rest.iter().flatten().for_each(|(point, _)| self.dropped.insert(*point, objectives));
+        }
+        kept
+    }
+
     /// Whether its hypervolume has grown by the share `stop.min_gain` since it last did. Both are measured
     /// from one reference, which lies beyond both.
     pub(crate) fn sets_record(&mut self, spec: &Spec) -> bool {
         let points = self.points(spec);
-        let reference =
-            Reference::beyond(points.iter().chain(&self.record), spec.problem.domain.objectives);
+        let both = [&points[..], &self.record].concat();
+        let reference = Reference::beyond(&both, spec.problem.domain.objectives);
         let least =
             reference.quick_share(&self.record) * (1.0 + spec.stop.min_gain.max(LEAST_GAIN));
         let is_record = reference.quick_share(&points) > least;
@@ -108,5 +138,10 @@ impl Archive {
 
 stored_forms! {
     #[derive(Default)]
-    pub struct StoredArchive for Archive { members: Vec<StoredLeader>, record: Vec<Point> }
+    pub struct StoredArchive for Archive {
+        members: Vec<StoredLeader>,
+        record: Vec<Point>,
+        #[serde(default)]
+        dropped: StoredDropped,
+    }
 }

@@ -14,7 +14,7 @@ const MARGIN: f64 = 0.1;
 const MOST_EXACT: usize = 4;
 const DIRECTIONS: usize = 1024;
 
-/// A point just beyond the worst costs of a front.
+/// A point just beyond the worst costs of a front. Penalised points lie beyond it, and so add no volume.
 #[derive(Clone, Copy, Debug)]
 pub struct Reference {
     point: Point,
@@ -24,8 +24,8 @@ pub struct Reference {
 }
 
 impl Reference {
-    pub fn beyond<'a>(points: impl IntoIterator<Item = &'a Point>, objectives: usize) -> Self {
-        let Range { low, high } = Range::of(points);
+    pub fn beyond(points: &[Point], objectives: usize) -> Self {
+        let Range { low, high } = Range::without_penalties(points);
         let point: Point = std::array::from_fn(|at| {
             let half = high[at] / 2.0 - low[at] / 2.0;
             let margin =

@@ -2,11 +2,14 @@
 //! *front* is points of which none dominates another.
 
 pub(crate) mod archive;
+pub(crate) mod dropped;
 mod hypervolume;
+mod penalties;
 pub(crate) mod thinning;
 
 use archipel_core::limits;
 pub use hypervolume::Reference;
+pub use penalties::PenaltyLimits;
 
 /// The cost of each objective, with zeros after the last.
 pub type Point = [f64; limits::OBJECTIVES];
@@ -41,6 +44,12 @@ impl Range {
             }
         }
         Self { low, high }
+    }
+
+    /// Of the points that have no penalty in any objective.
+    pub fn without_penalties(points: &[Point]) -> Self {
+        let limits = PenaltyLimits::of(points);
+        Self::of(points.iter().filter(|point| !limits.is_penalised(point)))
     }
 
     /// From 0 to 1 within it. Costs are halved first, since evaluators return the largest float as a penalty.
@@ -83,12 +92,15 @@ fn undominated_of_two(points: &[Point]) -> Vec<usize> {
     (0..points.len()).filter(|&place| is_kept[place]).collect()
 }
 
-/// The place of the point nearest the ideal one, with each objective scaled to their range.
+/// The place of the point nearest the ideal one, with each objective scaled to their range. Penalised
+/// points take no part.
 pub(crate) fn compromise(points: &[Point]) -> Option<usize> {
-    let range = Range::of(points);
+    let limits = PenaltyLimits::of(points);
+    let real = || points.iter().enumerate().filter(|(_, point)| !limits.is_penalised(point));
+    let range = Range::of(real().map(|(_, point)| point));
     let distance = |point| range.scale(point).iter().map(|share| share * share).sum::<f64>();
-    (0..)
-        .zip(points.iter().map(distance))
+    real()
+        .map(|(place, point)| (place, distance(point)))
         .min_by(|a, b| a.1.total_cmp(&b.1))
         .map(|(place, _)| place)
 }

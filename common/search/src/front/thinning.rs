@@ -3,7 +3,10 @@
 
 use archipel_core::stored_enum;
 
-use super::{Point, Range, by_costs};
+use super::{PenaltyLimits, Point, Range, by_costs};
+
+/// Where room is short, penalised points get one place in so many. They may be a real, far end of the front.
+const PLACES_PER_PENALISED: usize = 10;
 
 /// How a point's distance from the others is measured.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,8 +20,24 @@ pub enum Spacing {
     Area,
 }
 
-/// The places of the `count` points to keep, the most isolated first.
+/// The places of the `count` points to keep, the most isolated first and the penalised last.
 pub fn thin(points: &[Point], objectives: usize, count: usize, spacing: Spacing) -> Vec<usize> {
+    let limits = PenaltyLimits::of(points);
+    if !points.iter().any(|point| limits.is_penalised(point)) {
+        return thin_evenly(points, objectives, count, spacing);
+    }
+    let (penalised, real): (Vec<usize>, Vec<usize>) =
+        (0..points.len()).partition(|&place| limits.is_penalised(&points[place]));
+    let thin_part = |places: &[usize], count| {
+        let part: Vec<Point> = places.iter().map(|&place| points[place]).collect();
+        Vec::from_iter(thin_evenly(&part, objectives, count, spacing).iter().map(|&at| places[at]))
+    };
+    let mut kept = thin_part(&real, count - penalised.len().min(count / PLACES_PER_PENALISED));
+    kept.extend(thin_part(&penalised, count - kept.len()));
+    kept
+}
+
+fn thin_evenly(points: &[Point], objectives: usize, count: usize, spacing: Spacing) -> Vec<usize> {
     let range = Range::of(points);
     let scaled: Vec<Point> = points.iter().map(|point| range.scale(point)).collect();
     match spacing {

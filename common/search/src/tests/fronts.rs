@@ -1,11 +1,14 @@
 //! Searches with several objectives.
 
+use archipel_core::fitness::{Fitness, Scored};
 use serde_json::Value;
 
 use super::driver::*;
 use super::*;
-use crate::front::{point, undominated};
-use crate::{MeasuredFront, Rule};
+use crate::front::archive::Archive;
+use crate::front::{Reference, covers, point, undominated};
+use crate::history::{Row, hypervolumes};
+use crate::{Leader, MeasuredFront, Rule};
 
 const TWO: &str = "problem.objectives = { a = 'minimize', b = 'maximize' }";
 const REALS: &str = "problem.parameters.x = { min = -5, max = 5, length = 4 }";
@@ -167,5 +170,141 @@ fn a_run_without_a_feasible_genome_has_an_empty_front_and_the_least_infeasible_b
         assert!(
             front_of(&finished).members.is_empty() && squares(&finished.winner()["x"], 2.0) < 0.1
         );
+    }
+}
+
+/// Made of these costs, one generation of 16 after another.
+fn archive_of(spec: &Spec, costs: &[Vec<f64>]) -> (Archive, Vec<bool>) {
+    let leader = |costs: &Vec<f64>| {
+        let fitness = Fitness { violation: 0.0, cost: costs[0] };
+        let scored = Scored { genome: costs.clone().into(), fitness, values: costs[..].into() };
+        Leader { island: 0, scored }
+    };
+    let mut archive = Archive::default();
+    let mut is_record =
+        |part: &[Vec<f64>]| archive.add(spec, part.iter().map(leader)) && archive.sets_record(spec);
+    let records = costs.chunks(16).map(&mut is_record).collect();
+    (archive, records)
+}
+
+fn minimizing(objectives: usize) -> String {
+    (0..objectives).map(|at| format!("problem.objectives.f{at} = 'minimize'\n")).collect()
+}
+
+#[test]
+fn penalties_move_neither_the_best_nor_the_hypervolume_nor_a_stall() {
+    for objectives in [2, 3, 5] {
+        let spec = command(&format!("{}{REALS}", minimizing(objectives)));
+        let mut stream = Stream::new(1);
+        let mut on_sphere = || {
+            let parts: Vec<f64> = (0..objectives).map(|_| 0.1 + stream.unit()).collect();
+            let length = parts.iter().map(|part| part * part).sum::<f64>().sqrt();
+            Vec::from_iter(parts.iter().map(|part| 2.0 - part / length))
+        };
+        let real: Vec<_> = (0..48).map(|_| on_sphere()).collect();
+        let figures = |archive: &Archive| {
+            let points = archive.points(&spec);
+            let best = points[archive.compromise(&spec).unwrap()];
+            (best, Reference::beyond(&points, objectives).exact_volume(&points))
+        };
+        let clean = figures(&archive_of(&spec, &real).0);
+        for penalty in [999.0, 1e9, 1e300, f64::MAX] {
+            // They beat every real point in the other objectives, and none of them another.
+            let penalised = (0..400).map(|at| {
+                let share = f64::from(at) / 400.0;
+                let mut costs = vec![share; objectives];
+                costs[0] = 1.0 - share;
+                costs[objectives - 1] = penalty * (0.999 + share / 1000.0);
+                costs
+            });
+            let (archive, records) =
+                archive_of(&spec, &[real.clone(), penalised.collect()].concat());
+            assert_eq!(archive.members.len(), 100);
+            assert_eq!(figures(&archive), clean, "{objectives} objectives, {penalty}");
+            assert!(records[0] && !records[3..].contains(&true));
+        }
+    }
+}
+
+#[test]
+fn a_search_with_a_penalty_ends_as_one_without() {
+    fn scores(p: &Value, penalty: f64) -> Vec<f64> {
+        let scores = BOWLS(p);
+        vec![scores[0], if scores[0] < 0.25 { -penalty } else { scores[1] }]
+    }
+    let figures = |formula| {
+        let finished = run(&format!("{TWO}\n{REALS}\nstop.evaluations = 4000"), formula);
+        let row = Row::of(finished.search.frontier(), finished.search.spec(), 0.0).unwrap();
+        assert_eq!(hypervolumes(&[row]), [front_of(&finished).hypervolume]);
+        (BOWLS(&finished.winner())[0], front_of(&finished).hypervolume)
+    };
+    let failing = figures(|p| scores(p, f64::NAN));
+    for formula in [|p: &Value| scores(p, 999.0), |p: &Value| scores(p, f64::MAX)] {
+        let (best, volume) = figures(formula);
+        assert!(
+            (best - failing.0).abs() < 0.3 && (volume / failing.1 - 1.0).abs() < 0.15,
+            "{best} {volume} {failing:?}"
+        );
+    }
+}
+
+#[test]
+fn a_front_over_many_decades_keeps_its_whole_range() {
+    let keys = "problem.parameters.x = { min = 1e-6, max = 1e6, log = true }";
+    let finished =
+        run(&format!("{TWO}\n{keys}"), |p| vec![numbers(&p["x"])[0], -1.0 / numbers(&p["x"])[0]]);
+    let points = finished.search.frontier().archive.points(finished.search.spec());
+    let reference = Reference::beyond(&points, 2);
+    assert!(points.len() == 100 && reference.costs().iter().all(|&cost| cost > 1e6));
+}
+
+#[test]
+fn nothing_that_was_played_dominates_a_member() {
+    let distances: Formula = |p| {
+        let (x, all) = (numbers(&p["x"]), squares(&p["x"], 0.0));
+        (0..8).map(|at| all + if at < 4 { -2.0 } else { 2.0 } * x[at % 4]).collect()
+    };
+    for (objectives, islands) in [
+        (2, ""),
+        (3, "islands = [{ count = 3, window = 2 }]"),
+        (5, "islands.population = 500"),
+        (8, ""),
+    ] {
+        let text = format!("{}{REALS}\n{islands}\nstop.evaluations = 4000", minimizing(objectives));
+        let formula: Formula = match objectives {
+            2 => |p| vec![squares(&p["x"], 0.0), squares(&p["x"], 1.0)],
+            3 => |p| {
+                [-1.0, 0.0, 1.0]
+                    .map(|at| squares(&p["x"], at) + at * at * numbers(&p["x"])[0])
+                    .into()
+            },
+            5 => |p| [numbers(&p["x"]), vec![squares(&p["x"], 5.0)]].concat(),
+            _ => distances,
+        };
+        let finished = run_with(&text, formula, Some(Stream::new(1)));
+        let played: Vec<_> = finished.played.iter().map(|one| point(&formula(one))).collect();
+        let members = genomes(&finished);
+        assert!(members.len() > 90, "{objectives}: {}", members.len());
+        for member in members.iter().map(|one| point(&formula(one))) {
+            assert!(
+                !played.iter().any(|one| covers(one, &member) && *one != member),
+                "{objectives}"
+            );
+        }
+    }
+}
+
+#[test]
+fn nothing_dominates_a_member_after_more_points_than_the_archive_remembers() {
+    let (spec, mut stream) = (command(&format!("{}{REALS}", minimizing(2))), Stream::new(1));
+    let mut near_line = || {
+        let first = stream.unit();
+        vec![first, 1.0 - first + 1e-4 * stream.unit()]
+    };
+    let costs: Vec<_> = (0..40_000).map(|_| near_line()).collect();
+    let members = archive_of(&spec, &costs).0.points(&spec);
+    assert_eq!(members.len(), 100);
+    for other in costs.iter().map(|costs| point(costs)) {
+        assert!(!members.iter().any(|member| covers(&other, member) && other != *member));
     }
 }

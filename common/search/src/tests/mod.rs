@@ -1,6 +1,7 @@
 //! Whole searches, driven through this crate alone.
 
 mod change;
+mod constraints;
 mod defaults;
 mod driver;
 mod fronts;

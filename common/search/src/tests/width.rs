@@ -145,3 +145,44 @@ fn the_best_beyond_the_frontier_is_seen_while_an_earlier_generation_lacks_an_epi
     assert_eq!((&seen.genome, seen.fitness.cost), (&round.candidates[1], 7.0));
     assert_eq!(search.frontier().counts.evaluations, 0);
 }
+
+#[test]
+fn a_stall_lasts_as_many_evaluations_at_any_width_as_at_the_default_one() {
+    let front =
+        "objectives = { a = 'minimize', b = 'minimize' }\nparameters.x = { min = 0, max = 1 }";
+    for problem in PROBLEMS.into_iter().chain([front]) {
+        let spec = |keys: &str| {
+            read(&format!(
+                "{keys}\nstop.stall = 10\n[problem]\nkind = 'command'\ncommand = ['-']\n{problem}"
+            ))
+        };
+        let usual = spec("");
+        assert_eq!(usual.stall_generations(10), 10, "{problem}");
+        let widths =
+            [1, 2, 3, 8, 31, 32, 500].map(|threads| format!("search.parallel = {threads}"));
+        let arrival = "search = { parallel = 2, order = 'arrival' }".into();
+        for keys in widths.into_iter().chain([arrival, "islands.population = 4".into()]) {
+            // A stored spec names the islands that its width chose.
+            for spec in [spec(&keys), read(&spec(&keys).to_toml())] {
+                let is_enough = |generations: &u64| {
+                    generations * spec.candidates() >= 10 * usual.candidates()
+                        && *generations >= 10 * spec.widest_window() as u64
+                };
+                let stops_at = (1..).find(|&generations| spec.stall_generations(generations) >= 10);
+                assert_eq!(stops_at, (1..).find(is_enough), "{problem}\n{keys}");
+            }
+        }
+    }
+}
+
+#[test]
+fn one_at_a_time_a_stall_ends_a_flat_search_after_whole_default_generations() {
+    let spec = |stall| spec(3, false, &format!("[search]\nparallel = 1\n[stop]\nstall = {stall}"));
+    let mut search = Search::new(spec(3), 0);
+    finish(&mut search, |_| 1.0, |_| 1.0);
+    // The first evaluation is the record, and three genes have a default population of 7.
+    assert_eq!(search.frontier().counts.evaluations, 1 + 3 * 7);
+    search.extend(spec(5), 0.0);
+    finish(&mut search, |_| 1.0, |_| 1.0);
+    assert_eq!(search.frontier().counts.evaluations, 1 + 5 * 7);
+}

@@ -36,10 +36,14 @@ pub fn section(data: &RunData, front: &Front) -> Markup {
             Some((baseline.name.as_str(), scores.collect::<Option<Vec<_>>>()?))
         });
     let baselines: Vec<_> = baselines.collect();
+    // A penalty is drawn at the end of its axis, which it would stretch until no other member shows.
+    let penalised = front.penalised();
     let axis = |(at, (name, goal)): (usize, (&String, &Value))| {
         let ends = members
             .iter()
-            .flat_map(|scores| [scores[at].0 - scores[at].1, scores[at].0 + scores[at].1]);
+            .zip(&penalised)
+            .filter(|(_, is_penalised)| !**is_penalised)
+            .flat_map(|(scores, _)| [scores[at].0 - scores[at].1, scores[at].0 + scores[at].1]);
         let values = ends.chain(baselines.iter().map(|(_, scores)| scores[at]));
         Axis::new(
             &format!("{name} {}", if goal == "minimize" { "(min)" } else { "(max)" }),

@@ -9,21 +9,27 @@ use super::slice::active;
 use crate::algorithms::parts::numbers;
 
 /// How many a gene has at most.
-pub fn count(domain: &Domain, gene: Gene) -> usize {
+pub fn count(gene: Gene, is_constrained: bool) -> usize {
     match gene {
         Gene::Choice { options } => options - 1,
-        Gene::Integer { .. } if domain.constraints.count() > 0 => 2,
+        Gene::Integer { .. } if is_constrained => 2,
         _ => 0,
     }
 }
 
 /// A genome's flips, of which `turn` counts those taken so far. They come round again and again.
-pub fn from(domain: &Domain, genome: &Genome, turn: &mut usize, wanted: usize) -> Vec<Genome> {
+pub fn from(
+    domain: &Domain,
+    is_constrained: bool,
+    genome: &Genome,
+    turn: &mut usize,
+    wanted: usize,
+) -> Vec<Genome> {
     let genes = numbers::genes(&domain.space).zip(active(domain, genome)).enumerate();
     let changes =
         genes.filter(|(_, (_, is_active))| *is_active).flat_map(|(at, ((gene, _), _))| {
             let own = genome[at];
-            let values = (0..count(domain, gene)).map(move |index| match gene {
+            let values = (0..count(gene, is_constrained)).map(move |index| match gene {
                 Gene::Choice { .. } => index as f64 + f64::from(index as f64 >= own),
                 _ => own + [-1.0, 1.0][index],
             });

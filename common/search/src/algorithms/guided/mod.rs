@@ -44,13 +44,14 @@ use super::cmaes::{Cmaes, Settings};
 use super::parts::axes::{Axes, StoredAxes};
 use super::parts::point::Point;
 use super::parts::sampler::{Initial, Sampler};
+use super::parts::slopes::{Slopes, StoredSlopes};
 use super::parts::{inherit, keep_best, numbers, start};
 use super::{catcma, cmaes, de, sa};
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
     name: "guided",
     summary: "Models pick the candidates while that pays: for few evaluations, choices and constraints",
-    version: 1,
+    version: 2,
     suits,
     finds_front: false,
     overlaps: true,
@@ -112,6 +113,7 @@ fn create(table: &mut Table, mut setup: Setup) -> Result<Box<dyn Algorithm>, Inv
         flips: 0,
         origins: Origins::new(starts.first().cloned()),
         attempts: vec![None; attempts],
+        slopes: Slopes::default(),
         best: None,
     };
     Ok(Box::new(Guided { models, plain }))
@@ -137,6 +139,7 @@ struct Models {
     flips: usize,
     origins: Origins,
     attempts: Vec<Option<Attempt>>,
+    slopes: Slopes,
     best: Option<Scored>,
 }
 
@@ -160,7 +163,8 @@ impl Models {
             }
             FLIPS => {
                 let best = &self.best.as_ref()?.genome;
-                let mut genomes = flips::from(domain, best, &mut self.flips, count);
+                let is_constrained = self.schedule.has_constraints;
+                let mut genomes = flips::from(domain, is_constrained, best, &mut self.flips, count);
                 // The rest of the generation takes other numbers too.
                 while genomes.len() < count {
                     let mut genes =
@@ -174,8 +178,10 @@ impl Models {
                 let attempt = self.attempts[part - FIRST_ATTEMPT]
                     .take()
                     .or_else(|| self.new_attempt(domain, part))?;
+                let attempt = attempt.adapted(domain, &self.slopes);
                 self.attempts[part - FIRST_ATTEMPT].insert(attempt).ask(
                     domain,
+                    &self.slopes,
                     count,
                     &mut self.stream,
                 )
@@ -189,19 +195,26 @@ impl Models {
         let (record, is_first) = (self.record(), self.origins.count == 0);
         let is_followed = self.attempts.iter().flatten().any(|attempt| attempt.best() <= record);
         let is_unrefined = self.schedule.take_others_gain() && !is_followed;
-        let origin = self.origins.next(domain, self.best.as_ref(), is_unrefined, &mut self.stream);
-        let Some(mut attempt) = Attempt::new(domain, origin) else {
+        let origin = self.next_origin(domain, is_unrefined);
+        let Some(mut attempt) = Attempt::new(domain, &self.slopes, origin) else {
             self.schedule.handle_end(part);
             return None;
         };
         if is_first {
-            attempt.learn(domain, self.bayes.results());
+            attempt.learn(domain, &self.slopes, self.bayes.results());
         }
         Some(attempt)
     }
 
+    fn next_origin(&mut self, domain: &Domain, is_unrefined: bool) -> Origin {
+        let (best, is_constrained) = (self.best.as_ref(), self.schedule.has_constraints);
+        self.origins.next(domain, best, is_unrefined, is_constrained, &mut self.stream)
+    }
+
     /// Takes results that this part gets the credit for.
-    fn note(&mut self, results: &[Scored], part: usize) {
+    fn note(&mut self, domain: &Domain, results: &[Scored], part: usize) {
+        results.iter().for_each(|scored| self.slopes.learn(domain, scored));
+        self.schedule.set_constrained(domain, self.slopes.any_is_graded(domain));
         for scored in results {
             let (record, new) = (self.record(), scored.fitness);
             let is_worthwhile = new.violation < record.violation
@@ -241,7 +254,7 @@ impl Models {
             (FIRST_ATTEMPT.., ..) => {
                 self.attempts[part - FIRST_ATTEMPT]
                     .iter_mut()
-                    .for_each(|one| one.learn(domain, results));
+                    .for_each(|one| one.learn(domain, &self.slopes, results));
             }
             _ => {}
         }
@@ -269,7 +282,7 @@ impl Algorithm for Guided {
     fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]) {
         let models = &mut self.models;
         let ((part, restarts), before) = (models.schedule.open.remove(position), models.record());
-        models.note(generation, part);
+        models.note(domain, generation, part);
         if let Some(plain) = self.plain.get_mut(part) {
             let earlier =
                 models.schedule.open[..position].iter().filter(|(other, _)| *other == part);
@@ -281,19 +294,19 @@ impl Algorithm for Guided {
     }
 
     /// A record goes to the next attempt.
-    fn immigrate(&mut self, _: &Domain, migrants: &[Scored]) {
-        self.models.note(migrants, BAYES);
+    fn immigrate(&mut self, domain: &Domain, migrants: &[Scored]) {
+        self.models.note(domain, migrants, BAYES);
     }
 
-    fn learn(&mut self, _: &Domain, played: &[Scored]) {
-        self.models.note(&played[..played.len().min(bayes::POINTS)], BAYES);
+    fn learn(&mut self, domain: &Domain, played: &[Scored]) {
+        self.models.note(domain, &played[..played.len().min(bayes::POINTS)], BAYES);
         self.models.unplayed.retain(|start| played.iter().all(|scored| scored.genome != *start));
     }
 
     /// The first attempt goes on where the earlier search was, with a model of its evaluations.
     fn inherit(&mut self, domain: &Domain, prior: &Prior) {
         let models = &mut self.models;
-        let first = models.origins.next(domain, models.best.as_ref(), false, &mut models.stream);
+        let first = models.next_origin(domain, false);
         let Initial { deviations, correlation, .. } =
             inherit::initial(domain, prior, first.samples);
         let origin = Origin { genome: prior.best.clone(), deviations, correlation, ..first };
@@ -301,8 +314,10 @@ impl Algorithm for Guided {
         let count = if prior.unknown.is_empty() { usize::MAX } else { 1 };
         let latest_best: Vec<Scored> =
             prior.evaluations.iter().take(count).rev().cloned().collect();
-        models.attempts[0] = Attempt::new(domain, origin);
-        models.attempts[0].iter_mut().for_each(|attempt| attempt.learn(domain, &latest_best));
+        models.attempts[0] = Attempt::new(domain, &models.slopes, origin);
+        models.attempts[0]
+            .iter_mut()
+            .for_each(|attempt| attempt.learn(domain, &models.slopes, &latest_best));
         models.schedule.evaluations = latest_best.len() as u64;
     }
 
@@ -363,6 +378,8 @@ stored_forms! {
         flips: usize,
         origins: StoredOrigins,
         attempts: Vec<Option<StoredAttempt>>,
+        #[serde(default)]
+        slopes: StoredSlopes,
         best: Option<StoredScored>,
     }
 }

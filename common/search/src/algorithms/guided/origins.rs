@@ -54,6 +54,7 @@ impl Origins {
         domain: &Domain,
         best: Option<&Scored>,
         is_unrefined: bool,
+        is_constrained: bool,
         stream: &mut Stream,
     ) -> Origin {
         let (attempt, genes) = (self.count, domain.space.max_genes());
@@ -61,7 +62,8 @@ impl Origins {
         let usual = (SAMPLES * Cmaes::least_samples(genes) as f64) as usize;
         let best = best.filter(|best| !best.fitness.is_failed()).map(|best| &best.genome);
         let flipped = best.filter(|_| attempt % 4 != 0 && !is_unrefined);
-        let flipped = flipped.and_then(|best| flips::from(domain, best, &mut self.flips, 1).pop());
+        let flipped = flipped
+            .and_then(|best| flips::from(domain, is_constrained, best, &mut self.flips, 1).pop());
         let (genome, restarts, narrowing, samples) = match (best, flipped) {
             (_, Some(flipped)) => (flipped, 0, FLIPPED, usual),
             (Some(best), _) if attempt == 0 => {
@@ -69,11 +71,11 @@ impl Origins {
             }
             (Some(best), _) if is_unrefined => (best.clone(), 0, REFINING, usual),
             _ if attempt % 2 == 1 => {
-                (self.afresh(domain, attempt, stream), attempt, 1.0, 2 * usual)
+                (self.afresh(domain, attempt, is_constrained, stream), attempt, 1.0, 2 * usual)
             }
             _ => {
                 let narrowing = if attempt == 0 || self.start.is_some() { 1.0 } else { NARROW };
-                (self.afresh(domain, attempt, stream), attempt, narrowing, usual)
+                (self.afresh(domain, attempt, is_constrained, stream), attempt, narrowing, usual)
             }
         };
         let mut deviations = match &self.start {
@@ -94,10 +96,16 @@ impl Origins {
 
     /// The start, with any choices after the first attempt. Without one, anywhere, at first near the
     /// middle.
-    fn afresh(&self, domain: &Domain, attempt: u32, stream: &mut Stream) -> Genome {
+    fn afresh(
+        &self,
+        domain: &Domain,
+        attempt: u32,
+        is_constrained: bool,
+        stream: &mut Stream,
+    ) -> Genome {
         let reach = match attempt {
             0 => 0.3,
-            _ if domain.constraints.count() > 0 => 1.0,
+            _ if is_constrained => 1.0,
             _ => 0.8,
         };
         let mut genes = domain.sample(stream);

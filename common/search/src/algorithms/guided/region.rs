@@ -16,6 +16,7 @@ use super::slice::{Sample, StoredSample};
 use super::subproblem::solve;
 use crate::algorithms::cmaes::Cmaes;
 use crate::algorithms::parts::sampler::Model;
+use crate::algorithms::parts::slopes::Slopes;
 
 /// Above this many genes, a step takes too long and a model needs too many points.
 pub const MOST_GENES: usize = 60;
@@ -27,8 +28,29 @@ const SCATTER: f64 = 0.7;
 /// It aims inside each constraint by this share of a step times the root of the radius, so that its
 /// last steps are feasible and lose next to nothing.
 const MARGIN: f64 = 5e-4;
+/// After so many steps into a flat constraint, the optimum probably lies on its edge, which no model sees.
+const MOST_BLOCKED: usize = 2;
 /// A constraint further away than so many steps counts as this far, since only its direction matters.
 const FAR: f64 = 10.0;
+
+/// The constraints as it sees them. A flat one has no model, and a result that violates it is of no use.
+#[derive(Clone, Copy)]
+pub struct Modelled<'a> {
+    pub constraints: Constraints,
+    pub slopes: &'a Slopes,
+}
+
+impl Modelled<'_> {
+    fn excesses(self, values: &[f64]) -> impl Iterator<Item = f64> {
+        let excesses = self.constraints.excesses(values).enumerate();
+        excesses.map(move |(at, excess)| if self.slopes.is_flat(at) { 0.0 } else { excess })
+    }
+
+    pub fn violates_flat(self, values: &[f64]) -> bool {
+        let mut excesses = self.constraints.excesses(values).enumerate();
+        excesses.any(|(at, excess)| excess > 0.0 && self.slopes.is_flat(at))
+    }
+}
 
 #[derive(Clone)]
 pub struct Region {
@@ -51,6 +73,8 @@ pub struct Region {
     pub best: Fitness,
     /// Points so far.
     asked: usize,
+    /// Its steps that have violated a flat constraint.
+    blocked: usize,
 }
 
 #[derive(Clone)]
@@ -73,7 +97,7 @@ struct Merit {
 }
 
 impl Merit {
-    fn of_excesses(&self, declared: Constraints, values: &[f64]) -> f64 {
+    fn of_excesses(&self, declared: Modelled, values: &[f64]) -> f64 {
         let excesses = declared
             .excesses(values)
             .zip(&self.constraints)
@@ -81,7 +105,7 @@ impl Merit {
         excesses.map(|excess| excess * excess).sum::<f64>().sqrt()
     }
 
-    fn of(&self, declared: Constraints, sample: &Sample) -> f64 {
+    fn of(&self, declared: Modelled, sample: &Sample) -> f64 {
         match is_usable(declared, sample) {
             true => {
                 self.score * sample.fitness.cost + self.of_excesses(declared, &sample.constraints)
@@ -92,8 +116,8 @@ impl Merit {
 }
 
 /// Whether it has a score and constraints, and no other violation that the models would miss.
-fn is_usable(declared: Constraints, Sample { fitness, constraints, .. }: &Sample) -> bool {
-    constraints.len() == declared.count()
+fn is_usable(declared: Modelled, Sample { fitness, constraints, .. }: &Sample) -> bool {
+    constraints.len() == declared.constraints.count()
         && fitness.known(fitness.cost).is_some()
         && fitness.violation <= (1.0 + 1e-9) * declared.excesses(constraints).sum::<f64>()
 }
@@ -118,7 +142,26 @@ impl Region {
             merit: None,
             best: Fitness::FAILED,
             asked: 0,
+            blocked: 0,
         }
+    }
+
+    /// Takes over from another search, whose results stand in for its first points.
+    pub fn take_over(&mut self, declared: Modelled, results: Vec<Sample>) {
+        let usable = results.iter().filter(|sample| is_usable(declared, sample)).count();
+        (self.asked, self.owed) = (results.len(), self.owed.saturating_sub(usable));
+        self.learn(declared, results);
+    }
+
+    pub fn results(&self) -> &VecDeque<Sample> {
+        &self.results
+    }
+
+    /// Whether a flat constraint is in its way.
+    pub fn is_blocked(&self, declared: Modelled) -> bool {
+        let centre = self.centre.as_ref().or(self.results.back());
+        self.blocked >= MOST_BLOCKED
+            || centre.is_some_and(|centre| declared.violates_flat(&centre.constraints))
     }
 
     /// The most results that its models are fitted to.
@@ -128,7 +171,7 @@ impl Region {
     }
 
     /// Each gene's half-width of the box.
-    fn sizes(&self) -> impl Iterator<Item = f64> {
+    pub fn sizes(&self) -> impl Iterator<Item = f64> {
         self.units.iter().map(|unit| unit * self.radius)
     }
 
@@ -138,12 +181,7 @@ impl Region {
     }
 
     /// Its steps if they are due, and then points that keep the models well informed.
-    pub fn ask(
-        &mut self,
-        declared: Constraints,
-        count: usize,
-        stream: &mut Stream,
-    ) -> Vec<Vec<f64>> {
+    pub fn ask(&mut self, declared: Modelled, count: usize, stream: &mut Stream) -> Vec<Vec<f64>> {
         let mut asked = Vec::from_iter((self.asked == 0).then(|| self.origin.clone()));
         self.asked += count;
         let genes = self.origin.len();
@@ -178,7 +216,7 @@ impl Region {
     }
 
     /// The score's model and each constraint's, with the box as their unit.
-    fn fit(&self, declared: Constraints, centre: &Sample) -> Option<Vec<Quadric>> {
+    fn fit(&self, declared: Modelled, centre: &Sample) -> Option<Vec<Quadric>> {
         let offset = |sample: &Sample| -> Vec<f64> {
             let genes = sample.positions.iter().zip(&centre.positions).zip(self.sizes());
             genes.map(|((to, from), size)| (to - from) / size).collect()
@@ -190,12 +228,14 @@ impl Region {
         let (points, samples): (Vec<_>, Vec<_>) = near.into_iter().take(self.points()).unzip();
         let interpolation = Interpolation::new(points, (0.5 * self.radius).max(1e-3));
         let model = |output: usize| {
-            let value = |sample: &Sample| {
-                output.checked_sub(1).map_or(sample.fitness.cost, |at| sample.constraints[at])
+            let value = |sample: &Sample| match output.checked_sub(1) {
+                None => sample.fitness.cost,
+                Some(at) if declared.slopes.is_flat(at) => 0.0,
+                Some(at) => sample.constraints[at],
             };
             interpolation.fit(value(centre), samples.iter().map(|sample| value(sample)))
         };
-        (0..=declared.count()).map(model).collect()
+        (0..=declared.constraints.count()).map(model).collect()
     }
 
     /// What the subproblem keeps at most 0, each with a slope of about 1. An equality gives two.
@@ -223,14 +263,14 @@ impl Region {
     /// The step, and a shorter and a longer one if the ask has room. It also weighs the merit anew.
     fn plan(
         &mut self,
-        declared: Constraints,
+        declared: Modelled,
         centre: &Sample,
         models: &[Quadric],
         count: usize,
     ) -> (Step, Vec<Vec<f64>>) {
         let (score, constraints) = (&models[0], &models[1..]);
         let objective = Quadric { value: 0.0, ..score.clone().scaled(inverse_steepness(score)) };
-        let limits = self.limits(declared, constraints);
+        let limits = self.limits(declared.constraints, constraints);
         let solve_within = |reach: f64| {
             let walls = centre.positions.iter().zip(self.sizes());
             let walls =
@@ -268,13 +308,15 @@ impl Region {
     }
 
     /// Takes the results of one ask.
-    pub fn learn(&mut self, declared: Constraints, results: Vec<Sample>) {
+    pub fn learn(&mut self, declared: Modelled, results: Vec<Sample>) {
         let is_step = |step: &Step, result: &Sample| {
             result.positions.iter().zip(&step.positions).all(|(a, b)| (a - b).abs() < 1e-9)
         };
         let first = results
             .first()
             .filter(|first| self.step.as_ref().is_some_and(|step| is_step(step, first)));
+        self.blocked +=
+            usize::from(first.is_some_and(|one| declared.violates_flat(&one.constraints)));
         // Another genome may have been played in the step's place.
         let step = self.step.take_if(|step| first.is_some() || self.asked > step.deadline);
         if let Some((step, merit)) = step.zip(self.merit.as_ref()) {
@@ -338,6 +380,8 @@ stored_forms! {
         merit: Option<StoredMerit>,
         best: StoredFitness,
         asked: usize,
+        #[serde(default)]
+        blocked: usize,
     }
 
     pub struct StoredStep for Step { positions: Vec<f64>, length: f64, merit: f64, gain: f64, deadline: usize }

@@ -40,7 +40,8 @@ pub struct Schedule {
     genes: usize,
     pub has_choices: bool,
     has_numbers: bool,
-    has_constraints: bool,
+    /// Whether any is more than a flag.
+    pub has_constraints: bool,
     /// How many [flips](super::flips) a genome has at most.
     flips: usize,
     pub parts: Vec<Part>,
@@ -76,26 +77,32 @@ fn fade(count: f64, power: f64) -> f64 {
     libm::pow(1.0 + count, -power)
 }
 
+fn most_flips(domain: &Domain, is_constrained: bool) -> usize {
+    numbers::genes(&domain.space).map(|(gene, _)| flips::count(gene, is_constrained)).sum()
+}
+
 impl Schedule {
     pub fn new(domain: &Domain, population: usize, attempts: usize, is_narrow: bool) -> Self {
-        let (has_choices, has_constraints) =
-            (!numbers::suits(&domain.space), domain.constraints.count() > 0);
+        let has_choices = !numbers::suits(&domain.space);
         Self {
             population,
             genes: domain.space.max_genes(),
             has_choices,
             has_numbers: numbers::genes(&domain.space).any(|(gene, _)| gene.is_number()),
-            has_constraints,
-            flips: numbers::genes(&domain.space).map(|(gene, _)| flips::count(domain, gene)).sum(),
+            has_constraints: false,
+            flips: most_flips(domain, false),
             parts: vec![Part::default(); FIRST_ATTEMPT + attempts],
             open: Vec::new(),
             evaluations: 0,
             fruitless: 0,
-            axes: if has_choices || has_constraints || is_narrow {
-                AxesState::Over
-            } else {
-                AxesState::OnTrial
-            },
+            axes: if has_choices || is_narrow { AxesState::Over } else { AxesState::OnTrial },
+        }
+    }
+
+    pub fn set_constrained(&mut self, domain: &Domain, has_constraints: bool) {
+        if has_constraints != self.has_constraints {
+            (self.has_constraints, self.flips) =
+                (has_constraints, most_flips(domain, has_constraints));
         }
     }
 
@@ -115,6 +122,7 @@ impl Schedule {
             shares[FLIPS] = fade(idle(FLIPS) / (self.flips + self.population) as f64, 2.0);
         }
         shares[AXES] = match self.axes {
+            _ if self.has_constraints => 0.0,
             AxesState::OnTrial if age >= AXES_AGE => AXES_SHARES[0],
             AxesState::Confirmed => AXES_SHARES[1] * fade(idle(AXES) / (AXES_PATIENCE * size), 2.0),
             _ => 0.0,

@@ -104,6 +104,10 @@ impl Strategy {
         }
     }
 
+    pub fn results(&self) -> &VecDeque<Sample> {
+        &self.results
+    }
+
     /// The share of the samples that is played.
     fn share(&self) -> f64 {
         (LEAST_SHARE + self.error * (0.3 + self.error)).min(1.0)

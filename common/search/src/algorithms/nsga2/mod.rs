@@ -15,13 +15,14 @@ use archipel_core::stored_forms;
 use operators::{Operators, Origin, StoredOperators, StoredOrigin};
 use parents::{Parent, Parents, StoredParents};
 
+use super::parts::slopes::{Slopes, StoredSlopes};
 use super::parts::{check_noisy_population, start};
 use crate::front::thinning::Spacing;
 
 pub const KIND: AlgorithmKind = AlgorithmKind {
     name: "nsga2",
     summary: "Non-dominated sorting genetic algorithm, for several objectives on any genome",
-    version: 1,
+    version: 2,
     suits: |_| true,
     finds_front: true,
     overlaps: true,
@@ -53,6 +54,7 @@ fn create(table: &mut Table, setup: Setup) -> Result<Box<dyn Algorithm>, Invalid
         most_parents,
         parents: Parents::new(spacing),
         operators: Operators::new(&setup),
+        slopes: Slopes::default(),
         starts: setup.starts.to_vec(),
         waiting: setup.starts.iter().rev().cloned().collect(),
         stream: setup.stream,
@@ -67,6 +69,7 @@ struct Nsga2 {
     most_parents: usize,
     parents: Parents,
     operators: Operators,
+    slopes: Slopes,
     starts: Vec<Genome>,
     /// To be played before any child, the last first: starts, an earlier run's front, and noisy migrants.
     waiting: Vec<Genome>,
@@ -105,9 +108,10 @@ impl Algorithm for Nsga2 {
         let kept = self.waiting.len().saturating_sub(self.population - genomes.len());
         genomes.extend(self.waiting.drain(kept..).rev());
         let mut origins = vec![self.operators.no_origin(); genomes.len()];
+        let (parents, is_constrained) = (self.parents.ranked(), self.slopes.any_is_graded(domain));
         while genomes.len() < self.population {
             let (genome, origin) = match self.parents.any_works() {
-                true => self.operators.breed(domain, self.parents.ranked(), &mut self.stream),
+                true => self.operators.breed(domain, parents, is_constrained, &mut self.stream),
                 false => {
                     let index = self.starts.len() + genomes.len();
                     (
@@ -125,6 +129,7 @@ impl Algorithm for Nsga2 {
 
     fn tell(&mut self, domain: &Domain, position: usize, generation: &[Scored]) {
         let origins = self.open.remove(position);
+        generation.iter().for_each(|scored| self.slopes.learn(domain, scored));
         let candidate = |(scored, origin): (&Scored, &Origin)| {
             Parent::new(domain, scored.clone(), origin.level)
         };
@@ -183,7 +188,7 @@ impl Algorithm for Nsga2 {
     }
 
     fn state_size(&self, genes: u64) -> u64 {
-        2 * self.most_parents as u64 * (genes + 32) + 2 * self.population as u64
+        2 * self.most_parents as u64 * (genes + 32) + 8 * genes + 2 * self.population as u64
     }
 
     fn save(&self) -> Vec<u8> {
@@ -197,6 +202,8 @@ stored_forms! {
         most_parents: usize,
         parents: StoredParents,
         operators: StoredOperators,
+        #[serde(default)]
+        slopes: StoredSlopes,
         starts: Vec<Genome>,
         waiting: Vec<Genome>,
         stream: Stream,

@@ -97,9 +97,9 @@ impl Operators {
         &self,
         domain: &Domain,
         parents: &[Parent],
+        is_constrained: bool,
         stream: &mut Stream,
     ) -> (Genome, Origin) {
-        let is_constrained = domain.constraints.count() > 0;
         let (operator, mother) = (self.draw(is_constrained, stream), tournament(parents, stream));
         let (own, mut level) = (&mother.scored.genome[..], mother.level);
         let mut genes = Vec::new();

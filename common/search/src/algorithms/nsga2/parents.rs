@@ -7,7 +7,7 @@ use archipel_core::stored::StoredScored;
 use archipel_core::stored_forms;
 
 use crate::front::thinning::{Spacing, StoredSpacing, thin};
-use crate::front::{Point, Range, compromise, point, undominated};
+use crate::front::{PenaltyLimits, Point, Range, compromise, point, undominated};
 
 /// Under noise, a mean is over about so many of the latest plays.
 const MOST_PLAYS: f64 = 32.0;
@@ -66,6 +66,11 @@ impl Parent {
     }
 }
 
+fn penalty_limits(parents: &[Parent], candidates: &[Parent]) -> PenaltyLimits {
+    let feasible = parents.iter().chain(candidates).filter(|one| one.is_feasible());
+    PenaltyLimits::of(&feasible.map(|one| one.point).collect::<Vec<_>>())
+}
+
 #[derive(Clone)]
 pub struct Parents {
     spacing: Spacing,
@@ -122,12 +127,13 @@ impl Parents {
     /// for a parent to dominate it.
     pub fn gains(&self, domain: &Domain, candidates: &[Parent]) -> Vec<f64> {
         let front = &self.ranked[..self.first_front];
-        let range = Range::of(
-            front.iter().chain(candidates).filter(|one| one.is_feasible()).map(|one| &one.point),
-        );
-        let scaled: Vec<Point> = front.iter().map(|parent| range.scale(&parent.point)).collect();
+        let limits = penalty_limits(front, candidates);
+        let is_real = |one: &&Parent| one.is_feasible() && !limits.is_penalised(&one.point);
+        let range = Range::of(front.iter().chain(candidates).filter(is_real).map(|one| &one.point));
+        let scaled: Vec<Point> =
+            front.iter().filter(is_real).map(|parent| range.scale(&parent.point)).collect();
         let gain = |candidate: &Parent| {
-            if front.is_empty() || !candidate.is_feasible() {
+            if front.is_empty() || !is_real(&candidate) {
                 let best = self.ranked.first().map_or(0.0, |best| best.scored.fitness.violation);
                 return if candidate.scored.fitness.violation < best {
                     GAIN_IN_FEASIBILITY
@@ -152,10 +158,12 @@ impl Parents {
     /// A generation's candidates all meet the same seeds. What that does to the parents' replays is taken
     /// off all of them, so that a lucky generation does not displace every parent.
     pub fn remove_shared_luck(&mut self, candidates: &mut [Parent]) {
-        let pairs = self.ranked.iter().filter(|parent| parent.is_feasible()).filter_map(|parent| {
+        let limits = penalty_limits(&self.ranked, candidates);
+        let is_real = |one: &&Parent| one.is_feasible() && !limits.is_penalised(&one.point);
+        let pairs = self.ranked.iter().filter(is_real).filter_map(|parent| {
             let replay = candidates
                 .iter()
-                .find(|one| one.is_feasible() && one.scored.genome == parent.scored.genome)?;
+                .find(|one| is_real(one) && one.scored.genome == parent.scored.genome)?;
             // A young parent has survived by its own luck, which its replay loses.
             Some((parent.plays * parent.plays, parent.half_way_to(replay)))
         });

@@ -14,6 +14,7 @@ pub mod point;
 pub mod restarts;
 pub mod sampler;
 pub mod selection;
+pub mod slopes;
 pub mod stagnation;
 pub mod start;
 pub mod strength;
