@@ -1,7 +1,7 @@
 """What the default search's models cost. See docs/search-quality.md.
 
-Exits with status 1 if a trivial evaluator takes over twice as long as with the baseline, or a search
-step over 10 ms an evaluation.
+Exits with status 1 if a trivial evaluator takes over twice as long as with `portfolio`, which has no
+models, or a search step over 10 ms an evaluation.
 """
 
 import sys
@@ -33,7 +33,10 @@ def seconds(
         script = lab.folder / "sim.py"
         script.write_text(EVALUATOR % FUNCTIONS[function])
         parameters = {"x": {"min": -5.0, "max": 5.0, "length": 10}}
-        spec = runner.width(solver) | {
+        search: runner.Json = runner.width(solver)
+        if solver == "portfolio":
+            search = {"islands": [{"algorithm": solver}]}
+        spec = search | {
             "seed": seed,
             "problem": runner.python_problem(script, parameters=parameters),
             "stop": {"evaluations": evaluations},
@@ -41,17 +44,17 @@ def seconds(
         return float(lab.run(spec, threads=None)["wall_seconds"])
 
 
-def claims(binary: str, baseline: str) -> Iterator[tuple[bool, str]]:
+def claims(binary: str) -> Iterator[tuple[bool, str]]:
     budgets = [500, 2000, 20_000]
     runner.header(
         "Function",
-        "100,000, over the baseline",
+        "100,000, over `portfolio`",
         *(f"ms each, of {budget} one at a time" for budget in budgets),
     )
     for function in FUNCTIONS:
         ratio = median(
             seconds(binary, function, seed, 100_000)
-            / seconds(baseline, function, seed, 100_000)
+            / seconds(binary, function, seed, 100_000, "portfolio")
             for seed in SEEDS
         )
         costs = [
@@ -65,7 +68,5 @@ def claims(binary: str, baseline: str) -> Iterator[tuple[bool, str]]:
 
 
 if __name__ == "__main__":
-    parser = runner.parser(__doc__)
-    parser.add_argument("--baseline", required=True, help="the binary of release 0.1.0")
-    options = parser.parse_args()
-    sys.exit(runner.verdict(list(claims(options.archipel, options.baseline))))
+    options = runner.parser(__doc__).parse_args()
+    sys.exit(runner.verdict(list(claims(options.archipel))))

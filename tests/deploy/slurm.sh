@@ -5,7 +5,7 @@
 #
 # The nodes `one` and `two` claim 8 and 3 CPUs. They and the command share new network, mount and
 # process namespaces, with only loopback, and the kernel ends them all with the command.
-# Needs root, and in TEST_TOOLS the folder that tools.sh fills.
+# Needs root, and in TEST_TOOLS the folder that `tools.sh FOLDER slurm` fills.
 set -euo pipefail
 
 if [[ ${1:?usage: slurm.sh COMMAND [ARGUMENT...]} != --inside ]]; then

@@ -1,7 +1,7 @@
 """Each way to install Archipel, tried outside the checkout.
 
-It compiles the workspace several times with optimisation, so it is run before a release, not in
-CI. The git install and the crates are made from the last commit.
+It compiles the workspace several times with optimisation, so only .ci/release runs it.
+The git install and the crates are made from the last commit.
 The builds share CARGO_TARGET_DIR (default: target), so dependencies are compiled once.
 """
 

@@ -2,14 +2,15 @@
 # Installs the programs that the deployment tests drive, and changes nothing outside one folder
 # but apt's lists:
 #
-#   tests/deploy/tools.sh FOLDER && PATH=FOLDER/bin:$PATH
+#   tests/deploy/tools.sh FOLDER [slurm] && PATH=FOLDER/bin:$PATH
 #
+# With `slurm` it installs Slurm too, which only a release's checks use.
 # Needs Debian, micromamba and Python. Docker, containerd and runc are the machine's own.
 set -euo pipefail
 
-tools=$(realpath -m "${1:?usage: tools.sh FOLDER}")
-if cmp -s "$0" "$tools/installed-by"; then exit; fi
-mkdir -p "$tools/bin" "$tools/debian"
+tools=$(realpath -m "${1:?usage: tools.sh FOLDER [slurm]}")
+script=$(realpath "$0")
+mkdir -p "$tools/bin"
 cd "$tools"
 
 from_conda_forge() {
@@ -29,18 +30,23 @@ apt_get() {
 # Unpacked and not installed, so that no service starts.
 from_debian() {
   local package
+  mkdir -p debian
   cd debian
   apt_get download busybox-static containernetworking-plugins nginx prometheus
   for package in *.deb; do dpkg-deb --extract "$package" .; done
   cp bin/busybox usr/bin/{prometheus,promtool} usr/lib/cni/{host-local,loopback,ptp} usr/sbin/nginx ../bin/
-
-  # With the libraries that this machine lacks. slurm.sh lays the folder over /usr.
-  mkdir -p slurm/partial ../slurm/usr
-  apt_get -o Dir::Cache::Archives="$PWD/slurm" install --download-only --reinstall \
-    --no-install-recommends munge slurm-client slurmctld slurmd
-  for package in slurm/*.deb; do dpkg-deb --extract "$package" ../slurm; done
   cd ..
   rm -r debian
+}
+
+# With the libraries that this machine lacks. slurm.sh lays the folder over /usr.
+slurm_from_debian() {
+  local package
+  mkdir -p slurm-packages/partial slurm/usr
+  apt_get -o Dir::Cache::Archives="$PWD/slurm-packages" install --download-only --reinstall \
+    --no-install-recommends munge slurm-client slurmctld slurmd
+  for package in slurm-packages/*.deb; do dpkg-deb --extract "$package" slurm; done
+  rm -r slurm-packages
 }
 
 from_pypi() {
@@ -48,12 +54,17 @@ from_pypi() {
   timeout 600 python/bin/pip install --quiet --disable-pip-version-check --no-compile 'grpcio-tools==1.*'
 }
 
-from_conda_forge &
-conda=$!
-from_debian &
-debian=$!
-from_pypi
-wait "$debian"
-wait "$conda"
-cd "$OLDPWD"
-cp "$0" "$tools/installed-by"
+if ! cmp -s "$script" installed-by; then
+  from_conda_forge &
+  conda=$!
+  from_debian &
+  debian=$!
+  from_pypi
+  wait "$debian"
+  wait "$conda"
+  cp "$script" installed-by
+fi
+if [[ ${2-} == slurm ]] && ! cmp -s "$script" slurm-installed-by; then
+  slurm_from_debian
+  cp "$script" slurm-installed-by
+fi

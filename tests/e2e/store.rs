@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use rusqlite::Connection;
-use serde_json::Value;
 
-use crate::support::{ENDLESS, Lab, assert_has, repository, wait_until};
+use crate::support::{ENDLESS, Lab, assert_has, wait_until};
 
 const FILE: &str = ".archipel/archipel.db";
 
@@ -140,37 +139,4 @@ fn looking_makes_no_store() {
     assert_eq!(lab.json("list"), serde_json::json!([]));
     assert_has(&lab.fail("status 1", 2), &["there is no store", "--coordinator"]);
     assert!(!lab.path(".archipel").exists());
-}
-
-/// `tests/stores/make.sh` wrote these. `release/stores.rs` has stores of every problem.
-#[test]
-fn every_released_store_opens_whole_and_its_runs_go_on() {
-    let paths = repository("tests/stores").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let releases: Vec<_> = paths.filter(|path| path.is_dir()).collect();
-    assert!(!releases.is_empty());
-    for release in releases {
-        let (lab, read) = (Lab::new(), |name| std::fs::read(release.join(name)).unwrap());
-        lab.write(FILE, read("archipel.db"));
-        let [listed, continued] = ["list.json", "continued.json"]
-            .map(|name| serde_json::from_slice::<Vec<Value>>(&read(name)).unwrap());
-        for (listed, continued) in listed.iter().zip(continued) {
-            let run = listed["run"].as_str().unwrap();
-            let status = lab.json(&format!("status {run}"));
-            listed
-                .as_object()
-                .unwrap()
-                .iter()
-                .for_each(|(key, value)| assert_eq!(&status[key], value, "{key}"));
-
-            let result = lab
-                .json(&format!("extend {run} --set stop.generations={}", continued["generations"]));
-            assert_eq!(result["digest"], continued["digest"], "{result}");
-            assert_eq!(result["reproducible"], true, "{result}");
-            let rows = |table| {
-                lab.json(&format!("export {run} --table {table}")).as_array().unwrap().len() as u64
-            };
-            assert_eq!(rows("history"), 5 * result["generations"].as_u64().unwrap());
-            assert_eq!(rows("evaluations"), result["evaluations"]);
-        }
-    }
 }

@@ -1,15 +1,13 @@
-"""Records what a release's binary does, for tests/e2e/release. See docs/contributing.md.
+"""Records what a release has stored and printed, for tests/e2e/release. See docs/contributing.md.
 
-    python3 tests/release/make.py target/release/archipel
+    python3 tests/release/make.py tests/release/VERSION target/release/archipel VENV/bin/python
 
-It reads tests/release/VERSION/specs and writes beside it, unless anything else is there already.
+It reads the folder's specs/ and writes beside it, unless anything else is there already.
 """
 
 import argparse
-import csv
 import gzip
 import hashlib
-import io
 import json
 import os
 import re
@@ -21,9 +19,10 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -36,136 +35,107 @@ class Case:
     """A run of specs/NAME.toml, and how it is stopped."""
 
     name: str
-    generation: int
     stop: Literal["interrupt", "kill", "pause", "cancel", "finish"] = "interrupt"
-    # Episodes to play after that generation, to stop in a later round or in validation.
+    # The share of its budget after which it is stopped, so that little is left for a test to play.
+    progress: float = 0.65
+    # For a spec without a budget of its own: the generation at which it is stopped.
+    generation: int = 0
+    # Episodes to play after that, to stop in the finals or in validation.
     episodes: int = 0
-    # Changes that `extend` makes halfway to that generation, or at the run's end if that is sooner.
-    extend: str = ""
-    # Of a spec that relies on defaults: whether a test can afford its whole search.
-    is_short: bool = False
+    # The options of `run`. With `--resume` or `--key`, the same line finds the run again.
+    options: str = "--resume"
+    # A program whose `MENDED` is false until halfway to the stop.
+    mended: str = ""
 
 
-# Each store's runs. `serve` continues those of "killed", and `run --resume` those of "defaults".
+# Each store's runs. `serve` continues those of "killed", and those of "defaults" rely on defaults.
 STORES = {
     "stopped": [
-        Case("function-restarts", 170),
-        Case(
-            "tetris-racing",
-            14,
-            episodes=330,
-            extend="evaluation.episodes=12 evaluation.rounds=2",
-        ),
-        Case("tetris-selection", 3, episodes=100),
-        Case("tetris-finished", 0, "finish"),
-        Case("rps-table", 8, "pause"),
-        Case("rps-learner", 3, "cancel"),
-        Case("pvz-schedule", 30),
-        Case("pvz-policy", 4),
-        Case("micromouse-generated", 9, "pause"),
-        Case("micromouse-maze", 4),
-        Case("pincer-validation", 3, episodes=250),
-        Case("command-persistent", 4, "pause"),
-        Case("command-restarts", 55),
+        Case("guided"),
+        Case("conditions", options="--key conditions"),
+        Case("surrogate"),
+        Case("catcma", "pause"),
+        Case("front"),
+        Case("noisy-front", options="--key noisy-front"),
+        Case("constraints"),
+        Case("unscored"),
+        Case("finite", "cancel"),
+        Case("matches"),
+        Case("fishtest", options="--key fishtest"),
+        Case("arrival"),
+        Case("wider", options="--resume --from 1"),
+        Case("changed", mended="changed.py"),
+        Case("kept", "finish", options="--key kept"),
+        Case("finished-front", "finish", options="--key finished-front"),
+        Case("selection", progress=1, episodes=25),
+        Case("validation", progress=1, episodes=170),
+        Case("front-finals", progress=1, episodes=25),
+        Case("algorithms"),
+        Case("tetris-estimated", progress=0.3),
     ],
     "killed": [
-        Case("function-start", 7, "kill"),
-        Case("rps-adaptive", 4, "kill"),
-        Case("pincer", 3, "kill"),
-        Case("command-once", 4, "kill"),
+        Case("guided", "kill", progress=0.4),
+        Case("noisy-front", "kill", progress=0.4),
+        Case("arrival", "kill", progress=0.4),
     ],
     "defaults": [
-        Case("default-function", 20, is_short=True),
-        Case(
-            "default-function-extended", 30, extend="stop.generations=90", is_short=True
-        ),
-        Case("default-tetris", 1),
-        Case("default-tetris-dt", 1),
-        Case("default-tetris-rich", 1),
-        Case("default-tetris-estimated", 1),
-        Case("default-rps", 10),
-        Case(
-            "default-rps-extended",
-            4,
-            extend="stop.generations=25 evaluation.episodes=2",
-            is_short=True,
-        ),
-        Case("default-rps-learner", 1),
-        Case("default-rps-adaptive", 1),
-        Case("default-pvz", 10),
-        Case("default-pvz-small", 1),
-        Case("default-pvz-unknown-schedule", 1),
-        Case("default-pvz-policy", 1),
-        Case("default-pvz-unknown-policy", 1),
-        Case("default-micromouse", 1),
-        Case("default-micromouse-maze", 2, is_short=True),
-        Case("default-micromouse-held-out", 2, is_short=True),
-        Case("default-micromouse-folder", 1),
-        Case("default-pincer", 1),
-        Case("default-command-numbers", 3),
-        Case("default-command-numbers-noisy", 3),
-        Case("default-command-tuning", 1),
-        Case("default-command-ordering", 3),
-        Case("default-command-ordering-noisy", 1),
+        Case("default-numbers", generation=3),
+        Case("default-mixed-noisy", generation=2),
+        Case("default-front", generation=2),
+        Case("default-matches", generation=1),
+        Case("default-function", generation=3),
+        Case("default-micromouse", generation=1),
     ],
 }
 
-# What a spec and a seed decide.
-RESULT = "state stopped_by generations evaluations episodes steps failures digest reproducible best baselines"
-
-# Lines whose `--json` documents are recorded, in this order. The default store is a copy of "stopped".
-# `@` stands for a coordinator with one worker, which offers no command, so that its run 1 stays still.
+# Lines whose `--json` documents are recorded, in this order. The default store is a copy of "stopped",
+# and `{name}` is the number of a run there. `@` stands for a coordinator with one worker, which offers
+# no command, so that its run 1 stays still.
 DOCUMENTS = """
     list
-    status 2
-    status 4
-    status 12
-    status 2 --spec
-    best 2
-    export 2
-    export 12 --table evaluations
-    report 2 4 --out report.html
-    validate 2 --episodes 4
-    resume 7
-    extend 4 --set stop.generations=20
-    watch 4
-    run command-persistent.toml
-    run rps-table.toml --repeat 2
-    submit command-once.toml @
+    status {guided}
+    status {guided} --spec
+    status {kept}
+    status {front}
+    best {kept}
+    files {kept} --out files
+    export {guided}
+    export {constraints} --table evaluations --details
+    export {guided} --table parameters
+    export {front} --table front
+    report {guided} {front} --out report.html
+    backup backup.db
+    validate {algorithms}
+    resume {algorithms}
+    extend {algorithms} --set stop.generations=14
+    watch {algorithms}
+    run kept.toml --store fresh
+    verify 1 --store fresh
+    run matches.toml --store fresh
+    run noisy-front.toml --store fresh
+    run algorithms.toml --repeat 2 --store fresh
+    submit guided.toml @
     pause 1 @
     resume 1 @
     extend 1 --set stop.generations=20 @
     cancel 1 @
     remove 1 @
-    submit tetris-finished.toml --wait @
-    submit rps-table.toml --repeat 2 --wait @
+    submit algorithms.toml --wait @
     workers @
     list @
-    check tetris-racing.toml
-    check command-persistent.toml
-    eval tetris --set height=5 --genome dellacherie --episodes 2
-    eval tetris --set height=5 --genome dellacherie --episodes 1
-    eval rps --genome rock --episodes 1
-    eval pvz-schedule.toml --genome optimal
-    eval micromouse --genome flood --episodes 1
-    eval pincer --genome chase --episodes 1
+    check algorithms.toml
+    check constraints.toml
     eval function --set dimensions=2 --genome [1,2]
-    replay micromouse-maze.toml --genome flood
-    replay micromouse-maze.toml --genome flood --out replay.html
-    fit pvz waves.txt
+    eval kept.toml --genome {{"x":[1,1,1]}} --episodes 2
+    compare tetris --set height=5 --genome dt-10 --against dellacherie --episodes 8
+    compare matches.toml --genome {{"x":[1,1,1]}} --sprt 0,200
     problems
     algorithms
 """
-# Lines that print CSV, or write it to episodes.csv.
+# Lines that print CSV, or write it to episodes.csv. Each run's exports are recorded besides.
 TABLES = """
-    export 2 --table history
-    export 2 --table evaluations
-    export 12 --table evaluations
     eval tetris --set height=5 --genome dellacherie --episodes 2 --out episodes.csv
-    eval rps --genome rock --episodes 2 --out episodes.csv
-    eval pvz-schedule.toml --genome optimal --out episodes.csv
-    eval micromouse --genome flood --episodes 2 --out episodes.csv
-    eval pincer --genome chase --episodes 2 --out episodes.csv
+    eval kept.toml --genome {"x":[1,1,1]} --episodes 2 --out episodes.csv
 """
 
 
@@ -201,13 +171,17 @@ class Lab:
             finally:
                 process.kill()
 
-    def copy_store(self, source: Path, name: str) -> None:
-        shutil.rmtree(self.folder / name, ignore_errors=True)
-        (self.folder / name).mkdir(parents=True)
-        for path in source.glob("archipel.db*"):
-            # SQLite rebuilds the log's index.
-            if not path.name.endswith("-shm"):
-                shutil.copyfile(path, self.folder / name / path.name)
+    def spec(self, name: str) -> Json:
+        return tomllib.loads((self.folder / f"{name}.toml").read_text())
+
+
+def copy_store(source: Path, target: Path) -> None:
+    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir(parents=True)
+    for path in source.glob("archipel.db*"):
+        # SQLite rebuilds the log's index.
+        if not path.name.endswith("-shm"):
+            shutil.copyfile(path, target / path.name)
 
 
 def until(
@@ -248,61 +222,55 @@ def slow_worker(lab: Lab, port: int, offer: str) -> Iterator[Callable[[], None]]
         def step() -> None:
             for ready in select.select([worker, coordinator], [], [], 0.1)[0]:
                 if ready is worker:
-                    coordinator.sendall(worker.recv(400))
+                    coordinator.sendall(worker.recv(300))
                 else:
                     worker.sendall(coordinator.recv(1 << 20))
 
         yield step
 
 
-def offer_of(name: str) -> str:
-    return f"--offer {name}.toml" if "command" in name else ""
+def offer_of(lab: Lab, case: Case) -> str:
+    is_command = lab.spec(case.name)["problem"]["kind"] == "command"
+    return f"--offer {case.name}.toml" if is_command else ""
 
 
-def sets(changes: str) -> str:
-    return " ".join(f"--set {change}" for change in changes.split())
+def line_of(case: Case) -> str:
+    """What starts the run, and finds it again. A submitted one stores no folder."""
+    if case.stop in ("pause", "cancel"):
+        return f"submit {case.name}.toml --key {case.name}"
+    return f"run {case.name}.toml {case.options}"
 
 
 def stop_in_mid_run(lab: Lab, store: str, run: int, case: Case) -> None:
-    spec, port = f"{case.name}.toml", free_port()
+    line, port = line_of(case), free_port()
     place, remote = f"--store {store}", f"--coordinator 127.0.0.1:{port}"
-    # Runs that are paused or cancelled go through `serve`, which stores no folder with them.
-    is_submitted = case.stop in ("pause", "cancel")
-    owner = "serve --http 127.0.0.1:0" if is_submitted else f"run {spec}"
-    halfway, extend = case.generation // 2, case.extend
-    if (
-        extend
-        and (lab.json(f"check {spec}")["stop"].get("generations") or halfway) < halfway
-    ):
-        lab.text(f"run {spec} {place}")
-        # `extend` computes by itself unless a coordinator has the run.
-        with lab.start(
-            f"serve --http 127.0.0.1:0 --listen 127.0.0.1:{port} {place}"
-        ) as server:
-            until(lambda: accepts(port))
-            lab.text(f"extend {run} {sets(extend)} {remote}")
-            server.terminate()
-            server.wait()
-        owner, extend = f"{owner} --resume", ""
+    is_submitted = line.startswith("submit")
+    owner = "serve --http 127.0.0.1:0" if is_submitted else line
 
     def status() -> Json:
         return dict(lab.json(f"status {run} {remote}"))
 
+    def is_far_enough() -> bool:
+        if case.generation:
+            return bool(status()["generations"] >= case.generation)
+        return bool((status()["progress"] or 0) >= case.progress)
+
     def episodes_beyond() -> int:
         return int(lab.json(f"workers {remote}")[0]["episodes"] - status()["episodes"])
+
+    def is_running() -> bool:
+        listed = lab.json(f"list {remote}")
+        return len(listed) == run and listed[-1]["state"] == "running"
 
     with lab.start(
         f"{owner} {place} --threads 0 --listen 127.0.0.1:{port} --lease 1h"
     ) as process:
         until(lambda: accepts(port))
         if is_submitted:
-            lab.text(f"submit {spec} --key {case.name} {remote}")
-        until(lambda: len(lab.json(f"list {remote}")) == run)
-        with slow_worker(lab, port, offer_of(case.name)) as step:
-            if extend:
-                until(lambda: status()["generations"] >= halfway, step)
-                lab.text(f"extend {run} {sets(extend)} {remote}")
-            until(lambda: status()["generations"] >= case.generation, step)
+            lab.text(f"{line} {remote}")
+        until(is_running)
+        with slow_worker(lab, port, offer_of(lab, case)) as step:
+            until(is_far_enough, step)
             until(lambda: not case.episodes or episodes_beyond() >= case.episodes, step)
             reached = status()
             assert reached["state"] == "running", f"{case.name} ended too soon"
@@ -321,65 +289,49 @@ def stop_in_mid_run(lab: Lab, store: str, run: int, case: Case) -> None:
             process.wait()
 
 
-def result_of(status: Json) -> Json:
-    assert status["state"] == "finished" and status["reproducible"], status
-    return {key: status[key] for key in RESULT.split()}
-
-
-def exports(lab: Lab, run: int, store: str, is_recorded: bool) -> Json:
-    """Each table's checksum, without the columns that hold a time or a message."""
-    tables = {}
-    for table in ["history", "evaluations"] if is_recorded else ["history"]:
-        rows = csv.DictReader(
-            io.StringIO(lab.text(f"export {run} --table {table} --store {store}"))
-        )
-        columns = [
-            name for name in rows.fieldnames or [] if name not in ("seconds", "failure")
-        ]
-        text = "".join("\t".join(row[name] for name in columns) + "\n" for row in rows)
-        tables[table] = {
-            "columns": columns,
-            "sha256": hashlib.sha256(text.encode()).hexdigest(),
-        }
-    return tables
-
-
-def record_run(lab: Lab, kept: Path, run: int, case: Case) -> Json:
-    """Continues a copy of the run, and checks it against one that was never stopped."""
-    lab.copy_store(kept, "copy")
-    stopped = lab.json(f"status {run} --store copy")
-    # Advice may be reworded.
-    del stopped["notices"]
-    record = {"name": case.name, "offer": offer_of(case.name), "stopped": stopped}
-    line = f"resume {run}"
+def make_run(lab: Lab, store: str, run: int, case: Case) -> None:
     if case.stop == "finish":
-        line = f"extend {run} --set stop.generations={stopped['generations'] + 10}"
-    if kept.name == "defaults":
-        cut = sets(
-            f"stop.generations={stopped['generations'] + 1} evaluation.validation_episodes=2"
-        )
-        checked = lab.folder / f"{case.name}.checked.toml"
-        checked.write_text(lab.text(f"check {case.name}.toml"))
-        arguments = f"{checked.name} --set stop= {cut}"
-        record["checked"] = {
-            "arguments": arguments,
-            "result": result_of(lab.json(f"run {arguments} --store fresh")),
-        }
-        line = (
-            f"run {case.name}.toml --resume" if case.is_short else f"extend {run} {cut}"
-        )
-    offer = "" if line.startswith("run") else record["offer"]
-    result = result_of(lab.json(f"{line} {offer} --store copy"))
-    (lab.folder / "whole.toml").write_text(
-        lab.text(f"status {run} --spec --store copy")
-    )
-    assert result == result_of(lab.json("run whole.toml --store fresh")), case.name
-    is_recorded = lab.json("check whole.toml")["evaluation"]["record"] == "all"
-    return record | {
-        "line": line,
-        "result": result,
-        "exports": exports(lab, run, "copy", is_recorded),
-    }
+        lab.text(f"{line_of(case)} --store {store}")
+        return
+    if case.mended:
+        program = lab.folder / case.mended
+        mended = program.read_text()
+        program.write_text(mended.replace("MENDED = True", "MENDED = False"))
+        stop_in_mid_run(lab, store, run, replace(case, progress=case.progress / 2))
+        program.write_text(mended)
+        case = replace(case, options=f"{case.options} --accept-changes")
+    stop_in_mid_run(lab, store, run, case)
+
+
+def record_store(lab: Lab, store: str, out: Path, extras: list[Json]) -> None:
+    """Keeps the store, and all that the release shows of each run in it."""
+    copy_store(lab.folder / store, out / store)
+    copy_store(lab.folder / store, lab.folder / "copy")
+    runs, tables = {}, {}
+    for status, extra in zip(lab.json("list --store copy"), extras, strict=True):
+        run = status["run"]
+        # Advice may be reworded.
+        del status["notices"]
+        spec = lab.json(f"status {run} --spec --store copy")
+        runs[run] = extra | {"stopped": status, "problem": spec["problem"]}
+        names = ["history", "parameters"]
+        names += ["evaluations --details"] * (spec["evaluation"]["record"] == "all")
+        names += ["front"] * bool(status.get("front"))
+        lines = [f"export {run} --table {name}" for name in names]
+        tables[run] = {line: lab.text(f"{line} --store copy") for line in lines}
+        if spec["problem"].get("keep") and status["state"] == "finished":
+            kept = lab.folder / f"kept-{store}-{run}"
+            lab.text(f"files {run} --out {kept.name} --store copy")
+            runs[run]["files"] = {
+                name: (kept / name).read_text() for name in files_in(kept)
+            }
+    write_lines(out / store / "runs.json", runs)
+    write_lines(out / store / "tables.json", tables)
+
+
+def files_in(folder: Path) -> list[str]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
 def shape(value: Any, path: str = "$") -> Iterator[str]:
@@ -406,9 +358,12 @@ def shape(value: Any, path: str = "$") -> Iterator[str]:
 
 
 def held_shape(line: str, document: Any) -> list[str]:
-    # Advice comes and goes with timing, and the default search may change.
-    free = [] if line.startswith("status") else [r"notices\["]
-    if line.startswith(("init", "problems")):
+    # These come and go with timing and with the search's luck.
+    free = [r"notices\[", r"recent_failures\[", r"best_seen[.:]", r"\.digits"]
+    if line.startswith("status"):
+        free = []
+    # The default search may change.
+    if line.startswith(("init", "problems", "check")):
         free += [r"stop\.", r"islands\[\]\.(?!algorithm|count|population)"]
     if line in ("problems", "algorithms"):
         free += [r"\[\]\.\w+[.\[]"]
@@ -426,7 +381,8 @@ def lines_of(text: str) -> list[str]:
 
 
 def record_documents(lab: Lab) -> Json:
-    lines = lines_of(DOCUMENTS)
+    numbers = {case.name: run for run, case in enumerate(STORES["stopped"], 1)}
+    lines = lines_of(DOCUMENTS.format_map(numbers))
     for problem in lab.json("problems"):
         lines += [f"problems {problem['name']}", f"init {problem['name']}"]
     lines += [f"algorithms {algorithm['name']}" for algorithm in lab.json("algorithms")]
@@ -478,42 +434,49 @@ def write_lines(path: Path, document: Json) -> None:
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def record(lab: Lab, out: Path) -> None:
+def record(lab: Lab, python: Path, out: Path) -> None:
     for store, cases in STORES.items():
         for run, case in enumerate(cases, 1):
             print(store, case.name, flush=True)
-            if case.stop == "finish":
-                lab.text(f"run {case.name}.toml --store {store}")
-            else:
-                stop_in_mid_run(lab, store, run, case)
-        lab.copy_store(lab.folder / store, str(out / store))
-        runs = {
-            str(run): record_run(lab, out / store, run, case)
-            for run, case in enumerate(cases, 1)
-        }
-        write_lines(out / store / "runs.json", runs)
-    lab.copy_store(out / "stopped", ".archipel")
-    for path in list(out.glob("*/archipel.db*")):
+            make_run(lab, store, run, case)
+        extras = [
+            {"name": case.name, "offer": offer_of(lab, case), "line": line_of(case)}
+            for case in cases
+        ]
+        record_store(lab, store, out, extras)
+
+    subprocess.run([python, "-B", "study.py"], cwd=lab.folder, check=True)
+    studies = [
+        {"name": status["name"], "offer": "", "line": ""}
+        for status in lab.json("list --store study")
+    ]
+    record_store(lab, "study", out, studies)
+
+    copy_store(out / "stopped", lab.folder / ".archipel")
+    for path in [*out.glob("*/archipel.db*"), *out.glob("*/tables.json")]:
         Path(f"{path}.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
         path.unlink()
     write_lines(out / "columns.json", record_columns(lab))
     write_lines(out / "documents.json", record_documents(lab))
     write_lines(out / "help.json", record_help(lab))
     (out / "specs").mkdir()
-    for checked in lab.folder.glob("*.checked.toml"):
-        shutil.copy(checked, out / "specs")
+    for case in STORES["defaults"]:
+        checked = out / "specs" / f"{case.name}.checked.toml"
+        checked.write_text(lab.text(f"check {case.name}.toml"))
     shutil.copytree(HERE.parents[1] / "proto/archipel", out / "proto/archipel")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="the release's, with its specs/")
     parser.add_argument(
         "binary", type=Path, help="built from this checkout's proto files"
     )
-    binary = parser.parse_args().binary.resolve()
+    parser.add_argument("python", type=Path, help="one that has the release's wheel")
+    given = parser.parse_args()
+    release = given.folder
     for name in [name for name in os.environ if name.startswith("ARCHIPEL_")]:
         del os.environ[name]
-    release = HERE / Lab(binary, HERE).text("--version").split()[1]
     if not (release / "specs").is_dir():
         sys.exit(
             f"{release / 'specs'} is missing: begin with a copy of the last release's"
@@ -527,16 +490,11 @@ def main() -> None:
         shutil.copytree(
             release / "specs", folder, ignore=shutil.ignore_patterns("*.checked.toml")
         )
-        record(Lab(binary, folder), out)
+        record(Lab(given.binary.resolve(), folder), given.python.absolute(), out)
         shutil.copytree(out, release, dirs_exist_ok=True)
-    names = sorted(
-        path.relative_to(release).as_posix()
-        for path in release.rglob("*")
-        if path.is_file()
-    )
     sums = "".join(
         f"{hashlib.sha256((release / name).read_bytes()).hexdigest()}  {name}\n"
-        for name in names
+        for name in files_in(release)
     )
     (release / "SHA256SUMS").write_text(sums)
     print(

@@ -1,7 +1,16 @@
 //! Recording a release again would make every other test here pass, so that must fail these.
 
-use super::{RELEASES, sha256};
-use crate::support::{files_in, repository};
+use std::path::Path;
+use std::process::Command;
+
+use super::RELEASES;
+use crate::support::{Process, files_in, repository};
+
+fn sha256(file: &Path) -> String {
+    let mut command = Command::new("sha256sum");
+    command.arg(file);
+    Process::spawn(command).wait().expect_status(0).stdout[..64].into()
+}
 
 #[test]
 fn no_file_of_a_release_is_changed_added_or_removed() {

@@ -23,10 +23,17 @@ fn every_json_document_keeps_its_keys_and_their_types() {
             let mut present = BTreeSet::new();
             add_shape(&document, "$", &mut present);
             let released = released.as_array().unwrap().iter().map(|path| path.as_str().unwrap());
-            let lost: Vec<_> = released.filter(|&path| !present.contains(path)).collect();
+            let lost: Vec<_> = released.filter(|&path| !is_kept(path, &present)).collect();
             assert!(lost.is_empty(), "`{line} --json` has lost {lost:#?}");
         }
     }
+}
+
+/// A number may have become null, which says that it is not known.
+fn is_kept(released: &str, present: &BTreeSet<String>) -> bool {
+    let number = released.strip_suffix(": float").or(released.strip_suffix(": integer"));
+    present.contains(released)
+        || number.is_some_and(|path| present.contains(&format!("{path}: null")))
 }
 
 /// Adds each value's path, with its type and without, as `shape` in `make.py` writes them.
