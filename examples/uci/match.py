@@ -4,11 +4,19 @@ It needs python-chess. Each parameter is one of the engine's UCI options.
 """
 
 import argparse
+import fcntl
 import io
 import json
+import mmap
+import os
 import random
+import re
+import shutil
 import sys
+import tempfile
+import zipfile
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +26,21 @@ import chess.pgn
 
 Options = dict[str, Any]
 
+# The start of a line, with the byte order mark that a first line may have.
+LINE_START = re.compile(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?[ \t]*(?=\S)")
+POSITION = re.compile(rb'"?(\w+/[^\r\n#;,"]*)')
+TAG = re.compile(rb'\[\w+\s+"')
+FIRST_MOVE = re.compile(rb"1\.(?!\.)")
+RESULTS = (b"*", b"1-0", b"0-1", b"1/2-1/2")
+# Bytes. No line of a book is longer.
+LONGEST_LINE = 4096
+
 
 def read_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engine")
     parser.add_argument(
-        "book", type=Path, help="a PGN file, or one of EPD or FEN lines"
+        "book", type=Path, help="a PGN file, or one of EPD or FEN lines; may be zipped"
     )
     limit = parser.add_mutually_exclusive_group(required=True)
     limit.add_argument("--nodes", type=int)
@@ -40,22 +57,118 @@ def read_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def read_book(path: Path) -> list[str]:
-    """As EPD. A large book would take long to parse, so a line waits until it is played."""
-    # Only names and comments are ever in another encoding.
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if path.suffix.lower() != ".pgn":
-        lines = (line.split("#")[0].replace(";", " ") for line in text.splitlines())
-        return [" ".join(line.split()[:4]) for line in lines if line.strip()]
-    # python-chess needs a blank line between two games.
-    file = io.StringIO(text.replace("[Event ", "\n[Event "))
-    games = iter(lambda: chess.pgn.read_game(file), None)
-    return [game.end().board().epd() for game in games]
+@dataclass
+class Book:
+    """Only the openings that are played are read, and all processes share the file's memory."""
+
+    path: Path
+    text: mmap.mmap
+    is_pgn: bool
+
+    def starts_opening(self, offset: int) -> bool:
+        line = LINE_START.match(self.text, offset)
+        if not line:
+            return False
+        if not self.is_pgn:
+            return bool(POSITION.match(self.text, line.end()))
+        before = self.text[max(0, offset - LONGEST_LINE) : offset]
+        before = before.removeprefix(b"\xef\xbb\xbf")
+        lines = [one.strip() for one in before.splitlines()]
+        previous = next(filter(None, reversed(lines)), b"")
+        if TAG.match(previous):
+            return False
+        if TAG.match(self.text, line.end()):
+            return True
+        # A game without tags follows a result, a blank line or a comment line.
+        is_apart = not previous or previous.endswith(RESULTS) or not lines[-1]
+        is_apart = is_apart or previous.startswith((b";", b"%"))
+        return is_apart and bool(FIRST_MOVE.match(self.text, line.end()))
+
+    def next_opening(self, offset: int) -> int:
+        """Where the first one from this offset on starts, or else the end of the book."""
+        starts = (line.start() for line in LINE_START.finditer(self.text, offset))
+        return next(filter(self.starts_opening, starts), len(self.text))
+
+    def choose(self, chance: random.Random) -> chess.Board:
+        # Each opening has one first byte, so long ones are no likelier than short ones.
+        while not self.starts_opening(start := chance.randrange(len(self.text))):
+            pass
+        entry = self.text[start : self.next_opening(start + 1)]
+        # Only names and comments are ever in another encoding.
+        text = entry.decode("utf-8-sig", errors="replace").strip()
+        try:
+            board = chess.Board(end_of_game(text) if self.is_pgn else position(text))
+            board.chess960 = board.has_chess960_castling_rights()
+            if board.status() & ~chess.STATUS_INVALID_CASTLING_RIGHTS:
+                raise ValueError(f"{board.epd()} is no legal position")
+        except ValueError as error:
+            line = len(self.text[:start].splitlines()) + 1
+            raise ValueError(f"{self.path}, line {line}: {error}") from error
+        return board
 
 
-def opening(book: list[str], random_plies: int, seed: int) -> chess.Board:
+def position(line: str) -> str:
+    """An EPD or FEN line without its counters and comments."""
+    return " ".join(re.findall(r'[^\s#;,"]+', line.splitlines()[0])[:4])
+
+
+def end_of_game(pgn: str) -> str:
+    """The last position, as EPD."""
+    # python-chess would end the game at a blank line.
+    lines = filter(None, map(str.strip, pgn.splitlines()))
+    game = chess.pgn.read_game(io.StringIO("\n".join(lines)))
+    if game is None or game.errors:
+        raise ValueError(game.errors[0] if game else "this is no game")
+    if game.headers.variant() is not chess.Board:
+        raise ValueError("only chess and Chess960 can be played")
+    return game.end().board().epd()
+
+
+def unzip(path: Path) -> Path:
+    """The book in an archive. One process of this user unpacks it for all the others."""
+    folder = Path(tempfile.gettempdir(), f"archipel-books-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        sys.exit(f"{folder} is another user's: set TMPDIR to a folder of your own")
+    with zipfile.ZipFile(path) as archive, open(folder / "lock", "w") as lock:
+        books = [
+            member
+            for member in archive.infolist()
+            if re.fullmatch(r"(?i)[^.].*\.(epd|fen|pgn)", Path(member.filename).name)
+        ]
+        if len(books) != 1:
+            sys.exit(
+                f"the archive {path} has {len(books)} EPD, FEN or PGN files: "
+                "unpack it, and name one book"
+            )
+        [book] = books
+        unpacked = folder / f"{book.CRC:08x}-{book.file_size}{book.filename[-4:]}"
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not unpacked.exists():
+            with archive.open(book) as source, open(folder / "partial", "wb") as copy:
+                shutil.copyfileobj(source, copy)
+            (folder / "partial").rename(unpacked)
+    return unpacked
+
+
+def read_book(path: Path) -> Book:
+    try:
+        plain = unzip(path) if path.suffix.lower() == ".zip" else path
+        with plain.open("rb") as file:
+            text = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        sys.exit(f"cannot read the book {path}: {error}")
+    if b"\0" in text[:LONGEST_LINE]:
+        sys.exit(f"{path} is not plain text: unpack it, or save it as UTF-8")
+    book = Book(path, text, plain.suffix.lower() == ".pgn")
+    if book.next_opening(0) == len(text):
+        sys.exit(f"{path} has no openings: give EPD or FEN lines, or a .pgn file")
+    return book
+
+
+def opening(book: Book, random_plies: int, seed: int) -> chess.Board:
     chance = random.Random(seed)
-    board = chess.Board(chance.choice(book))
+    board = book.choose(chance)
     for _ in range(random_plies):
         if moves := sorted(board.legal_moves, key=chess.Move.uci):
             board.push(chance.choice(moves))
@@ -67,6 +180,8 @@ def play(
 ) -> str:
     """The result, as PGN writes it. New processes keep one game from affecting the next."""
     fixed = dict(option.split("=", 1) for option in arguments.option)
+    # python-chess refuses this option, and sets it by itself for a board of Chess960.
+    board.chess960 |= fixed.pop("UCI_Chess960", "").lower() == "true"
     limit = chess.engine.Limit(
         nodes=arguments.nodes, depth=arguments.depth, time=arguments.seconds
     )
@@ -88,7 +203,7 @@ def play(
 
 
 def score(
-    arguments: argparse.Namespace, book: list[str], request: dict[str, Any]
+    arguments: argparse.Namespace, book: Book, request: dict[str, Any]
 ) -> Options:
     sides = {"parameters": request["parameters"], "opponent": request["opponent"]}
     points, draws, games = 0.0, 0, []
@@ -108,13 +223,11 @@ def score(
 def main() -> None:
     arguments = read_arguments()
     book = read_book(arguments.book)
-    if not book:
-        sys.exit(f"{arguments.book} has no openings")
     for line in sys.stdin:
         request = json.loads(line)
         try:
             reply = score(arguments, book, request)
-        except chess.engine.EngineError as error:
+        except (chess.engine.EngineError, ValueError) as error:
             reply = {"error": str(error)}
         print(json.dumps({"id": request["id"], **reply}), flush=True)
 

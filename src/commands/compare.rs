@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use archipel_coordinator::engine::files;
-use archipel_coordinator::service::{ComparisonStatus, Options};
-
+use archipel_coordinator::service::{ComparisonStatus, Elo, Options};
+use archipel_core::elo::{EloModel, USUAL_GAMES};
 use archipel_core::genome::Genome;
 use archipel_core::input::Files;
 use archipel_core::limits;
 use archipel_core::spec::{Spec, read_genome};
 use archipel_proto::{CompareRequest, SequentialTest};
-use archipel_search::compare::{Decision, ERROR_RATE, threshold};
+use archipel_search::compare::{Criterion, Decision, ERROR_RATE, threshold};
 use archipel_worker::evaluator::Offer;
 
 use crate::console::{Context, tell};
@@ -38,11 +38,23 @@ pub struct Compare {
     episodes: Option<u32>,
     /// Stops once it is sure that the gain is nearer to one bound. They are Elo with `versus`, and otherwise scores
     #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true, value_parser = parse_bounds)]
-    sprt: Option<SequentialTest>,
+    sprt: Option<[f64; 2]>,
+    /// The kind of Elo that the bounds are. Fishtest's and OpenBench's are normalized
+    #[arg(long, value_name = "MODEL", default_value = "logistic", ignore_case = true, requires = "sprt")]
+    sprt_elo: SprtElo,
+    /// The games in one episode of `versus`, on which normalized Elo depends
+    #[arg(long, value_name = "N", default_value_t = USUAL_GAMES, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    games: u32,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
     remote: Remote,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum SprtElo {
+    Logistic,
+    Normalized,
 }
 
 impl Compare {
@@ -52,13 +64,15 @@ impl Compare {
             tell(&format!("Note: of the objectives, only `{}` is compared.", first.name));
         }
         let written = |genome: Genome| spec.problem.notation.write_genome(&genome).to_string();
+        let normalized = self.sprt_elo == SprtElo::Normalized;
         let request = CompareRequest {
             spec: spec.to_toml(),
             files: Some(files(&spec)),
             genome: written(self.subject.genome(&spec)?),
             against: written(self.against(&spec)?),
             episodes: self.episodes.unwrap_or(0),
-            test: self.sprt,
+            test: self.sprt.map(|[low, high]| SequentialTest { low, high, normalized }),
+            games: self.games,
         };
         let mut signals = Signals::catch()?;
         let mut session = match self.remote.address() {
@@ -108,6 +122,11 @@ impl Compare {
             (session.answer(reply)?, BTreeSet::new(), Instant::now());
         while let Some(reply) = replies.message().await.map_err(|status| session.explain(status))? {
             let status: ComparisonStatus = read_json(&reply.json)?;
+            // An earlier release passes over the model, and would take the bounds for logistic Elo.
+            if self.sprt_elo == SprtElo::Normalized && status.sprt_elo.is_none() {
+                let help = "upgrade it, or compare without --coordinator";
+                return Err(CommandError::input("this coordinator has no normalized Elo", help));
+            }
             if reply.over {
                 return Ok(status);
             }
@@ -132,33 +151,64 @@ impl Compare {
             Decision::NotBetter => "Not better",
             Decision::Undecided => "Undecided",
         };
-        let mut lines = vec![format!("{verdict}: {}", figures(status))];
-        lines.extend(self.sprt.filter(|_| status.llr.is_some()).map(
-            |SequentialTest { low, high }| {
-                format!(
-                    "The test weighs {high} against {low}, and errs in {}% of cases at either.",
-                    100.0 * ERROR_RATE
-                )
-            },
-        ));
+        let reason = match status.decided_by {
+            Criterion::Failures => " by failures, which rank before scores",
+            Criterion::Constraints => " by constraints, which rank before scores",
+            Criterion::Score => "",
+        };
+        let mut lines = vec![format!("{verdict}{reason}: {}", figures(status))];
+        lines.extend(status.elo.iter().map(|elo| format!("Logistic Elo: {}", with_interval(elo))));
+        lines.extend(status.normalized_elo.iter().map(|elo| {
+            let games = counted(self.games.into(), "game");
+            format!("Normalized Elo: {}, if an episode is {games} (--games)", with_interval(elo))
+        }));
+        if let Some([low, high]) = self.sprt.filter(|_| status.llr.is_some()) {
+            let unit = match status.sprt_elo {
+                Some(EloModel::Logistic) => " logistic Elo",
+                Some(EloModel::Normalized) => " normalized Elo",
+                None => "",
+            };
+            lines.push(format!(
+                "The test weighs {high} against {low}{unit}, and errs in {}% of cases at either.",
+                100.0 * ERROR_RATE
+            ));
+        }
         lines.extend(status.notices.iter().map(|notice| format!("Note: {notice}")));
         lines.join("\n")
     }
 }
 
+/// Half the width of the 95% interval, which is the ± of Fishtest and OpenBench.
+fn margin(elo: &Elo) -> Option<f64> {
+    elo.interval_95.map(|[low, high]| (high - low) / 2.0)
+}
+
+fn with_interval(elo: &Elo) -> String {
+    match elo.interval_95.zip(margin(elo)) {
+        Some(([low, high], margin)) => {
+            format!("{:.2} ± {margin:.2} (95% interval: {low:.2} to {high:.2})", elo.mean)
+        }
+        None => format!("{:.2}, with an unknown error", elo.mean),
+    }
+}
+
 fn figures(status: &ComparisonStatus) -> String {
-    let gain = match &status.elo {
-        Some(elo) => format!("{} Elo", estimate(elo.mean, elo.stderr)),
-        None => format!("a gain of {}", estimate(status.gain.mean, status.gain.stderr)),
+    let gain = match (&status.elo, &status.gain) {
+        (Some(elo), _) => {
+            let label = if elo.interval_95.is_some() { " (95%)" } else { "" };
+            format!("{} logistic Elo{label}", estimate(elo.mean, margin(elo)))
+        }
+        (None, Some(gain)) => format!("a gain of {}", estimate(gain.mean, gain.stderr)),
+        (None, None) => "no pair of scores".into(),
     };
     let ratio = status.llr.map(|llr| format!(", LLR {llr:.2} of ±{:.2}", threshold()));
     format!("{gain} in {}{}", counted(status.episodes.into(), "episode"), ratio.unwrap_or_default())
 }
 
-fn parse_bounds(text: &str) -> Result<SequentialTest, String> {
+fn parse_bounds(text: &str) -> Result<[f64; 2], String> {
     let bounds = text.trim().trim_matches(['[', ']']).split_once(',');
     match bounds.map(|(low, high)| (low.trim().parse(), high.trim().parse())) {
-        Some((Ok(low), Ok(high))) if low < high => Ok(SequentialTest { low, high }),
+        Some((Ok(low), Ok(high))) if low < high => Ok([low, high]),
         _ => Err("write two numbers, the lower first, such as 0,5".into()),
     }
 }

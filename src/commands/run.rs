@@ -8,7 +8,6 @@ use archipel_coordinator::store::{Intent, Submission};
 use archipel_coordinator::{Control, Coordinator};
 use archipel_core::spec::{Spec, folder_of};
 use archipel_worker::Capabilities;
-use archipel_worker::evaluator::Offer;
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
@@ -16,7 +15,7 @@ use crate::follow::{Follow, Followed};
 use crate::network::Network;
 use crate::notes::tell_notes;
 use crate::notify::NotifyFlag;
-use crate::options::{Earlier, Labels, Repeat, SpecFile, StoreFolder, Threads};
+use crate::options::{offers_of, Earlier, Labels, Repeat, SpecFile, StoreFolder, Threads};
 use crate::parallel::{self, ParallelFlag};
 use crate::programs::upload;
 use crate::session::{Local, Session};
@@ -61,7 +60,7 @@ impl Run {
         let (listeners, is_alone) = (self.network.check(false)?, self.network.listen.is_none());
         let threads = if is_alone { self.threads.at_least_one()? } else { self.threads.or_cores() };
         let folder = folder_of(&self.spec.path);
-        let offers = Offer::new(&specs[0].problem, folder).into_iter().collect();
+        let offers = offers_of(&specs[0], folder, &context.registry);
 
         let mut signals = Signals::catch()?;
         let options = Options {

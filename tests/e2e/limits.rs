@@ -26,6 +26,26 @@ fn a_refusal_names_the_limit() {
 }
 
 #[test]
+fn a_short_spec_that_stands_for_too_much_is_refused_before_it_takes_the_memory() {
+    let lab = Lab::new();
+    let long = "{ length = 1_000_000, start = 0, spread = 1 }";
+    let many: String = (0..500).map(|index| format!("x{index} = {long}\n")).collect();
+    let (word, ordering) = ("w".repeat(100_000), "x = { permutation = 1_000_000 }\n");
+    for (parameters, limit) in [
+        (many, "limit of 1000000 in all"),
+        (format!("{word} = {long}"), "64 MiB"),
+        (format!("x = {{ length = 100_000, choices = ['{word}'] }}"), "64 MiB"),
+        (format!("{word} = {{ min = {:?}, max = 1 }}", [0; 50_000]), "64 MiB"),
+        (ordering.to_owned() + &"[[start]]\ngenome = {}\n".repeat(500), "limit of 50000000 genes"),
+    ] {
+        let problem = "[problem]\nkind = 'command'\ncommand = ['true']\n[problem.parameters]";
+        lab.write("spec.toml", format!("{problem}\n{parameters}"));
+        let refusal = lab.spawn_limited("-d 1000000", "check spec.toml").wait().expect_status(2);
+        assert_has(&refusal.stderr, &[limit]);
+    }
+}
+
+#[test]
 fn a_coordinator_holds_other_clients_to_the_limits_and_opens_no_file_for_them() {
     let lab = Lab::new();
     lab.write("genome.json", "[0, 0, 0, 0, 0, 0, 0, 0, 0, 0]");

@@ -26,6 +26,10 @@ pub const EPISODES: u32 = 1_000_000;
 pub const CONSTRAINTS: usize = 1_000;
 /// `[[start]]` tables.
 pub const STARTS: usize = 100_000;
+/// Genes of all the starts together.
+pub const START_GENES: usize = 50_000_000;
+/// Bytes of the names and choices in one genome, when each element is written with its name.
+pub const GENOME_TEXT_BYTES: usize = 64 << 20;
 /// Running and paused runs on one coordinator.
 pub const OPEN_RUNS: usize = 1_000;
 /// Compute threads of one process.

@@ -1,5 +1,6 @@
 //! The requests that bring a spec or a program, which has to be read and checked first.
 
+use archipel_core::elo::{self, EloModel};
 use archipel_core::input::{Bundle, Files, Source};
 use archipel_core::limits;
 use archipel_core::spec::{Override, ProgramVersion, Spec, read_genome};
@@ -46,7 +47,7 @@ pub fn compare(
     coordinator: &Coordinator,
     request: proto::CompareRequest,
 ) -> Result<ComparisonRun, Error> {
-    let proto::CompareRequest { spec, files, genome, against, episodes, test } = request;
+    let proto::CompareRequest { spec, files, genome, against, episodes, test, games } = request;
     let spec = read_spec(coordinator, &spec, files, &[])?;
     let read = |written| read_genome(written, &spec.problem, &Files::none());
     let usual = if test.is_some() {
@@ -59,6 +60,11 @@ pub fn compare(
         against: read(&against)?,
         most_episodes: if episodes == 0 { usual } else { episodes },
         bounds: test.map(|test| [test.low, test.high]),
+        elo_model: match test {
+            Some(test) if test.normalized => EloModel::Normalized,
+            _ => EloModel::Logistic,
+        },
+        games: if games == 0 { elo::USUAL_GAMES } else { games },
     };
     coordinator.compare(spec, comparison)
 }

@@ -31,7 +31,7 @@ use std::time::{Duration, Instant};
 use archipel_core::registry::Registry;
 use archipel_proto::work_response::Message as Outgoing;
 use checkpointer::Checkpointer;
-pub use compare::{ComparisonRun, ComparisonStatus};
+pub use compare::{ComparisonRun, ComparisonStatus, Elo};
 use connection::TurnedAway;
 pub use connection::{Connection, Sink};
 use crashes::{Risk, Strikes};

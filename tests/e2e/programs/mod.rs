@@ -2,6 +2,7 @@
 
 mod changes;
 mod claims;
+mod compare;
 mod faults;
 mod fronts;
 mod lifetime;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::excerpt::{excerpt, printable};
 use super::names::nearest;
@@ -9,7 +10,8 @@ use super::names::nearest;
 /// One step from a value to a part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Key {
-    Name(String),
+    /// Shared, since each item of a long list has a path of its own.
+    Name(Arc<str>),
     Index(usize),
 }
 
@@ -28,6 +30,7 @@ impl fmt::Display for KeyPath {
         for (position, key) in self.0.iter().enumerate() {
             f.write_str(if position == 0 { "" } else { "." })?;
             match key {
+                Key::Name(name) if name.contains('.') => write!(f, "{name:?}")?,
                 Key::Name(name) => f.write_str(name)?,
                 Key::Index(index) => write!(f, "{index}")?,
             }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::value::RawValue;
 use toml::de::{DeTable, DeValue};
 
-use super::{Key, KeyPath, same_name};
+use super::{Key, KeyPath, find_name};
 
 pub(super) fn in_toml(text: &str, path: &KeyPath, of_key: bool) -> Option<Range<usize>> {
     let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
@@ -14,7 +14,7 @@ pub(super) fn in_toml(text: &str, path: &KeyPath, of_key: bool) -> Option<Range<
     for (depth, key) in path.0.iter().enumerate() {
         let found = match (key, value) {
             (Key::Name(name), DeValue::Table(table)) => {
-                let entry = table.iter().find(|(key, _)| same_name(key.get_ref(), name));
+                let entry = find_name(table.iter().map(|entry| (&**entry.0.get_ref(), entry)), name);
                 let is_blamed = of_key && depth + 1 == path.0.len();
                 entry.map(|(key, value)| (if is_blamed { key.span() } else { value.span() }, value))
             }
@@ -35,8 +35,7 @@ pub(super) fn in_json(text: &str, path: &KeyPath) -> Option<Range<usize>> {
         let found = match key {
             Key::Name(name) => serde_json::from_str::<BTreeMap<String, &RawValue>>(value.get())
                 .ok()
-                .and_then(|map| map.into_iter().find(|(key, _)| same_name(key, name)))
-                .map(|(_, value)| value),
+                .and_then(|map| find_name(map.iter().map(|(key, value)| (&**key, *value)), name)),
             Key::Index(index) => serde_json::from_str::<Vec<&RawValue>>(value.get())
                 .ok()
                 .and_then(|items| items.get(*index).copied()),

@@ -17,7 +17,7 @@ pub use excerpt::printable;
 pub use files::{Bundle, Files};
 pub use invalid::{Invalid, Key, KeyPath};
 pub use names::nearest;
-pub(crate) use names::same_name;
+pub(crate) use names::{find_name, same_name};
 pub use node::Node;
 pub(crate) use node::has_no_null;
 pub use paths::{is_hash, stays_inside};

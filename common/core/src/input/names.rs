@@ -6,6 +6,15 @@ pub(crate) fn same_name(a: &str, b: &str) -> bool {
     a.trim().bytes().map(fold).eq(b.trim().bytes().map(fold))
 }
 
+/// The entry with exactly this name, or else the first with [the same](same_name).
+pub(crate) fn find_name<'a, T>(
+    entries: impl Iterator<Item = (&'a str, T)>,
+    name: &str,
+) -> Option<T> {
+    let alike = entries.filter(|(known, _)| same_name(known, name));
+    alike.min_by_key(|(known, _)| *known != name).map(|(_, entry)| entry)
+}
+
 /// The known name that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
     let name: String = name.to_lowercase().chars().take(100).collect();

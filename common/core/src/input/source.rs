@@ -60,6 +60,28 @@ impl Source {
         self.blame(start..start + 1, error)
     }
 
+    /// Web pages and word processors put characters into text that look like spaces, quotes or minus
+    /// signs. If a line that cannot be parsed has one, the error names it.
+    fn naming_lookalike(&self, line: usize, error: Invalid) -> Invalid {
+        let describe = |character: char| {
+            let (name, fix) = match character {
+                '\u{a0}' | '\u{202f}' => ("a no-break space", "type a plain space in its place"),
+                '\u{2000}'..='\u{200a}' | '\u{3000}' => {
+                    ("a typographic space", "type a plain space in its place")
+                }
+                '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {
+                    ("an invisible character", "delete it, or type the line again")
+                }
+                '‘' | '’' | '“' | '”' | '„' => ("a curly quote", "type a straight \" in its place"),
+                '−' | '–' => ("a typographic dash", "type a plain - in its place"),
+                _ => return None,
+            };
+            let ((message, help), code) = (error.texts(), u32::from(character));
+            Some(Invalid::new(message, format!("this line has {name} (U+{code:04X}): {fix}. Otherwise {help}")))
+        };
+        self.text.lines().nth(line).and_then(|line| line.chars().find_map(describe)).unwrap_or(error)
+    }
+
     /// Parses TOML and hands it to `read`, whose errors then show their line.
     pub fn read_toml<T>(
         &self,
@@ -68,10 +90,10 @@ impl Source {
         let table: toml::Table = self.text.parse().map_err(|error: toml::de::Error| {
             let help =
                 "write `key = value` on each line, with text in \"quotes\" and each key once";
-            self.blame(
-                error.span().unwrap_or(0..0),
-                Invalid::new(format!("not valid TOML: {}", error.message()), help),
-            )
+            let span = error.span().unwrap_or(0..0);
+            let line = self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
+            let error = Invalid::new(format!("not valid TOML: {}", error.message()), help);
+            self.blame(span, self.naming_lookalike(line, error))
         })?;
         from_toml(table.into(), &KeyPath::default())
             .and_then(|root| read(Node::root(root)))
@@ -91,7 +113,8 @@ impl Source {
             let cause = cause.split(" at line ").next().unwrap_or_default();
             let help = "write JSON such as [1, -2.5] or {\"name\": 3}, with finite numbers and no comma at the end";
             let (line, column) = (error.line().saturating_sub(1), error.column().saturating_sub(1));
-            self.blame_line(line, column, Invalid::new(format!("not valid JSON: {cause}"), help))
+            let error = Invalid::new(format!("not valid JSON: {cause}"), help);
+            self.blame_line(line, column, self.naming_lookalike(line, error))
         })?;
         read(Node::root(root)).map_err(|error| match locate::in_json(&self.text, error.path()) {
             Some(span) => self.blame(span, error),
@@ -123,7 +146,7 @@ pub(crate) fn from_toml(value: toml::Value, path: &KeyPath) -> Result<Value, Inv
         }
         toml::Value::Table(table) => {
             let entries = table.into_iter().map(|(name, item)| {
-                let item = from_toml(item, &path.join(Key::Name(name.clone())))?;
+                let item = from_toml(item, &path.join(Key::Name(name.as_str().into())))?;
                 Ok((name, item))
             });
             Value::Object(entries.collect::<Result<_, Invalid>>()?)

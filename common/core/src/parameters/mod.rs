@@ -37,8 +37,13 @@ impl Parameters {
     /// Reads a table such as `[problem.parameters]`, and a list such as `problem.forbidden`.
     pub fn read(table: &Node, forbidden: Option<&Node>) -> Result<Self, Invalid> {
         let (mut written, mut whens) = (Vec::new(), Vec::new());
+        let (mut genes, mut bytes) = (0, 0usize);
         for (name, node) in table.entries()? {
             let (parameter, when) = Parameter::read(name, &node)?;
+            // After each one, since a short line can stand for a million values.
+            genes += parameter.genes();
+            bytes = bytes.saturating_add(parameter.text_bytes());
+            check_size(table, genes, bytes)?;
             written.push((parameter, 0..0));
             whens.push(when);
         }
@@ -54,7 +59,10 @@ impl Parameters {
             }
             genes = places.end;
         }
-        check_size(table, genes)?;
+        if genes == 0 {
+            let help = "add one, such as `speed = { min = 0.1, max = 10.0 }`";
+            return Err(table.invalid("there are no parameters to search", help));
+        }
         let positions = written.iter().map(|(one, _)| one.name.clone()).zip(0..).collect();
         let mut all = Self { written, positions, space: Space::new(blocks), rules: Arc::default() };
         all.check_columns(table)?;
@@ -153,14 +161,15 @@ impl Parameters {
             && self.written.iter().all(|(parameter, places)| parameter.fits(&genes[places.clone()]))
     }
 
-    /// Of the parameter that a user calls `name` at `node`.
+    /// Of the parameter that a user calls `name` at `node`. Another letter case must fit only one.
     fn position_of(&self, name: &str, node: &Node) -> Result<usize, Invalid> {
         let unknown = || {
             let names: Vec<&str> = self.iter().map(|parameter| parameter.name.as_str()).collect();
             Invalid::unknown("parameter", name, &names).at(&node.path)
         };
+        let is_alike = |known: &Parameter| known.name.eq_ignore_ascii_case(name.trim());
         (self.positions.get(name).copied())
-            .or_else(|| self.iter().position(|known| known.name.eq_ignore_ascii_case(name.trim())))
+            .or_else(|| only_position(self.iter(), is_alike))
             .ok_or_else(unknown)
     }
 
@@ -222,18 +231,27 @@ fn columns_of((parameter, places): &(Parameter, Range<usize>)) -> Vec<Column> {
     parameter.values().enumerate().map(column).collect()
 }
 
-fn check_size(table: &Node, genes: usize) -> Result<(), Invalid> {
-    match genes {
-        0 => Err(table.invalid(
-            "there are no parameters to search",
-            "add one, such as `speed = { min = 0.1, max = 10.0 }`",
-        )),
-        1..=limits::GENES => Ok(()),
-        _ => Err(table.invalid(
-            format!("the parameters hold {genes} values"),
-            format!("keep them to {} in all", limits::GENES),
-        )),
+/// `None` if no item fits, or several do.
+fn only_position<T>(items: impl Iterator<Item = T>, fits: impl Fn(T) -> bool) -> Option<usize> {
+    let mut positions = items.enumerate().filter_map(|(at, item)| fits(item).then_some(at));
+    positions.next().filter(|_| positions.next().is_none())
+}
+
+fn check_size(table: &Node, genes: usize, text_bytes: usize) -> Result<(), Invalid> {
+    if genes > limits::GENES {
+        return Err(table.invalid(
+            format!("the parameters hold {genes} values or more"),
+            format!("keep them to the limit of {} in all", limits::GENES),
+        ));
     }
+    if text_bytes > limits::GENOME_TEXT_BYTES {
+        let limit = limits::GENOME_TEXT_BYTES >> 20;
+        return Err(table.invalid(
+            format!("the names and choices of a genome's values pass the limit of {limit} MiB"),
+            "shorten the names or the choices of the long lists",
+        ));
+    }
+    Ok(())
 }
 
 impl Notation for Parameters {

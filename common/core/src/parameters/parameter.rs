@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::numbers::{MAX_INTEGER, Numbers};
+use super::only_position;
 use crate::input::{Invalid, Node, Table, has_no_null, printable};
 use crate::limits;
 use crate::space::{Block, Gene, Space, Values};
@@ -148,6 +149,15 @@ impl Parameter {
         }
     }
 
+    /// The most that its name and its choice take, when each element is written with both.
+    pub(super) fn text_bytes(&self) -> usize {
+        let choice = match &self.value_type {
+            ValueType::Choice(choices) => choices.iter().map(|one| one.to_string().len()).max(),
+            _ => None,
+        };
+        (self.name.len() + choice.unwrap_or(0)).saturating_mul(self.length.unwrap_or(1))
+    }
+
     /// Each element's.
     pub(super) fn values(&self) -> impl Iterator<Item = Values> {
         self.elements.iter().flat_map(|run| std::iter::repeat_n(run.values, run.count))
@@ -204,7 +214,7 @@ impl Parameter {
             };
         };
         let position = (choices.iter().position(|choice| *choice == node.value))
-            .or_else(|| choices.iter().position(|choice| is_alike(choice, &node.value)));
+            .or_else(|| only_position(choices.iter(), |choice| is_alike(choice, &node.value)));
         Ok(position.ok_or_else(|| node.expected(&self.element_shape()))? as f64)
     }
 

@@ -12,14 +12,40 @@ const FORM: &str =
 const SPREADS_IN_RANGE: f64 = 20.0;
 const USUAL_RATE: f64 = 0.002;
 
+/// Whether a line without a type is an integer, given its value, min, max and `c_end`.
+type Typing = fn([f64; 4]) -> bool;
+
+/// Fishtest tunes only integers, but the values that a tune ends with are not rounded.
+fn looks_whole(numbers @ [value, min, max, _]: [f64; 4]) -> bool {
+    [value, min, max].iter().all(|number| number.fract() == 0.0) || has_whole_steps(numbers)
+}
+
+fn has_whole_steps([_, min, max, c_end]: [f64; 4]) -> bool {
+    min.fract() == 0.0 && max.fract() == 0.0 && c_end >= 0.5
+}
+
 /// The table of parameters that a file stands for.
 pub fn read(source: &Source) -> Result<Value, Invalid> {
+    read_with(source, looks_whole)
+}
+
+/// The table in the runs that 0.1.0 has stored, if that is another.
+pub(crate) fn read_with_former_types(source: &Source) -> Option<Value> {
+    let present = read(source).ok()?;
+    read_with(source, has_whole_steps).ok().filter(|former| *former != present)
+}
+
+fn read_with(source: &Source, typing: Typing) -> Result<Value, Invalid> {
+    if source.text().trim_start().starts_with('{') {
+        let message = format!("`{}` is JSON, and not SPSA lines", source.name());
+        return Err(Invalid::new(message, format!("for each parameter, {FORM}")));
+    }
     let (mut table, mut end) = (Map::new(), 0);
     for line in source.text().split_inclusive('\n') {
         let span = end..end + line.trim_end().len();
         end += line.len();
         let blame = |error| source.blame(span.clone(), error);
-        let Some((name, declaration)) = read_line(line).map_err(blame)? else { continue };
+        let Some((name, declaration)) = read_line(line, typing).map_err(blame)? else { continue };
         Parameter::read(name.clone(), &Node::root(declaration.clone())).map_err(blame)?;
         if table.insert(name.clone(), declaration).is_some() {
             return Err(blame(Invalid::given_twice(&name)));
@@ -31,13 +57,36 @@ pub fn read(source: &Source) -> Result<Value, Invalid> {
     Ok(table.into())
 }
 
+/// Spreadsheets put semicolons or tabs between the fields. A tab beside a comma only aligns them.
+fn separator_of(line: &str) -> char {
+    let is_aligned = line.contains(",\t") || line.contains("\t,");
+    match [';', '\t'].map(|mark| line.matches(mark).count() >= 5) {
+        [true, _] => ';',
+        [_, true] if !is_aligned => '\t',
+        _ => ',',
+    }
+}
+
+/// Between semicolons or tabs, a number may have a decimal comma.
+fn read_number(text: &str) -> Result<f64, Invalid> {
+    if let Some((whole, fraction)) = text.trim_start_matches(['-', '+']).split_once(',')
+        && fraction.len() == 3
+        && !whole.starts_with('0')
+    {
+        let help = format!("write {} or {}", text.replace(',', ""), text.replace(',', "."));
+        return Err(Invalid::new(format!("the comma in `{text}` may mark thousands or decimals"), help));
+    }
+    let number = text.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
+    number.ok_or_else(|| Invalid::new(format!("`{text}` is not a number"), FORM))
+}
+
 /// `None` for a blank line, a comment or a header.
-fn read_line(line: &str) -> Result<Option<(String, Value)>, Invalid> {
+fn read_line(line: &str, typing: Typing) -> Result<Option<(String, Value)>, Invalid> {
     let line = line.trim();
     let line = [" #", "\t#", " //", "\t//"]
         .iter()
         .fold(line, |line, mark| line.split(mark).next().unwrap_or(line));
-    let fields = line.trim().trim_end_matches([',', ' ']).split(',');
+    let fields = line.trim().trim_end_matches([',', ';', ' ']).split(separator_of(line));
     let fields: Vec<&str> = fields.map(|field| field.trim().trim_matches('"').trim()).collect();
     let is_header =
         fields[0].eq_ignore_ascii_case("name") && !line.contains(|c: char| c.is_ascii_digit());
@@ -51,13 +100,10 @@ fn read_line(line: &str) -> Result<Option<(String, Value)>, Invalid> {
         }
         ref numbers => (None, numbers),
     };
-    let number = |text: &&str| {
-        let number = text.parse().ok().filter(|number: &f64| number.is_finite());
-        number.ok_or_else(|| Invalid::new(format!("`{text}` is not a number"), FORM))
-    };
-    let numbers = numbers.iter().map(number).collect::<Result<Vec<_>, _>>()?;
+    let numbers = numbers.iter().copied().map(read_number).collect::<Result<Vec<_>, _>>()?;
     let [value, min, max, c_end, r_end] = numbers[..] else {
-        return Err(Invalid::new(format!("this line has {} numbers, not 5", numbers.len()), FORM));
+        let message = format!("this line has {} numbers between commas, not 5", numbers.len());
+        return Err(Invalid::new(message, FORM));
     };
     if c_end <= 0.0 {
         return Err(Invalid::new(
@@ -65,9 +111,8 @@ fn read_line(line: &str) -> Result<Option<(String, Value)>, Invalid> {
             "write about a twentieth of the range",
         ));
     }
-    // Fishtest tunes only integers, though it leaves their values unrounded. A step below a half moves none.
-    let looks_whole = min.fract() == 0.0 && max.fract() == 0.0 && c_end >= 0.5;
-    let (kind, [start, min, max]) = match is_integer.unwrap_or(looks_whole) {
+    let is_integer = is_integer.unwrap_or(typing([value, min, max, c_end]));
+    let (kind, [start, min, max]) = match is_integer {
         true => ("int", [value.round(), min.ceil(), max.floor()].map(|whole| json!(whole as i64))),
         false => ("real", [value, min, max].map(Value::from)),
     };
@@ -125,21 +170,32 @@ mod tests {
             "\u{feff}Shelter[0][1],INT,13.0,-64.0,96.0,8.0,0.0020\r\n\r\n\"King Safety\",Float,.5,0,2,5e-2,0.01,\r\n",
             "name, value, min, max, c_end, r_end\n# pawns\n Shelter[0][1],12.73,-64,96,8,0.002 // was 9\n\
              King Safety,\t0.5, 0, 2, 0.05, 0.01 # new\n",
+            "name;type;value;min;max;c_end;r_end\nShelter[0][1];int;13;-64;96;8;0,002\n;;;;;;\n\
+             King Safety\tfloat\t0,5\t0\t2\t0.05\t0.01\t\n",
         ] {
             assert_eq!(lines_of(text).unwrap(), clean, "{text}");
         }
     }
 
     #[test]
-    fn a_line_without_a_type_is_real_if_its_step_is_too_small_for_an_integer() {
-        assert_eq!(lines_of("A,1,0,2,0.05,0.002").unwrap(), ["A, float, 1, 0, 2, 0.05, 0.002"]);
+    fn a_line_without_a_type_is_an_integer_if_it_looks_whole() {
+        for (line, read) in [
+            ("A,1,0,2,0.1,0.002", "A, int, 1, 0, 2, 0.1, 0.002"),
+            ("A,7.6,0,20,1,0.002", "A, int, 8, 0, 20, 1, 0.002"),
+            ("A,0.5,0,2,0.1,0.002", "A, float, 0.5, 0, 2, 0.1, 0.002"),
+            ("A,1,0,2.5,1,0.002", "A, float, 1, 0, 2.5, 1, 0.002"),
+            ("A,float,1,0,2,0.1,0.002", "A, float, 1, 0, 2, 0.1, 0.002"),
+        ] {
+            assert_eq!(lines_of(line).unwrap(), [read]);
+        }
     }
 
     #[test]
     fn a_bad_line_is_shown_with_its_fault() {
         for (line, fault) in [
             ("b, int, 1, 0, 9, 1", "4 numbers"),
-            ("b", "0 numbers"),
+            ("b 1 0 9 1 0.002", "0 numbers between commas"),
+            ("b;1;0;1,000;1;0,002", "thousands"),
             ("b, int, 1, 0, 9x, 1, 0.002", "`9x`"),
             ("b, spin, 1, 0, 9, 1, 0.002", "float"),
             ("b, int, 10, 0, 9, 1, 0.002", "10"),

@@ -1,7 +1,9 @@
 //! The spec: everything that decides a run's result.
 
 mod derived;
+mod dotted_key;
 mod evaluation;
+mod former;
 mod islands;
 mod migration;
 mod overrides;
@@ -73,6 +75,8 @@ pub struct Spec {
     default_candidates: u64,
     sections: Vec<Section>,
     written: Arc<Written>,
+    /// The file that `problem.parameters` names, if it names one.
+    spsa_lines: Option<Arc<Source>>,
 }
 
 /// A spec as its user gave it.
@@ -166,19 +170,6 @@ impl Spec {
         read().map_err(|error| overrides::blame(overrides, error))
     }
 
-    /// What the same input came to in each earlier release whose defaults differed.
-    pub fn formerly(&self, registry: &Registry) -> Vec<Self> {
-        let present = defaults_of(&self.problem, &self.encoding, &self.starts, registry);
-        let former =
-            std::iter::successors(present.former.as_deref(), |later| later.former.as_deref());
-        let resolve = |defaults| {
-            let files = Files::bundled(Bundle::clone(&self.bundle));
-            Self::resolve(self.written.clone(), Some(defaults), files, registry).ok()
-        };
-        let with_older_problem = self.kind.newer_defaults().map(|_| &present);
-        with_older_problem.into_iter().chain(former).filter_map(resolve).collect()
-    }
-
     /// With `defaults`, as an earlier release did. Without, with the present ones.
     fn resolve(
         written: Arc<Written>,
@@ -204,6 +195,8 @@ impl Spec {
         of_islands.drain(..removal.map_or(0, |at| at + 1));
         let islands = islands.filter(|_| removal.is_none());
 
+        let parameters = problem_table.table()?.optional("parameters", "");
+        let spsa_lines = parameters.and_then(|node| files.source(node.value.as_str()?).ok());
         let ProblemSpec { kind, problem, settings: problem_settings } = ProblemSpec::read_with(
             &problem_table,
             islands.is_none() && defaults.is_none(),
@@ -280,6 +273,7 @@ impl Spec {
             default_candidates,
             sections,
             written,
+            spsa_lines: spsa_lines.map(Into::into),
         })
     }
 

@@ -79,6 +79,8 @@ pub(super) fn read_all(
             starts.expected(&format!("no more than the limit of {} starts", limits::STARTS))
         );
     }
+    // A start may name a preset or leave values out, so a short spec can stand for many genes.
+    let mut genes = 0;
     let read = |(index, node): (usize, &Node)| {
         let mut table = node.table()?;
         let written =
@@ -90,6 +92,14 @@ pub(super) fn read_all(
             }
             _ => read(&written)?,
         };
+        genes += genome.len();
+        if genes > limits::START_GENES {
+            let message = format!(
+                "with this one, the starts pass the limit of {} genes in all",
+                limits::START_GENES
+            );
+            return Err(node.invalid(message, format!("keep the first {index} starts")));
+        }
         let centre =
             problem.notation.start_from(&genome).map_err(|error| error.at(&written.path))?;
         if !problem.domain.space.contains(&centre) {

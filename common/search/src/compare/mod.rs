@@ -1,18 +1,23 @@
 //! Two genomes on the same validation episodes, or against each other. Many episodes are under way at
 //! once, but they are read in their own order, so the decision does not depend on who played them.
 
+mod evidence;
+mod likelihood;
 mod sprt;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
-use archipel_core::elo;
+use archipel_core::elo::EloModel;
 use archipel_core::episode::Episode;
 use archipel_core::genome::Genome;
+use archipel_core::limits;
 use archipel_core::random::derive;
 use archipel_core::spec::Spec;
-use archipel_core::statistics::{Estimate, student_t};
 use archipel_core::versus::Pairing;
+use evidence::Evidence;
+pub use evidence::{Criterion, Faults, Findings, errors_in_95_percent};
 use sprt::Sprt;
 pub use sprt::{Decision, ERROR_RATE, threshold};
 
@@ -20,12 +25,10 @@ use crate::{PendingRound, Played, Round, RoundOwner};
 
 /// So many episodes beyond those that are read are asked for, and as many more as are read.
 const AHEAD: u32 = 4096;
-/// Without a test, a gain counts once it is this many errors from 0, which is a 95% interval.
-const SURE: f64 = 1.96;
-/// Fewer noisy episodes all fall to one side in more than 5% of cases.
-const FEWEST: usize = 6;
-/// It gives up if so many episodes have failed before any has worked.
-const FIRST_FAILURES: u32 = 64;
+/// A program without `noisy` plays so many seeds, in case its score depends on them after all.
+const CHECKED_SEEDS: u32 = 3;
+/// A round is known by its first episode, and a round of self-plays by this plus its episode.
+const SELF_PLAYS: u32 = limits::EPISODES;
 
 /// What to compare, and for how long.
 pub struct Comparison {
@@ -34,175 +37,168 @@ pub struct Comparison {
     pub most_episodes: u32,
     /// Of a sequential test: Elo with `versus`, and otherwise gains.
     pub bounds: Option<[f64; 2]>,
+    /// The kind of Elo that the bounds are.
+    pub elo_model: EloModel,
+    /// The games of one match, on which normalized Elo depends.
+    pub games: u32,
 }
 
-/// What the episodes that are read so far come to.
-pub struct Findings {
-    pub is_over: bool,
-    pub decision: Decision,
-    /// Without those that failed.
-    pub episodes: u32,
-    /// Of the first genome over the second. With `versus`, its share of the points less a half.
-    pub gain: Estimate,
-    pub elo: Option<Estimate>,
-    /// The test's log-likelihood ratio.
-    pub ratio: Option<f64>,
-    /// How many episodes failed, and the first one's cause.
-    pub failures: Option<(u32, String)>,
-    /// For each genome, whether it met every constraint.
-    pub feasible: [bool; 2],
+/// A round with the outcomes that it has so far.
+#[derive(Clone)]
+struct OpenRound {
+    round: Arc<Round>,
+    slots: Vec<Option<Played>>,
+}
+
+impl OpenRound {
+    fn new(spec: &Spec, salt: u64, key: u32, candidates: &[Genome], episodes: Range<u32>) -> Self {
+        let round = Round {
+            id: derive(&[salt, key.into()]),
+            owner: RoundOwner::Comparison(key),
+            generation: episodes.start.into(),
+            candidates: candidates.into(),
+            first_index: episodes.start,
+            seeds: episodes.map(|index| Episode::validation(spec.seed, index).seed).collect(),
+            wants_metrics: false,
+            timeout: spec.evaluation.latest().timeout,
+        };
+        Self { slots: vec![None; round.slots() as usize], round: round.into() }
+    }
+
+    fn pending(&self) -> PendingRound {
+        let played = self.slots.iter().map(Option::is_some).collect();
+        PendingRound { round: self.round.clone(), played }
+    }
+
+    /// Each candidate's outcome of an episode, once all are in.
+    fn outcomes(&self, episode: u32) -> Option<Vec<Played>> {
+        let slots = &self.slots[(episode - self.round.first_index) as usize..];
+        slots.iter().step_by(self.round.seeds.len()).cloned().collect()
+    }
 }
 
 #[derive(Clone)]
 pub struct Comparing {
     /// The two genomes, or their pairing.
     candidates: Vec<Genome>,
+    /// With `versus`, each genome's pairing with itself. These play the seed of a failed match, to
+    /// show whose failure it was.
+    self_pairings: Option<[Genome; 2]>,
     most_episodes: u32,
-    test: Option<Sprt>,
-    /// Those that are not read yet, in order, with their outcomes.
-    open: VecDeque<(Arc<Round>, Vec<Option<Played>>)>,
+    /// Those that are not read yet, in order.
+    open: VecDeque<OpenRound>,
+    /// By episode.
+    self_plays: BTreeMap<u32, OpenRound>,
+    /// Failed matches whose self-plays are not opened yet.
+    newly_failed: Vec<u32>,
     opened: u32,
     read: u32,
-    gains: Vec<f64>,
-    ratio: f64,
-    failures: Option<(u32, String)>,
-    feasible: [bool; 2],
+    evidence: Evidence,
 }
 
 impl Comparing {
     pub fn new(spec: &Spec, comparison: Comparison) -> Self {
-        let (Comparison { genome, against, most_episodes, bounds }, problem) =
-            (comparison, &spec.problem);
-        let (candidates, test) = match problem.domain.versus {
-            true => (vec![Pairing::new(&genome, &against).pack()], bounds.map(Sprt::of_matches)),
+        let Comparison { genome, against, most_episodes, bounds, elo_model, games } = comparison;
+        let (problem, domain) = (&spec.problem, &spec.problem.domain);
+        let self_pairings =
+            domain.versus.then(|| [&genome, &against].map(|one| Pairing::new(one, one).pack()));
+        let (candidates, test) = match domain.versus {
+            true => (
+                vec![Pairing::new(&genome, &against).pack()],
+                bounds.map(|bounds| Sprt::of_matches(bounds, elo_model, games)),
+            ),
             false => (vec![genome, against], bounds.map(Sprt::of_gains)),
         };
-        let cases = if problem.domain.noisy { problem.validation_cases } else { Some(1) };
+        let most_episodes = match (domain.noisy, problem.program()) {
+            (true, _) => most_episodes.min(problem.validation_cases.unwrap_or(u32::MAX)),
+            (false, Some(_)) => CHECKED_SEEDS,
+            (false, None) => 1,
+        };
         Self {
             candidates,
-            most_episodes: most_episodes.min(cases.unwrap_or(u32::MAX)),
-            test,
+            self_pairings,
+            most_episodes,
             open: VecDeque::new(),
+            self_plays: BTreeMap::new(),
+            newly_failed: Vec::new(),
             opened: 0,
             read: 0,
-            gains: Vec::new(),
-            ratio: 0.0,
-            failures: None,
-            feasible: [true; 2],
+            evidence: Evidence::new(problem.goal, domain.noisy, domain.versus, test),
         }
     }
 
     pub fn is_over(&self) -> bool {
-        self.read == self.most_episodes
-            || self.read >= FIRST_FAILURES && self.gains.is_empty()
-            || sprt::decide(self.ratio) != Decision::Undecided
+        self.read == self.most_episodes || self.evidence.is_enough()
     }
 
     /// Those that still lack outcomes.
     pub fn pending_rounds(&self) -> Vec<PendingRound> {
-        let open = self.open.iter().filter(|(_, slots)| slots.iter().any(Option::is_none));
-        let pending = |(round, slots): &(Arc<Round>, Vec<Option<Played>>)| PendingRound {
-            round: round.clone(),
-            played: slots.iter().map(Option::is_some).collect(),
-        };
-        open.filter(|_| !self.is_over()).map(pending).collect()
+        let open = self.open.iter().chain(self.self_plays.values());
+        let is_pending = |one: &&OpenRound| !self.is_over() && one.slots.iter().any(Option::is_none);
+        open.filter(is_pending).map(OpenRound::pending).collect()
     }
 
     /// Opens the rounds that are due. They are short at first, so that a clear case ends soon.
     pub fn open_rounds(&mut self, spec: &Spec, salt: u64) -> Vec<PendingRound> {
-        let (mut new, wanted) = (Vec::new(), self.most_episodes.min(AHEAD + 2 * self.read));
-        while self.opened < wanted && !self.is_over() {
+        let mut new = Vec::new();
+        if self.is_over() {
+            return new;
+        }
+        if let Some(pairings) = &self.self_pairings {
+            for at in self.newly_failed.drain(..) {
+                let round = OpenRound::new(spec, salt, SELF_PLAYS + at, pairings, at..at + 1);
+                new.push(round.pending());
+                self.self_plays.insert(at, round);
+            }
+        }
+        while self.opened < self.most_episodes.min(AHEAD + 2 * self.read) {
             let first = self.opened;
             self.opened = self.most_episodes.min(first + (first / 16).clamp(2, 1024));
-            let seed = |index| Episode::validation(spec.seed, index).seed;
-            let round = Arc::new(Round {
-                id: derive(&[salt, first.into()]),
-                owner: RoundOwner::Comparison(first),
-                generation: first.into(),
-                candidates: self.candidates.clone(),
-                first_index: first,
-                seeds: (first..self.opened).map(seed).collect(),
-                wants_metrics: false,
-                timeout: spec.evaluation.latest().timeout,
-            });
-            let slots = round.slots() as usize;
-            self.open.push_back((round.clone(), vec![None; slots]));
-            new.push(PendingRound { round, played: vec![false; slots] });
+            let round = OpenRound::new(spec, salt, first, &self.candidates, first..self.opened);
+            new.push(round.pending());
+            self.open.push_back(round);
         }
         new
     }
 
-    /// Takes outcomes of the round that begins with episode `first`.
-    pub fn fill(&mut self, spec: &Spec, first: u32, played: impl Iterator<Item = (u32, Played)>) {
-        if let Ok(position) = self.open.binary_search_by_key(&first, |(round, _)| round.first_index)
-        {
-            let slots = &mut self.open[position].1;
-            played.for_each(|(slot, played)| _ = slots[slot as usize].get_or_insert(played));
-        }
-        while !self.is_over()
-            && let Some((round, slots)) = self.open.front()
-        {
-            let (offset, episodes) = ((self.read - round.first_index) as usize, round.seeds.len());
-            let sides = slots[offset..].iter().step_by(episodes).cloned();
-            let Some(sides) = sides.collect::<Option<Vec<_>>>() else { break };
-            if offset + 1 == episodes {
-                self.open.pop_front();
+    /// Takes outcomes of the round with this key.
+    pub fn fill(&mut self, key: u32, played: impl Iterator<Item = (u32, Played)>) {
+        let round = match key.checked_sub(SELF_PLAYS) {
+            Some(episode) => self.self_plays.get_mut(&episode),
+            None => (self.open.binary_search_by_key(&key, |one| one.round.first_index).ok())
+                .map(|position| &mut self.open[position]),
+        };
+        let Some(OpenRound { slots, .. }) = round else { return };
+        let are_matches = self.self_pairings.is_some() && key < SELF_PLAYS;
+        for (slot, played) in played {
+            if are_matches && played.is_err() && slots[slot as usize].is_none() {
+                self.newly_failed.push(key + slot);
             }
-            self.read_episode(spec, sides);
+            slots[slot as usize].get_or_insert(played);
         }
+        while !self.is_over() && self.read_episode().is_some() {}
     }
 
-    fn read_episode(&mut self, spec: &Spec, sides: Vec<Played>) {
+    /// `None` if the next one lacks an outcome.
+    fn read_episode(&mut self) -> Option<()> {
+        let front = self.open.front()?;
+        match &front.outcomes(self.read)?[..] {
+            [played @ Ok(_)] => self.evidence.push_match(played, &[]),
+            [failed] => {
+                let self_plays = self.self_plays.get(&self.read)?.outcomes(self.read)?;
+                self.self_plays.remove(&self.read);
+                self.evidence.push_match(failed, &self_plays);
+            }
+            sides => self.evidence.push_pair(sides),
+        }
         self.read += 1;
-        let outcomes = match sides.into_iter().collect::<Result<Vec<_>, _>>() {
-            Ok(outcomes) => outcomes,
-            Err(failure) => return self.failures.get_or_insert((0, failure.cause)).0 += 1,
-        };
-        for (feasible, outcome) in self.feasible.iter_mut().zip(&outcomes) {
-            *feasible &= outcome.violation == 0.0;
+        if self.read == front.round.first_index + front.round.seeds.len() as u32 {
+            self.open.pop_front();
         }
-        if outcomes.iter().any(|outcome| outcome.known_score().is_none()) {
-            return;
-        }
-        let ours = outcomes[0].score;
-        let gain = outcomes.get(1).map(|theirs| spec.problem.goal.cost(theirs.score - ours));
-        let gain = gain.map(|gain| gain.clamp(f64::MIN, f64::MAX) + 0.0);
-        self.gains.push(gain.unwrap_or(ours - 0.5));
-        if let Some(test) = &mut self.test {
-            test.push(gain.unwrap_or(ours));
-            self.ratio = test.ratio();
-        }
+        Some(())
     }
 
-    pub fn findings(&self, spec: &Spec) -> Findings {
-        let (domain, gain) = (&spec.problem.domain, Estimate::of(self.gains.iter().copied()));
-        let share = Estimate { mean: gain.mean + 0.5, ..gain };
-        let margin = gain.stderr.unwrap_or(0.0)
-            * student_t(SURE * SURE, self.gains.len().max(FEWEST) as f64 - 1.0);
-        let decision = match &self.test {
-            _ if self.gains.len() < if domain.noisy { FEWEST } else { 1 } => Decision::Undecided,
-            // Without noise the gain is known.
-            Some(Sprt::Gains { bounds: [low, high], .. }) if !domain.noisy => {
-                if gain.mean > low / 2.0 + high / 2.0 {
-                    Decision::Better
-                } else {
-                    Decision::NotBetter
-                }
-            }
-            Some(_) => sprt::decide(self.ratio),
-            None if gain.mean > margin => Decision::Better,
-            None if gain.mean <= -margin => Decision::NotBetter,
-            None => Decision::Undecided,
-        };
-        Findings {
-            is_over: self.is_over(),
-            decision,
-            episodes: self.gains.len() as u32,
-            gain,
-            elo: domain.versus.then(|| elo::of_share(share)),
-            ratio: self.test.as_ref().filter(|_| domain.noisy).map(|_| self.ratio),
-            failures: self.failures.clone(),
-            feasible: self.feasible,
-        }
+    pub fn findings(&self) -> Findings {
+        self.evidence.findings()
     }
 }

@@ -1,17 +1,13 @@
 //! The generalised sequential probability ratio test, as Fishtest and OpenBench use it (Wald, 1945;
 //! Van den Bergh). It weighs "the true gain is `high`" against "it is `low`" after every episode.
 
-use std::collections::BTreeMap;
-
-use archipel_core::elo;
+use archipel_core::elo::{self, EloModel};
 use serde::{Deserialize, Serialize};
+
+use super::likelihood::ShareCounts;
 
 /// The chance of each wrong decision, where the truth is at the other bound.
 pub const ERROR_RATE: f64 = 0.05;
-/// Shares are counted in so many classes, which holds those of up to 6 games exactly.
-const CLASSES: f64 = 1200.0;
-/// A whole loss and a whole win count as having happened this often, since neither can be ruled out.
-const UNSEEN: f64 = 1e-3;
 /// A gain has no known limits, so the test waits until so many show how large they may be. Gains of 0
 /// show little: it takes far more of those.
 const LEAST_GAINS: u32 = 24;
@@ -41,16 +37,20 @@ pub fn decide(ratio: f64) -> Decision {
 /// With its bounds and what it has seen.
 #[derive(Clone)]
 pub enum Sprt {
-    /// Of matches, with the bounds as shares too. It assumes nothing of how shares are distributed.
-    Shares { bounds: [f64; 2], counts: BTreeMap<u16, f64> },
+    /// Of matches, with the bounds as mean shares for logistic Elo, and as t-values for normalized Elo.
+    Shares { model: EloModel, bounds: [f64; 2], counts: ShareCounts },
     /// Of gains in score, taken as normal with an unknown variance.
     Gains { bounds: [f64; 2], count: u32, zeros: u32, squares: [f64; 2] },
 }
 
 impl Sprt {
-    pub fn of_matches(elo_bounds: [f64; 2]) -> Self {
-        let counts = [(0, UNSEEN), (CLASSES as u16, UNSEEN)].into();
-        Self::Shares { bounds: elo_bounds.map(elo::share_at), counts }
+    /// Of matches of so many games each.
+    pub fn of_matches(elo_bounds: [f64; 2], model: EloModel, games: u32) -> Self {
+        let bounds = elo_bounds.map(|bound| match model {
+            EloModel::Logistic => elo::share_at(bound),
+            EloModel::Normalized => elo::t_value_at(bound, games),
+        });
+        Self::Shares { model, bounds, counts: ShareCounts::new() }
     }
 
     pub fn of_gains(bounds: [f64; 2]) -> Self {
@@ -60,9 +60,7 @@ impl Sprt {
     /// Takes a share, or a gain.
     pub fn push(&mut self, value: f64) {
         match self {
-            Self::Shares { counts, .. } => {
-                *counts.entry((value * CLASSES).round() as u16).or_default() += 1.0
-            }
+            Self::Shares { counts, .. } => counts.push(value),
             Self::Gains { bounds, count, zeros, squares } => {
                 (*count, *zeros) = (*count + 1, *zeros + u32::from(value == 0.0));
                 for (sum, bound) in squares.iter_mut().zip(*bounds) {
@@ -75,8 +73,12 @@ impl Sprt {
     /// The logarithm of how much more likely the episodes are at the high bound than at the low one.
     pub fn ratio(&self) -> f64 {
         match *self {
-            Self::Shares { bounds: [low, high], ref counts } => {
-                misfit(counts, low) - misfit(counts, high)
+            Self::Shares { model, bounds, ref counts } => {
+                let [low, high] = bounds.map(|bound| match model {
+                    EloModel::Logistic => counts.log_likelihood_of_mean(bound),
+                    EloModel::Normalized => counts.log_likelihood_of_t_value(bound),
+                });
+                high - low
             }
             Self::Gains { count, zeros, .. }
                 if count - zeros < LEAST_GAINS && zeros < LEAST_ZEROS =>
@@ -89,28 +91,6 @@ impl Sprt {
             }
         }
     }
-}
-
-/// By how much the likeliest distribution with this mean falls short of the likeliest of all. It has
-/// each class's own frequency over `1 + tilt * (share - mean)`, at the tilt that makes this greatest.
-fn misfit(counts: &BTreeMap<u16, f64>, mean: f64) -> f64 {
-    let classes =
-        || counts.iter().map(|(&class, &count)| (f64::from(class) / CLASSES - mean, count));
-    let (mut tilt, mut least, mut most) = (0.0, -1.0 / (1.0 - mean), 1.0 / mean);
-    for _ in 0..100 {
-        let (slope, bend) = classes().fold((0.0, 0.0), |(slope, bend), (lead, count)| {
-            let term = lead / (1.0 + tilt * lead);
-            (slope + count * term, bend + count * term * term)
-        });
-        if slope * slope < 1e-14 * bend {
-            break;
-        }
-        *(if slope > 0.0 { &mut least } else { &mut most }) = tilt;
-        // Newton's step, unless that leaves what is known.
-        let next = tilt + slope / bend;
-        tilt = if least < next && next < most { next } else { (least + most) / 2.0 };
-    }
-    classes().map(|(lead, count)| count * libm::log1p(tilt * lead)).sum()
 }
 
 #[cfg(test)]
@@ -134,13 +114,34 @@ mod tests {
             let share = |class: usize| class as f64 / (counts.len() - 1) as f64;
             let shares =
                 (0..counts.len()).flat_map(|at| std::iter::repeat_n(share(at), counts[at]));
-            let mut test = Sprt::of_matches(bounds);
+            let mut test = Sprt::of_matches(bounds, EloModel::Logistic, 2);
             shares.clone().for_each(|share| test.push(share));
             assert!((test.ratio() - ratio).abs() < 1e-3, "{} for {counts:?}", test.ratio());
             let Some((mean, interval)) = rating else { continue };
             let ours = elo::of_share(Estimate::of(shares));
             assert!((ours.mean - mean).abs() < 0.01, "{ours:?}");
             assert!((1.96 * ours.stderr.unwrap() / interval - 1.0).abs() < 0.01, "{ours:?}");
+        }
+    }
+
+    /// The ratios are those of Fishtest's `LLR_normalized`. Five counts are of pairs, and three of games.
+    #[test]
+    fn normalized_bounds_agree_with_fishtests_calculator() {
+        let cases: [(&[usize], _, _); 7] = [
+            (&[39, 2226, 31451, 2412, 40], [0.0, 2.0], 2.9369),
+            (&[120, 980, 2100, 1075, 150], [0.0, 5.0], 2.8327),
+            (&[10, 60, 140, 45, 5], [-1.75, 0.25], -0.2494),
+            (&[0, 12, 30, 25, 3], [0.0, 10.0], 0.9090),
+            (&[0, 0, 500, 0, 0], [0.0, 5.0], -0.2015),
+            (&[0, 0, 0, 0, 50], [0.0, 20.0], 3.9008),
+            (&[410, 800, 470], [0.0, 5.0], 1.0192),
+        ];
+        for (counts, bounds, ratio) in cases {
+            let mut test = Sprt::of_matches(bounds, EloModel::Normalized, counts.len() as u32 / 2);
+            for (class, &count) in counts.iter().enumerate() {
+                (0..count).for_each(|_| test.push(class as f64 / (counts.len() - 1) as f64));
+            }
+            assert!((test.ratio() - ratio).abs() < 1e-3, "{} for {counts:?}", test.ratio());
         }
     }
 
@@ -171,8 +172,20 @@ mod tests {
                 };
                 (game(0.05) + game(-0.05)) / 2.0
             };
-            check_error_rates(&Sprt::of_matches([0.0, 25.0]), [0.0, 25.0].map(elo::share_at), pair);
+            let test = Sprt::of_matches([0.0, 25.0], EloModel::Logistic, 2);
+            check_error_rates(&test, [0.0, 25.0].map(elo::share_at), pair);
         }
+    }
+
+    #[test]
+    fn normalized_bounds_err_as_often_as_stated() {
+        // Without draws, a game's standard deviation follows from its mean.
+        let share_at = |t: f64| 0.5 + t / (1.0 + t * t).sqrt() / 2.0;
+        let truths = [0.0, 80.0].map(|bound| share_at(elo::t_value_at(bound, 1)));
+        let pair = |share, luck: &mut Stream| {
+            (f64::from(luck.chance(share)) + f64::from(luck.chance(share))) / 2.0
+        };
+        check_error_rates(&Sprt::of_matches([0.0, 80.0], EloModel::Normalized, 2), truths, pair);
     }
 
     #[test]

@@ -230,7 +230,7 @@ impl Search {
                 }
             }
             (RoundOwner::Comparison(first), Phase::Comparing(comparing)) => {
-                comparing.fill(&self.spec, first, slots);
+                comparing.fill(first, slots);
                 self.pending_rounds.extend(comparing.open_rounds(&self.spec, self.state.salt));
             }
             (RoundOwner::Finals, Phase::Measuring(_, finals)) if !finals.is_complete() => {
