@@ -115,6 +115,9 @@ fn store_help(error: &StoreError) -> &'static str {
         StoreError::OnOtherHost(..) => {
             "run this command on that host, or ask its coordinator with --coordinator HOST:PORT"
         }
+        StoreError::MaybeOnOtherHost(..) => {
+            "run this command on that host, or ask its coordinator with --coordinator HOST:PORT. If nothing there has the store any more, as after a crash, delete the marker"
+        }
         StoreError::NoLocks(..) => {
             "use a folder on a local disk with --store DIR, or have this one mounted with locks: `flock` on Lustre, and on NFS without `nolock` or `local_lock`"
         }

@@ -13,6 +13,7 @@ mod network;
 mod notes;
 mod notify;
 mod options;
+mod output;
 mod parallel;
 mod programs;
 mod session;

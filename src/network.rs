@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use archipel_coordinator::access::{Access, Identity};
 use archipel_coordinator::{Coordinator, api, web};
+use archipel_sys::User;
 use clap::Args;
 use serde::Serialize;
 use tokio::net::{TcpListener, TcpSocket};
@@ -43,7 +44,7 @@ pub struct Network {
     /// That certificate's PEM key
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// Allows an address other than loopback without a token
+    /// Lets anybody in without a token: other users of this machine, and the network beyond loopback
     #[arg(long)]
     insecure: bool,
 }
@@ -66,6 +67,13 @@ pub struct Listeners {
 
 impl Network {
     pub fn check(&self, has_defaults: bool) -> Result<Listeners, CommandError> {
+        let identity = match (&self.tls_cert, &self.tls_key) {
+            (Some(chain), Some(key)) => Some(Identity {
+                certificates: read_file(chain, "the certificate")?,
+                key: read_file(key, "the key")?,
+            }),
+            _ => None,
+        };
         let worker_token = self.worker_token_file.as_deref().map(read_token).transpose()?;
         let access = match (self.token.read()?, worker_token) {
             (Some(token), Some(same)) if token == same => {
@@ -74,31 +82,25 @@ impl Network {
                     "give each a token of its own",
                 ));
             }
-            (Some(token), worker_token) => Access::guarded(&token, worker_token.as_deref()),
+            (Some(token), worker_token) => Access::guarded(&token, worker_token.as_deref(), identity.as_ref()),
             (None, Some(_)) => {
                 return Err(CommandError::input(
                     "a workers' token guards nothing without a main one",
                     "add --token-file FILE",
                 ));
             }
+            (None, None) if self.insecure => Access::open_to_all(),
             (None, None) => Access::default(),
         };
         let resolve = |flag, given: &Option<String>, default| {
             let address = given.as_deref().or(has_defaults.then_some(default));
             address
-                .map(|address| resolve(flag, address, access.is_guarded() || self.insecure))
+                .map(|address| resolve(flag, address, !access.is_for_owner_only()))
                 .transpose()
         };
         let addresses = Addresses {
             grpc: resolve("--listen", &self.listen, GRPC_ADDRESS)?,
             http: resolve("--http", &self.http, HTTP_ADDRESS)?,
-        };
-        let identity = match (&self.tls_cert, &self.tls_key) {
-            (Some(chain), Some(key)) => Some(Identity {
-                certificates: read_file(chain, "the certificate")?,
-                key: read_file(key, "the key")?,
-            }),
-            _ => None,
         };
         Ok(Listeners { addresses, is_http_movable: self.http.is_none(), access, identity })
     }
@@ -119,6 +121,7 @@ impl Listeners {
         let mut bound = Addresses { grpc: None, http: None };
         if let Some(address) = *grpc {
             let (listener, address) = bind("--listen", address, false)?;
+            check_users_are_named(access, address)?;
             tokio::spawn(
                 api::serve(coordinator, listener, access, identity.as_ref())
                     .map_err(|error| bad_tls(&error))?,
@@ -128,6 +131,7 @@ impl Listeners {
         }
         if let Some(address) = *http {
             let (listener, address) = bind("--http", address, self.is_http_movable)?;
+            check_users_are_named(access, address)?;
             tokio::spawn(
                 web::serve(coordinator, listener, access, identity.as_ref())
                     .map_err(|error| bad_tls(&error))?,
@@ -140,6 +144,18 @@ impl Listeners {
         }
         Ok(bound)
     }
+}
+
+/// Where the system cannot name the owner of our own listener, it would refuse every caller.
+fn check_users_are_named(access: &Access, address: SocketAddr) -> Result<(), CommandError> {
+    let owner = || archipel_sys::listener_owner(address).ok().flatten();
+    if !access.is_for_owner_only() || owner() == Some(User::current()) {
+        return Ok(());
+    }
+    Err(CommandError::input(
+        format!("this system does not tell which user connects to {address}, so others could not be kept out"),
+        "add --token-file FILE, or --insecure if you trust every user of this machine",
+    ))
 }
 
 fn parse_lease(text: &str) -> Result<Duration, String> {

@@ -82,9 +82,10 @@ fn run(command: &str, event: &Event) -> io::Result<()> {
     let mut input = tempfile::tempfile()?;
     writeln!(input, "{}", serde_json::to_string(event)?)?;
     input.rewind()?;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", command]).env_remove("ARCHIPEL_TOKEN");
     // Standard output is for the result alone.
-    let mut child =
-        Command::new("sh").args(["-c", command]).stdin(input).stdout(io::stderr()).spawn()?;
+    let mut child = shell.stdin(input).stdout(io::stderr()).spawn()?;
     let began = Instant::now();
     loop {
         match child.try_wait()? {

@@ -6,7 +6,7 @@ use archipel_core::input::Source;
 use archipel_core::registry::Registry;
 use archipel_core::spec::{Override, Spec, folder_of};
 use archipel_core::{labels, limits};
-use archipel_worker::dial::Dialer;
+use archipel_worker::dial::{Dialer, PortOwners};
 use archipel_worker::evaluator::Offer;
 use clap::Args;
 
@@ -173,11 +173,21 @@ impl Remote {
         self.coordinator.clone().or(variable("ARCHIPEL_COORDINATOR"))
     }
 
+    /// The token's and the certificate's files.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.token.token_file.iter().chain(&self.tls_ca).cloned().collect()
+    }
+
     pub fn dialer(&self) -> Result<Dialer, CommandError> {
         let authority =
             self.tls_ca.as_ref().map(|path| read_file(path, "the certificate")).transpose()?;
-        let address = self.address().unwrap_or(GRPC_ADDRESS.into());
-        Ok(Dialer::new(&address, self.token.read()?.as_deref(), authority)?)
+        let token = self.token.read()?;
+        let dial = |address: &str| Dialer::new(address, token.as_deref(), authority);
+        Ok(match self.address() {
+            Some(address) => dial(&address)?,
+            // Another user who has taken the default port must not get the token.
+            None => dial(GRPC_ADDRESS)?.with_port_owners(PortOwners::Trusted),
+        })
     }
 }
 

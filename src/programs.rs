@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use archipel_core::figures::{bytes, counted};
+use archipel_core::input::Files;
 use archipel_core::limits;
 use archipel_core::problem::Problem;
 use archipel_proto::{FindMissingFilesRequest, UploadFileRequest};
@@ -14,9 +16,11 @@ use archipel_worker::evaluator::{Cache, FileSource};
 use crate::console::tell;
 use crate::error::CommandError;
 use crate::options::variable;
-use crate::session::Session;
+use crate::session::{Link, Session};
 
 const PIECE_BYTES: u64 = 1 << 20;
+/// A notice names so many of the files that are left out, and counts the rest.
+const MOST_NAMED: usize = 20;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Submitted programs")]
@@ -34,11 +38,11 @@ pub struct Submitted {
 
 impl Submitted {
     /// `None` without the flag.
-    pub fn cache(&self, source: FileSource) -> Result<Option<Cache>, CommandError> {
+    pub fn cache(&self, source: Arc<dyn FileSource>) -> Result<Option<Cache>, CommandError> {
         if !self.run_submitted {
             return Ok(None);
         }
-        let help = "name a folder that can be written with --cache DIR";
+        let help = "name a folder of your own with --cache DIR";
         let home = variable("XDG_CACHE_HOME")
             .map(PathBuf::from)
             .or(variable("HOME").map(|home| Path::new(&home).join(".cache")));
@@ -85,6 +89,9 @@ pub async fn send_files(
         Err(status) if status.code() == tonic::Code::Unimplemented => return Ok(()),
         reply => reply?.into_inner().hashes,
     };
+    if !matches!(&session.link, Link::Local(local) if !local.access.has_worker_token()) {
+        left_out(problem, folder).inspect(|notice| tell(notice));
+    }
     let missing: Vec<_> =
         files.iter().filter(|(hash, _)| missing.iter().any(|wanted| wanted == *hash)).collect();
     let size = |path: &PathBuf| path.metadata().map_or(0, |file| file.len());
@@ -99,6 +106,7 @@ pub async fn send_files(
         ));
         return Ok(());
     }
+    let mut sent = Vec::new();
     for &(&hash, path) in &missing {
         let changed = || {
             tonic::Status::invalid_argument(format!(
@@ -112,12 +120,20 @@ pub async fn send_files(
             ((&file).take(PIECE_BYTES).read_to_end(&mut data).ok()? > 0)
                 .then_some(UploadFileRequest { data })
         });
-        if session.client.upload_file(tokio_stream::iter(pieces)).await?.into_inner().hash != hash {
+        let reply = session.client.upload_file(tokio_stream::iter(pieces)).await?.into_inner();
+        if reply.hash != hash {
             return Err(changed());
+        } else if reply.withheld {
+            let path = path.display();
+            tell(&format!("Note: `{path}` holds a token or the TLS key, so no worker gets it."));
+        } else {
+            sent.push(size(path));
         }
     }
-    let sent = bytes(missing.iter().map(|(_, path)| size(path)).sum());
-    tell(&format!("Sent {} of the program, {sent}.", counted(missing.len() as u64, "file")));
+    if !sent.is_empty() {
+        let (files, total) = (counted(sent.len() as u64, "file"), bytes(sent.iter().sum()));
+        tell(&format!("Sent {files} of the program, {total}."));
+    }
     let words = problem.program().into_iter().flat_map(|program| &program.command);
     for word in words.filter(|word| Path::new(word).is_relative()) {
         let path = folder.join(word);
@@ -126,4 +142,24 @@ pub async fn send_files(
         }
     }
     Ok(())
+}
+
+/// A notice of what is in the program's folders, and does not travel.
+fn left_out(problem: &Problem, folder: &Path) -> Option<String> {
+    let (program, disk) = (problem.program()?, Files::on_disk(folder));
+    let plain = |path: &str| path.trim_start_matches("./").trim_end_matches('/').to_owned();
+    let portable = program.folders.iter().filter(|named| Path::new(named).is_relative());
+    let paths = portable.flat_map(|named| disk.listing(named).unwrap_or_default().left_out);
+    let is_named = |path: &String| {
+        program.files.contains_key(path) || program.folders.iter().any(|one| plain(one) == *path)
+    };
+    let paths: BTreeSet<_> = paths.map(|path| plain(&path)).filter(|path| !is_named(path)).collect();
+    let mut shown: Vec<_> = paths.iter().take(MOST_NAMED).map(|path| format!("`{path}`")).collect();
+    shown.extend((paths.len() > MOST_NAMED).then(|| format!("{} more", paths.len() - MOST_NAMED)));
+    (!paths.is_empty()).then(|| {
+        format!(
+            "Note: these do not travel: {}. A dot file does if `files` names it, and a store never does.",
+            shown.join(", ")
+        )
+    })
 }

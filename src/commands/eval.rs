@@ -22,6 +22,7 @@ use serde_json::{Map, Value, json};
 use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::options::Threads;
+use crate::output::{check_output, inputs_of};
 use crate::show::{counted, duration, estimate, number};
 use crate::subject::Subject;
 
@@ -83,6 +84,9 @@ impl Eval {
         let runner = Runner::new(problem, offer.as_slice(), &ProcessPool::new(threads))
             .map_err(|error| CommandError::Failed(error.to_string()))?;
         let slots = (threads / runner.threads()).clamp(1, episodes);
+        if let Some(path) = &self.out {
+            check_output(path, "--out", &inputs_of(&self.subject, &spec))?;
+        }
         // Opened first, so that a bad path does not cost the episodes.
         let out = self.out.as_deref().map(open_keeping).transpose()?;
 

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
+use crate::output::check_output;
 use crate::session::Target;
 
 #[derive(clap::Args)]
@@ -49,6 +50,7 @@ impl Files {
             for (path, contents) in kept.contents {
                 let path = Path::new(&folder).join(path);
                 let shown = printable(&self.out.join(&path).display().to_string());
+                check_output(&self.out.join(&path), "--out", &self.target.place.files())?;
                 write(&self.out, &path, &contents).map_err(|error| {
                     CommandError::input(
                         format!("cannot write `{shown}`: {error}"),

@@ -8,6 +8,7 @@ use archipel_core::view::{Game, GameMode};
 
 use crate::console::{Context, print_text, tell};
 use crate::error::CommandError;
+use crate::output::{check_output, inputs_of};
 use crate::subject::Subject;
 use crate::terminal;
 
@@ -45,6 +46,9 @@ impl Play {
         let on_screen = terminal::can_draw() && io::stdin().is_terminal();
         if !on_screen && matches!(game.mode(), GameMode::RealTime(_)) {
             return Err(CommandError::input("this game needs a terminal", "run it without a pipe"));
+        }
+        if let Some(path) = &self.save {
+            check_output(path, "--save", &inputs_of(&self.subject, &spec))?;
         }
         let save = self.save.as_deref().map(|path| Save::prepare(path, &*game)).transpose()?;
 

@@ -9,6 +9,7 @@ use archipel_core::limits;
 
 use crate::console::{Context, print_json};
 use crate::error::CommandError;
+use crate::output::{check_output, inputs_of};
 use crate::subject::Subject;
 use crate::terminal;
 
@@ -39,6 +40,9 @@ impl Replay {
     pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let spec = self.subject.load(&context.registry, false)?;
         let genome = self.subject.genome(&spec)?;
+        if let Some(path) = &self.out {
+            check_output(path, "--out", &inputs_of(&self.subject, &spec))?;
+        }
         let episode = Episode::validation(spec.seed, self.episode);
         let replay = spec.problem.replays.as_ref().map(|replays| replays.replay(&genome, episode));
         let replay = replay.ok_or_else(|| {

@@ -6,6 +6,7 @@ use archipel_proto::ReportRunsRequest;
 
 use crate::console::Context;
 use crate::error::CommandError;
+use crate::output::check_output;
 use crate::session::Place;
 
 #[derive(clap::Args)]
@@ -24,6 +25,7 @@ pub struct Report {
 
 impl Report {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
+        check_output(&self.out, "--out", &self.place.files())?;
         let mut session = self.place.open(&context.registry)?;
         let reply = session.client.report_runs(ReportRunsRequest { ids: self.runs }).await;
         context.write_page(&self.out, &session.answer(reply)?.html)

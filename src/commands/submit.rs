@@ -15,7 +15,7 @@ use crate::follow::Follow;
 use crate::notes::tell_notes;
 use crate::options::{Earlier, Remote, Repeat, SpecFile};
 use crate::parallel::{self, ParallelFlag};
-use crate::programs::upload;
+use crate::programs::send_files;
 use crate::session::{Session, read_spec, read_status};
 use crate::signals::Signals;
 
@@ -71,14 +71,16 @@ impl Submit {
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let key = Repeat::key(&key, index);
-            let mut reply = self.send(&mut session, spec, &key).await;
+            // The repeats have one program, so its notes are told once.
+            let remark: fn(&str) = if index == 0 { tell } else { |_| {} };
+            let mut reply = self.send(&mut session, spec, &key, remark).await;
             // The first try may have been an earlier release's, which had other defaults.
             for former in spec.formerly(&context.registry) {
                 if reply
                     .as_ref()
                     .is_err_and(|status| matches!(error_of(status), Some(Error::KeyTaken(_))))
                 {
-                    reply = self.send(&mut session, &former, &key).await;
+                    reply = self.send(&mut session, &former, &key, |_| {}).await;
                 }
             }
             started.push(read_status(session.answer(reply)?.run)?);
@@ -118,6 +120,7 @@ impl Submit {
         session: &mut Session,
         spec: &Spec,
         key: &str,
+        remark: fn(&str),
     ) -> Result<tonic::Response<SubmitResponse>, tonic::Status> {
         let request = SubmitRequest {
             spec: spec.to_toml(),
@@ -127,7 +130,7 @@ impl Submit {
             from: self.earlier.from.clone().unwrap_or_default(),
         };
         let send = async |session: &mut Session| {
-            upload(session, &spec.problem, folder_of(&self.spec.path)).await?;
+            send_files(session, &spec.problem, folder_of(&self.spec.path), remark).await?;
             session.client.submit(request.clone()).await
         };
         retry(session, self.patience(), PATIENCE, send).await

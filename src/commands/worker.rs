@@ -1,5 +1,6 @@
 //! `archipel worker`.
 
+use archipel_worker::dial::PortOwners;
 use archipel_worker::{Capabilities, Pool, files_from, work_for};
 
 use crate::console::Context;
@@ -21,7 +22,8 @@ pub struct Worker {
     labels: Labels,
     #[command(flatten)]
     submitted: Submitted,
-    /// Allows --run-submitted beyond loopback without TLS
+    /// Trusts a coordinator without TLS: one of another user of this machine, and with --run-submitted
+    /// one beyond loopback
     #[arg(long)]
     insecure: bool,
 }
@@ -43,6 +45,11 @@ impl Worker {
                 "connect with TLS by --tls-ca FILE, or add --insecure on a network that you trust",
             ));
         }
+        let dialer = match (self.insecure, self.submitted.run_submitted) {
+            (true, _) => dialer.with_port_owners(PortOwners::Any),
+            (false, true) => dialer.with_port_owners(PortOwners::Trusted),
+            (false, false) => dialer,
+        };
         let capabilities = Capabilities {
             labels: Some(self.labels.labels),
             cache: self.submitted.cache(files_from(dialer.clone()))?,

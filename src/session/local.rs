@@ -1,12 +1,13 @@
 //! A coordinator in this process, with a worker beside it.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_coordinator::access::Access;
 use archipel_coordinator::service::Options;
-use archipel_coordinator::store::Intent;
+use archipel_coordinator::store::{Intent, Programs};
 use archipel_coordinator::{Coordinator, Error};
 use archipel_core::registry::Registry;
 use archipel_worker::evaluator::{FileSource, Offer};
@@ -50,14 +51,8 @@ impl Local {
     }
 
     /// The files of submitted programs in its store.
-    pub fn stored_files(&self) -> FileSource {
-        let programs = self.coordinator.programs();
-        Arc::new(move |hash, out| {
-            let mut file = programs
-                .open(hash)
-                .ok_or_else(|| io::Error::other("the store does not have it"))?;
-            io::copy(&mut file, out).map(drop)
-        })
+    pub fn stored_files(&self) -> Arc<dyn FileSource> {
+        Arc::new(StoredFiles(self.coordinator.programs()))
     }
 
     /// Adds the worker. It speaks the same protocol as any other, only without encoding it.
@@ -88,6 +83,24 @@ impl Local {
         }
         self.pool.take().inspect(|pool| pool.stop(PATIENCE));
         Ok(self.coordinator.close(!self.is_server).map_err(Error::from)?)
+    }
+}
+
+struct StoredFiles(Programs);
+
+impl StoredFiles {
+    fn open(&self, hash: &str) -> io::Result<File> {
+        self.0.open(hash).ok_or_else(|| io::Error::other("the store does not have it"))
+    }
+}
+
+impl FileSource for StoredFiles {
+    fn copy(&self, hash: &str, out: &mut dyn Write) -> io::Result<()> {
+        io::copy(&mut self.open(hash)?, out).map(drop)
+    }
+
+    fn size(&self, hash: &str) -> io::Result<u64> {
+        Ok(self.open(hash)?.metadata()?.len())
     }
 }
 

@@ -14,7 +14,7 @@ use archipel_proto::run_service_client::RunServiceClient;
 use archipel_proto::{GetRunRequest, GetRunResponse, Run};
 use archipel_worker::Capabilities;
 use archipel_worker::dial::{
-    Credentials, Dialer, certificate_advice, is_too_large_for_proxy, is_transient,
+    Credentials, Dialer, trust_advice, is_too_large_for_proxy, is_transient,
 };
 use archipel_worker::evaluator::{Offer, OfferError, ProcessPool, choose};
 use clap::Args;
@@ -47,6 +47,11 @@ impl Place {
     /// Whether there is nothing to open: looking must never make a store.
     pub fn is_empty(&self) -> bool {
         !self.is_remote() && !Store::exists(&self.store.path())
+    }
+
+    /// The files that its options name.
+    pub fn files(&self) -> Vec<std::path::PathBuf> {
+        self.remote.files()
     }
 
     pub fn open(&self, registry: &Registry) -> Result<Session, CommandError> {
@@ -178,7 +183,7 @@ impl Session {
             ),
             Some(outage) => CommandError::Failed(format!(
                 "{outage}\n  help: {}",
-                certificate_advice(&status).unwrap_or(
+                trust_advice(&status).unwrap_or(
                     "start one with `archipel serve`, or check --coordinator and --tls-ca"
                 )
             )),

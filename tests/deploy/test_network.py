@@ -106,7 +106,8 @@ class Certificates(Cluster):
 class Nginx(Cluster):
     def setUp(self) -> None:
         super().setUp()
-        self.coordinator = self.serve()
+        self.token = f"--token-file={self.write('token', 'a-token')}"
+        self.coordinator = self.serve(self.token)
 
     def proxy(self, without: str = "") -> Client:
         """The documented block, less one directive. Timeouts default to 3 s in place of 60 s."""
@@ -126,7 +127,7 @@ class Nginx(Cluster):
         )
         where = ["-p", str(self.folder), "-e", "stderr", "-c", "nginx.conf"]
         start(self, self.folder / "nginx", "nginx", *where)
-        client = self.connect(address)
+        client = self.connect(address, self.token)
         until("nginx", lambda: client.ask("list") == [])
         return client
 

@@ -26,7 +26,7 @@ HOUR = 3600
 # The published ones. The Python package's is not.
 CRATES = ["archipel"] + [
     f"archipel-{part}"
-    for part in ["coordinator", "core", "games", "proto", "search", "worker"]
+    for part in ["coordinator", "core", "games", "proto", "search", "sys", "worker"]
 ]
 PACKAGES = [f"--package={crate}" for crate in CRATES]
 

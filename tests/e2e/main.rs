@@ -10,6 +10,8 @@ mod faults;
 mod input;
 mod isolation;
 mod limits;
+mod other_users;
+mod outputs;
 mod programs;
 mod protocol;
 mod pvz;

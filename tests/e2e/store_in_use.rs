@@ -1,11 +1,12 @@
 //! A store that is copied, lost or shared while a process has it.
 
 use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
 use rustix::process::Signal;
 
-use crate::support::{Cluster, ENDLESS, Lab, Process, assert_has, repository, wait_until};
+use crate::support::{Cluster, ENDLESS, Lab, Process, assert_has, files_in, repository, wait_until};
 
 const FILE: &str = ".archipel/archipel.db";
 const RECORDED: &str = "spec.toml --set evaluation.record=all";
@@ -74,6 +75,7 @@ fn a_truncated_or_replaced_store_is_left_alone_and_its_runs_are_saved_beside_it(
         mishap(&lab);
         let folder = wait_for_rescue(&mut cluster);
         assert!(folder.starts_with(".archipel/rescued-"), "{folder}");
+        assert_eq!(lab.path(&folder).metadata().unwrap().mode() & 0o077, 0);
         let result = cluster.finish("2");
         lab.assert_undisturbed(&result, RECORDED);
         assert_eq!(lab.json(&format!("status 2 --store {folder}")), result);
@@ -102,6 +104,27 @@ fn one_host_has_a_store_at_a_time() {
     other.unlock().unwrap();
     assert_eq!(lab.json(line)["run"], "2");
     assert!(!path.exists());
+}
+
+#[test]
+fn a_marker_from_a_file_system_with_unknown_locks_keeps_its_store() {
+    let lab = Lab::rigged();
+    lab.run("run spec.toml");
+    let cluster = lab.serve("");
+    lab.run("status 1");
+    let markers = || files_in(&lab.path(".archipel/locks")).join(" ").matches("host-").count();
+    assert_eq!(markers(), 1);
+    cluster.server.signal(Signal::TERM);
+    cluster.server.wait().expect_status(0);
+    assert_eq!(markers(), 0);
+
+    // Its lock is free here, as that of a live job on another node of GPFS is.
+    let marker = ".archipel/locks/host-1234@unknown@node7";
+    lab.write(marker, "");
+    assert_has(&lab.fail("status 1", 1), &["may be in use on the host `node7`", marker]);
+    fs::remove_file(lab.path(marker)).unwrap();
+    lab.run("status 1");
+    assert_eq!(markers(), 0);
 }
 
 #[test]

@@ -7,13 +7,18 @@ use std::time::Duration;
 use archipel_core::input::Invalid;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::dns::Name;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpStream;
 use tokio_rustls::rustls::{self, CertificateError};
 use tonic::metadata::{Ascii, MetadataValue};
 use tonic::service::Interceptor;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Uri};
 use tonic::{Code, Request, Status};
+use tower::{BoxError, ServiceExt};
 
 use crate::addresses_of;
+pub use crate::port_owner::PortOwners;
+use crate::port_owner::{ForeignPort, PortCheck};
 
 const DEFAULT_PORT: u16 = 7470;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -27,6 +32,7 @@ const PING_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Dialer {
     endpoint: Endpoint,
+    port_check: PortCheck,
     pub credentials: Credentials,
 }
 
@@ -105,7 +111,21 @@ impl Dialer {
             Invalid::new("the token is not one line of plain text", "use letters and digits")
         })?;
         header.iter_mut().for_each(|header| header.set_sensitive(true));
-        Ok(Self { endpoint, credentials: Credentials(header) })
+        // Another user's coordinator is of no use without a token. TLS verifies it by itself.
+        let owners = match (is_secure, token) {
+            (true, _) => PortOwners::Any,
+            (false, Some(_)) => PortOwners::First,
+            (false, None) => PortOwners::Trusted,
+        };
+        Ok(Self { endpoint, port_check: PortCheck::new(owners), credentials: Credentials(header) })
+    }
+
+    /// Changes whose loopback ports it dials without TLS.
+    pub fn with_port_owners(mut self, owners: PortOwners) -> Self {
+        if self.endpoint.uri().scheme_str() != Some("https") {
+            self.port_check.owners = owners;
+        }
+        self
     }
 
     /// A channel that connects when it is first used. It looks the name up for each connection.
@@ -118,7 +138,13 @@ impl Dialer {
         connector.enforce_http(false);
         connector.set_nodelay(true);
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
-        self.endpoint.connect_with_connector_lazy(connector)
+        let port_check = self.port_check.clone();
+        let checked = connector.map_result(move |stream: Result<TokioIo<TcpStream>, _>| {
+            let stream = stream?;
+            port_check.check(stream.inner().local_addr()?, stream.inner().peer_addr()?)?;
+            Ok::<_, BoxError>(stream)
+        });
+        self.endpoint.connect_with_connector_lazy(checked)
     }
 
     /// Whether nobody else on the network can pose as the coordinator.
@@ -146,9 +172,16 @@ impl Dialer {
     }
 }
 
-/// What to do, if the coordinator's certificate was not accepted.
-pub fn certificate_advice(status: &Status) -> Option<&'static str> {
+/// What to do, if the coordinator's certificate or the owner of its port was not accepted.
+pub fn trust_advice(status: &Status) -> Option<&'static str> {
     let mut causes = std::iter::successors(status.source(), |&error| error.source());
+    if causes.clone().any(|error| error.is::<ForeignPort>()) {
+        return Some(
+            "give your own coordinator another port with --listen. To use that user's, name it with \
+             --coordinator and give its token, which may be any text if it runs with --insecure. \
+             With --run-submitted, connect by TLS",
+        );
+    }
     let tls =
         causes.find_map(|error| error.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref())?;
     let rustls::Error::InvalidCertificate(fault) = tls else { return None };

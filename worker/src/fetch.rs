@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use archipel_proto::FetchFileRequest;
 use archipel_proto::work_service_client::WorkServiceClient;
+use archipel_proto::{FetchFileRequest, FetchFileResponse};
 use tokio::runtime::Handle;
-use tonic::Status;
+use tonic::{Status, Streaming};
 
 use crate::dial::{Backoff, Dialer, is_transient};
 use crate::evaluator::FileSource;
@@ -14,42 +14,61 @@ use crate::evaluator::FileSource;
 /// A refusal lasts as long as the worker's connection, so a passing outage must not cause one.
 const TRIES: usize = 8;
 
+struct RemoteFiles {
+    dialer: Dialer,
+    runtime: Handle,
+}
+
 /// For compute threads. It must be made on the runtime, which then does the networking.
-pub fn files_from(dialer: Dialer) -> FileSource {
-    let runtime = Handle::current();
-    Arc::new(move |hash, out| runtime.block_on(fetch(&dialer, hash, out)))
+pub fn files_from(dialer: Dialer) -> Arc<dyn FileSource> {
+    Arc::new(RemoteFiles { dialer, runtime: Handle::current() })
 }
 
-async fn fetch(dialer: &Dialer, hash: &str, out: &mut dyn Write) -> io::Result<()> {
-    let (mut backoff, mut written, mut tries) = (Backoff::default(), 0, 0);
-    loop {
-        tries += 1;
-        match fetch_from(dialer, hash, &mut written, out).await {
-            Ok(stored) => return stored,
-            Err(status) if is_transient(&status) && tries < TRIES => backoff.wait().await,
-            Err(status) => return Err(io::Error::other(status.message().to_owned())),
-        }
+impl FileSource for RemoteFiles {
+    /// After an outage it goes on from the bytes that it has written.
+    fn copy(&self, hash: &str, out: &mut dyn Write) -> io::Result<()> {
+        let mut offset = 0;
+        self.retry(async || {
+            let request = FetchFileRequest { hash: hash.into(), offset, size_only: false };
+            let mut pieces = self.ask(request).await?;
+            while let Some(piece) = pieces.message().await? {
+                if let Err(error) = out.write_all(&piece.data) {
+                    return Ok(Err(error));
+                }
+                offset += piece.data.len() as u64;
+            }
+            Ok(Ok(()))
+        })?
+    }
+
+    /// A coordinator of release 0.1.0 tells no size, which then counts as 0.
+    fn size(&self, hash: &str) -> io::Result<u64> {
+        self.retry(async || {
+            let request = FetchFileRequest { hash: hash.into(), offset: 0, size_only: true };
+            Ok(self.ask(request).await?.message().await?.map_or(0, |reply| reply.size))
+        })
     }
 }
 
-/// Goes on after the bytes that are `written`, on a connection of its own so that no heartbeat waits.
-async fn fetch_from(
-    dialer: &Dialer,
-    hash: &str,
-    written: &mut u64,
-    out: &mut dyn Write,
-) -> Result<io::Result<()>, Status> {
-    let mut client =
-        WorkServiceClient::with_interceptor(dialer.channel(), dialer.credentials.clone());
-    let mut pieces = client
-        .fetch_file(FetchFileRequest { hash: hash.into(), offset: *written })
-        .await?
-        .into_inner();
-    while let Some(piece) = pieces.message().await? {
-        if let Err(error) = out.write_all(&piece.data) {
-            return Ok(Err(error));
-        }
-        *written += piece.data.len() as u64;
+impl RemoteFiles {
+    /// On a connection of its own, so that no heartbeat waits.
+    async fn ask(&self, request: FetchFileRequest) -> Result<Streaming<FetchFileResponse>, Status> {
+        let (channel, credentials) = (self.dialer.channel(), self.dialer.credentials.clone());
+        let mut client = WorkServiceClient::with_interceptor(channel, credentials);
+        Ok(client.fetch_file(request).await?.into_inner())
     }
-    Ok(Ok(()))
+
+    fn retry<T>(&self, mut call: impl AsyncFnMut() -> Result<T, Status>) -> io::Result<T> {
+        self.runtime.block_on(async {
+            let (mut backoff, mut tries) = (Backoff::default(), 0);
+            loop {
+                tries += 1;
+                match call().await {
+                    Ok(done) => return Ok(done),
+                    Err(status) if is_transient(&status) && tries < TRIES => backoff.wait().await,
+                    Err(status) => return Err(io::Error::other(status.message().to_owned())),
+                }
+            }
+        })
+    }
 }

@@ -7,6 +7,7 @@ mod fetch;
 mod lookup;
 mod open_files;
 mod pool;
+mod port_owner;
 mod remote;
 mod runner;
 

@@ -16,7 +16,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Code, Status};
 
 use crate::Pool;
-use crate::dial::{Backoff, Dialer, certificate_advice, is_transient};
+use crate::dial::{Backoff, Dialer, trust_advice, is_transient};
 
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(1);
 /// A report that took this many seconds is kept until the coordinator has stored it.
@@ -131,7 +131,7 @@ impl RemoteWorker<'_> {
             }
             let warning = self.dialer.describe(&status);
             if warning != last_warning {
-                let advice = match (certificate_advice(&status), seen.proxy) {
+                let advice = match (trust_advice(&status), seen.proxy) {
                     (Some(advice), _) => format!("\n  help: {advice}"),
                     (None, Some(proxy)) => {
                         format!("\n  help: {proxy:?} stands in between. {PROXY_ADVICE}")

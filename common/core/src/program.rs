@@ -11,6 +11,9 @@ use crate::constraints::{Constraints, USUAL_TOLERANCE};
 use crate::objectives::Objectives;
 use crate::parameters::Parameters;
 
+/// What a worker is sent in place of a file that holds a token.
+pub const WITHHELD: &[u8] = b"Archipel has withheld this file, since it holds a secret.\n";
+
 /// How a program is given its episodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -39,6 +42,10 @@ pub struct Program {
     pub mode: Mode,
     /// Its version: each file's path from the spec's folder, with its SHA-256.
     pub files: BTreeMap<String, String>,
+    /// The folders that its spec names among its files.
+    pub folders: Vec<String>,
+    /// These travel with its files. An offer fits without them, since many copies leave them out.
+    pub empty_folders: BTreeSet<String>,
     pub parameters: Arc<Parameters>,
     pub constraints: Constraints,
     pub objectives: Objectives,

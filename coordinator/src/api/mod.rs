@@ -19,7 +19,7 @@ use tonic::transport::{self, Server, ServerTlsConfig};
 use tonic::{Request, Status};
 
 use crate::Coordinator;
-use crate::access::{Access, Identity, Right, bearer};
+use crate::access::{Access, Caller, Identity, OWNER_ONLY, Right, bearer};
 use crate::listener::{HANDSHAKE_TIMEOUT, Listener};
 
 /// Ends the connection of a client that vanished without closing it. Workers have their lease.
@@ -88,8 +88,10 @@ fn guard(
 ) -> impl FnMut(Request<()>) -> Result<Request<()>, Status> + Clone + use<> {
     let access = access.clone();
     move |request| {
-        let token = token_of(&request);
-        if access.allows(token, right) {
+        let (token, ends) = (token_of(&request), request.remote_addr().zip(request.local_addr()));
+        if !access.admits(ends.map(|(own, dialled)| Caller { own, dialled })) {
+            Err(Status::permission_denied(OWNER_ONLY))
+        } else if access.allows(token, right) {
             Ok(request)
         } else if access.allows(token, Right::Compute) {
             Err(Status::permission_denied("this is the workers' token, which may only compute"))

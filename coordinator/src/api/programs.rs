@@ -2,31 +2,36 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use archipel_proto::{FetchFileRequest, FetchFileResponse, UploadFileRequest};
+use archipel_proto::{FetchFileRequest, FetchFileResponse, UploadFileRequest, UploadFileResponse};
 use tokio::sync::mpsc;
 use tonic::{Status, Streaming};
 
+use crate::access::Access;
 use crate::{Coordinator, Error};
 
 /// Small enough that a thousand workers may fetch at once.
 const PIECE_BYTES: u64 = 128 << 10;
 
-/// Returns the file's hash.
 pub async fn upload(
     coordinator: &Coordinator,
+    access: Access,
     mut pieces: Streaming<UploadFileRequest>,
-) -> Result<String, Status> {
+) -> Result<UploadFileResponse, Status> {
     let mut upload =
         coordinator.call(|coordinator| Ok::<_, Error>(coordinator.programs().upload()?)).await?;
     while let Some(piece) = pieces.message().await? {
         upload = coordinator.call(move |_| upload.append(&piece.data)).await?;
     }
-    Ok(coordinator.call(|_| upload.finish()).await.map_err(Error::from)?)
+    let finish = move |_: &Coordinator| {
+        let withheld = upload.withhold_secret(&access)?;
+        Ok::<_, Error>(UploadFileResponse { hash: upload.finish()?, withheld })
+    };
+    Ok(coordinator.call(finish).await?)
 }
 
 pub async fn fetch(
     coordinator: &Coordinator,
-    FetchFileRequest { hash, offset }: FetchFileRequest,
+    FetchFileRequest { hash, offset, size_only }: FetchFileRequest,
 ) -> Result<mpsc::Receiver<Result<FetchFileResponse, Status>>, Error> {
     let mut file = coordinator
         .call(move |coordinator| coordinator.programs().open(&hash))
@@ -34,6 +39,12 @@ pub async fn fetch(
         .ok_or(Error::NoFile)?;
     let (coordinator, (sender, receiver)) = (coordinator.clone(), mpsc::channel(1));
     tokio::spawn(async move {
+        if size_only {
+            let size = coordinator.call(move |_| file.metadata()).await;
+            let reply = size.map(|file| FetchFileResponse { data: Vec::new(), size: file.len() });
+            _ = sender.send(reply.map_err(|error| Status::data_loss(error.to_string()))).await;
+            return;
+        }
         let mut position = offset;
         while let Ok(permit) = sender.reserve().await {
             let read = move |_: &Coordinator| {
@@ -46,7 +57,7 @@ pub async fn fetch(
                 Ok((_, data)) if data.is_empty() => return,
                 Ok((rest, data)) => {
                     (file, position) = (rest, position + data.len() as u64);
-                    permit.send(Ok(FetchFileResponse { data }));
+                    permit.send(Ok(FetchFileResponse { data, size: 0 }));
                 }
                 Err(error) => return permit.send(Err(Status::data_loss(error.to_string()))),
             }

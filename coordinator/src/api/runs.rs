@@ -258,8 +258,7 @@ impl RunService for Api {
         &self,
         request: Request<tonic::Streaming<proto::UploadFileRequest>>,
     ) -> Reply<proto::UploadFileResponse> {
-        let hash = programs::upload(&self.0, request.into_inner()).await?;
-        Ok(Response::new(proto::UploadFileResponse { hash }))
+        Ok(Response::new(programs::upload(&self.0, self.1.clone(), request.into_inner()).await?))
     }
 
     async fn get_kept_files(

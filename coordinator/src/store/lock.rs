@@ -6,12 +6,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use archipel_core::input::store_files::LOCKS;
+use archipel_sys::{create_private_folder, private_file};
 use rustix::io::Errno;
 
 use super::{Cause, Store, StoreError};
 use crate::dispatch::RunId;
-
-pub(super) const FOLDER: &str = "locks";
 
 /// Held until it is dropped.
 pub struct Lock(pub(super) File);
@@ -82,14 +82,14 @@ impl Store {
     }
 
     pub(super) fn lock_path(&self, name: &str) -> PathBuf {
-        self.folder.join(FOLDER).join(name)
+        self.folder.join(LOCKS).join(name)
     }
 }
 
 /// On NFS a shared lock needs a readable file, and an exclusive one a writable file.
 pub(super) fn open(path: &Path) -> io::Result<File> {
-    path.parent().map(std::fs::create_dir_all).transpose()?;
-    File::options().read(true).write(true).create(true).truncate(false).open(path)
+    path.parent().map(create_private_folder).transpose()?;
+    private_file().read(true).write(true).create(true).truncate(false).open(path)
 }
 
 /// Says whether a try has got the lock.

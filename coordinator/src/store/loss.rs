@@ -7,13 +7,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use archipel_core::input::store_files::RESCUED;
 use rusqlite::OptionalExtension;
 use rusqlite::types::ValueRef;
 
 use super::{Cause, FILE, Intent, Store, StoreError};
 use crate::dispatch::RunId;
-
-const RESCUED: &str = "rescued-";
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Loss {
@@ -108,7 +107,7 @@ impl Store {
         let own = format!("{RESCUED}{:08x}", rand::random::<u32>());
         let folder = if is_free { self.folder.clone() } else { self.folder.join(own) };
         let open = || {
-            fs::create_dir_all(&folder).map_err(|error| Cause::from(error).of(&folder))?;
+            archipel_sys::create_private_folder(&folder).map_err(|error| Cause::from(error).of(&folder))?;
             for suffix in ["-wal", "-shm"] {
                 _ = fs::remove_file(folder.join(format!("{FILE}{suffix}")));
             }

@@ -6,6 +6,7 @@ mod host;
 mod lock;
 mod loss;
 mod open;
+mod private;
 mod programs;
 mod read;
 mod requests;
@@ -16,6 +17,7 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use archipel_core::input::store_files::FILE;
 use archipel_proto::RELEASE;
 pub use forms::{StoredError, StoredInfo, StoredSpec};
 pub use lock::{CrashCount, Lock};
@@ -26,8 +28,6 @@ pub use read::StoredRun;
 use rusqlite::{Connection, ErrorCode};
 use serde::{Deserialize, Serialize};
 pub use write::{Registration, Submission};
-
-const FILE: &str = "archipel.db";
 
 /// Serialised as [`Error`](crate::Error) is.
 #[derive(Debug, thiserror::Error, Serialize, Deserialize)]
@@ -44,6 +44,10 @@ pub enum StoreError {
     Served(#[serde(skip)] PathBuf),
     #[error("the store `{0}` is in use on the host `{1}`, and only one host can have it at a time")]
     OnOtherHost(#[serde(skip)] PathBuf, #[serde(skip)] String),
+    #[error(
+        "the store `{0}` may be in use on the host `{1}`: its marker `{2}` is there, and this file system's locks cannot tell whether that host has ended"
+    )]
+    MaybeOnOtherHost(#[serde(skip)] PathBuf, #[serde(skip)] String, #[serde(skip)] PathBuf),
     #[error("the store `{0}` is on a file system whose locks do not keep other hosts out: {1}")]
     NoLocks(#[serde(skip)] PathBuf, #[serde(skip)] String),
     /// No later try will fare better.
@@ -104,7 +108,7 @@ pub struct Store {
     /// SQLite's name for the way in which it reaches the file.
     vfs: &'static str,
     /// Keeps other hosts out.
-    host: Option<Arc<Lock>>,
+    host: Option<Arc<host::HostMarker>>,
 }
 
 impl Store {
@@ -115,6 +119,7 @@ impl Store {
     /// The last connection to close folds the log into the file, which can then be copied alone.
     pub fn close(&mut self) {
         self.connection = None;
+        self.host = None;
     }
 
     fn attempt<'a, T>(

@@ -5,9 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use archipel_core::input::store_files;
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Cause, FILE, Lock, Store, StoreError, host};
+use super::host::{self, HostMarker};
+use super::{Cause, FILE, Store, StoreError, private};
 
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// SQLite's usual way to reach a file, and one that keeps the log's index in memory instead of in a
@@ -16,8 +18,7 @@ const SHARED: &str = "unix";
 const EXCLUSIVE: &str = "unix-excl";
 /// In place of those, for a store that is in memory.
 const MEMORY: &str = "memory";
-/// "ARCH".
-const APPLICATION_ID: i64 = 0x4152_4348;
+const APPLICATION_ID: i64 = u32::from_be_bytes(store_files::APPLICATION_ID) as i64;
 /// A larger store is checked page by page only by `serve`, so that `status` stays quick.
 const QUICKLY_CHECKED_BYTES: u64 = 64 << 20;
 
@@ -64,11 +65,13 @@ impl Store {
         vfs: &'static str,
         folder: &Path,
         intent: Intent,
-        host: Option<Arc<Lock>>,
+        host: Option<Arc<HostMarker>>,
     ) -> Result<Self, StoreError> {
         let format = inspect(vfs, folder, intent).map_err(|cause| cause.of(folder))?;
         let pending = usize::try_from(format).ok().and_then(|format| MIGRATIONS.get(format..));
         let pending = pending.ok_or(StoreError::Newer(folder.into(), format))?;
+        private::create_file(folder).map_err(|error| Cause::from(error).of(folder))?;
+        private::close_to_others(folder);
         Self::connect(vfs, folder, host)?.migrated(pending)
     }
 
@@ -100,7 +103,7 @@ impl Store {
     fn connect(
         vfs: &'static str,
         folder: &Path,
-        host: Option<Arc<Lock>>,
+        host: Option<Arc<HostMarker>>,
     ) -> Result<Self, StoreError> {
         let connect = || {
             let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI;
@@ -131,7 +134,7 @@ impl Store {
 }
 
 fn take_turn(folder: &Path) -> std::io::Result<File> {
-    std::fs::create_dir_all(folder)?;
+    archipel_sys::create_private_folder(folder)?;
     let turn = File::open(folder)?;
     // Not every file system locks a folder. Whether it locks at all shows with the host's lock.
     _ = turn.lock();

@@ -2,22 +2,27 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use archipel_core::input::is_hash;
+use archipel_core::input::store_files::PROGRAMS;
 use archipel_core::limits;
+use archipel_core::program::WITHHELD;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use super::StoreError;
 use crate::Error;
+use crate::access::Access;
 
 /// Beyond this, files go that only ended runs have, the oldest first.
 const MOST_BYTES: u64 = 2 << 30;
 /// A file waits this long for the run or the comparison that it was sent for.
 const GRACE: Duration = Duration::from_secs(3600);
+/// No token or TLS key is longer.
+const SECRET_BYTES: u64 = 64 << 10;
 
 #[derive(Clone)]
 pub struct Programs {
@@ -33,21 +38,26 @@ pub struct Upload {
 
 impl Programs {
     pub fn in_store(store: &Path) -> Self {
-        Self { folder: store.join("programs") }
+        Self { folder: store.join(PROGRAMS) }
     }
 
     pub fn open(&self, hash: &str) -> Option<File> {
         is_hash(hash).then(|| File::open(self.folder.join(hash)).ok())?
     }
 
-    /// Says whether the file is here, and then gives it its time of grace again.
+    /// Says whether the file is here, and then gives it its time of grace again. A withheld file is
+    /// asked for each time, so that each client is told of it.
     pub fn renew(&self, hash: &str) -> bool {
-        self.open(hash).is_some_and(|file| file.set_modified(SystemTime::now()).is_ok())
+        let Some(file) = self.open(hash) else { return false };
+        let mut start = Vec::new();
+        (&file).take(WITHHELD.len() as u64 + 1).read_to_end(&mut start).is_ok()
+            && start != WITHHELD
+            && file.set_modified(SystemTime::now()).is_ok()
     }
 
     pub fn upload(&self) -> Result<Upload, StoreError> {
         let file =
-            fs::create_dir_all(&self.folder).and_then(|()| NamedTempFile::new_in(&self.folder));
+            archipel_sys::create_private_folder(&self.folder).and_then(|()| NamedTempFile::new_in(&self.folder));
         let file = file.map_err(|error| self.unusable(&error))?;
         Ok(Upload { programs: self.clone(), file, hasher: Sha256::new(), bytes: 0 })
     }
@@ -92,7 +102,20 @@ impl Upload {
         Ok(self)
     }
 
-    /// Returns its hash.
+    /// Replaces the contents by [`WITHHELD`] if they are a secret, and says whether they were.
+    pub fn withhold_secret(&mut self, access: &Access) -> Result<bool, StoreError> {
+        let mut withhold = || {
+            if self.bytes > SECRET_BYTES || !access.is_secret(&fs::read(&self.file)?) {
+                return Ok(false);
+            }
+            self.file.as_file().set_len(0)?;
+            self.file.rewind()?;
+            self.file.write_all(WITHHELD).map(|()| true)
+        };
+        withhold().map_err(|error| self.programs.unusable(&error))
+    }
+
+    /// Returns the hash of what has arrived.
     pub fn finish(self) -> Result<String, StoreError> {
         let hash = format!("{:x}", self.hasher.finalize());
         let stored = self

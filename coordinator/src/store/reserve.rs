@@ -1,21 +1,19 @@
 //! Room that is kept on the disk, so that a run can be cancelled or removed when that is full.
 
-use std::fs::File;
-
+use archipel_core::input::store_files::RESERVE;
 use rusqlite::Connection;
 use rustix::fs::{FallocateFlags, fallocate};
 
 use super::{Cause, Store, StoreError};
 
-const FILE: &str = "reserve";
 const BYTES: u64 = 4 << 20;
 
 impl Store {
     /// As far as there is room for it.
     pub fn keep_reserve(&self) {
-        let path = self.folder.join(FILE);
+        let path = self.folder.join(RESERVE);
         if !self.is_in_memory()
-            && let Ok(file) = File::create_new(&path)
+            && let Ok(file) = archipel_sys::private_file().write(true).create_new(true).open(&path)
             && fallocate(file, FallocateFlags::empty(), 0, BYTES).is_err()
         {
             _ = std::fs::remove_file(path);
@@ -29,7 +27,7 @@ impl Store {
     ) -> Result<T, StoreError> {
         match self.attempt(&work) {
             Err(StoreError::Unusable(..)) => {
-                _ = std::fs::remove_file(self.folder.join(FILE));
+                _ = std::fs::remove_file(self.folder.join(RESERVE));
                 self.empty_log();
                 self.attempt(&work)
             }

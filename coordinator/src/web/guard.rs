@@ -1,15 +1,21 @@
-//! Who gets a page: the token's holder, and never a page of another site.
+//! Who gets a page: the token's holder, or without a token the coordinator's own user, and never a
+//! page of another site.
 
 use std::net::IpAddr;
 
-use axum::extract::{Request, State};
+use axum::extract::connect_info::Connected;
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::serve::IncomingStream;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use tokio::net::TcpStream;
 
-use crate::access::{Access, Right, bearer};
+use super::tls;
+use crate::access::{Access, Caller, OWNER_ONLY, Right, bearer};
+use crate::listener::Listener;
 
 /// Top-level names that nobody can register in the public DNS.
 const PRIVATE_DOMAINS: [&str; 4] = ["localhost", "local", "internal", "svc"];
@@ -23,12 +29,40 @@ const ON_EVERY_RESPONSE: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-pub async fn guard(State(access): State<Access>, mut request: Request, next: Next) -> Response {
+/// The other end of a request's connection, unless that is closed already.
+#[derive(Clone)]
+pub struct Peer(Option<Caller>);
+
+impl Peer {
+    fn of(stream: &TcpStream) -> Self {
+        let ends = stream.peer_addr().ok().zip(stream.local_addr().ok());
+        Self(ends.map(|(own, dialled)| Caller { own, dialled }))
+    }
+}
+
+impl Connected<IncomingStream<'_, Listener>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, Listener>) -> Self {
+        Self::of(stream.io())
+    }
+}
+
+impl Connected<IncomingStream<'_, tls::Listener>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, tls::Listener>) -> Self {
+        Self::of(stream.io().get_ref().0)
+    }
+}
+
+pub async fn guard(
+    State(access): State<Access>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     // HTTP/2 names the host in the target instead.
     if let Some(Ok(host)) = request.uri().authority().map(|host| host.as_str().parse()) {
         request.headers_mut().insert(header::HOST, host);
     }
-    let mut response = match refusal(&access, request.method(), request.headers()) {
+    let mut response = match refusal(&access, &peer, request.method(), request.headers()) {
         Some(refusal) => refusal,
         None => next.run(request).await,
     };
@@ -38,7 +72,10 @@ pub async fn guard(State(access): State<Access>, mut request: Request, next: Nex
     response
 }
 
-fn refusal(access: &Access, method: &Method, headers: &HeaderMap) -> Option<Response> {
+fn refusal(access: &Access, peer: &Peer, method: &Method, headers: &HeaderMap) -> Option<Response> {
+    if !access.admits(peer.0) {
+        return Some((StatusCode::FORBIDDEN, format!("{OWNER_ONLY}\n")).into_response());
+    }
     // With a token any name will do: a browser presents it only under the name that it was typed for.
     if !access.is_guarded() && !text(headers, "host").is_none_or(is_private_host) {
         let advice = "without a token, the dashboard does not answer to a public host name\n  \

@@ -42,7 +42,8 @@ pub fn serve(
         // Probes tell nothing of any run, and a kubelet has no token.
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
-        .with_state(coordinator.clone());
+        .with_state(coordinator.clone())
+        .into_make_service_with_connect_info::<guard::Peer>();
     Ok(async move {
         match acceptor {
             Some(acceptor) => axum::serve(tls::Listener::new(listener, acceptor), router).await,

@@ -1,6 +1,7 @@
 //! Programs that travel with their runs.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::PathBuf;
 
 use archipel_proto::run_service_client::RunServiceClient;
@@ -56,6 +57,46 @@ fn a_large_program_travels_once_to_each_worker_and_a_new_build_follows() {
     for worker in workers {
         assert_eq!(worker.stderr().matches("file=\"sim\"").count(), 1, "{}", worker.stderr());
     }
+}
+
+#[test]
+fn a_folder_travels_with_its_links_and_empty_folders_and_without_its_secrets() {
+    let lab = guarded_lab("");
+    lab.write("p/sim.sh", program("find . | LC_ALL=C sort > $SEEN; : > out/log"));
+    lab.write("p/sim.toml", SPEC.replace("name =", "files = ['.', '.named']\nname ="));
+    for name in ["shared/table", "p/.env", "p/.named", "p/out/.gitkeep"] {
+        lab.write(name, name);
+    }
+    symlink("../shared", lab.path("p/linked")).unwrap();
+    lab.write("p/one", "main\r\n");
+    lab.write("p/other", "worker\n");
+    lab.run("run sim.toml --store p/runs");
+    lab.run("backup p/copy --store p/runs");
+
+    let cluster = lab.serve(GUARDED);
+    let seen = lab.path("seen").display().to_string();
+    let options = "--threads 1 --token-file worker-token --run-submitted --cache cache";
+    let _worker = cluster.worker_with(&format!("SEEN={seen} worker {options}"));
+    for _ in 0..2 {
+        let told = lab.spawn(&cluster.at("submit p/sim.toml --wait")).wait().expect_status(0).stderr;
+        let left_out = "do not travel: `.env`, `copy`, `out/.gitkeep`, `runs/archipel.db`, ";
+        assert_has(&told, &[left_out, "`p/one` holds a token", "`p/other` holds a token"]);
+        assert_eq!(
+            lab.read("seen").replace('\n', " "),
+            ". ./.named ./linked ./linked/table ./out ./out/log ./sim.sh ./sim.toml "
+        );
+    }
+    for file in sizes(&lab, ".archipel/programs").into_keys() {
+        assert!(!["main", "worker"].contains(&std::fs::read_to_string(file).unwrap().trim()));
+    }
+    for entry in lab.path("cache").read_dir().unwrap() {
+        assert_eq!(entry.unwrap().metadata().unwrap().mode() & 0o077, 0);
+    }
+
+    let named = "check p/sim.toml --set problem.files=['copy']";
+    assert_has(&lab.fail(named, 2), &["`copy` is a store's file"]);
+    symlink("../p", lab.path("shared/back")).unwrap();
+    assert_has(&lab.fail("check p/sim.toml", 2), &["`./linked/back` is a loop"]);
 }
 
 #[test]
@@ -151,8 +192,10 @@ fn the_cache_keeps_to_its_size_and_mends_a_damaged_file() {
     let scripts = sizes(&lab, "cache").into_keys().filter(|path| path.ends_with("sim.sh"));
     scripts.for_each(|path| std::fs::write(path, "exit 1").unwrap());
     cluster.json("submit sim.toml --wait");
+    let before = sizes(&lab, "cache");
     build(9, 2_000_000);
     cluster.wait_for_notice(&cluster.submit("sim.toml"), "--cache-mib");
+    assert_eq!(sizes(&lab, "cache"), before);
 }
 
 #[test]

@@ -3,8 +3,8 @@
 //! An entry is `NAME/manifest.json`, which is written last and locked by whoever uses the entry, and
 //! the program's files below `NAME/files`.
 
-use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
@@ -13,7 +13,8 @@ use std::time::SystemTime;
 
 use archipel_core::figures::bytes;
 use archipel_core::input::{is_hash, stays_inside};
-use archipel_core::program::Program;
+use archipel_core::program::{Program, WITHHELD};
+use archipel_sys::{User, create_private_folder, make_private, private_file};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
@@ -24,10 +25,14 @@ const MANIFEST: &str = "manifest.json";
 /// A path may begin with so many `..`. The program's folder then lies that deep in its entry.
 const MOST_PARENTS: usize = 8;
 
-/// Writes the file with this hash.
-pub type FileSource = Arc<dyn Fn(&str, &mut dyn Write) -> io::Result<()> + Send + Sync>;
+/// Where programs' files come from, each by its hash.
+pub trait FileSource: Send + Sync {
+    fn copy(&self, hash: &str, out: &mut dyn Write) -> io::Result<()>;
 
-/// Each file's hash, by its path in the entry.
+    fn size(&self, hash: &str) -> io::Result<u64>;
+}
+
+/// Each file's hash, by its path in the entry. As stored, it lacks the files that were withheld.
 type Manifest = BTreeMap<PathBuf, String>;
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +45,8 @@ pub enum CacheError {
         "its own `{0}` is missing or differs, and a file with an absolute path does not travel. Copy it beside the spec, or leave it out of `files`"
     )]
     OwnFile(String),
+    #[error("the programs in use would pass its cache's {}. Raise --cache-mib", bytes(*.0))]
+    Full(u64),
     #[error("it cannot use its cache: {0}")]
     Disk(#[from] io::Error),
 }
@@ -48,18 +55,24 @@ pub enum CacheError {
 pub struct Cache {
     folder: PathBuf,
     most_bytes: u64,
-    source: FileSource,
+    source: Arc<dyn FileSource>,
 }
 
 impl Cache {
-    pub fn new(folder: &Path, most_bytes: u64, source: FileSource) -> io::Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    pub fn new(folder: &Path, most_bytes: u64, source: Arc<dyn FileSource>) -> io::Result<Self> {
+        create_private_folder(folder)?;
         let cache = Self { folder: folder.canonicalize()?, most_bytes, source };
+        let owner = User::owning(&cache.folder)?;
+        if !owner.is_trusted() {
+            return Err(io::Error::other(format!("{owner} owns it, and could swap its programs")));
+        }
+        // Earlier releases left these open, unless they had made the cache's folder themselves.
+        cache.entries()?.iter().for_each(|entry| _ = make_private(&entry.folder));
         cache.lock_file().map(|_| cache)
     }
 
     fn lock_file(&self) -> io::Result<File> {
-        File::options().append(true).create(true).open(self.folder.join("lock"))
+        private_file().append(true).create(true).open(self.folder.join("lock"))
     }
 
     /// It blocks while files travel.
@@ -68,23 +81,31 @@ impl Cache {
         program: &Program,
         pool: &Arc<ProcessPool>,
     ) -> Result<Evaluator, CacheError> {
-        let (start, manifest) = lay_out(program)?;
-        let text = serde_json::to_vec(&manifest).map_err(io::Error::from)?;
-        let entry = self.folder.join(format!("{:x}", Sha256::digest(&text)));
+        let layout = Layout::of(program)?;
+        let entry = self.folder.join(layout.name().map_err(io::Error::from)?);
         // One at a time, so that workers that share the cache fetch each file once.
         let lock = self.lock_file()?;
         lock.lock()?;
-        let watch = || WatchedProgram::new(program.clone(), &entry.join(&start));
+        let watch = |arrived: Manifest| {
+            // Only the program itself adds files here.
+            let mut program = Program { folders: Vec::new(), ..program.clone() };
+            let arrived: BTreeSet<String> = arrived.into_values().collect();
+            program.files.retain(|path, hash| Path::new(path).is_absolute() || arrived.contains(hash));
+            WatchedProgram::new(program, &entry.join(&layout.start))
+        };
         let is_sound = |watched: &WatchedProgram| {
             watched.revision().err().is_none_or(|changed| Path::new(&changed.path).is_absolute())
         };
-        let watched = match entry.join(MANIFEST).exists().then(watch).filter(is_sound) {
+        // In a folder that all may write to, another user could have put a program under this name.
+        let is_own = User::owning(&entry).is_ok_and(|owner| owner == User::current());
+        let watched = match read_manifest(&entry).filter(|_| is_own).map(watch).filter(is_sound) {
             Some(watched) => watched,
             None => {
-                let filled = self.fill(&entry, &start, &manifest);
-                filled.inspect_err(|_| _ = fs::remove_dir_all(&entry))?;
+                let filled = self.fill(&entry, &layout);
+                let arrived = filled.inspect_err(|_| _ = fs::remove_dir_all(&entry))?;
+                let text = serde_json::to_vec(&arrived).map_err(io::Error::from)?;
                 fs::write(entry.join(MANIFEST), text)?;
-                watch()
+                watch(arrived)
             }
         };
         watched.revision().map_err(|changed| CacheError::OwnFile(changed.path))?;
@@ -94,20 +115,38 @@ impl Cache {
         Ok(Evaluator { _in_use: Some(in_use), ..Evaluator::new(watched.into(), program, pool) })
     }
 
-    fn fill(&self, entry: &Path, start: &Path, manifest: &Manifest) -> Result<(), CacheError> {
+    /// Returns the files that have arrived.
+    fn fill(&self, entry: &Path, layout: &Layout) -> Result<Manifest, CacheError> {
         // What is there may be half fetched, or the program may have changed it.
         fs::remove_dir_all(entry)
             .or_else(|error| if entry.exists() { Err(error) } else { Ok(()) })?;
-        fs::create_dir_all(entry.join(start))?;
+        fs::DirBuilder::new().mode(0o700).create(entry)?;
+        let mut folders = layout.empty_folders.iter().chain([&layout.start]);
+        folders.try_for_each(|folder| fs::create_dir_all(entry.join(folder)))?;
         let mut others: Vec<_> =
             self.entries()?.into_iter().filter(|other| other.folder != entry).collect();
-        let mut taken: u64 = others.iter().map(|other| other.bytes).sum();
+        let unfetched = |path: &Path, error| {
+            CacheError::Fetch(path.strip_prefix(&layout.start).unwrap_or(path).into(), error)
+        };
         // Those that are here come first, before their entries make room for the rest.
-        let mut files: Vec<_> = manifest
-            .iter()
-            .map(|(path, hash)| (others.iter().find_map(|other| other.copy_of(hash)), path, hash))
-            .collect();
+        let (mut files, mut needed) = (Vec::new(), 0_u64);
+        for (path, hash) in &layout.manifest {
+            let copy = others.iter().find_map(|other| other.copy_of(hash));
+            let size = match copy.as_ref().and_then(|copy| copy.metadata().ok()) {
+                Some(copy) => copy.len(),
+                // Where nothing could be deleted in vain, the question is not worth its time.
+                None if others.is_empty() => 0,
+                None => self.source.size(hash).map_err(|error| unfetched(path, error))?,
+            };
+            needed = needed.saturating_add(size);
+            files.push((copy, path, hash));
+        }
         files.sort_by_key(|(copy, ..)| copy.is_none());
+        let in_use: u64 = others.iter().filter(|other| !other.is_free()).map(|other| other.bytes).sum();
+        if needed.saturating_add(in_use) > self.most_bytes {
+            return Err(CacheError::Full(self.most_bytes));
+        }
+        let (mut taken, mut arrived) = (others.iter().map(|other| other.bytes).sum(), Manifest::new());
         for (copy, path, hash) in files {
             let target = entry.join(path);
             fs::create_dir_all(target.parent().unwrap_or(entry))?;
@@ -126,24 +165,26 @@ impl Cache {
                     most_bytes: self.most_bytes,
                 };
                 source(&mut writer)?;
-                let is_right = format!("{:x}", writer.hasher.finalize()) == *hash;
-                if is_right {
-                    Ok(())
-                } else {
-                    Err(io::Error::other("what arrived has another hash"))
-                }
+                io::Result::Ok(format!("{:x}", writer.hasher.finalize()))
             };
             let is_copied = copy.is_some_and(|copy| {
-                write(&|out| io::copy(&mut File::open(&copy)?, out).map(drop)).is_ok()
+                let copied = write(&|out| io::copy(&mut File::open(&copy)?, out).map(drop));
+                copied.is_ok_and(|found| found == *hash)
             });
             if !is_copied {
-                write(&|out| (self.source)(hash, out)).map_err(|error| {
-                    CacheError::Fetch(path.strip_prefix(start).unwrap_or(path).into(), error)
-                })?;
+                let fetched = write(&|out| self.source.copy(hash, out));
+                let found = fetched.map_err(|error| unfetched(path, error))?;
+                if found == format!("{:x}", Sha256::digest(WITHHELD)) {
+                    fs::remove_file(&target)?;
+                    continue;
+                } else if found != *hash {
+                    return Err(unfetched(path, io::Error::other("what arrived has another hash")));
+                }
                 tracing::info!(file = ?path.file_name().unwrap_or_default(), "fetched");
             }
+            arrived.insert(path.clone(), hash.clone());
         }
-        Ok(())
+        Ok(arrived)
     }
 
     /// The most recently used first. Nothing else in the folder is ever touched.
@@ -158,27 +199,49 @@ impl Cache {
     }
 }
 
-/// The folder in which the program starts, and its files, both as paths in its entry.
-fn lay_out(program: &Program) -> Result<(PathBuf, Manifest), CacheError> {
-    let parents =
-        |path: &Path| path.components().take_while(|part| *part == Component::ParentDir).count();
-    let depth = program
-        .portable_files()
-        .map(|(path, _)| parents(path))
-        .max()
-        .unwrap_or(0)
-        .min(MOST_PARENTS);
-    let folder = |depth: usize| {
-        Path::new("files").join(std::iter::repeat_n("_", depth).collect::<PathBuf>())
-    };
-    let place = |(path, hash): (&Path, &str)| {
-        let rest: PathBuf = path.components().skip(parents(path)).collect();
-        match depth.checked_sub(parents(path)).filter(|_| stays_inside(&rest) && is_hash(hash)) {
-            Some(depth) => Ok((folder(depth).join(rest), hash.to_owned())),
-            None => Err(CacheError::Path(path.into())),
-        }
-    };
-    Ok((folder(depth), program.portable_files().map(place).collect::<Result<_, _>>()?))
+/// Where a program's parts lie in its entry.
+struct Layout {
+    /// The folder in which it starts.
+    start: PathBuf,
+    manifest: Manifest,
+    empty_folders: Vec<PathBuf>,
+}
+
+impl Layout {
+    fn of(program: &Program) -> Result<Self, CacheError> {
+        let empty_folders = (program.empty_folders.iter().map(Path::new))
+            .filter(|path| path.is_relative() && path.file_name().is_some());
+        let parents =
+            |path: &Path| path.components().take_while(|part| *part == Component::ParentDir).count();
+        let paths = program.portable_files().map(|(path, _)| path).chain(empty_folders.clone());
+        let depth = paths.map(parents).max().unwrap_or(0).min(MOST_PARENTS);
+        let folder = |depth: usize| {
+            Path::new("files").join(std::iter::repeat_n("_", depth).collect::<PathBuf>())
+        };
+        let place = |path: &Path| {
+            let rest: PathBuf = path.components().skip(parents(path)).collect();
+            let depth = depth.checked_sub(parents(path)).filter(|_| stays_inside(&rest));
+            depth.map(|depth| folder(depth).join(rest)).ok_or_else(|| CacheError::Path(path.into()))
+        };
+        let place_file = |(path, hash): (&Path, &str)| match is_hash(hash) {
+            true => Ok((place(path)?, hash.to_owned())),
+            false => Err(CacheError::Path(path.into())),
+        };
+        Ok(Self {
+            start: folder(depth),
+            manifest: program.portable_files().map(place_file).collect::<Result<_, _>>()?,
+            empty_folders: empty_folders.map(place).collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn name(&self) -> serde_json::Result<String> {
+        let text = serde_json::to_vec(&(&self.manifest, &self.empty_folders))?;
+        Ok(format!("{:x}", Sha256::digest(text)))
+    }
+}
+
+fn read_manifest(entry: &Path) -> Option<Manifest> {
+    serde_json::from_slice(&fs::read(entry.join(MANIFEST)).ok()?).ok()
 }
 
 struct Entry {
@@ -197,7 +260,7 @@ impl Entry {
             folder.join(MANIFEST),
             files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum(),
         );
-        let manifest = fs::read(&path).ok().and_then(|text| serde_json::from_slice(&text).ok());
+        let manifest = read_manifest(&folder);
         let used = fs::metadata(&path).and_then(|file| file.modified()).ok();
         Self { folder, bytes, used, manifest: manifest.unwrap_or_default() }
     }
@@ -206,18 +269,19 @@ impl Entry {
         Some(self.folder.join(self.manifest.iter().find(|(_, known)| *known == hash)?.0))
     }
 
+    fn is_free(&self) -> bool {
+        let manifest = File::options().append(true).open(self.folder.join(MANIFEST));
+        // Closing is not enough to unlock while a child that is just starting shares the descriptor.
+        manifest.ok().is_none_or(|file| file.try_lock().is_ok() && file.unlock().is_ok())
+    }
+
     /// Unless it is in use.
     fn remove(&self) -> bool {
-        let is_free = File::options()
-            .append(true)
-            .open(self.folder.join(MANIFEST))
-            .ok()
-            .is_none_or(|file| file.try_lock().is_ok());
-        is_free && fs::remove_dir_all(&self.folder).is_ok()
+        self.is_free() && fs::remove_dir_all(&self.folder).is_ok()
     }
 }
 
-/// Makes room as it writes, since nothing tells a file's size before it has arrived.
+/// Makes room as it writes, so that other entries lend their files for as long as possible.
 struct CacheWriter<'a> {
     file: File,
     hasher: Sha256,
@@ -230,12 +294,8 @@ struct CacheWriter<'a> {
 impl Write for CacheWriter<'_> {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
         while *self.taken + data.len() as u64 > self.most_bytes {
-            let oldest = self.others.pop().ok_or_else(|| {
-                io::Error::other(format!(
-                    "the programs in use would pass its cache's {}. Raise --cache-mib",
-                    bytes(self.most_bytes)
-                ))
-            })?;
+            let full = || io::Error::other(CacheError::Full(self.most_bytes));
+            let oldest = self.others.pop().ok_or_else(full)?;
             *self.taken -= if oldest.remove() { oldest.bytes } else { 0 };
         }
         *self.taken += data.len() as u64;

@@ -12,10 +12,10 @@ use rustix::io::ioctl_fionread;
 const LOCAL: [u32; 7] =
     [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, 0x2fc1_2fc1, 0x0102_1994, 0x794c_7630];
 
-pub(super) struct ChangeWatch(OwnedFd);
+pub struct ChangeWatch(OwnedFd);
 
 impl ChangeWatch {
-    /// `None` where the kernel cannot watch them all, or one is missing.
+    /// Of a folder it reports new entries. `None` where the kernel cannot watch them all, or one is missing.
     pub fn new(paths: &[PathBuf]) -> Option<Self> {
         let watch = Self(inotify::init(CreateFlags::CLOEXEC).ok()?);
         let mut seen = BTreeSet::new();
@@ -24,6 +24,10 @@ impl ChangeWatch {
             let system = rustix::fs::statfs(path).ok()?;
             LOCAL.contains(&(system.f_type as u32)).then_some(())?;
             watch.add(path, &mut seen)?;
+        }
+        for folder in paths.iter().filter(|path| path.is_dir()) {
+            let events = WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::MASK_ADD;
+            inotify::add_watch(&watch.0, folder, events).ok()?;
         }
         Some(watch)
     }

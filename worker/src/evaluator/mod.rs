@@ -1,6 +1,7 @@
 //! Runs users' programs: those in spec files that this worker's operator named, and submitted ones only
 //! if the operator allows that.
 
+mod added;
 mod cache;
 #[cfg(target_os = "linux")]
 mod changes;
@@ -13,6 +14,7 @@ mod process;
 mod reaper;
 mod reply;
 mod scratch;
+mod shell;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -98,6 +100,9 @@ impl Evaluator {
                     once::play(program, &self.launcher, &request, options)
                 }
             };
+            if played.is_ok() {
+                self.watched.added.end_episode();
+            }
             // Play again if a file was edited and put back: the program may have read the edit.
             if self.watched.revision()? == revision {
                 return if program.versus { played.and_then(check_share) } else { played };

@@ -49,9 +49,7 @@ impl OfferError {
             Self::Differs { name, differences } => {
                 format!("the offer of `{name}` does not fit: {}", first_few(differences))
             }
-            Self::FileChanged(changed) => {
-                format!("the file `{}` of `{}` has changed", changed.path, changed.program)
-            }
+            Self::FileChanged(changed) => changed.reason(),
         }
     }
 }

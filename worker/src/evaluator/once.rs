@@ -9,6 +9,7 @@ use tempfile::NamedTempFile;
 
 use super::process::{EpisodeError, Launcher, Process, ProcessEvent};
 use super::reply::{Declared, Lines, last_line};
+use super::shell::{Script, is_script_next, quote};
 use super::tail::{Tail, excerpt};
 use super::{EpisodeOptions, ProgramInput};
 
@@ -38,8 +39,13 @@ pub(super) fn play(
         _ if is_inactive(name) => Some(String::new()),
         _ => request.parameters.get(name).map(argument),
     };
-    let words = without_options(&program.command, is_inactive);
-    let words: Vec<String> = words.iter().map(|word| fill(word, value_of)).collect();
+    let mut words = Vec::new();
+    for word in without_options(&program.command, is_inactive) {
+        let pieces = pieces(word, value_of);
+        // A script that is nothing but `{name}` asks for that parameter's choices to be run.
+        let is_script = is_script_next(&words) && !word.starts_with(['-', '+']) && pieces.len() > 1;
+        words.push(if is_script { fill_script(&pieces)? } else { fill(&pieces) });
+    }
     let mut process = launcher.start(&words, scratch)?;
     let mut output = Tail::default();
     score(&mut process, &mut output, &Declared::of(program), options).map_err(|error| {
@@ -144,24 +150,47 @@ fn without_options(command: &[String], is_inactive: impl Fn(&str) -> bool) -> Ve
     kept
 }
 
-/// Replaces each `{name}` that has a value, in one pass, so that a value is never filled in itself.
-fn fill(word: &str, value_of: impl Fn(&str) -> Option<String>) -> String {
-    let mut pieces = word.split('{');
-    let mut filled = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.split_once('}').and_then(|(name, rest)| Some((value_of(name)?, rest))) {
-            Some((value, rest)) => filled.extend([&value, rest]),
-            None => filled.extend(["{", piece]),
-        }
-    }
-    filled
+/// A part of a command's word.
+enum Piece<'a> {
+    Written(&'a str),
+    Value { name: &'a str, value: String },
 }
 
-/// A word as a shell would take it, so that the user can run the command by hand.
-fn quote(word: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "-_=+.,/:@%".contains(c);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        return word.into();
+/// Finds each `{name}` that has a value, in one pass, so that a value is never filled in itself.
+fn pieces(word: &str, value_of: impl Fn(&str) -> Option<String>) -> Vec<Piece<'_>> {
+    let mut parts = word.split('{');
+    let mut pieces = vec![Piece::Written(parts.next().unwrap_or_default())];
+    for part in parts {
+        match part.split_once('}').and_then(|(name, rest)| Some((name, value_of(name)?, rest))) {
+            Some((name, value, rest)) => {
+                pieces.extend([Piece::Value { name, value }, Piece::Written(rest)]);
+            }
+            None => pieces.extend(["{", part].map(Piece::Written)),
+        }
     }
-    format!("'{}'", word.replace('\'', r"'\''"))
+    pieces.retain(|piece| !matches!(piece, Piece::Written("")));
+    pieces
+}
+
+fn fill(pieces: &[Piece]) -> String {
+    let texts = pieces.iter().map(|piece| match piece {
+        Piece::Written(text) => *text,
+        Piece::Value { value, .. } => value.as_str(),
+    });
+    texts.collect()
+}
+
+fn fill_script(pieces: &[Piece]) -> Result<String, Failure> {
+    let mut script = Script::default();
+    for piece in pieces {
+        match piece {
+            Piece::Written(code) => script.push_code(code),
+            Piece::Value { name, value } => script.push_value(value).map_err(|place| {
+                Failure::new(format!(
+                    "{value:?} would not stay text {place}: move `{{{name}}}` elsewhere in the command's script"
+                ))
+            })?,
+        }
+    }
+    Ok(script.finish())
 }

@@ -1,5 +1,6 @@
 //! The empty folder that each episode gets.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -10,7 +11,8 @@ pub(super) struct ScratchFolder(TempDir);
 
 impl ScratchFolder {
     pub fn new() -> io::Result<Self> {
-        tempfile::Builder::new().prefix("archipel-").tempdir().map(Self)
+        let private = fs::Permissions::from_mode(0o700);
+        tempfile::Builder::new().prefix("archipel-").permissions(private).tempdir().map(Self)
     }
 
     pub fn path(&self) -> &Path {

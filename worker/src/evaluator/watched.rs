@@ -9,22 +9,23 @@ use archipel_core::input::Files;
 use archipel_core::program::Program;
 use parking_lot::Mutex;
 
+use super::added::AddedFiles;
 #[cfg(target_os = "linux")]
-use super::changes::ChangeWatch;
+pub(super) use super::changes::ChangeWatch;
 
 /// Looking at this many files costs less than a quick episode. Watches are scarce, so these get none.
-const FEW_FILES: usize = 16;
+pub(super) const FEW_FILES: usize = 16;
 
 #[cfg(not(target_os = "linux"))]
-struct ChangeWatch;
+pub(super) struct ChangeWatch;
 
 #[cfg(not(target_os = "linux"))]
 impl ChangeWatch {
-    fn new(_: &[PathBuf]) -> Option<Self> {
+    pub fn new(_: &[PathBuf]) -> Option<Self> {
         None
     }
 
-    fn is_quiet(&self) -> bool {
+    pub fn is_quiet(&self) -> bool {
         false
     }
 }
@@ -32,13 +33,25 @@ impl ChangeWatch {
 /// One of a program's files is no longer the version that was offered.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
-    "the file `{path}` of `{program}` has changed. Put it back to go on, or restart the workers and \
-     `resume` with --accept-changes. If the program itself writes this file, set `files` to those \
-     that it only reads"
+    "{}. {} to go on, or restart the workers and `resume` with --accept-changes. If the program \
+     itself writes this file, set `files` to those that it only reads",
+    self.reason(),
+    if *.is_new { "Take it away" } else { "Put it back" }
 )]
 pub struct FileChanged {
     pub(super) path: String,
-    pub(super) program: String,
+    program: String,
+    is_new: bool,
+}
+
+impl FileChanged {
+    pub(super) fn reason(&self) -> String {
+        let Self { path, program, is_new } = self;
+        match is_new {
+            true => format!("the file `{path}` was added to `{program}`"),
+            false => format!("the file `{path}` of `{program}` has changed"),
+        }
+    }
 }
 
 impl From<FileChanged> for Failure {
@@ -53,6 +66,7 @@ pub(super) struct WatchedProgram {
     /// In the order of the program's files.
     paths: Vec<PathBuf>,
     seen: Mutex<Arc<FileStates>>,
+    pub added: AddedFiles,
 }
 
 /// The files as they were last hashed.
@@ -70,14 +84,14 @@ struct FileStates {
 
 /// A file's metadata. It changes with any write, so a file is hashed again only then.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct FileStamp {
+pub(super) struct FileStamp {
     inode: u64,
     bytes: u64,
     changed: (i64, i64),
 }
 
 impl FileStamp {
-    fn of(path: &PathBuf) -> Option<Self> {
+    pub fn of(path: &PathBuf) -> Option<Self> {
         let file = std::fs::metadata(path).ok()?;
         let changed = (file.ctime(), file.ctime_nsec());
         Some(Self { inode: file.ino(), bytes: file.len(), changed })
@@ -89,7 +103,8 @@ impl WatchedProgram {
         // The folder of a bare file name is "", which `absolute` refuses unless "." is joined.
         let folder = std::path::absolute(folder.join(".")).unwrap_or_else(|_| folder.to_owned());
         let paths = program.files.keys().map(|path| folder.join(path)).collect();
-        let watched = Self { program, folder, paths, seen: Mutex::default() };
+        let added = AddedFiles::new(&folder, &program.folders);
+        let watched = Self { program, folder, paths, seen: Mutex::default(), added };
         watched.refresh();
         watched
     }
@@ -97,12 +112,12 @@ impl WatchedProgram {
     /// A number that rises whenever a file is written to, even with the same contents.
     pub fn revision(&self) -> Result<u64, FileChanged> {
         let seen = self.refresh();
-        match seen.first_changed.and_then(|at| self.program.files.keys().nth(at)) {
-            Some(path) => {
-                Err(FileChanged { path: path.clone(), program: self.program.name.clone() })
-            }
-            None => Ok(seen.revision),
+        let changed = |path, is_new| FileChanged { path, program: self.program.name.clone(), is_new };
+        if let Some(path) = seen.first_changed.and_then(|at| self.program.files.keys().nth(at)) {
+            return Err(changed(path.clone(), false));
         }
+        let Some(path) = self.added.find() else { return Ok(seen.revision) };
+        Err(changed(path.strip_prefix(&self.folder).unwrap_or(&path).display().to_string(), true))
     }
 
     fn refresh(&self) -> Arc<FileStates> {

@@ -2,7 +2,7 @@
 //! the bundle that travels with the spec, so a submitted spec can make nobody open a file.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
 
-use super::{Invalid, Source};
+use super::{Invalid, Listing, Source};
 use crate::limits;
 
 /// Files by their paths as the spec writes them. A folder's files are `folder/name`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bundle {
     pub contents: BTreeMap<String, ByteBuf>,
-    /// The SHA-256, in hex, of files that operators install themselves.
+    /// The SHA-256, in hex, of a program's files. An empty folder is `folder/`.
     pub hashes: BTreeMap<String, String>,
 }
 
@@ -114,26 +114,31 @@ impl Files {
     pub fn is_file(&self, path: &str) -> bool {
         let bundle = self.bundle.borrow();
         bundle.contents.contains_key(path)
-            || bundle.hashes.contains_key(path)
+            || bundle.hashes.contains_key(path) && !path.ends_with('/')
             || self.folder.as_ref().is_some_and(|folder| folder.join(path).is_file())
     }
 
-    /// The sorted paths of the files in a folder and below it, hidden ones left out. A bundle holds
-    /// only those that were then read or hashed.
+    /// The sorted paths of the files in a folder and below it.
     pub fn list(&self, folder: &str) -> Result<Vec<String>, Invalid> {
+        Ok(self.listing(folder)?.files)
+    }
+
+    /// A bundle holds only what was read, hashed or noted.
+    pub fn listing(&self, folder: &str) -> Result<Listing, Invalid> {
         let prefix = format!("{}/", folder.trim_end_matches('/'));
-        let mut paths = Vec::new();
         if let Some(base) = &self.folder {
-            walk(base, &prefix, &mut paths)
-                .map_err(|error| unreadable(&base.join(folder), &error))?;
-        } else {
-            let bundle = self.bundle.borrow();
-            let sent = bundle.contents.keys().chain(bundle.hashes.keys());
-            paths.extend(sent.filter(|path| path.starts_with(&prefix)).cloned());
+            return Listing::read(base, &prefix);
         }
-        paths.sort();
-        paths.dedup();
-        Ok(paths)
+        let bundle = self.bundle.borrow();
+        let sent: BTreeSet<_> = bundle.contents.keys().chain(bundle.hashes.keys()).collect();
+        let inside = sent.into_iter().filter(|path| path.starts_with(&prefix)).cloned();
+        let (empty_folders, files) = inside.partition(|path| path.ends_with('/'));
+        Ok(Listing { files, empty_folders, ..Listing::default() })
+    }
+
+    /// Lets an empty folder, whose path ends in `/`, travel among the hashes.
+    pub fn note_empty_folder(&self, path: &str) {
+        self.bundle.borrow_mut().hashes.insert(path.into(), format!("{:x}", Sha256::digest([])));
     }
 
     fn open<T>(&self, path: &str, read: impl FnOnce(File) -> io::Result<T>) -> Result<T, Invalid> {
@@ -149,24 +154,7 @@ impl Files {
     }
 }
 
-fn walk(base: &Path, prefix: &str, paths: &mut Vec<String>) -> io::Result<()> {
-    for entry in base.join(prefix).read_dir()? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if name.starts_with('.') {
-            continue;
-        }
-        // The entry's own type does not follow links, so a loop of them cannot trap us.
-        if entry.file_type()?.is_dir() {
-            walk(base, &format!("{prefix}{name}/"), paths)?;
-        } else if entry.path().is_file() {
-            paths.push(format!("{prefix}{name}"));
-        }
-    }
-    Ok(())
-}
-
-fn unreadable(path: &Path, error: &io::Error) -> Invalid {
+pub(super) fn unreadable(path: &Path, error: &io::Error) -> Invalid {
     Invalid::new(
         format!("cannot read `{}`: {error}", path.display()),
         "check the path: in a spec it is relative to the spec's folder",

@@ -3,18 +3,21 @@
 
 mod excerpt;
 mod files;
+mod folder;
 mod invalid;
 mod locate;
 mod names;
 mod node;
 mod paths;
 mod source;
+pub mod store_files;
 mod table;
 #[cfg(test)]
 mod tests;
 
 pub use excerpt::printable;
 pub use files::{Bundle, Files};
+pub use folder::{Listing, is_passed_over};
 pub use invalid::{Invalid, Key, KeyPath};
 pub use names::nearest;
 pub(crate) use names::{find_name, same_name};
