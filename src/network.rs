@@ -82,7 +82,9 @@ impl Network {
                     "give each a token of its own",
                 ));
             }
-            (Some(token), worker_token) => Access::guarded(&token, worker_token.as_deref(), identity.as_ref()),
+            (Some(token), worker_token) => {
+                Access::guarded(&token, worker_token.as_deref(), identity.as_ref())
+            }
             (None, Some(_)) => {
                 return Err(CommandError::input(
                     "a workers' token guards nothing without a main one",
@@ -94,9 +96,7 @@ impl Network {
         };
         let resolve = |flag, given: &Option<String>, default| {
             let address = given.as_deref().or(has_defaults.then_some(default));
-            address
-                .map(|address| resolve(flag, address, !access.is_for_owner_only()))
-                .transpose()
+            address.map(|address| resolve(flag, address, !access.is_for_owner_only())).transpose()
         };
         let addresses = Addresses {
             grpc: resolve("--listen", &self.listen, GRPC_ADDRESS)?,
@@ -153,7 +153,9 @@ fn check_users_are_named(access: &Access, address: SocketAddr) -> Result<(), Com
         return Ok(());
     }
     Err(CommandError::input(
-        format!("this system does not tell which user connects to {address}, so others could not be kept out"),
+        format!(
+            "this system does not tell which user connects to {address}, so others could not be kept out"
+        ),
         "add --token-file FILE, or --insecure if you trust every user of this machine",
     ))
 }

@@ -153,7 +153,8 @@ fn left_out(problem: &Problem, folder: &Path) -> Option<String> {
     let is_named = |path: &String| {
         program.files.contains_key(path) || program.folders.iter().any(|one| plain(one) == *path)
     };
-    let paths: BTreeSet<_> = paths.map(|path| plain(&path)).filter(|path| !is_named(path)).collect();
+    let paths: BTreeSet<_> =
+        paths.map(|path| plain(&path)).filter(|path| !is_named(path)).collect();
     let mut shown: Vec<_> = paths.iter().take(MOST_NAMED).map(|path| format!("`{path}`")).collect();
     shown.extend((paths.len() > MOST_NAMED).then(|| format!("{} more", paths.len() - MOST_NAMED)));
     (!paths.is_empty()).then(|| {

@@ -40,7 +40,13 @@ pub struct Compare {
     #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true, value_parser = parse_bounds)]
     sprt: Option<[f64; 2]>,
     /// The kind of Elo that the bounds are. Fishtest's and OpenBench's are normalized
-    #[arg(long, value_name = "MODEL", default_value = "logistic", ignore_case = true, requires = "sprt")]
+    #[arg(
+        long,
+        value_name = "MODEL",
+        default_value = "logistic",
+        ignore_case = true,
+        requires = "sprt"
+    )]
     sprt_elo: SprtElo,
     /// The games in one episode of `versus`, on which normalized Elo depends
     #[arg(long, value_name = "N", default_value_t = USUAL_GAMES, value_parser = clap::value_parser!(u32).range(1..=1000))]

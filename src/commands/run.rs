@@ -15,7 +15,7 @@ use crate::follow::{Follow, Followed};
 use crate::network::Network;
 use crate::notes::tell_notes;
 use crate::notify::NotifyFlag;
-use crate::options::{offers_of, Earlier, Labels, Repeat, SpecFile, StoreFolder, Threads};
+use crate::options::{Earlier, Labels, Repeat, SpecFile, StoreFolder, Threads, offers_of};
 use crate::parallel::{self, ParallelFlag};
 use crate::programs::upload;
 use crate::session::{Local, Session};

@@ -14,7 +14,7 @@ use archipel_proto::run_service_client::RunServiceClient;
 use archipel_proto::{GetRunRequest, GetRunResponse, Run};
 use archipel_worker::Capabilities;
 use archipel_worker::dial::{
-    Credentials, Dialer, trust_advice, is_too_large_for_proxy, is_transient,
+    Credentials, Dialer, is_too_large_for_proxy, is_transient, trust_advice,
 };
 use archipel_worker::evaluator::{Offer, OfferError, ProcessPool, choose};
 use clap::Args;

@@ -28,9 +28,14 @@ fn no_command_writes_over_a_store() {
     symlink(".archipel/archipel.db-wal", lab.path("link")).unwrap();
     fs::hard_link(lab.path(".archipel/archipel.db"), lab.path("hard")).unwrap();
     let (before, copy) = (lab.json("status 1"), fs::read(lab.path("copy.bak")).unwrap());
-    for path in
-        [".archipel/archipel.db", "folder/archipel.db-shm", "folder/locks/1", "link", "hard", "copy.bak"]
-    {
+    for path in [
+        ".archipel/archipel.db",
+        "folder/archipel.db-shm",
+        "folder/locks/1",
+        "link",
+        "hard",
+        "copy.bak",
+    ] {
         for writer in WRITERS {
             assert_has(&lab.fail(&format!("{writer} {path}"), 2), &[path, "a store's file"]);
         }
@@ -59,7 +64,8 @@ fn no_command_writes_over_its_input() {
          keep = ['*']\nparameters.x.choices = [1, 2]",
     );
     for input in ["p/sim.sh", "genome.json"] {
-        let (line, text) = (format!("eval p/sim.toml --genome genome.json --out {input}"), lab.read(input));
+        let (line, text) =
+            (format!("eval p/sim.toml --genome genome.json --out {input}"), lab.read(input));
         assert_has(&lab.fail(&line, 2), &["this command reads it"]);
         assert_eq!(lab.read(input), text);
     }

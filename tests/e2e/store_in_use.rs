@@ -6,7 +6,9 @@ use std::process::Command;
 
 use rustix::process::Signal;
 
-use crate::support::{Cluster, ENDLESS, Lab, Process, assert_has, files_in, repository, wait_until};
+use crate::support::{
+    Cluster, ENDLESS, Lab, Process, assert_has, files_in, repository, wait_until,
+};
 
 const FILE: &str = ".archipel/archipel.db";
 const RECORDED: &str = "spec.toml --set evaluation.record=all";

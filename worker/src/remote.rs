@@ -16,7 +16,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Code, Status};
 
 use crate::Pool;
-use crate::dial::{Backoff, Dialer, trust_advice, is_transient};
+use crate::dial::{Backoff, Dialer, is_transient, trust_advice};
 
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(1);
 /// A report that took this many seconds is kept until the coordinator has stored it.

@@ -10,7 +10,9 @@ use archipel_core::spec::Spec;
 use archipel_core::statistics::Estimate;
 use archipel_core::stored::{Form, StoredEstimate};
 use archipel_search::Search;
-use archipel_search::compare::{Comparison, Criterion, Decision, Faults, Findings, errors_in_95_percent};
+use archipel_search::compare::{
+    Comparison, Criterion, Decision, Faults, Findings, errors_in_95_percent,
+};
 use serde::{Deserialize, Serialize};
 
 use super::Coordinator;
@@ -91,7 +93,8 @@ fn check_bounds(comparison: &Comparison, is_versus: bool) -> Result<(), Invalid>
     if -most <= low && low < high && high <= most {
         return Ok(());
     }
-    let help = format!("write the lower first, each as {unit} within ±{}, such as 0,5", number(most));
+    let help =
+        format!("write the lower first, each as {unit} within ±{}, such as 0,5", number(most));
     Err(Invalid::new(format!("{low},{high} are no bounds for a test"), help))
 }
 
@@ -141,7 +144,8 @@ impl ComparisonRun {
             Some([mean - margin, mean + margin])
         };
         let with = |Estimate { mean, stderr }, interval_95| Elo { mean, stderr, interval_95 };
-        let logistic = with(elo::of_share(share), interval(share).map(|ends| ends.map(elo::logistic)));
+        let logistic =
+            with(elo::of_share(share), interval(share).map(|ends| ends.map(elo::logistic)));
         let normalized = elo::normalized(share, findings.scored, games);
         (Some(logistic), normalized.map(|estimate| with(estimate, interval(estimate))))
     }
@@ -170,7 +174,8 @@ fn notices(findings: &Findings) -> Vec<String> {
         ));
     }
     if findings.is_undeclared_noise {
-        notices.push("the result depends on the seed: add --set noisy=true to compare means".into());
+        notices
+            .push("the result depends on the seed: add --set noisy=true to compare means".into());
     }
     notices
 }

@@ -107,7 +107,8 @@ impl Store {
         let own = format!("{RESCUED}{:08x}", rand::random::<u32>());
         let folder = if is_free { self.folder.clone() } else { self.folder.join(own) };
         let open = || {
-            archipel_sys::create_private_folder(&folder).map_err(|error| Cause::from(error).of(&folder))?;
+            archipel_sys::create_private_folder(&folder)
+                .map_err(|error| Cause::from(error).of(&folder))?;
             for suffix in ["-wal", "-shm"] {
                 _ = fs::remove_file(folder.join(format!("{FILE}{suffix}")));
             }

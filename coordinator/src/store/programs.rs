@@ -56,8 +56,8 @@ impl Programs {
     }
 
     pub fn upload(&self) -> Result<Upload, StoreError> {
-        let file =
-            archipel_sys::create_private_folder(&self.folder).and_then(|()| NamedTempFile::new_in(&self.folder));
+        let file = archipel_sys::create_private_folder(&self.folder)
+            .and_then(|()| NamedTempFile::new_in(&self.folder));
         let file = file.map_err(|error| self.unusable(&error))?;
         Ok(Upload { programs: self.clone(), file, hasher: Sha256::new(), bytes: 0 })
     }

@@ -66,7 +66,8 @@ fn of_two_infeasible_genomes_the_smaller_violation_wins_and_no_gain_is_made_up()
 #[test]
 fn a_failed_match_counts_against_the_genome_that_also_fails_against_itself() {
     let score = "{'score': 0.5 + (x - y) * luck / 10}";
-    let lab = lab_replying("versus = true", &format!("FAIL if 5 in (x, y) and luck < 0.2 else {score}"));
+    let lab =
+        lab_replying("versus = true", &format!("FAIL if 5 in (x, y) and luck < 0.2 else {score}"));
     for options in ["--episodes 60", "--sprt 0,5"] {
         assert_decides(&lab, &line(5, 0, options), "not-better", "failures");
         assert_decides(&lab, &line(0, 5, options), "better", "failures");
@@ -118,7 +119,10 @@ fn both_kinds_of_elo_have_a_labelled_interval_and_the_bounds_their_model() {
         ("--sprt-elo normalized", "Better:", "40 against 20 normalized Elo"),
     ] {
         let text = lab.run(&line(1, 0, &format!("--sprt 20,40 {option}")));
-        assert_has(&text, &[verdict, bounds, "Logistic Elo: ", "Normalized Elo: ", "(95% interval: "]);
+        assert_has(
+            &text,
+            &[verdict, bounds, "Logistic Elo: ", "Normalized Elo: ", "(95% interval: "],
+        );
     }
     assert_has(&lab.fail(&line(1, 0, "--sprt 0,250 --sprt-elo normalized"), 2), &["±212"]);
     let without = "--sprt 0,2 --sprt-elo normalized --set versus=false";

@@ -78,7 +78,8 @@ fn a_folder_travels_with_its_links_and_empty_folders_and_without_its_secrets() {
     let options = "--threads 1 --token-file worker-token --run-submitted --cache cache";
     let _worker = cluster.worker_with(&format!("SEEN={seen} worker {options}"));
     for _ in 0..2 {
-        let told = lab.spawn(&cluster.at("submit p/sim.toml --wait")).wait().expect_status(0).stderr;
+        let told =
+            lab.spawn(&cluster.at("submit p/sim.toml --wait")).wait().expect_status(0).stderr;
         let left_out = "do not travel: `.env`, `copy`, `out/.gitkeep`, `runs/archipel.db`, ";
         assert_has(&told, &[left_out, "`p/one` holds a token", "`p/other` holds a token"]);
         assert_eq!(

@@ -127,10 +127,13 @@ impl StoredRun {
 
 /// The least cost that a feasible genome has in each objective, or infinity if none is feasible.
 fn least_costs(status: &Value) -> Vec<f64> {
-    let cost = |goal: &Value, score| if goal == "minimize" { number(score) } else { -number(score) };
+    let cost =
+        |goal: &Value, score| if goal == "minimize" { number(score) } else { -number(score) };
     let Some(front) = status["front"].as_array() else {
         let best = Some(&status["best"]).filter(|best| best["feasible"] == true);
-        return vec![best.map_or(f64::INFINITY, |best| cost(&status["goal"], &best["search_score"]))];
+        return vec![
+            best.map_or(f64::INFINITY, |best| cost(&status["goal"], &best["search_score"])),
+        ];
     };
     let least = |(name, goal): (&String, &Value)| {
         front.iter().map(|member| cost(goal, &member["scores"][name])).fold(f64::INFINITY, f64::min)

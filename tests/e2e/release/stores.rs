@@ -124,7 +124,8 @@ fn serve_continues_killed_runs() {
 #[test]
 fn a_new_run_starts_from_what_a_stored_one_has_learnt() {
     let (lab, run) = (F16718B.lab_with("stopped"), stopped_run(F16718B, "guided"));
-    let result = lab.json(&format!("run guided.toml --from {} --set stop.evaluations=10", run.id()));
+    let result =
+        lab.json(&format!("run guided.toml --from {} --set stop.evaluations=10", run.id()));
     assert_ne!(result["run"], run.id());
     run.assert_no_worse(&result);
 }

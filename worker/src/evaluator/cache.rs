@@ -90,7 +90,9 @@ impl Cache {
             // Only the program itself adds files here.
             let mut program = Program { folders: Vec::new(), ..program.clone() };
             let arrived: BTreeSet<String> = arrived.into_values().collect();
-            program.files.retain(|path, hash| Path::new(path).is_absolute() || arrived.contains(hash));
+            program
+                .files
+                .retain(|path, hash| Path::new(path).is_absolute() || arrived.contains(hash));
             WatchedProgram::new(program, &entry.join(&layout.start))
         };
         let is_sound = |watched: &WatchedProgram| {
@@ -142,11 +144,13 @@ impl Cache {
             files.push((copy, path, hash));
         }
         files.sort_by_key(|(copy, ..)| copy.is_none());
-        let in_use: u64 = others.iter().filter(|other| !other.is_free()).map(|other| other.bytes).sum();
+        let in_use: u64 =
+            others.iter().filter(|other| !other.is_free()).map(|other| other.bytes).sum();
         if needed.saturating_add(in_use) > self.most_bytes {
             return Err(CacheError::Full(self.most_bytes));
         }
-        let (mut taken, mut arrived) = (others.iter().map(|other| other.bytes).sum(), Manifest::new());
+        let (mut taken, mut arrived) =
+            (others.iter().map(|other| other.bytes).sum(), Manifest::new());
         for (copy, path, hash) in files {
             let target = entry.join(path);
             fs::create_dir_all(target.parent().unwrap_or(entry))?;
@@ -211,8 +215,9 @@ impl Layout {
     fn of(program: &Program) -> Result<Self, CacheError> {
         let empty_folders = (program.empty_folders.iter().map(Path::new))
             .filter(|path| path.is_relative() && path.file_name().is_some());
-        let parents =
-            |path: &Path| path.components().take_while(|part| *part == Component::ParentDir).count();
+        let parents = |path: &Path| {
+            path.components().take_while(|part| *part == Component::ParentDir).count()
+        };
         let paths = program.portable_files().map(|(path, _)| path).chain(empty_folders.clone());
         let depth = paths.map(parents).max().unwrap_or(0).min(MOST_PARENTS);
         let folder = |depth: usize| {

@@ -110,7 +110,9 @@ enum Place {
     Comment,
     Escaped,
     HereDocument,
-    QuotedHereDocument { end: String },
+    QuotedHereDocument {
+        end: String,
+    },
 }
 
 /// Follows the quoting rules of POSIX's Shell Command Language, sections 2.2 and 2.3.
@@ -135,7 +137,8 @@ fn place_after(script: &str) -> Place {
                 (inner, end.to_owned())
             })
         };
-        if is_document && read.ends_with('\n') && rest.trim_start_matches('\t').starts_with(ending) {
+        if is_document && read.ends_with('\n') && rest.trim_start_matches('\t').starts_with(ending)
+        {
             length = rest.len() - rest.trim_start_matches('\t').len() + ending.len();
             open.pop();
         } else if !is_document && !ending.is_empty() && rest.starts_with(ending) {
@@ -178,7 +181,10 @@ fn here_document(after: &str) -> (Place, String) {
     let word = after.split(|c: char| c.is_whitespace() || ";&|<>)".contains(c)).next();
     let (word, end) = word.map(|word| (word, word.replace(QUOTES, ""))).unwrap_or_default();
     let line = format!("{end}\n");
-    (if word.contains(QUOTES) { Place::QuotedHereDocument { end } } else { Place::HereDocument }, line)
+    (
+        if word.contains(QUOTES) { Place::QuotedHereDocument { end } } else { Place::HereDocument },
+        line,
+    )
 }
 
 #[cfg(test)]

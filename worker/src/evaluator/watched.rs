@@ -112,7 +112,8 @@ impl WatchedProgram {
     /// A number that rises whenever a file is written to, even with the same contents.
     pub fn revision(&self) -> Result<u64, FileChanged> {
         let seen = self.refresh();
-        let changed = |path, is_new| FileChanged { path, program: self.program.name.clone(), is_new };
+        let changed =
+            |path, is_new| FileChanged { path, program: self.program.name.clone(), is_new };
         if let Some(path) = seen.first_changed.and_then(|at| self.program.files.keys().nth(at)) {
             return Err(changed(path.clone(), false));
         }

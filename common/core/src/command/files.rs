@@ -13,7 +13,9 @@ pub(super) fn named_by(command: &[String], files: &Files) -> Vec<String> {
         let read = word.split('>').next().unwrap_or_default();
         let pieces = read.split(|c: char| c.is_whitespace() || "=;'\"<".contains(c));
         let paths = pieces.chain([word.as_str()]).map(|path| path.trim_start_matches("./"));
-        named.extend(paths.filter(|path| files.is_file(path) && !is_store(path, files)).map(str::to_owned));
+        named.extend(
+            paths.filter(|path| files.is_file(path) && !is_store(path, files)).map(str::to_owned),
+        );
     }
     named.into_iter().collect()
 }

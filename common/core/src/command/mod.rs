@@ -41,7 +41,8 @@ impl ProblemKind for Kind {
         let mode = settings.choice("mode", Mode::Persistent.name(), &modes, about)?;
         let about = "Files and folders whose contents are its version; by default, those it names";
         let paths = settings.or("files", files::named_by(&command, files), about);
-        let files::ProgramFiles { hashes, folders, empty_folders } = files::hash_all(&paths, files)?;
+        let files::ProgramFiles { hashes, folders, empty_folders } =
+            files::hash_all(&paths, files)?;
         let about = "How many of a worker's threads one episode takes";
         let threads = settings.integer("threads", 1, 1..=limits::THREADS as u32, about)?;
         let about = "Whether an episode is a match between two genomes, scored from 0 to 1";

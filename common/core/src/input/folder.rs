@@ -55,7 +55,10 @@ impl Listing {
         let real = folder.canonicalize().map_err(unreadable_folder)?;
         if above.iter().any(|outer| outer.starts_with(&real)) {
             return Err(Invalid::new(
-                format!("the link `{}` is a loop: it leads to a folder that holds it", prefix.trim_end_matches('/')),
+                format!(
+                    "the link `{}` is a loop: it leads to a folder that holds it",
+                    prefix.trim_end_matches('/')
+                ),
                 "remove the link, or name the files and folders beside it one by one",
             ));
         }

@@ -14,7 +14,8 @@ pub(super) fn in_toml(text: &str, path: &KeyPath, of_key: bool) -> Option<Range<
     for (depth, key) in path.0.iter().enumerate() {
         let found = match (key, value) {
             (Key::Name(name), DeValue::Table(table)) => {
-                let entry = find_name(table.iter().map(|entry| (&**entry.0.get_ref(), entry)), name);
+                let entry =
+                    find_name(table.iter().map(|entry| (&**entry.0.get_ref(), entry)), name);
                 let is_blamed = of_key && depth + 1 == path.0.len();
                 entry.map(|(key, value)| (if is_blamed { key.span() } else { value.span() }, value))
             }

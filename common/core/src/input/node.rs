@@ -135,7 +135,10 @@ impl Node {
         let entry = |(name, value): (&String, &Value)| {
             (
                 name.clone(),
-                Node { value: value.clone(), path: self.path.join(Key::Name(name.as_str().into())) },
+                Node {
+                    value: value.clone(),
+                    path: self.path.join(Key::Name(name.as_str().into())),
+                },
             )
         };
         Ok(map.iter().map(entry).collect())

@@ -72,14 +72,23 @@ impl Source {
                 '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {
                     ("an invisible character", "delete it, or type the line again")
                 }
-                '‘' | '’' | '“' | '”' | '„' => ("a curly quote", "type a straight \" in its place"),
+                '‘' | '’' | '“' | '”' | '„' => {
+                    ("a curly quote", "type a straight \" in its place")
+                }
                 '−' | '–' => ("a typographic dash", "type a plain - in its place"),
                 _ => return None,
             };
             let ((message, help), code) = (error.texts(), u32::from(character));
-            Some(Invalid::new(message, format!("this line has {name} (U+{code:04X}): {fix}. Otherwise {help}")))
+            Some(Invalid::new(
+                message,
+                format!("this line has {name} (U+{code:04X}): {fix}. Otherwise {help}"),
+            ))
         };
-        self.text.lines().nth(line).and_then(|line| line.chars().find_map(describe)).unwrap_or(error)
+        self.text
+            .lines()
+            .nth(line)
+            .and_then(|line| line.chars().find_map(describe))
+            .unwrap_or(error)
     }
 
     /// Parses TOML and hands it to `read`, whose errors then show their line.

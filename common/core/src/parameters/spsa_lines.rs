@@ -74,7 +74,10 @@ fn read_number(text: &str) -> Result<f64, Invalid> {
         && !whole.starts_with('0')
     {
         let help = format!("write {} or {}", text.replace(',', ""), text.replace(',', "."));
-        return Err(Invalid::new(format!("the comma in `{text}` may mark thousands or decimals"), help));
+        return Err(Invalid::new(
+            format!("the comma in `{text}` may mark thousands or decimals"),
+            help,
+        ));
     }
     let number = text.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
     number.ok_or_else(|| Invalid::new(format!("`{text}` is not a number"), FORM))

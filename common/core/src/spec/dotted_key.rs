@@ -82,7 +82,8 @@ impl Keys {
             let names: Vec<&str> = parts[..count].iter().map(|part| part.name.as_str()).collect();
             (names.join("."), &parts[count..])
         });
-        let mut known = joined.filter(|(key, _)| table.contains_key(key) || parameters.contains(key));
+        let mut known =
+            joined.filter(|(key, _)| table.contains_key(key) || parameters.contains(key));
         match (known.next(), known.next()) {
             (Some((short, _)), Some((long, _))) => Err(Invalid::new(
                 format!("this may mean `{short}` or `{long}`"),

@@ -21,7 +21,8 @@ impl FromStr for Override {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let written = format!("--set {text}");
-        let Some((keys, value)) = split_assignment(text).filter(|(keys, _)| keys.len() <= 16) else {
+        let Some((keys, value)) = split_assignment(text).filter(|(keys, _)| keys.len() <= 16)
+        else {
             let help = "write KEY=VALUE, such as stop.generations=200";
             return Err(Invalid::new(format!("`{text}` does not set a key"), help));
         };

@@ -41,8 +41,9 @@ impl ShareCounts {
             if (next - std::mem::replace(&mut log_likelihood, next)).abs() < 1e-7 {
                 break;
             }
-            let weights =
-                || self.classes().map(|(share, count)| (share, count / (1.0 + tilt * excess(share))));
+            let weights = || {
+                self.classes().map(|(share, count)| (share, count / (1.0 + tilt * excess(share))))
+            };
             let total: f64 = weights().map(|(_, weight)| weight).sum();
             mean = weights().map(|(share, weight)| share * weight).sum::<f64>() / total;
             let squares = weights().map(|(share, weight)| (share - mean) * (share - mean) * weight);

@@ -134,7 +134,8 @@ impl Comparing {
     /// Those that still lack outcomes.
     pub fn pending_rounds(&self) -> Vec<PendingRound> {
         let open = self.open.iter().chain(self.self_plays.values());
-        let is_pending = |one: &&OpenRound| !self.is_over() && one.slots.iter().any(Option::is_none);
+        let is_pending =
+            |one: &&OpenRound| !self.is_over() && one.slots.iter().any(Option::is_none);
         open.filter(is_pending).map(OpenRound::pending).collect()
     }
 
