@@ -236,15 +236,30 @@ pub struct Compute {
 
 impl Compute {
     pub fn offers(&self, registry: &Registry) -> Result<Vec<Offer>, CommandError> {
-        let offer = |path: &PathBuf| {
-            let spec = Spec::load(path, &[], registry)?;
-            let help = "leave this --offer out: every worker plays the built-in problems";
-            Offer::new(&spec.problem, folder_of(path)).ok_or_else(|| {
-                CommandError::input(format!("`{}` has no command to offer", path.display()), help)
-            })
-        };
-        self.offered.iter().map(offer).collect()
+        let mut offers = Vec::new();
+        for path in &self.offered {
+            let own = offers_of(&Spec::load(path, &[], registry)?, folder_of(path), registry);
+            if own.is_empty() {
+                return Err(CommandError::input(
+                    format!("`{}` has no command to offer", path.display()),
+                    "leave this --offer out: every worker plays the built-in problems",
+                ));
+            }
+            offers.extend(own);
+        }
+        Ok(offers)
     }
+}
+
+/// The offer of a spec's program, if it has one. A second serves the stored runs of a release that gave
+/// its SPSA lines other types.
+pub fn offers_of(spec: &Spec, folder: &Path, registry: &Registry) -> Vec<Offer> {
+    let retyped = spec.with_former_types(registry);
+    [spec]
+        .into_iter()
+        .chain(&retyped)
+        .filter_map(|spec| Offer::new(&spec.problem, folder))
+        .collect()
 }
 
 /// An empty variable counts as unset.

@@ -105,5 +105,5 @@ fn score(spec: &Spec, genome: &Genome) -> Option<f64> {
     let play = |index| simulator.play(genome, Episode::validation(0, index), &Cancel::default());
     let outcomes: Vec<_> = (0..episodes).filter_map(|index| play(index).ok()).collect();
     let summary = Summary::of(outcomes.iter());
-    (summary.violation == 0.0).then_some(summary.score.mean)
+    summary.score.filter(|_| summary.violation == 0.0).map(|score| score.mean)
 }

@@ -17,7 +17,7 @@ pyo3::create_exception!(
 
 pub fn invalid(error: input::Invalid) -> PyErr {
     let key = |key: &Key| match key {
-        Key::Name(name) => name.clone(),
+        Key::Name(name) => name.to_string(),
         Key::Index(index) => index.to_string(),
     };
     let (message, help) = error.texts();

@@ -41,7 +41,6 @@ impl FileSource for RemoteFiles {
         })?
     }
 
-    /// A coordinator of release 0.1.0 tells no size, which then counts as 0.
     fn size(&self, hash: &str) -> io::Result<u64> {
         self.retry(async || {
             let request = FetchFileRequest { hash: hash.into(), offset: 0, size_only: true };

@@ -112,8 +112,8 @@ impl ComparisonRun {
         if is_over && findings.episodes == 0 {
             let Faults { failed, first_cause, .. } = &findings.faults;
             let whose = match failed {
-                [1.., 0] => format!(" for {}", GENOMES[0]),
-                [0, 1..] => format!(" for {}", GENOMES[1]),
+                [(1..), 0] => format!(" for {}", GENOMES[0]),
+                [0, (1..)] => format!(" for {}", GENOMES[1]),
                 _ => String::new(),
             };
             let message = format!("every episode failed{whose}: {first_cause}");
@@ -152,7 +152,8 @@ impl ComparisonRun {
 }
 
 fn notices(findings: &Findings) -> Vec<String> {
-    let Faults { failures, first_cause, failed, unexplained, infeasible } = &findings.faults;
+    let Faults { failures, first_cause, failed, unexplained, infeasible, capped } =
+        &findings.faults;
     let all = count((findings.episodes + failures).into());
     let of_all = |episodes: u32| format!("{} of {all}", counted(episodes.into(), "episode"));
     let mut notices = Vec::new();
@@ -165,6 +166,12 @@ fn notices(findings: &Findings) -> Vec<String> {
         }
         if infeasible[side] > 0 {
             notices.push(format!("{genome} is infeasible in {}", of_all(infeasible[side])));
+        }
+        if capped[side] > 0 {
+            let episodes = of_all(capped[side]);
+            notices.push(format!(
+                "{genome} was cut short in {episodes}, so its score is a lower bound"
+            ));
         }
     }
     if *unexplained > 0 {

@@ -91,7 +91,7 @@ fn a_stored_run_keeps_the_type_that_its_release_gave_a_fishtest_line() {
     lab.run(&cluster.at("resume 1"));
     assert_same(&lab.json(&cluster.at("watch 1")), &undisturbed);
     drop(worker);
-    cluster.process.kill();
+    cluster.server.kill();
     for (option, run) in [("--key b", "2"), ("--resume", "3")] {
         let result = lab.json(&format!("run sim.toml {option}"));
         assert_eq!(result["run"], run);

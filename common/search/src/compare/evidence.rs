@@ -3,7 +3,8 @@
 
 use archipel_core::episode::Outcome;
 use archipel_core::fitness::Goal;
-use archipel_core::statistics::{Estimate, student_t};
+use archipel_core::problem::CAPPED;
+use archipel_core::statistics::{Estimate, Rounding, student_t};
 use serde::{Deserialize, Serialize};
 
 use super::sprt::{Decision, Sprt, decide};
@@ -15,8 +16,6 @@ const Z_95: f64 = 1.96;
 const FEWEST: u32 = 6;
 /// It gives up if so many episodes have given no gain.
 const MOST_WITHOUT_GAIN: u32 = 64;
-/// Scores that differ by less than this share, as a GPU's do from call to call, are the same score.
-const ROUNDING: f64 = 1e-6;
 
 /// What a decision rests on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +27,7 @@ pub enum Criterion {
     Score,
 }
 
-/// The episodes that failed or were infeasible. Each array is of the first genome and the second.
+/// The episodes that failed, were infeasible or were cut short. Each array is of the first genome and the second.
 #[derive(Clone, Debug, Default)]
 pub struct Faults {
     /// The episodes that failed for either genome, and the first one's cause.
@@ -38,6 +37,7 @@ pub struct Faults {
     /// Failed matches whose seed each genome can play against itself.
     pub unexplained: u32,
     pub infeasible: [u32; 2],
+    pub capped: [u32; 2],
 }
 
 /// What the episodes that are read so far come to.
@@ -70,8 +70,8 @@ pub struct Evidence {
     faults: Faults,
     /// One takes the unexplained failures for losses, and the other for wins. Each is with its ratio.
     tests: Option<[(Sprt, f64); 2]>,
-    /// Without `noisy`: each genome's score and violation in the first episode.
-    first: Vec<Option<[f64; 2]>>,
+    /// Without `noisy`: each genome's first episode.
+    first: Vec<Played>,
     is_undeclared_noise: bool,
 }
 
@@ -99,8 +99,8 @@ impl Evidence {
         self.count(sides, sides);
         let [Ok(ours), Ok(theirs)] = sides else { return };
         self.violation_gaps.push(theirs.violation - ours.violation);
-        if has_score(ours) && has_score(theirs) {
-            let gain = self.goal.cost(theirs.score - ours.score).clamp(f64::MIN, f64::MAX) + 0.0;
+        if let Some((ours, theirs)) = ours.known_score().zip(theirs.known_score()) {
+            let gain = self.goal.cost(theirs - ours).clamp(f64::MIN, f64::MAX) + 0.0;
             self.gains.push(gain);
             self.test([gain; 2]);
         }
@@ -111,7 +111,7 @@ impl Evidence {
         let own = std::slice::from_ref(played);
         self.count(own, if played.is_ok() { own } else { self_plays });
         match played {
-            Ok(outcome) if has_score(outcome) => {
+            Ok(outcome) if outcome.known_score().is_some() => {
                 self.gains.push(outcome.score - 0.5);
                 self.test([outcome.score; 2]);
             }
@@ -139,7 +139,7 @@ impl Evidence {
     pub fn findings(&self) -> Findings {
         let (criterion, decision) = (self.by_failures().map(|one| (Criterion::Failures, one)))
             .or_else(|| self.by_constraints().map(|one| (Criterion::Constraints, one)))
-            .unwrap_or_else(|| (Criterion::Score, self.by_score()));
+            .unwrap_or_else(|| (Criterion::Score, self.unless_capped(self.by_score())));
         Findings {
             decision,
             criterion,
@@ -157,18 +157,17 @@ impl Evidence {
     }
 
     fn repeats_first(&mut self, sides: &[Played]) -> bool {
-        let figures = |side: &Played| side.as_ref().ok().map(|one| [one.score, one.violation]);
         if self.first.is_empty() {
-            self.first = sides.iter().map(figures).collect();
+            self.first = sides.into();
             return false;
         }
-        let is_close = |a: f64, b: f64| (a - b).abs() <= ROUNDING * a.abs().max(b.abs());
-        let is_same = |pair| match pair {
-            (Some([a, b]), Some([c, d])) => is_close(a, c) && is_close(b, d),
-            (first, again) => first == again,
+        let scores = self.first.iter().flatten().filter_map(Outcome::known_score);
+        let rounding = Rounding { usual_size: scores.map(f64::abs).fold(0.0, f64::max) };
+        let is_same = |pair: (&Played, &Played)| match pair {
+            (Ok(first), Ok(again)) => rounding.explains_outcomes(first, again),
+            (first, again) => first.is_err() && again.is_err(),
         };
-        let mut pairs = self.first.iter().copied().zip(sides.iter().map(figures));
-        self.is_undeclared_noise |= !pairs.all(is_same);
+        self.is_undeclared_noise |= !self.first.iter().zip(sides).all(is_same);
         !self.is_undeclared_noise
     }
 
@@ -183,7 +182,12 @@ impl Evidence {
         }
         for (side, played) in sides.iter().enumerate() {
             match played {
-                Ok(outcome) => self.faults.infeasible[side] += u32::from(outcome.violation > 0.0),
+                Ok(outcome) => {
+                    let mut metrics = outcome.metrics.iter();
+                    let is_capped = metrics.any(|(name, value)| name == CAPPED && *value > 0.0);
+                    self.faults.capped[side] += u32::from(is_capped);
+                    self.faults.infeasible[side] += u32::from(outcome.violation > 0.0);
+                }
                 Err(_) => self.faults.failed[side] += 1,
             }
         }
@@ -232,6 +236,16 @@ impl Evidence {
         }
     }
 
+    /// A capped score is a lower bound, so the genome that is behind may truly be ahead.
+    fn unless_capped(&self, decision: Decision) -> Decision {
+        match (decision, self.faults.capped) {
+            (Decision::Better, [_, (1..)]) | (Decision::NotBetter, [(1..), _]) => {
+                Decision::Undecided
+            }
+            _ => decision,
+        }
+    }
+
     fn by_score(&self) -> Decision {
         let Some(&first) = self.gains.first() else { return Decision::Undecided };
         match (&self.tests, self.ratio()) {
@@ -255,10 +269,6 @@ impl Evidence {
 /// How many standard errors the 95% interval of a mean of so many episodes reaches to each side.
 pub fn errors_in_95_percent(episodes: u32) -> f64 {
     student_t(Z_95 * Z_95, f64::from(episodes.max(2) - 1))
-}
-
-fn has_score(outcome: &Outcome) -> bool {
-    outcome.violation == 0.0
 }
 
 fn better_if(is_better: bool) -> Decision {

@@ -25,7 +25,7 @@ use crate::{PendingRound, Played, Round, RoundOwner};
 
 /// So many episodes beyond those that are read are asked for, and as many more as are read.
 const AHEAD: u32 = 4096;
-/// A program without `noisy` plays so many seeds, in case its score depends on them after all.
+/// A user's problem without `noisy` plays so many seeds, in case its score depends on them after all.
 const CHECKED_SEEDS: u32 = 3;
 /// A round is known by its first episode, and a round of self-plays by this plus its episode.
 const SELF_PLAYS: u32 = limits::EPISODES;
@@ -59,7 +59,7 @@ impl OpenRound {
             candidates: candidates.into(),
             first_index: episodes.start,
             seeds: episodes.map(|index| Episode::validation(spec.seed, index).seed).collect(),
-            wants_metrics: false,
+            wants_metrics: spec.problem.cap.is_some(),
             timeout: spec.evaluation.latest().timeout,
         };
         Self { slots: vec![None; round.slots() as usize], round: round.into() }
@@ -109,10 +109,10 @@ impl Comparing {
             ),
             false => (vec![genome, against], bounds.map(Sprt::of_gains)),
         };
-        let most_episodes = match (domain.noisy, problem.program()) {
-            (true, _) => most_episodes.min(problem.validation_cases.unwrap_or(u32::MAX)),
-            (false, Some(_)) => CHECKED_SEEDS,
-            (false, None) => 1,
+        let most_episodes = match domain.noisy {
+            true => most_episodes.min(problem.validation_cases.unwrap_or(u32::MAX)),
+            false if problem.is_certain() => 1,
+            false => CHECKED_SEEDS,
         };
         Self {
             candidates,

@@ -96,8 +96,8 @@ fn the_honest_sample_is_the_first_round_whatever_follows() {
         _ => 9.0 - candidate as f64,
     });
     let sample = |candidate| {
-        let outcomes = race.first_outcomes_of(candidate)?;
-        Some(outcomes.map(|outcome| outcome.score).collect::<Vec<_>>())
+        let played = race.first_played_by(candidate);
+        played.map(|played| Some(played.as_ref().ok()?.score)).collect::<Option<Vec<_>>>()
     };
     assert_eq!(fields(&race), [[0, 1]]);
     assert_eq!([0, 1, 3].map(sample), [Some(vec![9.0; 2]), Some(vec![8.0; 2]), None]);

@@ -1,5 +1,6 @@
 //! Declared constraints that are flags or steps, beside the same ones as a plain violation.
 
+use archipel_core::genome::Genome;
 use serde_json::Value;
 
 use super::driver::{Formula, command, numbers, run, run_with, squares};
@@ -15,8 +16,8 @@ fn gene(p: &Value, at: usize) -> f64 {
 fn undeclared(text: &str, formula: Formula) -> Search {
     let spec = command(text);
     let (mut search, problem) = (Search::new(spec.clone(), 0), &spec.problem);
-    let play = |genes| -> Played {
-        let values = formula(&problem.notation.write_genome(&genes));
+    let play = |genes: &Genome| -> Played {
+        let values = formula(&problem.notation.write_genome(genes));
         let (scores, constraints) = values.split_at(problem.domain.objectives);
         let violation = constraints.iter().map(|value| value.max(0.0)).sum();
         let score_of = |_: &_, name: &str| {
@@ -28,7 +29,7 @@ fn undeclared(text: &str, formula: Formula) -> Search {
     while search.is_searching() {
         while search.run_job(0.0) {}
         for PendingRound { round, .. } in search.open_rounds() {
-            let slots = (0..round.slots()).map(|slot| (slot, play(round.slot(slot).0.clone())));
+            let slots = (0..round.slots()).map(|slot| (slot, play(round.slot(slot).0)));
             search.handle_played(round.owner, slots);
         }
     }

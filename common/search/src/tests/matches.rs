@@ -41,7 +41,10 @@ fn every_algorithm_goes_on_gaining_once_it_always_beats_the_anchor() {
         let loss = BOWL(&finished.winner())[0];
         assert!(loss < 10.0, "{algorithm} ends at {loss}");
         let validation = finished.search.measurement().unwrap().validation.clone().unwrap();
-        assert!(validation.mean == 1.0 && validation.elo.unwrap().mean > 1000.0, "{validation:?}");
+        assert!(
+            validation.mean == Some(1.0) && validation.elo.unwrap().mean > 1000.0,
+            "{validation:?}"
+        );
         assert_eq!(finished.search.frontier().counts.episodes, 12000);
     }
 }
