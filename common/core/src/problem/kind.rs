@@ -34,6 +34,12 @@ pub trait ProblemKind: Send + Sync {
         None
     }
 
+    /// Settings under which an input resolves as it did in an earlier release, so that it still
+    /// finds that release's run. They take the place of defaults, never of what the input says.
+    fn former_defaults(&self) -> Option<Value> {
+        None
+    }
+
     /// The settings that have no default, so that `init` prints a spec that runs.
     fn example_settings(&self) -> Value {
         json!({})

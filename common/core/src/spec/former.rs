@@ -10,6 +10,14 @@ use crate::input::{Bundle, Files};
 use crate::parameters::spsa_lines;
 use crate::registry::Registry;
 
+/// The defaults of an earlier release that take the place of the present ones.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Former<'a> {
+    /// Whether the problem's settings have their first released defaults.
+    pub problem: bool,
+    pub search: Option<&'a SearchDefaults>,
+}
+
 impl Spec {
     /// What the same input came to in each earlier release whose defaults differed.
     pub fn formerly(&self, registry: &Registry) -> Vec<Self> {
@@ -24,7 +32,7 @@ impl Spec {
     /// The same input, if 0.1.0 gave some of its SPSA lines another type. A stored run keeps its types.
     pub fn with_former_types(&self, registry: &Registry) -> Option<Self> {
         let table = spsa_lines::read_with_former_types(self.spsa_lines.as_ref()?)?;
-        self.resolve_again(self.written_with(table), None, registry)
+        self.resolve_again(self.written_with(table), Former::default(), registry)
     }
 
     /// The input with a table in place of its file of SPSA lines, which the bundle does not hold.
@@ -36,24 +44,29 @@ impl Spec {
 
     fn with_former_defaults(&self, registry: &Registry) -> Vec<Self> {
         let present = defaults_of(&self.problem, &self.encoding, &self.starts, registry);
-        let former =
+        let searches =
             std::iter::successors(present.former.as_deref(), |later| later.former.as_deref());
         let written = match self.spsa_lines {
             Some(_) => self.written_with(self.problem_settings.to_value()["parameters"].take()),
             None => self.written.clone(),
         };
-        let resolve = |defaults| self.resolve_again(written.clone(), Some(defaults), registry);
-        let with_older_problem = self.kind.newer_defaults().map(|_| &present);
-        with_older_problem.into_iter().chain(former).filter_map(resolve).collect()
+        // The two kinds of defaults may have changed in different releases, so each pair is tried.
+        let with = |problem| move |search| Former { problem, search: Some(search) };
+        let mut pairs: Vec<_> = searches.clone().map(with(false)).collect();
+        if self.kind.newer_defaults().or(self.kind.former_defaults()).is_some() {
+            pairs.extend(searches.chain([&present]).map(with(true)));
+        }
+        let resolve = |former| self.resolve_again(written.clone(), former, registry);
+        pairs.into_iter().filter_map(resolve).collect()
     }
 
     fn resolve_again(
         &self,
         written: Arc<Written>,
-        defaults: Option<&SearchDefaults>,
+        former: Former,
         registry: &Registry,
     ) -> Option<Self> {
         let bundle = Bundle::clone(&self.bundle);
-        Self::resolve(written, defaults, Files::bundled(bundle), registry).ok()
+        Self::resolve(written, former, Files::bundled(bundle), registry).ok()
     }
 }

@@ -30,6 +30,7 @@ pub use start::{Start, read_genome};
 pub use stop::Stop;
 pub use width::{ResultOrder, Width};
 
+use self::former::Former;
 use crate::defaults::SearchDefaults;
 use crate::domain::Domain;
 use crate::encoding::Encoding;
@@ -121,7 +122,7 @@ impl Spec {
         registry: &Registry,
     ) -> Result<Self, Invalid> {
         let written = Arc::new(Written { document, overrides: overrides.into() });
-        Self::resolve(written, None, files, registry)
+        Self::resolve(written, Former::default(), files, registry)
             .map_err(|error| overrides::blame(overrides, error))
     }
 
@@ -170,10 +171,9 @@ impl Spec {
         read().map_err(|error| overrides::blame(overrides, error))
     }
 
-    /// With `defaults`, as an earlier release did. Without, with the present ones.
     fn resolve(
         written: Arc<Written>,
-        defaults: Option<&SearchDefaults>,
+        former: Former,
         files: Files,
         registry: &Registry,
     ) -> Result<Self, Invalid> {
@@ -199,7 +199,10 @@ impl Spec {
         let spsa_lines = parameters.and_then(|node| files.source(node.value.as_str()?).ok());
         let ProblemSpec { kind, problem, settings: problem_settings } = ProblemSpec::read_with(
             &problem_table,
-            islands.is_none() && defaults.is_none(),
+            |kind| match former.problem {
+                true => kind.former_defaults(),
+                false => kind.newer_defaults().filter(|_| islands.is_none()),
+            },
             &files,
             registry,
         )?;
@@ -214,7 +217,8 @@ impl Spec {
         let mut encoding = Encoding::new(&problem, starts.first().map(|start| &start.centre));
         // No algorithm by itself looks at as many.
         encoding.is_needed |= starts.len() > start::MOST_BASELINES;
-        let mut defaults = defaults
+        let mut defaults = former
+            .search
             .cloned()
             .unwrap_or_else(|| defaults_of(&problem, &encoding, &starts, registry));
         let default_candidates = width::default_candidates(&defaults, &encoding.domain, registry);

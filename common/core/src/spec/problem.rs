@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::input::{Files, Invalid, Node, Settings};
 use crate::objectives::Objectives;
 use crate::problem::{Problem, ProblemKind};
@@ -19,12 +21,12 @@ pub struct ProblemSpec {
 impl ProblemSpec {
     /// Reads a table whose defaults have been written out.
     pub fn read(node: &Node, files: &Files, registry: &Registry) -> Result<Self, Invalid> {
-        Self::read_with(node, false, files, registry)
+        Self::read_with(node, |_| None, files, registry)
     }
 
     pub(super) fn read_with(
         node: &Node,
-        has_newer_defaults: bool,
+        defaults: impl FnOnce(&dyn ProblemKind) -> Option<Value>,
         files: &Files,
         registry: &Registry,
     ) -> Result<Self, Invalid> {
@@ -33,7 +35,7 @@ impl ProblemSpec {
         let written = table.required("kind", &format!("Which problem: {}", names.join(", ")))?;
         let kind = registry.problems[written.position_among(&names)?].clone();
         table.resolve(kind.name().into());
-        if let Some(defaults) = kind.newer_defaults().filter(|_| has_newer_defaults) {
+        if let Some(defaults) = defaults(&*kind) {
             table.fill_from(&defaults);
         }
         let mut problem = kind.build(&mut table, files)?;

@@ -22,6 +22,10 @@ const GAMES: usize = 7;
 const LEVELS: usize = 2 * MAX_HEIGHT;
 /// Parts of the work whose losses are compared, to measure the estimate's own variance.
 const PARTS: usize = 8;
+/// An estimate's bias falls with its effort, and its error only with the root of that. This many
+/// pilots' work, for each unit of a pilot's unevenness, brings the bias within the error of a mean
+/// of 100 estimates. It was tuned on `archipel-20-v2` on 20 rows.
+const EFFORT_PER_UNEVENNESS: f64 = 16.0;
 
 pub struct Estimated {
     pub lines: f64,
@@ -72,26 +76,87 @@ fn cells(row: u16) -> usize {
     CELLS[usize::from(row & FULL)].into()
 }
 
-/// Estimates the mean lines of a game from about `effort` pieces.
-pub fn estimate(
-    rules: &Rules,
-    player: &mut Player,
-    effort: u64,
-    seed: u64,
-    cancel: &Cancel,
-) -> Estimated {
-    let mut stream = Stream::new(seed);
-    let mut games = vec![WeightedGame::new(rules, 1.0, &mut stream)];
-    let mut levels: Vec<Vec<WeightedGame>> = vec![Vec::new(); LEVELS];
-    let (mut placed, mut lines, mut losses, mut lightest) = (0, 0.0, [0.0; PARTS], 1.0f64);
+/// What the ensemble did in one stretch of work, in weighted games.
+struct Tally {
+    lines: f64,
+    losses: [f64; PARTS],
+}
 
-    // The ensemble starts on an empty board, and needs time to fill the upper levels.
-    let mut warm_up = rules.height * rules.height;
-    let mut start = 0;
-    while (warm_up > 0 || placed < start + effort) && !cancel.is_set() {
+impl Tally {
+    /// The variance of the logarithms of the parts' losses. One huge loss sways it less than it does
+    /// their plain variance. It is infinite if a part has no loss.
+    fn unevenness(&self) -> f64 {
+        if self.losses.contains(&0.0) {
+            return f64::INFINITY;
+        }
+        let stderr = Estimate::of(self.losses.into_iter().map(libm::log)).stderr.unwrap_or(0.0);
+        stderr * stderr * PARTS as f64
+    }
+}
+
+pub struct Ensemble<'a> {
+    rules: &'a Rules,
+    player: &'a mut Player,
+    cancel: &'a Cancel,
+    stream: Stream,
+    games: Vec<WeightedGame>,
+    levels: Vec<Vec<WeightedGame>>,
+    placed: u64,
+    lightest: f64,
+}
+
+impl<'a> Ensemble<'a> {
+    /// It starts on an empty board, and plays for long enough to fill the upper levels.
+    pub fn warm(rules: &'a Rules, player: &'a mut Player, seed: u64, cancel: &'a Cancel) -> Self {
+        let mut stream = Stream::new(seed);
+        let games = vec![WeightedGame::new(rules, 1.0, &mut stream)];
+        let levels = vec![Vec::new(); LEVELS];
+        let mut ensemble =
+            Self { rules, player, cancel, stream, games, levels, placed: 0, lightest: 1.0 };
+        for _ in (0..rules.height * rules.height).take_while(|_| !cancel.is_set()) {
+            ensemble.advance();
+        }
+        ensemble
+    }
+
+    /// Plays a pilot of about `pieces`, and returns how many an estimate needs to be reported.
+    ///
+    /// The pilot enters no estimate. An estimate that stopped when its own losses looked even would
+    /// stop just when it had missed the large ones, and would stay too high.
+    pub fn needed_effort(&mut self, pieces: u64) -> u64 {
+        (self.tally(pieces).unevenness() * EFFORT_PER_UNEVENNESS * pieces as f64) as u64
+    }
+
+    /// Estimates the mean lines of a game from about `effort` more pieces.
+    pub fn estimate(mut self, effort: u64) -> Estimated {
+        let Tally { lines, losses } = self.tally(effort);
+        let (losses, placed) = (Estimate::of(losses.into_iter()), self.placed);
+        if losses.mean == 0.0 {
+            return Estimated { lines: lines / self.lightest.max(1e-100), placed, is_floor: true };
+        }
+        // One over a noisy number is too large on average. This is Beale's correction for that.
+        let noise = losses.stderr.unwrap_or(0.0) / losses.mean;
+        let lines = lines / (losses.mean * PARTS as f64 * (1.0 + noise * noise));
+        Estimated { lines, placed, is_floor: false }
+    }
+
+    fn tally(&mut self, pieces: u64) -> Tally {
+        let (start, mut tally) = (self.placed, Tally { lines: 0.0, losses: [0.0; PARTS] });
+        while self.placed < start + pieces && !self.cancel.is_set() {
+            let part = (self.placed - start) * PARTS as u64 / pieces;
+            let (cleared, lost) = self.advance();
+            tally.lines += cleared;
+            tally.losses[part as usize] += lost;
+        }
+        tally
+    }
+
+    /// Places a piece in every game and resamples. Returns the weighted lines and losses.
+    fn advance(&mut self) -> (f64, f64) {
+        let Self { rules, player, stream, games, levels, lightest, .. } = self;
         let (mut cleared, mut lost) = (0.0, 0.0);
         let mut bits = stream.bits();
-        for game in &mut games {
+        for game in games.iter_mut() {
             bits = bits.wrapping_add(u64::MAX / 7);
             game.known[rules.lookahead] = game.randomizer.draw(bits);
             match player.choose(&game.board, &game.known[..=rules.lookahead]) {
@@ -101,35 +166,20 @@ pub fn estimate(
                 }
                 None => {
                     lost += game.weight;
-                    *game = WeightedGame::new(rules, game.weight, &mut stream);
+                    *game = WeightedGame::new(rules, game.weight, stream);
                 }
             }
-            lightest = lightest.min(game.weight);
+            *lightest = lightest.min(game.weight);
             levels[game.level()].push(*game);
         }
-        if warm_up > 0 {
-            warm_up -= 1;
-            start += games.len() as u64;
-        } else {
-            lines += cleared;
-            losses[((placed - start) * PARTS as u64 / effort) as usize] += lost;
-        }
-        placed += games.len() as u64;
+        self.placed += games.len() as u64;
         games.clear();
         for level in levels.iter_mut().filter(|level| !level.is_empty()) {
-            resample(level, &mut games, &mut stream);
+            resample(level, games, stream);
             level.clear();
         }
+        (cleared, lost)
     }
-
-    let losses = Estimate::of(losses.into_iter());
-    if losses.mean == 0.0 {
-        return Estimated { lines: lines / lightest.max(1e-100), placed, is_floor: true };
-    }
-    // One over a noisy number is too large on average. This is Beale's correction for that.
-    let noise = losses.stderr.unwrap_or(0.0) / losses.mean;
-    let lines = lines / (losses.mean * PARTS as f64 * (1.0 + noise * noise));
-    Estimated { lines, placed, is_floor: false }
 }
 
 /// Appends [`GAMES`] games of equal weight, taken at even steps through the level's weight.

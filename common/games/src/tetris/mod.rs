@@ -2,6 +2,7 @@
 //! weighted sum of features, and takes the best. The default rules are the research literature's.
 
 mod board;
+mod effort;
 mod episode;
 mod estimate;
 mod feature;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 
 use archipel_core::defaults::{Budget, IslandDefaults, SearchDefaults};
 use archipel_core::domain::Domain;
-use archipel_core::episode::{Cancel, Episode, Failure, Outcome, Purpose};
+use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::fitness::Goal;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Files, Invalid, Node, Source, Table};
@@ -37,7 +38,9 @@ use archipel_core::problem::{
 use archipel_core::view::{Game, Replay};
 use serde_json::{Value, json};
 
+use self::effort::Effort;
 use self::episode::End;
+use self::estimate::Ensemble;
 use self::genome::GeneLayout;
 use self::kernel::InstructionSet;
 use self::player::Player;
@@ -47,8 +50,8 @@ use self::weights::Weights;
 
 /// Columns of the board.
 const WIDTH: usize = 10;
-/// Smaller estimates rank players well enough, but run too high to be reported.
-const VALIDATION_EFFORT: u64 = 100_000;
+/// The metric that says whether an estimate needed more pieces than `max_effort`.
+const AT_MAX_EFFORT: &str = "at_max_effort";
 
 pub struct Kind;
 
@@ -71,8 +74,7 @@ impl ProblemKind for Kind {
         let methods = [("played", Method::Played), ("estimated", Method::Estimated)];
         let about = "Play each game out, or estimate the mean game from bounded work";
         let method = settings.choice("method", "played", &methods, about)?;
-        let about = "Pieces that one estimate places after warming up; at least 1e5 in validation";
-        let effort = settings.integer("effort", 1_000_000, 10_000..=1_000_000_000_000, about)?;
+        let effort = Effort::read(settings)?;
         if method == Method::Estimated && rules.pieces.is_some() {
             let message = "\"estimated\" needs random pieces, but `pieces` fixes them";
             return Err(settings.invalid("method", message, "remove `method` or `pieces`"));
@@ -82,7 +84,7 @@ impl ProblemKind for Kind {
         Ok(Problem {
             unit: "lines",
             metrics: Some(&[CAPPED]),
-            cap: Some(if method == Method::Played { "max_pieces" } else { "effort" }),
+            cap: Some(if method == Method::Played { "max_pieces" } else { effort.limit() }),
             method,
             defaults: Some(tetris.search_defaults()),
             presets: Some(tetris.clone()),
@@ -90,6 +92,10 @@ impl ProblemKind for Kind {
             games: Some(tetris.clone()),
             ..Problem::simulated(domain, Goal::Maximize, tetris)
         })
+    }
+
+    fn former_defaults(&self) -> Option<Value> {
+        Some(json!({ "effort": effort::DEFAULT }))
     }
 
     fn probes(&self) -> Vec<Value> {
@@ -111,7 +117,7 @@ struct Tetris {
     rules: Rules,
     layout: GeneLayout,
     method: Method,
-    effort: u64,
+    effort: Effort,
 }
 
 impl Tetris {
@@ -140,20 +146,21 @@ impl Tetris {
 impl Simulator for Tetris {
     fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
         let (rules, player) = (&self.rules, &mut self.player(genes));
-        let (lines, placed, is_capped) = match self.method {
-            Method::Played => {
-                let game = episode::play(rules, player, episode.seed, cancel, |_, _, _| {});
-                (game.lines as f64, game.placed, game.end == End::Capped)
-            }
-            Method::Estimated => {
-                let least =
-                    if episode.purpose() == Purpose::Validation { VALIDATION_EFFORT } else { 0 };
-                let effort = self.effort.max(least);
-                let mean = estimate::estimate(rules, player, effort, episode.seed, cancel);
-                (mean.lines, mean.placed, mean.is_floor)
-            }
+        let outcome = |lines, placed, is_capped: bool| {
+            Outcome::new(lines).steps(placed).metric(CAPPED, is_capped.into())
         };
-        Ok(Outcome::new(lines).steps(placed).metric(CAPPED, is_capped.into()))
+        if self.method == Method::Played {
+            let game = episode::play(rules, player, episode.seed, cancel, |_, _, _| {});
+            return Ok(outcome(game.lines as f64, game.placed, game.end == End::Capped));
+        }
+        let mut ensemble = Ensemble::warm(rules, player, episode.seed, cancel);
+        let (effort, is_at_max) = self.effort.choose(episode.purpose(), &mut ensemble);
+        let mean = ensemble.estimate(effort);
+        let outcome = outcome(mean.lines, mean.placed, mean.is_floor);
+        Ok(match is_at_max {
+            Some(is_at_max) => outcome.metric(AT_MAX_EFFORT, is_at_max.into()),
+            None => outcome,
+        })
     }
 }
 

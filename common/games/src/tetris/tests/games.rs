@@ -1,5 +1,7 @@
 //! Whole games, played and estimated.
 
+use archipel_core::episode::Purpose;
+
 use super::*;
 use crate::tetris::queue::{PieceQueue, Randomizer};
 
@@ -65,7 +67,11 @@ fn a_game_says_how_it_ended() {
 fn a_cancelled_episode_returns() {
     let cancel = Cancel::default();
     cancel.set();
-    for settings in ["height = 20\nmax_pieces = 1e12", "method = 'estimated'\neffort = 1e12"] {
+    for settings in [
+        "height = 20\nmax_pieces = 1e12",
+        "method = 'estimated'\neffort = 1e12",
+        "method = 'estimated'",
+    ] {
         let problem = problem(settings);
         let outcome = problem.simulator().unwrap().play(
             &problem.preset("dt-20").unwrap(),
@@ -102,6 +108,31 @@ fn estimates_agree_with_played_games() {
         let estimated = format!("{rules}\nmethod = 'estimated'\neffort = 50000");
         assert_agree(mean_lines(&estimated, "dt-10", 20), mean_lines(rules, "dt-10", games));
     }
+}
+
+/// The pieces that an estimate of `dt-20` places, in hundreds of thousands, and its `at_max_effort`.
+fn effort(settings: &str, purpose: Purpose) -> (u64, Option<f64>) {
+    let problem = problem(&format!("method = 'estimated'\n{settings}"));
+    let (genome, episode) =
+        (problem.preset("dt-20").unwrap(), Episode::derive(1, purpose, 0, 0, 0));
+    let outcome = problem.simulator().unwrap().play(&genome, episode, &Cancel::default()).unwrap();
+    let at_max = outcome.metrics.iter().find(|(name, _)| name == AT_MAX_EFFORT);
+    (outcome.steps / 100_000, at_max.map(|&(_, value)| value))
+}
+
+#[test]
+fn validation_raises_the_effort_where_losses_are_rare_and_uneven() {
+    // A pilot of a million pieces, and then the estimate.
+    assert_eq!(effort("height = 6", Purpose::Validation), (20, Some(0.0)));
+    let rare = "height = 20\nrandomizer = 'bag'\nmax_effort = 2e6";
+    assert_eq!(effort(rare, Purpose::Validation), (30, Some(1.0)));
+}
+
+#[test]
+fn neither_a_search_nor_a_given_effort_is_raised() {
+    let rare = "height = 20\nrandomizer = 'bag'";
+    assert_eq!(effort(rare, Purpose::Search), (10, None));
+    assert_eq!(effort(&format!("{rare}\neffort = 1e6"), Purpose::Validation), (10, None));
 }
 
 #[test]

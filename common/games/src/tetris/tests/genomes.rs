@@ -63,6 +63,7 @@ fn bad_settings_are_refused() {
         ("features = ['holes', 'Holes']", "twice"),
         ("features = 7", "one of: dellacherie"),
         ("pieces = 'I'\nmethod = 'estimated'", "needs random pieces"),
+        ("effort = 2e6\nmax_effort = 1e6", "max_effort"),
     ] {
         let error = build(&Kind, settings).err().unwrap().to_string();
         assert!(error.contains(expected) && error.contains("settings:"), "{error}");
