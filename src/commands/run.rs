@@ -196,8 +196,6 @@ impl Run {
         if self.accept_changes {
             coordinator.accept_changes(run, spec.program_version())?;
         } else {
-            // A job script says --resume or --key every time, so it cannot stand for accepting another result.
-            coordinator.check_pins(run)?;
             coordinator.steer(run, &Control::Resume)?;
         }
         tell(&format!("Continuing run {run}."));

@@ -77,8 +77,11 @@ impl Run {
         search.change_program(spec, recorded, info.seconds);
         let generations: Vec<String> =
             search.frontier().changes.iter().map(u64::to_string).collect();
-        let text =
-            format!("its program was changed before generation {}", generations.join(" and "));
+        let change = match search.spec().problem.is_own {
+            true => "its program was changed",
+            false => "another release changed its simulator",
+        };
+        let text = format!("{change} before generation {}", generations.join(" and "));
         info.doubts.insert(CHANGED.into(), text);
         // The new program has yet to show that it works, and is no other release.
         let Pins { version, fingerprint, .. } = Pins::of(search.spec());
@@ -174,7 +177,8 @@ fn advice(spec: &Spec) -> &'static str {
     match spec.problem.domain.noisy {
         true => "Draw all randomness from the episode's seed",
         false => {
-            "If luck has a say in the score, set `noisy = true`, and draw it from the episode's seed"
+            "If luck has a say in the score, set `noisy = true`, and draw it from the episode's seed. \
+             If something that the program reads was edited in mid-run, run it anew"
         }
     }
 }

@@ -7,6 +7,7 @@ use archipel_core::spec::{ProgramVersion, Spec};
 use archipel_search::{Frontier, Inheritance};
 
 use super::Coordinator;
+use super::load::refuse_other_build;
 use crate::dispatch::RunId;
 use crate::engine::{Pins, Run};
 use crate::status::State;
@@ -98,7 +99,7 @@ impl Coordinator {
             Control::Replace(version) if *version != old.program_version() => {
                 run = run.with_equivalent_program(old.with_program(version, self.registry())?);
             }
-            _ => {}
+            _ => refuse_other_build(id, &run.info.pins, &old)?,
         }
         self.continue_in_this_release(id, &mut run)?;
         if run.can_be_rechecked() {

@@ -112,12 +112,6 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Refuses a stored run that began in another build of the user's own Rust problem.
-    pub fn check_pins(&self, id: RunId) -> Result<(), Error> {
-        let StoredRun { spec, info, .. } = self.read(|store| store.checkpoint(id))?;
-        refuse_other_build(id, &info.pins, &*self.rebuild(id, spec)?)
-    }
-
     /// Without `strikes`, a user has asked for the run, and any earlier ones are forgiven.
     pub(super) fn admit(
         &self,
@@ -159,7 +153,8 @@ pub(super) fn restore(store: &Store, id: RunId, spec: Arc<Spec>) -> Result<Run, 
     Ok(Run::restore(search.map_err(|error| Error::UnreadableState(id.0, error))?, info))
 }
 
-fn refuse_other_build(id: RunId, pins: &Pins, spec: &Spec) -> Result<(), Error> {
+/// Refuses a stored run that began in another build of the user's own Rust problem.
+pub(super) fn refuse_other_build(id: RunId, pins: &Pins, spec: &Spec) -> Result<(), Error> {
     let present = Pins::of(spec);
     let is_rebuilt = spec.problem.is_own && pins.has_other_simulator(&present);
     let difference = pins.difference(&present).filter(|_| is_rebuilt);
