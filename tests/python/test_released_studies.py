@@ -1,5 +1,6 @@
 """Studies that a release has stored open whole, and go on under the same lines."""
 
+import csv
 import gzip
 import io
 import json
@@ -33,12 +34,13 @@ class Released:
     def assert_rows_kept(self, frame: pd.DataFrame, status: Any) -> None:
         run = status["run"]
         text = self.tables[run][f"export {run} --table evaluations --details"]
-        released = pd.read_csv(io.StringIO(text), float_precision="round_trip")
+        released = list(csv.DictReader(io.StringIO(text)))
         if "run" in frame:
             frame = frame[frame["run"] == int(run)]
         count = status["evaluations"]
         for column in "generation", "score", "x[0]", "x[1]":
-            assert frame[column].tolist()[:count] == released[column].tolist()[:count]
+            cells = [float(row[column]) for row in released[:count]]
+            assert frame[column].tolist()[:count] == cells
 
 
 @pytest.fixture(params=STORES, ids=lambda folder: folder.parent.name)
@@ -68,7 +70,8 @@ def test_an_interrupted_study_does_only_what_is_left(released: Released) -> None
         calls.append(p)
         return released.script["loss"](p)
 
-    result = released.script["tuning"]("runs", loss)
+    with pytest.warns(RuntimeWarning, match="not reproducible"):
+        result = released.script["tuning"]("runs", loss)
     assert (result.status["run"], result.status["state"]) == (last["run"], "finished")
     assert result.evaluations >= 90 > last["evaluations"]
     assert 0 < len(calls) < last["evaluations"]
@@ -83,7 +86,8 @@ def test_an_interrupted_study_does_only_what_is_left(released: Released) -> None
 
 def test_an_interrupted_study_with_noise_goes_on(released: Released) -> None:
     (status,) = released.statuses("noisy")
-    result = released.script["noisy"]("runs")
+    with pytest.warns(RuntimeWarning, match="not reproducible"):
+        result = released.script["noisy"]("runs")
     assert (result.status["run"], result.status["state"]) == (status["run"], "finished")
     assert result.evaluations >= 60 > status["evaluations"] > 0
     assert result.stderr > 0

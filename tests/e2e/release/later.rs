@@ -7,17 +7,28 @@ use archipel_coordinator::Coordinator;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, StoredInfo};
 use archipel_core::defaults::{Budget, IslandDefaults, SearchDefaults};
-use archipel_core::encoding::Encoding;
 use archipel_core::input::{Files, Invalid, Table};
 use archipel_core::problem::{Problem, ProblemKind};
 use archipel_core::spec::Spec;
 use archipel_core::stored::{decode, encode};
 use rusqlite::Connection;
+use rustix::process::Signal;
 
-use super::{RELEASES, StoredRun};
-use crate::support::{Lab, assert_has};
+use super::RELEASES;
+use crate::support::{Lab, assert_has, example};
 
-/// A kind with other search defaults in every respect.
+const NOTICE: &str = "a release that behaves differently has continued it";
+
+/// Other search defaults in every respect.
+fn retuned(former: SearchDefaults) -> SearchDefaults {
+    // Only one algorithm searches for a front.
+    let algorithm = if former.islands[0].algorithm == "nsga2" { "nsga2" } else { "ga" };
+    let islands = [IslandDefaults::of(algorithm).count(2).population(7)];
+    let changed = SearchDefaults::new(islands, Budget::Steps(77)).episodes(7, 77);
+    SearchDefaults { former: Some(former.into()), ..changed }
+}
+
+/// A kind whose own search defaults are retuned.
 struct Retuned(Arc<dyn ProblemKind>);
 
 impl ProblemKind for Retuned {
@@ -37,14 +48,13 @@ impl ProblemKind for Retuned {
         self.0.newer_defaults()
     }
 
+    fn former_defaults(&self) -> Option<serde_json::Value> {
+        self.0.former_defaults()
+    }
+
     fn build(&self, settings: &mut Table, files: &Files) -> Result<Problem, Invalid> {
         let mut problem = self.0.build(settings, files)?;
-        let encoding = Encoding::new(&problem, None);
-        let general = || (archipel_search::registry().defaults)(&problem.domain, &encoding, None);
-        let former = Some(problem.defaults.clone().unwrap_or_else(general).into());
-        let islands = [IslandDefaults::of("ga").count(2).population(7)];
-        let changed = SearchDefaults::new(islands, Budget::Steps(77)).episodes(7, 77);
-        problem.defaults = Some(SearchDefaults { former, ..changed });
+        problem.defaults = problem.defaults.map(retuned);
         Ok(problem)
     }
 }
@@ -53,6 +63,9 @@ impl ProblemKind for Retuned {
 fn an_unchanged_spec_file_finds_its_run_after_every_default_search_has_changed() {
     let mut registry = archipel_games::register(archipel_search::registry());
     registry.problems.iter_mut().for_each(|kind| *kind = Arc::new(Retuned(kind.clone())));
+    registry.defaults = |domain, encoding, start| {
+        retuned((archipel_search::registry().defaults)(domain, encoding, start))
+    };
     for release in RELEASES {
         let lab = release.lab_with("defaults");
         let (store, lease) = (lab.path(".archipel"), Duration::MAX);
@@ -72,28 +85,84 @@ fn an_unchanged_spec_file_finds_its_run_after_every_default_search_has_changed()
     }
 }
 
-/// Makes it a run that began under another version of the search.
-fn pin_another_search(lab: &Lab, run: &StoredRun) {
+/// Changes the versions that a stored run began under.
+fn change_pins(lab: &Lab, run: &str, change: impl FnOnce(&mut StoredInfo)) {
     let store = Connection::open(lab.path(".archipel/archipel.db")).unwrap();
-    let row = format!("WHERE kind = 'ledger' AND run = {}", run.id());
+    let row = format!("WHERE kind = 'ledger' AND run = {run}");
     let body: Vec<u8> =
         store.query_row(&format!("SELECT body FROM parts {row}"), [], |row| row.get(0)).unwrap();
     let mut info: StoredInfo = decode(&body[8..]).unwrap();
-    info.pins.search = 0;
+    change(&mut info);
     let cbor = encode(&info, Vec::new());
     let body = [&xxhash_rust::xxh3::xxh3_64(&cbor).to_le_bytes()[..], &cbor].concat();
     store.execute(&format!("UPDATE parts SET body = ? {row}"), [body]).unwrap();
 }
 
+const SPHERE: &str = "problem.kind = 'function'\nstop.generations = 4";
+
+/// Run 1 is of this build, so that only the version that a test changes differs.
+fn begin_and_interrupt(lab: &Lab, spec: &str) {
+    let mut process = lab.spawn(&format!("run {spec} --threads 0 --listen {}:0", lab.host));
+    process.wait_to_say("Run 1");
+    process.signal(Signal::INT);
+    process.wait().expect_status(130);
+}
+
 #[test]
-fn a_run_of_another_search_version_goes_on_only_when_told_to_and_is_not_reproducible() {
-    let (release, is_short) = (&RELEASES[0], |run: &StoredRun| run.line.ends_with("--resume"));
-    let lab = release.lab_with("defaults");
-    let mut runs = release.runs("defaults").into_iter();
-    let run = runs.find(|run| is_short(run) && run.offer.is_empty()).unwrap();
-    pin_another_search(&lab, &run);
-    let resume = format!("resume {}", run.id());
-    assert_has(&lab.fail(&run.line, 2), &["its search", "the run's is version 0", &resume]);
-    let result = lab.json(&resume);
+fn a_run_of_another_search_algorithm_or_problem_version_goes_on_and_is_not_reproducible() {
+    let notices_after = |change: fn(&mut StoredInfo), is_reproducible: bool| {
+        let lab = Lab::new();
+        lab.write("sphere.toml", SPHERE);
+        begin_and_interrupt(&lab, "sphere.toml");
+        change_pins(&lab, "1", change);
+        let result = lab.json("run sphere.toml --resume");
+        assert_eq!((&result["run"], &result["state"]), (&"1".into(), &"finished".into()));
+        assert_eq!(result["reproducible"], is_reproducible, "{result}");
+        result["notices"].to_string()
+    };
+    assert!(!notices_after(|_| {}, true).contains("release"));
+    assert_has(&notices_after(|info| info.pins.search = 0, false), &[NOTICE]);
+    assert_has(
+        &notices_after(
+            |info| info.pins.algorithms.values_mut().for_each(|version| *version = 0),
+            false,
+        ),
+        &[NOTICE],
+    );
+    assert_has(&notices_after(|info| info.pins.version = 0, false), &["changed its simulator"]);
+}
+
+#[test]
+fn serve_continues_a_released_run_of_another_version() {
+    let release = &RELEASES[1];
+    let (lab, run) = (release.lab_with("killed"), release.runs("killed").remove(0));
+    change_pins(&lab, run.id(), |info| info.pins.search = 0);
+    let status = lab.serve("").status(run.id());
+    assert_eq!((&status["state"], &status["reproducible"]), (&"running".into(), &false.into()));
+    assert_has(&status["notices"].to_string(), &[NOTICE]);
+}
+
+#[test]
+fn a_released_run_of_another_problem_version_keeps_its_rows_and_marks_the_change() {
+    let release = &RELEASES[1];
+    let lab = release.lab_with("stopped");
+    let run = release.runs("stopped").into_iter().find(|run| run.name == "algorithms").unwrap();
+    change_pins(&lab, run.id(), |info| info.pins.version = 0);
+    let result = run.assert_goes_on(&lab, || lab.json(&run.line));
+    assert_eq!(result["reproducible"], false);
+    assert_eq!(result["changes"].as_array().unwrap().len(), 1, "{result}");
+}
+
+#[test]
+fn a_run_of_another_build_of_a_rust_problem_goes_on_only_when_told_to() {
+    let mut lab = Lab::new();
+    lab.program = example("spring");
+    lab.write("spring.toml", "problem.kind = 'spring'\nstop.generations = 4");
+    begin_and_interrupt(&lab, "spring.toml");
+    change_pins(&lab, "1", |info| info.pins.version ^= 1);
+    for line in ["run spring.toml --resume", "resume 1"] {
+        assert_has(&lab.fail(line, 2), &["`spring` simulator", "resume 1 --accept-changes"]);
+    }
+    let result = lab.json("resume 1 --accept-changes");
     assert_eq!((&result["state"], &result["reproducible"]), (&"finished".into(), &false.into()));
 }

@@ -33,7 +33,10 @@ const RELEASES: &[Release] = &[
         version: "0.1.0",
         checksum: "83c4d8e67647d09c13097a52477e14f394faa678220c7ada37f32e56bb53b36b",
     },
-    Release { version: "0.1.0-f16718b", checksum: "CHECKSUM" },
+    Release {
+        version: "0.1.0-f16718b",
+        checksum: "4fdc87a7fb424d3f57a8dedd972eed63121c65fb2317a42b0b2f098d0e4daf56",
+    },
 ];
 
 impl Release {

@@ -72,6 +72,10 @@ fn resume_finishes_the_runs_that_were_near_their_end() {
     for release in RELEASES {
         let (lab, mut runs) = (release.lab_with("stopped"), release.runs("stopped"));
         runs.retain(|run| run.is_near_its_end() && !run.is_finished());
+        if release.version != RELEASES[0].version {
+            // The test of job scripts plays the other searches to their ends.
+            runs.retain(|run| run.stopped["progress"] == 1.0 || !run.line.starts_with("run "));
+        }
         assert!(runs.iter().any(|run| run.stopped["progress"] == 1.0), "none is in its finals");
         for run in runs {
             run.assert_goes_on(&lab, || lab.json(&format!("resume {} {}", run.id(), run.offer)));
