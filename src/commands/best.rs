@@ -50,6 +50,12 @@ impl Best {
             ))
         })?;
         infeasibility(&status).iter().for_each(|note| tell(note));
+        if status.best_seen.is_some() {
+            tell(&format!(
+                "Note: an evaluation beyond the last complete generation is better. `archipel status {}` shows it.",
+                status.run
+            ));
+        }
         if let Some(format) = self.format {
             return print_text(&format.lines(&best, &spec)?.join("\n"));
         }

@@ -67,11 +67,11 @@ impl Eval {
         let (problem, genome) = (&spec.problem, self.subject.genome(&spec)?);
         let usual =
             if problem.domain.noisy && problem.program().is_none() { DEFAULT_EPISODES } else { 1 };
-        let episodes = self.episodes.or(problem.validation_cases).unwrap_or(usual);
-        if let Some(cases) = problem.validation_cases.filter(|&cases| cases < episodes) {
-            tell(&format!(
-                "Note: the episodes repeat after {cases}, so the error will be too small."
-            ));
+        let asked = self.episodes.or(problem.validation_cases).unwrap_or(usual);
+        // A case that is played twice would shrink the error and tell nothing new.
+        let episodes = asked.min(problem.validation_cases.unwrap_or(u32::MAX));
+        if episodes < asked {
+            tell(&format!("Note: this problem has only {}.", counted(episodes.into(), "episode")));
         }
         // Nothing needs saving, and programs end with us. Only the exit status needs a handler.
         _ = signal_hook::flag::register_conditional_shutdown(

@@ -120,8 +120,7 @@ genome = { K = 5 }
 fn an_override_changes_exactly_the_key_that_it_names() {
     let lab = Lab::new();
     lab.write("spec.toml", ALIKE_NAMES);
-    let plain = lab.json("check spec.toml")["spec"].take();
-    assert!(plain["problem"].is_object());
+    let plain = lab.json("check spec.toml");
     for (change, table, key, value) in [
         ("problem.parameters.k.max=2", "/problem/parameters/k", "max", json!(2)),
         ("Problem.Parameters.K.MAX=20", "/problem/parameters/K", "max", json!(20)),
@@ -148,7 +147,7 @@ fn an_override_changes_exactly_the_key_that_it_names() {
     ] {
         let mut expected = plain.clone();
         expected.pointer_mut(table).unwrap()[key] = value;
-        let changed = &lab.json(&format!("check spec.toml --set {change}"))["spec"];
+        let changed = &lab.json(&format!("check spec.toml --set {change}"));
         for part in ["problem", "start"] {
             assert_eq!(changed[part], expected[part], "{change}");
         }

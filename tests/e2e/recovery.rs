@@ -102,7 +102,7 @@ fn a_stopped_coordinator_loses_nothing() {
 }
 
 #[test]
-fn a_release_that_behaves_differently_pauses_the_run_and_says_why() {
+fn another_build_of_a_users_problem_pauses_the_run_and_says_why() {
     let mut lab = Lab::rigged();
     lab.serve("").submit("spec.toml");
     lab.environment.push(("RIGGED_VERSION", "2".into()));
@@ -111,6 +111,7 @@ fn a_release_that_behaves_differently_pauses_the_run_and_says_why() {
     assert_eq!((&status["state"], &status["reproducible"]), (&"paused".into(), &true.into()));
     assert_has(status["error"].as_str().unwrap(), &["is version 2", "archipel resume 1"]);
     assert_has(&lab.fail("run spec.toml --resume", 2), &["is version 2"]);
-    let result = cluster.json("resume 1 --wait");
+    assert_has(&lab.fail(&cluster.at("resume 1"), 2), &["--accept-changes"]);
+    let result = cluster.json("resume 1 --wait --accept-changes");
     assert_eq!((&result["state"], &result["reproducible"]), (&"finished".into(), &false.into()));
 }

@@ -194,7 +194,11 @@ def test_a_vectorized_function_makes_the_same_search(function: Any) -> None:
             equalities=np.array([one.equalities for one in values]),
         )
 
-    vectorized = search(function, together, vectorized=True)
+    def unseeded(p: Any) -> Any:
+        return together(p, seed=None)
+
+    whole = together if function in (noisy, match) else unseeded
+    vectorized = search(function, whole, vectorized=True)
     assert essence(vectorized.status) == essence(search(function).status)
 
 

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import traceback
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -276,3 +277,18 @@ def test_a_bar_shows_in_a_terminal_only(lab: Lab) -> None:
     assert b"[####################] 100%  40 evaluations, best" in os.read(ours, 9999)
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_function_that_takes_its_seed_has_no_error_without_noisy() -> None:
+    seeds = set()
+
+    def lucky(p: Any, seed: int) -> Any:
+        seeds.add(seed)
+        return p["x"] ** 2
+
+    space = {"x": ap.Real(-5, 5)}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert ap.minimize(lucky, space, evaluations=30).stderr is None
+    assert len(seeds) == 1
+    assert ap.minimize(lambda p: p["x"] ** 2, space, evaluations=30).stderr == 0

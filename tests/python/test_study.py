@@ -49,7 +49,8 @@ def test_a_study_goes_on_where_it_was_ended(ending: int, lab: Lab) -> None:
     result = study.run(rest, evaluations=120)
     assert (result.digest, result.status["reproducible"]) == (expected.digest, True)
     # Ctrl-C loses only the call that it interrupts, and a kill at most that call's batch.
-    assert rest.calls <= whole.calls - (59 if ending == signal.SIGINT else 54)
+    done, replayed = 59 if ending == signal.SIGINT else 54, 2
+    assert rest.calls <= whole.calls - done + replayed
 
 
 def test_a_study_does_only_what_is_left() -> None:

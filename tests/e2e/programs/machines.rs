@@ -68,16 +68,15 @@ fn the_winners_regular_files_are_kept_by_the_workers_own_patterns() {
 }
 
 #[test]
-fn each_validation_episode_has_its_share_of_the_limit() {
-    let lab = lab_with("echo small > $scratch/a; truncate -s 20M $scratch/b");
+fn the_first_validation_episodes_keep_large_files_and_a_notice_tells_of_the_rest() {
+    let lab = lab_with("echo small > $scratch/a; truncate -s 30M $scratch/b");
     let noisy = "--set problem.noisy=true --set evaluation.validation_episodes=4";
-    lab.run(&format!("run sim.toml --set problem.keep=* {noisy}"));
+    assert_has(&lab.run(&format!("run sim.toml --set problem.keep=* {noisy}")), &["left out some"]);
     let written = lab.spawn("files 1 --out out").wait().expect_status(0);
-    assert_eq!(
-        written.stdout,
-        (0..4).map(|episode| format!("out/episode-{episode}/a\n")).collect::<String>()
-    );
-    assert_has(&written.stderr, &["4 files did not fit"]);
+    let kept = ["0/a", "0/b", "1/a", "1/b", "2/a", "3/a"];
+    assert_eq!(written.stdout, kept.map(|file| format!("out/episode-{file}\n")).concat());
+    assert_has(&written.stderr, &["2 files did not fit"]);
+    assert_has(&lab.run("run sim.toml --set problem.keep=*.pgn"), &["has kept nothing"]);
 }
 
 #[test]

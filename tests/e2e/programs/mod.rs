@@ -3,6 +3,7 @@
 mod changes;
 mod claims;
 mod compare;
+mod continued;
 mod faults;
 mod fronts;
 mod lifetime;
@@ -10,6 +11,7 @@ mod machines;
 mod matches;
 mod offers;
 mod rust;
+mod scores;
 mod search;
 mod sharing;
 mod spaces;

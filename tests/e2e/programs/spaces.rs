@@ -128,8 +128,8 @@ fn an_infinite_score_ranks_last_and_is_not_played_again() {
     );
     assert_eq!(
         lab.read("calls").lines().count(),
-        20 + 2,
-        "each once, then the winner and the start"
+        20 + 2 + 5,
+        "each once, then the winner and the start, and the winner on other seeds"
     );
 }
 
@@ -156,15 +156,15 @@ fn a_run_goes_on_if_only_its_last_start_works() {
 
 #[test]
 fn a_crash_is_named_by_the_programs_last_error_and_a_near_reply_by_its_mistake() {
-    let space = "parameters.x = { min = 0, max = 1 }\n[evaluation]\ntimeout = '1s'";
+    let space = "parameters.x = { min = 0, max = 1 }";
     let eval = r#"eval sim.toml --genome {"x":1}"#;
     assert_has(
         &lab_with("{'score': p['y']}", space).fail(eval, 1),
         &["status 1 before it replied: KeyError: 'y'\n"],
     );
-    let lab = lab_with("{}", space);
-    lab.write("sim.py", "input(); print('{ id: 1, score: 2 }', flush=True); input()");
-    assert_has(&lab.fail(eval, 1), &["its line `{ id: 1, score: 2 }` is not JSON"]);
+    // In shell, which starts well within the timeout even on a busy machine.
+    let lab = super::lab_with("echo '{ id: 1, score: 2 }'; continue");
+    assert_has(&lab.fail(&format!("{eval} --set evaluation.timeout=1s"), 1), &["its line `{ id: 1, score: 2 }` is not JSON"]);
 }
 
 #[test]

@@ -62,6 +62,6 @@ impl Spec {
     /// generation learns nothing from those of its window, and the candidates of a default generation.
     pub fn stall_generations(&self, generations: u64) -> u64 {
         let candidates = generations.saturating_mul(islands::candidates(&self.groups));
-        (generations / self.widest_window() as u64).min(candidates / self.default_candidates)
+        (generations / self.widest_window() as u64).min(candidates / self.default_candidates.max(1))
     }
 }

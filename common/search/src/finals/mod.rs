@@ -6,7 +6,7 @@ mod luck;
 mod measurement;
 
 use archipel_core::episode::Purpose;
-use archipel_core::fitness::Scored;
+use archipel_core::fitness::{Fitness, Scored};
 use archipel_core::spec::{Evaluation, Spec, Start};
 
 pub use front::MeasuredFront;
@@ -18,6 +18,8 @@ use crate::race::{Race, RaceSetup};
 use crate::{Frontier, Leader, PendingRound, Played, RoundOwner, SearchState};
 
 const MOST_FINALISTS: usize = 8;
+/// Under noise, so many of the first starts are among them.
+const MOST_STARTS: usize = 2;
 
 #[derive(Clone)]
 pub struct Finals {
@@ -48,7 +50,10 @@ impl Finals {
         match (spec.problem.domain.noisy, &frontier.archive.members[..]) {
             (false, _) => {}
             (true, []) if spec.problem.domain.has_front() => {}
-            (true, []) => add_rivals(&mut finalists, spec, frontier),
+            (true, []) => {
+                add_rivals(&mut finalists, spec, frontier);
+                add_starts(&mut finalists, spec);
+            }
             (true, members) => finalists = members.into(),
         }
         Some(Self::among(finalists, spec, state, episodes))
@@ -150,7 +155,13 @@ impl Finals {
             _ => finalists.min_by_key(|&at| ranking[at]).filter(|&at| ranking[at].is_feasible()),
         };
         match winner {
-            Some(winner) => self.finalists = vec![self.finalists.swap_remove(winner)],
+            Some(place) => {
+                let mut winner = self.finalists.swap_remove(place);
+                if winner.scored.fitness.is_failed() {
+                    winner.scored.fitness = self.race.tallies()[place].fitness(goal);
+                }
+                self.finalists = vec![winner];
+            }
             // Those that dropped out early may be feasible where the last two are not, so all play it all.
             None => self.has_repeated = true,
         }
@@ -243,7 +254,8 @@ pub fn most_final_episodes(spec: &Spec) -> u64 {
             + u64::from(episodes) * (validated(spec) + members - 1);
     }
     let each = if spec.problem.domain.versus { 1 } else { 2 };
-    let finalists = (each * spec.islands().count()).min(MOST_FINALISTS);
+    let finalists =
+        (each * spec.islands().count() + racing_starts(spec).count()).min(MOST_FINALISTS);
     let selection = if spec.problem.domain.noisy && finalists > 1 {
         evaluation(finalists, episodes).most_episodes(finalists)
     } else {
@@ -280,6 +292,24 @@ fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) {
         let is_new = finalists.iter().all(|finalist| finalist.scored.genome != rival.scored.genome);
         if is_new && finalists.len() < MOST_FINALISTS {
             finalists.push(rival);
+        }
+    }
+}
+
+/// With `versus` the first start is the anchor, against which the finalists play.
+fn racing_starts(spec: &Spec) -> impl Iterator<Item = &Start> {
+    let can_win = |start: &&Start| start.genome == start.centre && !spec.problem.domain.versus;
+    spec.starts.iter().filter(can_win).take(MOST_STARTS)
+}
+
+/// A short noisy search may end worse than it began. A start has no fitness until it has raced.
+fn add_starts(finalists: &mut Vec<Leader>, spec: &Spec) {
+    let (island, starts) = (finalists[0].island, racing_starts(spec));
+    finalists.truncate(MOST_FINALISTS - racing_starts(spec).count());
+    for start in starts {
+        if finalists.iter().all(|finalist| finalist.scored.genome != start.genome) {
+            let scored = Scored::new(start.genome.clone(), Fitness::FAILED);
+            finalists.push(Leader { island, scored });
         }
     }
 }

@@ -105,15 +105,11 @@ fn this_version_searches_as_it_always_has() {
     let stops = ["", "stall = 4", "target = 0.9", "evaluations = 300"];
     let mut results = String::new();
     for (topology, stop) in ["ring", "full", "star", "none"].into_iter().zip(stops) {
-        // Under noise, 0.1.0 claimed the target too easily. The generations up to there are held.
-        let noisy_stop = stop.replace("target = 0.9", "evaluations = 696");
-        results.extend(
-            [mixed(false, topology, stop), mixed(true, topology, &noisy_stop)].iter().map(in_order),
-        );
+        results.extend([false, true].map(|noisy| in_order(&mixed(noisy, topology, stop))));
     }
     assert_eq!(
         (VERSION, xxhash_rust::xxh3::xxh3_64(results.as_bytes())),
-        (1, 15786044203914374502)
+        (2, 12652068332849078490)
     );
 }
 

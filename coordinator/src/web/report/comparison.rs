@@ -95,11 +95,15 @@ fn verdicts(groups: &[Group]) -> Markup {
     let ps = corrected(&contests.iter().map(|(.., test)| test.p).collect::<Vec<_>>());
     let verdict = |&(a, b, test): &(usize, usize, MannWhitney), p: f64| {
         let (ahead, behind) = if test.wins >= 0.5 { (a, b) } else { (b, a) };
+        let is_open = groups[behind].has_lower_bounds();
         let (ahead, behind) = (label(groups, ahead), label(groups, behind));
         let wins = percent(test.wins.max(1.0 - test.wins));
         let chance = if p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") };
         html! {
-            @if p < SIGNIFICANCE && !is_same_problem(&groups[a], &groups[b]) {
+            @if is_open {
+                li { b { "No verdict" } " on " (ahead) " and " (behind) "."
+                    small { "Episodes of " (behind) " were cut short, so its scores are lower bounds." } }
+            } @else if p < SIGNIFICANCE && !is_same_problem(&groups[a], &groups[b]) {
                 li { (ahead) " scores better than " (behind) ", " b { "but on another problem" } "."
                     small { "Their settings or files differ, which may be the whole reason (" (chance) ")." } }
             } @else if p < SIGNIFICANCE {
@@ -149,7 +153,7 @@ fn results(groups: &[Group]) -> Markup {
                     @if scores.len() < finished { small.warn { (finished - scores.len()) " infeasible" } }
                     @if finished < group.members.len() { small.warn { (group.members.len() - finished) " left out" } }
                 }
-                td.number data-label="Median" { b { (shown(0.5)) } }
+                td.number data-label="Median" { @if group.has_lower_bounds() { "at least " } b { (shown(0.5)) } }
                 td.number data-label="Quartiles" { (shown(0.25)) " to " (shown(0.75)) }
                 td data-label="Each seed" {
                     svg class={ "strip c" (index % COLORS) } aria-hidden="true" {

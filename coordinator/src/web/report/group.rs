@@ -117,6 +117,12 @@ impl Group {
         self.members.iter().filter(|member| member.is_evidence())
     }
 
+    pub fn has_lower_bounds(&self) -> bool {
+        let mut validations =
+            self.evidence().filter_map(|run| run.status.best.as_ref()?.validation.as_ref());
+        validations.any(|validation| validation.lower_bound)
+    }
+
     /// A figure of each member that counts, in rising order.
     pub fn sorted(&self, figure: impl Fn(&GroupRun) -> Option<f64>) -> Vec<f64> {
         let mut figures: Vec<f64> = self.evidence().filter_map(figure).collect();

@@ -190,8 +190,8 @@ fn each_version_asks_what_it_always_has() {
         "portfolio 1 85fc74e7dd522696",
         "surrogate 1 cb9ca3dbe5ad5204",
         "catcma 1 0aab84399a0a17e0",
-        "guided 1 337d512f1e001a31",
-        "nsga2 1 333ac71b4d951103",
+        "guided 2 337d512f1e001a31",
+        "nsga2 2 2176648c071e368e",
     ];
     assert_eq!(builtin().iter().map(golden).collect::<Vec<_>>(), expected);
 }
