@@ -40,6 +40,10 @@ impl Context {
     /// Writes the page that `--out` asks for, and says so.
     pub fn write_page(&self, path: &Path, html: &str) -> Result<(), CommandError> {
         let name = path.display().to_string();
+        if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !is_page(path) {
+            let message = format!("will not write `{name}`: it exists, and is no web page");
+            return Err(CommandError::input(message, "give --out a path that ends in .html"));
+        }
         std::fs::write(path, html).map_err(|error| {
             CommandError::input(
                 format!("cannot write `{name}`: {error}"),
@@ -52,6 +56,12 @@ impl Context {
         tell(&format!("Wrote {name}"));
         Ok(())
     }
+}
+
+fn is_page(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default();
+    ["html", "htm"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+        || std::fs::read(path).is_ok_and(|text| text.starts_with(b"<!DOCTYPE html>"))
 }
 
 pub fn print_json(document: &impl Serialize) -> Result<(), CommandError> {

@@ -93,6 +93,9 @@ fn help(error: &Error) -> Option<String> {
         Error::NoSpareMemory { .. } => "wait for some runs to finish, or pause some".into(),
         Error::NothingToValidate(_) => "wait for its first generation to end".into(),
         Error::StillRunning(run) => format!("end it first with `archipel cancel {run}`"),
+        Error::SeveralRuns(..) => "give the number of one".into(),
+        Error::UnrelatedRun(_) => "give --from a run of the same problem, or one with parameters of the same names".into(),
+        Error::NeedsItsScript(_) => "run that script again".into(),
         Error::BehaviourChanged(run, _) => {
             format!("go back to the earlier build, or go on with `archipel resume {run} --accept-changes`")
         }

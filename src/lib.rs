@@ -9,6 +9,7 @@ mod console;
 mod custom;
 mod error;
 mod follow;
+mod kept;
 mod network;
 mod notes;
 mod notify;
@@ -34,6 +35,8 @@ pub use custom::{
 pub mod internal {
     pub use crate::commands::main;
     pub use crate::error::CommandError;
+    pub use crate::kept::write_kept_files;
+    pub use crate::parallel::count_threads;
     pub use crate::programs::send_files;
     pub use crate::session::{Link, Local, Session};
 

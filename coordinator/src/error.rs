@@ -63,6 +63,14 @@ pub enum Error {
     StillRunning(u64),
     #[error("run {0} has already ended: its state is `{state}`", state = .1.name())]
     AlreadyEnded(u64, State),
+    #[error("the name `{0}` is that of several runs: {runs}", runs = .1.iter().map(u64::to_string).collect::<Vec<_>>().join(", "))]
+    SeveralRuns(String, Vec<u64>),
+    #[error("the genomes of run {0} mean nothing to this problem")]
+    UnrelatedRun(u64),
+    #[error("another process is running the study `{0}`")]
+    StudyInUse(String),
+    #[error("run {0} calls a function of the Python script that began it, which no worker has")]
+    NeedsItsScript(u64),
     #[error("this build would not give the same result: {1}")]
     BehaviourChanged(u64, #[serde(skip)] String),
     #[error("this program cannot read run {0}: {1}")]
@@ -129,6 +137,9 @@ impl Error {
             }
             SearchPanicked(_) | ReplayPanicked(_) | ValidationFailed(_) | NotVerified(..)
             | ComparisonFailed(_) | Export(_) => Class::Failed,
+            SeveralRuns(..) | UnrelatedRun(_) => Class::BadInput,
+            NeedsItsScript(_) => Class::Refused,
+            StudyInUse(_) => Class::Failed,
             OwnerSilent(_) => Class::TimedOut,
             NotYetStored(_) | Store(_) => Class::Store,
             FromOwner(class, _) => *class,

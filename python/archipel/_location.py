@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,13 +67,3 @@ class Location:
                     yield self.memory
                 finally:
                     self.memory.stop()
-
-
-def runs_named(place: _engine.Place, name: str) -> list[Json]:
-    """Their statuses, the oldest first."""
-    return [run for run in map(json.loads, place.runs()) if run["name"] == name]
-
-
-def submit(place: _engine.Place, spec: _engine.Spec, earlier: str | None) -> str:
-    """Begins a function's run, and returns its number."""
-    return str(json.loads(place.submit(spec, earlier, False))["run"])

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._location import Location
-from ._messages import REPORTS
-from ._space import Json, Space
+from ._settings import Path
+from ._space import Json, Space, StoredChoices
 
 if TYPE_CHECKING:
+    import pathlib
+
     import pandas
 
 
@@ -25,20 +25,23 @@ class Member(NamedTuple):
 class Findings:
     """The part of a result that a status holds."""
 
-    _space: Space | None
+    _space: Space | StoredChoices
 
     @property
     def status(self) -> dict[str, Any]:
         """All that `archipel status --json` prints."""
         raise NotImplementedError
 
+    def _winner(self) -> Any:
+        return self.status["best"]
+
     def _decode(self, genome: Any) -> Any:
-        return self._space.decode(genome) if self._space else genome
+        return self._space.decode(genome)
 
     @property
     def best(self) -> Any:
-        """The winner's parameters, or None before the first generation has ended."""
-        best = self.status["best"]
+        """The winner's parameters, or None before a candidate has been scored."""
+        best = self._winner()
         return best and self._decode(best["genome"])
 
     @property
@@ -47,7 +50,7 @@ class Findings:
 
         It is None if the winner is infeasible without a score, or has failed on some of those seeds.
         """
-        best = self.status["best"]
+        best = self._winner()
         validation = best and best["validation"]
         if validation:
             return None if validation["failures"] else validation["mean"]
@@ -56,7 +59,7 @@ class Findings:
     @property
     def feasible(self) -> bool:
         """Whether the winner meets the constraints, and has failed no validation episode."""
-        return bool((self.status["best"] or {}).get("feasible"))
+        return bool((self._winner() or {}).get("feasible"))
 
     @property
     def front(self) -> list[Member]:
@@ -84,16 +87,21 @@ class Result(Findings):
         self,
         status: Json,
         location: Location,
-        space: Space | None = None,
-        earlier: Sequence[str] = (),
+        space: Space | StoredChoices,
     ) -> None:
         self._status, self._location, self._space = status, location, space
-        self._runs = [*earlier, status["run"]]
 
     @property
     def status(self) -> dict[str, Any]:
         """All that `archipel status --json` prints."""
         return self._status
+
+    def _winner(self) -> Any:
+        """A run that was cut short may have its best call in an unfinished generation."""
+        seen = self._status.get("best_seen")
+        if seen and self._status["state"] != "finished":
+            return seen | {"search_score": seen["score"], "validation": None}
+        return self._status["best"]
 
     @property
     def stderr(self) -> float | None:
@@ -102,38 +110,33 @@ class Result(Findings):
         It is None where it is not known: before the run has ended, after one noisy episode, for a
         function that takes `seed` without `noisy=True`, and once one candidate has given two scores.
         """
-        validation = (self._status["best"] or {}).get("validation")
+        validation = (self._winner() or {}).get("validation")
         return validation["stderr"] if validation and self.score is not None else None
 
     def frame(self) -> pandas.DataFrame:
         """A row for each evaluation, with a column for each parameter and metric.
 
-        That of a study has all its runs. It needs pandas.
+        That of a study has all its runs, and `version` counts the versions of its function.
+        It needs pandas.
         """
-        import pandas
+        from ._frame import frame_of
 
-        frames = []
         with self._location.open() as place:
-            for run in self._runs:
-                rows = [
-                    json.loads(line) for line in place.evaluations(run).splitlines()
-                ]
-                for row in rows:
-                    if row["failure"]:
-                        row["failure"] = row["failure"].removeprefix(REPORTS)
-                frames.append(pandas.DataFrame(rows))
-        column = "run"
-        while any(column in frame for frame in frames):
-            column = f"_{column}"
-        for run, frame in zip(self._runs, frames, strict=True):
-            frame.insert(0, column, int(run))
-        return pandas.concat(frames, ignore_index=True)
+            return frame_of(place, self._status["run"])
+
+    def files(self, folder: Path) -> list[pathlib.Path]:
+        """Writes what `keep=` has kept of the winner, and returns the paths.
+
+        Under noise each validation episode gets a folder in `folder`.
+        """
+        with self._location.open() as place:
+            return place.write_files(self._status["run"], folder)
 
     def _repr_html_(self) -> str:
         from html import escape
 
         with self._location.open() as place:
-            page = place.report(self._runs[-1])
+            page = place.report(self._status["run"])
         # The frame keeps the page's styles and scripts apart from the notebook's.
         return (
             f"<pre>{escape(repr(self))}</pre>"
@@ -147,5 +150,5 @@ class Result(Findings):
         else:
             error = f", stderr={self.stderr:.2g}" if self.stderr else ""
             found = f"best={self.best!r}, score={self.score!r}{error}"
-        flaw = ", feasible=False" if self._status["best"] and not self.feasible else ""
+        flaw = ", feasible=False" if self._winner() and not self.feasible else ""
         return f"Result({found}{flaw}, evaluations={self.evaluations})"

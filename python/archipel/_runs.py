@@ -7,17 +7,16 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _engine
 from ._follow import follow
-from ._location import Location, runs_named, submit, usual_store
+from ._location import Location, usual_store
 from ._parameters import Parameter
 from ._result import Result
-from ._search import Search, count_workers
+from ._search import Search, attaching_result, cores, count_workers
 from ._settings import Goal, Path, Settings, Time, given, written
-from ._space import Json, Space
-from ._study import runs_of_study
+from ._space import Json, Space, StoredChoices
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -34,12 +33,12 @@ def minimize(
 
     Args:
         function: Takes a dict of the active parameters, then with `versus` the opponent's,
-            and a `seed` if it has such an argument. It returns a number or an `Outcome`.
+            and a `seed` and a `trial` if it has such arguments. It returns a number or an `Outcome`.
             An exception or a NaN fails that candidate alone.
         space: A `Real`, `Int`, `Choice` or `Permutation` for each name.
         store: A folder that keeps the run. Without one it stays in memory.
-        evaluations, time, target: Stop after so many candidates, so many seconds, or at this
-            score. The last generation is finished first.
+        evaluations, time, target, stall: Stop after so many candidates, so many seconds, at this
+            score, or after so many generations without a gain. The last generation is finished first.
         seed: The same search and seed give the same result, wherever the function runs.
         noisy: Says that the score depends on the function's `seed`. A candidate then plays
             `episodes` seeds, and the winner `validation_episodes` new ones.
@@ -49,9 +48,14 @@ def minimize(
             to 0 an equality must be.
         forbidden: Combinations of values that are never tried, each written like a `when`.
         start: Parameters to begin from, or a list of those.
-        parallel, order: How many calls to keep under way, and whether results are used in
-            "fixed" order or on "arrival".
+        parallel, order: How many threads to keep busy, or "auto" for the workers', and whether
+            results are used in "fixed" order or on "arrival".
         algorithm, population: Such as "cmaes", in place of the default for the space.
+        islands, migration: As in a spec. A number of islands is short for `{"count": N}`.
+        record: "none" keeps no row for each evaluation, so that there is no `frame()`.
+        keep: Patterns of the winner's files in `trial.folder` to keep for `result.files`.
+        threads, needs: The threads that one call takes, and the labels that its worker needs.
+        files: Files and folders that the function reads. They travel to a cluster.
         workers: Calls the function in so many processes. 0 is this one.
         timeout: The seconds after which a call in such a process fails.
         executor: Calls it through a `concurrent.futures` executor.
@@ -61,7 +65,8 @@ def minimize(
 
     Raises:
         TypeError, ValueError: For a mistake in the arguments.
-        Exception: The function's own, if no candidate succeeds.
+        Exception: The function's own, if no candidate succeeds. Once the search has begun,
+            every exception has the `Result` so far as its `.result`.
     """
     return search(function, space, "minimize", store, given(settings, Settings))
 
@@ -87,10 +92,10 @@ def search(
     one = Search(function, Space(space), goal, settings)
     location = location_of(store, settings)
     name = str(getattr(function, "__name__", "function"))[:100]
-    with one.spec(name, "python") as spec, location.open(create=True) as place:
-        one.add_worker(place, spec)
-        run = submit(place, spec, None)
-        return Result(one.finish(place, run, place.cancel), location, one.space)
+    program = one.program() | {"name": "python"}
+    with location.open(create=True) as place, one.spec(place, name, program) as spec:
+        run = json.loads(place.submit(spec, False))["run"]
+        return one.finish(location, place, spec, run, place.cancel)
 
 
 def location_of(store: Path | None, settings: Json) -> Location:
@@ -106,7 +111,7 @@ def run(
     evaluations: int | None = None,
     time: Time | None = None,
     target: float | None = None,
-    parallel: int | None = None,
+    parallel: int | Literal["auto"] | None = None,
     workers: int | None = None,
     store: Path | None = None,
     coordinator: str | None = None,
@@ -124,7 +129,7 @@ def run(
         "stop.evaluations": evaluations,
         "stop.time": time,
         "stop.target": target,
-        "search.parallel": parallel,
+        "search.parallel": 1 if parallel == "auto" else parallel,
     }
     changes = [
         f"{key}={json.dumps(written(key.split('.')[-1], value))}"
@@ -139,24 +144,22 @@ def run(
         raise ValueError(re.sub(r"--set (\w+\.)?", "", str(error))) from None
     location = location_of(store, reach(coordinator, token, tls_ca))
     with location.open(create=True) as place:
+        if parallel == "auto":
+            width = place.count_threads(checked) if coordinator else max(threads, 1)
+            checked = _engine.Spec.of_file(spec, [*changes, f"search.parallel={width}"])
         if not coordinator:
             place.add_threads(checked, max(threads, 1))
-        status = json.loads(place.submit(checked, None, True))
-        try:
-            status = follow(place, status, progress)
-        except KeyboardInterrupt:
-            with suppress(OSError, ValueError):
-                place.pause(status["run"])
-            raise
-    if status["state"] != "finished":
-        raise RuntimeError(status["error"] or f"the run was {status['state']}")
-    return Result(status, location)
-
-
-def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        status, labels = json.loads(place.submit(checked, True)), StoredChoices({})
+        with attaching_result(location, place, status["run"], labels):
+            try:
+                status = follow(place, status, progress)
+            except KeyboardInterrupt:
+                with suppress(OSError, ValueError):
+                    place.pause(status["run"])
+                raise
+            if status["state"] != "finished":
+                raise RuntimeError(status["error"] or f"the run was {status['state']}")
+    return Result(status, location, labels)
 
 
 def reach(coordinator: str | None, token: str | None, tls_ca: Path | None) -> Json:
@@ -179,7 +182,8 @@ def load(
         store: By default that of the command line.
         coordinator, token, tls_ca: A cluster to ask instead.
 
-    Genomes in the result are as its JSON has them.
+    Genomes in the result are as its JSON has them. Choices that are plain data, such as None
+    or a tuple, are as they went in.
     """
     if not isinstance(run, str):
         run = written("run", run)
@@ -188,8 +192,7 @@ def load(
         reach(coordinator, token, tls_ca),
     )
     with location.open() as place:
-        named = runs_named(place, run) if isinstance(run, str) else []
-        status = named[-1] if named else json.loads(place.status(str(run), 0))
-        study = [one["run"] for one, _ in runs_of_study(place, named)]
-        earlier = study[:-1] if status["run"] in study else []
-        return Result(status, location, earlier=earlier)
+        number = _engine.Study.find(place, run) if isinstance(run, str) else str(run)
+        notes = json.loads(_engine.Study.notes(place, number)) or {}
+        status = json.loads(place.status(number, 0))
+    return Result(status, location, StoredChoices(notes))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from numbers import Integral
@@ -12,8 +13,10 @@ from . import _engine, _program
 from ._follow import check_finished, follow
 from ._function import Function
 from ._genes import Genes
-from ._settings import Goal, declared_by, document_of, spec_of
-from ._space import Json, Space
+from ._location import Location
+from ._result import Result
+from ._settings import PROGRAM_KEYS, Goal, declared_by, document_of, spec_of, with_width
+from ._space import Json, Space, StoredChoices, checked
 from ._workers import ExecutorWorker, VectorWorker, Worker
 
 MOST_WORKERS = 4096
@@ -25,6 +28,29 @@ def count_workers(value: Any) -> int:
     if not 0 <= int(value) <= MOST_WORKERS:
         raise ValueError(f"workers must be from 0 to {MOST_WORKERS}, not {value}")
     return int(value)
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def attaching_result(
+    location: Location, place: _engine.Place, run: str, space: Space | StoredChoices
+) -> Iterator[None]:
+    """Gives any exception the result so far, so that no finished call is lost with it."""
+    try:
+        yield
+    except BaseException as error:
+        result = None
+        with suppress(OSError, ValueError, RuntimeError):
+            place.stop()
+            result = Result(json.loads(place.status(run, 0)), location, space)
+        # A frozen dataclass refuses the usual way.
+        vars(error)["result"] = result
+        raise
 
 
 class Search:
@@ -40,7 +66,7 @@ class Search:
         self.space, self.settings = space, settings
         self.document = document_of(space, goal, settings)
         versus = bool(settings.get("versus"))
-        self.genes = Genes(space, spec_of(self.document), versus)
+        self.genes = Genes(space, self.provisional_spec(), versus)
         noisy = bool(settings.get("noisy"))
         self.function = Function(function, versus, noisy, declared_by(self.document))
         self.workers = count_workers(settings.get("workers", 0))
@@ -61,14 +87,39 @@ class Search:
             )
         self.worker: Worker | None = None
 
+    def program_keys(self) -> Json:
+        given = (key for key in PROGRAM_KEYS if key in self.settings)
+        return {key: checked(key, self.settings[key]) for key in given}
+
+    def provisional_spec(self) -> _engine.Spec:
+        """It has no function, and any width."""
+        problem = self.document["problem"] | self.program_keys()
+        return spec_of(with_width(self.document, 1) | {"problem": problem})
+
+    def program(self, version: str = "") -> Json:
+        """The keys of its spec's problem that say how the function is run."""
+        program = _program.settings(version, self.travels, bool(self.function.seed_by))
+        notes = self.space.notes()
+        return program | self.program_keys() | ({"python": notes} if notes else {})
+
+    def count_threads(self, place: _engine.Place) -> int:
+        """Those that `parallel="auto"` keeps busy."""
+        if self.travels:
+            return place.count_threads(self.provisional_spec())
+        calls = self.workers or 1
+        if executor := self.settings.get("executor"):
+            # The standard library's executors know it, and the interface has no way to ask.
+            calls = getattr(executor, "_max_workers", None) or cores()
+        return calls * int(self.settings.get("threads", 1))
+
     @contextmanager
     def spec(
-        self, name: str, problem_name: str, version: str = ""
+        self, place: _engine.Place, name: str, program: Json
     ) -> Iterator[_engine.Spec]:
         """Its program's files last as long as the context."""
-        uses_seed = bool(self.function.seed_by)
-        program = _program.settings(version, self.travels, uses_seed)
-        program |= {"name": problem_name}
+        document = self.document | {"name": name}
+        if self.settings.get("parallel") == "auto":
+            document = with_width(document, self.count_threads(place))
         with ExitStack() as stack:
             folder = ""
             if self.workers or self.travels:
@@ -76,12 +127,12 @@ class Search:
 
                 folder = stack.enter_context(TemporaryDirectory(prefix="archipel-"))
                 _program.write(folder, self.function, self.space, self.travels)
-            yield spec_of(self.document | {"name": name}, program, folder)
+            yield spec_of(document, program, folder)
 
     def add_worker(self, place: _engine.Place, spec: _engine.Spec) -> None:
         executor, vectorized = map(self.settings.get, ("executor", "vectorized"))
         if self.workers:
-            place.add_threads(spec, self.workers)
+            place.add_threads(spec, self.workers * self.settings.get("threads", 1))
         elif not self.travels:
             link = place.add_worker(spec, executor is not None, bool(vectorized))
             parts = link, self.function, self.genes
@@ -91,10 +142,34 @@ class Search:
                 self.worker = VectorWorker(*parts) if vectorized else Worker(*parts)
 
     def finish(
-        self, place: _engine.Place, run: str, stop: Callable[[str], None]
+        self,
+        location: Location,
+        place: _engine.Place,
+        spec: _engine.Spec,
+        run: str,
+        stop: Callable[[str], None],
+        on_tick: Callable[[], None] = lambda: None,
+    ) -> Result:
+        """Computes a run that has begun. `stop` ends it on a cluster when the user interrupts."""
+        with attaching_result(location, place, run, self.space):
+            self.add_worker(place, spec)
+            return Result(self.follow(place, run, stop, on_tick), location, self.space)
+
+    def follow(
+        self,
+        place: _engine.Place,
+        run: str,
+        stop: Callable[[str], None],
+        on_tick: Callable[[], None],
     ) -> Json:
-        """Returns the run's last status. `stop` ends it on a cluster when the user interrupts."""
-        work = self.worker.work if self.worker else lambda _: False
+        """Returns the run's last status."""
+
+        def work(seconds: float) -> bool:
+            # The next look at the run tells of an outage.
+            with suppress(ConnectionError):
+                on_tick()
+            return bool(self.worker and self.worker.work(seconds))
+
         try:
             first = json.loads(place.status(run, 0))
             status = follow(

@@ -34,17 +34,25 @@ class SearchSettings(TypedDict, total=False):
     tolerance: float
     forbidden: Sequence[Mapping[str, Any]] | None
     start: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
-    parallel: int | None
+    parallel: int | Literal["auto"] | None
     order: Literal["fixed", "arrival"]
     algorithm: str | None
     population: int | None
+    islands: int | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+    migration: Mapping[str, Any] | None
 
 
 class Settings(SearchSettings, total=False):
     evaluations: int | None
     time: Time | None
     target: float | None
+    stall: int | None
     timeout: Time | None
+    record: Literal["all", "none"] | None
+    threads: int | None
+    needs: str | Sequence[str] | None
+    files: Sequence[Path] | None
+    keep: str | Sequence[str] | None
     workers: int
     executor: Executor | None
     vectorized: bool
@@ -59,9 +67,11 @@ KEYS = {
     "problem": ("noisy", "versus", "constraints", "equalities", "tolerance"),
     "search": ("parallel", "order"),
     "islands": ("algorithm", "population"),
-    "evaluation": ("episodes", "validation_episodes", "timeout"),
-    "stop": ("evaluations", "time", "target"),
+    "evaluation": ("episodes", "validation_episodes", "timeout", "record"),
+    "stop": ("evaluations", "time", "target", "stall"),
 }
+#: These say how the function is run, and not what is searched.
+PROGRAM_KEYS = ("threads", "needs", "keep")
 USUAL_TOLERANCE = 1e-4
 OPTUNAS = {"n_trials": "evaluations", "n_jobs": "workers", "directions": "objectives"}
 
@@ -105,20 +115,36 @@ def document_of(space: Space, goal: Goal | None, settings: Json) -> Json:
         problem["goal"] = checked("goal", goal)
     if "forbidden" in settings:
         problem["forbidden"] = each(space, "forbidden", settings["forbidden"])
-    for key, needed in (("order", "parallel"), ("population", "algorithm")):
-        if key in settings and needed not in settings:
-            raise ValueError(f"{key}= needs {needed}= too")
+    if "order" in settings and "parallel" not in settings:
+        raise ValueError("order= needs parallel= too")
+    if "population" in settings and not settings.keys() & {"algorithm", "islands"}:
+        raise ValueError("population= needs algorithm= too")
     if "episodes" in settings and not (settings.get("noisy") or settings.get("versus")):
         raise ValueError(
             "episodes= needs noisy=True, since one call says all without noise"
         )
     spec: Json = {table: keys for table, keys in document.items() if keys}
-    if "islands" in spec:
-        spec["islands"] = [spec["islands"]]
+    if "islands" in spec or "islands" in settings:
+        groups = groups_of(checked("islands", settings.get("islands", {})))
+        spec["islands"] = [spec.get("islands", {}) | group for group in groups]
+    if "migration" in settings:
+        spec["migration"] = checked("migration", settings["migration"])
     if "start" in settings:
         starts = each(space, "start", settings["start"])
         spec["start"] = [{"genome": start} for start in starts]
     return spec | {"seed": checked("seed", settings.get("seed", 1))}
+
+
+def groups_of(islands: Any) -> list[Json]:
+    groups = islands if isinstance(islands, list) else [islands]
+    return [group if isinstance(group, dict) else {"count": group} for group in groups]
+
+
+def with_width(document: Json, threads: int) -> Json:
+    """With a number in the place of `parallel="auto"`."""
+    if document.get("search", {}).get("parallel") != "auto":
+        return document
+    return document | {"search": document["search"] | {"parallel": threads}}
 
 
 def each(space: Space, key: str, values: Any) -> list[Json]:

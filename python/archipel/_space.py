@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from . import _literals
 from ._parameters import Choice, Int, Number, Parameter, Permutation
 
 Json = dict[str, Any]
@@ -49,7 +52,11 @@ def label_of(choice: Any) -> Any:
     try:
         return plain(choice)
     except TypeError:
-        # An address would differ in the next process.
+        # The order of texts in a set, and an address, would differ in the next process.
+        if isinstance(choice, set | frozenset) and any(
+            isinstance(one, str) for one in choice
+        ):
+            return "{" + ", ".join(sorted(map(repr, choice))) + "}"
         name = getattr(choice, "__name__", None)
         return name or re.sub(r" at 0x[0-9a-f]+", "", repr(choice))
 
@@ -60,15 +67,24 @@ class Options:
     def __init__(self, choices: Iterable[Any]) -> None:
         self.objects = list(choices)
         self.labels = [label_of(choice) for choice in self.objects]
-        keys = [key_of(label) for label in self.labels]
+        counts = Counter(map(key_of, self.labels))
         #: Whether some are told apart only by their places.
         self.are_numbered = False
         for at, choice in enumerate(self.objects):
             is_named = isinstance(self.labels[at], str) and not isinstance(choice, str)
-            if is_named and keys.count(keys[at]) > 1:
+            if is_named and counts[key_of(self.labels[at])] > 1:
                 self.labels[at] += f" #{at + 1}"
-                self.are_numbered = True
+                self.are_numbered |= choice is not None
         self.positions = {key_of(label): at for at, label in enumerate(self.labels)}
+
+    def literals(self) -> list[Any]:
+        """Each choice that is plain data but differs from its label, with that label."""
+        pairs = []
+        for choice, label in zip(self.objects, self.labels, strict=True):
+            with suppress(TypeError):
+                if (literal := _literals.write(choice)) != _literals.write(label):
+                    pairs.append([label, literal])
+        return pairs
 
     def label(self, value: Any) -> Any:
         """Of a choice, or of each in a list or a range. The engine refuses any other."""
@@ -113,6 +129,15 @@ class Space:
     def to_json(self) -> Json:
         return {name: self.declaration(name) for name in self.parameters}
 
+    def notes(self) -> Json:
+        """What a spec must note for `StoredChoices`."""
+        choices = {
+            name: [self.parameters[name]._given().get("length") is not None, literals]
+            for name, options in self.options.items()
+            if (literals := options.literals())
+        }
+        return {"choices": json.dumps(choices)} if choices else {}
+
     def declaration(self, name: str) -> Json:
         parameter, where = self.parameters[name], f"space[{name!r}]"
         given = parameter._given()
@@ -151,3 +176,30 @@ class Space:
         if parameter.length is None:
             return self.options[name].object(written)
         return [self.options[name].object(label) for label in written]
+
+
+class StoredChoices:
+    """Turns the labels of a stored run back into choices, where those are plain data."""
+
+    def __init__(self, notes: Json) -> None:
+        choices = json.loads(notes.get("choices", "{}"))
+        self.lists = {name for name, (is_list, _) in choices.items() if is_list}
+        self.literals = {
+            name: {key_of(label): literal for label, literal in pairs}
+            for name, (_, pairs) in choices.items()
+        }
+
+    def choice(self, name: str, label: Any) -> Any:
+        key, literals = key_of(label), self.literals[name]
+        return _literals.read(literals[key]) if key in literals else label
+
+    def decode(self, genome: Any) -> Any:
+        if not self.literals:
+            return genome
+        decoded = dict(genome)
+        for name in self.literals.keys() & genome.keys():
+            if name in self.lists:
+                decoded[name] = [self.choice(name, label) for label in genome[name]]
+            else:
+                decoded[name] = self.choice(name, genome[name])
+        return decoded

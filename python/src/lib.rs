@@ -8,6 +8,7 @@ mod errors;
 mod place;
 mod search;
 mod spec;
+mod study;
 mod worker;
 
 use pyo3::prelude::*;
@@ -27,6 +28,8 @@ mod _engine {
     use crate::search::Search;
     #[pymodule_export]
     use crate::spec::Spec;
+    #[pymodule_export]
+    use crate::study::Study;
     #[pymodule_export]
     use crate::worker::Worker;
 

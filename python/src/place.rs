@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
-use archipel::internal::{Link, Local, Session, registry, send_files};
+use archipel::internal::{
+    Link, Local, Session, count_threads, registry, send_files, write_kept_files,
+};
 use archipel_coordinator::engine::files;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Store, Submission};
-use archipel_core::input::Source;
 use archipel_proto::{
     ChangedProgram, ExportFormat, ExportRunRequest, ExportTable, ExtendRunRequest, GetRunRequest,
-    ListRunsRequest, ReportRunsRequest, Run, SteerRunRequest, Steering, SubmitRequest,
+    ReportRunsRequest, Run, SteerRunRequest, Steering, SubmitRequest,
 };
 use archipel_worker::dial::Dialer;
 use archipel_worker::evaluator::Offer;
@@ -26,19 +27,23 @@ use crate::worker::Worker;
 
 /// How often a wait lets Python see Ctrl-C.
 const TICK: Duration = Duration::from_millis(50);
+/// Of evaluations as JSON. Python's objects for them take about ten times as much.
+const PART_BYTES: usize = 256 << 10;
 
 /// Drives `$call`, which uses the session, with the GIL released.
 macro_rules! wait {
     ($py:ident, $place:ident, $call:expr) => {{
-        let reply: Result<_, Status> = block_on($py, &$place.runtime, async { $call })?;
-        reply.map_err(|status| of_status(&$place.session, &status))
+        let reply: Result<_, tonic::Status> =
+            $crate::place::block_on($py, &$place.runtime, async { $call })?;
+        reply.map_err(|status| $crate::errors::of_status(&$place.session, &status))
     }};
 }
+pub(crate) use wait;
 
 #[pyclass(module = "archipel._engine")]
 pub struct Place {
-    session: Session,
-    runtime: Runtime,
+    pub session: Session,
+    pub runtime: Runtime,
 }
 
 #[pymethods]
@@ -95,50 +100,10 @@ impl Place {
         )
     }
 
-    /// The spec with what a run in this store has learnt.
-    fn with_prior(&mut self, py: Python, spec: &Spec, run: &str) -> PyResult<Spec> {
-        let coordinator = self.local()?.coordinator.clone();
-        let checked = wait!(py, self, Ok(coordinator.with_prior_of(run.parse()?, &spec.checked)?))?;
-        Ok(Spec { checked: checked.into(), folder: spec.folder.clone() })
-    }
-
     /// Returns the run's status. With `keeps_folder`, `archipel resume` finds its program again.
-    fn submit(
-        &mut self,
-        py: Python,
-        spec: &Spec,
-        earlier: Option<String>,
-        keeps_folder: bool,
-    ) -> PyResult<String> {
-        if let Link::Local(local) = &self.session.link {
-            let (coordinator, checked) = (local.coordinator.clone(), (*spec.checked).clone());
-            let folder = keeps_folder.then(|| spec.folder.clone());
-            let run = wait!(py, self, {
-                let from = earlier.map(|run| run.parse()).transpose()?;
-                Ok(coordinator.submit(checked, &Submission { request_key: None, folder, from })?)
-            })?;
-            return self.status(py, run.to_string(), 0.0);
-        }
-        let request = SubmitRequest {
-            spec: spec.checked.to_toml(),
-            files: Some(files(&spec.checked)),
-            from: earlier.unwrap_or_default(),
-            ..SubmitRequest::default()
-        };
-        self.upload(py, spec)?;
-        wait!(py, self, Ok(json(self.session.client.submit(request).await?.into_inner().run)))
-    }
-
-    /// Every run's status, the oldest first.
-    fn runs(&mut self, py: Python) -> PyResult<Vec<String>> {
-        wait!(py, self, {
-            let (mut stream, mut all) =
-                (self.session.client.list_runs(ListRunsRequest {}).await?.into_inner(), Vec::new());
-            while let Some(reply) = stream.message().await? {
-                all.push(json(reply.run));
-            }
-            Ok(all)
-        })
+    fn submit(&mut self, py: Python, spec: &Spec, keeps_folder: bool) -> PyResult<String> {
+        let begun = self.try_submit(py, spec, None, keeps_folder)?;
+        begun.map(|run| run.json).map_err(|refusal| of_status(&self.session, &refusal))
     }
 
     /// While the run goes on, it first waits up to `seconds` for its end.
@@ -163,35 +128,7 @@ impl Place {
         })
     }
 
-    /// The run's resolved spec.
-    fn spec(&mut self, py: Python, run: String) -> PyResult<String> {
-        let request = GetRunRequest { id: run, ..GetRunRequest::default() };
-        let text =
-            wait!(py, self, Ok(self.session.client.get_run(request).await?.into_inner().spec))?;
-        let document = Source::new("the run's spec", &text).read_toml(|root| Ok(root.value));
-        Ok(document.map_err(|error| of_command(error.into()))?.to_string())
-    }
-
-    /// Whether another process computes a run of this store.
-    fn is_claimed(&mut self, py: Python, run: &str) -> PyResult<bool> {
-        let Link::Local(Local { coordinator, .. }) = &self.session.link else { return Ok(false) };
-        wait!(py, self, {
-            let run = run.parse()?;
-            Ok(coordinator.read(|store| Ok(store.is_claimed(run)))?)
-        })
-    }
-
-    /// Goes on with the spec's program.
-    fn resume(&mut self, py: Python, run: String, spec: &Spec, same_scores: bool) -> PyResult<()> {
-        self.upload(py, spec)?;
-        let (problem, hashes) = (
-            spec.checked.problem_settings.to_value().to_string(),
-            spec.checked.bundle.hashes.clone(),
-        );
-        self.steer(py, run, Steering::Resume, Some(ChangedProgram { problem, hashes, same_scores }))
-    }
-
-    fn pause(&mut self, py: Python, run: String) -> PyResult<()> {
+    pub fn pause(&mut self, py: Python, run: String) -> PyResult<()> {
         self.steer(py, run, Steering::Pause, None)
     }
 
@@ -199,24 +136,42 @@ impl Place {
         self.steer(py, run, Steering::Cancel, None)
     }
 
-    /// Each of `changes` is KEY=VALUE.
-    fn extend(&mut self, py: Python, run: String, changes: Vec<String>) -> PyResult<()> {
-        let request = ExtendRunRequest { id: run, overrides: changes };
-        wait!(py, self, self.session.client.extend_run(request).await.map(drop))
-    }
-
-    /// As JSON lines.
-    fn evaluations(&mut self, py: Python, run: String) -> PyResult<Vec<u8>> {
+    /// Calls `take` with one part after another of its evaluations, each a JSON list.
+    fn read_evaluations(&mut self, py: Python, run: String, take: &Bound<PyAny>) -> PyResult<()> {
         let (table, format) = (ExportTable::Evaluations.into(), ExportFormat::Jsonl.into());
         let request = ExportRunRequest { id: run, table, format, details: true };
-        wait!(py, self, {
-            let (mut stream, mut lines) =
-                (self.session.client.export_run(request).await?.into_inner(), Vec::new());
-            while let Some(piece) = stream.message().await? {
-                lines.extend(piece.data);
+        let mut pieces =
+            wait!(py, self, self.session.client.export_run(request).await)?.into_inner();
+        let mut lines = Vec::new();
+        loop {
+            let piece = wait!(py, self, pieces.message().await)?;
+            let is_over = piece.is_none();
+            lines.extend(piece.unwrap_or_default().data);
+            if (is_over || lines.len() >= PART_BYTES)
+                && let Some(end) = lines.iter().rposition(|&byte| byte == b'\n')
+            {
+                let rows = lines
+                    .drain(..=end)
+                    .take(end)
+                    .map(|byte| if byte == b'\n' { b',' } else { byte });
+                take.call1((Vec::from_iter([b'['].into_iter().chain(rows).chain([b']'])),))?;
             }
-            Ok(lines)
-        })
+            if is_over {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Writes what `keep` has kept of the winner, and returns the paths.
+    fn write_files(&mut self, py: Python, run: &str, folder: PathBuf) -> PyResult<Vec<PathBuf>> {
+        let written = write_kept_files(&mut self.session, run, &folder, &[]);
+        Ok(block_on(py, &self.runtime, written)?.map_err(of_command)?.paths)
+    }
+
+    /// Waits for the coordinator's workers to settle, and counts the threads that could play the spec.
+    fn count_threads(&mut self, py: Python, spec: &Spec) -> PyResult<u32> {
+        let counted = count_threads(&mut self.session, &spec.checked, Duration::ZERO);
+        block_on(py, &self.runtime, counted)?.map_err(of_command)
     }
 
     fn report(&mut self, py: Python, run: String) -> PyResult<String> {
@@ -247,7 +202,68 @@ impl Place {
         Ok(Self { session, runtime: Builder::new_current_thread().enable_time().build()? })
     }
 
-    fn local(&mut self) -> PyResult<&mut Local> {
+    /// Whether another process computes a run of this store.
+    pub fn is_claimed(&mut self, py: Python, run: &str) -> PyResult<bool> {
+        let Link::Local(Local { coordinator, .. }) = &self.session.link else { return Ok(false) };
+        wait!(py, self, {
+            let run = run.parse()?;
+            Ok(coordinator.read(|store| Ok(store.is_claimed(run)))?)
+        })
+    }
+
+    /// Goes on with the spec's program.
+    pub fn resume(
+        &mut self,
+        py: Python,
+        run: String,
+        spec: &Spec,
+        same_scores: bool,
+    ) -> PyResult<()> {
+        self.upload(py, spec)?;
+        let (problem, hashes) = (
+            spec.checked.problem_settings.to_value().to_string(),
+            spec.checked.bundle.hashes.clone(),
+        );
+        self.steer(py, run, Steering::Resume, Some(ChangedProgram { problem, hashes, same_scores }))
+    }
+
+    /// Each of `changes` is KEY=VALUE.
+    pub fn extend(&mut self, py: Python, run: String, changes: Vec<String>) -> PyResult<()> {
+        let request = ExtendRunRequest { id: run, overrides: changes };
+        wait!(py, self, self.session.client.extend_run(request).await.map(drop))
+    }
+
+    /// The inner error is the coordinator's refusal.
+    pub fn try_submit(
+        &mut self,
+        py: Python,
+        spec: &Spec,
+        earlier: Option<String>,
+        keeps_folder: bool,
+    ) -> PyResult<Result<Run, Status>> {
+        let owner = archipel_sys::user_name();
+        if let Link::Local(local) = &self.session.link {
+            let (coordinator, checked) = (local.coordinator.clone(), (*spec.checked).clone());
+            let folder = keeps_folder.then(|| spec.folder.clone());
+            return block_on(py, &self.runtime, async {
+                let from = earlier.map(|run| run.parse()).transpose()?;
+                let submission = Submission { request_key: None, folder, from, owner: Some(owner) };
+                Ok(coordinator.status(coordinator.submit(checked, &submission)?)?.into())
+            });
+        }
+        let request = SubmitRequest {
+            spec: spec.checked.to_toml(),
+            files: Some(files(&spec.checked)),
+            from: earlier.unwrap_or_default(),
+            owner,
+            ..SubmitRequest::default()
+        };
+        self.upload(py, spec)?;
+        let reply = block_on(py, &self.runtime, self.session.client.submit(request))?;
+        Ok(reply.map(|reply| reply.into_inner().run.unwrap_or_default()))
+    }
+
+    pub fn local(&mut self) -> PyResult<&mut Local> {
         match &mut self.session.link {
             Link::Local(local) => Ok(local),
             Link::Remote(_) => Err(PyValueError::new_err("a coordinator has workers of its own")),
@@ -278,7 +294,7 @@ fn json(run: Option<Run>) -> String {
     run.unwrap_or_default().json
 }
 
-fn block_on<T: Send>(
+pub fn block_on<T: Send>(
     py: Python,
     runtime: &Runtime,
     call: impl Future<Output = T> + Send,

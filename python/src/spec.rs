@@ -51,6 +51,10 @@ impl Spec {
 }
 
 impl Spec {
+    pub fn with_checked(&self, checked: Arc<spec::Spec>) -> Self {
+        Self { checked, folder: self.folder.clone() }
+    }
+
     pub fn program(&self) -> PyResult<&Program> {
         let program = self.checked.problem.program();
         program.ok_or_else(|| PyValueError::new_err("the spec has no function"))

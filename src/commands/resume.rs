@@ -71,7 +71,8 @@ impl Resume {
                 .iter()
                 .filter_map(|(problem, folder)| Offer::new(problem, folder))
                 .collect();
-            let (run, coordinator) = (self.target.run.parse()?, &local.coordinator);
+            let (run, coordinator) =
+                (local.coordinator.find_run(&self.target.run)?, &local.coordinator);
             let version =
                 ProgramVersion::new(&read_json(&changed.problem)?, changed.hashes.clone());
             let spec = coordinator.spec(run)?.with_program(&version, registry)?;

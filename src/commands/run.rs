@@ -56,7 +56,6 @@ impl Run {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let load = |parallel| self.spec.load_repeated(&self.repeat, parallel, &context.registry);
         let mut specs = load(self.parallel.provisional())?;
-        let from = self.earlier.from.as_deref().map(str::parse).transpose()?;
         let (listeners, is_alone) = (self.network.check(false)?, self.network.listen.is_none());
         let threads = if is_alone { self.threads.at_least_one()? } else { self.threads.or_cores() };
         let folder = folder_of(&self.spec.path);
@@ -76,6 +75,7 @@ impl Run {
         let labels = (!is_alone).then(|| self.labels.labels.clone());
         local.compute(threads, Capabilities { labels, ..local.alone_with(offers) })?;
         let coordinator = local.coordinator.clone();
+        let from = self.earlier.from.as_deref().map(|run| coordinator.find_run(run)).transpose()?;
         let mut session = Session::local(local);
         if self.parallel.is_auto() {
             let counted = match self.earlier_parallel(&coordinator)? {
@@ -105,7 +105,12 @@ impl Run {
         }
         let runs = specs.into_iter().enumerate().map(|(index, spec)| {
             let request_key = self.key.as_deref().map(|key| Repeat::key(key, index));
-            let submission = Submission { request_key, folder: folder.canonicalize().ok(), from };
+            let submission = Submission {
+                request_key,
+                folder: folder.canonicalize().ok(),
+                from,
+                owner: Some(archipel_sys::user_name()),
+            };
             Ok(Followed::numbered(self.start(spec, &submission, &coordinator)?.to_string()))
         });
         let runs = runs.collect::<Result<_, CommandError>>()?;

@@ -128,6 +128,7 @@ impl Submit {
             overrides: Vec::new(),
             request_key: key.into(),
             from: self.earlier.from.clone().unwrap_or_default(),
+            owner: archipel_sys::user_name(),
         };
         let send = async |session: &mut Session| {
             send_files(session, &spec.problem, folder_of(&self.spec.path), remark).await?;

@@ -71,7 +71,7 @@ impl Place {
 /// One run, and where it is.
 #[derive(Args)]
 pub struct Target {
-    /// The run's number, as `archipel list` shows it
+    /// The run's number, as `archipel list` shows it, or the name of a run or a study
     pub run: String,
     #[command(flatten)]
     pub place: Place,
@@ -88,7 +88,7 @@ impl Target {
     ) -> Result<Session, CommandError> {
         let mut session = self.place.open(registry)?;
         if let Link::Local(local) = &mut session.link {
-            let (run, coordinator): (RunId, _) = (self.run.parse()?, &local.coordinator);
+            let (run, coordinator) = (local.coordinator.find_run(&self.run)?, &local.coordinator);
             let (spec, mut offers) = (coordinator.spec(run)?, compute.offers(registry)?);
             // Only a command that was started on this machine is offered again by itself.
             let folder =

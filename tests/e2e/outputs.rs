@@ -56,6 +56,7 @@ fn no_command_writes_over_its_input() {
     for writer in &WRITERS[1..] {
         assert_has(&lab.fail(&format!("{writer} ./rps.toml"), 2), &["this command reads it"]);
     }
+    assert_has(&lab.fail("report 1 --out spec.toml", 2), &["no web page"]);
     lab.write("p/sim.sh", "echo 1 > \"$1/archipel.db\"; echo 1");
     lab.write("genome.json", r#"{"x": 1}"#);
     lab.write(

@@ -72,6 +72,8 @@ pub struct Frontier {
     pub(crate) trends: Vec<Trend>,
     /// For each change of the program, the first generation that only the new one has played.
     pub changes: Vec<u64>,
+    /// The counts and the seconds that earlier programs have used.
+    pub(crate) at_last_change: (Counts, f64),
     /// The islands whose replay after the last change it has yet to read. No stop rule holds until then.
     pub(crate) awaited_replays: u32,
 }

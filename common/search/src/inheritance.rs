@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use archipel_core::fitness::Scored;
 use archipel_core::genome::Genome;
-use archipel_core::input::Invalid;
 use archipel_core::prior::Prior;
 use archipel_core::problem::Column;
 use archipel_core::spec::Spec;
@@ -149,22 +148,14 @@ impl Inheritance {
     }
 
     /// In the genes of `new`, as far as they apply there.
-    pub fn into_prior(
-        mut self,
-        leader: &Leader,
-        frontier: &Frontier,
-        new: &Spec,
-    ) -> Result<Prior, Invalid> {
+    pub fn into_prior(mut self, leader: &Leader, frontier: &Frontier, new: &Spec) -> Option<Prior> {
         let old = self.spec.clone();
         let start = new.starts.first().map(|start| &start.centre);
         let adopt = |genome: &Genome| {
             let adopted = new.problem.notation.adopt((&*old.problem.notation, genome), start);
             adopted.filter(|(genome, _)| new.problem.domain.space.contains(genome))
         };
-        let (best, is_whole) = adopt(&leader.scored.genome).ok_or_else(|| {
-            let help = "go on from a run of the same problem, or with parameters of the same names";
-            Invalid::new("the earlier run's genomes mean nothing to this problem", help)
-        })?;
+        let (best, is_whole) = adopt(&leader.scored.genome)?;
         if !old.problem.domain.noisy && !leader.scored.fitness.is_failed() {
             self.evaluations.push(leader.scored.clone());
         }
@@ -204,7 +195,7 @@ impl Inheritance {
         let island_episodes = frontier.counts.episodes / old.islands().count() as u64;
         let algorithm = old.group_of(leader.island as usize).algorithm.name;
         let earlier = old.prior.as_ref().map_or(0.0, |prior| prior.episodes_for(algorithm));
-        Ok(Prior {
+        Some(Prior {
             unknown: unknown_places(&old, &leader.scored.genome, new),
             samples: self.samples.iter().filter_map(adopt).map(|(genome, _)| genome).collect(),
             is_same_program: scores_alike(&old, new),
@@ -220,8 +211,8 @@ impl Inheritance {
 fn scores_alike(old: &Spec, new: &Spec) -> bool {
     let simulator = |spec: &Spec| {
         let mut settings = spec.problem_settings.to_value();
-        // These say which genomes are played, or only name the problem.
-        for key in ["parameters", "forbidden", "name"] {
+        // These say which genomes are played, or only describe the problem.
+        for key in ["parameters", "forbidden", "name", "python"] {
             settings.as_object_mut().map(|settings| settings.shift_remove(key));
         }
         let seed = (spec.problem.has_one_seed() && !spec.problem.is_certain()).then_some(spec.seed);

@@ -78,7 +78,9 @@ impl SearchState {
 
     /// The last generation that is wanted.
     pub(crate) fn last_generation(&self, spec: &Spec) -> u64 {
-        spec.last_generation().filter(|_| self.frontier.awaited_replays == 0).unwrap_or(u64::MAX)
+        let earlier = if spec.is_study() { self.frontier.at_last_change.0.generations } else { 0 };
+        let last = spec.last_generation().filter(|_| self.frontier.awaited_replays == 0);
+        last.map_or(u64::MAX, |last| last.saturating_add(earlier))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use archipel_core::spec::Spec;
 
-use crate::Frontier;
+use crate::{Counts, Frontier};
 
 /// A key of `[stop]`, or the end of the space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,18 @@ pub fn ever_met(
     met_with(spec, frontier, seconds, frontier.longest_stall, frontier.best_claim)
 }
 
+/// What counts against the budget. In a study, each version of the function has a budget of its own.
+fn spent(spec: &Spec, frontier: &Frontier, seconds: f64) -> (Counts, f64) {
+    let (mut counts, (before, seconds_before)) = (frontier.counts, frontier.at_last_change);
+    if before.generations == 0 || !spec.is_study() {
+        return (counts, seconds);
+    }
+    counts.generations -= before.generations;
+    counts.evaluations -= before.evaluations;
+    counts.steps -= before.steps;
+    (counts, seconds - seconds_before)
+}
+
 fn met_with(
     spec: &Spec,
     frontier: &Frontier,
@@ -51,7 +63,8 @@ fn met_with(
     stalled_for: u64,
     claim: Option<f64>,
 ) -> impl Iterator<Item = Rule> + use<> {
-    let (stop, counts, goal) = (spec.stop, frontier.counts, spec.problem.goal);
+    let (stop, goal) = (spec.stop, spec.problem.goal);
+    let (counts, seconds) = spent(spec, frontier, seconds);
     let reached = |limit: Option<u64>, count: u64| limit.is_some_and(|limit| count >= limit);
     let rules = [
         (
@@ -70,7 +83,7 @@ fn met_with(
 
 /// How far the run is toward the nearest stop, from 0 to 1, where the rules let anyone tell.
 pub fn progress(spec: &Spec, frontier: &Frontier, seconds: f64) -> Option<f64> {
-    let (stop, counts) = (spec.stop, frontier.counts);
+    let (stop, (counts, seconds)) = (spec.stop, spent(spec, frontier, seconds));
     let counted = [
         (stop.generations, counts.generations),
         (stop.evaluations, counts.evaluations),

@@ -32,7 +32,7 @@ use crate::{
 
 // A run's status holds these too, so their keys are also those of `--json`.
 stored_forms! {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct StoredCounts for Counts {
         generations: u64,
         evaluations: u64,
@@ -178,6 +178,8 @@ stored_forms! {
         trends: Vec<StoredTrend>,
         #[serde(default)]
         changes: Vec<u64>,
+        #[serde(default)]
+        at_last_change: (StoredCounts, f64),
         #[serde(default)]
         awaited_replays: u32,
     }

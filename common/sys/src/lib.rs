@@ -7,7 +7,7 @@ mod system;
 mod unix;
 
 pub use system::{boot_id, boot_time, connection_owner, listener_owner, mount_of};
-pub use unix::{User, create_private_folder, host_name, make_private, private_file};
+pub use unix::{User, create_private_folder, host_name, make_private, private_file, user_name};
 
 /// A mounted file system.
 #[derive(Clone, Debug, PartialEq, Eq)]

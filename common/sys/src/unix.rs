@@ -40,6 +40,12 @@ impl fmt::Display for User {
     }
 }
 
+/// What this user is called, for a label. Containers and cron may set no name, and then it is the id.
+pub fn user_name() -> String {
+    let mut names = ["LOGNAME", "USER"].into_iter().filter_map(|key| std::env::var(key).ok());
+    names.find(|name| !name.is_empty()).unwrap_or(rustix::process::geteuid().as_raw().to_string())
+}
+
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

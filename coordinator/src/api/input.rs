@@ -1,6 +1,7 @@
 //! The requests that bring a spec or a program, which has to be read and checked first.
 
 use archipel_core::elo::{self, EloModel};
+use archipel_core::figures::shortened;
 use archipel_core::input::{Bundle, Files, Source};
 use archipel_core::limits;
 use archipel_core::spec::{Override, ProgramVersion, Spec, read_genome};
@@ -13,17 +14,20 @@ use crate::service::ComparisonRun;
 use crate::store::Submission;
 use crate::{Coordinator, Error};
 
+const MOST_OWNER_CHARACTERS: usize = 256;
+
 pub fn submit(
     coordinator: &Coordinator,
     request: proto::SubmitRequest,
 ) -> Result<Option<proto::Run>, Error> {
-    let proto::SubmitRequest { spec, files, overrides, request_key, from } = request;
+    let proto::SubmitRequest { spec, files, overrides, request_key, from, owner } = request;
     let spec = read_spec(coordinator, &spec, files, &overrides)?;
-    let from = (!from.is_empty()).then(|| from.parse()).transpose()?;
+    let from = (!from.is_empty()).then(|| coordinator.find_run(&from)).transpose()?;
     let submission = Submission {
         from,
         request_key: Some(request_key).filter(|key| !key.is_empty()),
         folder: None,
+        owner: Some(shortened(&owner, MOST_OWNER_CHARACTERS)).filter(|owner| !owner.is_empty()),
     };
     describe(coordinator, coordinator.submit(spec, &submission)?)
 }

@@ -20,10 +20,17 @@ type Reply<T> = Result<Response<T>, tonic::Status>;
 type Replies<T> = ReceiverStream<Result<T, tonic::Status>>;
 
 const WATCH_EVERY: Duration = Duration::from_millis(200);
+/// The news that a study's last holder has gone may still be on its way.
+const HOLD_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Api {
+    async fn find(&self, text: &str) -> Result<RunId, Error> {
+        let text = text.to_owned();
+        self.0.call(move |coordinator| coordinator.find_run(&text)).await
+    }
+
     async fn steer(&self, id: &str, control: Control) -> Result<Option<proto::Run>, Error> {
-        let run = id.parse()?;
+        let run = self.find(id).await?;
         self.0
             .call(move |coordinator| {
                 coordinator.steer(run, &control).and_then(|()| describe(coordinator, run))
@@ -39,6 +46,7 @@ impl RunService for Api {
     type CompareStream = Replies<proto::CompareResponse>;
     type GetKeptFilesStream =
         tokio_stream::Iter<std::vec::IntoIter<Result<proto::GetKeptFilesResponse, tonic::Status>>>;
+    type HoldStudyStream = Replies<proto::HoldStudyResponse>;
     type ExportRunStream = Replies<proto::ExportRunResponse>;
 
     async fn submit(&self, request: Request<proto::SubmitRequest>) -> Reply<proto::SubmitResponse> {
@@ -54,7 +62,7 @@ impl RunService for Api {
         let proto::GetRunRequest { id, request_key: key } = request.into_inner();
         let get = move |coordinator: &Coordinator| {
             let id = match key.is_empty() {
-                true => id.parse()?,
+                true => coordinator.find_run(&id)?,
                 false => coordinator.read(|store| store.keyed(&key))?.ok_or(Error::no_run(key))?,
             };
             Ok::<_, Error>(proto::GetRunResponse {
@@ -65,15 +73,25 @@ impl RunService for Api {
         Ok(Response::new(self.0.call(get).await?))
     }
 
-    async fn list_runs(&self, _: Request<proto::ListRunsRequest>) -> Reply<Self::ListRunsStream> {
+    async fn list_runs(
+        &self,
+        request: Request<proto::ListRunsRequest>,
+    ) -> Reply<Self::ListRunsStream> {
         let (coordinator, (sender, stream)) = (self.0.clone(), mpsc::channel(1));
-        let states =
+        let mut states =
             coordinator.call(|coordinator| coordinator.read(|store| store.states())).await?;
+        let name = request.into_inner().name;
+        if name.is_some() {
+            states.reverse();
+        }
         tokio::spawn(async move {
             for (id, _) in states {
                 let message =
                     match coordinator.call(move |coordinator| describe(coordinator, id)).await {
                         Err(Error::NoRun(_)) => continue,
+                        Ok(Some(run)) if name.as_ref().is_some_and(|name| *name != run.name) => {
+                            continue;
+                        }
                         run => run.map(|run| proto::ListRunsResponse { run }).map_err(Into::into),
                     };
                 if sender.send(message).await.is_err() {
@@ -88,7 +106,7 @@ impl RunService for Api {
         &self,
         request: Request<proto::WatchRunRequest>,
     ) -> Reply<Self::WatchRunStream> {
-        let id = request.get_ref().id.parse()?;
+        let id = self.find(&request.get_ref().id).await?;
         let (coordinator, (sender, stream)) = (self.0.clone(), mpsc::channel(1));
         let mut checkpoints = coordinator.checkpoints();
         tokio::spawn(async move {
@@ -124,7 +142,7 @@ impl RunService for Api {
     ) -> Reply<proto::SteerRunResponse> {
         let is_resume = request.get_ref().steering() == Steering::Resume;
         if let Some(changed) = request.get_ref().changed_program.clone().filter(|_| is_resume) {
-            let id = request.get_ref().id.parse()?;
+            let id = self.find(&request.get_ref().id).await?;
             let run = self
                 .0
                 .call(move |coordinator| input::accept_changes(coordinator, id, changed))
@@ -159,7 +177,7 @@ impl RunService for Api {
         request: Request<proto::ValidateRunRequest>,
     ) -> Reply<proto::ValidateRunResponse> {
         let (id, episodes) = (
-            request.get_ref().id.parse()?,
+            self.find(&request.get_ref().id).await?,
             Some(request.get_ref().episodes).filter(|&episodes| episodes > 0),
         );
         let mut checkpoints = self.0.checkpoints();
@@ -199,7 +217,7 @@ impl RunService for Api {
         &self,
         request: Request<proto::VerifyRunRequest>,
     ) -> Reply<proto::VerifyRunResponse> {
-        let id = request.get_ref().id.parse()?;
+        let id = self.find(&request.get_ref().id).await?;
         let (generations, digest) = self.0.call(move |coordinator| coordinator.verify(id)).await?;
         Ok(Response::new(proto::VerifyRunResponse { generations, digest }))
     }
@@ -208,8 +226,12 @@ impl RunService for Api {
         &self,
         request: Request<proto::RemoveRunRequest>,
     ) -> Reply<proto::RemoveRunResponse> {
-        let id = request.get_ref().id.parse()?;
-        self.0.call(move |coordinator| coordinator.steer(id, &Control::Remove)).await?;
+        let id = request.into_inner().id;
+        self.0
+            .call(move |coordinator| {
+                coordinator.steer(coordinator.find_only_run(&id)?, &Control::Remove)
+            })
+            .await?;
         Ok(Response::new(proto::RemoveRunResponse {}))
     }
 
@@ -227,9 +249,11 @@ impl RunService for Api {
         let format =
             if request.format() == ExportFormat::Jsonl { Format::Jsonl } else { Format::Csv };
         let pieces =
-            self.0.export_in_pieces(request.id.parse()?, table, format, |piece| match piece {
-                Ok(data) => Ok(proto::ExportRunResponse { data }),
-                Err(error) => Err(error.into()),
+            self.0.export_in_pieces(self.find(&request.id).await?, table, format, |piece| {
+                match piece {
+                    Ok(data) => Ok(proto::ExportRunResponse { data }),
+                    Err(error) => Err(error.into()),
+                }
             });
         Ok(Response::new(pieces.into()))
     }
@@ -238,8 +262,10 @@ impl RunService for Api {
         &self,
         request: Request<proto::ReportRunsRequest>,
     ) -> Reply<proto::ReportRunsResponse> {
-        let runs: Vec<RunId> =
-            request.get_ref().ids.iter().map(|id| id.parse()).collect::<Result<_, _>>()?;
+        let mut runs = Vec::new();
+        for id in &request.get_ref().ids {
+            runs.push(self.find(id).await?);
+        }
         let html = self.0.call(move |coordinator| web::report(coordinator, &runs)).await?;
         Ok(Response::new(proto::ReportRunsResponse { html }))
     }
@@ -265,7 +291,7 @@ impl RunService for Api {
         &self,
         request: Request<proto::GetKeptFilesRequest>,
     ) -> Reply<Self::GetKeptFilesStream> {
-        let id = request.get_ref().id.parse()?;
+        let id = self.find(&request.get_ref().id).await?;
         let kept = self.0.call(move |coordinator| coordinator.kept_files(id)).await?;
         let replies = kept.into_iter().map(|KeptFiles { episode, contents, left_out, .. }| {
             let contents =
@@ -273,6 +299,29 @@ impl RunService for Api {
             Ok(proto::GetKeptFilesResponse { episode, contents, left_out })
         });
         Ok(Response::new(tokio_stream::iter(replies.collect::<Vec<_>>())))
+    }
+
+    async fn hold_study(
+        &self,
+        request: Request<proto::HoldStudyRequest>,
+    ) -> Reply<Self::HoldStudyStream> {
+        let began = Instant::now();
+        let lock = loop {
+            let proto::HoldStudyRequest { name, owner } = request.get_ref().clone();
+            match self.0.call(move |coordinator| coordinator.hold_study(&name, &owner)).await {
+                Err(Error::StudyInUse(_)) if began.elapsed() < HOLD_PATIENCE => {
+                    tokio::time::sleep(HOLD_PATIENCE / 20).await
+                }
+                lock => break lock?,
+            }
+        };
+        let (sender, stream) = mpsc::channel(1);
+        tokio::spawn(async move {
+            _ = sender.send(Ok(proto::HoldStudyResponse {})).await;
+            sender.closed().await;
+            drop(lock);
+        });
+        Ok(Response::new(stream.into()))
     }
 
     async fn list_workers(

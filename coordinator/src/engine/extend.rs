@@ -5,7 +5,7 @@ use std::sync::Arc;
 use archipel_core::figures::{bytes, count};
 use archipel_core::input::Invalid;
 use archipel_core::registry::Registry;
-use archipel_core::spec::{Override, Spec, Stop};
+use archipel_core::spec::{Override, Spec};
 use archipel_search::{Counts, Rule, most_memory, rules_ever_met, rules_met};
 
 use super::Run;
@@ -55,7 +55,10 @@ impl Run {
         };
         let mut spec = with_spent(&|_| None)?;
         // A target may be out of reach, so it never takes the place of a budget.
-        let is_endless = Stop { target: None, min_gain: 0.0, ..spec.stop } == Stop::default();
+        let is_endless = changes
+            .iter()
+            .filter(|change| change.section() == "stop")
+            .all(|change| key_of(change) == Rule::Target.key() || change.value().is_none());
         let renewed = |rule| doubled_budget(rule, &frontier.counts, seconds).filter(|_| is_endless);
         if is_endless {
             spec = with_spent(&renewed)?;
@@ -64,7 +67,16 @@ impl Run {
             spent.iter().map(|&rule| spent_rule_remark(rule, renewed(rule))).collect();
 
         let generations = frontier.counts.generations;
-        for rule in rules_ever_met(&spec, frontier, seconds) {
+        // A study takes any stop, which a mended function may yet have before it.
+        if spec.is_study()
+            && self.search.measurement().is_some()
+            && rules_met(&spec, frontier, seconds).next().is_some()
+        {
+            self.search.set_met_stop(Arc::new(spec));
+            (self.has_new_spec, self.is_dirty) = (true, true);
+            return Ok(());
+        }
+        for rule in rules_ever_met(&spec, frontier, seconds).filter(|_| !spec.is_study()) {
             let stops_here = rule == Rule::Time
                 || rule == Rule::Generations && spec.stop.generations == Some(generations);
             let is_repeated = self.search.stopped_by().is_some() && spec.stop == old.stop;

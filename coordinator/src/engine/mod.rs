@@ -52,7 +52,7 @@ pub struct Engine {
     /// The running runs, and those whose end is not stored yet.
     runs: BTreeMap<RunId, Run>,
     /// Whether no other worker can ever join, so that waiting for one is pointless.
-    is_alone: bool,
+    pub is_alone: bool,
     job_limits: JobLimits,
     jobs_started: u64,
     /// The run of each slow job under way. Those from before a pause count too, or they could pile up.

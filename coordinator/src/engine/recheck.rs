@@ -1,6 +1,7 @@
 //! When a user continues a run, a few of its episodes are played again, since an edit of something that
 //! the program imports or reads shows in no file's hash. If the new plays agree with each other and not
-//! with the old score, the program has changed. If they differ among themselves, it is noisy.
+//! with the old score, the program has changed. If they differ among themselves, it is noisy, and has
+//! changed only if the old scores lie far outside that noise.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +20,8 @@ use crate::status::State;
 /// How many more plays must repeat a new score, without noise and with it. A game that is won or lost by
 /// luck of its own repeats six in 1 of 64 cases.
 const CONFIRMATIONS: [usize; 2] = [2, 6];
+/// Under noise, two old scores must be so many times further from the new ones than any two of those are.
+const GAP_OVER_NOISE: f64 = 20.0;
 
 pub struct Recheck {
     /// First each sample once, and then again those whose score has differed.
@@ -29,6 +32,8 @@ pub struct Recheck {
     withheld: Vec<Settled>,
     /// What the run goes on from if the program has changed. `None` if the user has not allowed that.
     inheritance: Option<Box<Inheritance>>,
+    /// Whether there is another sign of an edit, which decides where noise keeps the plays from telling.
+    suspects_edit: bool,
 }
 
 struct Play {
@@ -36,7 +41,18 @@ struct Play {
     played: Option<Played>,
 }
 
+/// What is known of the luck in a run's scores.
+#[derive(Clone, Copy, PartialEq)]
+enum Luck {
+    None,
+    /// It is declared, and may all come from the seed.
+    Seeded,
+    /// One genome and seed have given two scores.
+    Unseeded,
+}
+
 enum Finding {
+    /// Nothing shows a change.
     Same,
     /// Two new plays of one episode gave these scores.
     Noisy([f64; 2]),
@@ -60,7 +76,7 @@ impl Recheck {
     }
 
     /// Once every play is in. `None` if it has added plays that must confirm a difference.
-    fn conclude(&mut self, is_noisy: bool, rounding: Rounding) -> Option<Finding> {
+    fn conclude(&mut self, luck: Luck, rounding: Rounding) -> Option<Finding> {
         let agree = |a: &Played, b: &Played| match (a, b) {
             (Ok(a), Ok(b)) => rounding.explains_outcomes(a, b),
             _ => a.is_err() && b.is_err(),
@@ -72,19 +88,35 @@ impl Recheck {
         };
         let differing: Vec<usize> = (0..self.samples.len()).filter(differs).collect();
         let Some(&first) = differing.first() else { return Some(Finding::Same) };
-        if played.len() == self.samples.len() {
-            let count = differing.len().max(CONFIRMATIONS[usize::from(is_noisy)]);
-            let again = differing.into_iter().cycle().take(count);
+        let score = |played: &Played| played.as_ref().map_or(f64::NAN, |outcome| outcome.score);
+        let pairs = self.plays.iter().zip(&played).map(|(play, &new)| [played[play.sample], new]);
+        let noise = pairs.clone().map(|[a, b]| (score(a) - score(b)).abs()).fold(0.0, f64::max);
+        let unequal = pairs.clone().find(|[a, b]| !agree(a, b)).map(|pair| pair.map(score));
+        let is_far = |&&sample: &&usize| {
+            (score(&old(sample)) - score(played[sample])).abs() > GAP_OVER_NOISE * noise
+        };
+        let is_beyond_noise = noise > 0.0 && differing.iter().filter(is_far).count() >= 2;
+
+        let confirmations = played.len() - self.samples.len();
+        let is_noisy = luck != Luck::None || unequal.is_some();
+        let wanted = differing.len().max(CONFIRMATIONS[usize::from(is_noisy)]);
+        if confirmations == 0 || is_beyond_noise && confirmations < wanted {
+            let count = if luck == Luck::Unseeded && confirmations == 0 { 2 } else { wanted };
+            let again = differing.into_iter().cycle().take(count).skip(confirmations);
             self.plays.extend(again.map(|sample| Play { sample, played: None }));
             return None;
         }
-        let mut pairs =
-            self.plays.iter().zip(&played).map(|(play, &new)| [played[play.sample], new]);
-        let score = |played: &Played| played.as_ref().map_or(f64::NAN, |outcome| outcome.score);
-        Some(match pairs.find(|[a, b]| !agree(a, b)) {
-            Some(pair) => Finding::Noisy(pair.map(score)),
-            None => Finding::Changed([&old(first), played[first]].map(written)),
+        Some(match unequal {
+            _ if is_beyond_noise || self.suspects_edit => self.change(first, played[first]),
+            Some(scores) => Finding::Noisy(scores),
+            // A score that is won or lost by its own luck may well repeat.
+            None if luck == Luck::Unseeded => Finding::Same,
+            None => self.change(first, played[first]),
         })
+    }
+
+    fn change(&self, sample: usize, new: &Played) -> Finding {
+        Finding::Changed([&Ok(self.samples[sample].outcome.clone()), new].map(written))
     }
 }
 
@@ -107,20 +139,30 @@ fn written(played: &Played) -> String {
 }
 
 impl Run {
-    /// Whether it has episodes whose scores can be expected to repeat.
+    /// Whether it has episodes to play again.
     pub fn can_be_rechecked(&self) -> bool {
-        self.search.spec().problem.is_own
-            && !self.info.has_two_scores()
-            && !self.info.samples.for_check(&self.search).is_empty()
+        self.search.spec().problem.is_own && !self.info.samples.for_check(&self.search).is_empty()
     }
 
     /// For a run that is about to enter the engine, and [can be rechecked](Self::can_be_rechecked).
     /// `salt` keeps the check's rounds apart from all others.
-    pub fn begin_recheck(&mut self, inheritance: Option<Inheritance>, salt: u64) {
+    pub fn begin_recheck(
+        &mut self,
+        inheritance: Option<Inheritance>,
+        suspects_edit: bool,
+        salt: u64,
+    ) {
         let samples = self.info.samples.for_check(&self.search);
         let plays = (0..samples.len()).map(|sample| Play { sample, played: None }).collect();
         let inheritance = inheritance.map(Box::new);
-        self.recheck = Some(Recheck { plays, samples, salt, withheld: Vec::new(), inheritance });
+        self.recheck = Some(Recheck {
+            plays,
+            samples,
+            salt,
+            withheld: Vec::new(),
+            inheritance,
+            suspects_edit,
+        });
         self.info.is_recheck_due = true;
     }
 }
@@ -140,7 +182,12 @@ impl Engine {
             return;
         }
         let spec = run.search.spec();
-        match recheck.conclude(spec.problem.domain.noisy, run.search.state().rounding()) {
+        let luck = match (run.info.has_two_scores(), spec.problem.domain.noisy) {
+            (true, _) => Luck::Unseeded,
+            (false, true) => Luck::Seeded,
+            (false, false) => Luck::None,
+        };
+        match recheck.conclude(luck, run.search.state().rounding()) {
             Some(finding) => self.end_recheck(id, finding, now),
             None => {
                 let again = recheck.pending_rounds(spec);
@@ -188,13 +235,19 @@ mod tests {
         let (genome, episode) = (vec![0.0].into(), Episode::validation(1, 0));
         let samples = vec![SampleEpisode { genome, episode, outcome: Outcome::new(1.0) }; 2];
         let plays = (0..2).map(|sample| Play { sample, played: None }).collect();
-        let mut recheck =
-            Recheck { plays, samples, salt: 0, withheld: Vec::new(), inheritance: None };
+        let mut recheck = Recheck {
+            plays,
+            samples,
+            salt: 0,
+            withheld: Vec::new(),
+            inheritance: None,
+            suspects_edit: false,
+        };
         loop {
             for Play { sample, played } in &mut recheck.plays {
                 played.get_or_insert_with(|| play(*sample));
             }
-            let name = match recheck.conclude(false, Rounding { usual_size: 1.0 }) {
+            let name = match recheck.conclude(Luck::None, Rounding { usual_size: 1.0 }) {
                 None => continue,
                 Some(Finding::Same) => "same",
                 Some(Finding::Noisy(_)) => "noisy",
@@ -218,5 +271,10 @@ mod tests {
             Ok(Outcome::new(luck))
         };
         assert_eq!(finding(lucky), ("noisy", 4));
+        let far_and_lucky = |_| {
+            luck += 0.5;
+            Ok(Outcome::new(1000.0 + luck))
+        };
+        assert_eq!(finding(far_and_lucky), ("changed", 8));
     }
 }

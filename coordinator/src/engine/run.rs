@@ -39,6 +39,8 @@ pub struct RunInfo {
     pub samples: SampleEpisodes,
     /// Whether a check of its program has begun, and has not found it to be the same.
     pub is_recheck_due: bool,
+    /// The user name that its client gave. It is a label, and no proof.
+    pub owner: Option<String>,
     /// Of the latest validation that has kept files.
     pub kept: Option<KeptSummary>,
     /// Set if its store was lost while it ran.
@@ -77,6 +79,7 @@ impl RunInfo {
             remarks: BTreeMap::new(),
             samples: SampleEpisodes::default(),
             is_recheck_due: false,
+            owner: None,
             kept: None,
             rescue: None,
             first_program: None,
@@ -296,6 +299,7 @@ impl Run {
             progress,
             seconds_left,
             salt: search.salt(),
+            owner: info.owner.clone(),
             is_waiting: self.is_waiting && self.is_running(),
             notices,
             recent_failures: Form::of(&frontier.notes),

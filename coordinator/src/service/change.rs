@@ -31,9 +31,7 @@ impl Coordinator {
             island.iter().for_each(|island| inheritance.take_island(island));
             inheritance.into_prior(leader, frontier, spec)
         });
-        let prior = prior
-            .map_err(Error::SearchPanicked)?
-            .map_err(|error| error.within(&format!("--from {run}")))?;
+        let prior = prior.map_err(Error::SearchPanicked)?.ok_or(Error::UnrelatedRun(run.0))?;
         Ok(spec.with_prior(&prior, self.registry())?)
     }
 
@@ -102,10 +100,22 @@ impl Coordinator {
             _ => refuse_other_build(id, &run.info.pins, &old)?,
         }
         self.continue_in_this_release(id, &mut run)?;
-        if run.can_be_rechecked() {
-            let may_change = matches!(control, Control::Change(_) | Control::Replace(_));
-            let recorded = || self.recorded(id, run.search.spec(), run.search.frontier());
-            run.begin_recheck(may_change.then(recorded).transpose()?, rand::random());
+        let spec = run.search.spec().clone();
+        let suspects_edit = match control {
+            Control::Change(_) => true,
+            _ => old.program_version().has_other_code(&spec.program_version()),
+        };
+        let plays_nothing =
+            matches!(control, Control::Extend(_)) && run.search.measurement().is_some();
+        if run.can_be_rechecked() && !plays_nothing {
+            let may_change =
+                matches!(control, Control::Change(_) | Control::Replace(_)) || spec.is_study();
+            let recorded = || self.recorded(id, &spec, run.search.frontier());
+            run.begin_recheck(
+                may_change.then(recorded).transpose()?,
+                suspects_edit,
+                rand::random(),
+            );
         }
         Ok(run)
     }

@@ -42,6 +42,7 @@ impl Coordinator {
         self.check_memory(most_memory(&spec), 0)?;
         let mut run = catch_panic(|| Run::new(Arc::new(spec), rand::random()))
             .map_err(Error::SearchPanicked)?;
+        run.info.owner = submission.owner.clone();
         let (id, claim) = checkpointer.store.create(&mut run, submission)?;
         self.admit(checkpointer, id, run, claim, None)?;
         Ok(id)
@@ -52,8 +53,11 @@ impl Coordinator {
         let checkpointer = &mut *self.0.checkpointer.lock();
         let (store, mut orphans) = (&checkpointer.store, Vec::new());
         for (id, _) in store.states()?.into_iter().filter(|(_, state)| *state == State::Running) {
-            let Some(claim) = store.claim(id)? else { continue };
             let spec = self.rebuild(id, store.spec(id)?);
+            if spec.as_deref().is_ok_and(Spec::needs_its_script) {
+                continue;
+            }
+            let Some(claim) = store.claim(id)? else { continue };
             let memory = spec.as_deref().map_or(0, most_memory);
             orphans.push((id, Strikes::left(&claim), memory, spec, claim));
         }
@@ -75,7 +79,7 @@ impl Coordinator {
                 refuse_other_build(id, &run.info.pins, run.search.spec())?;
                 self.continue_in_this_release(id, &mut run)?;
                 if run.info.is_recheck_due && run.can_be_rechecked() {
-                    run.begin_recheck(None, rand::random());
+                    run.begin_recheck(None, false, rand::random());
                 }
                 Ok(run)
             };

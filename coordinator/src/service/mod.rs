@@ -15,6 +15,7 @@ mod job_pool;
 mod load;
 mod look;
 mod memory;
+mod names;
 mod rescue;
 mod steer;
 mod temporary;

@@ -137,6 +137,12 @@ impl Coordinator {
                     check_room(&checkpointer.store)?;
                 }
                 let spec = self.rebuild(id, checkpointer.store.spec(id)?)?;
+                // A script that moves its study to a cluster sends the function along.
+                let is_stranded = spec.needs_its_script()
+                    && matches!(control, Control::Resume | Control::Extend(_));
+                if is_stranded && !self.with_engine(|engine, _| engine.is_alone) {
+                    return Err(Error::NeedsItsScript(id.0));
+                }
                 let memory = most_memory(&spec);
                 self.check_memory(memory, 0)?;
                 let mut run = restore(&checkpointer.store, id, spec)?;

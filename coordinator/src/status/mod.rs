@@ -105,6 +105,9 @@ pub struct Status {
     #[serde(default)]
     pub identity: String,
     pub name: String,
+    /// The user name that its client gave.
+    #[serde(default)]
+    pub owner: Option<String>,
     pub seed: u64,
     pub state: State,
     /// Whether it is running, but has no worker.
@@ -197,6 +200,7 @@ pub struct Snapshot {
     pub progress: Option<f64>,
     pub seconds_left: Option<f64>,
     pub salt: u64,
+    pub owner: Option<String>,
     pub is_waiting: bool,
     pub notices: Vec<String>,
     pub recent_failures: Vec<FailureNote>,
@@ -250,6 +254,7 @@ impl Snapshot {
             waiting: self.is_waiting,
             seconds_left: self.seconds_left,
             name: spec.name.clone(),
+            owner: self.owner,
             seed: spec.seed,
             state: self.state,
             stopped_by: self.stopped_by,

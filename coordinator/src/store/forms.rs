@@ -48,6 +48,8 @@ stored_forms! {
         #[serde(default)]
         is_recheck_due: bool,
         #[serde(default)]
+        owner: Option<String>,
+        #[serde(default)]
         kept: Option<StoredKeptSummary>,
         #[serde(default)]
         rescue: Option<StoredRescue>,

@@ -9,6 +9,7 @@ use std::time::Duration;
 use archipel_core::input::store_files::LOCKS;
 use archipel_sys::{create_private_folder, private_file};
 use rustix::io::Errno;
+use sha2::{Digest, Sha256};
 
 use super::{Cause, Store, StoreError};
 use crate::dispatch::RunId;
@@ -59,6 +60,11 @@ impl Store {
             false => claim(&self.lock_path(&run.to_string())),
         };
         lock.map_err(|cause| cause.of(&self.folder))
+    }
+
+    pub fn claim_study(&self, name: &str, owner: &str) -> Result<Option<Lock>, StoreError> {
+        let key = Sha256::digest(format!("{name:?}{owner:?}"));
+        claim(&self.lock_path(&format!("study-{key:x}"))).map_err(|cause| cause.of(&self.folder))
     }
 
     pub fn is_claimed(&self, run: RunId) -> bool {

@@ -30,6 +30,7 @@ pub struct Submission {
     pub folder: Option<PathBuf>,
     /// The run that it goes on from.
     pub from: Option<RunId>,
+    pub owner: Option<String>,
 }
 
 /// What a run's row says of its beginning, which no checkpoint writes again.

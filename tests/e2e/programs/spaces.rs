@@ -164,7 +164,10 @@ fn a_crash_is_named_by_the_programs_last_error_and_a_near_reply_by_its_mistake()
     );
     // In shell, which starts well within the timeout even on a busy machine.
     let lab = super::lab_with("echo '{ id: 1, score: 2 }'; continue");
-    assert_has(&lab.fail(&format!("{eval} --set evaluation.timeout=1s"), 1), &["its line `{ id: 1, score: 2 }` is not JSON"]);
+    assert_has(
+        &lab.fail(&format!("{eval} --set evaluation.timeout=1s"), 1),
+        &["its line `{ id: 1, score: 2 }` is not JSON"],
+    );
 }
 
 #[test]

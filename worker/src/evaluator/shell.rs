@@ -88,8 +88,11 @@ impl Script {
 
     /// Options such as `-O2 -g`, and a command with its arguments, are meant as several words.
     fn is_word_list(&self, value: &str) -> bool {
-        let before = self.text.trim_end_matches([' ', '\t']).chars().next_back();
-        let begins_command = before.is_none_or(|c| ";&|(\n".contains(c));
+        let joined = self.text.replace("\\\n", " ");
+        let before = joined.trim_end_matches([' ', '\t']);
+        // `=(` begins one of bash's arrays.
+        let begins_command = before.is_empty()
+            || before.ends_with([';', '&', '|', '(', '\n']) && !before.ends_with("=(");
         value.split(' ').all(is_plain) && (value.starts_with('-') || begins_command)
     }
 

@@ -69,6 +69,7 @@ impl ProblemKind for Kind {
         let about =
             "Without `noisy`: whether it reads the seed. If unset, its winner plays other seeds";
         let uses_seed = settings.optional("uses_seed", about).map(|node| node.boolean());
+        settings.optional("python", "What the Python package notes of its function");
         let gets_seed =
             mode == Mode::Persistent || command.iter().any(|word| word.contains("{seed}"));
         let uses_seed = uses_seed.transpose()?.or((!gets_seed).then_some(false));

@@ -10,8 +10,8 @@ use crate::prior::Prior;
 use crate::registry::Registry;
 
 /// The keys of `[problem]` that say how its program is run, and not what is searched.
-const PROGRAM_KEYS: [&str; 7] =
-    ["command", "mode", "files", "threads", "needs", "keep", "uses_seed"];
+const PROGRAM_KEYS: [&str; 8] =
+    ["command", "mode", "files", "threads", "needs", "keep", "uses_seed", "python"];
 
 /// All that may change of a program while a run goes on. It is empty for any other problem.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,6 +30,12 @@ impl ProgramVersion {
                 .collect(),
             hashes,
         }
+    }
+
+    /// Whether both are Python functions whose code is known, and differs.
+    pub fn has_other_code(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|one| one.settings.get("python")?.get("code"));
+        own.zip(others).is_some_and(|(own, others)| own != others)
     }
 }
 

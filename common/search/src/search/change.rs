@@ -33,7 +33,7 @@ impl Search {
             .frontier
             .leader
             .as_ref()
-            .and_then(|leader| recorded.into_prior(leader, &state.frontier, &spec).ok());
+            .and_then(|leader| recorded.into_prior(leader, &state.frontier, &spec));
         let prior = prior.map(|prior| Arc::new(Prior { is_same_program: false, ..prior }));
         let count = islands.len();
         for (index, island) in islands.iter_mut().enumerate() {
@@ -47,6 +47,7 @@ impl Search {
         state.frontier.forget_scores();
         let told = islands.iter().map(|one| one.island.finished).max().unwrap_or(0);
         state.frontier.changes.push(told + 1);
+        state.frontier.at_last_change = (state.frontier.counts, seconds);
         state.frontier.awaited_replays = if prior.is_some() { count as u32 } else { 0 };
         state.mailbox.forget_migrants();
         state.shared.forget_results();

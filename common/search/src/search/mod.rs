@@ -313,6 +313,11 @@ impl Search {
             .max(self.spec.evaluation.last_change())
     }
 
+    /// Keeps its result under a spec whose stop rules it meets too.
+    pub fn set_met_stop(&mut self, spec: Arc<Spec>) {
+        self.spec = spec;
+    }
+
     /// Goes on under a spec that differs in its stop rules and later evaluations. Afterwards, ask
     /// for the [open rounds](Self::open_rounds) again.
     pub fn extend(&mut self, spec: Arc<Spec>, seconds: f64) {

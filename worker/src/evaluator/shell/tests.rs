@@ -29,6 +29,7 @@ fn any_text_arrives_whole_at_any_place() {
         ["a>b", "first  fit", "it's \"x\"", "$(touch c)`touch d`;touch e", "/* ~ \\ #\n'=ls é\\"];
     for (template, expected) in [
         ("printf '[%s]' @ x=@", "[@][x=@]"),
+        ("printf '[%s]' \\\n  @", "[@]"),
         ("printf '[%s]' 'a @ b' \"it's @\"", "[a @ b][it's @]"),
         ("printf '[%s]' \\' \"\\\"\" a#@", "['][\"][a#@]"),
         ("printf '[%s]' \"$(printf %s @ '@' \"@\") @\"", "[@@@ @]"),
