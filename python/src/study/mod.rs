@@ -310,7 +310,9 @@ fn parse_as<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
     serde_json::from_str(json).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
+/// Without its last table, `[prior]`, which grows with each run of a study.
 fn parse_toml(spec: &str) -> PyResult<Value> {
+    let spec = spec.rsplit_once("\n[prior]\nalgorithm = ").map_or(spec, |(own, _)| own);
     let document = Source::new("the run's spec", spec).read_toml(|root| Ok(root.value));
     document.map_err(|error| PyValueError::new_err(error.to_string()))
 }
