@@ -2,7 +2,7 @@
 
 use archipel_coordinator::store::StoreError;
 use archipel_coordinator::{Error, api};
-use archipel_core::input::Invalid;
+use archipel_core::input::{Invalid, printable};
 use archipel_worker::WorkerError;
 use tonic::Code;
 
@@ -14,6 +14,8 @@ pub enum CommandError {
     Failed(String),
     /// Bad usage or bad input.
     Input(String),
+    /// One of those two, and what to do about it in the command line's terms.
+    Helped(Box<CommandError>, String),
     /// With what to do to go on.
     Interrupted(String),
     /// Whoever read our output has had enough, as `head` does.
@@ -26,7 +28,24 @@ impl CommandError {
             Self::Unread => 0,
             Self::Failed(_) => 1,
             Self::Input(_) => 2,
+            Self::Helped(error, _) => error.exit_status(),
             Self::Interrupted(_) => 130,
+        }
+    }
+
+    /// What went wrong, with the help. `None` if nothing did.
+    pub fn message(&self) -> Option<String> {
+        match self {
+            Self::Failed(message) | Self::Input(message) => Some(message.clone()),
+            Self::Helped(error, help) => Some(format!("{}\n  help: {help}", error.message()?)),
+            Self::Interrupted(_) | Self::Unread => None,
+        }
+    }
+
+    fn with_help(self, help: Option<impl Into<String>>) -> Self {
+        match help {
+            Some(help) => Self::Helped(self.into(), help.into()),
+            None => self,
         }
     }
 
@@ -37,7 +56,7 @@ impl CommandError {
 
 impl From<Invalid> for CommandError {
     fn from(invalid: Invalid) -> Self {
-        Self::Input(invalid.to_string())
+        Self::Input(invalid.statement()).with_help(Some(printable(invalid.texts().1)))
     }
 }
 
@@ -54,7 +73,7 @@ impl From<WorkerError> for CommandError {
             WorkerError::Threads(_) => Some("ask for fewer with --threads N"),
             WorkerError::TurnedAway { .. } => None,
         };
-        Self::Failed(with_help(&error, help))
+        Self::Failed(error.to_string()).with_help(help)
     }
 }
 
@@ -64,18 +83,15 @@ impl From<tonic::Status> for CommandError {
             Code::Unauthenticated => Some(TOKEN_HELP.into()),
             _ => api::error_of(&status).and_then(|error| help(&error)),
         };
-        let message = with_help(status.message(), help.as_deref());
-        match status.code() {
+        let message = status.message().to_owned();
+        let error = match status.code() {
             Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => {
                 Self::Input(message)
             }
             _ => Self::Failed(message),
-        }
+        };
+        error.with_help(help)
     }
-}
-
-fn with_help(message: impl std::fmt::Display, help: Option<&str>) -> String {
-    help.map_or(message.to_string(), |help| format!("{message}\n  help: {help}"))
 }
 
 /// What to do about an error, in the command line's terms.

@@ -5,7 +5,17 @@ from typing import TypeAlias, final
 
 from typing_extensions import Self
 
-__all__ = ["Invalid", "Place", "Search", "Spec", "Study", "Worker", "main", "version"]
+__all__ = [
+    "Invalid",
+    "Place",
+    "Search",
+    "Spec",
+    "Study",
+    "Worker",
+    "main",
+    "own_words",
+    "version",
+]
 
 _Path: TypeAlias = str | PathLike[str]
 _Episodes: TypeAlias = tuple[bytes, bytes, list[int]]
@@ -13,6 +23,7 @@ _Reply: TypeAlias = float | tuple[str, str]
 _Slot: TypeAlias = tuple[int, int]
 
 def main(words: Sequence[str]) -> int: ...
+def own_words(cause: str) -> str: ...
 def version() -> str: ...
 
 class Invalid(ValueError): ...
@@ -22,7 +33,7 @@ class Spec:
     @staticmethod
     def of_json(document: str, folder: _Path) -> Spec: ...
     @staticmethod
-    def of_file(path: _Path, changes: Sequence[str]) -> Spec: ...
+    def of_file(path: _Path, changes: Sequence[tuple[str, str, str]]) -> Spec: ...
     def layout(self) -> list[tuple[str, int, int, bool]]: ...
 
 @final

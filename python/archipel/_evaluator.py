@@ -10,8 +10,9 @@ import sys
 from typing import TextIO
 
 from . import __version__
+from ._failures import failure
 from ._function import Function
-from ._outcome import Reply, failure
+from ._outcome import Reply
 from ._program import PICKLE, python_version
 from ._space import Space
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 import time
 import warnings
 from collections.abc import Callable
 
 from . import _engine, _messages
+from ._failures import FirstFailure, exception_of
 from ._progress import Progress
 from ._space import Json
 
@@ -27,44 +27,48 @@ def follow(
     progress: bool | None,
     work: Callable[[float], bool] = lambda _: False,
     is_only_worker: bool = False,
+    first_failure: FirstFailure | None = None,
 ) -> Json:
     """Returns its last status. `work` plays for some seconds, and says if it was busy to the end.
 
-    If this process `is_only_worker` and is broken, nobody else will go on. The status then says
-    "failed", but a stored run can still be continued.
+    A function's run comes with its `first_failure`. If the function keeps failing what has worked
+    before, and nobody else can go on, the status says "failed" while the run itself still waits.
     """
     run, identity, bar = status["run"], status["identity"], Progress(progress)
     warned, last_sound = set(), time.monotonic()
+    has_spec, first_failure = first_failure is None, first_failure or FirstFailure()
+    was_over = status["state"] == "finished"
 
-    def warn(text: str) -> None:
-        # A count in a notice may change.
-        kind = re.sub(r"\d+", "", text)
-        if kind not in warned:
-            warned.add(kind)
+    def warn(subject: str, text: str) -> None:
+        if subject not in warned:
+            warned.add(subject)
             bar.end_line()
             warnings.warn(text, RuntimeWarning, stacklevel=callers_level())
 
     try:
         while True:
+            if status["first_failure"] and not was_over:
+                first_failure.show_diagnosis(status["first_failure"])
             bar.show(status)
-            error = _messages.breakdown_in(status) if is_only_worker else None
+            error = None if has_spec else breakdown_in(status, is_only_worker)
             if not error:
                 last_sound = time.monotonic()
-            elif time.monotonic() > last_sound + PATIENCE:
-                return status | {"state": "failed", "error": error}
+            elif is_mistake(error, status) or time.monotonic() > last_sound + PATIENCE:
+                ended = {"error": error["text"], "error_details": error}
+                return status | {"state": "failed"} | ended
             if status["state"] != "failed" and not error:
-                for text in _messages.warnings_of(status):
-                    warn(text)
+                for subject, text in _messages.warnings_of(status, has_spec).items():
+                    warn(subject, text)
             # A run that cannot be stored says so, and goes on by itself.
             if status["state"] == "paused" and status["error"]:
-                warn(status["error"])
+                warn("paused", _messages.of_notice(status["error_details"], has_spec))
             elif status["state"] != "running":
                 return status
             patience = 0 if work(TICK) else TICK
             try:
                 status = json.loads(place.status(run, patience))
             except ConnectionError as outage:
-                warn(f"{outage}; waiting for it")
+                warn("outage", f"{outage}; waiting for it")
                 time.sleep(1)
             if status["identity"] != identity:
                 raise RuntimeError(f"the coordinator has come back without run {run}")
@@ -72,9 +76,29 @@ def follow(
         bar.end_line()
 
 
-def check_finished(status: Json) -> None:
+def breakdown_in(status: Json, is_only_worker: bool) -> Json | None:
+    """The notice of a worker that fails what has worked before, if it is pointless to wait."""
+    for notice in status["notice_details"]:
+        if notice["kind"] == "set-aside" and "failure" in notice["fields"]:
+            # On a cluster, a machine may be mended, or another may join.
+            exception = notice["fields"]["failure"]["exception"]
+            is_final = exception and exception["mistake"] and status["waiting"]
+            if is_only_worker or is_final:
+                return dict(notice)
+    return None
+
+
+def is_mistake(breakdown: Json, status: Json) -> bool:
+    """In a search that is not over. One that is, the engine finishes without its last check."""
+    exception = breakdown["fields"]["failure"]["exception"]
+    return bool(exception and exception["mistake"]) and not status["stopped_by"]
+
+
+def check_finished(status: Json, kept: list[BaseException]) -> None:
+    """`kept` are exceptions that the function has raised in this process."""
     if status["state"] == "failed":
-        raise _messages.exception_of(status["error"])
+        error = status["error_details"]
+        raise exception_of(error, _messages.of_notice(error), kept)
     if status["state"] != "finished":
         raise RuntimeError(f"somebody has {status['state']} run {status['run']}")
 

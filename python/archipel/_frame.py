@@ -48,6 +48,8 @@ def add_part(parts: list[Part], choices: StoredChoices, text: bytes) -> None:
     part = {}
     for name in rows[0]:
         values = [row[name] for row in rows]
+        if name == "failure":
+            values = [cause and _engine.own_words(cause) for cause in values]
         if parameter := parameter_of(name, rows[0], choices):
             restored = [choices.choice(parameter, label) for label in values]
             part[name] = pandas.Series(restored, dtype=object)

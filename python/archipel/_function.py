@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._outcome import Declared, Reply, failure
+from ._failures import Collector, FirstFailure, described, reply_of, without_frames
+from ._outcome import Declared, Reply
 from ._space import Json
 
 
@@ -25,11 +27,13 @@ class Function:
         self.seed_by = how_to_pass_seed(
             function, ["p", "opponent"][: 1 + versus], noisy or versus
         )
-        #: The last that it has raised in this process.
-        self.exception: BaseException | None = None
+        #: The first and the last that it has raised in this process.
+        self.exceptions: list[BaseException] = []
+        #: None in another process, whose failures the engine tells of.
+        self.first_failure: FirstFailure | None = FirstFailure()
 
     def __getstate__(self) -> Json:
-        return self.__dict__ | {"exception": None}
+        return self.__dict__ | {"exceptions": [], "first_failure": None}
 
     def call(self, sides: Sequence[Json], seed: Any) -> Any:
         if self.seed_by == "name":
@@ -43,7 +47,7 @@ class Function:
     ) -> None:
         """Appends to `replies`, so that an interruption loses none."""
         function, is_simple = self.function, len(sides) == 1 and not self.seed_by
-        is_plain = self.declared.is_plain()
+        is_plain, collector = self.declared.is_plain(), Collector()
         for at, parameters in enumerate(sides[0]):
             try:
                 if is_simple:
@@ -54,6 +58,10 @@ class Function:
                 replies.append(value if is_ready else self.declared.reply(value))
             except Exception as error:  # noqa: BLE001
                 replies.append(self.fail(error))
+            else:
+                continue
+            value = None
+            collector.collect()
 
     def timed(
         self, sides: list[list[Json]], seeds: list[int]
@@ -64,8 +72,21 @@ class Function:
         return replies, time.perf_counter() - began
 
     def fail(self, error: BaseException) -> Reply:
-        self.exception = error
-        return failure(error)
+        """Keeps nothing of the failed call's objects, which may fill a device."""
+        exception = described(error)
+        if self.first_failure:
+            self.first_failure.show(exception["traceback"])
+            self.exceptions[1:] = [without_frames(error)]
+        return reply_of(exception)
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        # An annotation may name what only a type checker imports.
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
 
 
 def how_to_pass_seed(
@@ -73,7 +94,7 @@ def how_to_pass_seed(
 ) -> str:
     """By "name", by "position", or "" for not at all."""
     try:
-        signature = inspect.signature(function)
+        signature = signature_of(function)
     except ValueError:
         # Some compiled functions have none.
         return ""

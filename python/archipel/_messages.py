@@ -1,53 +1,58 @@
-"""The engine speaks of specs and flags. This says the same in Python's terms."""
+"""Python's wording of the engine's notices and mistakes. It goes by their kinds and fields."""
 
 from __future__ import annotations
 
-import ast
-import re
-import sys
-from contextlib import suppress
+import json
 
 from ._space import Json
 
-#: What follows it is the function's own text.
-REPORTS = "the program reports: "
-#: Patterns, and what stands in their place.
-TERMS = [
-    (r"; a reply must be one line.*", ""),
-    (r"\bthe program\b", "the worker process"),
-    (r"\ba table such as", "a dict such as"),
-    (r"\ba table\b", "a dict"),
-    (r"`\{ kernel = .*", '{"kernel": "poly"}'),
-    (r"such as \{ cost = .*", 'such as {"cost": "minimize", "yield": "maximize"}'),
-    (r"such as `speed = .*", 'such as "speed": Real(0.1, 10)'),
-    (r"`\{ min = 0\.0.*", "Real(0, 1)"),
-    (r", or add a \[\[start\]\] table", ", or pass start="),
-    (r"use `stall`.*", "use evaluations= or time="),
-    (r"give one a `window`.*", "leave algorithm= out"),
-    (r"`(\w+) = ([^`]*)`", r"\1=\2"),
-    (r"`(?:search|stop|evaluation|problem)\.(\w+)`", r"\1="),
-    (r"\btrue\b", "True"),
-    (r"\bfalse\b", "False"),
-    (r"the episode's seed", "the function's seed argument"),
-    (
-        r"start a worker with `archipel worker --offer SPEC`, or with",
-        "start workers with",
-    ),
-]
+#: What to do about each kind of mistake whose help speaks of a spec.
+HELP = {
+    "not-boolean": "write True or False",
+    "not-table": "write a dict",
+    "no-parameters": 'add one, such as "speed": Real(0.1, 10)',
+    "no-bounds": "write Real(0, 1), or give it a start and a spread",
+    "log-of-min": "write a min above 0, or remove log=True",
+    "log-of-max": "write a max above 0, or remove log=True",
+    "condition": 'write a dict such as {"kernel": "poly"}',
+    "objectives": 'write a list of names, or a dict such as {"cost": "minimize"}',
+    "no-anchor": "give each parameter a start, or pass start=",
+    "target-of-front": "use evaluations= or time=",
+    "arrival-without-record": 'leave record= out, or write "all"',
+    "arrival-without-window": "leave algorithm= out",
+    "generation-too-large": "lower parallel= or population=",
+}
+#: The same for their messages.
+MESSAGES = {
+    "arrival-without-record": 'only its record can repeat a run with order="arrival"',
+    "arrival-without-window": 'order="arrival" needs several generations under way',
+}
+
+#: Notices that do not bear on the result. Any other becomes a warning. An "other" was stored
+#: as text by an earlier release, which has warned of it then.
+QUIET = {
+    *("slow-episode", "few-threads", "idle-threads", "hint"),
+    *("probing", "no-process", "changed", "spent-rules", "other"),
+}
+NOISY = "If luck has a say in the score, set noisy=True"
+ADVICE = {
+    "no-worker": "Start one with `archipel worker`",
+    "not-offered": "To run it, start workers with `--run-submitted`",
+    "on-bound": "If values beyond it are allowed, widen it",
+    "one-seed": NOISY,
+    "luck": NOISY,
+}
 
 
-def translated(text: str) -> str:
-    text, _, users = text.partition(REPORTS)
-    for pattern, replacement in TERMS:
-        text = re.sub(pattern, replacement, text)
-    return text + users
-
-
-def of_mistake(keys: list[str], message: str, advice: str) -> str:
-    text = translated(f"{message}: {advice}")
+def of_mistake(keys: list[str], message: str, advice: str, typed: str) -> str:
+    """Takes the arguments of an `Invalid`."""
+    kind, found = (json.loads(typed)[key] for key in ("kind", "found"))
+    if isinstance(found, bool | dict):
+        message = f"{found!r:.80} is not allowed here"
+    text = f"{MESSAGES.get(kind, message)}: {HELP.get(kind, advice)}"
     if keys[:2] == ["problem", "parameters"]:
         where = "space" + "".join(f"[{name!r}]" for name in keys[2:3])
-        rest = [key.replace("permutation", "items") for key in keys[3:4]]
+        rest = ["items" if key == "permutation" else key for key in keys[3:4]]
         return ".".join([where, *rest]) + f": {text}"
     names = [key for key in keys if not key.isdigit()]
     if names[:1] == ["start"]:
@@ -56,66 +61,40 @@ def of_mistake(keys: list[str], message: str, advice: str) -> str:
     return ": ".join([*keyword, text])
 
 
-def warnings_of(status: Json) -> list[str]:
-    """What its user should know, and would not see in the result."""
-    notices = [
-        translated(notice.splitlines()[0])
-        for notice in status["notices"]
-        if re.search(r"gets? no work|not reproducible", notice) or status["waiting"]
-        if "program was changed" not in notice
-    ]
+def of_notice(notice: Json, has_spec: bool = False) -> str:
+    """For a user who `has_spec`, the advice names the keys of that file."""
+    kind = notice["kind"]
+    if has_spec and kind != "on-bound":
+        return str(notice["text"])
+    advice = ADVICE.get(kind)
+    if kind in ("two-scores", "winner") and "noisy" in notice["fields"]:
+        advice = (
+            "Draw all randomness from the function's seed argument"
+            if notice["fields"]["noisy"]
+            else f"{NOISY}, and draw it from the function's seed argument"
+        )
+    return f"{notice['statement']}. {advice}" if advice else str(notice["statement"])
+
+
+def warnings_of(status: Json, has_spec: bool) -> dict[str, str]:
+    """What its user should know and would not see in the result, by what each is about."""
+    texts = {
+        f"{notice['kind']} {notice['fields'].get('of')}": of_notice(notice, has_spec)
+        for notice in status["notice_details"]
+        if notice["kind"] not in QUIET
+        if notice["kind"] != "no-worker" or status["waiting"]
+    }
+    if status["state"] != "finished":
+        return texts
     mended = max(status["changes"], default=0)
     failures = [one for one in status["recent_failures"] if one["generation"] >= mended]
-    if status["state"] == "finished" and failures:
-        cause = translated(failures[-1]["cause"])
+    if failures:
+        last = failures[-1]
+        cause = last["diagnosis"]["statement"] if last["diagnosis"] else last["cause"]
         failed = f"{status['failures']} of {status['evaluations']} evaluations"
-        notices.append(f"{failed} failed, the last with {cause}")
-    return notices
-
-
-def breakdown_in(status: Json) -> str | None:
-    """The failure for which a worker is set aside."""
-    notices = (
-        one.partition("has been completed before: ") for one in status["notices"]
-    )
-    return next((failure for _, _, failure in notices if failure), None)
-
-
-class WorkerTraceback(Exception):
-    """What a worker printed when the function failed there."""
-
-
-def exception_of(error: str) -> Exception:
-    """For a run that has failed: of the function's own class, if this process has that."""
-    first, *log = error.splitlines()
-    text = translated(first.removeprefix("every episode fails: "))
-    name, _, message = text.partition(":")
-    exception = of_class(name, message.removeprefix(" ")) or RuntimeError(text)
-    # A worker labels what the process printed, and adds its request.
-    printed = [
-        line.removeprefix(" stderr | ")
-        for line in log
-        if not re.match(r" *(request|reply|scratch|stdout) \| ", line)
-    ]
-    if printed:
-        exception.__cause__ = WorkerTraceback("\n" + "\n".join(printed))
-    return exception
-
-
-def of_class(name: str, message: str) -> Exception | None:
-    """It imports nothing and calls no `__init__`, since the name comes from a worker."""
-    module, _, own = name.rpartition(".")
-    for home in [module] if module else ["__main__", "builtins"]:
-        kind = getattr(sys.modules.get(home), "__dict__", {}).get(own)
-        if isinstance(kind, type) and issubclass(kind, Exception):
-            try:
-                exception = kind.__new__(kind)
-                exception.args = (message,) if message else ()
-                if kind is KeyError:
-                    # Its text is the key's repr.
-                    with suppress(ValueError, SyntaxError):
-                        exception.args = (ast.literal_eval(message),)
-                return exception if message in str(exception) else None
-            except (AttributeError, TypeError):
-                return None
-    return None
+        texts["failures"] = f"{failed} failed, the last with {cause}"
+    best = status["best"]
+    # A winner that has failed in validation has a notice of its own.
+    if best and not best["feasible"] and not (best["validation"] or {}).get("failures"):
+        texts["infeasible"] = "the winner is infeasible: it misses a constraint"
+    return texts

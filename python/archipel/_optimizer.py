@@ -7,13 +7,16 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from . import _engine
+from ._failures import failure
 from ._genes import Genes
-from ._outcome import Reply, failure
+from ._outcome import Reply
 from ._parameters import Parameter
 from ._result import Findings
 from ._settings import Goal, SearchSettings, declared_by, document_of, given, spec_of
-from ._space import Space
+from ._space import Json, Space
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,6 +30,8 @@ class Candidate(dict[str, Any]):
     #: With `versus`, the other side's parameters.
     opponent: dict[str, Any] | None = None
     _slot: tuple[int, int]
+    #: Its parameters and its opponent's, as they were asked.
+    _asked: tuple[Json, ...]
 
 
 class Optimizer(Findings):
@@ -62,9 +67,11 @@ class Optimizer(Findings):
         """
         slots, episodes = self._search.ask()
         own, *others = self._genes.each(episodes)
+        asked = list(zip(*self._genes.each(episodes), strict=True))
         batch = [Candidate(parameters) for parameters in own]
         for at, candidate in enumerate(batch):
             candidate.seed, candidate._slot = episodes[2][at], slots[at]
+            candidate._asked = asked[at]
             if others:
                 candidate.opponent = others[0][at]
         return batch
@@ -72,7 +79,8 @@ class Optimizer(Findings):
     def tell(self, batch: Iterable[Candidate], scores: Iterable[Any]) -> None:
         """Takes a score or an `Outcome` for some of the candidates from `ask`, in any order.
 
-        None, NaN or an exception says that a candidate has failed.
+        None, NaN or an exception says that a candidate has failed. One whose parameters were
+        edited is refused, and then none is taken.
         """
         if isinstance(batch, Mapping):
             raise TypeError("tell takes lists: write tell([candidate], [score])")
@@ -85,11 +93,25 @@ class Optimizer(Findings):
             raise TypeError(
                 "tell takes the candidates that ask has returned, not other dicts"
             )
+        for candidate in batch:
+            self._check_unedited(candidate)
         slots = [candidate._slot for candidate in batch]
         if not self._search.tell(slots, [self._reply(score) for score in scores]):
             raise ValueError(
                 "a candidate is told twice, or comes from another Optimizer"
             )
+
+    def _check_unedited(self, candidate: Candidate) -> None:
+        sides = candidate, candidate.opponent or {}
+        for own, asked in zip(sides, candidate._asked, strict=False):
+            # Keys that the user has added are no parameters, and one that is popped was used.
+            for name in own.keys() & asked.keys():
+                if not is_same(own[name], asked[name]):
+                    raise ValueError(
+                        f"{name!r} was asked as {asked[name]!r:.200} and is told as "
+                        f"{own[name]!r:.200}, but a score counts for the values that "
+                        "were asked. Narrow the space, or change a copy of the candidate"
+                    )
 
     def _reply(self, score: Any) -> Reply:
         if score is None or isinstance(score, float) and math.isnan(score):
@@ -102,3 +124,16 @@ class Optimizer(Findings):
     def status(self) -> dict[str, Any]:
         """As `archipel status --json` would print it."""
         return dict(json.loads(self._search.status()))
+
+
+def is_same(own: Any, asked: Any) -> bool:
+    if own is asked:
+        return True
+    if isinstance(asked, list) and isinstance(own, list | tuple):
+        return len(own) == len(asked) and all(map(is_same, own, asked))
+    if isinstance(own, float) and isinstance(asked, float):
+        return own == asked or math.isnan(own) and math.isnan(asked)
+    try:
+        return bool(np.array_equal(own, asked))
+    except (TypeError, ValueError):
+        return False

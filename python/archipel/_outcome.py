@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
-import traceback
+import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
+from ._failures import mistake
 from ._space import Json
 
 #: A score, or a reply of the evaluator protocol with the traceback of its error.
 Reply = float | tuple[str, str]
+LISTS = "constraints", "equalities"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +43,33 @@ class Outcome:
 
 
 def number(what: str, value: Any) -> float:
+    """An array or a tensor of one element counts as that element."""
+    own = value
+    if getattr(value, "ndim", 0) and math.prod(value.shape) == 1:
+        own = value.to_numpy() if hasattr(value, "iloc") else value
+        own = own[(0,) * own.ndim]
     # `float` would also read text, and drop an imaginary part.
     if (
-        not isinstance(value, str | bytes | complex | np.complexfloating)
-        and getattr(value, "ndim", 0) == 0
+        not isinstance(own, str | bytes | complex | np.complexfloating)
+        and getattr(own, "ndim", 0) == 0
     ):
         try:
-            return float(value)
+            return float(own)
         except TypeError:
             pass
-    raise TypeError(f"{what} must be a number, not {value!r:.200}")
+    raise wrong_type(f"{what} must be a number", value)
+
+
+def wrong_type(rule: str, value: Any) -> Exception:
+    error = TypeError(f"{rule}, not {value!r:.200}")
+    return mistake(error, f"{rule}, not {type(value).__name__}")
+
+
+def flat(values: Any) -> list[Any]:
+    """The items of a list may be numbers and arrays, side by side."""
+    if isinstance(values, list | tuple):
+        return [one for item in values for one in flat(item)]
+    return list(np.ravel(values))
 
 
 @dataclass(frozen=True)
@@ -60,7 +79,6 @@ class Declared:
     objectives: list[str]
     constraints: int
     equalities: int
-    tolerance: float
 
     def is_plain(self) -> bool:
         """Whether a number is enough."""
@@ -72,33 +90,25 @@ class Declared:
             return json.dumps(self.to_json(value)), ""
         return number("the score", value)
 
-    def excess(self, key: str, value: float) -> float:
-        return max(abs(value) - self.tolerance if key == "equalities" else value, 0.0)
-
     def to_json(self, value: Any) -> Json:
         outcome = value if isinstance(value, Outcome) else Outcome(value)
-        own = max(number("violation", outcome.violation), 0.0)
+        own = number("violation", outcome.violation)
         reply: Json = {"info": for_json(outcome.info), "violation": own}
-        is_feasible = not own
-        for key in ("constraints", "equalities"):
-            values = [number(key, one) for one in np.ravel(getattr(outcome, key))]
-            missed = sum(self.excess(key, one) for one in values)
-            is_feasible &= not missed
+        for key in LISTS:
+            values = [number(key, one) for one in flat(getattr(outcome, key))]
             declared = getattr(self, key)
-            if not declared:
-                reply["violation"] += missed
-            elif len(values) == declared:
+            if declared and len(values) != declared and (values or own <= 0):
+                text = f"the search has {key}={declared}, and the outcome has {len(values)}"
+                raise mistake(ValueError(text), text)
+            if values:
                 reply[key] = values
-            elif values or not own:
-                raise ValueError(
-                    f"the search has {key}={declared}, and the outcome has {len(values)}"
-                )
         metrics = dict(outcome.metrics or {})
         reply["metrics"] = {
             str(name): number(f"the metric {name!r}", one)
             for name, one in metrics.items()
         }
-        if outcome.score is None and not is_feasible:
+        # The engine tells whether it is infeasible, and so needs no score.
+        if outcome.score is None and (own > 0 or reply.keys() & LISTS):
             return reply
         if self.objectives:
             return reply | {"scores": self.scores(outcome.score)}
@@ -110,11 +120,12 @@ class Declared:
             # A pandas row, whose order may be another.
             scores = scores.to_dict()
         if not isinstance(scores, Mapping):
-            if np.ndim(scores) != 1 or len(scores) != len(names):
-                raise TypeError(
-                    f"the score must be a list or a dict of {names}, not {scores!r:.200}"
+            listed = scores if isinstance(scores, list | tuple) else np.ravel(scores)
+            if len(listed) != len(names):
+                raise wrong_type(
+                    f"the score must be a list or a dict of {names}", scores
                 )
-            scores = dict(zip(names, scores, strict=True))
+            scores = dict(zip(names, listed, strict=True))
         return {name: number(f"the score {name!r}", scores.get(name)) for name in names}
 
 
@@ -134,12 +145,3 @@ def for_json(value: Any) -> Any:
 def key_for_json(key: Any) -> Any:
     plain = for_json(key)
     return str(plain) if isinstance(plain, list | dict) else plain
-
-
-def failure(error: BaseException) -> tuple[str, str]:
-    kind = type(error)
-    module = (
-        "" if kind.__module__ in ("builtins", "__main__") else f"{kind.__module__}."
-    )
-    cause = f"{module}{kind.__qualname__}: {error}"
-    return json.dumps({"error": cause}), "".join(traceback.format_exception(error))

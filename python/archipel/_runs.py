@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
@@ -65,8 +64,9 @@ def minimize(
 
     Raises:
         TypeError, ValueError: For a mistake in the arguments.
-        Exception: The function's own, if no candidate succeeds. Once the search has begun,
-            every exception has the `Result` so far as its `.result`.
+        Exception: The function's own, if its first three candidates meet the same mistake,
+            such as a NameError, or if no candidate succeeds. Once the search has begun, every
+            exception has the `Result` so far as its `.result`.
     """
     return search(function, space, "minimize", store, given(settings, Settings))
 
@@ -124,29 +124,27 @@ def run(
     `workers` counts threads, and is every core by default. The other keywords are those of
     `minimize`, and change the spec. Genomes in the result are as its JSON has them.
     """
-    keys = {
-        "seed": seed,
-        "stop.evaluations": evaluations,
-        "stop.time": time,
-        "stop.target": target,
-        "search.parallel": 1 if parallel == "auto" else parallel,
-    }
+    keywords = [
+        ("", "seed", seed),
+        ("stop.", "evaluations", evaluations),
+        ("stop.", "time", time),
+        ("stop.", "target", target),
+        ("search.", "parallel", 1 if parallel == "auto" else parallel),
+    ]
     changes = [
-        f"{key}={json.dumps(written(key.split('.')[-1], value))}"
-        for key, value in keys.items()
+        (table + key, json.dumps(written(key, value)), f"{key}={value!r}")
+        for table, key, value in keywords
         if value is not None
     ]
     threads = count_workers(cores() if workers is None else workers)
     os.stat(spec)  # For a FileNotFoundError.
-    try:
-        checked = _engine.Spec.of_file(spec, changes)
-    except ValueError as error:
-        raise ValueError(re.sub(r"--set (\w+\.)?", "", str(error))) from None
+    checked = _engine.Spec.of_file(spec, changes)
     location = location_of(store, reach(coordinator, token, tls_ca))
     with location.open(create=True) as place:
         if parallel == "auto":
             width = place.count_threads(checked) if coordinator else max(threads, 1)
-            checked = _engine.Spec.of_file(spec, [*changes, f"search.parallel={width}"])
+            changes.append(("search.parallel", str(width), 'parallel="auto"'))
+            checked = _engine.Spec.of_file(spec, changes)
         if not coordinator:
             place.add_threads(checked, max(threads, 1))
         status, labels = json.loads(place.submit(checked, True)), StoredChoices({})

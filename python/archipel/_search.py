@@ -173,7 +173,12 @@ class Search:
         try:
             first = json.loads(place.status(run, 0))
             status = follow(
-                place, first, self.settings.get("progress"), work, not self.travels
+                place,
+                first,
+                self.settings.get("progress"),
+                work,
+                not self.travels,
+                self.function.first_failure,
             )
         except KeyboardInterrupt:
             if self.travels:
@@ -183,7 +188,9 @@ class Search:
         finally:
             if self.worker:
                 self.worker.close()
-        if status["state"] == "failed" and self.function.exception:
-            raise self.function.exception
-        check_finished(status)
+        if status["state"] == "failed" and self.travels:
+            # It may still be waiting for a worker that can play it.
+            with suppress(OSError, ValueError):
+                stop(run)
+        check_finished(status, self.function.exceptions)
         return status

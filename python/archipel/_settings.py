@@ -72,7 +72,6 @@ KEYS = {
 }
 #: These say how the function is run, and not what is searched.
 PROGRAM_KEYS = ("threads", "needs", "keep")
-USUAL_TOLERANCE = 1e-4
 OPTUNAS = {"n_trials": "evaluations", "n_jobs": "workers", "directions": "objectives"}
 
 
@@ -158,7 +157,6 @@ def declared_by(document: Json) -> Declared:
         list(problem.get("objectives", ())),
         problem.get("constraints", 0),
         problem.get("equalities", 0),
-        problem.get("tolerance", USUAL_TOLERANCE),
     )
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _engine
+from ._failures import MISTAKES, Collector
 from ._function import Function
 from ._genes import Episodes, Genes
 from ._outcome import Outcome, Reply
@@ -52,26 +53,47 @@ class Worker:
 class VectorWorker(Worker):
     """Calls the function once for a whole round."""
 
-    def fill(self, episodes: Episodes, replies: list[Reply]) -> None:
-        replies += self.replies(episodes, slice(0, len(episodes[2])))
+    #: Whether the last call has raised what looks like a mistake in the code.
+    has_met_mistake = False
 
-    def replies(self, episodes: Episodes, rows: slice) -> list[Reply]:
+    def fill(self, episodes: Episodes, replies: list[Reply]) -> None:
+        mistakes = 0
+        for own in self.replies(episodes, slice(0, len(episodes[2]))):
+            replies += own
+            has_failed = len(own) == 1 and self.has_met_mistake
+            mistakes = mistakes + 1 if has_failed else 0
+            # That may end the search. If not, the engine hands out the rest again.
+            if mistakes == len(replies) == 3:
+                return
+
+    def replies(self, episodes: Episodes, rows: slice) -> Iterator[list[Reply]]:
         sides, seeds = self.genes.together(episodes, rows), episodes[2][rows]
-        declared, count = self.function.declared, len(seeds)
+        count, collector, failed = len(seeds), Collector(), []
         try:
             value = self.function.call(sides, np.array(seeds))
         except Exception as error:  # noqa: BLE001
+            self.has_met_mistake = isinstance(error, MISTAKES)
             if count == 1:
-                return [self.function.fail(error)]
+                failed.append(self.function.fail(error))
         else:
-            is_plain = isinstance(value, np.ndarray) and value.dtype.kind == "f"
-            if is_plain and declared.is_plain() and value.shape == (count,):
-                return list(np.ma.filled(value, np.nan).tolist())
-            return [declared.reply(one) for one in split(value, count)]
+            self.has_met_mistake = False
+            yield self.read(value, count)
+            return
+        collector.collect()
+        if failed:
+            yield failed
+            return
         # Only those candidates fail that would have failed alone.
         middle = rows.start + count // 2
-        halves = slice(rows.start, middle), slice(middle, rows.stop)
-        return [reply for half in halves for reply in self.replies(episodes, half)]
+        for half in slice(rows.start, middle), slice(middle, rows.stop):
+            yield from self.replies(episodes, half)
+
+    def read(self, value: Any, count: int) -> list[Reply]:
+        declared = self.function.declared
+        is_plain = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+        if is_plain and declared.is_plain() and value.shape in ((count,), (count, 1)):
+            return list(np.ma.filled(value, np.nan).ravel().tolist())
+        return [declared.reply(one) for one in split(value, count)]
 
 
 def split(value: Any, count: int, what: str = "score") -> list[Any]:
@@ -93,7 +115,9 @@ def split(value: Any, count: int, what: str = "score") -> list[Any]:
     if isinstance(value, list | tuple) and all(
         isinstance(one, np.ndarray) for one in value
     ):
-        value = np.ma.column_stack(value) if value else value
+        # Arrays of one element are the candidates' own, and not columns.
+        is_each = len(value) == count > 1 and all(one.size == 1 for one in value)
+        value = np.ma.column_stack(value) if value and not is_each else value
     if np.shape(value)[:1] != (count,):
         raise ValueError(
             f"with vectorized=True the {what} must have a row for each of the {count} "

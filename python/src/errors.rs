@@ -12,7 +12,7 @@ pyo3::create_exception!(
     archipel._engine,
     Invalid,
     PyValueError,
-    "Its arguments are the keys, the message and the help."
+    "Its arguments are the keys, the message, the help, and as JSON its kind and the value found."
 );
 
 pub fn invalid(error: input::Invalid) -> PyErr {
@@ -22,16 +22,15 @@ pub fn invalid(error: input::Invalid) -> PyErr {
     };
     let (message, help) = error.texts();
     let keys: Vec<String> = error.path().0.iter().map(key).collect();
-    Invalid::new_err((keys, message.to_owned(), help.to_owned()))
+    let typed = serde_json::json!({ "kind": error.kind(), "found": error.found() }).to_string();
+    Invalid::new_err((keys, message.to_owned(), help.to_owned(), typed))
 }
 
 pub fn of_command(error: CommandError) -> PyErr {
-    let without_help = |text: String| text.split("\n  help:").next().unwrap_or_default().to_owned();
     match error {
-        CommandError::Input(text) => PyValueError::new_err(without_help(text)),
-        CommandError::Failed(text) | CommandError::Interrupted(text) => {
-            PyOSError::new_err(without_help(text))
-        }
+        CommandError::Helped(error, _) => of_command(*error),
+        CommandError::Input(text) => PyValueError::new_err(text),
+        CommandError::Failed(text) | CommandError::Interrupted(text) => PyOSError::new_err(text),
         CommandError::Unread => PyOSError::new_err("the output is closed"),
     }
 }

@@ -39,6 +39,12 @@ mod _engine {
         py.detach(|| internal::main(internal::registry(), words))
     }
 
+    /// A recorded failure's cause, without the words that say that it comes from the program.
+    #[pyfunction]
+    fn own_words(cause: &str) -> &str {
+        archipel_core::episode::own_words(cause)
+    }
+
     #[pyfunction]
     fn version() -> &'static str {
         archipel_proto::RELEASE

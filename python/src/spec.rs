@@ -6,7 +6,7 @@ use std::sync::Arc;
 use archipel::internal::registry;
 use archipel_core::input::{Files, Invalid, Source};
 use archipel_core::program::Program;
-use archipel_core::spec::{self, folder_of};
+use archipel_core::spec::{self, Override, folder_of};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -30,11 +30,19 @@ impl Spec {
         Ok(Self { checked: py.detach(read).map_err(invalid)?.into(), folder })
     }
 
-    /// Each of `changes` is KEY=VALUE.
+    /// Each of `changes` is a dotted key, its value as JSON, and how the user wrote that.
     #[staticmethod]
-    fn of_file(py: Python, path: PathBuf, changes: Vec<String>) -> PyResult<Self> {
+    fn of_file(
+        py: Python,
+        path: PathBuf,
+        changes: Vec<(String, String, String)>,
+    ) -> PyResult<Self> {
+        let change = |(key, value, written): (String, String, String)| {
+            let value = Source::new(&written, &value).read_json(|root| Ok(root.value))?;
+            Ok(Override::new(&key, Some(value), written))
+        };
         let read = || {
-            let changes = changes.iter().map(|change| change.parse());
+            let changes = changes.into_iter().map(change);
             spec::Spec::load(&path, &changes.collect::<Result<Vec<_>, Invalid>>()?, &registry())
         };
         let checked = py.detach(read).map_err(|error| PyValueError::new_err(error.to_string()))?;

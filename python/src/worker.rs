@@ -118,7 +118,7 @@ impl Worker {
             run,
             version: kind.version(),
             fingerprint: fingerprint(kind),
-            refusal: String::new(),
+            ..Verdict::default()
         };
         self.connection.receive(Outgoing::Verdict(verdict));
     }

@@ -187,9 +187,9 @@ pub fn main(registry: Registry, words: Vec<OsString>) -> u8 {
         Err(error) => Err(CommandError::Failed(format!("cannot start: {error}"))),
     };
     match &ended {
-        Err(CommandError::Failed(message) | CommandError::Input(message)) => tell_error(message),
         Err(CommandError::Interrupted(advice)) if !advice.is_empty() => tell(advice),
-        _ => {}
+        Err(error) => error.message().iter().for_each(|message| tell_error(message)),
+        Ok(()) => {}
     }
     ended.map_or_else(|error| error.exit_status(), |()| 0)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use archipel_coordinator::dispatch::NO_WORKER;
+use archipel_coordinator::dispatch::no_worker;
 use archipel_core::limits;
 use archipel_proto::{ListWorkersRequest, ValidateRunRequest};
 
@@ -57,7 +57,7 @@ async fn explain_waits(mut client: Client) -> Infallible {
         tokio::time::sleep(Duration::from_secs(2)).await;
         let Ok(reply) = client.list_workers(ListWorkersRequest {}).await else { continue };
         let workers = reply.into_inner().workers;
-        let nobody = workers.is_empty().then(|| NO_WORKER.into());
+        let nobody = workers.is_empty().then(|| no_worker().text);
         let refusals = workers
             .into_iter()
             .flat_map(|worker| worker.notices)

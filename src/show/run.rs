@@ -182,7 +182,7 @@ fn scores(status: &Status, validation: &Validation) -> String {
     )
 }
 
-fn failure(FailureNote { generation, island, cause, log }: &FailureNote) -> String {
+fn failure(FailureNote { generation, island, cause, log, .. }: &FailureNote) -> String {
     let log: String = log.lines().map(|line| format!("\n    | {line}")).collect();
     format!("  generation {generation}, island {island}: {cause}{log}")
 }

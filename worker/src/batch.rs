@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use archipel_core::episode::{Cancel, Details, Episode, Failure, FailureKind, Outcome};
+use archipel_core::episode::{
+    Cancel, Details, Diagnosis, Episode, Exception, Failure, FailureKind, Outcome,
+};
 use archipel_core::genome::unpack;
 use archipel_proto::{self as proto, Batch, KeptFiles, Report};
 
@@ -81,19 +83,32 @@ fn add(report: &mut Report, outcome: Outcome, seconds: Option<f64>) {
 }
 
 fn finish(mut report: Report, failure: Option<Failure>, seconds: f64) -> Report {
-    report.failure = failure.map(|Failure { cause, log, kind, details }| proto::Failure {
-        seconds: details.map_or(0.0, |details| details.seconds),
-        cause,
-        log,
-        timed_out: kind == FailureKind::TimedOut,
-        killed: kind == FailureKind::Killed,
-        replied: kind.is_answer(),
-        infinite: kind == FailureKind::Infinite,
-    });
+    report.failure =
+        failure.map(|Failure { cause, log, kind, details, diagnosis }| proto::Failure {
+            seconds: details.map_or(0.0, |details| details.seconds),
+            cause,
+            log,
+            timed_out: kind == FailureKind::TimedOut,
+            killed: kind == FailureKind::Killed,
+            replied: kind.is_answer(),
+            infinite: kind == FailureKind::Infinite,
+            diagnosis: diagnosis.map(|diagnosis| written(*diagnosis).into()),
+        });
     if report.violations.iter().all(|violation| *violation == 0.0) {
         report.violations.clear();
     }
     Report { seconds, ..report }
+}
+
+fn written(Diagnosis { statement, traceback, exception }: Diagnosis) -> proto::Diagnosis {
+    let plain = proto::Diagnosis { statement, traceback, ..proto::Diagnosis::default() };
+    let Some(Exception { class, message, mistake }) = exception else { return plain };
+    proto::Diagnosis {
+        exception_class: class,
+        exception_message: message,
+        mistake: mistake.unwrap_or_default(),
+        ..plain
+    }
 }
 
 /// Plays the slots into the report, until one fails, a cancel comes or the time slice ends.

@@ -74,13 +74,25 @@ impl Capabilities {
                 run: open.run,
                 version: kind.version(),
                 fingerprint: fingerprint(&*kind),
-                refusal: String::new(),
+                ..Verdict::default()
             };
             Ok((Some(self.runner(&problem, pool)?), verdict))
         };
         let built = catch_panic(build).unwrap_or_else(|panic| Err(OpenError::Panic(panic)));
         built.unwrap_or_else(|error| {
-            (None, Verdict { run: open.run, refusal: error.to_string(), ..Verdict::default() })
+            let not_offered = match &error {
+                OpenError::Offer(error @ OfferError::NotOffered { .. }) => error.reason(),
+                _ => String::new(),
+            };
+            (
+                None,
+                Verdict {
+                    run: open.run,
+                    refusal: error.to_string(),
+                    not_offered,
+                    ..Verdict::default()
+                },
+            )
         })
     }
 }

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use serde::{Deserialize, Serialize};
+
 use crate::constraints::{ConstraintError, Constraints};
 use crate::figures::shortened;
 use crate::limits;
@@ -201,6 +203,35 @@ pub struct Failure {
     pub kind: FailureKind,
     /// Of the try that confirmed it.
     pub details: Option<Box<Details>>,
+    /// Where a user's program has failed.
+    pub diagnosis: Option<Box<Diagnosis>>,
+}
+
+/// A failure as plain data, for clients that word it themselves. Stores and `--json` hold its keys.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diagnosis {
+    /// The cause, without the advice that is meant for the author of a command.
+    pub statement: String,
+    /// That of the exception, or else the end of the program's standard error.
+    pub traceback: String,
+    pub exception: Option<Exception>,
+}
+
+/// What the user's code has raised.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exception {
+    pub class: String,
+    pub message: String,
+    /// Set if it looks like a mistake in the code. Two with the same text are the same mistake.
+    pub mistake: Option<String>,
+}
+
+/// A cause begins with this where the rest of it is the program's own text.
+pub const REPORTED: &str = "the program reports: ";
+
+/// A cause without the words that say that it comes from the program.
+pub fn own_words(cause: &str) -> &str {
+    cause.strip_prefix(REPORTED).unwrap_or(cause)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -233,6 +264,20 @@ impl Failure {
 
     pub fn timed_out(&self) -> bool {
         self.kind == FailureKind::TimedOut
+    }
+
+    /// Its diagnosis, or else one with the cause alone.
+    pub fn diagnose(&self) -> Diagnosis {
+        let plain = || Diagnosis { statement: self.cause.clone(), ..Diagnosis::default() };
+        self.diagnosis.as_deref().cloned().unwrap_or_else(plain)
+    }
+
+    pub fn exception(&self) -> Option<&Exception> {
+        self.diagnosis.as_ref()?.exception.as_ref()
+    }
+
+    pub fn mistake(&self) -> Option<&str> {
+        self.exception()?.mistake.as_deref()
     }
 }
 

@@ -16,6 +16,7 @@ pub mod input;
 pub mod labels;
 pub mod limits;
 mod notation;
+pub mod notice;
 pub mod objectives;
 pub mod parameters;
 pub mod prior;

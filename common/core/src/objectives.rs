@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::episode::{Cancel, Episode, Failure, Outcome};
 use crate::fitness::Goal;
-use crate::input::{Invalid, Node, Table, printable};
+use crate::input::{Invalid, InvalidKind, Node, Table, printable};
 use crate::limits;
 use crate::problem::Simulator;
 
@@ -57,7 +57,9 @@ impl Objectives {
     fn of(table: &Node) -> Result<Self, Invalid> {
         let example = "a goal for each name, such as { cost = \"minimize\", yield = \"maximize\" }";
         let read = |(name, node): (String, Node)| Ok((name, node.choice(&Goal::NAMES)?));
-        let entries = table.entries().map_err(|_| table.expected(example))?;
+        let entries = table
+            .entries()
+            .map_err(|_| table.expected(example).of_kind(InvalidKind::Objectives))?;
         let named = entries.into_iter().map(read).collect::<Result<_, Invalid>>()?;
         Self::new(named).map_err(|error| error.at(&table.path))
     }

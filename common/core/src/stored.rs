@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
 
-use crate::episode::{Details, Episode, Failure, FailureKind, Outcome};
+use crate::episode::{Details, Diagnosis, Episode, Failure, FailureKind, Outcome};
 use crate::fitness::{Fitness, Scored};
 use crate::genome::Genome;
 use crate::input::Bundle;
@@ -150,6 +150,8 @@ pub struct StoredFailure {
     timed_out: bool,
     #[serde(default)]
     details: Option<Box<StoredDetails>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    diagnosis: Option<Box<Diagnosis>>,
 }
 
 impl Form<Failure> for StoredFailure {
@@ -159,16 +161,23 @@ impl Form<Failure> for StoredFailure {
             log: live.log.clone(),
             timed_out: live.timed_out(),
             details: Form::of(&live.details),
+            diagnosis: live.diagnosis.clone(),
         }
     }
 
     fn into_live(self) -> Failure {
         let kind = if self.timed_out { FailureKind::TimedOut } else { FailureKind::Crashed };
-        Failure { cause: self.cause, log: self.log, kind, details: self.details.into_live() }
+        Failure {
+            cause: self.cause,
+            log: self.log,
+            kind,
+            details: self.details.into_live(),
+            diagnosis: self.diagnosis,
+        }
     }
 }
 
-/// Types with no field names of ours are their own forms.
+/// Types with no field names of ours, or with names that `--json` has frozen, are their own forms.
 macro_rules! own_form {
     ($($type:ty),*) => {$(
         impl Form<$type> for $type {
@@ -194,6 +203,7 @@ own_form!(
     Arc<str>,
     ByteBuf,
     Box<[f64]>,
+    Diagnosis,
     Genome,
     Stream
 );

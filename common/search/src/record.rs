@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use archipel_core::episode::{Details, Failure};
+use archipel_core::episode::{Details, Diagnosis, Failure};
 use archipel_core::fitness::{Fitness, Goal, Scored};
 use archipel_core::genome::Genome;
 use archipel_core::spec::Spec;
@@ -24,6 +24,7 @@ pub struct FailureNote {
     pub island: u32,
     pub cause: String,
     pub log: String,
+    pub diagnosis: Option<Diagnosis>,
 }
 
 /// One evaluation, as `evaluation.record = "all"` keeps it.
@@ -136,6 +137,7 @@ impl Record {
             island,
             cause: failure.cause.clone(),
             log: failure.log.clone(),
+            diagnosis: Some(failure.diagnose()),
         };
         let scores = tallies.iter().filter_map(|tally| tally.fitness(goal).score(goal));
         let record = |(candidate, tally): (usize, &Tally)| Recorded {

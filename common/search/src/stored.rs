@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use archipel_core::episode::Diagnosis;
 use archipel_core::genome::Genome;
+use archipel_core::notice::StoredNotice;
 use archipel_core::spec::IslandGroup;
 use archipel_core::stored::{
     DecodeError, Form, StoredDetails, StoredEstimate, StoredFailure, StoredFitness, StoredOutcome,
@@ -77,6 +79,8 @@ stored_forms! {
         island: u32,
         cause: String,
         log: String,
+        #[serde(default)]
+        diagnosis: Option<Diagnosis>,
     }
 }
 
@@ -246,7 +250,7 @@ stored_forms! {
         baselines: Vec<StoredBaseline>,
         #[serde(default)]
         front: Option<StoredFront>,
-        remarks: Vec<String>,
+        remarks: Vec<StoredNotice>,
         timed_out: bool,
     }
 

@@ -1,5 +1,6 @@
 //! A run's status and a worker's figures, as the API's messages.
 
+use archipel_core::notice::Notice;
 use archipel_proto::{self as proto, RunState, Worker};
 
 use crate::dispatch::{RunId, WorkerView};
@@ -29,8 +30,15 @@ impl From<Status> for proto::Run {
             identity: status.identity,
             name: status.name,
             digest: status.digest,
+            notices: status.notice_details.into_iter().map(written).collect(),
+            error: status.error_details.map(written),
         }
     }
+}
+
+fn written(Notice { kind, statement, text, fields }: Notice) -> proto::Notice {
+    let fields = serde_json::Value::from(fields).to_string();
+    proto::Notice { kind: kind.name(), statement, text, fields }
 }
 
 /// The two have the same fields.

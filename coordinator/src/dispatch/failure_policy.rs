@@ -7,10 +7,12 @@
 //! So is one that hangs again and again where others do not.
 //!
 //! Until the run's first success there is no such episode, and no failure counts. If all workers
-//! fail often enough by then, the run itself has failed.
+//! fail often enough by then, the run itself has failed. So it has if its first candidates all meet
+//! the same mistake in the program.
 
 mod flakiness;
 mod health;
+mod mistakes;
 #[cfg(test)]
 mod tests;
 
@@ -19,10 +21,13 @@ use std::time::Duration;
 
 use archipel_core::episode::{Episode, Failure, FailureKind};
 use archipel_core::genome::Genome;
+use archipel_core::notice::Notice;
 use archipel_search::Round;
 use flakiness::Flakiness;
 use health::WorkerHealth;
 pub use health::{Admission, SetAsideReason};
+use mistakes::MistakeWatch;
+pub use mistakes::WATCHED;
 
 use super::ids::{RunId, Span, WorkerId};
 use super::leases::BatchKind;
@@ -91,11 +96,48 @@ pub struct FailurePolicy {
     first_early: Option<(Duration, Failure)>,
     /// Whether the workers' tries have been reset, for a last look.
     is_last_look: bool,
+    /// The episodes that the run's stop rules ask for, if they tell.
+    budget: Option<u64>,
+    /// Until one of the run's first candidates has had an outcome, or has failed unlike the others.
+    mistakes: Option<MistakeWatch>,
+    first_failure: Option<Failure>,
 }
 
 impl FailurePolicy {
     pub fn new(known_good: Option<KnownGoodEpisode>) -> Self {
-        Self { known_good, ..Self::default() }
+        let mistakes = known_good.is_none().then(MistakeWatch::default);
+        Self { known_good, mistakes, ..Self::default() }
+    }
+
+    pub fn set_budget(&mut self, episodes: u64) {
+        self.budget = Some(episodes);
+    }
+
+    pub fn add_round(&mut self, round: &Round) {
+        self.mistakes.iter_mut().for_each(|watch| watch.add_round(round));
+    }
+
+    /// Whether or not it has counted.
+    pub fn first_failure(&self) -> Option<&Failure> {
+        self.first_failure.as_ref()
+    }
+
+    /// The mistake that the run's first candidates have all met. Every worker that may play must have
+    /// met it too, since one that lacks a module fails in just this way, and sooner than all others.
+    pub fn mistake(&self) -> Option<&Failure> {
+        let watch = self.mistakes.as_ref()?;
+        let eligible = self.workers.keys().filter(|&&id| self.is_eligible(id));
+        eligible.map(|&id| watch.found_by(id)).try_fold(None, |_, found| found.map(Some))?
+    }
+
+    /// A failed health check, if no worker may play the run.
+    pub fn breakdown(&self) -> Option<&Failure> {
+        let mut troubles = self.workers.values().filter_map(|health| health.trouble.as_ref());
+        let failure = troubles.find_map(|reason| match reason {
+            SetAsideReason::FailedHealthCheck(failure) => Some(failure),
+            _ => None,
+        });
+        failure.filter(|_| !self.has_worker())
     }
 
     pub fn known_good(&self) -> Option<&KnownGoodEpisode> {
@@ -126,7 +168,7 @@ impl FailurePolicy {
         self.refusing.len()
     }
 
-    pub fn handle_answer(&mut self, id: WorkerId, answer: Result<(), String>) {
+    pub fn handle_answer(&mut self, id: WorkerId, answer: Result<(), Notice>) {
         if let Some(health) = self.workers.get_mut(&id) {
             self.refusing.extend(answer.is_err().then_some(id));
             health.admission = answer.map_or_else(Admission::Refused, |()| Admission::Admitted);
@@ -213,6 +255,7 @@ impl FailurePolicy {
     /// of theirs was therefore not the candidate's.
     pub fn handle_played(&mut self, by: Option<WorkerId>, span: Span, now: Duration) {
         self.flakiness.handle_episodes(span.count);
+        self.mistakes.take_if(|watch| watch.watches(span));
         let Some(failures) = self.unconfirmed.get_mut(&span.round) else { return };
         let slots: Vec<u32> = failures.range(span.slots()).map(|(&slot, _)| slot).collect();
         let recovered: Vec<_> = slots.iter().filter_map(|slot| failures.remove(slot)).collect();
@@ -253,8 +296,11 @@ impl FailurePolicy {
         let Some(health) = self.workers.get_mut(&id) else { return Ruling::Disbelieved };
         let span = Span { round: round.id, first: slot, count: 1 };
         self.timeout = round.timeout;
+        self.first_failure.get_or_insert_with(|| failure.clone());
+        self.mistakes.take_if(|watch| !watch.handle_failure(id, span, &failure));
         if self.known_good.is_none() {
             health.early_failures += 1;
+            health.all_early_failures += 1;
             self.early.push_back(span);
             self.first_early.get_or_insert((now, failure));
             return Ruling::Retry;
@@ -300,6 +346,11 @@ impl FailurePolicy {
         Some((self.retries.remove(position)?, fresh))
     }
 
+    /// Holds these slots like those that failed before the run's first success.
+    pub fn postpone(&mut self, span: Span) {
+        self.early.push_back(span);
+    }
+
     /// A slot that failed before the run's first success.
     pub fn take_early_failure(&mut self) -> Option<Span> {
         self.early.pop_front()
@@ -340,7 +391,10 @@ impl FailurePolicy {
         let has_tried_many = (!self.is_last_look || failure.timed_out())
             && health.early_failures >= 12 + 2 * health.threads
             && now >= *since + EARLY_PATIENCE;
+        let is_spent = |budget: u64| health.all_early_failures >= budget.max(EARLY_TRIES.into());
         health.early_failures >= EARLY_TRIES && (!has_untried_slots || has_tried_many)
+            || self.budget.is_some_and(is_spent)
+            || self.mistakes.as_ref().is_some_and(|watch| watch.found_by(id).is_some())
     }
 
     /// The run's first failure, if nothing has ever worked and all workers are out of tries.

@@ -44,15 +44,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_core::episode::Failure;
+use archipel_core::notice::Notice;
 use archipel_search::{PendingRound, Round};
-pub use failure_policy::KnownGoodEpisode;
 use failure_policy::{Admission, SetAsideReason};
+pub use failure_policy::{KnownGoodEpisode, WATCHED};
 pub use ids::{RunId, Span, WorkerId};
 use leases::{BatchKind, Leases, Room};
 use membership::Membership;
 pub use membership::WorkerInfo;
 use overview::Idleness;
-pub use overview::{Load, NO_WORKER, ThreadUse, WorkerView, first_names};
+pub use overview::{Load, ThreadUse, WorkerView, first_names, no_worker};
 pub use report::{Conviction, Doubt, Report, ReportError, Settled};
 use run_work::{Assignment, Pass, RunWork};
 use shares::FairShares;
@@ -93,6 +94,7 @@ pub struct Dispatch {
     totals: Load,
     instructions: VecDeque<(WorkerId, Instruction)>,
     failed_runs: Vec<(RunId, Failure)>,
+    mistakes: Vec<(RunId, Failure)>,
     convictions: Vec<Conviction>,
     doubts: VecDeque<(RunId, Doubt)>,
 }
@@ -113,6 +115,7 @@ impl Dispatch {
             totals: Load::default(),
             instructions: VecDeque::new(),
             failed_runs: Vec::new(),
+            mistakes: Vec::new(),
             convictions: Vec::new(),
             doubts: VecDeque::new(),
         }
@@ -125,6 +128,11 @@ impl Dispatch {
     /// A run that has failed on every worker without one success, and its first failure.
     pub fn poll_failed_run(&mut self) -> Option<(RunId, Failure)> {
         self.failed_runs.pop()
+    }
+
+    /// A run whose first candidates have all met this mistake in its program.
+    pub fn poll_mistake(&mut self) -> Option<(RunId, Failure)> {
+        self.mistakes.pop()
     }
 
     /// Its slots are for the search, as failures.
@@ -160,6 +168,11 @@ impl Dispatch {
     /// A run that is held gets no more batches. Those under way still count.
     pub fn set_held(&mut self, run: RunId, is_held: bool) {
         self.runs.entry(run).and_modify(|work| work.is_held = is_held);
+    }
+
+    /// While nothing has worked, a worker tries no more episodes than these.
+    pub fn set_budget(&mut self, run: RunId, episodes: u64) {
+        self.runs.entry(run).and_modify(|work| work.policy.set_budget(episodes));
     }
 
     pub fn add_round(&mut self, run: RunId, pending: PendingRound) {
@@ -215,7 +228,7 @@ impl Dispatch {
         &mut self,
         id: WorkerId,
         run: RunId,
-        verdict: Result<(), String>,
+        verdict: Result<(), Notice>,
         now: Duration,
     ) {
         let Some(RunWork { policy, .. }) = self.runs.get_mut(&run) else { return };
@@ -226,7 +239,7 @@ impl Dispatch {
                 while self.serve(id, Pass::Quick, now) {}
             }
             (Some(Admission::Admitted | Admission::OnProbation), Err(reason)) => {
-                self.set_aside(id, run, SetAsideReason::Withdrew(reason), now);
+                self.set_aside(id, run, SetAsideReason::Withdrew(reason.text), now);
             }
             _ => {}
         }
@@ -424,6 +437,15 @@ impl Dispatch {
     /// Checkpoints keep it, since after a restart only failing slots may be left to play.
     pub fn known_good(&self, run: RunId) -> Option<&KnownGoodEpisode> {
         self.runs.get(&run)?.policy.known_good()
+    }
+
+    pub fn first_failure(&self, run: RunId) -> Option<&Failure> {
+        self.runs.get(&run)?.policy.first_failure()
+    }
+
+    /// How the run fails an episode that has worked before, if that leaves it without a worker.
+    pub fn breakdown(&self, run: RunId) -> Option<&Failure> {
+        self.runs.get(&run)?.policy.breakdown()
     }
 
     pub fn is_waiting(&self, run: RunId) -> bool {

@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use archipel_core::notice::{Notice, NoticeKind};
 use serde::{Deserialize, Serialize};
 
 use super::Dispatch;
-use super::failure_policy::Admission;
+use super::failure_policy::{Admission, SetAsideReason};
 use super::ids::{RunId, WorkerId};
 use super::leases::Leases;
 use super::membership::UsefulWork;
 use super::run_work::RunWork;
-
-pub const NO_WORKER: &str = "no worker is connected: start one with `archipel worker`";
 
 /// With episodes shorter than this, threads wait for messages, and a wider search would not help.
 const SHORTEST_EPISODE: f64 = 0.01;
@@ -118,9 +117,11 @@ impl Dispatch {
             let threads = worker.info.threads;
             let available = now.saturating_sub(worker.joined).as_secs_f64() * f64::from(threads);
             let notices = self.runs.keys().filter_map(|&run| {
-                self.obstacle(run, id).map(|obstacle| match run.is_temporary() {
-                    true => format!("a validation or comparison: {obstacle}"),
-                    false => format!("run {run}: {obstacle}"),
+                self.obstacle(run, id).map(|Notice { text: obstacle, .. }| {
+                    match run.is_temporary() {
+                        true => format!("a validation or comparison: {obstacle}"),
+                        false => format!("run {run}: {obstacle}"),
+                    }
                 })
             });
             WorkerView {
@@ -164,43 +165,49 @@ impl Dispatch {
     }
 
     /// Why the run is not going as fast as it might.
-    pub fn notices(&self, run: RunId) -> Vec<String> {
+    pub fn notices(&self, run: RunId) -> Vec<Notice> {
         let suspect =
             self.runs.get(&run).filter(|work| work.suspects.wanted_workers() > 0).map(|_| {
-                "worker after worker is lost while it plays the same episode, which may run out of \
-             memory. That episode now plays alone, and fails if it goes on killing them"
-                    .to_owned()
+                Notice::new(
+                    NoticeKind::LostWorkers,
+                    "worker after worker is lost while it plays the same episode, which may run out \
+                     of memory. That episode now plays alone, and fails if it goes on killing them",
+                )
             });
         if self.workers.iter().len() == 0 {
-            return suspect.into_iter().chain([NO_WORKER.into()]).collect();
+            return suspect.into_iter().chain([no_worker()]).collect();
         }
-        let mut obstacles = BTreeMap::<String, Vec<&str>>::new();
+        let mut obstacles = BTreeMap::<String, (Notice, Vec<&str>)>::new();
         for (id, worker) in self.workers.iter() {
             if let Some(obstacle) = self.obstacle(run, id) {
-                obstacles.entry(obstacle).or_default().push(&worker.info.name);
+                let (_, names) =
+                    obstacles.entry(obstacle.text.clone()).or_insert((obstacle, Vec::new()));
+                names.push(&worker.info.name);
             }
         }
-        let describe = |(obstacle, names): (String, Vec<&str>)| match names[..] {
-            [name] => format!("worker {name} gets no work: {obstacle}"),
-            _ => {
-                format!("{} workers get no work ({}): {obstacle}", names.len(), first_names(&names))
-            }
+        let describe = |(obstacle, names): (Notice, Vec<&str>)| {
+            let who = match names[..] {
+                [name] => format!("worker {name} gets no work: "),
+                _ => format!("{} workers get no work ({}): ", names.len(), first_names(&names)),
+            };
+            obstacle.after(&who).field("workers", names.len())
         };
-        let mut notices: Vec<String> =
-            obstacles.into_iter().take(MOST_REASONS).map(describe).collect();
+        let mut notices: Vec<Notice> =
+            obstacles.into_values().take(MOST_REASONS).map(describe).collect();
         let overdue = self.workers.iter().find(|&(id, _)| {
             self.leases.held_by(id).iter().any(|lease| lease.run == run && lease.is_overdue)
         });
         notices.extend(overdue.map(|(_, worker)| {
             let name = &worker.info.name;
-            format!("an episode on worker {name} is taking far longer than most")
+            let statement = format!("an episode on worker {name} is taking far longer than most");
+            Notice::new(NoticeKind::SlowEpisode, statement).field("worker", name)
         }));
         notices.extend(suspect);
         notices
     }
 
     /// Names the workers that play a run with fewer threads than its episodes ask for.
-    pub fn shortage(&self, run: RunId) -> Option<String> {
+    pub fn shortage(&self, run: RunId) -> Option<Notice> {
         let wanted = self.runs.get(&run)?.needs.threads;
         let short = self.workers.iter().filter(|&(id, worker)| {
             worker.info.threads < wanted && self.admission(run, id) == Some(&Admission::Admitted)
@@ -209,10 +216,13 @@ impl Dispatch {
             .map(|(_, worker)| format!("{} has {}", worker.info.name, worker.info.threads))
             .collect();
         (!names.is_empty()).then(|| {
-            format!(
-                "`threads` is {wanted}, but worker {}, so episodes there may be slower. Give workers more, or lower `threads`",
+            let statement = format!(
+                "`threads` is {wanted}, but worker {}, so episodes there may be slower",
                 first_names(&names)
-            )
+            );
+            Notice::new(NoticeKind::FewThreads, statement)
+                .advice(". Give workers more, or lower `threads`")
+                .field("threads", wanted)
         })
     }
 
@@ -233,19 +243,29 @@ impl Dispatch {
     }
 
     /// Why a worker gets no work from a run.
-    fn obstacle(&self, run: RunId, id: WorkerId) -> Option<String> {
-        match self.admission(run, id)? {
-            Admission::Refused(reason) => Some(reason.clone()),
-            _ => {
-                let reason = self.runs[&run].policy.trouble(id)?;
-                Some(format!("set aside, as {reason}").trim_end().into())
-            }
+    fn obstacle(&self, run: RunId, id: WorkerId) -> Option<Notice> {
+        if let Admission::Refused(reason) = self.admission(run, id)? {
+            return Some(reason.clone());
         }
+        let reason = self.runs[&run].policy.trouble(id)?;
+        let notice =
+            Notice::new(NoticeKind::SetAside, format!("set aside, as {reason}").trim_end());
+        Some(match reason {
+            SetAsideReason::FailedHealthCheck(failure) => {
+                notice.because_of(failure).with_log(&failure.log)
+            }
+            _ => notice,
+        })
     }
 
     fn admission(&self, run: RunId, id: WorkerId) -> Option<&Admission> {
         self.runs.get(&run)?.policy.admission(id)
     }
+}
+
+pub fn no_worker() -> Notice {
+    Notice::new(NoticeKind::NoWorker, "no worker is connected")
+        .advice(": start one with `archipel worker`")
 }
 
 /// Up to five of them.

@@ -129,9 +129,9 @@ impl Dispatch {
         now: Duration,
     ) -> Option<Failure> {
         let work = self.runs.get_mut(&lease.run)?;
-        let Ruling::Confirmed(failure) =
-            work.handle_failure((id, lease), slot, failure, &self.leases, now)?
-        else {
+        let ruling = work.handle_failure((id, lease), slot, failure, &self.leases, now)?;
+        self.mistakes.extend(work.policy.mistake().map(|failure| (lease.run, failure.clone())));
+        let Ruling::Confirmed(failure) = ruling else {
             self.totals.retries += 1;
             return None;
         };

@@ -103,6 +103,7 @@ impl RunWork {
 
     pub fn add_round(&mut self, PendingRound { round, played }: PendingRound) {
         self.queue.push(&round, 0..round.slots(), &played);
+        self.policy.add_round(&round);
         let unplayed = played.iter().filter(|played| !**played).count() as u32;
         self.rounds.insert(round.id, OpenRound { round, played, unplayed });
     }
@@ -445,10 +446,21 @@ impl RunWork {
         let open =
             self.rounds.get_mut(&lease.span.round).filter(|open| !open.played[slot as usize])?;
         let (who, what) = ((id, lease.stamp), (&*open.round, slot));
+        let is_early_mistake = failure.mistake().is_some() && self.policy.known_good().is_none();
         let ruling = self.policy.handle_failure(who, what, failure, leases.staying(), now);
         if ruling != Ruling::Disbelieved {
             self.suspects.clear(Span { first: slot, count: 1, ..lease.span });
             self.queue.remove(&open.round, slot..slot + 1);
+        }
+        if is_early_mistake {
+            // The candidate's other episodes would meet it too, and the next candidate tells more.
+            let episodes = open.round.seeds.len() as u32;
+            let rest = slot + 1..(slot / episodes + 1) * episodes;
+            let queued = self.queue.spans().filter(|span| span.round == open.round.id);
+            let slots =
+                queued.flat_map(|span| span.first.max(rest.start)..span.slots().end.min(rest.end));
+            slots.for_each(|first| self.policy.postpone(Span { first, count: 1, ..lease.span }));
+            self.queue.remove(&open.round, rest);
         }
         if let Ruling::Confirmed(_) = ruling {
             open.settle(slot);

@@ -112,7 +112,7 @@ fn a_malformed_report_sets_its_worker_aside_for_a_while() {
     let mut talk = Conversation::new(1);
     talk.join(A, 1, &[]);
     assert!(talk.report(A, span(0, 1), scored(f64::NAN)).is_empty());
-    assert!(talk.dispatch.notices(RUN)[0].contains("a result was refused: the score is NaN"));
+    assert!(talk.dispatch.notices(RUN)[0].text.contains("a result was refused: the score is NaN"));
     assert_eq!(talk.held_by(A), []);
     talk.pass(30 * SECOND);
     assert_eq!(talk.held_by(A), [span(0, 1)]);

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use archipel_core::episode::{Episode, Failure, FailureKind};
 use archipel_core::figures::shortened;
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::Spec;
 use archipel_core::versus::Match;
 use archipel_search::Inheritance;
 
 use super::{Engine, Pins, Run, RunInfo, SampleEpisodes};
 use crate::dispatch::{Conviction, Doubt, Settled, first_names};
-use crate::status::State;
 
 /// A run is given up once so many candidates have killed workers, and no episode has succeeded.
 const HOPELESS_CONVICTIONS: u32 = 3;
@@ -30,6 +30,9 @@ impl Engine {
     pub(super) fn handle_findings(&mut self, now: Duration) {
         while let Some((id, doubt)) = self.dispatch.poll_doubt() {
             self.runs.entry(id).and_modify(|run| run.add_doubt(doubt));
+        }
+        while let Some((id, failure)) = self.dispatch.poll_mistake() {
+            self.handle_mistake(id, &failure, now);
         }
         while let Some(conviction) = self.dispatch.poll_conviction() {
             self.handle_conviction(conviction, now);
@@ -52,11 +55,10 @@ impl Engine {
             format!(" genome | {}\nworkers | {}", shortened(&genome, 1_000), first_names(&workers));
         run.add_doubt(Doubt::Killed(cause.clone()));
         run.convictions += 1;
+        let failure = Failure { log, kind: FailureKind::Killed, ..Failure::new(cause) };
         if run.convictions >= HOPELESS_CONVICTIONS && self.dispatch.known_good(id).is_none() {
-            let error = format!("every episode fails: {cause}\n{log}");
-            return self.end(id, State::Failed, Some(error), now);
+            return self.fail_all(id, &failure, now);
         }
-        let failure = Failure { cause, log, kind: FailureKind::Killed, details: None };
         let slots = slots.into_iter().map(|slot| (slot, Err(failure.clone().into()))).collect();
         self.handle_settled(Some(Settled { run: id, owner, round: None, slots }), now);
     }
@@ -82,7 +84,8 @@ impl Run {
             false => "another release changed its simulator",
         };
         let text = format!("{change} before generation {}", generations.join(" and "));
-        info.doubts.insert(CHANGED.into(), text);
+        let notice = Notice::new(NoticeKind::Changed, text);
+        info.doubts.insert(CHANGED.into(), notice.field("generations", &search.frontier().changes));
         // The new program has yet to show that it works, and is no other release.
         let Pins { version, fingerprint, .. } = Pins::of(search.spec());
         (info.known_good, info.pins.version, info.pins.fingerprint) = (None, version, fingerprint);
@@ -101,48 +104,50 @@ impl Run {
     /// It replaces an earlier one of its kind.
     pub(super) fn add_doubt(&mut self, doubt: Doubt) {
         let rounding = self.search.state().rounding();
-        let (key, text) = match doubt {
+        let (key, notice) = match doubt {
             Doubt::TwoScores([a, b])
             | Doubt::WorkersDisagree([(_, a), (_, b)])
             | Doubt::OddWorker(_, [a, b])
                 if rounding.explains(a, b) =>
             {
-                (
-                    ROUNDING,
-                    format!(
-                        "its scores vary by rounding: one genome and seed gave {a:?} and {b:?}"
-                    ),
-                )
+                let statement = format!(
+                    "its scores vary by rounding: one genome and seed gave {a:?} and {b:?}"
+                );
+                (ROUNDING, Notice::new(NoticeKind::Rounding, statement).field("scores", [a, b]))
             }
             Doubt::Killed(cause) => {
-                (KILLED, format!("a candidate has failed by a killed process: {cause}"))
+                let statement = "a candidate has failed by a killed process";
+                (KILLED, Notice::new(NoticeKind::Killed, statement).because(&cause))
             }
-            Doubt::TimedOut => (TIMED_OUT, "a candidate has failed by the timeout".into()),
-            Doubt::Flaky(cause) => (
-                FLAKY,
-                format!("a candidate has failed with an error that comes and goes: {cause}"),
+            Doubt::TimedOut => (
+                TIMED_OUT,
+                Notice::new(NoticeKind::TimedOut, "a candidate has failed by the timeout"),
             ),
-            Doubt::TwoScores([first, second]) => (
-                TWO_SCORES,
-                format!(
-                    "one genome and seed gave {first:?}, and then {second:?}. {}",
-                    advice(self.search.spec())
-                ),
-            ),
-            Doubt::WorkersDisagree([(first, its), (second, other)]) => (
-                TWO_SCORES,
-                format!(
+            Doubt::Flaky(cause) => {
+                let statement = "a candidate has failed with an error that comes and goes";
+                (FLAKY, Notice::new(NoticeKind::Flaky, statement).because(&cause))
+            }
+            Doubt::TwoScores([first, second]) => {
+                let statement = format!("one genome and seed gave {first:?}, and then {second:?}");
+                let notice = Notice::new(NoticeKind::TwoScores, statement);
+                (TWO_SCORES, of_noise(notice, [first, second], self.search.spec()))
+            }
+            Doubt::WorkersDisagree([(first, its), (second, other)]) => {
+                let statement = format!(
                     "one genome and seed gave {its:?} on worker {first}, and {other:?} on worker {second}"
-                ),
-            ),
-            Doubt::OddWorker(name, [its, others]) => (
-                TWO_SCORES,
-                format!(
+                );
+                let notice = Notice::new(NoticeKind::WorkersDisagree, statement);
+                (TWO_SCORES, notice.field("scores", [its, other]))
+            }
+            Doubt::OddWorker(name, [its, others]) => {
+                let statement = format!(
                     "worker {name} disagrees: one genome and seed gave {its:?} there, and {others:?} on two others"
-                ),
-            ),
+                );
+                let notice = Notice::new(NoticeKind::WorkersDisagree, statement);
+                (TWO_SCORES, notice.field("scores", [its, others]).field("worker", name))
+            }
         };
-        self.info.doubts.insert(key.into(), text);
+        self.info.doubts.insert(key.into(), notice);
         self.is_dirty = true;
     }
 
@@ -162,23 +167,27 @@ impl Run {
                 self.add_doubt(Doubt::TwoScores([a, b]))
             }
             Some((searched, replayed)) => {
-                let text = format!(
-                    "the winner scored {searched:?} in the search, and {replayed:?} when it was played again. {}",
-                    advice(spec)
+                let statement = format!(
+                    "the winner scored {searched:?} in the search, and {replayed:?} when it was played again"
                 );
-                self.info.doubts.insert(WINNER.into(), text);
+                let notice = Notice::new(NoticeKind::Winner, statement);
+                self.info
+                    .doubts
+                    .insert(WINNER.into(), of_noise(notice, [searched, replayed], spec));
             }
             None => {}
         }
     }
 }
 
-fn advice(spec: &Spec) -> &'static str {
-    match spec.problem.domain.noisy {
-        true => "Draw all randomness from the episode's seed",
+/// Completes a notice of two scores for one genome and seed.
+fn of_noise(notice: Notice, scores: [f64; 2], spec: &Spec) -> Notice {
+    let is_noisy = spec.problem.domain.noisy;
+    notice.field("scores", scores).field("noisy", is_noisy).advice(match is_noisy {
+        true => ". Draw all randomness from the episode's seed",
         false => {
-            "If luck has a say in the score, set `noisy = true`, and draw it from the episode's seed. \
-             If something that the program reads was edited in mid-run, run it anew"
+            ". If luck has a say in the score, set `noisy = true`, and draw it from the episode's \
+             seed. If something that the program reads was edited in mid-run, run it anew"
         }
-    }
+    })
 }

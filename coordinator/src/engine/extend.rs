@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use archipel_core::figures::{bytes, count};
 use archipel_core::input::Invalid;
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::registry::Registry;
 use archipel_core::spec::{Override, Spec};
 use archipel_search::{Counts, Rule, most_memory, rules_ever_met, rules_met};
@@ -101,9 +102,8 @@ impl Run {
         self.memory = memory;
         if is_reopened {
             self.info.remarks.remove(SPENT_RULES);
-            self.info
-                .remarks
-                .extend((!remarks.is_empty()).then(|| (SPENT_RULES.into(), remarks.join(". "))));
+            let notice = Notice::new(NoticeKind::SpentRules, remarks.join(". "));
+            self.info.remarks.extend((!remarks.is_empty()).then(|| (SPENT_RULES.into(), notice)));
         }
         self.search.extend(Arc::new(spec), seconds);
         (self.has_new_spec, self.is_dirty) = (true, true);

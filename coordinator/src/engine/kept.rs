@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use archipel_core::figures::bytes;
 use archipel_core::input::stays_inside;
 use archipel_core::limits;
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_proto::Report;
 use archipel_search::Round;
 use serde_bytes::ByteBuf;
@@ -32,16 +33,19 @@ pub struct KeptSummary {
 }
 
 impl KeptSummary {
-    pub(super) fn notice(self) -> Option<String> {
+    pub(super) fn notice(self) -> Option<Notice> {
         let limit = bytes(limits::KEPT_BYTES);
-        Some(match (self.has_files, self.has_left_out) {
+        let fact = match (self.has_files, self.has_left_out) {
             (true, false) => return None,
             (true, true) => format!(
-                "`problem.keep` has left out some files: the winner's first episode may keep {limit}, and its n-th an n-th of that"
+                "has left out some files: the winner's first episode may keep {limit}, and its n-th an n-th of that"
             ),
-            (false, true) => format!("`problem.keep` has kept nothing, since the winner's files are over the limit of {limit}"),
-            (false, false) => "`problem.keep` has kept nothing: no file in the winner's scratch folder matched the patterns of its worker's offer".into(),
-        })
+            (false, true) => format!("has kept nothing, since the winner's files are over the limit of {limit}"),
+            (false, false) => "has kept nothing: no file in the winner's scratch folder matched the patterns of its worker's offer".into(),
+        };
+        let notice = Notice::new(NoticeKind::Keep, format!("`keep` {fact}"))
+            .worded(format!("`problem.keep` {fact}"));
+        Some(notice.field("has_files", self.has_files).field("has_left_out", self.has_left_out))
     }
 }
 

@@ -2,6 +2,7 @@
 //! takes workers' messages and the time, and yields messages, slow jobs and checkpoints.
 
 mod advice;
+mod breakdown;
 mod checkpoint;
 mod doubts;
 mod extend;
@@ -22,6 +23,7 @@ use std::time::Duration;
 
 use archipel_core::episode::{Failure, catch_panic};
 use archipel_core::input::Invalid;
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::program::Program;
 use archipel_core::registry::Registry;
 use archipel_core::spec::Override;
@@ -127,10 +129,11 @@ impl Engine {
     }
 
     /// Stops a running run.
-    pub fn end(&mut self, id: RunId, state: State, error: Option<String>, now: Duration) {
+    pub fn end(&mut self, id: RunId, state: State, error: Option<Notice>, now: Duration) {
         let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
         run.count_time(now);
         run.info.known_good = self.dispatch.known_good(id).cloned();
+        run.first_failure = self.dispatch.first_failure(id).map(Failure::diagnose);
         (run.info.state, run.info.error, run.is_dirty) = (state, error, true);
         self.has_ended = true;
         self.dispatch.remove_run(id, now);
@@ -205,10 +208,14 @@ impl Engine {
         }
         let is_stranded = |id: &RunId| self.is_alone && self.dispatch.is_refused_by_all(*id);
         for id in self.runs.keys().copied().filter(is_stranded).collect::<Vec<_>>() {
-            self.end(id, State::Failed, Some(self.dispatch.notices(id).join("\n")), now);
+            let notices = self.dispatch.notices(id);
+            let text = Notice::texts(&notices).join("\n");
+            let error = notices.into_iter().next().map(|first| first.worded(text));
+            self.end(id, State::Failed, error, now);
         }
         self.feed(now);
         for id in self.runs.keys().copied().collect::<Vec<_>>() {
+            self.finish_unchecked(id, now);
             self.note_waiting(id, now);
         }
     }
@@ -221,7 +228,8 @@ impl Engine {
         let mut snapshot = run.snapshot(id, outlook);
         if !id.is_temporary() {
             snapshot.state = if run.hold.is_some() { State::Paused } else { State::Running };
-            (snapshot.error, snapshot.measurement) = (run.hold.clone(), None);
+            let hold = run.hold.as_ref().map(|reason| Notice::new(NoticeKind::NotStored, reason));
+            (snapshot.error, snapshot.measurement) = (hold, None);
             snapshot.best_seen = None;
         }
         Some(snapshot)
@@ -239,6 +247,7 @@ impl Engine {
                 .into_iter()
                 .chain(self.dispatch.shortage(id))
                 .collect(),
+            first_failure: self.dispatch.first_failure(id).map(Failure::diagnose),
             seconds: self.dispatch.seconds_for(id, finals),
         }
     }
@@ -343,6 +352,9 @@ impl Engine {
             Ok(mut pending_rounds) => {
                 pending_rounds.retain(|_| run.may_play());
                 let spec = run.search.spec();
+                let episodes =
+                    spec.generation_episodes(spec.evaluation.latest()).div_ceil(spec.candidates());
+                self.dispatch.set_budget(id, probes::budget(spec).saturating_mul(episodes));
                 pending_rounds
                     .extend(run.recheck.iter().flat_map(|check| check.pending_rounds(spec)));
                 self.dispatch.set_rounds(id, pending_rounds, now)
@@ -351,28 +363,10 @@ impl Engine {
         }
     }
 
-    fn give_up(&mut self, id: RunId, failure: &Failure, now: Duration) {
-        if let Some(run) = self
-            .runs
-            .get_mut(&id)
-            .filter(|run| run.probing.is_none() && run.search.comparing().is_none())
-            && let Ok(pending_rounds) =
-                catch_panic(|| probes::pending_rounds(id, run.search.spec()))
-        {
-            run.probing = Some(format!(
-                "nothing has worked yet, so {} other genomes are tried before the run fails: {}",
-                pending_rounds.len(),
-                failure.cause
-            ));
-            return self.dispatch.readmit(id, pending_rounds);
-        }
-        let error = format!("every episode fails: {}\n{}", failure.cause, failure.log);
-        self.end(id, State::Failed, Some(error.trim_end().into()), now);
-    }
-
     /// A panic in one run's algorithm or operators must not take the other runs down.
     fn abandon(&mut self, id: RunId, panic: &str, now: Duration) {
         self.runs.entry(id).and_modify(|run| run.has_panicked |= run.is_running());
-        self.end(id, State::Failed, Some(format!("the search panicked: {panic}")), now);
+        let error = Notice::new(NoticeKind::Panicked, format!("the search panicked: {panic}"));
+        self.end(id, State::Failed, Some(error), now);
     }
 }

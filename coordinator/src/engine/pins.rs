@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::problem::fingerprint;
 use archipel_core::spec::Spec;
 use archipel_proto::Verdict;
+
+use super::wire::clipped;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pins {
@@ -47,12 +50,16 @@ impl Pins {
         self.simulator_difference(present.version, present.fingerprint).is_some()
     }
 
-    /// Whether a worker may play the run.
-    pub fn judge(&self, verdict: Verdict) -> Result<(), String> {
-        if !verdict.refusal.is_empty() {
-            return Err(verdict.refusal);
+    /// Why a worker may not play the run, if it may not.
+    pub fn refusal(&self, verdict: Verdict) -> Option<Notice> {
+        let [refusal, not_offered] = [verdict.refusal, verdict.not_offered].map(clipped);
+        if !not_offered.is_empty() {
+            return Some(Notice::new(NoticeKind::NotOffered, not_offered).worded(refusal));
         }
-        self.simulator_difference(verdict.version, verdict.fingerprint).map_or(Ok(()), Err)
+        let reason = Some(refusal)
+            .filter(|refusal| !refusal.is_empty())
+            .or_else(|| self.simulator_difference(verdict.version, verdict.fingerprint));
+        reason.map(|reason| Notice::new(NoticeKind::Refused, reason))
     }
 
     fn simulator_difference(&self, version: u32, fingerprint: u64) -> Option<String> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_core::episode::{FailureKind, catch_panic};
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::random::derive;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::Rounding;
@@ -203,10 +204,12 @@ impl Engine {
             (Finding::Same, _) => {}
             (Finding::Noisy(scores), _) => run.add_doubt(Doubt::TwoScores(scores)),
             (Finding::Changed([old, new]), None) => {
-                let error = format!(
-                    "its program has changed: an episode that gave {old} now gives {new}. Undo the \
-                     change and run `archipel resume {id}`, or add --accept-changes to go on with it"
-                );
+                let statement =
+                    format!("its program has changed: an episode that gave {old} now gives {new}");
+                let error = Notice::new(NoticeKind::ChangeRefused, statement).advice(&format!(
+                    ". Undo the change and run `archipel resume {id}`, or add --accept-changes to go \
+                     on with it"
+                ));
                 return self.end(id, State::Failed, Some(error), now);
             }
             (Finding::Changed(_), Some(inheritance)) => {

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use archipel_core::episode::Diagnosis;
 use archipel_core::figures::bytes;
 use archipel_core::limits;
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::{ProgramVersion, ResultOrder, Spec};
 use archipel_core::stored::Form;
 use archipel_search::{Round, RoundOwner, Search, SearchChanges};
 
+use super::breakdown::UNCHECKED;
 use super::recheck::Recheck;
 use super::{KeptFiles, KeptSummary, Pins, SampleEpisodes, Timeline};
 use crate::dispatch::{KnownGoodEpisode, RunId, Settled};
@@ -22,7 +25,7 @@ const CUT_INFO: &str = "cut-info";
 #[derive(Clone)]
 pub struct RunInfo {
     pub state: State,
-    pub error: Option<String>,
+    pub error: Option<Notice>,
     /// Running time, over all restarts.
     pub seconds: f64,
     pub pins: Pins,
@@ -32,9 +35,9 @@ pub struct RunInfo {
     pub records_ranks: bool,
     pub known_good: Option<KnownGoodEpisode>,
     /// Why the same spec and seed may give another result, by kind.
-    pub doubts: BTreeMap<String, String>,
+    pub doubts: BTreeMap<String, Notice>,
     /// What else its user must be told for as long as it exists, by kind.
-    pub remarks: BTreeMap<String, String>,
+    pub remarks: BTreeMap<String, Notice>,
     /// Of a user's own problem, since its program last changed.
     pub samples: SampleEpisodes,
     /// Whether a check of its program has begun, and has not found it to be the same.
@@ -60,7 +63,8 @@ pub struct Rescue {
 /// What dispatch knows of a running run.
 #[derive(Default)]
 pub struct Outlook {
-    pub notices: Vec<String>,
+    pub notices: Vec<Notice>,
+    pub first_failure: Option<Diagnosis>,
     /// The seconds that its open rounds will take, and its finals.
     pub seconds: Option<(f64, f64)>,
 }
@@ -88,13 +92,22 @@ impl RunInfo {
     }
 
     /// Those that hold whether it is running or not.
-    pub fn notices(&self) -> Vec<String> {
-        let repinned =
-            self.is_repinned.then_some("a release that behaves differently has continued it");
-        let doubts = self.doubts.values().map(String::as_str).chain(repinned);
-        let rescue = self.rescue.iter().map(|rescue| rescue.notice.clone());
-        let doubts = doubts.map(|doubt| format!("the run is not reproducible: {doubt}"));
-        doubts.chain(self.remarks.values().cloned()).chain(rescue).collect()
+    pub fn notices(&self) -> Vec<Notice> {
+        // Earlier releases have stored mere text, under the name of its kind.
+        let typed = |(key, notice): (&String, &Notice)| match notice.kind {
+            NoticeKind::Other => Notice { kind: NoticeKind::named(key), ..notice.clone() },
+            _ => notice.clone(),
+        };
+        let repinned = self.is_repinned.then(|| {
+            Notice::new(
+                NoticeKind::OtherRelease,
+                "a release that behaves differently has continued it",
+            )
+        });
+        let doubts = self.doubts.iter().map(typed).chain(repinned);
+        let doubts = doubts.map(|doubt| doubt.after("the run is not reproducible: "));
+        let rescue = self.rescue.iter().map(|own| Notice::new(NoticeKind::Rescued, &own.notice));
+        doubts.chain(self.remarks.iter().map(typed)).chain(rescue).collect()
     }
 
     /// Why its recorded evaluations would not repeat its search, if they would not.
@@ -144,13 +157,15 @@ pub struct Run {
     pub(super) is_dirty: bool,
     pub(super) has_panicked: bool,
     /// The notice, while nothing has worked so far and other genomes are being tried.
-    pub(super) probing: Option<String>,
+    pub(super) probing: Option<Notice>,
     pub(super) recheck: Option<Recheck>,
     /// The slow jobs that the engine had started before it took this run in.
     pub(super) jobs_before: u64,
     /// It stays once it is given, so that nobody is told twice.
-    pub(super) idle_advice: Option<String>,
-    pub(super) hints: Vec<String>,
+    pub(super) idle_advice: Option<Notice>,
+    pub(super) hints: Vec<Notice>,
+    /// As dispatch knew it when the run ended.
+    pub(super) first_failure: Option<Diagnosis>,
     /// When it last got a result.
     pub(super) played_at: Duration,
     /// By episode, until the next checkpoint, and the last round for which some have come.
@@ -183,6 +198,7 @@ impl Run {
             jobs_before: 0,
             idle_advice: None,
             hints: Vec::new(),
+            first_failure: None,
             played_at: Duration::ZERO,
             kept: BTreeMap::new(),
             validation_round: None,
@@ -197,6 +213,7 @@ impl Run {
     pub fn resume(&mut self, pins: Pins) {
         let info = &mut self.info;
         info.is_repinned |= info.pins != pins;
+        info.remarks.remove(UNCHECKED);
         (info.state, info.error, info.pins) = (State::Running, None, pins);
         if self.search.measurement().is_some_and(|measurement| measurement.validation.is_none()) {
             // Its validation failed, and gets another try.
@@ -227,7 +244,7 @@ impl Run {
             let text = format!(
                 "an episode's `info` was over the limit of {limit}, so only its beginning is recorded"
             );
-            self.info.remarks.insert(CUT_INFO.into(), text);
+            self.info.remarks.insert(CUT_INFO.into(), Notice::new(NoticeKind::CutInfo, text));
         }
     }
 
@@ -241,7 +258,8 @@ impl Run {
         self.info.seconds
     }
 
-    pub fn snapshot(&self, run: RunId, Outlook { mut notices, seconds }: Outlook) -> Snapshot {
+    pub fn snapshot(&self, run: RunId, outlook: Outlook) -> Snapshot {
+        let Outlook { mut notices, first_failure, seconds } = outlook;
         let (search, info) = (&self.search, &self.info);
         let (spec, frontier) = (search.spec(), search.frontier());
         let mut measurement = search.state().latest_result().cloned();
@@ -303,6 +321,7 @@ impl Run {
             is_waiting: self.is_waiting && self.is_running(),
             notices,
             recent_failures: Form::of(&frontier.notes),
+            first_failure: first_failure.or_else(|| self.first_failure.clone()),
             error: info.error.clone(),
         }
     }

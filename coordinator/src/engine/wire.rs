@@ -1,6 +1,7 @@
 //! Between dispatch's own types and the worker protocol.
 
-use archipel_core::episode::{Details, Failure, FailureKind, Outcome};
+use archipel_core::episode::{Details, Diagnosis, Exception, Failure, FailureKind, Outcome};
+use archipel_core::input::printable;
 use archipel_core::limits;
 use archipel_core::spec::Spec;
 use archipel_proto as proto;
@@ -114,7 +115,8 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
             details,
         }
     });
-    let failure = failure.map(|failure| Failure {
+    let failure = failure.map(|mut failure| Failure {
+        diagnosis: failure.diagnosis.take().map(|own| diagnosis(*own).into()),
         details: Some(details(failure.seconds, String::new(), false)),
         cause: clipped(failure.cause),
         log: clipped(failure.log),
@@ -127,4 +129,16 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         },
     });
     (span, Ok(Report { outcomes: outcomes.collect(), failure, seconds }))
+}
+
+fn diagnosis(written: proto::Diagnosis) -> Diagnosis {
+    // Clients print these texts.
+    let safe = |text: String| printable(&clipped(text));
+    let given = |text: String| Some(safe(text)).filter(|text| !text.is_empty());
+    let exception = given(written.exception_class).map(|class| Exception {
+        class,
+        message: safe(written.exception_message),
+        mistake: given(written.mistake),
+    });
+    Diagnosis { statement: safe(written.statement), traceback: safe(written.traceback), exception }
 }

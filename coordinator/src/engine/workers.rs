@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::{labels, limits};
 use archipel_proto::work_request::Message as Incoming;
 use archipel_proto::work_response::Message as Outgoing;
@@ -110,7 +111,7 @@ impl Engine {
                     self.dispatch.handle_verdict(
                         id,
                         run,
-                        known.info.pins.judge(verdict).map_err(wire::clipped),
+                        known.info.pins.refusal(verdict).map_or(Ok(()), Err),
                         now,
                     );
                     self.note_waiting(run, now);
@@ -165,13 +166,13 @@ impl Engine {
     }
 
     fn handle_hint(&mut self, Hint { run, text }: Hint) {
-        let text = wire::clipped(text);
+        let hint = Notice::new(NoticeKind::Hint, wire::clipped(text));
         if let Some(run) = self
             .runs
             .get_mut(&RunId(run))
-            .filter(|run| run.hints.len() < MOST_HINTS && !run.hints.contains(&text))
+            .filter(|run| run.hints.len() < MOST_HINTS && !run.hints.contains(&hint))
         {
-            run.hints.push(text);
+            run.hints.push(hint);
             run.is_dirty = true;
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::stored::Form;
 
 use super::{Coordinator, TICK};
@@ -249,6 +250,7 @@ impl Coordinator {
         if let (StoreError::Rejected(..), Some(claim)) = (error, checkpointer.claims.get(&run)) {
             let error = format!("its checkpoint cannot be stored: {error}");
             tracing::error!(run = run.0, "run failed: {error}");
+            let error = Notice::new(NoticeKind::NotStored, error);
             if let Err(error) =
                 checkpointer.store.set_state(run, State::Failed, Some(error), &claim.lock)
             {

@@ -6,6 +6,7 @@ use archipel_core::elo::{self, EloModel};
 use archipel_core::figures::{count, counted, number};
 use archipel_core::input::Invalid;
 use archipel_core::limits;
+use archipel_core::notice::Notice;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::Estimate;
 use archipel_core::stored::{Form, StoredEstimate};
@@ -106,7 +107,9 @@ impl ComparisonRun {
         let ended = || Error::ComparisonFailed("the coordinator has stopped it".into());
         let (comparing, snapshot) = comparing.zip(self.run.snapshot()).ok_or_else(ended)?;
         if snapshot.state != State::Running {
-            return Err(snapshot.error.map_or_else(ended, Error::ComparisonFailed));
+            return Err(snapshot
+                .error
+                .map_or_else(ended, |error| Error::ComparisonFailed(error.text)));
         }
         let (findings, is_over) = (comparing.findings(), comparing.is_over());
         if is_over && findings.episodes == 0 {
@@ -130,7 +133,7 @@ impl ComparisonRun {
             sprt_elo: self.sprt_elo,
             llr: findings.ratio,
             failures: findings.faults.failures,
-            notices: [snapshot.notices, notices(&findings)].concat(),
+            notices: [Notice::texts(&snapshot.notices), notices(&findings)].concat(),
         };
         Ok((status, is_over))
     }

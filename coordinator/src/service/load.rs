@@ -5,6 +5,7 @@ use std::sync::Arc;
 use archipel_core::episode::catch_panic;
 use archipel_core::input::{Files, Source};
 use archipel_core::limits;
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::Spec;
 use archipel_core::stored::Form;
 use archipel_search::{Search, most_memory};
@@ -95,20 +96,20 @@ impl Coordinator {
             match run {
                 Ok(run) => self.admit(checkpointer, id, run, claim, Some(strikes))?,
                 Err(reason) => {
-                    let reason = match reason {
+                    let advice = match reason {
                         Error::BehaviourChanged(..) => format!(
-                            "{reason}. Go back to the earlier build, or go on with `archipel resume {id} --accept-changes`"
+                            ". Go back to the earlier build, or go on with `archipel resume {id} --accept-changes`"
                         ),
                         Error::KeepsCrashing(_)
                         | Error::TooLarge { .. }
                         | Error::NoSpareMemory { .. } => {
-                            format!(
-                                "{reason}. With more memory, `archipel resume {id}` tries again"
-                            )
+                            format!(". With more memory, `archipel resume {id}` tries again")
                         }
-                        _ => reason.to_string(),
+                        _ => String::new(),
                     };
-                    tracing::warn!(run = id.0, "run paused: {reason}");
+                    let reason =
+                        Notice::new(NoticeKind::NotLoaded, reason.to_string()).advice(&advice);
+                    tracing::warn!(run = id.0, "run paused: {}", reason.text);
                     checkpointer.store.set_state(id, State::Paused, Some(reason), &claim)?;
                 }
             }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::Spec;
 use archipel_search::history::Evaluations;
 
@@ -26,10 +27,12 @@ impl Coordinator {
         let mut status = store.status(run)?.ok_or(Error::no_run(run))?;
         if status.state == State::Running && !is_owned {
             (status.waiting, status.seconds_left) = (false, None);
-            status.notices = store.info(run)?.notices();
-            status.notices.push(format!(
-                "no process is computing it: `archipel resume {run}` or `archipel serve` continues it"
-            ));
+            let mut notices = store.info(run)?.notices();
+            let advice = format!(": `archipel resume {run}` or `archipel serve` continues it");
+            notices.push(
+                Notice::new(NoticeKind::NoProcess, "no process is computing it").advice(&advice),
+            );
+            status.set_notices(notices);
         }
         Ok(status)
     }

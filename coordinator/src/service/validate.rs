@@ -55,7 +55,15 @@ impl ValidationRun {
             State::Running => None,
             State::Finished => {
                 let Status {
-                    counts, digest, best, front, baselines, notices, reproducible, ..
+                    counts,
+                    digest,
+                    best,
+                    front,
+                    baselines,
+                    notices,
+                    notice_details,
+                    reproducible,
+                    ..
                 } = snapshot.into_status();
                 let reproducible = reproducible && self.status.reproducible;
                 Some(Ok(Status {
@@ -65,11 +73,14 @@ impl ValidationRun {
                     front,
                     baselines,
                     notices,
+                    notice_details,
                     reproducible,
                     ..self.status.clone()
                 }))
             }
-            _ => Some(Err(Error::ValidationFailed(snapshot.error.unwrap_or_default()))),
+            _ => Some(Err(Error::ValidationFailed(
+                snapshot.error.map(|error| error.text).unwrap_or_default(),
+            ))),
         }
     }
 }

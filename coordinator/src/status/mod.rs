@@ -6,8 +6,10 @@ mod scores;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use archipel_core::episode::Diagnosis;
 use archipel_core::figures::{number, to_digits};
 use archipel_core::fitness::Goal;
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::Spec;
 use archipel_core::stored::Form;
 use archipel_core::view::Listing as LiveListing;
@@ -145,12 +147,34 @@ pub struct Status {
     pub seconds_left: Option<f64>,
     /// Why it waits or is slow, and other advice.
     pub notices: Vec<String>,
+    /// The same, each with its kind and fields.
+    #[serde(default)]
+    pub notice_details: Vec<Notice>,
+    /// Since it was started or resumed. A second try of that episode may have worked.
+    #[serde(default)]
+    pub first_failure: Option<Diagnosis>,
     pub recent_failures: Vec<FailureNote>,
     /// Why it failed, or paused by itself.
     pub error: Option<String>,
+    #[serde(default)]
+    pub error_details: Option<Notice>,
 }
 
 impl Status {
+    pub fn set_notices(&mut self, notices: Vec<Notice>) {
+        (self.notices, self.notice_details) = (Notice::texts(&notices), notices);
+    }
+
+    /// Adds the details that the status of an earlier release lacks.
+    pub fn with_details(mut self) -> Self {
+        let untyped = |text: &String| Notice::new(NoticeKind::Other, text);
+        if self.notice_details.is_empty() {
+            self.notice_details = self.notices.iter().map(untyped).collect();
+        }
+        self.error_details = self.error_details.or(self.error.as_ref().map(untyped));
+        self
+    }
+
     /// The front, if there is one with a member.
     pub fn found_front(&self) -> Option<&Front> {
         self.front.as_ref().filter(|front| !front.members.is_empty())
@@ -202,9 +226,10 @@ pub struct Snapshot {
     pub salt: u64,
     pub owner: Option<String>,
     pub is_waiting: bool,
-    pub notices: Vec<String>,
+    pub notices: Vec<Notice>,
+    pub first_failure: Option<Diagnosis>,
     pub recent_failures: Vec<FailureNote>,
-    pub error: Option<String>,
+    pub error: Option<Notice>,
 }
 
 impl Snapshot {
@@ -274,20 +299,25 @@ impl Snapshot {
             method: Form::of(&problem.method),
             held_out: problem.holds_out,
             progress: self.progress,
-            notices,
+            notices: Notice::texts(&notices),
+            notice_details: notices,
+            first_failure: self.first_failure,
             recent_failures: self.recent_failures,
-            error: self.error,
+            error: self.error.as_ref().map(|error| error.text.clone()),
+            error_details: self.error,
         }
     }
 }
 
-fn bound_notice(on_bounds: &[String], run: RunId) -> Option<String> {
+fn bound_notice(on_bounds: &[String], run: RunId) -> Option<Notice> {
     let (named, rest) = on_bounds.split_at(on_bounds.len().min(5));
     let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
     (!named.is_empty()).then(|| {
-        format!(
-            "the winner sits on a bound: {}{more}. If values beyond it are allowed, widen it and go on with `--from {run}`",
-            named.join(", ")
-        )
+        let statement = format!("the winner sits on a bound: {}{more}", named.join(", "));
+        Notice::new(NoticeKind::OnBound, statement)
+            .advice(&format!(
+                ". If values beyond it are allowed, widen it and go on with `--from {run}`"
+            ))
+            .field("count", on_bounds.len())
     })
 }

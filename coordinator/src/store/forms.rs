@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use archipel_core::genome::Genome;
+use archipel_core::notice::StoredNotice;
 use archipel_core::spec::{ProgramVersion, Spec};
 use archipel_core::stored::{Form, StoredBundle, StoredEpisode, StoredOutcome};
 use archipel_core::stored_forms;
@@ -32,7 +33,7 @@ impl StoredSpec {
 stored_forms! {
     pub struct StoredInfo for RunInfo {
         state: State,
-        error: Option<String>,
+        error: Option<StoredNotice>,
         seconds: f64,
         pins: StoredPins,
         is_repinned: bool,
@@ -40,9 +41,9 @@ stored_forms! {
         records_ranks: bool,
         witness as known_good: Option<StoredKnownGood>,
         #[serde(default)]
-        doubts: BTreeMap<String, String>,
+        doubts: BTreeMap<String, StoredNotice>,
         #[serde(default)]
-        remarks: BTreeMap<String, String>,
+        remarks: BTreeMap<String, StoredNotice>,
         #[serde(default)]
         samples: StoredSamples,
         #[serde(default)]

@@ -55,6 +55,7 @@ impl Store {
             let mut query = connection.prepare_cached("SELECT status FROM runs WHERE id = ?")?;
             let parse = |text: String| {
                 serde_json::from_str(&text)
+                    .map(Status::with_details)
                     .map_err(|error| Cause::Damage(format!("the status of run {run}: {error}")))
             };
             query.query_and_then([run.0], |row| parse(row.get(0)?))?.next().transpose()

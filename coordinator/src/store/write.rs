@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use archipel_core::notice::Notice;
 use archipel_core::stored::Form;
 use archipel_search::SearchChanges;
 use archipel_search::history::{ALWAYS_KEPT, Journal, stride};
@@ -106,7 +107,7 @@ impl Store {
         &self,
         run: RunId,
         state: State,
-        error: Option<String>,
+        error: Option<Notice>,
         _claim: &Lock,
     ) -> Result<(), StoreError> {
         self.attempt_with_reserve(|connection| {
@@ -114,10 +115,19 @@ impl Store {
             let info = part::<StoredInfo>(connection, run, "ledger")?.into_live();
             let info = RunInfo { state, error: error.clone(), ..info };
             put_part(connection, run.0, ("ledger", 0), &StoredInfo::of(&info))?;
+            let notices = info.notices();
             connection.execute(
                 "UPDATE runs SET state = ?1, status = json_set(status, '$.state', ?1, '$.error', ?2, \
-                 '$.notices', json(?3), '$.waiting', json('false'), '$.seconds_left', NULL) WHERE id = ?4",
-                (state.name(), &error, serde_json::json!(info.notices()).to_string(), run.0),
+                 '$.notices', json(?3), '$.notice_details', json(?5), '$.error_details', json(?6), \
+                 '$.waiting', json('false'), '$.seconds_left', NULL) WHERE id = ?4",
+                (
+                    state.name(),
+                    error.as_ref().map(|error| &error.text),
+                    serde_json::json!(Notice::texts(&notices)).to_string(),
+                    run.0,
+                    serde_json::json!(notices).to_string(),
+                    serde_json::json!(error).to_string(),
+                ),
             )?;
             Ok(transaction.commit()?)
         })

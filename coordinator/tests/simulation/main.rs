@@ -74,7 +74,7 @@ fn a_run_that_leaves_most_threads_idle_names_the_flag_that_helps() {
     let notices = |islands, lengths: &[u64]| {
         let mut world = World::new(&[endless(islands, lengths)], cluster(100));
         world.pass(20 * SECOND);
-        world.engine.snapshot(RunId(1), world.now).unwrap().notices.concat()
+        world.engine.snapshot(RunId(1), world.now).unwrap().into_status().notices.concat()
     };
     let narrow = notices(1, &[50, 100, 400]);
     assert!(narrow.contains("at most 64 of the 200 threads") && narrow.contains("--parallel 200"));

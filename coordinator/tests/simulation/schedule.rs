@@ -99,7 +99,12 @@ fn results(mut world: World) -> Vec<Status> {
         // In arrival order, that is all that is promised.
         let is_fixed = run.spec.order() == ResultOrder::Fixed;
         assert!(is_fixed || !run.status.reproducible);
-        is_fixed.then_some(Status { seconds: 0.0, best_seen: None, ..run.status })
+        is_fixed.then_some(Status {
+            seconds: 0.0,
+            best_seen: None,
+            first_failure: None,
+            ..run.status
+        })
     };
     world.disk.into_values().filter_map(result).collect()
 }

@@ -287,7 +287,7 @@ impl World {
                         run: open.run,
                         version,
                         fingerprint,
-                        refusal: String::new(),
+                        ..Verdict::default()
                     }),
                     Duration::ZERO,
                 );

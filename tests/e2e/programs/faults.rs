@@ -1,5 +1,7 @@
 //! What a program does wrong costs at most its candidate, and what a machine does, nothing.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{evaluations, lab_with, wait_for_file};
@@ -108,15 +110,36 @@ fn a_program_that_fails_on_everything_stops_the_run_with_its_own_error() {
         lab.read("tries").len() <= 2 * (8 + 100),
         "it went on past its first generation and the probes"
     );
-    assert_eq!(lab.json("status 1")["state"], "failed");
+    let status = lab.json("status 1");
+    assert_eq!(status["state"], "failed");
+    let details = &status["error_details"];
+    assert_eq!((&details["kind"], &details["text"]), (&"all-failed".into(), &status["error"]));
+    assert_eq!(details["fields"]["failure"]["traceback"], "No module named numpy");
+}
+
+#[test]
+fn a_program_that_fails_on_everything_gets_no_more_candidates_than_the_budget() {
+    let lab = lab_with("echo $x >> tries; exit 1");
+    lab.fail("run sim.toml --threads 2 --set stop.evaluations=20", 1);
+    assert_eq!(lab.read("tries").lines().collect::<HashSet<_>>().len(), 20);
+}
+
+#[test]
+fn a_program_that_cannot_repeat_an_episode_keeps_its_result() {
+    let result =
+        lab_with("mkdir x$x || exit 1").json("run sim.toml --threads 1 --set stop.generations=1");
+    assert_eq!((&result["state"], &result["failures"]), (&"finished".into(), &0.into()));
+    assert!(result["best"]["search_score"].is_number() && result["best"]["validation"].is_null());
+    assert_eq!(result["notice_details"][0]["kind"], "unchecked");
 }
 
 #[test]
 fn a_program_that_only_fails_its_first_candidates_is_not_given_up() {
     let lab = lab_with("[ $x -lt 50 ] && exit 1");
-    let near_the_start = "--set problem.parameters.x.spread=1 --set stop.generations=1";
+    let near_the_start = "--set problem.parameters.x.spread=1 --set stop.generations=4";
     let result = lab.spawn(&format!("run sim.toml {near_the_start} --json")).wait().json();
-    assert_eq!((&result["generations"], &result["failures"]), (&1.into(), &8.into()));
+    assert_eq!(result["state"], "finished");
+    assert!(number(&result["failures"]) >= 8.0 && number(&result["best"]["genome"]["x"]) >= 50.0);
 }
 
 #[test]

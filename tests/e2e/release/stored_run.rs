@@ -63,6 +63,11 @@ impl StoredRun {
                 assert_includes(present, released, &path);
             }
         }
+        let details = status["notice_details"].as_array().unwrap();
+        let texts: Vec<&Value> = details.iter().map(|notice| &notice["text"]).collect();
+        assert_eq!(serde_json::json!(texts), status["notices"], "{}", self.name);
+        let tells_of_change = status["notices"].to_string().contains("its program was changed");
+        assert_eq!(tells_of_change, status["changes"] != serde_json::json!([]), "{}", self.name);
     }
 
     #[track_caller]

@@ -176,8 +176,11 @@ impl ProgramInput {
 
 /// Reads a reply that did not come from a process of ours, by the same rules.
 pub fn read_reply(program: &Program, json: &str) -> Result<Outcome, Failure> {
-    reply::last_line(json.as_bytes(), &reply::Declared::of(program))
-        .map_err(|error| Failure { kind: error.kind(), ..Failure::new(error.to_string()) })
+    reply::last_line(json.as_bytes(), &reply::Declared::of(program)).map_err(|error| Failure {
+        kind: error.kind(),
+        diagnosis: Some(error.diagnose().into()),
+        ..Failure::new(error.to_string())
+    })
 }
 
 /// A seed below 2³¹, which every language's generator takes. The purpose stays in the top bits.

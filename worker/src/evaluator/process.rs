@@ -11,7 +11,7 @@ use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use archipel_core::episode::{Failure, FailureKind};
+use archipel_core::episode::{Diagnosis, Failure, FailureKind};
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
@@ -55,6 +55,21 @@ pub(super) enum EpisodeError {
 }
 
 impl EpisodeError {
+    /// `errors` is the end of the program's standard error.
+    fn diagnose(&self, errors: &str) -> Diagnosis {
+        let statement = match self {
+            Self::Reply(error) => return error.diagnose(),
+            Self::NeverReplied(limit, _) => Self::TimedOut(*limit).to_string(),
+            Self::Exited(status) | Self::ExitedBeforeReply(status) => {
+                let why = last_error(errors).filter(|_| !status.success());
+                let why = why.map(|line| format!(": {line}")).unwrap_or_default();
+                format!("the process {}{why}", describe(status))
+            }
+            _ => self.to_string(),
+        };
+        Diagnosis { statement, traceback: errors.into(), exception: None }
+    }
+
     pub fn kind(&self) -> FailureKind {
         match self {
             Self::TimedOut(_) | Self::NeverReplied(..) => FailureKind::TimedOut,
@@ -154,6 +169,7 @@ impl Launcher {
             }
             _ => None,
         };
+        let diagnosis = Some(error.diagnose(&errors).into());
         let rest = [("scratch", shown), ("stderr", errors)];
         let labelled = exchange
             .iter()
@@ -161,6 +177,7 @@ impl Launcher {
             .flat_map(|(label, text)| text.lines().map(move |line| format!("{label:>7} | {line}")));
         Failure {
             details: None,
+            diagnosis,
             cause: format!("{error}{}", why.unwrap_or_default()),
             log: labelled.collect::<Vec<_>>().join("\n"),
             kind: error.kind(),

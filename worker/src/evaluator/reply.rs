@@ -1,7 +1,10 @@
 //! Tells a program's reply from the rest of its output, and reads it.
 
 use archipel_core::constraints::{ConstraintError, Constraints};
-use archipel_core::episode::{Failure, FailureKind, Outcome};
+use archipel_core::episode::{
+    Diagnosis, Exception, Failure, FailureKind, Outcome, REPORTED, own_words,
+};
+use archipel_core::input::printable;
 use archipel_core::objectives::Objectives;
 use archipel_core::program::Program;
 use serde_json::{Map, Value};
@@ -11,6 +14,8 @@ use super::tail::{excerpt, plain};
 /// The most bytes of a line that can be a reply.
 const LINE_BYTES: usize = 16 << 20;
 const METRICS: usize = 1_000;
+/// The most that is kept of each text of an exception.
+const EXCEPTION_CHARS: usize = 8_000;
 const KEYS: [&str; 8] =
     ["id", "score", "scores", "violation", "constraints", "equalities", "metrics", "error"];
 
@@ -35,8 +40,11 @@ impl Declared {
 /// Why a reply gives no outcome. Texts from the program are short excerpts, safe to print.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum ReplyError {
-    #[error("the program reports: {0}")]
+    #[error("{REPORTED}{0}")]
     Reported(String),
+    /// The same, with an exception and its traceback.
+    #[error("{REPORTED}{0}")]
+    Raised(String, Box<(Exception, String)>),
     #[error("the reply is not valid JSON")]
     NotJson,
     #[error("the reply's id is {0}, not the request's")]
@@ -64,6 +72,21 @@ pub(super) enum ReplyError {
 }
 
 impl ReplyError {
+    pub fn diagnose(&self) -> Diagnosis {
+        let statement = match self {
+            Self::NoScore => "the outcome is feasible, but has no score".into(),
+            Self::NoObjective(name) => {
+                format!("the outcome has no number for the objective `{name}`")
+            }
+            _ => own_words(&self.to_string()).into(),
+        };
+        let Self::Raised(_, raised) = self else {
+            return Diagnosis { statement, ..Diagnosis::default() };
+        };
+        let (exception, traceback) = (**raised).clone();
+        Diagnosis { statement, traceback, exception: Some(exception) }
+    }
+
     pub fn kind(&self) -> FailureKind {
         match self {
             // It has not answered this request, and so is not ready for the next.
@@ -246,7 +269,25 @@ fn error(reply: &Object) -> Option<ReplyError> {
         Value::String(why) => why.replace('\n', " "),
         other => other.to_string(),
     };
-    Some(ReplyError::Reported(excerpt(why.as_ref(), 300)))
+    let why = excerpt(why.as_ref(), 300);
+    Some(match reply.get("exception").and_then(exception) {
+        Some(raised) => ReplyError::Raised(why, raised.into()),
+        None => ReplyError::Reported(why),
+    })
+}
+
+/// With its traceback.
+fn exception(written: &Value) -> Option<(Exception, String)> {
+    let text = |key| {
+        let text = written.get(key)?.as_str()?;
+        Some(printable(&text.chars().take(EXCEPTION_CHARS).collect::<String>()))
+    };
+    let exception = Exception {
+        class: text("class")?,
+        message: text("message").unwrap_or_default(),
+        mistake: text("mistake"),
+    };
+    Some((exception, text("traceback").unwrap_or_default()))
 }
 
 fn outcome(reply: &Object, declared: &Declared) -> Result<Outcome, ReplyError> {

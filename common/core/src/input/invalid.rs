@@ -4,6 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde_json::Value;
+
 use super::excerpt::{excerpt, printable};
 use super::names::nearest;
 
@@ -39,6 +42,25 @@ impl fmt::Display for KeyPath {
     }
 }
 
+/// The mistakes whose texts speak of TOML or of a spec's keys, so that other clients must word them anew.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum InvalidKind {
+    NotBoolean,
+    NotTable,
+    NoParameters,
+    NoBounds,
+    LogOfMin,
+    LogOfMax,
+    Condition,
+    Objectives,
+    NoAnchor,
+    TargetOfFront,
+    ArrivalWithoutRecord,
+    ArrivalWithoutWindow,
+    GenerationTooLarge,
+}
+
 /// Bad input.
 #[derive(Clone, Debug)]
 pub struct Invalid(Box<Parts>);
@@ -47,6 +69,9 @@ pub struct Invalid(Box<Parts>);
 struct Parts {
     message: String,
     help: String,
+    kind: Option<InvalidKind>,
+    /// The value, if all that the message says is that it is not allowed.
+    found: Option<Value>,
     path: KeyPath,
     blames_key: bool,
     /// The file and line, ready to print.
@@ -60,6 +85,8 @@ impl Invalid {
         Self(Box::new(Parts {
             message,
             help,
+            kind: None,
+            found: None,
             path: KeyPath::default(),
             blames_key: false,
             place: None,
@@ -78,6 +105,16 @@ impl Invalid {
 
     pub fn given_twice(name: &str) -> Self {
         Self::new(format!("`{name}` is given twice"), "keep one of the two")
+    }
+
+    pub fn of_kind(mut self, kind: InvalidKind) -> Self {
+        self.0.kind = Some(kind);
+        self
+    }
+
+    pub(super) fn finding(mut self, value: &Value) -> Self {
+        self.0.found = Some(value.clone());
+        self
     }
 
     /// Blames the value at `path`, unless the error already knows its place.
@@ -114,6 +151,25 @@ impl Invalid {
         (&self.0.message, &self.0.help)
     }
 
+    pub fn kind(&self) -> Option<InvalidKind> {
+        self.0.kind
+    }
+
+    pub fn found(&self) -> Option<&Value> {
+        self.0.found.as_ref()
+    }
+
+    /// What is wrong and where, without the help.
+    pub fn statement(&self) -> String {
+        let Parts { message, path, place, .. } = &*self.0;
+        let mut text =
+            if path.0.is_empty() { message.clone() } else { format!("{path}: {message}") };
+        if let Some(place) = place {
+            text = format!("{text}\n{place}");
+        }
+        printable(&text)
+    }
+
     pub(crate) fn blames_key(&self) -> bool {
         self.0.blames_key
     }
@@ -121,13 +177,7 @@ impl Invalid {
 
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Parts { message, help, path, place, .. } = &*self.0;
-        let mut text =
-            if path.0.is_empty() { message.clone() } else { format!("{path}: {message}") };
-        if let Some(place) = place {
-            text = format!("{text}\n{place}");
-        }
-        write!(f, "{}\n  help: {}", printable(&text), printable(help))
+        write!(f, "{}\n  help: {}", self.statement(), printable(&self.0.help))
     }
 }
 

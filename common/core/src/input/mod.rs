@@ -18,7 +18,7 @@ mod tests;
 pub use excerpt::printable;
 pub use files::{Bundle, Files};
 pub use folder::{Listing, is_passed_over};
-pub use invalid::{Invalid, Key, KeyPath};
+pub use invalid::{Invalid, InvalidKind, Key, KeyPath};
 pub use names::nearest;
 pub(crate) use names::{find_name, same_name};
 pub use node::Node;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Invalid, Key, KeyPath, same_name};
+use super::{Invalid, InvalidKind, Key, KeyPath, same_name};
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -37,6 +37,7 @@ impl Node {
             other => other.to_string().chars().take(80).collect(),
         };
         self.invalid(format!("{found} is not allowed here"), format!("write {what}"))
+            .finding(&self.value)
     }
 
     /// A whole number in `range`. `1e6` counts as one.
@@ -68,7 +69,9 @@ impl Node {
     }
 
     pub fn boolean(&self) -> Result<bool, Invalid> {
-        self.value.as_bool().ok_or_else(|| self.expected("true or false, without quotes"))
+        self.value.as_bool().ok_or_else(|| {
+            self.expected("true or false, without quotes").of_kind(InvalidKind::NotBoolean)
+        })
     }
 
     pub fn text(&self) -> Result<&str, Invalid> {
@@ -130,8 +133,9 @@ impl Node {
 
     /// The entries of a table whose keys are the user's own, in the order written.
     pub fn entries(&self) -> Result<Vec<(String, Node)>, Invalid> {
-        let map =
-            self.value.as_object().ok_or_else(|| self.expected("a table of keys and values"))?;
+        let map = self.value.as_object().ok_or_else(|| {
+            self.expected("a table of keys and values").of_kind(InvalidKind::NotTable)
+        })?;
         let entry = |(name, value): (&String, &Value)| {
             (
                 name.clone(),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Parameter, Parameters, ValueType};
-use crate::input::{Invalid, Node};
+use crate::input::{Invalid, InvalidKind, Node};
 use crate::space::{Condition, Test};
 
 const EXAMPLE: &str = "`{ kernel = \"poly\" }`, with one value, a list, or `{ min = 1, max = 3 }`";
@@ -55,8 +55,9 @@ impl Parameters {
 
     fn read_tests(&self, table: &Node) -> Result<Vec<Test>, Invalid> {
         let entries = table.entries().ok().filter(|entries| !entries.is_empty());
-        let entries =
-            entries.ok_or_else(|| table.expected(&format!("a table such as {EXAMPLE}")))?;
+        let entries = entries.ok_or_else(|| {
+            table.expected(&format!("a table such as {EXAMPLE}")).of_kind(InvalidKind::Condition)
+        })?;
         let read = |(name, node): &(String, Node)| {
             read_test(&self.written[self.position_of(name, node)?], node)
         };

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::figures::digits_within;
 use crate::genome::Genome;
-use crate::input::{Invalid, Node};
+use crate::input::{Invalid, InvalidKind, Node};
 use crate::limits;
 use crate::notation::Notation;
 use crate::problem::Column;
@@ -61,7 +61,9 @@ impl Parameters {
         }
         if genes == 0 {
             let help = "add one, such as `speed = { min = 0.1, max = 10.0 }`";
-            return Err(table.invalid("there are no parameters to search", help));
+            return Err(table
+                .invalid("there are no parameters to search", help)
+                .of_kind(InvalidKind::NoParameters));
         }
         let positions = written.iter().map(|(one, _)| one.name.clone()).zip(0..).collect();
         let mut all = Self { written, positions, space: Space::new(blocks), rules: Arc::default() };

@@ -1,7 +1,7 @@
 //! The declaration of a number, or of a list of numbers.
 
 use super::parameter::Elements;
-use crate::input::{Invalid, Node, Table};
+use crate::input::{Invalid, InvalidKind, Node, Table};
 use crate::limits;
 use crate::space::{Gene, Grid, Values};
 
@@ -85,11 +85,15 @@ fn read_values(
     };
     let (mut min, mut max) = (low.map_or(Ok(least), number)?, high.map_or(Ok(largest), number)?);
     if let Some(low) = low.filter(|_| log && min <= 0.0) {
-        return Err(low.expected("a min above 0, or remove `log = true`"));
+        return Err(low
+            .expected("a min above 0, or remove `log = true`")
+            .of_kind(InvalidKind::LogOfMin));
     }
     if let Some(high) = high.filter(|_| min > max) {
         let Some(low) = low else {
-            return Err(high.expected("a max above 0, or remove `log = true`"));
+            return Err(high
+                .expected("a max above 0, or remove `log = true`")
+                .of_kind(InvalidKind::LogOfMax));
         };
         let message = format!("the max of {} is below the min of {}", high.value, low.value);
         return Err(high.invalid(message, "swap the two"));

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::numbers::{MAX_INTEGER, Numbers};
 use super::only_position;
-use crate::input::{Invalid, Node, Table, has_no_null, printable};
+use crate::input::{Invalid, InvalidKind, Node, Table, has_no_null, printable};
 use crate::limits;
 use crate::space::{Block, Gene, Space, Values};
 
@@ -72,7 +72,9 @@ impl Parameter {
             parameter.read_elements(&mut table, start.as_ref())?;
         } else {
             let message = format!("`{}` has no bounds or choices", parameter.name);
-            return Err(node.invalid(message, format!("write {FORMS}")));
+            return Err(node
+                .invalid(message, format!("write {FORMS}"))
+                .of_kind(InvalidKind::NoBounds));
         }
         table.finish()?;
         parameter.start = start.map(|start| parameter.read_own_start(&start)).transpose()?;

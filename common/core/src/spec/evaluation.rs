@@ -6,7 +6,7 @@ use super::ResultOrder;
 use super::islands::IslandGroup;
 use super::print::Section;
 use crate::defaults::SearchDefaults;
-use crate::input::{Invalid, Table};
+use crate::input::{Invalid, InvalidKind, Table};
 use crate::limits;
 use crate::problem::Problem;
 
@@ -95,7 +95,9 @@ impl Evaluation {
         )?;
         if !record && order == ResultOrder::Arrival {
             let message = "only its record can repeat a run with `order = \"arrival\"`";
-            return Err(table.invalid("record", message, "remove it, or write \"all\""));
+            return Err(table
+                .invalid("record", message, "remove it, or write \"all\"")
+                .of_kind(InvalidKind::ArrivalWithoutRecord));
         }
         let timeout = table.optional(
             "timeout",

@@ -10,7 +10,7 @@ use crate::defaults::IslandDefaults;
 use crate::domain::Domain;
 use crate::encoding::Encoding;
 use crate::genome::Genome;
-use crate::input::{Invalid, Node, Settings, Table};
+use crate::input::{Invalid, InvalidKind, Node, Settings, Table};
 use crate::limits;
 use crate::random::Stream;
 use crate::registry::Registry;
@@ -131,10 +131,12 @@ pub(super) fn check_order(
     if order == ResultOrder::Fixed || groups.iter().any(|group| group.window > 1) {
         return Ok(());
     }
-    Err(islands.invalid(
-        "with `order = \"arrival\"` an island needs several generations under way",
-        "give one a `window` of 2 or more, or leave the islands to `search.parallel`",
-    ))
+    Err(islands
+        .invalid(
+            "with `order = \"arrival\"` an island needs several generations under way",
+            "give one a `window` of 2 or more, or leave the islands to `search.parallel`",
+        )
+        .of_kind(InvalidKind::ArrivalWithoutWindow))
 }
 
 /// The islands as written, or else the problem's, with the overrides applied.
@@ -184,10 +186,9 @@ pub(super) fn read_all(
                 "a generation would hold {genes} genes, over the limit of {}",
                 limits::GENERATION_GENES
             );
-            return Err(node.invalid(
-                message,
-                "lower `search.parallel`, or `population`, `window` or `count`",
-            ));
+            return Err(node
+                .invalid(message, "lower `search.parallel`, or `population`, `window` or `count`")
+                .of_kind(InvalidKind::GenerationTooLarge));
         }
         sections.push(Section::item("islands", group.settings.clone()));
         groups.push(group);

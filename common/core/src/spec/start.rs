@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::print::Section;
 use crate::genome::Genome;
-use crate::input::{Files, Invalid, Node, Source, nearest, same_name};
+use crate::input::{Files, Invalid, InvalidKind, Node, Source, nearest, same_name};
 use crate::limits;
 use crate::problem::Problem;
 
@@ -136,5 +136,6 @@ pub(super) fn anchor(problem: &Problem, starts: &[Start]) -> Result<Option<Start
             "matches need an anchor: a genome against which progress is measured",
             "give each parameter a `start`, or add a [[start]] table",
         )
+        .of_kind(InvalidKind::NoAnchor)
     })
 }

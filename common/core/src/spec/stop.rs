@@ -7,7 +7,7 @@ use serde_json::json;
 use super::print::Section;
 use crate::defaults::Budget;
 use crate::domain::Domain;
-use crate::input::{Invalid, Key, KeyPath, Node};
+use crate::input::{Invalid, InvalidKind, Key, KeyPath, Node};
 
 /// A run stops at the first generation that meets one of these.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -52,10 +52,12 @@ impl Stop {
         let time = time.map(|time| time.duration()).transpose()?;
         let target = table.optional("target", "Stop once the score is this good");
         if let Some(target) = target.as_ref().filter(|_| domain.has_front()) {
-            return Err(target.invalid(
-                "several objectives have no one score to reach",
-                "use `stall`, which goes by the hypervolume",
-            ));
+            return Err(target
+                .invalid(
+                    "several objectives have no one score to reach",
+                    "use `stall`, which goes by the hypervolume",
+                )
+                .of_kind(InvalidKind::TargetOfFront));
         }
         let target = target.map(|target| target.number(f64::MIN..=f64::MAX)).transpose()?;
         let min_gain = table.optional("min_gain", "The least gain that `stall` counts");

@@ -4,6 +4,7 @@
 use archipel_core::episode::Outcome;
 use archipel_core::figures::number;
 use archipel_core::fitness::Fitness;
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::{Evaluation, Spec};
 use archipel_core::statistics::Rounding;
 
@@ -14,7 +15,7 @@ use crate::race::Race;
 /// that is an even chance of 0 or 1 in 31 of 32 runs.
 const OTHER_SEEDS: [u32; 2] = [1, 4];
 
-const ADVICE: &str = "If luck has a say in the score, set `noisy = true`";
+const ADVICE: &str = ". If luck has a say in the score, set `noisy = true`";
 
 /// A result that waits while its winner plays other seeds.
 #[derive(Clone)]
@@ -59,9 +60,13 @@ impl Finals {
         let Some(outcome) = outcome.filter(repeats).cloned() else { return Some(measurement) };
         match problem.uses_seed {
             Some(false) => measurement.set_certain(true),
-            Some(true) => measurement.remarks.push(format!(
-                "the score is that of one seed, so its error is not known. {ADVICE}"
-            )),
+            Some(true) => measurement.remarks.push(
+                Notice::new(
+                    NoticeKind::OneSeed,
+                    "the score is that of one seed, so its error is not known",
+                )
+                .advice(ADVICE),
+            ),
             None => return self.play_other_seeds(SeedCheck { measurement, outcome, round: 0 }),
         }
         Some(measurement)
@@ -82,10 +87,10 @@ impl Finals {
             Err(failure) => Some(format!("failed ({})", failure.cause)),
         });
         match difference {
-            Some(other) => measurement.remarks.push(format!(
-                "the winner's score may be luck: it got {} on the run's one seed, and {other} on another. {ADVICE}",
+            Some(other) => measurement.remarks.push(Notice::new(NoticeKind::Luck, format!(
+                "the winner's score may be luck: it got {} on the run's one seed, and {other} on another",
                 written(&outcome)
-            )),
+            )).advice(ADVICE)),
             None if round + 1 == OTHER_SEEDS.len() => measurement.set_certain(true),
             None => return self.play_other_seeds(SeedCheck { measurement, outcome, round: round + 1 }),
         }

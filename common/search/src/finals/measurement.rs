@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use archipel_core::elo;
 use archipel_core::figures::{counted, estimate};
+use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::problem::CAPPED;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::{Estimate, Summary};
@@ -66,7 +67,7 @@ pub struct Measurement {
     /// With several objectives.
     pub front: Option<MeasuredFront>,
     /// What a reader must know of these figures, such as why episodes are missing.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Notice>,
     pub timed_out: bool,
 }
 
@@ -155,30 +156,35 @@ impl Finals {
         })
     }
 
-    fn remarks(&self, spec: &Spec, candidate: usize, name: &str) -> Vec<String> {
+    fn remarks(&self, spec: &Spec, candidate: usize, name: &str) -> Vec<Notice> {
         let (own, all) = (self.validation(spec, candidate), self.episodes);
         let failed = self.race.failures_of(candidate).next().map(|failure| {
             let others = own
                 .mean
                 .map(|mean| format!(", and scored {} in the others", estimate(mean, own.stderr)));
-            format!(
-                "{name} failed {} of {all} validation episodes{}: {}",
+            let statement = format!(
+                "{name} failed {} of {all} validation episodes{}",
                 own.failures,
-                others.unwrap_or_default(),
-                failure.cause
-            )
+                others.unwrap_or_default()
+            );
+            Notice::new(NoticeKind::FailedValidation, statement)
+                .field("failures", own.failures)
+                .field("episodes", all)
+                .because_of(failure)
         });
         let outcomes = self.race.outcomes_of(candidate);
         let unscored = outcomes.filter(|outcome| outcome.known_score().is_none()).count() as u64;
         let unscored = (unscored > 0 && own.mean.is_some()).then(|| {
             let episodes = counted(unscored, "infeasible episode");
-            format!("the mean of {name} leaves out {episodes} without a score")
+            let statement = format!("the mean of {name} leaves out {episodes} without a score");
+            Notice::new(NoticeKind::Unscored, statement).field("episodes", unscored)
         });
         let capped = spec.problem.cap.filter(|_| own.lower_bound).map(|setting| {
-            format!(
+            let statement = format!(
                 "the score of {name} is a lower bound, since `problem.{setting}` cut episodes short"
-            )
+            );
+            Notice::new(NoticeKind::LowerBound, statement).field("setting", setting)
         });
-        [failed, unscored, capped].into_iter().flatten().collect()
+        [failed, unscored, capped].into_iter().flatten().map(|one| one.field("of", name)).collect()
     }
 }

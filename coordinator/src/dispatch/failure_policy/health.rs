@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use archipel_core::episode::Failure;
+use archipel_core::notice::Notice;
 
 use crate::dispatch::report::ReportError;
 
@@ -27,7 +28,7 @@ pub enum Admission {
     SetAside {
         until: Duration,
     },
-    Refused(String),
+    Refused(Notice),
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -35,7 +36,7 @@ pub enum SetAsideReason {
     /// It took back its consent, as it does while a program's files differ from its offer.
     #[error("{0}")]
     Withdrew(String),
-    #[error("it fails an episode that has been completed before: {}\n{}", .0.cause, .0.log)]
+    #[error("it fails an episode that has been completed before")]
     FailedHealthCheck(Failure),
     #[error("a result was refused: {0}")]
     BadReport(ReportError),
@@ -51,6 +52,8 @@ pub struct WorkerHealth {
     pub worked_after: u64,
     /// Its failures before the run's first success.
     pub early_failures: u32,
+    /// The same, counting those before a last look too.
+    pub all_early_failures: u64,
     /// Why it was set aside, until it is admitted again.
     pub trouble: Option<SetAsideReason>,
     /// How many more of its failures are believed.

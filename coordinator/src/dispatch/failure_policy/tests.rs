@@ -1,3 +1,6 @@
+use archipel_core::episode::{Diagnosis, Exception};
+use archipel_core::notice::NoticeKind;
+
 use super::health::{BELIEVED_FAILURES, TIME_ASIDE};
 use super::*;
 use crate::dispatch::fixtures::{A, B, RUN, SECOND, START, round, span};
@@ -70,7 +73,7 @@ fn a_failure_is_confirmed_by_another_worker_that_has_worked_since() {
 #[test]
 fn a_worker_confirms_its_own_failure_if_no_other_can() {
     let mut scenario = Scenario::working(&[A, B]);
-    scenario.policy.handle_answer(B, Err("it is not offered".into()));
+    scenario.policy.handle_answer(B, Err(Notice::new(NoticeKind::NotOffered, "it is not offered")));
     scenario.fail(A, 0);
     scenario.complete(A);
     assert_eq!(scenario.retry(A), Some(span(0, 1)));
@@ -166,4 +169,52 @@ fn the_first_success_returns_the_slots_that_failed_before_it() {
     (0..3).for_each(|slot| _ = scenario.fail(A, slot));
     assert_eq!(scenario.policy.handle_outcome(&round(20), 3), [0, 1, 2].map(|slot| span(slot, 1)));
     assert!(scenario.policy.spans().next().is_none() && !scenario.fails_everywhere(false, START));
+}
+
+fn misspelt(name: &str) -> Failure {
+    let exception =
+        Exception { class: "NameError".into(), message: name.into(), mistake: Some(name.into()) };
+    let diagnosis = Diagnosis { exception: Some(exception), ..Diagnosis::default() };
+    Failure { diagnosis: Some(diagnosis.into()), ..boom() }
+}
+
+fn watching(cluster: &[WorkerId]) -> Scenario {
+    let mut scenario = Scenario::new(cluster);
+    scenario.policy.add_round(&round(20));
+    scenario
+}
+
+#[test]
+fn a_mistake_goes_by_the_first_candidates_and_not_by_the_first_to_end() {
+    let mut scenario = watching(&[A]);
+    (1..6).for_each(|slot| _ = scenario.fail_with(A, slot, misspelt("x")));
+    assert_eq!(scenario.policy.mistake(), None);
+    scenario.fail_with(A, 0, misspelt("x"));
+    assert_eq!(scenario.policy.mistake(), Some(&misspelt("x")));
+
+    for third in [misspelt("y"), boom()] {
+        let mut scenario = watching(&[A]);
+        (0..2).for_each(|slot| _ = scenario.fail_with(A, slot, misspelt("x")));
+        scenario.fail_with(A, 2, third);
+        (0..6).for_each(|slot| _ = scenario.fail_with(A, slot, misspelt("x")));
+        assert_eq!(scenario.policy.mistake(), None);
+    }
+}
+
+#[test]
+fn one_broken_worker_does_not_show_a_mistake() {
+    for is_sound in [true, false] {
+        let mut scenario = watching(&[A, B]);
+        (0..3).for_each(|slot| _ = scenario.fail_with(A, slot, misspelt("x")));
+        assert_eq!(scenario.policy.mistake(), None);
+        assert_eq!(
+            [A, B].map(|id| scenario.policy.is_out_of_tries(id, true, START)),
+            [true, false]
+        );
+        if is_sound {
+            scenario.policy.handle_played(Some(B), span(0, 1), START);
+        }
+        scenario.fail_with(B, 3, misspelt("x"));
+        assert_eq!(scenario.policy.mistake().is_none(), is_sound);
+    }
 }

@@ -1,0 +1,65 @@
+//! Finds a mistake in the program's code, such as a misspelt name, by the run's first candidates.
+//!
+//! It goes by the first that were proposed and not by the first to end, since quick failures overtake
+//! slow successes.
+
+use std::collections::BTreeSet;
+
+use archipel_core::episode::Failure;
+use archipel_search::{Round, RoundOwner};
+
+use crate::dispatch::ids::{Span, WorkerId};
+
+/// So many candidates must meet the same mistake.
+pub const WATCHED: usize = 3;
+
+#[derive(Default)]
+pub struct MistakeWatch {
+    /// The slots of each of the first candidates, and whether it has met the mistake.
+    candidates: Vec<(Span, bool)>,
+    /// The first mistake that one of them has met.
+    failure: Option<Failure>,
+    /// Those that have met it too, with any candidate.
+    workers: BTreeSet<WorkerId>,
+}
+
+impl MistakeWatch {
+    pub fn add_round(&mut self, round: &Round) {
+        if matches!(round.owner, RoundOwner::Island(..) | RoundOwner::Probe) {
+            let count = round.seeds.len() as u32;
+            let span = |at: usize| Span { round: round.id, first: at as u32 * count, count };
+            let room = WATCHED - self.candidates.len();
+            self.candidates
+                .extend((0..round.candidates.len()).take(room).map(|at| (span(at), false)));
+        }
+    }
+
+    pub fn watches(&self, span: Span) -> bool {
+        self.candidates.iter().any(|(own, _)| overlap(*own, span))
+    }
+
+    /// Says whether the first candidates may still all meet one mistake.
+    pub fn handle_failure(&mut self, id: WorkerId, slot: Span, failure: &Failure) -> bool {
+        let watched = self.candidates.iter_mut().find(|(own, _)| overlap(*own, slot));
+        if watched.is_some() && self.failure.is_none() {
+            self.failure = Some(failure.clone());
+        }
+        let mistake = self.failure.as_ref().and_then(Failure::mistake);
+        let is_same = mistake.is_some() && mistake == failure.mistake();
+        self.workers.extend(is_same.then_some(id));
+        watched.is_none_or(|(_, has_met_it)| {
+            *has_met_it = is_same;
+            is_same
+        })
+    }
+
+    /// The mistake, if all the first candidates have met it, and so has this worker.
+    pub fn found_by(&self, id: WorkerId) -> Option<&Failure> {
+        let failed = self.candidates.iter().filter(|(_, has_met_it)| *has_met_it).count();
+        self.failure.as_ref().filter(|_| failed == WATCHED && self.workers.contains(&id))
+    }
+}
+
+fn overlap(a: Span, b: Span) -> bool {
+    a.round == b.round && a.first.max(b.first) < a.slots().end.min(b.slots().end)
+}
