@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,6 +21,9 @@ use crate::session::{Link, Session};
 const PIECE_BYTES: u64 = 1 << 20;
 /// A notice names so many of the files that are left out, and counts the rest.
 const MOST_NAMED: usize = 20;
+
+/// Files by their hashes.
+pub type Contents = BTreeMap<String, Arc<[u8]>>;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Submitted programs")]
@@ -75,6 +78,17 @@ pub async fn send_files(
     folder: &Path,
     tell: fn(&str),
 ) -> Result<(), tonic::Status> {
+    send_files_with(session, problem, folder, &Contents::new(), tell).await
+}
+
+/// The same, where some of the files are in memory.
+pub async fn send_files_with(
+    session: &mut Session,
+    problem: &Problem,
+    folder: &Path,
+    memory: &Contents,
+    tell: fn(&str),
+) -> Result<(), tonic::Status> {
     let files = problem.program().into_iter().flat_map(|program| program.portable_files());
     let listed: BTreeSet<PathBuf> = files.clone().map(|(path, _)| folder.join(path)).collect();
     let files: BTreeMap<&str, PathBuf> =
@@ -94,8 +108,11 @@ pub async fn send_files(
     }
     let missing: Vec<_> =
         files.iter().filter(|(hash, _)| missing.iter().any(|wanted| wanted == *hash)).collect();
-    let size = |path: &PathBuf| path.metadata().map_or(0, |file| file.len());
-    let total: u64 = files.values().map(size).sum();
+    let size = |hash: &str| match memory.get(hash) {
+        Some(contents) => contents.len() as u64,
+        None => files[hash].metadata().map_or(0, |file| file.len()),
+    };
+    let total: u64 = files.keys().map(|hash| size(hash)).sum();
     if missing.is_empty() {
         return Ok(());
     } else if total > limits::PROGRAM_BYTES {
@@ -114,11 +131,9 @@ pub async fn send_files(
                 path.display()
             ))
         };
-        let file = File::open(path).map_err(|_| changed())?;
-        let pieces = std::iter::from_fn(move || {
-            let mut data = Vec::new();
-            ((&file).take(PIECE_BYTES).read_to_end(&mut data).ok()? > 0)
-                .then_some(UploadFileRequest { data })
+        let pieces = Pieces(match memory.get(hash) {
+            Some(contents) => Box::new(Cursor::new(contents.clone())),
+            None => Box::new(File::open(path).map_err(|_| changed())?),
         });
         let reply = session.client.upload_file(tokio_stream::iter(pieces)).await?.into_inner();
         if reply.hash != hash {
@@ -127,7 +142,7 @@ pub async fn send_files(
             let path = path.display();
             tell(&format!("Note: `{path}` holds a token or the TLS key, so no worker gets it."));
         } else {
-            sent.push(size(path));
+            sent.push(size(hash));
         }
     }
     if !sent.is_empty() {
@@ -142,6 +157,19 @@ pub async fn send_files(
         }
     }
     Ok(())
+}
+
+/// A file's contents, as messages.
+struct Pieces(Box<dyn Read + Send>);
+
+impl Iterator for Pieces {
+    type Item = UploadFileRequest;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut data = Vec::new();
+        ((&mut self.0).take(PIECE_BYTES).read_to_end(&mut data).ok()? > 0)
+            .then_some(UploadFileRequest { data })
+    }
 }
 
 /// A notice of what is in the program's folders, and does not travel.

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, final
@@ -6,12 +6,15 @@ from typing import TypeAlias, final
 from typing_extensions import Self
 
 __all__ = [
+    "PROGRAM_BYTES",
     "Invalid",
     "Place",
+    "Processes",
     "Search",
     "Spec",
     "Study",
     "Worker",
+    "become_reaper",
     "main",
     "own_words",
     "version",
@@ -22,6 +25,9 @@ _Episodes: TypeAlias = tuple[bytes, bytes, list[int]]
 _Reply: TypeAlias = float | tuple[str, str]
 _Slot: TypeAlias = tuple[int, int]
 
+PROGRAM_BYTES: int
+
+def become_reaper(words: Sequence[str]) -> None: ...
 def main(words: Sequence[str]) -> int: ...
 def own_words(cause: str) -> str: ...
 def version() -> str: ...
@@ -31,7 +37,11 @@ class Invalid(ValueError): ...
 @final
 class Spec:
     @staticmethod
-    def of_json(document: str, folder: _Path) -> Spec: ...
+    def of_json(
+        document: str,
+        folder: _Path,
+        memory: Mapping[str, tuple[str, bytes]] | None = None,
+    ) -> Spec: ...
     @staticmethod
     def of_file(path: _Path, changes: Sequence[tuple[str, str, str]]) -> Spec: ...
     def layout(self) -> list[tuple[str, int, int, bool]]: ...
@@ -49,6 +59,12 @@ class Worker:
     def give(self, lease: int, replies: Sequence[_Reply], seconds: float) -> None: ...
 
 @final
+class Processes:
+    def __new__(
+        cls, reaper: Sequence[str], command: Sequence[str] | None, files: Sequence[int]
+    ) -> Self: ...
+
+@final
 class Place:
     @staticmethod
     def memory() -> Place: ...
@@ -60,7 +76,15 @@ class Place:
     def coordinator(
         address: str, token: str | None, authority: bytes | None
     ) -> Place: ...
-    def add_threads(self, spec: Spec, threads: int) -> None: ...
+    def add_threads(self, spec: Spec, threads: int, processes: Processes) -> None: ...
+    def check_winner(
+        self,
+        run: str,
+        processes: Processes,
+        play: Callable[[_Episodes], _Reply],
+        wait: Callable[[], object],
+    ) -> tuple[str, str | None] | None: ...
+    def take_output(self, run: str) -> tuple[bytes, int]: ...
     def add_worker(
         self, spec: Spec, is_concurrent: bool, takes_rounds: bool
     ) -> Worker: ...

@@ -7,70 +7,96 @@ import json
 import os
 import pickle
 import sys
-from typing import TextIO
+from functools import partial
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from typing import Any, TextIO
 
-from . import __version__
+from . import _loader
 from ._failures import failure
-from ._function import Function
 from ._outcome import Reply
-from ._program import PICKLE, python_version
-from ._space import Space
+from ._output import Sender
+from ._space import Json
+
+#: What a local worker inherits: the function's files, a pipe for its output, and the script's
+#: standard output and error.
+FILES, OUTPUT, STDOUT, STDERR = range(5, 9)
+#: Tells a process that multiprocessing spawns where those files are.
+SOURCE = "ARCHIPEL_FUNCTION"
 
 
-def load() -> tuple[Function, Space]:
-    worker = f"the worker on {os.uname().nodename} ({sys.executable})"
-    with open(PICKLE, "rb") as file:
-        header = json.loads(file.readline())
-        for name, own in (("Python", python_version()), ("archipel", __version__)):
-            if header[name.lower()] != own:
-                raise RuntimeError(
-                    f"the function needs {name} {header[name.lower()]}, and {worker} "
-                    f"has {own}"
-                )
-        if "folder" in header:
-            os.chdir(header["folder"])
-            sys.path[:] = header["path"]
-        try:
-            function, space = pickle.load(file)
-        except ModuleNotFoundError as error:
-            raise ModuleNotFoundError(
-                f"{worker} has no module {error.name!r}: install it there, or send it "
-                "along with cloudpickle.register_pickle_by_value"
-            ) from None
-    return function, space
+def load(source: str) -> tuple[Any, Json]:
+    """From a folder, or from one file that holds all: an index, and then their contents."""
+    if os.path.isdir(source):
+        loaded = _loader.load(lambda name: Path(source, name).read_bytes(), source)
+    else:
+        with open(source, "rb") as file:
+            index, start = pickle.load(file), file.tell()
+
+            def read(name: str) -> bytes:
+                offset, size = index[name]
+                file.seek(start + offset)
+                return file.read(size)
+
+            loaded = _loader.load(read)
+    # multiprocessing runs this in a spawned process, where it would run the whole script again.
+    sys.modules["__main__"].__spec__ = ModuleSpec("archipel._spawned", None)
+    return loaded
 
 
-def take_pipes() -> tuple[TextIO, TextIO]:
-    """Afterwards nothing that the function reads or prints can disturb them."""
+def take_pipes(is_local: bool) -> tuple[TextIO, TextIO, TextIO]:
+    """Afterwards nothing that the function reads or prints can disturb them. The third goes into
+    the report of a failure."""
     requests = open(os.dup(0), encoding="utf-8")  # noqa: SIM115
     replies = open(os.dup(1), "w", encoding="utf-8")  # noqa: SIM115
+    errors = open(os.dup(2), "w", encoding="utf-8", errors="backslashreplace")  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    return requests, replies
-
-
-def send(replies: TextIO, request: int, reply: Reply) -> None:
-    if isinstance(reply, tuple):
-        print(reply[1], end="", file=sys.stderr, flush=True)
-    body = reply[0] if isinstance(reply, tuple) else json.dumps({"score": reply})
-    print(f'{{"id": {request}, {body[1:]}', file=replies, flush=True)
+    if is_local:
+        os.dup2(STDOUT, 1)
+        os.dup2(STDERR, 2)
+        for inherited in (FILES, OUTPUT, STDOUT, STDERR):
+            os.set_inheritable(inherited, False)
+    else:
+        os.dup2(2, 1)
+    return requests, replies, errors
 
 
 def main() -> None:
-    requests, replies = take_pipes()
-    faulthandler.enable()
+    # Only a local worker gets arguments, which are the script's `sys.path`.
+    is_local = len(sys.argv) > 1
+    requests, replies, errors = take_pipes(is_local)
+    faulthandler.enable(errors)
+    source = f"/proc/{os.getpid()}/fd/{FILES}" if is_local else os.getcwd()
+    os.environ[SOURCE] = source
+    write = partial(os.write, OUTPUT if is_local else replies.fileno())
+    sender = Sender(write, follows_forks=True)
+
+    def send(request: int, reply: Reply) -> None:
+        sender.flush()
+        if isinstance(reply, tuple):
+            print(reply[1], end="", file=errors, flush=True)
+        body = reply[0] if isinstance(reply, tuple) else json.dumps({"score": reply})
+        with sender.lock:
+            print(f'{{"id": {request}, {body[1:]}', file=replies, flush=True)
+
     try:
-        function, space = load()
+        with sender.muted():
+            (function, space), header = load(source)
     except Exception as error:  # noqa: BLE001
         for request in map(json.loads, requests):
-            send(replies, request["id"], failure(error))
+            send(request["id"], failure(error))
         return
-    for request in map(json.loads, requests):
-        keys = (key for key in ("parameters", "opponent") if key in request)
-        sides = [[space.decode(request[key])] for key in keys]
-        (reply,), _ = function.timed(sides, [request["seed"]])
-        send(replies, request["id"], reply)
-
-
-if __name__ == "__main__":
-    main()
+    sender.adopt(header["output"])
+    with sender.capturing():
+        # Threads that an import has started are the function's too.
+        sender.others.clear()
+        try:
+            for request in map(json.loads, requests):
+                keys = (key for key in ("parameters", "opponent") if key in request)
+                sides = [[space.decode(request[key])] for key in keys]
+                (reply,), _ = function.timed(sides, [request["seed"]])
+                send(request["id"], reply)
+        except BaseException:
+            # Python's last words, as for `sys.exit("why")`, belong in the report.
+            os.dup2(errors.fileno(), 2)
+            raise

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from threading import RLock
 
 from . import _engine
+from ._locks import keep_from_forks
 from ._settings import Path
 from ._space import Json
 
@@ -50,6 +51,7 @@ class Location:
                 self.coordinator, self.token, self.authority
             )
         elif self.store:
+            keep_from_forks(self.store)
             place = _engine.Place.store(self.store, create)
             try:
                 yield place

@@ -2,50 +2,77 @@
 
 from __future__ import annotations
 
-import json
+import fcntl
+import glob
 import os
+import select
 import shlex
 import sys
-from typing import Any
+import time
+import warnings
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
 
-from ._function import Function
-from ._space import Json, Space
+from . import _engine
+from ._space import Json
 
 SCRIPT, PICKLE = "evaluate.sh", "function.pickle"
 START = """
-import importlib.util, os, runpy, sys
+import sys
+sys.path[:] = sys.argv[1:] or filter(None, sys.path)
+import importlib.util, os
 if not importlib.util.find_spec("archipel"):
     sys.exit(
         f"{sys.executable} on {os.uname().nodename} has no package archipel: "
         "install it there, or name another Python in ARCHIPEL_PYTHON"
     )
-runpy.run_module("archipel._evaluator", run_name="__main__", alter_sys=True)
+importlib.import_module("archipel._evaluator").main()
 """
+#: It loads the engine alone, since the package would bring NumPy and its threads.
+REAP = "import sys; sys.path[:] = sys.argv[1:2]; import _engine; _engine.become_reaper(sys.argv[2:])"
+PIPE_BYTES = 1 << 20
+#: Seconds without output after which the script looks at its run again.
+PAUSE = 0.005
 
 
-def python_version() -> str:
-    """A pickled function holds bytecode, which only the same one can run."""
-    name, (major, minor) = sys.implementation.name, sys.version_info[:2]
-    return f"{major}.{minor}" + ("" if name == "cpython" else f" ({name})")
+def processes(
+    command: list[str] | None = None, files: Iterable[int] = ()
+) -> _engine.Processes:
+    """Starts programs without a fork of this process."""
+    reaper = [sys.executable, "-S", "-c", REAP, os.path.dirname(_engine.__file__)]
+    return _engine.Processes(reaper, command, list(files))
 
 
-def pickled(value: Any) -> bytes:
-    import pickle
-
-    import cloudpickle
-
-    try:
-        return bytes(cloudpickle.dumps(value))
-    except (pickle.PicklingError, TypeError) as error:
+def files_of(value: Any) -> list[str]:
+    """The keyword `files`, as a spec in the working directory would have it."""
+    script = getattr(sys.modules.get("__main__"), "__file__", None) or "script"
+    near, files = [Path.cwd(), Path(os.path.abspath(script)).parent], []
+    if not isinstance(value, list | tuple) or not all(
+        isinstance(one, str | os.PathLike) for one in value
+    ):
         raise TypeError(
-            f"the function cannot be sent to another process: {error}. Make that object "
-            "inside the function, or use workers=0"
-        ) from error
+            f'files must be a list such as ["data.csv"], not {value!r:.200}'
+        )
+    for one in value:
+        if not os.path.exists(one):
+            raise FileNotFoundError(
+                f"files: there is no {os.fspath(one)!r}: name a file or a folder, as seen "
+                f"from the working directory {os.getcwd()}"
+            )
+        is_near = any(map(Path(one).is_relative_to, near))
+        files.append(os.path.relpath(one) if is_near else os.path.normpath(one))
+        if files[-1] in (SCRIPT, PICKLE):
+            raise ValueError(
+                f"files: the package needs the name {files[-1]!r}: rename it"
+            )
+    return files
 
 
 def settings(version: str, travels: bool, uses_seed: bool) -> Json:
-    """The keys of a spec's problem. Here the files are no part of it, so that a study is the same
-    run with any number of workers."""
+    """The keys of a spec's problem. Here the function is not among the files, so that a study is the
+    same run with any number of workers."""
     return {
         "command": ["/bin/sh", SCRIPT, version],
         "files": [SCRIPT, PICKLE] if travels else [],
@@ -53,15 +80,126 @@ def settings(version: str, travels: bool, uses_seed: bool) -> Json:
     }
 
 
-def write(folder: str, function: Function, space: Space, travels: bool) -> None:
-    from . import __version__
+class Program(ExitStack):
+    """For a function that stays in this process or goes to an executor. Nobody starts it."""
 
-    header: Json = {"python": python_version(), "archipel": __version__}
-    python = '"${ARCHIPEL_PYTHON:-python3}"'
-    if not travels:
-        python = shlex.quote(sys.executable)
-        header |= {"folder": os.getcwd(), "path": list(map(str, sys.path))}
-    with open(os.path.join(folder, SCRIPT), "w", encoding="utf-8") as script:
-        script.write(f"exec {python} -c {shlex.quote(START)}\n")
-    with open(os.path.join(folder, PICKLE), "wb") as file:
-        file.write(json.dumps(header).encode() + b"\n" + pickled((function, space)))
+    def __init__(self, files: list[str]) -> None:
+        super().__init__()
+        self.files = files
+        #: The hash and the contents of those that are not on the disk.
+        self.memory: dict[str, tuple[str, bytes]] = {}
+
+    def relay(self, place: _engine.Place, run: str, seconds: float) -> bool:
+        """Shows the function's output for up to `seconds`, and says if there was any."""
+        return False
+
+
+class LocalProgram(Program):
+    """Its workers inherit an unnamed file, so a killed script leaves nothing behind."""
+
+    def __init__(self, value: Any, files: list[str]) -> None:
+        from ._output import Receiver
+        from ._payload import pack
+
+        super().__init__(files)
+        self.receiver = Receiver()
+        with ExitStack() as stack:
+            packed = stack.enter_context(one_file(pack(value)))
+            self.output, theirs = os.pipe()
+            stack.callback(os.close, theirs)
+            self.callback(os.close, self.output)
+            self.callback(self.read, 0)
+            with suppress(OSError):
+                fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+            null = stack.enter_context(open(os.devnull, "wb")).fileno()
+            standard = [
+                number if stream else null
+                for number, stream in ((1, sys.__stdout__), (2, sys.__stderr__))
+            ]
+            command = [sys.executable, "-c", START, *map(str, sys.path)]
+            self.processes = processes(command, [packed.fileno(), theirs, *standard])
+        # The function's file may be large, and a result outlives its search.
+        self.callback(delattr, self, "processes")
+
+    def read(self, seconds: float) -> bool:
+        """Shows all that waits, or else the first that comes within `seconds`."""
+        pipe = select.poll()
+        pipe.register(self.output, select.POLLIN)
+        data = os.read(self.output, PIPE_BYTES) if pipe.poll(seconds * 1000) else b""
+        self.receiver.feed(data)
+        return bool(data)
+
+    def relay(self, place: _engine.Place, run: str, seconds: float) -> bool:
+        end, is_busy = time.monotonic() + seconds, self.read(0)
+        while is_busy and time.monotonic() < end and self.read(PAUSE):
+            pass
+        return is_busy
+
+
+def one_file(files: dict[str, bytes]) -> BinaryIO:
+    """As `_evaluator.load` reads it."""
+    import pickle
+    import tempfile
+
+    index, end = {}, 0
+    for name, contents in files.items():
+        index[name], end = (end, len(contents)), end + len(contents)
+    try:
+        file: BinaryIO = open(os.memfd_create("archipel-function"), "wb")  # noqa: SIM115
+    except (AttributeError, OSError):
+        # Some builds of Python lack that call.
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.writelines([pickle.dumps(index), *files.values()])
+    file.flush()
+    return file
+
+
+def travelling_bytes(name: str) -> int:
+    """Each machine has its own file at an absolute path, and a folder's dot files stay here."""
+    if os.path.isabs(name):
+        return 0
+    paths = [name, *glob.glob(os.path.join(glob.escape(name), "**"), recursive=True)]
+    return sum(map(os.path.getsize, filter(os.path.isfile, paths)))
+
+
+class ClusterProgram(Program):
+    """Its files go to the coordinator from memory."""
+
+    def __init__(self, value: Any, files: list[str]) -> None:
+        from hashlib import sha256
+
+        from ._output import Receiver
+        from ._payload import pack
+
+        super().__init__(files)
+        self.receiver = Receiver()
+        script = f'exec "${{ARCHIPEL_PYTHON:-python3}}" -c {shlex.quote(START)}\n'
+        packed = {SCRIPT: script.encode()} | pack(value, True, files)
+        size = sum(map(len, packed.values())) + sum(map(travelling_bytes, files))
+        if size > _engine.PROGRAM_BYTES:
+            raise ValueError(
+                f"the function's data and files take {size >> 20:,} MiB, and at most "
+                f"{_engine.PROGRAM_BYTES >> 20:,} MiB travel to a cluster: put the data "
+                "on the workers, and load it inside the function"
+            )
+        self.memory = {
+            name: (sha256(one).hexdigest(), one) for name, one in packed.items()
+        }
+        self.files = [*files, *packed]
+        self.callback(self.memory.clear)
+
+    def relay(self, place: _engine.Place, run: str, seconds: float) -> bool:
+        try:
+            lines, dropped = place.take_output(run)
+        except (OSError, RuntimeError):
+            # The next look at the run tells of that.
+            return False
+        self.receiver.feed(lines)
+        if dropped:
+            warnings.warn(
+                f"the function prints or logs faster than a cluster carries: {dropped:,} "
+                "bytes were dropped",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return False

@@ -12,6 +12,7 @@ from . import _engine
 from ._follow import follow
 from ._location import Location, usual_store
 from ._parameters import Parameter
+from ._program import processes
 from ._result import Result
 from ._search import Search, attaching_result, cores, count_workers
 from ._settings import Goal, Path, Settings, Time, given, written
@@ -146,7 +147,7 @@ def run(
             changes.append(("search.parallel", str(width), 'parallel="auto"'))
             checked = _engine.Spec.of_file(spec, changes)
         if not coordinator:
-            place.add_threads(checked, max(threads, 1))
+            place.add_threads(checked, max(threads, 1), processes())
         status, labels = json.loads(place.submit(checked, True)), StoredChoices({})
         with attaching_result(location, place, status["run"], labels):
             try:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Any
 
 from . import _engine, _program
+from ._check import check_winner
 from ._follow import check_finished, follow
 from ._function import Function
 from ._genes import Genes
@@ -17,7 +18,7 @@ from ._location import Location
 from ._result import Result
 from ._settings import PROGRAM_KEYS, Goal, declared_by, document_of, spec_of, with_width
 from ._space import Json, Space, StoredChoices, checked
-from ._workers import ExecutorWorker, VectorWorker, Worker
+from ._workers import VectorWorker, Worker
 
 MOST_WORKERS = 4096
 
@@ -86,6 +87,8 @@ class Search:
                 f"not {settings['executor']!r}"
             )
         self.worker: Worker | None = None
+        self.files = _program.files_of(settings.get("files", []))
+        self.transport = _program.Program(self.files)
 
     def program_keys(self) -> Json:
         given = (key for key in PROGRAM_KEYS if key in self.settings)
@@ -120,23 +123,25 @@ class Search:
         document = self.document | {"name": name}
         if self.settings.get("parallel") == "auto":
             document = with_width(document, self.count_threads(place))
-        with ExitStack() as stack:
-            folder = ""
-            if self.workers or self.travels:
-                from tempfile import TemporaryDirectory
-
-                folder = stack.enter_context(TemporaryDirectory(prefix="archipel-"))
-                _program.write(folder, self.function, self.space, self.travels)
-            yield spec_of(document, program, folder)
+        if self.workers or self.travels:
+            kind = _program.ClusterProgram if self.travels else _program.LocalProgram
+            self.transport = kind((self.function, self.space), self.files)
+        with self.transport as own:
+            yield spec_of(
+                document, program | {"files": own.files}, os.getcwd(), own.memory
+            )
 
     def add_worker(self, place: _engine.Place, spec: _engine.Spec) -> None:
         executor, vectorized = map(self.settings.get, ("executor", "vectorized"))
-        if self.workers:
-            place.add_threads(spec, self.workers * self.settings.get("threads", 1))
+        if isinstance(self.transport, _program.LocalProgram):
+            threads = self.workers * self.settings.get("threads", 1)
+            place.add_threads(spec, threads, self.transport.processes)
         elif not self.travels:
             link = place.add_worker(spec, executor is not None, bool(vectorized))
             parts = link, self.function, self.genes
             if executor is not None:
+                from ._executor import ExecutorWorker
+
                 self.worker = ExecutorWorker(*parts, executor)
             else:
                 self.worker = VectorWorker(*parts) if vectorized else Worker(*parts)
@@ -168,7 +173,9 @@ class Search:
             # The next look at the run tells of an outage.
             with suppress(ConnectionError):
                 on_tick()
-            return bool(self.worker and self.worker.work(seconds))
+            if self.worker:
+                return self.worker.work(seconds)
+            return self.transport.relay(place, run, seconds)
 
         try:
             first = json.loads(place.status(run, 0))
@@ -188,9 +195,15 @@ class Search:
         finally:
             if self.worker:
                 self.worker.close()
+        self.transport.relay(place, run, 0)
         if status["state"] == "failed" and self.travels:
             # It may still be waiting for a worker that can play it.
             with suppress(OSError, ValueError):
                 stop(run)
         check_finished(status, self.function.exceptions)
+        # With these keywords the function may hang here, or lack what it needs.
+        is_safe = not self.settings.keys() & {"timeout", "needs"}
+        if is_safe and isinstance(self.transport, _program.LocalProgram):
+            threads = self.settings.get("threads", 1)
+            check_winner(place, run, self.transport, self.function, self.genes, threads)
         return status

@@ -161,11 +161,13 @@ def declared_by(document: Json) -> Declared:
 
 
 def spec_of(
-    document: Json, program: Json | None = None, folder: Path = ""
+    document: Json, program: Json | None = None, folder: Path = "", memory: Any = None
 ) -> _engine.Spec:
     """Without a `program`, it has one that nobody starts."""
     problem = document["problem"] | (program or {"command": ["python"], "files": []})
     try:
-        return _engine.Spec.of_json(json.dumps(document | {"problem": problem}), folder)
+        return _engine.Spec.of_json(
+            json.dumps(document | {"problem": problem}), folder, memory
+        )
     except _engine.Invalid as error:
         raise ValueError(_messages.of_mistake(*error.args)) from None

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +13,6 @@ from ._failures import MISTAKES, Collector
 from ._function import Function
 from ._genes import Episodes, Genes
 from ._outcome import Outcome, Reply
-from ._space import Json
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
 
 
 class Worker:
@@ -129,67 +124,3 @@ def split(value: Any, count: int, what: str = "score") -> list[Any]:
 def is_of_each(field: Any) -> bool:
     """And not one value for all candidates."""
     return not (field is None or np.isscalar(field)) and len(field) > 0
-
-
-class ExecutorWorker(Worker):
-    """Makes a task of each batch."""
-
-    def __init__(
-        self, link: _engine.Worker, function: Function, genes: Genes, executor: Executor
-    ) -> None:
-        super().__init__(link, function, genes)
-        self.executor, self.task = executor, Task(function, genes)
-        self.futures: dict[int, Future[tuple[list[Reply], float]]] = {}
-        self.breakdown: BaseException | None = None
-
-    def work(self, seconds: float) -> bool:
-        was_busy = super().work(seconds)
-        if self.breakdown:
-            raise self.breakdown
-        return was_busy
-
-    def play(self, lease: int, episodes: Episodes) -> None:
-        future = self.futures[lease] = self.executor.submit(self.task, episodes)
-        future.add_done_callback(partial(self.report, lease))
-
-    def report(self, lease: int, future: Future[tuple[list[Reply], float]]) -> None:
-        from concurrent.futures import BrokenExecutor, CancelledError
-
-        del self.futures[lease]
-        try:
-            self.link.give(lease, *future.result())
-        except (BrokenExecutor, CancelledError) as error:
-            self.breakdown = error
-        except Exception as error:  # noqa: BLE001
-            # Such as a process that has died. The engine finds out whose fault that was.
-            self.link.give(lease, [self.function.fail(error)], 0)
-        except BaseException as error:  # noqa: BLE001
-            self.breakdown = error
-
-    def close(self) -> None:
-        for future in self.futures.copy().values():
-            future.cancel()
-
-
-class Task:
-    """It pickles by value, so that any executor takes a lambda."""
-
-    def __init__(self, function: Function, genes: Genes) -> None:
-        self.function, self.genes, self.pickled = function, genes, b""
-
-    def __call__(self, episodes: Episodes) -> tuple[list[Reply], float]:
-        sides: list[list[Json]] = self.genes.each(episodes)
-        return self.function.timed(sides, episodes[2])
-
-    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
-        from ._program import pickled
-
-        self.pickled = self.pickled or pickled((self.function, self.genes))
-        return unpickled_task, (self.pickled,)
-
-
-@lru_cache(maxsize=1)
-def unpickled_task(data: bytes) -> Task:
-    import pickle
-
-    return Task(*pickle.loads(data))

@@ -6,6 +6,7 @@
 mod episodes;
 mod errors;
 mod place;
+mod processes;
 mod search;
 mod spec;
 mod study;
@@ -25,6 +26,8 @@ mod _engine {
     #[pymodule_export]
     use crate::place::Place;
     #[pymodule_export]
+    use crate::processes::Processes;
+    #[pymodule_export]
     use crate::search::Search;
     #[pymodule_export]
     use crate::spec::Spec;
@@ -32,6 +35,9 @@ mod _engine {
     use crate::study::Study;
     #[pymodule_export]
     use crate::worker::Worker;
+
+    #[pymodule_export]
+    const PROGRAM_BYTES: u64 = archipel_core::limits::PROGRAM_BYTES;
 
     /// The `archipel` command.
     #[pyfunction]
@@ -43,6 +49,12 @@ mod _engine {
     #[pyfunction]
     fn own_words(cause: &str) -> &str {
         archipel_core::episode::own_words(cause)
+    }
+
+    /// Makes this new process the reaper of a program.
+    #[pyfunction]
+    fn become_reaper(words: Vec<OsString>) {
+        archipel_worker::evaluator::become_reaper(&words)
     }
 
     #[pyfunction]

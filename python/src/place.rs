@@ -5,23 +5,23 @@ use std::pin::pin;
 use std::time::Duration;
 
 use archipel::internal::{
-    Link, Local, Session, count_threads, registry, send_files, write_kept_files,
+    Link, Local, Session, count_threads, registry, send_files_with, write_kept_files,
 };
 use archipel_coordinator::engine::files;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Store, Submission};
 use archipel_proto::{
     ChangedProgram, ExportFormat, ExportRunRequest, ExportTable, ExtendRunRequest, GetRunRequest,
-    ReportRunsRequest, Run, SteerRunRequest, Steering, SubmitRequest,
+    ReportRunsRequest, Run, SteerRunRequest, Steering, SubmitRequest, TakeOutputRequest,
 };
 use archipel_worker::dial::Dialer;
-use archipel_worker::evaluator::Offer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tokio::runtime::{Builder, Runtime};
 use tonic::Status;
 
 use crate::errors::{of_command, of_status};
+use crate::processes::{Difference, Processes};
 use crate::spec::Spec;
 use crate::worker::Worker;
 
@@ -79,10 +79,35 @@ impl Place {
     }
 
     /// Adds a worker that plays the spec's simulator, or starts its program, on so many threads.
-    fn add_threads(&mut self, spec: &Spec, threads: u32) -> PyResult<()> {
+    fn add_threads(&mut self, spec: &Spec, threads: u32, processes: &Processes) -> PyResult<()> {
         let local = self.local()?;
-        let offers = Offer::new(&spec.checked.problem, &spec.folder).into_iter().collect();
+        let offers = processes.offer(spec).into_iter().collect();
         local.compute(threads, local.alone_with(offers)).map_err(of_command)
+    }
+
+    /// Has `play` repeat the winner of a run that those processes have just finished.
+    fn check_winner(
+        &mut self,
+        run: &str,
+        processes: &Processes,
+        play: &Bound<PyAny>,
+        wait: &Bound<PyAny>,
+    ) -> PyResult<Option<Difference>> {
+        let (py, coordinator) = (play.py(), self.local()?.coordinator.clone());
+        let (stored, resolved) = wait!(py, self, {
+            let run = run.parse()?;
+            Ok((coordinator.read(|store| store.checkpoint(run))?, coordinator.spec(run)?))
+        })?;
+        processes.check_winner(&resolved, &stored, play, wait)
+    }
+
+    /// What the run's function has written on a cluster since the last call, and the bytes dropped.
+    fn take_output(&mut self, py: Python, run: String) -> PyResult<(Vec<u8>, u64)> {
+        wait!(py, self, {
+            let reply = self.session.client.take_output(TakeOutputRequest { id: run }).await?;
+            let output = reply.into_inner();
+            Ok((output.lines, output.dropped))
+        })
     }
 
     fn add_worker(
@@ -274,7 +299,14 @@ impl Place {
         wait!(
             py,
             self,
-            send_files(&mut self.session, &spec.checked.problem, &spec.folder, |_| {}).await
+            send_files_with(
+                &mut self.session,
+                &spec.checked.problem,
+                &spec.folder,
+                &spec.contents,
+                |_| {}
+            )
+            .await
         )
     }
 

@@ -1,14 +1,16 @@
 //! A checked spec.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use archipel::internal::registry;
+use archipel::internal::{Contents, registry};
 use archipel_core::input::{Files, Invalid, Source};
 use archipel_core::program::Program;
 use archipel_core::spec::{self, Override, folder_of};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 use crate::errors::invalid;
 
@@ -17,17 +19,34 @@ pub struct Spec {
     pub checked: Arc<spec::Spec>,
     /// Where its program runs.
     pub folder: PathBuf,
+    /// Those of its files that are not in the folder.
+    pub contents: Contents,
 }
 
 #[pymethods]
 impl Spec {
+    /// `memory` has the SHA-256 and the contents of files that are not in the folder, by their paths.
     #[staticmethod]
-    fn of_json(py: Python, document: &str, folder: PathBuf) -> PyResult<Self> {
+    #[pyo3(signature = (document, folder, memory=None))]
+    fn of_json(
+        py: Python,
+        document: &str,
+        folder: PathBuf,
+        memory: Option<BTreeMap<String, (String, PyBackedBytes)>>,
+    ) -> PyResult<Self> {
+        let memory = memory.unwrap_or_default();
+        let hashes = memory.iter().map(|(path, (hash, _))| (path.clone(), hash.clone())).collect();
+        let contents = memory.into_values().map(|(hash, bytes)| (hash, bytes[..].into())).collect();
         let read = || {
             let document = Source::new("the search", document).read_json(|root| Ok(root.value))?;
-            spec::Spec::of_document(document, &[], Files::on_disk(&folder), &registry())
+            spec::Spec::of_document(
+                document,
+                &[],
+                Files::on_disk_with(&folder, hashes),
+                &registry(),
+            )
         };
-        Ok(Self { checked: py.detach(read).map_err(invalid)?.into(), folder })
+        Ok(Self { checked: py.detach(read).map_err(invalid)?.into(), folder, contents })
     }
 
     /// Each of `changes` is a dotted key, its value as JSON, and how the user wrote that.
@@ -46,7 +65,8 @@ impl Spec {
             spec::Spec::load(&path, &changes.collect::<Result<Vec<_>, Invalid>>()?, &registry())
         };
         let checked = py.detach(read).map_err(|error| PyValueError::new_err(error.to_string()))?;
-        Ok(Self { checked: checked.into(), folder: std::path::absolute(folder_of(&path))? })
+        let folder = std::path::absolute(folder_of(&path))?;
+        Ok(Self { checked: checked.into(), folder, contents: Contents::new() })
     }
 
     /// Each parameter's name, its first gene, the end of its genes, and whether it is a list.
@@ -60,7 +80,7 @@ impl Spec {
 
 impl Spec {
     pub fn with_checked(&self, checked: Arc<spec::Spec>) -> Self {
-        Self { checked, folder: self.folder.clone() }
+        Self { checked, folder: self.folder.clone(), contents: self.contents.clone() }
     }
 
     pub fn program(&self) -> PyResult<&Program> {

@@ -155,6 +155,7 @@ fn play_all(
             fresh: false,
             cancel: &cancel,
             hint: &hint,
+            output: &|_| {},
             inspect: None,
         };
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))

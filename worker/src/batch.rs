@@ -29,13 +29,15 @@ pub fn play(
     batch: &Batch,
     cancel: &Cancel,
     hint: &dyn Fn(&str),
+    output: &dyn Fn(&[u8]),
 ) -> Report {
     let began = Instant::now();
     let mut report = Report { span: batch.span, lease: batch.lease, ..Report::default() };
     let timeout = Duration::try_from_secs_f64(batch.timeout_seconds)
         .ok()
         .filter(|timeout| !timeout.is_zero());
-    let options = EpisodeOptions { timeout, fresh: batch.fresh, cancel, hint, inspect: None };
+    let options =
+        EpisodeOptions { timeout, fresh: batch.fresh, cancel, hint, output, inspect: None };
     let genes: Vec<f64> = unpack(&batch.genes).unwrap_or_default();
     let failure = match (runner, slots(batch, &genes)) {
         (Some(runner), Some(slots)) => {

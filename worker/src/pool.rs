@@ -1,14 +1,16 @@
 //! The compute threads. They never touch the network, so no episode can delay a heartbeat.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use archipel_core::episode::Cancel;
+use archipel_core::limits;
 use archipel_proto::work_request::Message as Outgoing;
 use archipel_proto::work_response::Message as Incoming;
-use archipel_proto::{Batch, Hello, Hint, Open, PROTOCOL, RELEASE, Span, Verdict};
+use archipel_proto::{Batch, Hello, Hint, Open, Output, PROTOCOL, RELEASE, Span, Verdict};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::evaluator::ProcessPool;
@@ -231,7 +233,21 @@ impl PoolShared {
         let (runner, verdict) = run.runner.get_or_init(|| self.open(&run.open));
         let Some(batch) = batch else { return Outgoing::Verdict(verdict.clone()) };
         let hint = |text: &str| sink(Outgoing::Hint(Hint { run: batch.run, text: text.into() }));
-        let report = batch::play(runner.as_ref(), &batch, cancel, &hint);
+        let (run, written) = (batch.run, Cell::new(0));
+        let (dropped, most) = (Cell::new(0), limits::OUTPUT_BYTES);
+        // Messages queue without a limit, so a flood must not outrun the network.
+        let output = |lines: &[u8]| {
+            written.set(written.get() + lines.len());
+            if written.get() <= most {
+                sink(Outgoing::Output(Output { run, lines: lines.into(), dropped: 0 }));
+            } else {
+                dropped.set(dropped.get() + lines.len() as u64);
+            }
+        };
+        let report = batch::play(runner.as_ref(), &batch, cancel, &hint, &output);
+        if dropped.get() > 0 {
+            sink(Outgoing::Output(Output { run, lines: Vec::new(), dropped: dropped.get() }));
+        }
         // If the program's files have changed, the failure is not the candidate's: refuse the run.
         match report
             .failure

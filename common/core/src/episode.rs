@@ -101,6 +101,16 @@ pub struct Details {
 }
 
 impl Outcome {
+    /// In words, with all the digits that tell two outcomes apart.
+    pub fn written(&self) -> String {
+        let score = self.known_score().map_or("no score".into(), |score| format!("{score:?}"));
+        match (self.violation, &self.values[..]) {
+            (0.0, []) => score,
+            (violation, []) => format!("{score} with a violation of {violation:?}"),
+            (_, values) => format!("{score} with the values {:?}", &values[..values.len().min(8)]),
+        }
+    }
+
     /// A feasible outcome of one step.
     pub fn new(score: f64) -> Self {
         Self {

@@ -38,6 +38,8 @@ pub const THREADS: usize = 4_096;
 pub const PROGRAM_BYTES: u64 = 1 << 30;
 /// The files that a run keeps of its winner's first validation episode. The n-th may keep an n-th of it.
 pub const KEPT_BYTES: u64 = 64 << 20;
+/// What a Python function's output may take in one batch, and while it waits on a coordinator.
+pub const OUTPUT_BYTES: usize = 4 << 20;
 /// A worker's labels, and the characters of one.
 pub const LABELS: usize = 64;
 pub const OBJECTIVES: usize = 8;

@@ -324,6 +324,15 @@ impl RunService for Api {
         Ok(Response::new(stream.into()))
     }
 
+    async fn take_output(
+        &self,
+        request: Request<proto::TakeOutputRequest>,
+    ) -> Reply<proto::TakeOutputResponse> {
+        let proto::Output { lines, dropped, .. } =
+            self.0.take_output(request.get_ref().id.parse()?);
+        Ok(Response::new(proto::TakeOutputResponse { lines, dropped }))
+    }
+
     async fn list_workers(
         &self,
         _: Request<proto::ListWorkersRequest>,

@@ -69,6 +69,11 @@ impl RunInfo {
     pub fn has_two_scores(&self) -> bool {
         [TWO_SCORES, WINNER].iter().any(|&key| self.doubts.contains_key(key))
     }
+
+    /// Whether a candidate has failed by a killed process.
+    pub fn has_killed(&self) -> bool {
+        self.doubts.contains_key(KILLED)
+    }
 }
 
 impl Run {
@@ -162,10 +167,11 @@ impl Run {
         };
         let searched = measurement.winner.scored.fitness.score(problem.goal);
         let replayed = measurement.validation.as_ref().and_then(|replay| replay.mean);
+        let rounding = self.search.state().rounding();
         match searched.zip(replayed).filter(|(searched, replayed)| searched != replayed) {
-            Some((a, b)) if self.search.state().rounding().explains(a, b) => {
-                self.add_doubt(Doubt::TwoScores([a, b]))
-            }
+            // A run that has moved may have another number of BLAS threads, and so round otherwise.
+            Some((a, b)) if rounding.explains(a, b) && self.is_continued => {}
+            Some((a, b)) if rounding.explains(a, b) => self.add_doubt(Doubt::TwoScores([a, b])),
             Some((searched, replayed)) => {
                 let statement = format!(
                     "the winner scored {searched:?} in the search, and {replayed:?} when it was played again"

@@ -8,6 +8,7 @@ mod doubts;
 mod extend;
 mod jobs;
 mod kept;
+mod output;
 mod pins;
 mod probes;
 mod recheck;
@@ -64,6 +65,7 @@ pub struct Engine {
     has_ended: bool,
     receipts: BTreeMap<WorkerId, u64>,
     outbox: VecDeque<(WorkerId, Outgoing)>,
+    output: BTreeMap<RunId, archipel_proto::Output>,
 }
 
 impl Engine {
@@ -80,6 +82,7 @@ impl Engine {
             has_ended: false,
             receipts: BTreeMap::new(),
             outbox: VecDeque::new(),
+            output: BTreeMap::new(),
         }
     }
 

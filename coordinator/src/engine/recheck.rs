@@ -127,15 +127,9 @@ fn is_machines_fault(played: &Played) -> bool {
 }
 
 fn written(played: &Played) -> String {
-    let outcome = match played {
-        Ok(outcome) => outcome,
-        Err(failure) => return format!("a failure ({})", failure.cause),
-    };
-    let score = outcome.known_score().map_or("no score".into(), |score| format!("{score:?}"));
-    match (outcome.violation, &outcome.values[..]) {
-        (0.0, []) => score,
-        (violation, []) => format!("{score} with a violation of {violation:?}"),
-        (_, values) => format!("{score} with the values {:?}", &values[..values.len().min(8)]),
+    match played {
+        Ok(outcome) => outcome.written(),
+        Err(failure) => format!("a failure ({})", failure.cause),
     }
 }
 

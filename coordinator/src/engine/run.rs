@@ -156,6 +156,8 @@ pub struct Run {
     pub(super) has_new_spec: bool,
     pub(super) is_dirty: bool,
     pub(super) has_panicked: bool,
+    /// Whether some of its scores are from before it was set going, perhaps by other workers.
+    pub(super) is_continued: bool,
     /// The notice, while nothing has worked so far and other genomes are being tried.
     pub(super) probing: Option<Notice>,
     pub(super) recheck: Option<Recheck>,
@@ -177,7 +179,8 @@ impl Run {
     /// `salt` keeps its rounds apart from those of another run of the same spec.
     pub fn new(spec: Arc<Spec>, salt: u64) -> Self {
         let info = RunInfo::new(&spec);
-        Self { has_new_spec: true, ..Self::restore(Search::new(spec, salt), info) }
+        let is_continued = spec.prior.is_some();
+        Self { has_new_spec: true, is_continued, ..Self::restore(Search::new(spec, salt), info) }
     }
 
     pub fn restore(search: Search, info: RunInfo) -> Self {
@@ -193,6 +196,7 @@ impl Run {
             has_new_spec: false,
             is_dirty: true,
             has_panicked: false,
+            is_continued: true,
             probing: None,
             recheck: None,
             jobs_before: 0,

@@ -119,6 +119,7 @@ impl Engine {
             }
             Incoming::Heartbeat(heartbeat) if heartbeat.leaving => self.dispatch.handle_leaving(id),
             Incoming::Hint(hint) => return self.handle_hint(hint),
+            Incoming::Output(output) => return self.handle_output(output),
             Incoming::Heartbeat(_) | Incoming::Hello(_) => return,
         }
         self.feed(now);

@@ -37,6 +37,11 @@ impl Coordinator {
         Ok(status)
     }
 
+    /// What the run's Python function has written since the last call.
+    pub fn take_output(&self, run: RunId) -> archipel_proto::Output {
+        self.0.cluster.lock().engine.take_output(run)
+    }
+
     /// Whether this process computes the run.
     pub fn owns(&self, run: RunId) -> bool {
         self.0.cluster.lock().engine.runs().contains_key(&run)

@@ -5,6 +5,7 @@ mod added;
 mod cache;
 #[cfg(target_os = "linux")]
 mod changes;
+mod host;
 mod keep;
 mod offer;
 mod once;
@@ -31,6 +32,7 @@ use archipel_core::problem::Notation;
 use archipel_core::program::{Mode, Program};
 use archipel_core::versus::{Match, check_share};
 pub use cache::{Cache, CacheError, FileSource};
+pub use host::{Host, become_reaper};
 pub use offer::{Offer, OfferError, choose};
 use persistent::PersistentProgram;
 pub use pool::ProcessPool;
@@ -46,6 +48,8 @@ pub struct EpisodeOptions<'a> {
     pub cancel: &'a Cancel,
     /// Carries advice to the run's status.
     pub hint: &'a dyn Fn(&str),
+    /// Carries lines that a Python function has written to its script.
+    pub output: &'a dyn Fn(&[u8]),
     /// Is shown the scratch folder of an episode that has succeeded.
     pub inspect: Option<&'a dyn Fn(&Path)>,
 }
@@ -67,7 +71,12 @@ impl Evaluator {
     fn new(watched: Arc<WatchedProgram>, wanted: &Program, pool: &Arc<ProcessPool>) -> Self {
         Self {
             threads: wanted.threads,
-            launcher: Launcher::new(watched.folder.clone(), wanted.threads, pool.clone()),
+            launcher: Launcher::new(
+                watched.folder.clone(),
+                wanted.threads,
+                pool.clone(),
+                watched.host.clone(),
+            ),
             persistent: PersistentProgram::new(pool.clone(), wanted.identity()),
             advised: Once::new(),
             _in_use: None,

@@ -7,7 +7,7 @@ use archipel_core::problem::Problem;
 use archipel_core::program::Program;
 
 use super::watched::{FileChanged, WatchedProgram};
-use super::{Evaluator, ProcessPool};
+use super::{Evaluator, Host, ProcessPool};
 
 /// A program that this worker may run.
 #[derive(Clone)]
@@ -17,6 +17,17 @@ impl Offer {
     /// The offer of a problem read from a spec file in `folder`, if a program plays it.
     pub fn new(problem: &Problem, folder: &Path) -> Option<Self> {
         Some(Self(Arc::new(WatchedProgram::new(problem.program()?.clone(), folder))))
+    }
+
+    /// The same inside a user's own process.
+    pub fn hosted(problem: &Problem, folder: &Path, host: Arc<Host>) -> Option<Self> {
+        let mut watched = WatchedProgram::new(problem.program()?.clone(), folder);
+        watched.host = Some(host);
+        Some(Self(watched.into()))
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.0.program
     }
 
     pub fn name(&self) -> &str {

@@ -28,6 +28,21 @@ const EXIT_GRACE: Duration = Duration::from_secs(1);
 /// A process is replaced after so many replies without a score in a row, as it may be at fault itself.
 const MOST_UNSCORED: usize = 16;
 
+/// It begins a line that the Python package writes for the script: see its `_output.py`.
+const OUTPUT_MARK: &[u8] = b"\x1earchipel ";
+
+/// Hands over the marked lines, and returns the others.
+fn pass_on(lines: Vec<u8>, options: &EpisodeOptions) -> Vec<u8> {
+    if !lines.contains(&OUTPUT_MARK[0]) {
+        return lines;
+    }
+    let (marked, others): (Vec<_>, Vec<_>) = lines
+        .split_inclusive(|&byte| byte == b'\n')
+        .partition(|line| line.starts_with(OUTPUT_MARK));
+    (options.output)(&marked.concat());
+    others.concat()
+}
+
 /// One run's use of a persistent program.
 pub(super) struct PersistentProgram {
     pool: Arc<ProcessPool>,
@@ -169,7 +184,7 @@ impl PersistentProcess {
                 ProcessEvent::Nothing => (Vec::new(), None),
             };
             sent = self.request.len() - unsent.len();
-            if let Some(reply) = self.find_reply(&lines) {
+            if let Some(reply) = self.find_reply(&pass_on(lines, options)) {
                 if !has_replied.load(Ordering::Relaxed) {
                     has_replied.store(true, Ordering::Relaxed);
                 }

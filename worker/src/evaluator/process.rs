@@ -1,14 +1,12 @@
 //! One running program: its pipes, its clock and its end.
 
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind, Read, Write};
-use std::net::Shutdown;
+use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use archipel_core::episode::{Diagnosis, Failure, FailureKind};
@@ -17,10 +15,11 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
 
 use super::pool::{ProcessPool, Slot};
+use super::reaper::Reaper;
 use super::reply::ReplyError;
 use super::scratch::ScratchFolder;
 use super::tail::{Tail, excerpt, last_error};
-use super::{EpisodeOptions, reaper};
+use super::{EpisodeOptions, Host, reaper};
 
 /// The most output of one episode, so that a program that prints in an endless loop fails.
 const FLOOD_BYTES: usize = 256 << 20;
@@ -90,12 +89,18 @@ pub(super) struct Launcher {
     folder: PathBuf,
     threads: u32,
     pool: Arc<ProcessPool>,
+    host: Option<Arc<Host>>,
     kept: Mutex<VecDeque<PathBuf>>,
 }
 
 impl Launcher {
-    pub fn new(folder: PathBuf, threads: u32, pool: Arc<ProcessPool>) -> Self {
-        Self { folder, threads, pool, kept: Mutex::default() }
+    pub fn new(
+        folder: PathBuf,
+        threads: u32,
+        pool: Arc<ProcessPool>,
+        host: Option<Arc<Host>>,
+    ) -> Self {
+        Self { folder, threads, pool, host, kept: Mutex::default() }
     }
 
     pub fn scratch(&self) -> Result<ScratchFolder, Failure> {
@@ -105,18 +110,23 @@ impl Launcher {
     }
 
     pub fn start(&self, words: &[String], scratch: ScratchFolder) -> Result<Process, Failure> {
+        let words = self.host.as_ref().and_then(|host| host.command.as_deref()).unwrap_or(words);
         let name = &words[0];
         let executable = if name.contains('/') { self.folder.join(name) } else { name.into() };
         let mut command = Command::new(executable);
         command.args(&words[1..]).current_dir(&self.folder).env_remove("ARCHIPEL_TOKEN");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // Otherwise each process's BLAS would start a thread for every core.
         if std::env::var_os("OMP_NUM_THREADS").is_none() {
             command.env("OMP_NUM_THREADS", self.threads.to_string());
         }
         let slot = self.pool.slot(self.threads);
         command.env("ARCHIPEL_SLOT", slot.number.to_string());
-        Process::start(command, scratch, slot).map_err(|error| {
+        self.host.iter().for_each(|host| host.has_started.store(true, Ordering::Relaxed));
+        let reaper = match &self.host {
+            Some(host) => host.spawn(&command, scratch.path()),
+            None => reaper::spawn(command, scratch.path()),
+        };
+        reaper.and_then(|reaper| Process::new(reaper, scratch, slot)).map_err(|error| {
             let advice = self.advice(name, &error);
             Failure::new(format!("cannot start `{}`: {error}{advice}", excerpt(name.as_ref(), 200)))
         })
@@ -152,6 +162,9 @@ impl Launcher {
         } else {
             process.end();
             let is_cancelled = matches!(error, EpisodeError::Cancelled);
+            if let Some(host) = self.host.as_ref().filter(|_| !is_cancelled) {
+                host.has_crashed.store(true, Ordering::Relaxed);
+            }
             process.scratch.take().filter(|_| !is_cancelled).and_then(ScratchFolder::keep)
         };
         let shown = folder.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
@@ -194,9 +207,10 @@ pub(super) enum ProcessEvent<'a> {
 }
 
 pub(super) struct Process {
-    reaper: Child,
-    lifeline: UnixStream,
-    stdin: Option<ChildStdin>,
+    reaper: Reaper,
+    /// Once it has ended.
+    status: Option<ExitStatus>,
+    stdin: Option<OwnedFd>,
     stdout: Option<OwnedFd>,
     stderr: Option<OwnedFd>,
     buffer: Box<[u8]>,
@@ -209,14 +223,14 @@ pub(super) struct Process {
 }
 
 impl Process {
-    fn start(command: Command, scratch: ScratchFolder, slot: Slot) -> io::Result<Self> {
-        let (mut reaper, lifeline) = reaper::spawn(command, scratch.path())?;
+    fn new(mut reaper: Reaper, scratch: ScratchFolder, slot: Slot) -> io::Result<Self> {
+        let [stdin, stdout, stderr] = std::mem::take(&mut reaper.pipes);
         let process = Self {
-            stdin: reaper.stdin.take(),
-            stdout: reaper.stdout.take().map(OwnedFd::from),
-            stderr: reaper.stderr.take().map(OwnedFd::from),
+            stdin,
+            stdout,
+            stderr,
             reaper,
-            lifeline,
+            status: None,
             buffer: vec![0; 1 << 16].into(),
             errors: Tail::default(),
             scratch: Some(scratch),
@@ -224,8 +238,7 @@ impl Process {
             printed: 0,
             _slot: slot,
         };
-        let pipes = [&process.stdout, &process.stderr].into_iter().flatten().map(AsFd::as_fd);
-        for pipe in pipes.chain(process.stdin.as_ref().map(AsFd::as_fd)) {
+        for pipe in [&process.stdin, &process.stdout, &process.stderr].into_iter().flatten() {
             ioctl_fionbio(pipe, true)?;
         }
         Ok(process)
@@ -270,16 +283,16 @@ impl Process {
 
     /// Sends what it can of `input`, and waits a moment for the process to do something.
     pub fn wait(&mut self, input: &mut &[u8]) -> ProcessEvent<'_> {
-        if let Some(stdin) = self.stdin.as_mut().filter(|_| !input.is_empty()) {
-            match stdin.write(input) {
+        if let Some(stdin) = self.stdin.as_ref().filter(|_| !input.is_empty()) {
+            match rustix::io::write(stdin, input) {
                 Ok(sent) => *input = &input[sent..],
-                Err(error) if error.kind() == ErrorKind::BrokenPipe => self.stdin = None,
+                Err(Errno::PIPE) => self.stdin = None,
                 Err(_) => {}
             }
         }
         // The array has a fixed length, so a pipe that is closed or not needed is replaced by the
         // lifeline, with no events asked for.
-        let lifeline = self.lifeline.as_fd();
+        let lifeline = self.reaper.lifeline.as_fd();
         let mut files = [
             (Some(lifeline), PollFlags::IN),
             (self.stdout.as_ref().map(AsFd::as_fd), PollFlags::IN),
@@ -327,12 +340,7 @@ impl Process {
         // Close stderr first: what the program prints while it is killed would only clutter the log.
         self.read_last_errors();
         self.stderr = None;
-        let _ = self.lifeline.shutdown(Shutdown::Write);
-        let mut status = [0; 4];
-        let reported = self.lifeline.read_exact(&mut status);
-        let _ = self.reaper.wait();
-        // A reaper that reports nothing was killed, and its program with it.
-        ExitStatus::from_raw(reported.map_or(libc::SIGKILL, |()| i32::from_ne_bytes(status)))
+        *self.status.get_or_insert_with(|| self.reaper.end())
     }
 }
 

@@ -6,22 +6,25 @@
 //! Last it sends the program's wait status down the lifeline.
 //!
 //! The worker has threads, so the reaper may only make system calls: no allocation, lock or panic.
+//! Inside a user's own process the reaper is [no fork](super::host), and otherwise the same.
 
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString};
-use std::io;
+use std::io::{self, Read};
 use std::mem::zeroed;
-use std::os::fd::{AsRawFd, RawFd};
+use std::net::Shutdown;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::{Command, ExitStatus, Stdio};
 use std::ptr::{null, null_mut};
 
 use libc::{c_int, pid_t};
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Resource, Rlimit, WaitOptions, setrlimit, waitpid};
 
 use crate::open_files::ORIGINAL_LIMIT;
 
@@ -30,21 +33,50 @@ const LIFELINE: RawFd = 0;
 /// Between SIGTERM and SIGKILL, so that a wrapper such as `docker run` can pass the signal on.
 const GRACE: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 500_000_000 };
 
-/// Starts a program under a reaper, which removes `scratch` at the end if it is empty. Returns the
-/// reaper, whose pipes are the program's, and the lifeline.
-pub(super) fn spawn(mut command: Command, scratch: &Path) -> io::Result<(Child, UnixStream)> {
+pub(super) struct Reaper {
+    pub id: pid_t,
+    pub lifeline: UnixStream,
+    /// The program's input, output and errors.
+    pub pipes: [Option<OwnedFd>; 3],
+}
+
+impl Reaper {
+    /// Has it end the program and all that it started, and waits for that. Call it only once.
+    pub fn end(&self) -> ExitStatus {
+        let _ = self.lifeline.shutdown(Shutdown::Write);
+        let mut status = [0; 4];
+        let reported = (&self.lifeline).read_exact(&mut status);
+        let _ = retry_on_intr(|| waitpid(Pid::from_raw(self.id), WaitOptions::empty()));
+        // A reaper that reports nothing was killed, and its program with it.
+        ExitStatus::from_raw(reported.map_or(libc::SIGKILL, |()| i32::from_ne_bytes(status)))
+    }
+}
+
+/// Starts a program under a reaper, which removes `scratch` at the end if it is empty.
+pub(super) fn spawn(mut command: Command, scratch: &Path) -> io::Result<Reaper> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (ours, theirs) = UnixStream::pair()?;
     let (lifeline, scratch) = (theirs.as_raw_fd(), CString::new(scratch.as_os_str().as_bytes())?);
     // In a group of its own, the reaper survives a signal to the worker's group.
     command.process_group(0);
     let open_files = *ORIGINAL_LIMIT;
     // SAFETY: `fork_program` only makes system calls, and `theirs` stays open until `spawn` returns.
-    unsafe { command.pre_exec(move || fork_program(lifeline, &scratch, open_files)) };
-    Ok((command.spawn()?, ours))
+    unsafe { command.pre_exec(move || fork_program(lifeline, &scratch, open_files, &|| {})) };
+    let child = command.spawn()?;
+    let id = child.id() as pid_t;
+    let pipes =
+        [child.stdin.map(Into::into), child.stdout.map(Into::into), child.stderr.map(Into::into)];
+    Ok(Reaper { id, lifeline: ours, pipes })
 }
 
 /// Forks. The child returns, to become the program; the parent is the reaper and never does.
-fn fork_program(lifeline: RawFd, scratch: &CStr, open_files: Rlimit) -> io::Result<()> {
+/// It calls `tidy` at the end if the worker has died.
+pub(super) fn fork_program(
+    lifeline: RawFd,
+    scratch: &CStr,
+    open_files: Rlimit,
+    tidy: &dyn Fn(),
+) -> io::Result<()> {
     let before = block_signals();
     system::adopt_orphans();
     // SAFETY: this process has one thread, and both sides go on with system calls alone.
@@ -60,11 +92,11 @@ fn fork_program(lifeline: RawFd, scratch: &CStr, open_files: Rlimit) -> io::Resu
             }
             Ok(())
         }
-        program => supervise(program, lifeline, scratch),
+        program => supervise(program, lifeline, scratch, tidy),
     }
 }
 
-fn supervise(program: pid_t, lifeline: RawFd, scratch: &CStr) -> ! {
+fn supervise(program: pid_t, lifeline: RawFd, scratch: &CStr, tidy: &dyn Fn()) -> ! {
     let mut status: c_int = 0;
     // SAFETY: every pointer is to a live local. The program is reaped only after the last signal
     // to its group, so its id cannot have passed to another process.
@@ -87,7 +119,9 @@ fn supervise(program: pid_t, lifeline: RawFd, scratch: &CStr) -> ! {
         // Each orphan that dies leaves its own children to us.
         while system::kill_children() && libc::wait(null_mut()) > 0 {}
         libc::rmdir(scratch.as_ptr());
-        libc::write(LIFELINE, (&raw const status).cast(), size_of::<c_int>());
+        if libc::write(LIFELINE, (&raw const status).cast(), size_of::<c_int>()) < 0 {
+            tidy();
+        }
         libc::_exit(0)
     }
 }

@@ -80,7 +80,14 @@ impl Fixture {
 }
 
 fn plain(cancel: &Cancel) -> EpisodeOptions<'_> {
-    EpisodeOptions { timeout: None, fresh: false, cancel, hint: &|_| {}, inspect: None }
+    EpisodeOptions {
+        timeout: None,
+        fresh: false,
+        cancel,
+        hint: &|_| {},
+        output: &|_| {},
+        inspect: None,
+    }
 }
 
 #[test]

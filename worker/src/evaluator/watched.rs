@@ -9,6 +9,7 @@ use archipel_core::input::Files;
 use archipel_core::program::Program;
 use parking_lot::Mutex;
 
+use super::Host;
 use super::added::AddedFiles;
 #[cfg(target_os = "linux")]
 pub(super) use super::changes::ChangeWatch;
@@ -67,6 +68,7 @@ pub(super) struct WatchedProgram {
     paths: Vec<PathBuf>,
     seen: Mutex<Arc<FileStates>>,
     pub added: AddedFiles,
+    pub host: Option<Arc<Host>>,
 }
 
 /// The files as they were last hashed.
@@ -104,7 +106,7 @@ impl WatchedProgram {
         let folder = std::path::absolute(folder.join(".")).unwrap_or_else(|_| folder.to_owned());
         let paths = program.files.keys().map(|path| folder.join(path)).collect();
         let added = AddedFiles::new(&folder, &program.folders);
-        let watched = Self { program, folder, paths, seen: Mutex::default(), added };
+        let watched = Self { program, folder, paths, seen: Mutex::default(), added, host: None };
         watched.refresh();
         watched
     }

@@ -32,7 +32,8 @@ pub(super) fn hash_all(list: &Node, files: &Files) -> Result<ProgramFiles, Inval
     let mut all = ProgramFiles::default();
     for item in list.list()? {
         let written = item.text()?;
-        let is_absent = files.folder().is_some_and(|base| !base.join(written).exists());
+        let is_absent = !files.is_file(written)
+            && files.folder().is_some_and(|base| !base.join(written).exists());
         let listing = if written.is_empty() || is_absent {
             Listing::default()
         } else if !files.is_file(written) {

@@ -52,6 +52,11 @@ impl Files {
         Self { folder: Some(folder.into()), ..Self::default() }
     }
 
+    /// The same, with the hashes of some files that are not on the disk.
+    pub fn on_disk_with(folder: impl Into<PathBuf>, hashes: BTreeMap<String, String>) -> Self {
+        Self { bundle: Bundle { hashes, ..Bundle::default() }.into(), ..Self::on_disk(folder) }
+    }
+
     pub fn bundled(bundle: Bundle) -> Self {
         Self { folder: None, bundle: RefCell::new(bundle) }
     }

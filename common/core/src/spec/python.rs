@@ -21,7 +21,6 @@ impl Spec {
 
     /// Whether its function exists only in the script that began it, so that no worker can play it.
     pub fn needs_its_script(&self) -> bool {
-        self.function()
-            .is_some_and(|function| !function.files.keys().any(|path| path.ends_with(PICKLE)))
+        self.function().is_some_and(|function| !function.files.contains_key(PICKLE))
     }
 }

@@ -10,7 +10,7 @@ use archipel_core::episode::Outcome;
 
 use super::{
     EpisodeOptions, OutputLine, PersistentProcess, PersistentProgram, ProcessEvent, ProgramInput,
-    classify,
+    classify, pass_on,
 };
 
 /// An episode that takes no longer than this is quick. So short a time also shows that the program
@@ -91,7 +91,7 @@ impl PersistentProcess {
         while outcomes.len() < count {
             self.process.check(options).ok()?;
             let lines = match self.process.wait(&mut unsent) {
-                ProcessEvent::Printed(bytes) => self.lines.push(bytes),
+                ProcessEvent::Printed(bytes) => pass_on(self.lines.push(bytes), options),
                 ProcessEvent::Exited(_) => return None,
                 ProcessEvent::Nothing => continue,
             };
