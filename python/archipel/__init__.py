@@ -13,6 +13,7 @@ from ._parameters import Choice, Int, Permutation, Real
 from ._result import Member, Result
 from ._runs import load, maximize, minimize, run
 from ._study import Study
+from ._trial import Trial
 
 __version__: str = _engine.version()
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Real",
     "Result",
     "Study",
+    "Trial",
     "load",
     "maximize",
     "minimize",

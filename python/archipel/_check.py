@@ -33,7 +33,7 @@ def check_winner(
         from threadpoolctl import threadpool_limits
 
         with threadpool_limits(None if any(map(os.getenv, THREADS)) else threads):
-            (reply,), _ = function.timed(genes.each(episodes), episodes[2])
+            (reply,), _ = function.timed(genes, episodes)
         replies.append(reply)
         return reply
 

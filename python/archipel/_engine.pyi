@@ -1,7 +1,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias, final
+from typing import Any, TypeAlias, final
 
 from typing_extensions import Self
 
@@ -15,14 +15,15 @@ __all__ = [
     "Study",
     "Worker",
     "become_reaper",
+    "kept_files",
     "main",
     "own_words",
     "version",
 ]
 
 _Path: TypeAlias = str | PathLike[str]
-_Episodes: TypeAlias = tuple[bytes, bytes, list[int]]
-_Reply: TypeAlias = float | tuple[str, str]
+_Episodes: TypeAlias = tuple[bytes, bytes, list[int], tuple[list[str], list[int]]]
+_Reply: TypeAlias = float | tuple[str, str] | tuple[Any, dict[str, bytes], int]
 _Slot: TypeAlias = tuple[int, int]
 
 PROGRAM_BYTES: int
@@ -30,6 +31,9 @@ PROGRAM_BYTES: int
 def become_reaper(words: Sequence[str]) -> None: ...
 def main(words: Sequence[str]) -> int: ...
 def own_words(cause: str) -> str: ...
+def kept_files(
+    folder: _Path, patterns: Sequence[str], most_bytes: int
+) -> tuple[dict[str, bytes], int]: ...
 def version() -> str: ...
 
 class Invalid(ValueError): ...
@@ -44,6 +48,7 @@ class Spec:
     ) -> Spec: ...
     @staticmethod
     def of_file(path: _Path, changes: Sequence[tuple[str, str, str]]) -> Spec: ...
+    def files_version(self) -> str: ...
     def layout(self) -> list[tuple[str, int, int, bool]]: ...
 
 @final

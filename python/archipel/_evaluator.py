@@ -14,9 +14,10 @@ from typing import Any, TextIO
 
 from . import _loader
 from ._failures import failure
-from ._outcome import Reply
+from ._outcome import Answer
 from ._output import Sender
 from ._space import Json
+from ._trial import in_scratch
 
 #: What a local worker inherits: the function's files, a pipe for its output, and the script's
 #: standard output and error.
@@ -71,7 +72,7 @@ def main() -> None:
     write = partial(os.write, OUTPUT if is_local else replies.fileno())
     sender = Sender(write, follows_forks=True)
 
-    def send(request: int, reply: Reply) -> None:
+    def send(request: int, reply: Answer) -> None:
         sender.flush()
         if isinstance(reply, tuple):
             print(reply[1], end="", file=errors, flush=True)
@@ -94,8 +95,10 @@ def main() -> None:
             for request in map(json.loads, requests):
                 keys = (key for key in ("parameters", "opponent") if key in request)
                 sides = [[space.decode(request[key])] for key in keys]
-                (reply,), _ = function.timed(sides, [request["seed"]])
-                send(request["id"], reply)
+                played: list[Answer] = []
+                with in_scratch(request["scratch"]):
+                    function.play(sides, [request["seed"]], played)
+                send(request["id"], played[0])
         except BaseException:
             # Python's last words, as for `sys.exit("why")`, belong in the report.
             os.dup2(errors.fileno(), 2)

@@ -112,7 +112,7 @@ def play(
     parts: tuple[Function, Genes], episodes: Episodes
 ) -> tuple[list[Reply], float]:
     function, genes = parts
-    return function.timed(genes.each(episodes), episodes[2])
+    return function.timed(genes, episodes)
 
 
 class ExecutorWorker(Worker):

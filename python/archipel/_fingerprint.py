@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pickle
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -12,16 +11,10 @@ from hashlib import sha256
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from ._modules import Modules
+
 #: A longer container is taken for data, and not searched for code.
 MOST_ITEMS = 1000
-INSTALLED = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
-
-
-def is_own(name: str | None) -> bool:
-    """Whether a module is the user's, and not an installed one."""
-    path = getattr(sys.modules.get(name or ""), "__file__", None) or ""
-    is_installed = path.startswith(INSTALLED) or "-packages/" in path
-    return name == "__main__" or bool(path) and not is_installed
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -35,6 +28,7 @@ class Fingerprint:
     """Of a function, and of all that it reaches in the user's own modules."""
 
     def __init__(self, function: Any) -> None:
+        self._is_own = Modules().is_own
         self._code, self._values = sha256(), sha256()
         #: Every global and attribute that this code names.
         self.names: set[str] = set()
@@ -64,11 +58,11 @@ class Fingerprint:
 
     def _take(self, value: Any) -> list[Any]:
         """Returns what it refers to."""
-        if isinstance(value, FunctionType) and is_own(
+        if isinstance(value, FunctionType) and self._is_own(
             value.__globals__.get("__name__")
         ):
             return self._take_function(value)
-        if isinstance(value, type) and is_own(value.__module__):
+        if isinstance(value, type) and self._is_own(value.__module__):
             members = [
                 own for key, own in vars(value).items() if key != "__firstlineno__"
             ]
@@ -87,7 +81,7 @@ class Fingerprint:
         attributes = getattr(value, "__dict__", {})
         if isinstance(value, staticmethod | classmethod) or "__wrapped__" in attributes:
             return [value.__wrapped__]
-        if attributes and is_own(type(value).__module__):
+        if attributes and self._is_own(type(value).__module__):
             return [type(value), attributes]
         with suppress(Exception):
             pickle.dump(value, self, protocol=5)
@@ -112,7 +106,7 @@ class Fingerprint:
         modules = [one for one in reached if isinstance(one, ModuleType)]
         modules += [sys.modules[name] for name in names if name in sys.modules]
         for module in modules:
-            if is_own(module.__name__):
+            if self._is_own(module.__name__):
                 members = [vars(module).get(name) for name in names]
                 reached += members
                 inner = (one for one in members if isinstance(one, ModuleType))

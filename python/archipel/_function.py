@@ -6,11 +6,15 @@ import inspect
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import Any
 
+from . import _engine
 from ._failures import Collector, FirstFailure, described, reply_of, without_frames
+from ._genes import Episodes, Genes
 from ._outcome import Declared, Reply
 from ._space import Json
+from ._trial import Trial, in_scratch, temporary_folder
 
 
 class Function:
@@ -24,7 +28,7 @@ class Function:
         if not callable(function):
             raise TypeError(f"the function must be callable, not {function!r:.200}")
         self.function, self.declared = function, declared
-        self.seed_by = how_to_pass_seed(
+        self.seed_by, self.takes_trial = how_to_call(
             function, ["p", "opponent"][: 1 + versus], noisy or versus
         )
         #: The first and the last that it has raised in this process.
@@ -36,17 +40,21 @@ class Function:
         return self.__dict__ | {"exceptions": [], "first_failure": None}
 
     def call(self, sides: Sequence[Json], seed: Any) -> Any:
-        if self.seed_by == "name":
-            return self.function(*sides, seed=seed)
-        if self.seed_by == "position":
-            return self.function(*sides, seed)
-        return self.function(*sides)
+        arguments = [*sides, seed] if self.seed_by == "position" else sides
+        keywords = {"seed": seed} if self.seed_by == "name" else {}
+        if not self.takes_trial:
+            return self.function(*arguments, **keywords)
+        with ExitStack() as stack:
+            return self.function(*arguments, **keywords, trial=Trial(seed, stack))
 
     def play(
         self, sides: list[list[Json]], seeds: list[int], replies: list[Reply]
     ) -> None:
         """Appends to `replies`, so that an interruption loses none."""
-        function, is_simple = self.function, len(sides) == 1 and not self.seed_by
+        function, is_simple = (
+            self.function,
+            len(sides) == 1 and not (self.seed_by or self.takes_trial),
+        )
         is_plain, collector = self.declared.is_plain(), Collector()
         for at, parameters in enumerate(sides[0]):
             try:
@@ -63,12 +71,23 @@ class Function:
             value = None
             collector.collect()
 
-    def timed(
-        self, sides: list[list[Json]], seeds: list[int]
-    ) -> tuple[list[Reply], float]:
+    def play_batch(
+        self, genes: Genes, episodes: Episodes, replies: list[Reply]
+    ) -> None:
+        """Likewise. The reply of a call whose files are kept has those too."""
+        sides, (_, _, seeds, (patterns, limits)) = genes.each(episodes), episodes
+        for at, limit in enumerate(limits):
+            with ExitStack() as stack, in_scratch(folder := temporary_folder(stack)):
+                self.play([side[at : at + 1] for side in sides], seeds[at:], replies)
+                replies[-1] = replies[-1], *_engine.kept_files(folder, patterns, limit)
+        if limits:
+            sides, seeds = [side[len(limits) :] for side in sides], seeds[len(limits) :]
+        self.play(sides, seeds, replies)
+
+    def timed(self, genes: Genes, episodes: Episodes) -> tuple[list[Reply], float]:
         began = time.perf_counter()
         replies: list[Reply] = []
-        self.play(sides, seeds, replies)
+        self.play_batch(genes, episodes, replies)
         return replies, time.perf_counter() - began
 
     def fail(self, error: BaseException) -> Reply:
@@ -89,18 +108,21 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 
 
-def how_to_pass_seed(
+def how_to_call(
     function: Callable[..., Any], sides: list[str], noisy: bool
-) -> str:
-    """By "name", by "position", or "" for not at all."""
+) -> tuple[str, bool]:
+    """Whether it takes the seed by "name", by "position" or not at all, and whether a trial."""
     try:
         signature = signature_of(function)
     except ValueError:
         # Some compiled functions have none.
-        return ""
+        return "", False
     names = list(signature.parameters)
+    bound = getattr(function, "keywords", ())
+    takes_trial = "trial" in names[len(sides) :] and "trial" not in bound
+    trial = {"trial": None} if takes_trial else {}
     ways: list[tuple[str, list[str], Json]] = []
-    if "seed" in names and "seed" not in getattr(function, "keywords", ()):
+    if "seed" in names and "seed" not in bound:
         ways.append(("name", sides, {"seed": 0}))
     if "seed" not in names[: len(sides)]:
         ways.append(("", sides, {}))
@@ -109,12 +131,12 @@ def how_to_pass_seed(
         ways.append(("position", [*sides, "seed"], {}))
     for way, arguments, keywords in ways:
         try:
-            signature.bind(*arguments, **keywords)
+            signature.bind(*arguments, **keywords, **trial)
         except TypeError:
             continue
-        return way
+        return way, takes_trial
     wanted = ", ".join(sides)
     raise TypeError(
-        f"the function must take ({wanted}) or ({wanted}, seed), where p is a dict of "
-        f"the parameters, but it takes {signature}"
+        f"the function must take ({wanted}) or ({wanted}, seed), and may take a trial too, "
+        f"where p is a dict of the parameters, but it takes {signature}"
     )

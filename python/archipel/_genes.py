@@ -10,7 +10,9 @@ from . import _engine
 from ._parameters import Real
 from ._space import Json, Space
 
-Episodes = tuple[bytes, bytes, list[int]]
+#: The genes, whether each is active, the seeds, and what to keep of the first few calls' folders:
+#: patterns, and the most bytes for each call.
+Episodes = tuple[bytes, bytes, list[int], tuple[list[str], list[int]]]
 
 
 class Column(NamedTuple):
@@ -75,7 +77,7 @@ class Genes:
         return sides
 
     def unpack(self, episodes: Episodes) -> tuple[Any, Any]:
-        genes, active, _ = episodes
+        genes, active, *_ = episodes
         return (
             np.frombuffer(genes).reshape(-1, self.width),
             np.frombuffer(active, bool).reshape(-1, self.width) if active else None,

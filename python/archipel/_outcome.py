@@ -14,7 +14,9 @@ from ._failures import mistake
 from ._space import Json
 
 #: A score, or a reply of the evaluator protocol with the traceback of its error.
-Reply = float | tuple[str, str]
+Answer = float | tuple[str, str]
+#: With `keep`, it may come with the call's files and the number of those that did not fit.
+Reply = Answer | tuple[Any, dict[str, bytes], int]
 LISTS = "constraints", "equalities"
 
 

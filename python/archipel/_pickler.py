@@ -32,6 +32,7 @@ from ._plain import LARGE_BYTES, Rebase, SmallFile, may_be_large, plain
 MOST_EXPLORED = 10_000
 #: A copy of the one that a library keeps would miss `seed()`, or a change of the environment.
 SHARED = (random.Random, np.random.RandomState, type(os.environ))
+SECRET_WORDS = ("key", "token", "secret", "passw", "credential", "auth")
 #: What these hold depends on the process.
 NO_HOMES = ("builtins", "sys", "__main__", "__mp_main__")
 METHODS = (FunctionType, _lru_cache_wrapper, staticmethod, classmethod, property)
@@ -132,6 +133,14 @@ def state_of(function: FunctionType) -> tuple[dict[str, Any], dict[int, Any]]:
         with suppress(ValueError):
             contents[at] = cell.cell_contents
     return {f"__{key}__": getattr(function, f"__{key}__") for key in keys}, contents
+
+
+def may_be_secret(name: str, value: Any) -> bool:
+    """A coordinator stores what is sent. A worker's own import has its own such values."""
+    if isinstance(value, int | float | None):
+        return False
+    is_from_environment = isinstance(value, str) and value in os.environ.values()
+    return is_from_environment or any(word in name.lower() for word in SECRET_WORDS)
 
 
 class StatePickler(Pickler):
@@ -369,6 +378,8 @@ class StatePickler(Pickler):
         """Small plain data goes along in any case, since code may work out its name."""
         if name in self.names:
             return True
+        if may_be_secret(name, value):
+            return False
         return self.is_new(owner, f"plain {name}") and bool(plain(value, SmallFile()))
 
     def is_own_method(self, name: str, value: Any) -> bool:

@@ -81,6 +81,14 @@ class Search:
                 "timeout= needs workers= or coordinator=, since only a process of its "
                 "own can be stopped"
             )
+        if settings.get("vectorized") and self.function.takes_trial:
+            raise TypeError(
+                "a vectorized function takes no trial, since one call scores many"
+            )
+        if "keep" in settings and not self.function.takes_trial:
+            raise TypeError(
+                "keep= needs a function that takes (p, trial), and writes to trial.folder"
+            )
         if "executor" in settings and not hasattr(settings["executor"], "submit"):
             raise TypeError(
                 "executor must be a concurrent.futures.Executor, "
@@ -102,8 +110,24 @@ class Search:
     def program(self, version: str = "") -> Json:
         """The keys of its spec's problem that say how the function is run."""
         program = _program.settings(version, self.travels, bool(self.function.seed_by))
+        is_unsure = self.function.takes_trial and not self.function.seed_by
+        if is_unsure and "seed" in self.names_in_code():
+            # It may read `trial.seed`, so its winner plays other seeds.
+            del program["uses_seed"]
         notes = self.space.notes()
         return program | self.program_keys() | ({"python": notes} if notes else {})
+
+    def names_in_code(self) -> set[str]:
+        from ._fingerprint import Fingerprint
+
+        return Fingerprint(self.function.function).names
+
+    def files_version(self) -> str:
+        """A hash of the contents of `files=`."""
+        program = {"command": ["python"], "files": self.files}
+        return spec_of(
+            with_width(self.document, 1), program, os.getcwd()
+        ).files_version()
 
     def count_threads(self, place: _engine.Place) -> int:
         """Those that `parallel="auto"` keeps busy."""

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _engine
-from ._fingerprint import Fingerprint
 from ._location import Location, usual_store
 from ._parameters import Parameter
 from ._result import Result
@@ -81,7 +79,7 @@ class Study:
         own = given(self._settings | dict(settings), Settings)
         search = Search(function, self._space, self._goal, own)
         version = self._version if version is None else version
-        hashes = hashes_of(function, own)
+        hashes = hashes_of(function) | {"files": search.files_version()}
         program = search.program("" if version is None else str(version))
         program["python"] = program.get("python", {}) | hashes
         keeps_goal = self._goal is None and not isinstance(
@@ -105,7 +103,7 @@ class Study:
                 renew = partial(study.renew, place)
                 return search.finish(location, place, spec, run, place.pause, renew)
             finally:
-                values_before[hashes_of(function, own)["values"]] = hashes["values"]
+                values_before[hashes_of(function)["values"]] = hashes["values"]
 
     @contextmanager
     def _held(self, place: _engine.Place) -> Iterator[_engine.Study]:
@@ -135,12 +133,8 @@ class Study:
         return f"Study({self._name!r}, store={self._store!r})"
 
 
-def hashes_of(function: Callable[..., Any], settings: Json) -> Json:
+def hashes_of(function: Callable[..., Any]) -> Json:
+    from ._fingerprint import Fingerprint
+
     own = Fingerprint(function)
-    for path in settings.get("files", ()):
-        below = (
-            os.path.join(top, one) for top, _, names in os.walk(path) for one in names
-        )
-        for file in filter(os.path.isfile, sorted([os.fspath(path), *below])):
-            own.write(repr((file, os.stat(file).st_mtime_ns)).encode())
     return {"code": own.code, "values": values_before.get(own.values, own.values)}

@@ -39,7 +39,7 @@ class Worker:
             self.link.give(lease, replies, time.perf_counter() - began)
 
     def fill(self, episodes: Episodes, replies: list[Reply]) -> None:
-        self.function.play(self.genes.each(episodes), episodes[2], replies)
+        self.function.play_batch(self.genes, episodes, replies)
 
     def close(self) -> None:
         """Gives up what is under way."""

@@ -1,9 +1,15 @@
 //! Episodes on their way to a Python function, and its replies on their way back.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use archipel_core::episode::{Episode, Failure, Outcome};
 use archipel_core::program::Program;
 use archipel_core::versus::{Match, check_share};
-use archipel_worker::evaluator::{read_reply, short_seed};
+use archipel_proto::{Batch, KeptFiles};
+use archipel_worker::batch::keep_bytes;
+use archipel_worker::evaluator::{keep, read_reply, short_seed};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 /// For NumPy: a row for each episode, or in matches two, with the opponent second.
@@ -15,6 +21,8 @@ pub struct Episodes(
     Vec<u8>,
     /// A seed for each episode.
     Vec<u32>,
+    /// The patterns of files to keep, and for each of the first episodes the most bytes of them.
+    (Vec<String>, Vec<u64>),
 );
 
 impl Episodes {
@@ -34,6 +42,15 @@ impl Episodes {
             }
         }
         all
+    }
+
+    /// With what this batch of them keeps.
+    pub fn keeping(mut self, program: &Program, batch: &Batch) -> Self {
+        let span = batch.span.unwrap_or_default();
+        let limits =
+            (span.first..span.first + span.count).map_while(|slot| keep_bytes(batch, slot));
+        self.3 = (program.keep.iter().map(ToString::to_string).collect(), limits.collect());
+        self
     }
 }
 
@@ -56,4 +73,35 @@ impl Reply {
         };
         if program.versus { check_share(outcome) } else { Ok(outcome) }
     }
+}
+
+/// A reply, perhaps with what [`kept_files`] has found of its call.
+#[derive(FromPyObject)]
+pub enum ReplyWithFiles {
+    Alone(Reply),
+    With(Reply, BTreeMap<String, Vec<u8>>, u32),
+}
+
+impl ReplyWithFiles {
+    pub fn split(self) -> (Reply, Option<Box<KeptFiles>>) {
+        match self {
+            Self::Alone(reply) => (reply, None),
+            Self::With(reply, contents, left_out) => {
+                (reply, Some(KeptFiles { slot: 0, contents, left_out }.into()))
+            }
+        }
+    }
+}
+
+/// The files of a call's folder that match, by their paths, and how many of them did not fit.
+#[pyfunction]
+pub fn kept_files(
+    py: Python,
+    folder: PathBuf,
+    patterns: Vec<String>,
+    most_bytes: u64,
+) -> PyResult<(BTreeMap<String, Vec<u8>>, u32)> {
+    let patterns = patterns.iter().map(|pattern| pattern.parse()).collect::<Result<Vec<_>, _>>();
+    let patterns = patterns.map_err(|error| PyValueError::new_err(format!("keep: {error}")))?;
+    Ok(py.detach(|| keep::collect(&folder, &patterns, most_bytes)))
 }

@@ -22,6 +22,8 @@ mod _engine {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::episodes::kept_files;
+    #[pymodule_export]
     use crate::errors::Invalid;
     #[pymodule_export]
     use crate::place::Place;

@@ -11,6 +11,7 @@ use archipel_core::spec::{self, Override, folder_of};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use sha2::{Digest, Sha256};
 
 use crate::errors::invalid;
 
@@ -67,6 +68,11 @@ impl Spec {
         let checked = py.detach(read).map_err(|error| PyValueError::new_err(error.to_string()))?;
         let folder = std::path::absolute(folder_of(&path))?;
         Ok(Self { checked: checked.into(), folder, contents: Contents::new() })
+    }
+
+    /// A hash of the names and contents of its program's files.
+    fn files_version(&self) -> String {
+        format!("{:.16x}", Sha256::digest(format!("{:?}", self.checked.bundle.hashes)))
     }
 
     /// Each parameter's name, its first gene, the end of its genes, and whether it is a list.

@@ -15,16 +15,16 @@ use archipel_core::program::Program;
 use archipel_core::spec::Spec;
 use archipel_proto::work_request::Message as Outgoing;
 use archipel_proto::work_response::Message as Incoming;
-use archipel_proto::{Batch, Hello, PROTOCOL, RELEASE, Verdict};
+use archipel_proto::{Batch, Hello, KeptFiles, PROTOCOL, RELEASE, Report, Verdict};
 use archipel_worker::batch;
 use parking_lot::Mutex;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
-use crate::episodes::{Episodes, Reply};
+use crate::episodes::{Episodes, ReplyWithFiles};
 
-/// A result, and the seconds that it took.
-type Timed = (Result<Outcome, Failure>, f64);
+/// A result, the seconds that it took, and the files that it keeps.
+type Timed = (Result<Outcome, Failure>, f64, Option<Box<KeptFiles>>);
 
 #[pyclass(frozen, module = "archipel._engine")]
 pub struct Worker {
@@ -48,7 +48,8 @@ impl Worker {
                     Incoming::Batch(batch) if !self.report_known(&batch) => {
                         let genes: Vec<f64> = unpack(&batch.genes)?;
                         let episodes = Episodes::of(self.program(), batch::slots(&batch, &genes)?);
-                        let lease = batch.lease;
+                        let (episodes, lease) =
+                            (episodes.keeping(self.program(), &batch), batch.lease);
                         self.batches.lock().insert(lease, batch);
                         return Some((lease, episodes));
                     }
@@ -60,13 +61,14 @@ impl Worker {
     }
 
     /// Replies for the first episodes of a batch, which took so many seconds. The rest is handed back.
-    fn give(&self, py: Python, lease: u64, replies: Vec<Reply>, seconds: f64) {
+    fn give(&self, py: Python, lease: u64, replies: Vec<ReplyWithFiles>, seconds: f64) {
         py.detach(|| {
             let Some(batch) = self.batches.lock().remove(&lease) else { return };
             let each = seconds / replies.len() as f64;
             let mut results = replies
                 .into_iter()
-                .map(|reply| (reply.read(self.program()), each))
+                .map(ReplyWithFiles::split)
+                .map(|(reply, kept)| (reply.read(self.program()), each, kept))
                 .zip(slots(&batch));
             let report = report(&batch, results.by_ref().map(|(timed, _)| timed));
             self.unreported.lock().extend(results.map(|(timed, slot)| (slot, timed)));
@@ -83,13 +85,18 @@ impl Worker {
         is_concurrent: bool,
         takes_rounds: bool,
     ) -> PyResult<Self> {
-        let threads =
-            if is_concurrent { spec.most_threads().min(limits::THREADS as u64) } else { 1 };
+        let threads = if is_concurrent {
+            spec.most_threads()
+        } else {
+            spec.problem.program().map_or(1, |own| own.threads.into())
+        };
         let hello = Hello {
             protocol: PROTOCOL,
             release: RELEASE.into(),
             name: "python".into(),
-            threads: threads as u32,
+            threads: threads.min(limits::THREADS as u64) as u32,
+            // The script's own machine has whatever its function needs.
+            labels: spec.problem.needs.clone(),
             ..Hello::default()
         };
         let (sender, inbox) = mpsc::channel();
@@ -145,8 +152,10 @@ fn slots(batch: &Batch) -> impl Iterator<Item = (u64, u32)> + use<> {
 fn report(batch: &Batch, results: impl Iterator<Item = Timed>) -> Outgoing {
     let (mut outcomes, mut failure, mut seconds) =
         (Vec::with_capacity(results.size_hint().0), None, 0.0);
-    for (result, own) in results {
+    let mut kept = Vec::new();
+    for ((result, own, files), (_, slot)) in results.zip(slots(batch)) {
         seconds += own;
+        kept.extend(files.filter(|_| result.is_ok()).map(|files| KeptFiles { slot, ..*files }));
         match result {
             Ok(outcome) => outcomes.push(outcome),
             Err(first) => {
@@ -155,5 +164,5 @@ fn report(batch: &Batch, results: impl Iterator<Item = Timed>) -> Outgoing {
             }
         }
     }
-    Outgoing::Report(batch::report(batch, outcomes, failure, seconds))
+    Outgoing::Report(Report { kept, ..batch::report(batch, outcomes, failure, seconds) })
 }

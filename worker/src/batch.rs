@@ -64,6 +64,12 @@ pub fn report(
     finish(report, failure.map(|failure| Failure { details, ..failure }), seconds)
 }
 
+/// The most bytes of files that a slot keeps, if it keeps any.
+pub fn keep_bytes(batch: &Batch, slot: u32) -> Option<u64> {
+    (batch.keep_bytes > 0 && slot < batch.episodes)
+        .then(|| batch.keep_bytes / (u64::from(slot) + 1))
+}
+
 /// `seconds` is set if the batch asks for metrics.
 #[inline]
 fn add(report: &mut Report, outcome: Outcome, seconds: Option<f64>) {
@@ -136,8 +142,8 @@ fn fill<'a>(
         let timer = (batch.metrics && burst.len() == 0).then(Instant::now);
         let played = match burst.next() {
             Some(outcome) => Ok(outcome),
-            None if batch.keep_bytes > 0 && slot < batch.episodes => {
-                let share = batch.keep_bytes / (u64::from(slot) + 1);
+            None if keep_bytes(batch, slot).is_some() => {
+                let share = keep_bytes(batch, slot).unwrap_or_default();
                 play_keeping(runner, (genes, episode), options, share).map(|(outcome, kept)| {
                     bytes += kept.contents.values().map(Vec::len).sum::<usize>();
                     report.kept.push(KeptFiles { slot, ..kept });

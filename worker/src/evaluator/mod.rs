@@ -6,7 +6,7 @@ mod cache;
 #[cfg(target_os = "linux")]
 mod changes;
 mod host;
-mod keep;
+pub mod keep;
 mod offer;
 mod once;
 mod persistent;

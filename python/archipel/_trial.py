@@ -1,0 +1,54 @@
+"""What a function may know of the call that it is in."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+#: The folder of the next call in this thread, where somebody else makes it and removes it.
+scratch: ContextVar[str | None] = ContextVar("scratch", default=None)
+
+
+@contextmanager
+def in_scratch(folder: str) -> Iterator[None]:
+    before = scratch.set(folder)
+    try:
+        yield
+    finally:
+        scratch.reset(before)
+
+
+def temporary_folder(stack: ExitStack) -> str:
+    from tempfile import TemporaryDirectory
+
+    folder = TemporaryDirectory(prefix="archipel-", ignore_cleanup_errors=True)
+    return stack.enter_context(folder)
+
+
+class Trial:
+    """One call. A function gets it if it has an argument `trial`."""
+
+    def __init__(self, seed: int, stack: ExitStack) -> None:
+        #: For all of the call's randomness, as the argument `seed` is.
+        self.seed = seed
+        self._stack, self._folder = stack, scratch.get()
+
+    @property
+    def folder(self) -> Path:
+        """An empty folder of this call's own. Only what `keep=` names outlasts the call."""
+        self._folder = self._folder or temporary_folder(self._stack)
+        return Path(self._folder)
+
+    @property
+    def slot(self) -> int:
+        """The number of the worker's process, from 0, by which it can pick a GPU or a port.
+
+        It is 0 in the script's own process and with an executor.
+        """
+        return int(os.environ.get("ARCHIPEL_SLOT", "0"))
+
+    def __repr__(self) -> str:
+        return f"Trial(seed={self.seed})"
