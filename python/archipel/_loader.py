@@ -239,3 +239,9 @@ def set_function(function: Any, state: tuple[Json, dict[int, Any], Json, Json]) 
     for at, value in contents.items():
         function.__closure__[at].cell_contents = value
     function.__globals__.update(loaded)
+
+
+def register_all(dispatcher: Any, functions: dict[type, Any]) -> None:
+    """Completes a `functools.singledispatch` function."""
+    for kind, function in functions.items():
+        dispatcher.register(kind, function)

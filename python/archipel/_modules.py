@@ -6,6 +6,7 @@ import dis
 import importlib.util
 import inspect
 import os
+import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
@@ -111,7 +112,14 @@ def names_in(code: CodeType) -> Iterator[str]:
 def globals_in(code: CodeType) -> list[str]:
     steps = (step for one in nested(code) for step in dis.get_instructions(one))
     loads = ("LOAD_GLOBAL", "LOAD_NAME", "DELETE_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS")
-    return sorted({step.argval for step in steps if step.opname in loads})
+    names = {step.argval for step in steps if step.opname in loads}
+    if not {"query", "eval"}.isdisjoint(names_in(code)):
+        # pandas looks up the variables that an expression marks with @.
+        texts = (text for one in nested(code) for text in one.co_consts)
+        names.update(
+            re.findall(r"@(\w+)", repr([one for one in texts if isinstance(one, str)]))
+        )
+    return sorted(names)
 
 
 def imports_in(code: CodeType, package: str | None) -> Iterator[str]:

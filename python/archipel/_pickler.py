@@ -15,7 +15,7 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import _lru_cache_wrapper
+from functools import _lru_cache_wrapper, singledispatch
 from hashlib import sha256
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -220,6 +220,16 @@ class StatePickler(Pickler):
                 self.explore(function)
                 return _loader.find, (module, function.__qualname__)
             self.definitions[module, function.__qualname__.partition(".")[0]] = None
+        if {"registry", "dispatch", "__wrapped__"} <= vars(function).keys():
+            kinds = dict(function.registry)
+            return (
+                singledispatch,
+                (function.__wrapped__,),
+                kinds,
+                None,
+                None,
+                _loader.register_all,
+            )
         if not is_cache:
             self.reach_function(function)
         return super().reducer_override(function)

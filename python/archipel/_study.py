@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -14,13 +15,13 @@ from ._parameters import Parameter
 from ._result import Result
 from ._search import Search
 from ._settings import Goal, Path, Settings, document_of, given, spec_of
-from ._space import Json, Space
+from ._space import Space
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-#: For the hash of a function's values after a run, that from before. Its own calls are no edit.
-values_before: dict[str, str] = {}
+#: For the hashes of a function after a run, those from before. What its calls change is no edit.
+hashes_before: dict[tuple[str, str], tuple[str, str]] = {}
 
 
 class Study:
@@ -33,7 +34,7 @@ class Study:
         store: Its folder, by default that of the command line. With `coordinator=`, its runs
             are in that one's store.
         version: A study notices most edits of its function by itself. Change this to tell it
-            of one that leaves most scores as they were, such as the mending of a rare failure.
+            of one that leaves nearly all scores as they were.
         goal: "minimize" or "maximize". By default it is the stored goal, and for a new study
             "minimize" but for matches.
         **settings: Any keyword of `minimize`, for every `run`.
@@ -79,9 +80,13 @@ class Study:
         own = given(self._settings | dict(settings), Settings)
         search = Search(function, self._space, self._goal, own)
         version = self._version if version is None else version
-        hashes = hashes_of(function) | {"files": search.files_version()}
+        hashes = self._hashes(function)
         program = search.program("" if version is None else str(version))
-        program["python"] = program.get("python", {}) | hashes
+        program["python"] = program.get("python", {}) | {
+            "code": hashes[0],
+            "values": hashes[1],
+            "files": search.files_version(),
+        }
         keeps_goal = self._goal is None and not isinstance(
             own.get("objectives"), Mapping
         )
@@ -98,12 +103,26 @@ class Study:
                 spec = stack.enter_context(search.spec(place, self._name, program))
                 if local:
                     spec = known.as_prior(local[1], spec)
+            if study.cannot_check():
+                warnings.warn(
+                    "an earlier release has kept too little of this noisy study to tell whether "
+                    "its function was edited. If it was, pass a new version=",
+                    RuntimeWarning,
+                    stacklevel=2,
+                )
             run = study.start(place, spec, "stop" in search.document)
             try:
                 renew = partial(study.renew, place)
                 return search.finish(location, place, spec, run, place.pause, renew)
             finally:
-                values_before[hashes_of(function)["values"]] = hashes["values"]
+                hashes_before[self._hashes(function)] = hashes
+
+    def _hashes(self, function: Callable[..., Any]) -> tuple[str, str]:
+        from ._fingerprint import Fingerprint
+
+        choices = (options.objects for options in self._space.options.values())
+        own = Fingerprint(function, *choices)
+        return hashes_before.get((own.code, own.values), (own.code, own.values))
 
     @contextmanager
     def _held(self, place: _engine.Place) -> Iterator[_engine.Study]:
@@ -131,10 +150,3 @@ class Study:
 
     def __repr__(self) -> str:
         return f"Study({self._name!r}, store={self._store!r})"
-
-
-def hashes_of(function: Callable[..., Any]) -> Json:
-    from ._fingerprint import Fingerprint
-
-    own = Fingerprint(function)
-    return {"code": own.code, "values": values_before.get(own.values, own.values)}

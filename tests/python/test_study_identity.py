@@ -2,9 +2,11 @@
 
 import random
 import subprocess
+import sys
 import tracemalloc
 import warnings
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
 import archipel as ap
@@ -67,6 +69,78 @@ def test_an_edited_function_is_noticed_and_has_a_budget_of_its_own(edit: str) ->
     assert run(-3.0).evaluations == second.evaluations
 
 
+def test_a_new_script_is_told_from_the_last_by_all_that_it_reaches(lab: Lab) -> None:
+    code = """
+        import functools, os, sys, types
+        import late, model
+        held = types.SimpleNamespace(module=model)
+        class Cached:
+            @functools.cached_property
+            def aim(self):
+                return AIM
+        def option():
+            return AIM
+        def lazy(p):
+            import lazily
+            return lazily.aim
+        total = 0
+        for name, aim in dict(
+            lazy=lazy,
+            argv=lambda p: int(sys.argv[1]),
+            environment=lambda p: int(os.environ["WANTED"]),
+            cached=lambda p: Cached().aim,
+            computed=lambda p: getattr(late, "AI" + name[2].upper()),
+            attribute=lambda p: held.module.aim,
+            choice=lambda p: p["c"](),
+            file=lambda p: int(open("aim.txt").read()),
+        ).items():
+            def function(p, aim=aim):
+                global calls
+                calls += 1
+                return abs(p["x"] - aim(p))
+            space = {"x": ap.Int(0, 4), "c": ap.Choice([option if name == "choice" else 0])}
+            calls = 0
+            print(ap.Study(name, space).run(function).best["x"], end="")
+            total += calls
+        print("", total > 0)
+    """
+
+    def run(aim: int) -> Any:
+        Path("script.py").write_text(
+            "import archipel as ap\n"
+            + dedent(code).replace("return AIM", f"return {aim}")
+        )
+        command = sys.executable, "-B", "-Wignore", "script.py", str(aim)
+        options = {"env": {"WANTED": str(aim)}, "stdout": subprocess.PIPE}
+        return lab.start(*command, **options).communicate()[0]
+
+    for aim in 1, 3:
+        for module in "late", "lazily", "model":
+            Path(f"{module}.py").write_text(f"aim = AIM = {aim}")
+        Path("aim.txt").write_text(str(aim))
+        assert run(aim) == f"{str(aim) * 8} True\n"
+    assert run(3) == "33333333 False\n"
+
+
+def test_a_mended_exception_is_an_edit_and_a_new_keep_keeps() -> None:
+    def broken(p: Any) -> Any:
+        if p["x"] > 2:
+            raise ValueError("a bug")
+        return (p["x"] - 4) ** 2
+
+    def writing(p: Any, trial: ap.Trial) -> Any:
+        (trial.folder / "model").write_text("")
+        return (p["x"] - 4) ** 2
+
+    study = ap.Study("s", X, evaluations=40)
+    with pytest.warns(RuntimeWarning, match="a bug"):
+        study.run(broken)
+    assert study.run(writing).best["x"] == pytest.approx(4, abs=0.1)
+    assert study.run(writing, keep="*").files("out") == [Path("out/model")]
+    study.run(writing, record="none")
+    assert set(study.run(writing, record="all").frame()["run"]) == {1, 3}
+
+
 def test_an_exhausted_study_notices_an_edit() -> None:
     study = ap.Study("s", {"k": ap.Int(0, 5)})
     assert study.run(lambda p: p["k"] + 100).best == {"k": 0}
@@ -74,8 +148,10 @@ def test_an_exhausted_study_notices_an_edit() -> None:
 
 
 def test_under_luck_of_its_own_the_code_tells_of_an_edit() -> None:
+    aim = 0
+
     def old(p: Any) -> Any:
-        return p["x"] ** 2 + random.gauss(0, 30)
+        return (p["x"] - aim) ** 2 + random.gauss(0, 30)
 
     def new(p: Any) -> Any:
         return (p["x"] - 1) ** 2 + random.gauss(0, 30)
@@ -85,7 +161,9 @@ def test_under_luck_of_its_own_the_code_tells_of_an_edit() -> None:
         warnings.simplefilter("ignore")
         study.run(old, evaluations=30)
         assert study.run(old, evaluations=60).status["changes"] == []
-        assert study.run(new, evaluations=60).status["changes"] != []
+        aim = 2
+        assert len(study.run(old, evaluations=60).status["changes"]) == 1
+        assert len(study.run(new, evaluations=60).status["changes"]) == 2
 
 
 def test_of_several_processes_that_begin_together_one_has_it(lab: Lab) -> None:

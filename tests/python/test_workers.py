@@ -529,3 +529,19 @@ def test_a_killed_script_leaves_no_file_no_worker_and_no_lock(lab: Lab) -> None:
     script.wait()
     study = ap.Study("s", {"x": ap.Real(0, 1)}, store="runs")
     assert study.run(lambda p: p["x"], evaluations=10).evaluations >= 10
+
+
+def test_a_query_and_a_dispatching_function_find_the_scripts_globals(lab: Lab) -> None:
+    code = """
+        import functools, pandas
+        table, least = pandas.DataFrame({"a": range(5)}), 2
+        @functools.singledispatch
+        def size(value):
+            return len(value)
+        @size.register
+        def _(value: int):
+            return value
+        function = lambda p: abs(size(p["x"]) - size(table.query("a >= @least")))
+        print(ap.minimize(function, {"x": ap.Int(0, 5)}, workers=1).best)
+    """
+    assert lab.script(code, stdout=subprocess.PIPE).communicate()[0] == "{'x': 3}\n"

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use archipel_core::episode::{FailureKind, catch_panic};
+use archipel_core::episode::{Failure, FailureKind, catch_panic};
 use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::random::derive;
 use archipel_core::spec::Spec;
@@ -28,6 +28,8 @@ pub struct Recheck {
     /// First each sample once, and then again those whose score has differed.
     plays: Vec<Play>,
     samples: Vec<SampleEpisode>,
+    /// The place of the one among them that had failed.
+    failed: Option<usize>,
     salt: u64,
     /// The search's own results, which count only once the program is known to be the same.
     withheld: Vec<Settled>,
@@ -83,7 +85,7 @@ impl Recheck {
             _ => a.is_err() && b.is_err(),
         };
         let played: Vec<&Played> = self.plays.iter().flat_map(|play| &play.played).collect();
-        let old = |sample: usize| Ok(self.samples[sample].outcome.clone());
+        let old = |sample: usize| self.old(sample);
         let differs = |&sample: &usize| {
             !agree(&old(sample), played[sample]) && !is_machines_fault(played[sample])
         };
@@ -116,12 +118,19 @@ impl Recheck {
         })
     }
 
+    fn old(&self, sample: usize) -> Played {
+        match self.failed == Some(sample) {
+            true => Err(Failure::new("in the search").into()),
+            false => Ok(self.samples[sample].outcome.clone()),
+        }
+    }
+
     fn change(&self, sample: usize, new: &Played) -> Finding {
-        Finding::Changed([&Ok(self.samples[sample].outcome.clone()), new].map(written))
+        Finding::Changed([&self.old(sample), new].map(written))
     }
 }
 
-fn is_machines_fault(played: &Played) -> bool {
+pub(super) fn is_machines_fault(played: &Played) -> bool {
     let kind = played.as_ref().err().map(|failure| failure.kind);
     matches!(kind, Some(FailureKind::Killed | FailureKind::TimedOut))
 }
@@ -147,12 +156,17 @@ impl Run {
         suspects_edit: bool,
         salt: u64,
     ) {
-        let samples = self.info.samples.for_check(&self.search);
+        let mut samples = self.info.samples.for_check(&self.search);
+        // The commonest edit mends a failure, and leaves every score as it was.
+        let mended = self.info.samples.failed.clone().filter(|_| suspects_edit);
+        let failed = mended.as_ref().map(|_| samples.len());
+        samples.extend(mended);
         let plays = (0..samples.len()).map(|sample| Play { sample, played: None }).collect();
         let inheritance = inheritance.map(Box::new);
         self.recheck = Some(Recheck {
             plays,
             samples,
+            failed,
             salt,
             withheld: Vec::new(),
             inheritance,
@@ -223,7 +237,7 @@ impl Engine {
 
 #[cfg(test)]
 mod tests {
-    use archipel_core::episode::{Episode, Failure, Outcome};
+    use archipel_core::episode::{Episode, Outcome};
 
     use super::*;
 
@@ -235,6 +249,7 @@ mod tests {
         let mut recheck = Recheck {
             plays,
             samples,
+            failed: None,
             salt: 0,
             withheld: Vec::new(),
             inheritance: None,

@@ -13,7 +13,7 @@ use archipel_core::stored::Form;
 use archipel_search::{Round, RoundOwner, Search, SearchChanges};
 
 use super::breakdown::UNCHECKED;
-use super::recheck::Recheck;
+use super::recheck::{Recheck, is_machines_fault};
 use super::{KeptFiles, KeptSummary, Pins, SampleEpisodes, Timeline};
 use crate::dispatch::{KnownGoodEpisode, RunId, Settled};
 use crate::status::{Snapshot, State};
@@ -236,10 +236,14 @@ impl Run {
         if !self.search.spec().problem.is_own {
             return;
         }
-        if let (RoundOwner::Island(..), Some(round), Some((slot, Ok(outcome)))) =
+        if let (RoundOwner::Island(..), Some(round), Some((slot, played))) =
             (owner, round, slots.first())
         {
-            self.info.samples.offer(round.slot(*slot), outcome);
+            match played {
+                Ok(outcome) => self.info.samples.offer(round.slot(*slot), outcome),
+                Err(_) if is_machines_fault(played) => {}
+                Err(_) => self.info.samples.note_failure(round.slot(*slot)),
+            }
         }
         let mut details =
             slots.iter().filter_map(|(_, played)| played.as_ref().ok()?.details.as_ref());

@@ -27,6 +27,8 @@ pub struct SampleEpisodes {
     pub offered: u64,
     /// One in 2 to this power is kept.
     pub halvings: u32,
+    /// The latest that has failed, whose outcome means nothing.
+    pub failed: Option<SampleEpisode>,
 }
 
 impl SampleEpisodes {
@@ -41,6 +43,11 @@ impl SampleEpisodes {
             self.episodes = self.episodes.drain(..).skip(1).step_by(2).collect();
             self.halvings += 1;
         }
+    }
+
+    pub fn note_failure(&mut self, (genome, episode): (&Genome, Episode)) {
+        self.failed =
+            Some(SampleEpisode { genome: genome.clone(), episode, outcome: Outcome::default() });
     }
 
     /// The episodes to play again: without noise the best, and others from all over the run.

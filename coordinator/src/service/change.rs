@@ -101,6 +101,11 @@ impl Coordinator {
         }
         self.continue_in_this_release(id, &mut run)?;
         let spec = run.search.spec().clone();
+        let keep = |spec: &Spec| spec.problem.program().map(|program| program.keep.clone());
+        if keep(&old) != keep(&spec) && spec.problem.keeps_files() {
+            // Only its winner's next validation can keep the files.
+            run.search.extend(spec.clone(), run.info.seconds);
+        }
         let suspects_edit = match control {
             Control::Change(_) => true,
             _ => old.program_version().has_other_code(&spec.program_version()),

@@ -78,7 +78,7 @@ stored_forms! {
     pub struct StoredKeptSummary for KeptSummary { genome: u64, has_files: bool, has_left_out: bool }
 
     #[derive(Default)]
-    pub struct StoredSamples for SampleEpisodes { episodes: Vec<StoredSample>, offered: u64, halvings: u32 }
+    pub struct StoredSamples for SampleEpisodes { episodes: Vec<StoredSample>, offered: u64, halvings: u32, failed: Option<StoredSample> }
 
     pub struct StoredSample for SampleEpisode { genome: Genome, episode: StoredEpisode, outcome: StoredOutcome }
 

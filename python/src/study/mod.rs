@@ -61,6 +61,12 @@ impl Study {
         self.holds.drain(..).try_for_each(|hold| hold.release(py, place))
     }
 
+    /// Whether its last run is noisy, and has neither hashes of its function nor episodes to play again.
+    fn cannot_check(&self) -> bool {
+        let problem = self.last.as_ref().map(|last| &last.spec["problem"]);
+        problem.is_some_and(|own| own["noisy"] == true && own["python"]["code"].is_null())
+    }
+
     fn has_runs(&self) -> bool {
         self.last.is_some()
     }
@@ -160,6 +166,7 @@ impl Study {
             let is_earlier = |status: &Status| number(&status.run) < number(run);
             runs = runs_of(py, place, (&last.status.name, owner), is_earlier, usize::MAX)?;
         }
+        runs.retain(|run| run.spec["evaluation"]["record"] != "none");
         let described =
             runs.into_iter().rev().chain([last]).map(|StudyRun { status, mut spec }| {
                 let is_study = is_study(&spec);

@@ -32,10 +32,12 @@ impl ProgramVersion {
         }
     }
 
-    /// Whether both are Python functions whose code is known, and differs.
+    /// Whether both are Python functions whose code and files are known, and differ.
     pub fn has_other_code(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|one| one.settings.get("python")?.get("code"));
-        own.zip(others).is_some_and(|(own, others)| own != others)
+        ["code", "files"].into_iter().any(|key| {
+            let [own, others] = [self, other].map(|one| one.settings.get("python")?.get(key));
+            own.zip(others).is_some_and(|(own, others)| own != others)
+        })
     }
 }
 
