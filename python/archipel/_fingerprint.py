@@ -47,7 +47,7 @@ class Fingerprint:
         for module in self._modules:
             self._walk([own for key, own in vars(module).items() if key[:2] != "__"])
         if "argv" in self.names or "parse_args" in self.names:
-            self._walk(sys.argv)
+            self._walk(sys.argv[1:])
         self.write(self._code.digest())
         self.values = self._values.hexdigest()[:16]
 

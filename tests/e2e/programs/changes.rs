@@ -133,7 +133,7 @@ fn a_winner_on_a_bound_is_noted_and_a_wider_run_goes_on_from_it() {
     lab.write("rps.toml", "[problem]\nkind = 'rps'");
     assert_has(
         &lab.fail("run rps.toml --from 2", 2),
-        &["--from 2", "mean nothing to this problem"],
+        &["run 2 mean nothing to this problem", "--from"],
     );
     assert_has(&lab.fail("check resolved.toml --set problem.parameters.x.min=7", 2), &["[prior]"]);
 }
