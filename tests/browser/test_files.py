@@ -45,8 +45,10 @@ def test_a_replay_plays_pauses_and_seeks(lab: Lab, page: Page, episode: str) -> 
 
 def test_a_report_compares_specs_and_needs_no_network(lab: Lab, page: Page) -> None:
     spec = lab.write("t.toml", SMALL_TETRIS)
-    lab.json("run", spec, "--repeat=2")
-    lab.json("run", spec, "--repeat=2", "--set=migration.topology=none")
+    # Games that are cut short would get no verdict for that reason.
+    run = "run", spec, "--repeat=2", "--set=problem.max_pieces=1e6"
+    lab.json(*run)
+    lab.json(*run, "--set=migration.topology=none")
     lab.json("report", "1", "2", "3", "4", "--out=r.html")
     requests: list[str] = []
     page.on("request", lambda request: requests.append(request.url))
