@@ -247,11 +247,12 @@ SCRIPT = """
 
 def test_every_worker_sees_the_scripts_state(lab: Lab) -> None:
     write(PROJECT)
-    lines = succeeds(lab, SCRIPT.replace("REACH", str(lab.cluster()))).split()
-    digests = [line for line in lines if line != "imported"]
+    printed = succeeds(lab, SCRIPT.replace("REACH", str(lab.cluster())))
+    # Two processes may print at once, and so share a line.
+    digests = printed.replace("imported", "").split()
     assert digests == digests[:1] * 4
     # The executor's two processes import the script by themselves, and the others are silent.
-    assert lines.count("imported") <= 3
+    assert printed.count("imported") <= 3
 
 
 def test_a_function_may_use_pools_and_pickle(lab: Lab) -> None:
