@@ -70,12 +70,11 @@ def files_of(value: Any) -> list[str]:
     return files
 
 
-def settings(version: str, travels: bool, uses_seed: bool) -> Json:
-    """The keys of a spec's problem. Here the function is not among the files, so that a study is the
-    same run with any number of workers."""
+def settings(version: str, uses_seed: bool) -> Json:
+    """The keys of a spec's problem, but for its files, which a `Program` has. Here the function is not
+    among those, so that a study is the same run with any number of workers."""
     return {
         "command": ["/bin/sh", SCRIPT, version],
-        "files": [SCRIPT, PICKLE] if travels else [],
         "uses_seed": uses_seed,
     }
 

@@ -109,7 +109,7 @@ class Search:
 
     def program(self, version: str = "") -> Json:
         """The keys of its spec's problem that say how the function is run."""
-        program = _program.settings(version, self.travels, bool(self.function.seed_by))
+        program = _program.settings(version, bool(self.function.seed_by))
         is_unsure = self.function.takes_trial and not self.function.seed_by
         if is_unsure and "seed" in self.names_in_code():
             # It may read `trial.seed`, so its winner plays other seeds.

@@ -11,7 +11,7 @@ use archipel_coordinator::export::{Format, Rows};
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::limits;
 use archipel_core::objectives::Objective;
-use archipel_core::problem::{CAPPED, Method, Problem};
+use archipel_core::problem::{Method, Problem};
 use archipel_core::spec::Spec;
 use archipel_core::statistics::{Estimate, Summary};
 use archipel_worker::Runner;
@@ -110,8 +110,7 @@ impl Eval {
             (score.map(|score| score.mean), stderr)
         };
         let ((mean, stderr), feasible, method) = (parts(score), violation == 0.0, problem.method);
-        let lower_bound =
-            problem.cap.is_some() && metrics.get(CAPPED).is_some_and(|&share| share > 0.0);
+        let lower_bound = problem.is_lower_bound(&metrics);
         let objective = |(at, Objective { name, goal }): (usize, &Objective)| {
             let scores = outcomes.iter().map(|outcome| goal.score(outcome.values[at]));
             let (mean, stderr) = parts(Estimate::of_any(scores.filter(|score| !score.is_nan())));

@@ -140,17 +140,16 @@ fn fill<'a>(
     for (position, (genes, episode)) in slots.enumerate() {
         let slot = report.span.map_or(0, |span| span.first) + position as u32;
         let timer = (batch.metrics && burst.len() == 0).then(Instant::now);
-        let played = match burst.next() {
-            Some(outcome) => Ok(outcome),
-            None if keep_bytes(batch, slot).is_some() => {
-                let share = keep_bytes(batch, slot).unwrap_or_default();
+        let played = match (burst.next(), keep_bytes(batch, slot)) {
+            (Some(outcome), _) => Ok(outcome),
+            (None, Some(share)) => {
                 play_keeping(runner, (genes, episode), options, share).map(|(outcome, kept)| {
                     bytes += kept.contents.values().map(Vec::len).sum::<usize>();
                     report.kept.push(KeptFiles { slot, ..kept });
                     outcome
                 })
             }
-            None => runner.play(genes, episode, options),
+            (None, None) => runner.play(genes, episode, options),
         };
         if options.cancel.is_set() {
             break;

@@ -1,12 +1,9 @@
 //! Validated scores in words, for the terminal and the browser alike. They claim no more than is known.
 
 use archipel_core::figures::{estimate, percent_change};
-use archipel_core::statistics::student_t;
+use archipel_search::compare::errors_in_95_percent;
 
 use super::{Baseline, Method, Status, Validation};
-
-/// A normal deviate is further from 0 than this in 5% of cases.
-const SURE: f64 = 1.96;
 
 impl Status {
     /// The validated score if there is one, and otherwise the search's own. A winner that has failed
@@ -67,7 +64,7 @@ impl Status {
 
 fn verdict(winner: &Validation, baseline: &Baseline) -> String {
     let Some(gain) = baseline.gain.mean else { return String::new() };
-    let errors = student_t(SURE * SURE, f64::from(winner.episodes.max(2) - 1));
+    let errors = errors_in_95_percent(winner.episodes);
     let is_clear = baseline.gain.stderr.is_some_and(|stderr| gain.abs() > errors * stderr);
     // The true score of the one behind may be any higher.
     let is_open = match gain {

@@ -78,7 +78,7 @@ impl Study {
         program: &str,
         keeps_goal: bool,
     ) -> PyResult<(String, String)> {
-        let (mut document, mut program) = (parse(document)?, parse(program)?);
+        let (mut document, mut program): (Value, Value) = (parse(document)?, parse(program)?);
         let stored = self.last.as_ref().map(|last| (&last.status, &last.spec["problem"]));
         if let Some((_, stored)) = stored.filter(|_| keeps_goal) {
             take_goal(&mut document["problem"], stored);
@@ -287,7 +287,7 @@ fn runs_of(
     while runs.len() < most
         && let Some(reply) = wait!(py, place, named.message().await)?
     {
-        let status: Status = parse_as(&reply.run.unwrap_or_default().json)?;
+        let status: Status = parse(&reply.run.unwrap_or_default().json)?;
         let is_others = owner.is_some() && status.owner.is_some() && status.owner != owner;
         if !is_others && fits(&status) {
             runs.extend(Some(read(py, place, &status.run)?).filter(|run| is_study(&run.spec)));
@@ -300,7 +300,7 @@ fn read(py: Python, place: &mut Place, run: &str) -> PyResult<StudyRun> {
     let request = GetRunRequest { id: run.into(), ..GetRunRequest::default() };
     let reply = wait!(py, place, place.session.client.get_run(request).await)?.into_inner();
     Ok(StudyRun {
-        status: parse_as(&reply.run.unwrap_or_default().json)?,
+        status: parse(&reply.run.unwrap_or_default().json)?,
         spec: parse_toml(&reply.spec)?,
     })
 }
@@ -309,11 +309,7 @@ fn is_study(spec: &Value) -> bool {
     spec["problem"]["name"].as_str().is_some_and(|name| name.starts_with(STUDY_PREFIX))
 }
 
-fn parse(json: &str) -> PyResult<Value> {
-    parse_as(json)
-}
-
-fn parse_as<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
+fn parse<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
     serde_json::from_str(json).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 

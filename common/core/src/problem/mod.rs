@@ -5,6 +5,7 @@ mod columns;
 mod kind;
 mod parts;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use columns::Column;
@@ -163,6 +164,11 @@ impl Problem {
     /// Whether one episode is known to tell a genome's score.
     pub fn is_certain(&self) -> bool {
         !self.domain.noisy && self.uses_seed == Some(false)
+    }
+
+    /// Whether the score of episodes with these mean metrics is a lower bound. See [`cap`](Self::cap).
+    pub fn is_lower_bound(&self, metrics: &BTreeMap<String, f64>) -> bool {
+        self.cap.is_some() && metrics.get(CAPPED).is_some_and(|&share| share > 0.0)
     }
 
     pub fn simulator(&self) -> Option<&dyn Simulator> {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use archipel_core::elo;
 use archipel_core::figures::{counted, estimate};
 use archipel_core::notice::{Notice, NoticeKind};
-use archipel_core::problem::CAPPED;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::{Estimate, Summary};
 
@@ -116,7 +115,7 @@ impl Finals {
     fn validation(&self, spec: &Spec, candidate: usize) -> Validation {
         let Summary { score, violation, episodes, metrics, .. } =
             Summary::of(self.race.outcomes_of(candidate));
-        let is_capped = metrics.get(CAPPED).is_some_and(|&share| share > 0.0);
+        let lower_bound = spec.problem.is_lower_bound(&metrics);
         let finite = |(name, mean): (String, f64)| (name, mean.is_finite().then_some(mean));
         Validation {
             mean: score.map(|score| score.mean),
@@ -125,7 +124,7 @@ impl Finals {
             metrics: metrics.into_iter().map(finite).collect(),
             violation,
             failures: self.episodes - episodes,
-            lower_bound: spec.problem.cap.is_some() && is_capped,
+            lower_bound,
             elo: score.filter(|_| spec.problem.domain.versus).map(elo::of_share),
         }
     }
