@@ -129,6 +129,7 @@ fn store_help(error: &StoreError) -> &'static str {
         StoreError::Damaged(..) => {
             "restore the folder from a backup, or use another with --store DIR"
         }
+        StoreError::InUseByOlder(_) => "stop that process, and try again",
         StoreError::Newer(..) => "upgrade Archipel, or use another store with --store DIR",
         StoreError::Served(_) => "stop that one, or use another store with --store DIR",
         StoreError::OnOtherHost(..) => {

@@ -97,12 +97,12 @@ pub async fn send_files_with(
         return Ok(());
     }
     let hashes = files.keys().map(|&hash| hash.into()).collect();
-    let missing = match session.client.find_missing_files(FindMissingFilesRequest { hashes }).await
-    {
-        // An earlier release has no worker that could use them.
-        Err(status) if status.code() == tonic::Code::Unimplemented => return Ok(()),
-        reply => reply?.into_inner().hashes,
-    };
+    let missing = session
+        .client
+        .find_missing_files(FindMissingFilesRequest { hashes })
+        .await?
+        .into_inner()
+        .hashes;
     if !matches!(&session.link, Link::Local(local) if !local.access.has_worker_token()) {
         left_out(problem, folder).inspect(|notice| tell(notice));
     }

@@ -2,8 +2,9 @@
 
 use archipel_core::input::Invalid;
 use archipel_core::spec::{Override, ProgramVersion};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Control {
     Pause,
     Resume,

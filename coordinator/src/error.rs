@@ -4,12 +4,11 @@
 use archipel_core::figures::bytes;
 use archipel_core::input::{Invalid, printable};
 use archipel_core::limits;
-use archipel_core::stored::Form;
 use serde::{Deserialize, Serialize};
 
 use crate::dispatch::RunId;
 use crate::status::State;
-use crate::store::{StoreError, StoredError};
+use crate::store::StoreError;
 
 /// It is serialised only to tell a client which one it is, so its texts are left out.
 #[derive(Debug, thiserror::Error, Serialize, Deserialize)]
@@ -105,7 +104,7 @@ pub enum Error {
 }
 
 /// The kinds that gRPC and HTTP have a status code for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Class {
     BadInput,
     NotFound,
@@ -153,28 +152,5 @@ impl std::str::FromStr for RunId {
     fn from_str(text: &str) -> Result<Self, Error> {
         let run = text.trim().parse().ok().map(Self);
         run.filter(|run| !run.is_temporary()).ok_or_else(|| Error::no_run(text))
-    }
-}
-
-impl Form<Error> for StoredError {
-    fn of(live: &Error) -> Self {
-        let variant = match live.class() {
-            Class::BadInput => Self::BadInput,
-            Class::NotFound => Self::NotFound,
-            Class::Refused => Self::Refused,
-            Class::Failed | Class::TimedOut => Self::Failed,
-            Class::Store => Self::Store,
-        };
-        variant(live.to_string())
-    }
-
-    fn into_live(self) -> Error {
-        match self {
-            Self::BadInput(message) => Error::FromOwner(Class::BadInput, message),
-            Self::NotFound(message) => Error::FromOwner(Class::NotFound, message),
-            Self::Refused(message) => Error::FromOwner(Class::Refused, message),
-            Self::Failed(message) => Error::FromOwner(Class::Failed, message),
-            Self::Store(message) => Error::FromOwner(Class::Store, message),
-        }
     }
 }

@@ -280,6 +280,7 @@ impl Place {
             spec: spec.checked.to_toml(),
             files: Some(files(&spec.checked)),
             from: earlier.unwrap_or_default(),
+            written: spec.checked.written.document().to_string(),
             owner,
             ..SubmitRequest::default()
         };

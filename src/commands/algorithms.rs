@@ -71,7 +71,7 @@ fn describe(
             // Any of them can trade its score against a metric.
             let objectives = if kind.finds_front { 2 } else { 1 };
             let domain = Domain { objectives, ..spec.problem.domain.clone() };
-            IslandGroup::read(&table, &[], (&domain, &spec.encoding), registry)
+            IslandGroup::read(&table, &[], 0, &spec.problem, &domain, registry)
         })
         .transpose()?;
     let settings = group

@@ -59,7 +59,7 @@ impl Best {
         if let Some(format) = self.format {
             return print_text(&format.lines(&best, &spec)?.join("\n"));
         }
-        let long = self.table.then(|| long_listing(&best, &spec, &context.registry)).flatten();
+        let long = self.table.then(|| listing(&best, &spec, &context.registry)).flatten();
         match long.or_else(|| genome_table(&best)).filter(|_| !context.json) {
             Some(table) if self.table => return print_text(&table),
             Some(table) => tell(&table),
@@ -69,12 +69,13 @@ impl Best {
     }
 }
 
-fn long_listing(best: &status::Best, spec: &str, registry: &Registry) -> Option<String> {
+/// The status leaves a long one out.
+fn listing(best: &status::Best, spec: &str, registry: &Registry) -> Option<String> {
     let spec =
         Spec::read(&Source::new("the run's spec", spec), &[], Files::none(), registry).ok()?;
     let notation = &spec.problem.notation;
     let listing =
-        notation.long_listing(&notation.read_genome(&Node::root(best.genome.clone())).ok()?)?;
+        notation.listing(&notation.read_genome(&Node::root(best.genome.clone())).ok()?)?;
     Some(table(&listing.header, listing.rows))
 }
 

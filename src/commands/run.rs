@@ -149,9 +149,7 @@ impl Run {
         spec: &Spec,
         coordinator: &Coordinator,
     ) -> Result<Option<RunId>, CommandError> {
-        let (exact, related) =
-            (coordinator.unfinished(spec)?, coordinator.unfinished_with_any_program(spec)?);
-        for run in [exact, related].into_iter().flatten() {
+        for run in coordinator.unfinished_with_any_program(spec)? {
             let is_same = coordinator.spec(run)?.program_version() == spec.program_version();
             if self.accept_changes || is_same && coordinator.is_unfinished(run)? {
                 return Ok(Some(run));
@@ -173,8 +171,8 @@ impl Run {
         };
         let Some(run) = earlier else {
             if self.resume {
-                let help = match coordinator.unfinished_with_any_program(&spec)? {
-                    Some(run)
+                let help = match coordinator.unfinished_with_any_program(&spec)?.first() {
+                    Some(&run)
                         if coordinator.spec(run)?.program_version() != spec.program_version() =>
                     {
                         format!(

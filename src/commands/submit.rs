@@ -2,8 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use archipel_coordinator::Error;
-use archipel_coordinator::api::error_of;
 use archipel_coordinator::engine::files;
 use archipel_core::spec::{Spec, folder_of};
 use archipel_proto::{GetRunRequest, SubmitRequest, SubmitResponse};
@@ -73,16 +71,7 @@ impl Submit {
             let key = Repeat::key(&key, index);
             // The repeats have one program, so its notes are told once.
             let remark: fn(&str) = if index == 0 { tell } else { |_| {} };
-            let mut reply = self.send(&mut session, spec, &key, remark).await;
-            // The first try may have been an earlier release's, which had other defaults.
-            for former in spec.formerly(&context.registry) {
-                if reply
-                    .as_ref()
-                    .is_err_and(|status| matches!(error_of(status), Some(Error::KeyTaken(_))))
-                {
-                    reply = self.send(&mut session, &former, &key, |_| {}).await;
-                }
-            }
+            let reply = self.send(&mut session, spec, &key, remark).await;
             started.push(read_status(session.answer(reply)?.run)?);
         }
         let runs: Vec<String> = started.iter().map(|status| status.run.clone()).collect();
@@ -129,6 +118,7 @@ impl Submit {
             request_key: key.into(),
             from: self.earlier.from.clone().unwrap_or_default(),
             owner: archipel_sys::user_name(),
+            written: spec.written.document().to_string(),
         };
         let send = async |session: &mut Session| {
             send_files(session, &spec.problem, folder_of(&self.spec.path), remark).await?;

@@ -3,7 +3,7 @@
 use archipel_coordinator::status::{
     Baseline, Best, FailureNote, Method, State, Status, Validation,
 };
-use archipel_search::stored::StoredRule;
+use archipel_search::Rule;
 use serde_json::Value;
 
 use super::{count, counted, duration, estimate, front, number, shortened, table};
@@ -127,9 +127,7 @@ fn heading(status: &Status) -> String {
     let Status { run, name, seed, counts, digest, .. } = status;
     let state = match (status.state, status.stopped_by, status.progress) {
         (State::Running, Some(_), _) => status.activity().into(),
-        (State::Finished, Some(StoredRule::Exhausted), _) => {
-            "finished, with every genome played".into()
-        }
+        (State::Finished, Some(Rule::Exhausted), _) => "finished, with every genome played".into(),
         (State::Finished, Some(rule), _) => format!("finished, by stop.{}", rule.key()),
         (State::Running | State::Paused, _, Some(progress)) => {
             format!("{} at {:.0}%", status.activity(), 100.0 * progress)

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use crate::domain::{Conditions, Domain};
+use crate::fitness::Evaluation;
 use crate::genome::Genome;
 use crate::problem::Problem;
 use crate::random::Stream;
@@ -91,10 +92,9 @@ impl Conditions for Mappings {
 }
 
 pub struct Encoding {
-    /// The searched one.
+    /// The domain that algorithms search.
     pub domain: Domain,
-    /// Whether an algorithm cannot do without it.
-    pub is_needed: bool,
+
     mappings: Arc<Mappings>,
 }
 
@@ -102,14 +102,14 @@ impl Encoding {
     /// `start` is the first of the spec's.
     pub fn new(problem: &Problem, start: Option<&Genome>) -> Self {
         let (rules, mut domain) = (problem.rules.clone(), problem.domain.clone());
-        let mut builder = Builder { is_needed: !rules.is_empty(), ..Builder::default() };
+        let mut builder = Builder::default();
         let has_lists = domain.space.blocks.iter().any(|one| matches!(one, Block::List { .. }));
         if domain.operators.is_none() && !has_lists {
             for block in &domain.space.blocks {
                 builder.add(block, &rules, start);
             }
         }
-        let Builder { blocks, mut runs, is_needed, .. } = builder;
+        let Builder { blocks, mut runs, .. } = builder;
         // A space of constants alone keeps them, since an algorithm needs a gene.
         if blocks.is_empty() || runs.iter().all(|(mapping, _)| matches!(mapping, Mapping::Same)) {
             runs.clear();
@@ -118,7 +118,12 @@ impl Encoding {
         }
         let mappings = Arc::new(Mappings { runs, rules });
         domain.conditions = mappings.rules.has_tests().then(|| mappings.clone() as _);
-        Self { domain, is_needed, mappings }
+        Self { domain, mappings }
+    }
+
+    /// Whether the searched genes are the problem's own.
+    pub fn is_identity(&self) -> bool {
+        self.mappings.runs.is_empty()
     }
 
     /// The genome that is played for a searched one.
@@ -138,6 +143,11 @@ impl Encoding {
         }
         let genes = self.mappings.each().zip(genome.iter());
         genes.filter_map(|(mapping, &value)| mapping.encode(value)).collect()
+    }
+
+    /// The same evaluation, of the searched genome.
+    pub fn encoded(&self, played: &Evaluation) -> Evaluation {
+        Evaluation { genome: self.encode(&played.genome), ..played.clone() }
     }
 
     /// Where some of the problem's genes, in rising order, lie among the searched ones.
@@ -181,7 +191,6 @@ struct Builder {
     runs: Vec<(Mapping, usize)>,
     /// The problem's genes so far.
     place: usize,
-    is_needed: bool,
 }
 
 impl Builder {
@@ -191,11 +200,11 @@ impl Builder {
         };
         let values = Values { gene, grid: rules.grid_at(self.place) };
         let centres = start.map_or(&[][..], |start| &start[self.place..][..length]);
-        if !centres.iter().any(|&centre| self.scale_of(gene, spread, centre).is_some()) {
+        if !centres.iter().any(|&centre| Self::scale_of(gene, spread, centre).is_some()) {
             return self.add_plain(values, spread, length);
         }
         for &centre in centres {
-            let Some(scale) = self.scale_of(gene, spread, centre) else {
+            let Some(scale) = Self::scale_of(gene, spread, centre) else {
                 self.add_plain(values, spread, 1);
                 continue;
             };
@@ -207,14 +216,12 @@ impl Builder {
     }
 
     /// `None` unless the gene is to be compressed.
-    fn scale_of(&mut self, gene: Gene, spread: Option<f64>, centre: f64) -> Option<f64> {
+    fn scale_of(gene: Gene, spread: Option<f64>, centre: f64) -> Option<f64> {
         let (min, max) = gene.bounds();
         // Without a spread, only the size of the start tells that the bounds are not meant as a scale.
         let (unit, most) =
             spread.map_or((centre.abs().max(1.0), TOO_WIDE), |spread| (spread, WIDE));
-        let is_wide = |most| gene.is_number() && !gene.is_log() && max - min > most * unit;
-        self.is_needed |= is_wide(TOO_WIDE);
-        is_wide(most).then_some(NEAR * unit)
+        (gene.is_number() && !gene.is_log() && max - min > most * unit).then_some(NEAR * unit)
     }
 
     fn add_plain(&mut self, values: Values, spread: Option<f64>, length: usize) {

@@ -31,7 +31,7 @@ impl Purpose {
 }
 
 /// Names one game, match or level.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Episode {
     /// Its place among the episodes of one evaluation, from 0.
     pub index: u32,
@@ -71,7 +71,7 @@ impl Episode {
 pub type Metrics = Vec<(Cow<'static, str>, f64)>;
 
 /// What an episode came to.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     /// Better is higher or lower, as the problem's goal says. It is finite, or NaN in an infeasible
     /// outcome that has no score.
@@ -81,20 +81,25 @@ pub struct Outcome {
     /// The episode's cost in the problem's own unit.
     pub steps: u64,
     /// Other figures, whose means are reported with the score.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Metrics,
     /// The cost of each [objective](crate::objectives), if there are several, and then each
     /// [constraint](crate::constraints). The violation includes those. A cost may be NaN as the score may.
+    #[serde(default, skip_serializing_if = "<[f64]>::is_empty")]
     pub values: Box<[f64]>,
     /// Where its evaluation is recorded, or it has `info`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<Box<Details>>,
 }
 
 /// What is recorded of an episode for people, and never ranked.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Details {
     /// The simulator's own JSON.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub info: Option<String>,
     /// Whether that was over the limit, so that only its beginning is kept.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_info_cut: bool,
     pub seconds: f64,
     pub worker: Arc<str>,
@@ -204,7 +209,7 @@ impl Outcome {
 }
 
 /// Why an episode has no outcome.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     /// The cause, in one line.
     pub cause: String,
@@ -244,7 +249,7 @@ pub fn own_words(cause: &str) -> &str {
     cause.strip_prefix(REPORTED).unwrap_or(cause)
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FailureKind {
     /// The simulator broke down, and may be in any state.
     #[default]

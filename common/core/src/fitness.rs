@@ -37,7 +37,7 @@ impl Goal {
 }
 
 /// An evaluation reduced to what ranks it. The lesser fitness is the better one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Fitness {
     /// The mean violation: 0 if feasible, infinite if the candidate failed.
     pub violation: f64,
@@ -94,21 +94,28 @@ impl PartialEq for Fitness {
 
 impl Eq for Fitness {}
 
-/// A genome with its fitness.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Scored {
+/// All that is known of a candidate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evaluation {
     pub genome: Genome,
     pub fitness: Fitness,
     /// The means of its outcomes' [values](crate::episode::Outcome::values). Empty where they are unknown.
+    #[serde(default, skip_serializing_if = "<[f64]>::is_empty")]
     pub values: Box<[f64]>,
+    /// How many episodes its fitness is the mean of, or 0 if that is not known.
+    #[serde(default)]
+    pub episodes: u32,
+    /// The variance of its mean cost. `None` unless several of its episodes have a score.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variance: Option<f64>,
 }
 
-impl Scored {
+impl Evaluation {
     pub fn new(genome: Genome, fitness: Fitness) -> Self {
-        Self { genome, fitness, values: Box::default() }
+        Self { genome, fitness, values: Box::default(), episodes: 0, variance: None }
     }
 
-    /// One for each of a domain's so many objectives. `None` if it has failed.
+    /// The cost of each of its domain's `objectives`. `None` if it has failed.
     pub fn costs(&self, objectives: usize) -> Option<&[f64]> {
         let costs = if objectives == 1 {
             Some(std::slice::from_ref(&self.fitness.cost))

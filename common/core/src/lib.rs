@@ -4,7 +4,6 @@
 pub mod algorithm;
 pub mod command;
 pub mod constraints;
-pub mod defaults;
 pub mod domain;
 pub mod elo;
 pub mod encoding;
@@ -19,6 +18,7 @@ mod notation;
 pub mod notice;
 pub mod objectives;
 pub mod parameters;
+pub mod plan;
 pub mod prior;
 pub mod problem;
 pub mod program;

@@ -65,9 +65,4 @@ pub trait Notation: Send + Sync {
     fn listing(&self, _genes: &[f64]) -> Option<Listing> {
         None
     }
-
-    /// One that is too long for every status to carry. Only `best --table` shows it.
-    fn long_listing(&self, _genes: &[f64]) -> Option<Listing> {
-        None
-    }
 }

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::episode::{Failure, own_words};
-use crate::stored::Form;
 
 /// Stores and `--json` hold these names, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,7 +64,7 @@ pub enum NoticeKind {
     NotStored,
     NotLoaded,
 
-    /// An earlier release has stored it as mere text, or only a later one knows its kind.
+    /// Its kind is not known.
     #[serde(other)]
     Other,
 }
@@ -145,40 +144,19 @@ impl Notice {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum StoredNotice {
-    Typed(Notice),
-    /// As earlier releases have stored it.
-    Text(String),
-}
-
-impl Form<Notice> for StoredNotice {
-    fn of(live: &Notice) -> Self {
-        Self::Typed(live.clone())
-    }
-
-    fn into_live(self) -> Notice {
-        match self {
-            Self::Typed(notice) => notice,
-            Self::Text(text) => Notice::new(NoticeKind::Other, text),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::stored::{decode, encode};
 
     #[test]
-    fn a_notice_is_read_back_whole_and_also_from_mere_text_or_with_an_unknown_kind() {
-        let read = |bytes: Vec<u8>| decode::<StoredNotice>(&bytes).unwrap().into_live();
+    fn a_notice_is_read_back_whole_and_also_with_an_unknown_kind() {
+        let read = |bytes: Vec<u8>| decode::<Notice>(&bytes).unwrap();
         let notice = Notice::new(NoticeKind::TwoScores, "it varies")
             .advice(". Set a seed")
             .field("scores", [0.1, -2.0]);
-        assert_eq!(read(encode(&StoredNotice::of(&notice), Vec::new())), notice);
-        assert_eq!(read(encode(&"old", Vec::new())), Notice::new(NoticeKind::Other, "old"));
+        assert_eq!(read(encode(&notice, Vec::new())), notice);
+
         let mut later = serde_json::json!(notice);
         later["kind"] = "not-invented-yet".into();
         assert_eq!(read(encode(&later, Vec::new())), Notice { kind: NoticeKind::Other, ..notice });

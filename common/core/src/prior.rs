@@ -1,19 +1,19 @@
 //! What an earlier search has learnt, in the genes of the one that goes on from it.
 
-use crate::encoding::Encoding;
-use crate::fitness::Scored;
-use crate::genome::Genome;
-use crate::stored::StoredScored;
-use crate::stored_forms;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone)]
+use crate::encoding::Encoding;
+use crate::fitness::Evaluation;
+use crate::genome::Genome;
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Prior {
     pub best: Genome,
     /// Where the search was last looking. Without noise, the best evaluations stand in if it is empty.
     pub samples: Vec<Genome>,
     /// Without noise: those that did not fail, the best first. Their scores count only once the first
     /// few have scored the same again.
-    pub evaluations: Vec<Scored>,
+    pub evaluations: Vec<Evaluation>,
     /// The places of the numbers of which nothing is known: new ones, and those that a bound held back.
     pub unknown: Vec<usize>,
     /// Whether the simulator's files, its settings and any seed that it reads are as they were.
@@ -26,11 +26,10 @@ pub struct Prior {
 impl Prior {
     /// In the searched space.
     pub fn encoded(&self, encoding: &Encoding) -> Self {
-        let scored = |one: &Scored| Scored { genome: encoding.encode(&one.genome), ..one.clone() };
         Self {
             best: encoding.encode(&self.best),
             samples: self.samples.iter().map(|genome| encoding.encode(genome)).collect(),
-            evaluations: self.evaluations.iter().map(scored).collect(),
+            evaluations: self.evaluations.iter().map(|one| encoding.encoded(one)).collect(),
             unknown: encoding.searched_places(&self.unknown),
             algorithm: self.algorithm.clone(),
             ..*self
@@ -52,17 +51,5 @@ impl Prior {
     pub fn episodes_for(&self, algorithm: &str) -> f64 {
         let of_other = if self.algorithm == algorithm { 1.0 } else { 0.1 };
         self.episodes as f64 * of_other * if self.is_same_program { 1.0 } else { 0.25 }
-    }
-}
-
-stored_forms! {
-    pub struct StoredPrior for Prior {
-        best: Genome,
-        samples: Vec<Genome>,
-        evaluations: Vec<StoredScored>,
-        unknown: Vec<usize>,
-        is_same_program: bool,
-        algorithm: String,
-        episodes: u64,
     }
 }

@@ -2,8 +2,7 @@
 
 use archipel_core::input::{Files, Invalid, Source};
 use archipel_core::registry::Registry;
-use archipel_core::spec::{Evaluation, Override, Spec, Stop};
-use serde_json::Value;
+use archipel_core::spec::{EvaluationSettings, Override, Spec, Stop};
 
 const SPHERE: &str = "[problem]\nkind = 'function'\n";
 
@@ -42,8 +41,10 @@ fn every_key_of_a_problems_default_islands_is_known() {
         let spec = Spec::of_kind(name, |kind| kind.example_settings(), &[], &registry).unwrap();
         let Some(defaults) = &spec.problem.defaults else { continue };
         let mut document = spec.to_json();
-        document["islands"] =
-            defaults.islands.iter().map(|island| island.to_value()).collect::<Value>();
+        let tables = document["islands"].as_array_mut().unwrap().iter_mut();
+        for (table, island) in tables.zip(&defaults.islands) {
+            table.as_object_mut().unwrap().extend(island.settings.clone());
+        }
         let written_out = Spec::of_document(document, &[], Files::none(), &registry).unwrap();
         assert_eq!(written_out.to_toml(), spec.to_toml());
     }
@@ -93,11 +94,16 @@ fn only_written_migrants_can_be_too_many() {
 
 #[test]
 fn racing_rounds_double_the_episodes_and_halve_the_field() {
-    let evaluation =
-        Evaluation { episodes: 8, rounds: 3, validation_episodes: 1, record: false, timeout: None };
+    let evaluation = EvaluationSettings {
+        episodes: 8,
+        rounds: 3,
+        validation_episodes: 1,
+        record: false,
+        timeout: None,
+    };
     assert_eq!([0, 1, 2].map(|round| evaluation.episodes_after(round)), [2, 4, 8]);
     assert_eq!(evaluation.most_episodes(16), 16 * 2 + 8 * 2 + 4 * 4);
-    let crowded = Evaluation { episodes: 4, rounds: 4, ..evaluation };
+    let crowded = EvaluationSettings { episodes: 4, rounds: 4, ..evaluation };
     assert_eq!([0, 1, 2, 3].map(|round| crowded.episodes_after(round)), [1, 2, 3, 4]);
 }
 

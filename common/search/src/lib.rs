@@ -30,47 +30,41 @@
 //! # Ok::<(), archipel_core::input::Invalid>(())
 //! ```
 
-mod algorithms;
-pub mod compare;
-mod diversity;
-mod finals;
-pub mod front;
-mod frontier;
-pub mod history;
-mod inheritance;
+mod archive;
+mod emitter;
 mod island;
-mod job;
-mod mailbox;
-mod memory;
-mod opponents;
-mod preprocess;
-mod race;
-mod record;
-mod replay;
-mod round;
-mod search;
-mod state;
-mod stopping;
-pub mod stored;
+pub mod model;
+mod plan;
+mod recipes;
+mod run;
 #[cfg(test)]
 mod tests;
-mod trend;
-mod verify;
 
-pub use algorithms::registry;
-pub use finals::{Baseline, Gain, MeasuredFront, Measurement, Validation, most_final_episodes};
-pub use frontier::{Counts, Frontier, Leader};
-pub use inheritance::Inheritance;
-pub use job::{FinishedJob, Job};
-pub use memory::most_memory;
-pub use record::{FailureNote, Recorded};
-pub use round::{PendingRound, Played, Round, RoundOwner};
-pub use search::{RestoreError, Search};
-pub use state::{IslandState, SearchChanges, SearchState};
-pub use stopping::{Rule, ever_met as rules_ever_met, met as rules_met, progress};
-pub use verify::{Mismatch, Verifier};
+pub use archive::best::Leader;
+pub use archive::hypervolume::Reference;
+pub use archive::penalties::PenaltyLimits;
+pub use archive::point::{Point, point};
+pub use recipes::{registry, without};
+pub use run::finals::most_final_episodes;
+pub use run::frontier::{Counts, Frontier};
+pub use run::inheritance::Inheritance;
+pub use run::job::{FinishedJob, Job};
+pub use run::memory::most_memory;
+pub use run::record::{FailureNote, Recorded};
+pub use run::result::{Baseline, Gain, MeasuredFront, Measurement, Validation};
+pub use run::round::{PendingRound, Played, Round, RoundOwner};
+pub use run::search::{RestoreError, Search};
+pub use run::state::{IslandState, SearchChanges, SearchState};
+pub use run::stopping::{Rule, ever_met as rules_ever_met, met as rules_met, progress};
+pub use run::verify::{Mismatch, Verifier};
+pub use run::{compare, history};
+
+// KNOB
+pub(crate) fn knob(name: &str, usual: f64) -> f64 {
+    std::env::var(name).ok().map_or(usual, |text| text.parse().unwrap())
+}
 
 /// The behaviour of all that lies between the algorithms and the simulator: seeds, racing,
 /// migration, stop rules, the finals and the digest. Raise it whenever a release changes what one
 /// of those does with the same spec: stored runs pin it.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;

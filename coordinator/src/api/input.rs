@@ -4,7 +4,7 @@ use archipel_core::elo::{self, EloModel};
 use archipel_core::figures::shortened;
 use archipel_core::input::{Bundle, Files, Source};
 use archipel_core::limits;
-use archipel_core::spec::{Override, ProgramVersion, Spec, read_genome};
+use archipel_core::spec::{Override, ProgramVersion, Spec, Written, read_genome};
 use archipel_proto as proto;
 use archipel_search::compare::Comparison;
 
@@ -20,8 +20,14 @@ pub fn submit(
     coordinator: &Coordinator,
     request: proto::SubmitRequest,
 ) -> Result<Option<proto::Run>, Error> {
-    let proto::SubmitRequest { spec, files, overrides, request_key, from, owner } = request;
-    let spec = read_spec(coordinator, &spec, files, &overrides)?;
+    let proto::SubmitRequest { spec, files, overrides, request_key, from, owner, written } =
+        request;
+    let mut spec = read_spec(coordinator, &spec, files, &overrides)?;
+    if !written.is_empty() {
+        let document = Source::new("the spec as written", &written)
+            .read_json(|root| root.table().map(|_| root.value))?;
+        spec.written = Written::new(document, &[])?.into();
+    }
     let from = (!from.is_empty()).then(|| coordinator.find_run(&from)).transpose()?;
     let submission = Submission {
         from,

@@ -25,12 +25,14 @@ use archipel_core::notice::Notice;
 use archipel_search::Round;
 use flakiness::Flakiness;
 use health::WorkerHealth;
-pub use health::{Admission, SetAsideReason};
 use mistakes::MistakeWatch;
-pub use mistakes::WATCHED;
+use serde::{Deserialize, Serialize};
 
 use super::ids::{RunId, Span, WorkerId};
 use super::leases::BatchKind;
+
+pub use health::{Admission, SetAsideReason};
+pub use mistakes::WATCHED;
 
 /// Before the run's first success, each worker tries at least this often.
 const EARLY_TRIES: u32 = 3;
@@ -38,7 +40,7 @@ const EARLY_TRIES: u32 = 3;
 const EARLY_PATIENCE: Duration = Duration::from_secs(4);
 
 /// An episode that a worker has completed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KnownGoodEpisode {
     pub genome: Genome,
     pub episode: Episode,

@@ -8,12 +8,13 @@ use archipel_core::limits;
 use archipel_core::notice::{Notice, NoticeKind};
 use archipel_proto::Report;
 use archipel_search::Round;
+use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::{Engine, Run};
 
 /// Those of one episode.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct KeptFiles {
     pub episode: u32,
     /// The hash of what was played.
@@ -24,7 +25,7 @@ pub struct KeptFiles {
 }
 
 /// What has come of `keep` over a winner's episodes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct KeptSummary {
     /// As [`KeptFiles::genome`].
     pub genome: u64,

@@ -6,10 +6,11 @@ use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::problem::fingerprint;
 use archipel_core::spec::Spec;
 use archipel_proto::Verdict;
+use serde::{Deserialize, Serialize};
 
 use super::wire::clipped;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pins {
     pub problem: String,
     pub version: u32,

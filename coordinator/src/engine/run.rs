@@ -9,8 +9,8 @@ use archipel_core::figures::bytes;
 use archipel_core::limits;
 use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::{ProgramVersion, ResultOrder, Spec};
-use archipel_core::stored::Form;
 use archipel_search::{Round, RoundOwner, Search, SearchChanges};
+use serde::{Deserialize, Serialize};
 
 use super::breakdown::UNCHECKED;
 use super::recheck::{Recheck, is_machines_fault};
@@ -22,38 +22,43 @@ use crate::status::{Snapshot, State};
 const CUT_INFO: &str = "cut-info";
 
 /// What a checkpoint holds of a run outside its search.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RunInfo {
     pub state: State,
     pub error: Option<Notice>,
     /// Running time, over all restarts.
     pub seconds: f64,
     pub pins: Pins,
-    /// Whether it has been continued by a release that behaves differently.
-    pub is_repinned: bool,
-    /// Whether its record has a race's ranks, as that of release 0.1.0 has not.
-    pub records_ranks: bool,
     pub known_good: Option<KnownGoodEpisode>,
     /// Why the same spec and seed may give another result, by kind.
+    #[serde(default)]
     pub doubts: BTreeMap<String, Notice>,
     /// What else its user must be told for as long as it exists, by kind.
+    #[serde(default)]
     pub remarks: BTreeMap<String, Notice>,
     /// Of a user's own problem, since its program last changed.
+    #[serde(default)]
     pub samples: SampleEpisodes,
     /// Whether a check of its program has begun, and has not found it to be the same.
+    #[serde(default)]
     pub is_recheck_due: bool,
     /// The user name that its client gave. It is a label, and no proof.
+    #[serde(default)]
     pub owner: Option<String>,
     /// Of the latest validation that has kept files.
+    #[serde(default)]
     pub kept: Option<KeptSummary>,
     /// Set if its store was lost while it ran.
+    #[serde(default)]
     pub rescue: Option<Rescue>,
     /// The program that it began with, if it has accepted another since.
+    #[serde(default)]
     pub first_program: Option<ProgramVersion>,
+    #[serde(default)]
     pub timeline: Arc<Timeline>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Rescue {
     pub notice: String,
     /// Whether the history and the evaluations from before were saved too.
@@ -76,8 +81,7 @@ impl RunInfo {
             error: None,
             seconds: 0.0,
             pins: Pins::of(spec),
-            is_repinned: false,
-            records_ranks: true,
+
             known_good: None,
             doubts: BTreeMap::new(),
             remarks: BTreeMap::new(),
@@ -93,31 +97,18 @@ impl RunInfo {
 
     /// Those that hold whether it is running or not.
     pub fn notices(&self) -> Vec<Notice> {
-        // Earlier releases have stored mere text, under the name of its kind.
-        let typed = |(key, notice): (&String, &Notice)| match notice.kind {
-            NoticeKind::Other => Notice { kind: NoticeKind::named(key), ..notice.clone() },
-            _ => notice.clone(),
-        };
-        let repinned = self.is_repinned.then(|| {
-            Notice::new(
-                NoticeKind::OtherRelease,
-                "a release that behaves differently has continued it",
-            )
-        });
-        let doubts = self.doubts.iter().map(typed).chain(repinned);
-        let doubts = doubts.map(|doubt| doubt.after("the run is not reproducible: "));
+        let doubts =
+            self.doubts.values().map(|doubt| doubt.clone().after("the run is not reproducible: "));
         let rescue = self.rescue.iter().map(|own| Notice::new(NoticeKind::Rescued, &own.notice));
-        doubts.chain(self.remarks.iter().map(typed)).chain(rescue).collect()
+        doubts.chain(self.remarks.values().cloned()).chain(rescue).collect()
     }
 
     /// Why its recorded evaluations would not repeat its search, if they would not.
-    pub fn obstacle_to_replay(&self, spec: &Spec) -> Option<&'static str> {
+    pub fn obstacle_to_replay(&self) -> Option<&'static str> {
         if self.first_program.is_some() {
             Some("its program has changed on the way")
-        } else if self.is_repinned {
+        } else if self.doubts.contains_key(&NoticeKind::OtherRelease.name()) {
             Some("releases that behave differently have computed it")
-        } else if !self.records_ranks && spec.evaluation.ever_races() {
-            Some("the release that began it did not record the ranks of its races")
         } else if self.rescue.as_ref().is_some_and(|rescue| !rescue.is_whole) {
             Some("its earlier evaluations were lost with its store")
         } else {
@@ -216,7 +207,15 @@ impl Run {
     /// Sets a stored run going again, with the behaviour of this release.
     pub fn resume(&mut self, pins: Pins) {
         let info = &mut self.info;
-        info.is_repinned |= info.pins != pins;
+        if info.pins != pins {
+            let (kind, generation) =
+                (NoticeKind::OtherRelease, self.search.frontier().counts.generations + 1);
+            let statement = format!(
+                "a release that behaves differently has continued it from generation {generation}"
+            );
+            info.doubts
+                .insert(kind.name(), Notice::new(kind, statement).field("generation", generation));
+        }
         info.remarks.remove(UNCHECKED);
         (info.state, info.error, info.pins) = (State::Running, None, pins);
         if self.search.measurement().is_some_and(|measurement| measurement.validation.is_none()) {
@@ -301,17 +300,17 @@ impl Run {
             Some(_) => seconds.map(|_| finals),
             None => None,
         };
-        let is_doubted = timed_out || info.is_repinned || !info.doubts.is_empty();
+        let is_doubted = timed_out || !info.doubts.is_empty();
         Snapshot {
             run,
             spec: spec.clone(),
             state: info.state,
-            stopped_by: Form::of(&search.stopped_by()),
-            counts: Form::of(&frontier.counts),
+            stopped_by: search.stopped_by(),
+            counts: frontier.counts,
             seconds: info.seconds,
             digest: frontier.digest(),
             reproducible: !is_doubted && spec.order() == ResultOrder::Fixed,
-            replayable: info.obstacle_to_replay(spec).is_none() && spec.evaluation.records_all(),
+            replayable: info.obstacle_to_replay().is_none() && spec.evaluation.records_all(),
             // While it runs, the frontier soon reads what is beyond it.
             best_seen: if self.is_running() || self.has_panicked {
                 None
@@ -328,7 +327,7 @@ impl Run {
             owner: info.owner.clone(),
             is_waiting: self.is_waiting && self.is_running(),
             notices,
-            recent_failures: Form::of(&frontier.notes),
+            recent_failures: frontier.notes.clone().into(),
             first_failure: first_failure.or_else(|| self.first_failure.clone()),
             error: info.error.clone(),
         }

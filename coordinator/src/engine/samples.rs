@@ -4,6 +4,7 @@
 use archipel_core::episode::{Episode, Outcome};
 use archipel_core::genome::Genome;
 use archipel_search::Search;
+use serde::{Deserialize, Serialize};
 
 /// The most episodes that are kept, and the most genes of them together, since each checkpoint has them.
 const MOST_EPISODES: usize = 8;
@@ -11,7 +12,7 @@ const MOST_GENES: usize = 100_000;
 /// A check plays one episode for so many that the run has played, and at least two.
 const EPISODES_PER_CHECK: u64 = 25;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SampleEpisode {
     /// What was played: a genome, or a pairing.
     pub genome: Genome,
@@ -20,7 +21,7 @@ pub struct SampleEpisode {
 }
 
 /// Evenly spaced over the run so far.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SampleEpisodes {
     pub episodes: Vec<SampleEpisode>,
     /// How many were offered.

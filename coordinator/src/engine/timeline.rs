@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::dispatch::{RunId, ThreadUse};
 
 /// Workers with a lane of their own.
@@ -14,7 +16,7 @@ const FIRST_SPAN_SECONDS: f64 = 0.1;
 /// For each span, the thread-seconds that went to this run, to other runs, and to none.
 pub type Lane = Vec<[f64; 3]>;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Timeline {
     /// The running time that is accounted for.
     pub seconds: f64,
@@ -36,10 +38,6 @@ impl Timeline {
         seconds: f64,
         (cluster, workers): &(ThreadUse, BTreeMap<String, ThreadUse>),
     ) {
-        if self.cluster.is_empty() && seconds > 1.0 {
-            // A release without timelines began the run.
-            self.seconds = seconds - FIRST_SPAN_SECONDS;
-        }
         while seconds >= MOST_SPANS as f64 * self.span_seconds() {
             self.doublings += 1;
             let join = |pair: &[[f64; 3]]| {

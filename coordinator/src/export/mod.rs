@@ -199,10 +199,7 @@ impl Coordinator {
         // The run may go on meanwhile, so all is read as of one checkpoint.
         let (frontier, islands) = self.read(|store| store.frontier_and_islands(run, details))?;
         let mut beyond = Vec::new();
-        for (group, stored) in spec.islands().zip(islands) {
-            let island = stored
-                .restore(group)
-                .map_err(|error| Error::UnreadableState(run.0, error.into()))?;
+        for island in islands {
             let rows = island.beyond_frontier(spec);
             beyond.extend(
                 rows.map(|(generation, index, one)| ((generation, island.index(), index), one)),

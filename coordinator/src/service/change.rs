@@ -23,12 +23,8 @@ impl Coordinator {
         let (old, frontier) = (self.rebuild(run, old)?, &search.frontier);
         let leader = frontier.leader.as_ref().ok_or(Error::NothingToValidate(run.0))?;
         let mut inheritance = self.recorded(run, &old, frontier)?;
-        let stored = islands.into_iter().nth(leader.island as usize);
-        let island =
-            stored.map(|stored| stored.restore(old.group_of(leader.island as usize))).transpose();
-        let island = island.map_err(|error| Error::UnreadableState(run.0, error.into()))?;
         let prior = catch_panic(|| {
-            island.iter().for_each(|island| inheritance.take_island(island));
+            islands.iter().for_each(|island| inheritance.take_island(island));
             inheritance.into_prior(leader, frontier, spec)
         });
         let prior = prior.map_err(Error::SearchPanicked)?.ok_or(Error::UnrelatedRun(run.0))?;
@@ -125,9 +121,14 @@ impl Coordinator {
         Ok(run)
     }
 
-    /// Where a built-in simulator has changed since the run's release, no old score may win.
+    /// An algorithm whose state this release cannot use begins anew from what the run has learnt. Where a
+    /// built-in simulator has changed since the run's release, no old score may win.
     pub(super) fn continue_in_this_release(&self, id: RunId, run: &mut Run) -> Result<(), Error> {
         let (spec, pins) = (run.search.spec().clone(), Pins::of(run.search.spec()));
+        if run.search.lacks_algorithms() {
+            let recorded = self.recorded(id, &spec, run.search.frontier())?;
+            catch_panic(|| run.search.renew_algorithms(recorded)).map_err(Error::SearchPanicked)?;
+        }
         if !spec.problem.is_own && run.info.pins.has_other_simulator(&pins) {
             self.change_program(id, run, spec)?;
         }

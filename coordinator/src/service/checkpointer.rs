@@ -5,13 +5,12 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use archipel_core::notice::{Notice, NoticeKind};
-use archipel_core::stored::Form;
 
 use super::{Coordinator, TICK};
 use crate::dispatch::RunId;
 use crate::engine::{Changes, Checkpoint};
 use crate::status::{State, Status};
-use crate::store::{Lock, Loss, LossWatch, Registration, Store, StoreError};
+use crate::store::{Lock, Loss, LossWatch, Refusal, Registration, Store, StoreError};
 
 /// The wait between checkpoints, which is three times their cost within these bounds.
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
@@ -296,8 +295,13 @@ impl Coordinator {
         for (request, run, control) in checkpointer.store.unanswered().unwrap_or_default() {
             if checkpointer.claims.contains_key(&run)
                 && let Some(answer) = self.carry_out(checkpointer, run, &control).transpose()
-                && let Err(error) =
-                    checkpointer.store.answer(request, &answer.map_err(|error| Form::of(&error)))
+                && let Err(error) = checkpointer.store.answer(
+                    request,
+                    &answer.map_err(|error| Refusal {
+                        class: error.class(),
+                        message: error.to_string(),
+                    }),
+                )
             {
                 tracing::warn!("{error}");
             }

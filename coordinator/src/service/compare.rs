@@ -9,7 +9,6 @@ use archipel_core::limits;
 use archipel_core::notice::Notice;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::Estimate;
-use archipel_core::stored::{Form, StoredEstimate};
 use archipel_search::Search;
 use archipel_search::compare::{
     Comparison, Criterion, Decision, Faults, Findings, errors_in_95_percent,
@@ -36,7 +35,7 @@ pub struct ComparisonStatus {
     pub decided_by: Criterion,
     pub episodes: u32,
     /// `None` until both genomes have a score in one episode.
-    pub gain: Option<StoredEstimate>,
+    pub gain: Option<Estimate>,
     /// Logistic.
     pub elo: Option<Elo>,
     pub normalized_elo: Option<Elo>,
@@ -127,7 +126,7 @@ impl ComparisonRun {
             decision: findings.decision,
             decided_by: findings.criterion,
             episodes: findings.episodes,
-            gain: Form::of(&findings.gain),
+            gain: findings.gain,
             elo,
             normalized_elo,
             sprt_elo: self.sprt_elo,

@@ -7,7 +7,6 @@ use archipel_core::input::{Files, Source};
 use archipel_core::limits;
 use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::Spec;
-use archipel_core::stored::Form;
 use archipel_search::{Search, most_memory};
 
 use super::Coordinator;
@@ -147,7 +146,7 @@ impl Coordinator {
         StoredSpec { text, bundle }: StoredSpec,
     ) -> Result<Arc<Spec>, Error> {
         let source = Source::new(format!("the spec of run {id}"), &text);
-        let spec = Spec::read(&source, &[], Files::bundled(bundle.into_live()), self.registry());
+        let spec = Spec::read(&source, &[], Files::bundled(bundle), self.registry());
         Ok(Arc::new(spec.map_err(|error| Error::UnreadableSpec(id.0, error))?))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use archipel_core::stored::Form;
 use archipel_search::most_memory;
 
 use super::Coordinator;
@@ -10,8 +9,8 @@ use super::checkpointer::Checkpointer;
 use super::load::{check_room, restore};
 use crate::dispatch::RunId;
 use crate::status::State;
-use crate::store::{Lock, StoredError};
-use crate::{Control, Error};
+use crate::store::{Lock, Refusal};
+use crate::{Class, Control, Error};
 
 impl Coordinator {
     /// Its effect is in the store when this returns.
@@ -172,10 +171,16 @@ impl Coordinator {
             std::thread::sleep(POLL);
             let is_owned = store.is_claimed(run);
             match store.answer_to(request)? {
-                Some(Err(StoredError::Refused(_))) if matches!(control, Control::Remove) => {
+                Some(Err(Refusal { class: Class::Refused, .. }))
+                    if matches!(control, Control::Remove) =>
+                {
                     break Err(Error::StillRunning(run.0));
                 }
-                Some(answer) => break answer.map(Some).map_err(Form::into_live),
+                Some(answer) => {
+                    break answer
+                        .map(Some)
+                        .map_err(|refusal| Error::FromOwner(refusal.class, refusal.message));
+                }
                 // The request has gone with its run.
                 None if matches!(control, Control::Remove) && !store.has(run)? => {
                     break Ok(Some(()));

@@ -17,7 +17,7 @@ impl Coordinator {
             return Err(Error::NotRecorded(run.0));
         }
         let StoredRun { info, search, .. } = self.read(|store| store.checkpoint(run))?;
-        let obstacle = info.obstacle_to_replay(&spec).map(String::from);
+        let obstacle = info.obstacle_to_replay().map(String::from);
         if let Some(why) = obstacle.or_else(|| info.pins.difference(&Pins::of(&spec))) {
             return Err(Error::NotReplayable(run.0, why));
         }

@@ -2,8 +2,8 @@
 
 use archipel_core::fitness::Goal;
 use archipel_core::spec::Spec;
-use archipel_search::front::{PenaltyLimits, Point, Reference, point};
 use archipel_search::{Leader, MeasuredFront};
+use archipel_search::{PenaltyLimits, Point, Reference, point};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

@@ -11,22 +11,21 @@ use archipel_core::figures::{number, to_digits};
 use archipel_core::fitness::Goal;
 use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::Spec;
-use archipel_core::stored::Form;
-use archipel_core::view::Listing as LiveListing;
-use archipel_core::{stored_enum, stored_forms};
-pub use archipel_search::stored::{
-    StoredBaseline as Baseline, StoredFailureNote as FailureNote, StoredValidation as Validation,
-};
-use archipel_search::stored::{StoredCounts as Counts, StoredRule as Rule};
-use archipel_search::{Leader, Measurement};
-pub use front::{Front, Member};
+use archipel_search::{Counts, Leader, Measurement, Rule};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::dispatch::RunId;
 
+pub use archipel_core::problem::Method;
+pub use archipel_core::view::Listing;
+pub use archipel_search::{Baseline, FailureNote, Validation};
+pub use front::{Front, Member};
+
 /// A longer genome is not repeated by name.
 const MOST_PARAMETERS: usize = 1000;
+/// A listing with more rows is left to `best --table`.
+const MOST_LISTED: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -56,16 +55,6 @@ impl State {
     pub fn is_open(self) -> bool {
         matches!(self, Self::Running | Self::Paused)
     }
-}
-
-stored_enum! {
-    #[serde(rename_all = "lowercase")]
-    pub enum Method for archipel_core::problem::Method { Played => Played, Estimated => Estimated }
-}
-
-stored_forms! {
-    #[derive(Clone, Debug, PartialEq)]
-    pub struct Listing for LiveListing { header: Vec<String>, rows: Vec<Vec<String>> }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -165,16 +154,6 @@ impl Status {
         (self.notices, self.notice_details) = (Notice::texts(&notices), notices);
     }
 
-    /// Adds the details that the status of an earlier release lacks.
-    pub fn with_details(mut self) -> Self {
-        let untyped = |text: &String| Notice::new(NoticeKind::Other, text);
-        if self.notice_details.is_empty() {
-            self.notice_details = self.notices.iter().map(untyped).collect();
-        }
-        self.error_details = self.error_details.or(self.error.as_ref().map(untyped));
-        self
-    }
-
     /// The front, if there is one with a member.
     pub fn found_front(&self) -> Option<&Front> {
         self.front.as_ref().filter(|front| !front.members.is_empty())
@@ -246,7 +225,7 @@ impl Snapshot {
             Some(Measurement { winner, validation, baselines, remarks, .. }) => {
                 notices.extend(remarks);
                 notices.extend(bound_notice(&problem.on_bounds(&winner.scored.genome), self.run));
-                (Some(winner), Form::of(&validation), Form::of(&baselines))
+                (Some(winner), validation, baselines)
             }
             None => (self.leader, None, Vec::new()),
         };
@@ -264,7 +243,10 @@ impl Snapshot {
                 island,
                 digits: digits.into_iter().collect(),
                 parameters: parameters.into_iter().filter(|(_, value)| !value.is_null()).collect(),
-                listing: Form::of(&problem.notation.listing(&scored.genome)),
+                listing: problem
+                    .notation
+                    .listing(&scored.genome)
+                    .filter(|listing| listing.rows.len() <= MOST_LISTED),
             }
         });
         let best_seen = self.best_seen.map(|Leader { island, scored }| BestSeen {
@@ -296,7 +278,7 @@ impl Snapshot {
             problem: spec.kind.name().into(),
             goal: problem.goal,
             unit: problem.unit.into(),
-            method: Form::of(&problem.method),
+            method: problem.method,
             held_out: problem.holds_out,
             progress: self.progress,
             notices: Notice::texts(&notices),

@@ -68,7 +68,16 @@ impl Store {
     }
 
     pub fn is_claimed(&self, run: RunId) -> bool {
-        let file = File::open(self.lock_path(&run.to_string())).map(Lock);
+        self.is_locked(&run.to_string())
+    }
+
+    /// Whether a process serves it, or computes one of its runs.
+    pub(super) fn is_in_use(&self) -> Result<bool, StoreError> {
+        Ok(self.is_locked("serve") || self.states()?.iter().any(|(run, _)| self.is_claimed(*run)))
+    }
+
+    fn is_locked(&self, name: &str) -> bool {
+        let file = File::open(self.lock_path(name)).map(Lock);
         file.is_ok_and(|file| matches!(file.0.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 

@@ -1,16 +1,17 @@
 //! One SQLite file that holds every run: its spec, last checkpoint, history and evaluations.
 
 mod find;
-mod forms;
 mod host;
 mod lock;
 mod loss;
+mod migrate;
 mod open;
 mod private;
 mod programs;
 mod read;
 mod requests;
 mod reserve;
+mod spec;
 mod values;
 mod write;
 
@@ -19,14 +20,16 @@ use std::sync::Arc;
 
 use archipel_core::input::store_files::FILE;
 use archipel_proto::RELEASE;
-pub use forms::{StoredError, StoredInfo, StoredSpec};
+pub use find::Identity;
 pub use lock::{CrashCount, Lock};
 pub use loss::{Loss, LossWatch};
 pub use open::Intent;
 pub use programs::Programs;
 pub use read::StoredRun;
+pub use requests::Refusal;
 use rusqlite::{Connection, ErrorCode};
 use serde::{Deserialize, Serialize};
+pub use spec::StoredSpec;
 pub use write::{Registration, Submission};
 
 /// Serialised as [`Error`](crate::Error) is.
@@ -40,6 +43,10 @@ pub enum StoreError {
         "the store `{0}` has format {1}, from a newer release than this one ({RELEASE}), and is left untouched"
     )]
     Newer(#[serde(skip)] PathBuf, i64),
+    #[error(
+        "a process of an earlier release has the store `{0}`, which cannot be upgraded until that ends"
+    )]
+    InUseByOlder(#[serde(skip)] PathBuf),
     #[error("another `archipel serve` has the store `{0}`")]
     Served(#[serde(skip)] PathBuf),
     #[error("the store `{0}` is in use on the host `{1}`, and only one host can have it at a time")]

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_core::input::store_files;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 
 use super::host::{self, HostMarker};
 use super::{Cause, FILE, Store, StoreError, private};
+use crate::store::migrate;
 
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// SQLite's usual way to reach a file, and one that keeps the log's index in memory instead of in a
@@ -21,9 +22,6 @@ const MEMORY: &str = "memory";
 const APPLICATION_ID: i64 = u32::from_be_bytes(store_files::APPLICATION_ID) as i64;
 /// A larger store is checked page by page only by `serve`, so that `status` stays quick.
 const QUICKLY_CHECKED_BYTES: u64 = 64 << 20;
-
-/// Each takes a store from the format of its index to the next. Released ones never change.
-const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -45,7 +43,7 @@ impl Store {
     pub fn open(folder: &Path, intent: Intent) -> Result<Self, StoreError> {
         if intent == Intent::InMemory {
             let name = format!("{}-{:x}", folder.display(), rand::random::<u128>());
-            return Self::connect(MEMORY, name.as_ref(), None)?.migrated(&MIGRATIONS);
+            return Self::connect(MEMORY, name.as_ref(), None)?.migrated(0);
         }
         if intent == Intent::Use && !Self::exists(folder) {
             return Err(StoreError::Missing(folder.into()));
@@ -68,22 +66,29 @@ impl Store {
         host: Option<Arc<HostMarker>>,
     ) -> Result<Self, StoreError> {
         let format = inspect(vfs, folder, intent).map_err(|cause| cause.of(folder))?;
-        let pending = usize::try_from(format).ok().and_then(|format| MIGRATIONS.get(format..));
-        let pending = pending.ok_or(StoreError::Newer(folder.into(), format))?;
+        if !(0..=migrate::FORMAT).contains(&format) {
+            return Err(StoreError::Newer(folder.into(), format));
+        }
         private::create_file(folder).map_err(|error| Cause::from(error).of(folder))?;
         private::close_to_others(folder);
-        Self::connect(vfs, folder, host)?.migrated(pending)
+        let store = Self::connect(vfs, folder, host)?;
+        if (1..migrate::FORMAT).contains(&format) && store.is_in_use()? {
+            return Err(StoreError::InUseByOlder(folder.into()));
+        }
+        store.migrated(format)
     }
 
-    fn migrated(self, pending: &[&str]) -> Result<Self, StoreError> {
+    fn migrated(self, format: i64) -> Result<Self, StoreError> {
         self.attempt(|connection| {
             // A new store has no log yet, and neither has a backup.
             connection.pragma_update(None, "journal_mode", "WAL")?;
-            if !pending.is_empty() {
-                let (steps, format) = (pending.concat(), MIGRATIONS.len());
-                connection.execute_batch(&format!(
-                    "BEGIN IMMEDIATE; {steps} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {format}; COMMIT;"
-                ))?;
+            if format < migrate::FORMAT {
+                let transaction =
+                    Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+                migrate::migrate(connection, format)?;
+                connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+                connection.pragma_update(None, "user_version", migrate::FORMAT)?;
+                transaction.commit()?;
             }
             // The first read makes the log, which tells the next process that the store is in use.
             Ok(connection.query_row("SELECT count(*) FROM requests", [], |_| Ok(()))?)
@@ -176,9 +181,7 @@ fn inspect(vfs: &str, folder: &Path, intent: Intent) -> Result<i64, Cause> {
         };
     }
     let format = number("PRAGMA user_version")?;
-    if format as usize <= MIGRATIONS.len()
-        && (intent == Intent::Serve || bytes <= QUICKLY_CHECKED_BYTES)
-    {
+    if format <= migrate::FORMAT && (intent == Intent::Serve || bytes <= QUICKLY_CHECKED_BYTES) {
         let finding: String =
             connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
         if finding != "ok" {

@@ -4,16 +4,13 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-use archipel_core::stored::Form;
-use archipel_search::SearchState;
 use archipel_search::history::{Evaluations, Row};
-use archipel_search::stored::{StoredEvaluations, StoredIsland, StoredRow, StoredSearch};
+use archipel_search::{IslandState, SearchState};
 use rusqlite::Connection;
 use serde::de::DeserializeOwned;
 
-use super::forms::StoredKeptFiles;
 use super::values::bodies;
-use super::{Cause, Store, StoreError, StoredInfo, StoredSpec};
+use super::{Cause, Store, StoreError, StoredSpec};
 use crate::dispatch::RunId;
 use crate::engine::{KeptFiles, RunInfo};
 use crate::status::{State, Status};
@@ -55,7 +52,6 @@ impl Store {
             let mut query = connection.prepare_cached("SELECT status FROM runs WHERE id = ?")?;
             let parse = |text: String| {
                 serde_json::from_str(&text)
-                    .map(Status::with_details)
                     .map_err(|error| Cause::Damage(format!("the status of run {run}: {error}")))
             };
             query.query_and_then([run.0], |row| parse(row.get(0)?))?.next().transpose()
@@ -75,7 +71,7 @@ impl Store {
     }
 
     pub fn info(&self, run: RunId) -> Result<RunInfo, StoreError> {
-        self.attempt(|connection| Ok(part::<StoredInfo>(connection, run, "ledger")?.into_live()))
+        self.attempt(|connection| Ok(part::<RunInfo>(connection, run, "ledger")?))
     }
 
     pub fn checkpoint(&self, run: RunId) -> Result<StoredRun, StoreError> {
@@ -86,7 +82,7 @@ impl Store {
     pub fn checkpoint_with_islands(
         &self,
         run: RunId,
-    ) -> Result<(StoredRun, Vec<StoredIsland>), StoreError> {
+    ) -> Result<(StoredRun, Vec<IslandState>), StoreError> {
         self.attempt(|connection| {
             let moment = connection.unchecked_transaction()?;
             Ok((stored_run(&moment, run)?, bodies(&moment, ISLANDS, [run.0])?))
@@ -98,10 +94,10 @@ impl Store {
         &self,
         run: RunId,
         are_wanted: bool,
-    ) -> Result<(u64, Vec<StoredIsland>), StoreError> {
+    ) -> Result<(u64, Vec<IslandState>), StoreError> {
         self.attempt(|connection| {
             let moment = connection.unchecked_transaction()?;
-            let search: StoredSearch = part(&moment, run, "core")?;
+            let search: SearchState = part(&moment, run, "core")?;
             let islands = if are_wanted { bodies(&moment, ISLANDS, [run.0])? } else { Vec::new() };
             Ok((search.frontier.counts.generations, islands))
         })
@@ -110,15 +106,13 @@ impl Store {
     /// By episode. Some may be of an earlier winner.
     pub fn kept_files(&self, run: RunId) -> Result<Vec<KeptFiles>, StoreError> {
         let query = "SELECT body FROM parts WHERE run = ? AND kind = 'kept' ORDER BY position";
-        self.attempt(|connection| {
-            Ok(bodies::<StoredKeptFiles>(connection, query, [run.0])?.into_live())
-        })
+        self.attempt(|connection| Ok(bodies::<KeptFiles>(connection, query, [run.0])?))
     }
 
     pub fn history(&self, run: RunId) -> Result<Vec<Row>, StoreError> {
         self.attempt(|connection| {
             let query = "SELECT body FROM history WHERE run = ? ORDER BY generation";
-            Ok(bodies::<StoredRow>(connection, query, [run.0])?.into_live())
+            Ok(bodies::<Row>(connection, query, [run.0])?)
         })
     }
 
@@ -132,7 +126,7 @@ impl Store {
             let query = "SELECT body FROM history WHERE run = ? \
                 AND (generation = ? OR generation % ? = 0 OR generation & (generation - 1) = 0) ORDER BY generation";
             let parameters = [run.0, last, last.div_ceil(most).next_power_of_two()];
-            Ok(bodies::<StoredRow>(&moment, query, parameters)?.into_live())
+            Ok(bodies::<Row>(&moment, query, parameters)?)
         })
     }
 
@@ -145,17 +139,16 @@ impl Store {
     ) -> Result<Vec<Evaluations>, StoreError> {
         let query = "SELECT body FROM evaluations WHERE run = ? AND (generation, island) > (?, ?) ORDER BY generation, island LIMIT 16";
         self.attempt(|connection| {
-            bodies::<StoredEvaluations>(connection, query, (run.0, after.0, after.1))
+            bodies::<Evaluations>(connection, query, (run.0, after.0, after.1))
         })
-        .map(Form::into_live)
     }
 }
 
 fn stored_run(moment: &Connection, run: RunId) -> Result<StoredRun, Cause> {
     Ok(StoredRun {
         spec: part(moment, run, "spec")?,
-        info: part::<StoredInfo>(moment, run, "ledger")?.into_live(),
-        search: part::<StoredSearch>(moment, run, "core")?.into_live(),
+        info: part::<RunInfo>(moment, run, "ledger")?,
+        search: part::<SearchState>(moment, run, "core")?,
     })
 }
 

@@ -1,13 +1,19 @@
 //! Controls for a run that another process owns. They travel through the store, which is all that
 //! the two processes share.
 
-use archipel_core::stored::Form;
+use serde::{Deserialize, Serialize};
 
-use super::forms::{StoredControl, StoredError};
 use super::values::{bodies, seal, unseal};
 use super::{Store, StoreError};
-use crate::Control;
 use crate::dispatch::RunId;
+use crate::{Class, Control};
+
+/// Why an owner has not carried a request out.
+#[derive(Serialize, Deserialize)]
+pub struct Refusal {
+    pub class: Class,
+    pub message: String,
+}
 
 impl Store {
     /// Returns the request's number.
@@ -15,7 +21,7 @@ impl Store {
         self.attempt_with_reserve(|connection| {
             connection.execute(
                 "INSERT INTO requests (run, body) VALUES (?, ?)",
-                (run.0, seal(&StoredControl::of(control))),
+                (run.0, seal(control)),
             )?;
             Ok(connection.last_insert_rowid())
         })
@@ -28,21 +34,21 @@ impl Store {
             )?;
             query
                 .query_and_then([], |row| {
-                    let control: StoredControl = unseal(&row.get::<_, Vec<u8>>(2)?)?;
-                    Ok((row.get(0)?, RunId(row.get(1)?), control.into_live()))
+                    let control: Control = unseal(&row.get::<_, Vec<u8>>(2)?)?;
+                    Ok((row.get(0)?, RunId(row.get(1)?), control))
                 })?
                 .collect()
         })
     }
 
-    pub fn answer(&self, request: i64, answer: &Result<(), StoredError>) -> Result<(), StoreError> {
+    pub fn answer(&self, request: i64, answer: &Result<(), Refusal>) -> Result<(), StoreError> {
         self.attempt_with_reserve(|connection| {
             Ok(_ = connection
                 .execute("UPDATE requests SET answer = ? WHERE id = ?", (seal(answer), request))?)
         })
     }
 
-    pub fn answer_to(&self, request: i64) -> Result<Option<Result<(), StoredError>>, StoreError> {
+    pub fn answer_to(&self, request: i64) -> Result<Option<Result<(), Refusal>>, StoreError> {
         let query = "SELECT answer FROM requests WHERE id = ? AND answer IS NOT NULL";
         self.attempt(|connection| Ok(bodies(connection, query, [request])?.pop()))
     }

@@ -5,19 +5,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use archipel_core::notice::Notice;
-use archipel_core::stored::Form;
 use archipel_search::SearchChanges;
 use archipel_search::history::{ALWAYS_KEPT, Journal, stride};
-use archipel_search::stored::{StoredEvaluations, StoredIsland, StoredRow, StoredSearch};
 use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
-use super::find::identity;
-use super::forms::StoredKeptFiles;
+use super::find::Identity;
 use super::open::BUSY_TIMEOUT;
 use super::read::part;
 use super::values::{remove_pieces, seal, seal_large};
-use super::{Cause, Lock, Store, StoreError, StoredInfo, StoredSpec};
+use super::{Cause, Lock, Store, StoreError, StoredSpec};
 use crate::dispatch::RunId;
 use crate::engine::{Changes, Outlook, Run, RunInfo};
 use crate::status::State;
@@ -37,6 +34,7 @@ pub struct Submission {
 /// What a run's row says of its beginning, which no checkpoint writes again.
 pub struct Registration {
     identity: String,
+    written: Option<String>,
     request_key: Option<String>,
     folder: Option<Vec<u8>>,
 }
@@ -50,10 +48,11 @@ impl Store {
     ) -> Result<(RunId, Lock), StoreError> {
         let transaction = self.begin()?;
         let id = self.attempt(|connection| {
-            let folder = submission.folder.as_ref().map(|folder| folder.as_os_str().as_bytes());
+            let Identity { resolved, written } = Identity::of(run.search.spec());
+let folder = submission.folder.as_ref().map(|folder| folder.as_os_str().as_bytes());
             connection.execute(
-                "INSERT INTO runs (state, identity, request_key, folder, status) VALUES ('running', ?, ?, ?, '')",
-                params![identity(run.search.spec()), submission.request_key, folder],
+                "INSERT INTO runs (state, identity, written, request_key, folder, status) VALUES ('running', ?, ?, ?, ?, '')",
+                params![resolved, written, submission.request_key, folder],
             )?;
             Ok(RunId(connection.last_insert_rowid() as u64))
         })?;
@@ -79,10 +78,10 @@ impl Store {
     ) -> Result<(), StoreError> {
         let transaction = self.begin()?;
         self.attempt(|connection| {
-            for (run, Registration { identity, request_key, folder }) in rows {
+            for (run, Registration { identity, written, request_key, folder }) in rows {
                 connection.execute(
-                    "INSERT OR IGNORE INTO runs VALUES (?, 'running', ?, ?, ?, '')",
-                    params![run.0, identity, request_key, folder],
+                    "INSERT OR IGNORE INTO runs VALUES (?, 'running', ?, ?, ?, '', ?)",
+                    params![run.0, identity, request_key, folder, written],
                 )?;
             }
             runs.iter().try_for_each(|changes| write(connection, changes))?;
@@ -91,12 +90,13 @@ impl Store {
     }
 
     pub fn registration(&self, run: RunId) -> Result<Registration, StoreError> {
-        let query = "SELECT identity, request_key, folder FROM runs WHERE id = ?";
+        let query = "SELECT identity, request_key, folder, written FROM runs WHERE id = ?";
         let read = |row: &rusqlite::Row| {
             Ok(Registration {
                 identity: row.get(0)?,
                 request_key: row.get(1)?,
                 folder: row.get(2)?,
+                written: row.get(3)?,
             })
         };
         self.attempt(|connection| Ok(connection.query_row(query, [run.0], read)?))
@@ -112,9 +112,9 @@ impl Store {
     ) -> Result<(), StoreError> {
         self.attempt_with_reserve(|connection| {
             let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
-            let info = part::<StoredInfo>(connection, run, "ledger")?.into_live();
-            let info = RunInfo { state, error: error.clone(), ..info };
-            put_part(connection, run.0, ("ledger", 0), &StoredInfo::of(&info))?;
+            let info = part::<RunInfo>(connection, run, "ledger")?;
+            let info = &RunInfo { state, error: error.clone(), ..info };
+            put_part(connection, run.0, ("ledger", 0), &info)?;
             let notices = info.notices();
             connection.execute(
                 "UPDATE runs SET state = ?1, status = json_set(status, '$.state', ?1, '$.error', ?2, \
@@ -177,22 +177,22 @@ fn write(connection: &Connection, changes: &Changes) -> Result<(), Cause> {
         connection.prepare_cached("UPDATE runs SET state = ?, status = ? WHERE id = ?")?;
     update.execute(params![info.state.name(), status, run])?;
 
-    put_part(connection, run, ("ledger", 0), &StoredInfo::of(info))?;
+    put_part(connection, run, ("ledger", 0), info)?;
     if *has_new_spec {
         put_part(connection, run, ("spec", 0), &StoredSpec::of(&snapshot.spec))?;
     }
     for files in &changes.kept {
-        put_part(connection, run, ("kept", files.episode), &StoredKeptFiles::of(files))?;
+        put_part(connection, run, ("kept", files.episode), files)?;
     }
     let Some(SearchChanges { state, islands, journal }) = search else { return Ok(()) };
-    put_part(connection, run, ("core", 0), &StoredSearch::of(state))?;
-    for island in islands.iter().map(StoredIsland::of) {
-        put_part(connection, run, ("island", island.index()), &island)?;
+    put_part(connection, run, ("core", 0), state)?;
+    for island in islands {
+        put_part(connection, run, ("island", island.index()), island)?;
     }
     write_journal(connection, run, journal)
 }
 
-fn put_part(
+pub(super) fn put_part(
     connection: &Connection,
     run: u64,
     (kind, position): (&str, u32),
@@ -213,7 +213,7 @@ fn write_journal(connection: &Connection, run: u64, journal: &Journal) -> Result
     for evaluations in &journal.evaluations {
         let (generation, island) = (evaluations.generation, evaluations.island);
         let name = format!("evaluations {generation} {island}");
-        let body = seal_large(connection, run, &name, &StoredEvaluations::of(evaluations))?;
+        let body = seal_large(connection, run, &name, evaluations)?;
         put.execute(params![run, generation, island, body])?;
     }
     let Some(last) = journal.rows.last().map(|row| row.counts.generations) else { return Ok(()) };
@@ -226,7 +226,7 @@ fn write_journal(connection: &Connection, run: u64, journal: &Journal) -> Result
     for row in &journal.rows {
         let generation = row.counts.generations;
         if generation <= ALWAYS_KEPT || generation.is_multiple_of(stride) || generation == last {
-            put.execute(params![run, generation, seal(&StoredRow::of(row))])?;
+            put.execute(params![run, generation, seal(row)])?;
         }
     }
     Ok(())

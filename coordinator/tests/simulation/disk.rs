@@ -5,11 +5,9 @@ use std::sync::Arc;
 
 use archipel_coordinator::engine::{Changes, Run};
 use archipel_coordinator::status::Status;
-use archipel_coordinator::store::StoredInfo;
 use archipel_core::spec::Spec;
-use archipel_core::stored::{Form, decode, encode};
+use archipel_core::stored::{decode, encode};
 use archipel_search::history::Evaluations;
-use archipel_search::stored::{StoredIsland, StoredSearch};
 use archipel_search::{Search, Verifier};
 
 pub struct StoredRun {
@@ -27,13 +25,13 @@ impl StoredRun {
         let (mut islands, mut evaluations) =
             earlier.map(|earlier| (earlier.islands, earlier.evaluations)).unwrap_or_default();
         evaluations.extend(search.journal.evaluations.iter().cloned());
-        let changed = search.islands.iter().map(StoredIsland::of);
-        islands.extend(changed.map(|island| (island.index(), encode(&island, Vec::new()))));
+        let changed = search.islands.iter();
+        islands.extend(changed.map(|island| (island.index(), encode(island, Vec::new()))));
         Self {
             spec: changes.snapshot.spec.clone(),
             status: changes.snapshot.clone().into_status(),
-            info: encode(&StoredInfo::of(&changes.info), Vec::new()),
-            search: encode(&StoredSearch::of(&search.state), Vec::new()),
+            info: encode(&changes.info, Vec::new()),
+            search: encode(&search.state, Vec::new()),
             islands,
             evaluations,
         }
@@ -48,8 +46,8 @@ impl StoredRun {
 
     pub fn restore(&self) -> Run {
         let islands = self.islands.values().map(|bytes| decode(bytes).unwrap()).collect();
-        let state = decode::<StoredSearch>(&self.search).unwrap().into_live();
+        let state = decode(&self.search).unwrap();
         let search = Search::restore(self.spec.clone(), state, islands).unwrap();
-        Run::restore(search, decode::<StoredInfo>(&self.info).unwrap().into_live())
+        Run::restore(search, decode(&self.info).unwrap())
     }
 }

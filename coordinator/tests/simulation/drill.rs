@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use archipel_core::defaults::{Budget, SearchDefaults};
 use archipel_core::domain::Domain;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::fitness::Goal;
 use archipel_core::input::{Files, Invalid, Node, Source, Table};
 use archipel_core::parameters::Parameters;
+use archipel_core::plan::{Budget, Plan};
 use archipel_core::problem::{Problem, ProblemKind, Scorer, Simulator};
 use archipel_core::random::{Stream, derive};
 use archipel_core::registry::Registry;
@@ -53,7 +53,7 @@ impl ProblemKind for Kind {
         let failing = settings.number("failing", 0.0, 0.0..=1.0, about)?;
         let drill = Scorer::Simulator(Arc::new(Drill { noisy, failing, lengths: self.0.clone() }));
         let domain = Domain::new(parameters.space().clone(), noisy);
-        let defaults = SearchDefaults::new([], Budget::Generations(1));
+        let defaults = Plan::new([], Budget::Generations(1));
         Ok(Problem {
             defaults: Some(defaults),
             ..Problem::new(domain, Goal::Minimize, drill, Arc::new(parameters))

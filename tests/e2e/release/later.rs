@@ -1,14 +1,13 @@
 //! What a later release, with other defaults or another search, makes of a released store.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_coordinator::Coordinator;
+use archipel_coordinator::engine::RunInfo;
 use archipel_coordinator::service::Options;
-use archipel_coordinator::store::{Intent, StoredInfo};
-use archipel_core::defaults::{Budget, IslandDefaults, SearchDefaults};
-use archipel_core::input::{Files, Invalid, Table};
-use archipel_core::problem::{Problem, ProblemKind};
+use archipel_coordinator::store::Intent;
+use archipel_core::plan::{Budget, Features, IslandPlan, Plan};
+use archipel_core::registry::Registry;
 use archipel_core::spec::Spec;
 use archipel_core::stored::{decode, encode};
 use rusqlite::Connection;
@@ -19,79 +18,66 @@ use crate::support::{Lab, assert_has, example};
 
 const NOTICE: &str = "a release that behaves differently has continued it";
 
-/// Other search defaults in every respect.
-fn retuned(former: SearchDefaults) -> SearchDefaults {
-    // Only one algorithm searches for a front.
-    let algorithm = if former.islands[0].algorithm == "nsga2" { "nsga2" } else { "ga" };
-    let islands = [IslandDefaults::of(algorithm).count(2).population(7)];
-    let changed = SearchDefaults::new(islands, Budget::Steps(77)).episodes(7, 77);
-    SearchDefaults { former: Some(former.into()), ..changed }
+/// A registry with other search defaults in every respect.
+fn retuned() -> Registry {
+    let plan = |features: Features| {
+        // Only one algorithm searches for a front.
+        let algorithm = if features.domain.has_front() { "nsga2" } else { "ga" };
+        Plan::new([IslandPlan::of(algorithm).count(2).population(7)], Budget::Steps(77))
+            .episodes(7, 77)
+    };
+    Registry { plan, ..archipel_games::register(archipel_search::registry()) }
 }
 
-/// A kind whose own search defaults are retuned.
-struct Retuned(Arc<dyn ProblemKind>);
-
-impl ProblemKind for Retuned {
-    fn name(&self) -> &str {
-        self.0.name()
+/// Checks that each spec file in the lab finds its run with other defaults, and a changed one does not.
+fn assert_found_with_other_defaults(lab: &Lab, runs: &[(String, String)]) {
+    let (store, registry) = (lab.path(".archipel"), retuned());
+    let options = Options { store, intent: Intent::Use, lease: Duration::MAX, is_alone: true };
+    let coordinator = Coordinator::open(options, registry.clone()).unwrap();
+    for (name, run) in runs {
+        let find = |changes: &[&str]| {
+            let changes: Vec<_> = changes.iter().map(|change| change.parse().unwrap()).collect();
+            let spec = Spec::load(&lab.path(&format!("{name}.toml")), &changes, &registry).unwrap();
+            assert_eq!(spec.groups[0].population, 7);
+            Vec::from_iter(
+                coordinator
+                    .unfinished_with_any_program(&spec)
+                    .unwrap()
+                    .iter()
+                    .map(ToString::to_string),
+            )
+        };
+        assert_eq!(find(&[]), [run.as_str()], "{name}");
+        for change in ["migration.lag=6", "seed=987", "stop.generations=987", "islands.0.count=3"] {
+            assert!(find(&[change]).is_empty(), "{name} with {change}");
+        }
     }
-
-    fn summary(&self) -> &str {
-        self.0.summary()
-    }
-
-    fn version(&self) -> u32 {
-        self.0.version()
-    }
-
-    fn newer_defaults(&self) -> Option<serde_json::Value> {
-        self.0.newer_defaults()
-    }
-
-    fn former_defaults(&self) -> Option<serde_json::Value> {
-        self.0.former_defaults()
-    }
-
-    fn build(&self, settings: &mut Table, files: &Files) -> Result<Problem, Invalid> {
-        let mut problem = self.0.build(settings, files)?;
-        problem.defaults = problem.defaults.map(retuned);
-        Ok(problem)
-    }
+    coordinator.close(true).unwrap();
 }
 
 #[test]
 fn an_unchanged_spec_file_finds_its_run_after_every_default_search_has_changed() {
-    let mut registry = archipel_games::register(archipel_search::registry());
-    registry.problems.iter_mut().for_each(|kind| *kind = Arc::new(Retuned(kind.clone())));
-    registry.defaults = |domain, encoding, start| {
-        retuned((archipel_search::registry().defaults)(domain, encoding, start))
-    };
     for release in RELEASES {
-        let lab = release.lab_with("defaults");
-        let (store, lease) = (lab.path(".archipel"), Duration::MAX);
-        let options = Options { store, intent: Intent::Use, lease, is_alone: true };
-        let coordinator = Coordinator::open(options, registry.clone()).unwrap();
-        for run in release.runs("defaults") {
-            let find = |changes: &[_]| {
-                let path = lab.path(&format!("{}.toml", run.name));
-                let spec = Spec::load(&path, changes, &registry).unwrap();
-                assert_eq!(spec.groups[0].population, 7);
-                coordinator.unfinished(&spec).unwrap().map(|id| id.to_string())
-            };
-            assert_eq!(find(&[]).as_deref(), Some(run.id()), "{}", run.name);
-            assert_eq!(find(&["migration.lag=6".parse().unwrap()]), None, "{}", run.name);
-        }
-        coordinator.close(true).unwrap();
+        let mut runs = release.runs("defaults");
+        runs.retain(|run| !run.name.ends_with("-extended"));
+        let runs: Vec<_> = runs.iter().map(|run| (run.name.clone(), run.id().into())).collect();
+        assert_found_with_other_defaults(&release.lab_with("defaults"), &runs);
     }
+    let lab = Lab::new();
+    lab.write("sphere.toml", SPHERE);
+    begin_and_interrupt(&lab, "sphere.toml");
+    assert_found_with_other_defaults(&lab, &[("sphere".into(), "1".into())]);
 }
 
 /// Changes the versions that a stored run began under.
-fn change_pins(lab: &Lab, run: &str, change: impl FnOnce(&mut StoredInfo)) {
+fn change_pins(lab: &Lab, run: &str, change: impl FnOnce(&mut RunInfo)) {
+    // Any command brings the store to the present format.
+    lab.run("list");
     let store = Connection::open(lab.path(".archipel/archipel.db")).unwrap();
     let row = format!("WHERE kind = 'ledger' AND run = {run}");
     let body: Vec<u8> =
         store.query_row(&format!("SELECT body FROM parts {row}"), [], |row| row.get(0)).unwrap();
-    let mut info: StoredInfo = decode(&body[8..]).unwrap();
+    let mut info: RunInfo = decode(&body[8..]).unwrap();
     change(&mut info);
     let cbor = encode(&info, Vec::new());
     let body = [&xxhash_rust::xxh3::xxh3_64(&cbor).to_le_bytes()[..], &cbor].concat();
@@ -110,7 +96,7 @@ fn begin_and_interrupt(lab: &Lab, spec: &str) {
 
 #[test]
 fn a_run_of_another_search_algorithm_or_problem_version_goes_on_and_is_not_reproducible() {
-    let notices_after = |change: fn(&mut StoredInfo), is_reproducible: bool| {
+    let notices_after = |change: fn(&mut RunInfo), is_reproducible: bool| {
         let lab = Lab::new();
         lab.write("sphere.toml", SPHERE);
         begin_and_interrupt(&lab, "sphere.toml");

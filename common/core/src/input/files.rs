@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
 
@@ -14,7 +15,7 @@ use super::{Invalid, Listing, Source};
 use crate::limits;
 
 /// Files by their paths as the spec writes them. A folder's files are `folder/name`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bundle {
     pub contents: BTreeMap<String, ByteBuf>,
     /// The SHA-256, in hex, of a program's files. An empty folder is `folder/`.

@@ -1,7 +1,7 @@
 //! Compares the names that users write with the ones that we know.
 
 /// Whether two keys or options are the same but for letter case, padding, or `-` against `_`.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
+pub fn same_name(a: &str, b: &str) -> bool {
     let fold = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
     a.trim().bytes().map(fold).eq(b.trim().bytes().map(fold))
 }

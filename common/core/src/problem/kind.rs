@@ -28,18 +28,6 @@ pub trait ProblemKind: Send + Sync {
     /// documentation, the defaults and the list of keys that are not typos.
     fn build(&self, settings: &mut Table, files: &Files) -> Result<Problem, Invalid>;
 
-    /// Better defaults than those of a released `build`. They hold for a spec without `[[islands]]`:
-    /// one with them may be a resolved spec, which must keep its result.
-    fn newer_defaults(&self) -> Option<Value> {
-        None
-    }
-
-    /// Settings under which an input resolves as it did in an earlier release, so that it still
-    /// finds that release's run. They take the place of defaults, never of what the input says.
-    fn former_defaults(&self) -> Option<Value> {
-        None
-    }
-
     /// The settings that have no default, so that `init` prints a spec that runs.
     fn example_settings(&self) -> Value {
         json!({})
@@ -83,10 +71,7 @@ pub fn fingerprint(kind: &dyn ProblemKind) -> u64 {
         let Some(simulator) = problem.simulator() else { continue };
         let mut stream = Stream::new(0);
         let encoding = Encoding::new(&problem, problem.notation.usual_start().as_ref());
-        let mut sample = || match encoding.is_needed {
-            true => encoding.decode(&encoding.domain.sample(&mut stream).into()),
-            false => problem.domain.sample(&mut stream).into(),
-        };
+        let mut sample = || encoding.decode(&encoding.domain.sample(&mut stream).into());
         let mut genomes = vec![sample(), sample(), sample()];
         let opponent = Genome::clone(&genomes[0]);
         genomes.extend(problem.baselines().into_iter().map(|(_, genome)| genome));

@@ -8,21 +8,23 @@ mod parts;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use columns::Column;
-pub use kind::{Fit, ProblemKind, build, fingerprint, probes};
-pub use parts::{Games, Preset, Presets, Replays, Simulator};
 use serde::{Deserialize, Serialize};
 
 use crate::constraints::Constraints;
-use crate::defaults::SearchDefaults;
 use crate::domain::Domain;
 use crate::fitness::Goal;
 use crate::genome::Genome;
-pub use crate::notation::Notation;
 use crate::objectives::{FromMetrics, Objectives};
 use crate::parameters::Parameters;
+use crate::plan::Plan;
 use crate::program::Program;
 use crate::space::Rules;
+
+pub use columns::Column;
+pub use kind::{Fit, ProblemKind, build, fingerprint, probes};
+pub use parts::{Games, Preset, Presets, Replays, Simulator};
+
+pub use crate::notation::Notation;
 
 /// See [`Problem::cap`].
 pub const CAPPED: &str = "capped";
@@ -74,7 +76,7 @@ pub struct Problem {
     /// Whether validation plays episodes that no search meets.
     pub holds_out: bool,
     /// `None` leaves them to the [registry](crate::registry::Registry), which goes by the domain.
-    pub defaults: Option<SearchDefaults>,
+    pub defaults: Option<Plan>,
     pub presets: Option<Arc<dyn Presets>>,
     pub replays: Option<Arc<dyn Replays>>,
     pub games: Option<Arc<dyn Games>>,
@@ -169,6 +171,12 @@ impl Problem {
     /// Whether the score of episodes with these mean metrics is a lower bound. See [`cap`](Self::cap).
     pub fn is_lower_bound(&self, metrics: &BTreeMap<String, f64>) -> bool {
         self.cap.is_some() && metrics.get(CAPPED).is_some_and(|&share| share > 0.0)
+    }
+
+    /// The first of its genomes, if they can be listed. Its own operators may keep to a part of its space.
+    pub fn first_genome(&self) -> Option<Genome> {
+        let first = self.rules.first_genome(&self.domain.space);
+        first.filter(|_| self.domain.operators.is_none()).map(Into::into)
     }
 
     pub fn simulator(&self) -> Option<&dyn Simulator> {

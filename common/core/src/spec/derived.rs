@@ -2,19 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Spec, print, prior};
 use crate::input::{Bundle, Files, Invalid};
+use crate::parameters::spsa_lines;
 use crate::prior::Prior;
 use crate::registry::Registry;
+use crate::spec::written::Written;
 
 /// The keys of `[problem]` that say how its program is run, and not what is searched.
-const PROGRAM_KEYS: [&str; 8] =
+pub const PROGRAM_KEYS: [&str; 8] =
     ["command", "mode", "files", "threads", "needs", "keep", "uses_seed", "python"];
 
 /// All that may change of a program while a run goes on. It is empty for any other problem.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProgramVersion {
     pub settings: Map<String, Value>,
     pub hashes: BTreeMap<String, String>,
@@ -69,6 +72,13 @@ impl Spec {
         let files = Files::bundled(Bundle::clone(&self.bundle));
         let with_prior = Self::of_document(document, &[], files, registry)?;
         Ok(Self { prior: with_prior.prior, sections: with_prior.sections, ..self.clone() })
+    }
+
+    /// The same input with the types that a stored run may have given its SPSA lines, if those differ.
+    pub fn with_former_types(&self, registry: &Registry) -> Option<Self> {
+        let table = spsa_lines::read_with_former_types(self.spsa_lines.as_ref()?)?;
+        let written = Written::clone(&self.written).with_parameters(table);
+        Self::resolve(written, Files::bundled(Bundle::clone(&self.bundle)), registry).ok()
     }
 
     /// The resolved spec as its user knows it.

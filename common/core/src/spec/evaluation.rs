@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::ResultOrder;
 use super::islands::IslandGroup;
 use super::print::Section;
-use crate::defaults::SearchDefaults;
 use crate::input::{Invalid, InvalidKind, Table};
 use crate::limits;
+use crate::plan::Plan;
 use crate::problem::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Evaluation {
+pub struct EvaluationSettings {
     /// The most that one candidate plays. Always 1 without noise.
     pub episodes: u32,
     /// More than one is racing. At most one for each episode.
@@ -21,7 +21,7 @@ pub struct Evaluation {
     pub timeout: Option<Duration>,
 }
 
-impl Evaluation {
+impl EvaluationSettings {
     /// The episodes that a candidate has played once it is through `round`, counted from 0. They
     /// double from round to round, as far as that leaves each round something to play.
     pub fn episodes_after(&self, round: u32) -> u32 {
@@ -45,7 +45,7 @@ impl Evaluation {
     fn read(
         table: &mut Table,
         problem: &Problem,
-        defaults: &SearchDefaults,
+        defaults: &Plan,
         order: ResultOrder,
         groups: &[IslandGroup],
     ) -> Result<Self, Invalid> {
@@ -127,17 +127,17 @@ impl Evaluation {
     }
 }
 
-/// Each [`Evaluation`] with the generation from which it holds. Generations count from 1.
+/// Each [`EvaluationSettings`] with the generation from which it holds. Generations count from 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Schedule(Vec<(u64, Evaluation)>);
+pub struct Schedule(Vec<(u64, EvaluationSettings)>);
 
 impl Schedule {
-    pub fn at(&self, generation: u64) -> &Evaluation {
+    pub fn at(&self, generation: u64) -> &EvaluationSettings {
         &self.0[self.0.partition_point(|(from, _)| *from <= generation).max(1) - 1].1
     }
 
     /// The newest, which is the one that validation follows.
-    pub fn latest(&self) -> &Evaluation {
+    pub fn latest(&self) -> &EvaluationSettings {
         self.at(u64::MAX)
     }
 
@@ -147,17 +147,13 @@ impl Schedule {
             .all(|(generations, evaluation)| generations == 0 || evaluation.record)
     }
 
-    pub fn ever_races(&self) -> bool {
-        self.0.iter().any(|(_, evaluation)| evaluation.rounds > 1)
-    }
-
     /// The generation from which the newest holds.
     pub fn last_change(&self) -> u64 {
         self.0[self.0.len() - 1].0
     }
 
     /// How many of the generations up to `last` each evaluation covers.
-    pub(super) fn spans(&self, last: u64) -> impl Iterator<Item = (u64, &Evaluation)> {
+    pub(super) fn spans(&self, last: u64) -> impl Iterator<Item = (u64, &EvaluationSettings)> {
         let ends = self.0.iter().skip(1).map(|(from, _)| *from).chain([u64::MAX]);
         self.0.iter().zip(ends).map(move |((from, evaluation), end)| {
             (end.min(last + 1).saturating_sub(*from), evaluation)
@@ -167,13 +163,13 @@ impl Schedule {
     pub(super) fn read(
         mut table: Table,
         problem: &Problem,
-        defaults: &SearchDefaults,
+        defaults: &Plan,
         order: ResultOrder,
         groups: &[IslandGroup],
         sections: &mut Vec<Section>,
     ) -> Result<Self, Invalid> {
         let mut schedule =
-            vec![(1, Evaluation::read(&mut table, problem, defaults, order, groups)?)];
+            vec![(1, EvaluationSettings::read(&mut table, problem, defaults, order, groups)?)];
         let changes = table.optional("changes", "");
         let mut settings = table.finish()?;
         settings.0.pop();
@@ -187,7 +183,10 @@ impl Schedule {
                 .required("generation", "The first generation to which this change applies")?;
             let from = from.integer(earliest..=i64::MAX as u64)?;
             table.fill_from(&previous);
-            schedule.push((from, Evaluation::read(&mut table, problem, defaults, order, groups)?));
+            schedule.push((
+                from,
+                EvaluationSettings::read(&mut table, problem, defaults, order, groups)?,
+            ));
             let settings = table.finish()?;
             previous = settings.to_value();
             sections.push(Section::item("evaluation.changes", settings));

@@ -1,18 +1,15 @@
 //! The `[[islands]]` tables.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::ResultOrder;
-use super::overrides::Override;
 use super::print::Section;
-use crate::algorithm::{Algorithm, AlgorithmKind, Setup};
-use crate::defaults::IslandDefaults;
+use crate::algorithm::{AlgorithmKind, AnyRecipe, Setup};
 use crate::domain::Domain;
-use crate::encoding::Encoding;
-use crate::genome::Genome;
-use crate::input::{Invalid, InvalidKind, Node, Settings, Table};
+use crate::input::{Invalid, InvalidKind, Node, Settings, Table, same_name};
 use crate::limits;
-use crate::random::Stream;
+use crate::plan::{IslandPlan, Plan};
+use crate::problem::Problem;
 use crate::registry::Registry;
 
 /// Some islands that are alike but for their random streams.
@@ -23,99 +20,75 @@ pub struct IslandGroup {
     pub population: usize,
     /// Generations under way at once.
     pub window: usize,
-    /// Whether its algorithm searches the spec's [encoding](Encoding), behind a preprocessor.
-    pub preprocess: bool,
+    /// Whether it plays no genome whose score the run knows.
+    pub skips_known: bool,
     /// Every key of the table.
     pub settings: Settings,
-    /// The table with only the algorithm's own keys left to read.
-    own_keys: Table,
+    pub recipe: AnyRecipe,
 }
 
 impl IslandGroup {
-    /// A new island's algorithm.
-    pub fn create(&self, domain: &Domain, stream: Stream, starts: &[Genome]) -> Box<dyn Algorithm> {
-        let setup =
-            Setup { domain, population: self.population, window: self.window, stream, starts };
-        (self.algorithm.create)(&mut self.own_keys.clone(), setup)
-            .expect("these settings were checked with the spec")
-    }
-
+    /// Reads a table. One that names no algorithm is the `planned` island at its `place`, or else the first.
+    /// One that does takes its other keys, but for `count`, from a planned island of that algorithm.
     pub fn read(
         node: &Node,
-        defaults: &[IslandDefaults],
-        (own, encoding): (&Domain, &Encoding),
+        planned: &[IslandPlan],
+        place: usize,
+        problem: &Problem,
+        searched: &Domain,
         registry: &Registry,
     ) -> Result<Self, Invalid> {
         let mut table = node.table()?;
-        let names = registry.algorithm_names();
-        let default_name = defaults.first().map_or(names[0], |island| island.algorithm);
-        let options: Vec<_> = registry.algorithms.iter().map(|kind| (kind.name, *kind)).collect();
-        let algorithm =
-            table.choice("algorithm", default_name, &options, "How these islands search")?;
-        let suits = |kind: &AlgorithmKind| {
-            kind.finds_front == own.has_front()
-                && [own, &encoding.domain].iter().any(|domain| (kind.suits)(&domain.space))
-        };
-        if !suits(&algorithm) {
-            let suited = registry.algorithms.iter().filter(|kind| suits(kind));
-            let suited: Vec<_> = suited.map(|kind| kind.name).collect();
-            let fault = match (algorithm.finds_front, own.objectives) {
-                (true, 1) => "is for several objectives, and this problem has one score".into(),
-                (false, count @ 2..) => {
-                    format!("is for one objective, and this problem has {count}")
-                }
-                _ => "cannot search this problem's genomes".into(),
-            };
-            let message = format!("`{}` {fault}", algorithm.name);
-            return Err(table.invalid(
-                "algorithm",
-                message,
-                format!("use one of: {}", suited.join(", ")),
-            ));
-        }
-        let count = table.integer("count", 1, 1..=limits::ISLANDS, "This many islands alike")?;
-        if let Some(advised) = defaults.iter().find(|island| island.algorithm == algorithm.name) {
-            table.fill_from(&advised.to_value());
-        }
-        let about = "Leaves constants out, plays every start, and without noise no genome twice";
-        let written = table.optional("preprocess", about).map(|node| node.boolean()).transpose()?;
-        let is_needed = encoding.is_needed || !(algorithm.suits)(&own.space);
-        if is_needed && written == Some(false) {
-            let message = format!("`{}` cannot search these parameters without it", algorithm.name);
-            return Err(table.invalid("preprocess", message, "remove it"));
-        }
-        let preprocess = is_needed || written.unwrap_or(algorithm.preprocesses);
-        let domain = if preprocess { &encoding.domain } else { own };
+        let unnamed = planned.get(place).or(planned.first()).filter(|_| !table.has("algorithm"));
+        let algorithm = read_algorithm(&mut table, unnamed, searched, registry)?;
+        let count = unnamed.map_or(1, |island| island.count);
+        let count =
+            table.integer("count", count, 1..=limits::ISLANDS, "This many islands alike")?;
+        let plain = IslandPlan::of(algorithm.name);
+        let named = || planned.iter().find(|island| island.algorithm == algorithm.name);
+        let planned = unnamed.or_else(named).unwrap_or(&plain);
+        table.fill_from(&planned.settings.clone().into());
+
+        let usual = planned.population.unwrap_or_else(|| (algorithm.default_population)(searched));
         let sizes = algorithm.min_population..=limits::POPULATION;
-        let default_population = (algorithm.default_population)(domain);
-        let population =
-            table.integer("population", default_population, sizes, "Candidates per generation")?;
+        let population = table.integer("population", usual, sizes, "Candidates per generation")?;
         let about =
             "Generations under way at once, so that threads need not wait for a slow episode";
-        let window = table.optional("window", about);
-        let window = window.map_or(Ok(1), |window| window.integer(1..=limits::WINDOW))?;
-        if window > 1 && !algorithm.overlaps {
-            let able = registry.algorithms.iter().filter(|kind| kind.overlaps);
-            let able: Vec<_> = able.map(|kind| kind.name).collect();
-            let message = format!("`{}` has one generation under way at a time", algorithm.name);
-            let help = format!("remove `window`, or use one of: {}", able.join(", "));
-            return Err(table.invalid("window", message, help));
-        }
-        let own_keys = table.clone();
-        (algorithm.create)(
-            &mut table,
-            Setup { domain, population, window, stream: Stream::new(0), starts: &[] },
-        )?;
-        Ok(Self {
-            algorithm,
-            count,
-            population,
-            window,
-            preprocess,
-            settings: table.finish()?,
-            own_keys,
-        })
+        let window = table.integer("window", planned.window, 1..=limits::WINDOW, about)?;
+        // Looking a genome up takes about as long as an episode of a cheap game.
+        let is_worth_it = !searched.noisy && (problem.is_own || problem.first_genome().is_some());
+        let about = "Without noise, play no genome whose score the run knows";
+        let skips_known = table.boolean("preprocess", is_worth_it, about)? && !searched.noisy;
+        let recipe = (algorithm.read)(&mut table, Setup { domain: searched, population, window })?;
+        let settings = table.finish()?;
+        Ok(Self { algorithm, count, population, window, skips_known, settings, recipe })
     }
+}
+
+fn read_algorithm(
+    table: &mut Table,
+    planned: Option<&IslandPlan>,
+    domain: &Domain,
+    registry: &Registry,
+) -> Result<AlgorithmKind, Invalid> {
+    let options: Vec<_> = registry.algorithms.iter().map(|kind| (kind.name, *kind)).collect();
+    let usual = planned.map_or(options[0].0, |island| island.algorithm);
+    let algorithm = table.choice("algorithm", usual, &options, "How these islands search")?;
+    let suits = |kind: &AlgorithmKind| {
+        kind.finds_front == domain.has_front() && (kind.suits)(&domain.space)
+    };
+    if suits(&algorithm) {
+        return Ok(algorithm);
+    }
+    let suited: Vec<_> =
+        registry.algorithms.iter().filter(|kind| suits(kind)).map(|kind| kind.name).collect();
+    let fault = match (algorithm.finds_front, domain.objectives) {
+        (true, 1) => "is for several objectives, and this problem has one score".into(),
+        (false, count @ 2..) => format!("is for one objective, and this problem has {count}"),
+        _ => "cannot search this problem's genomes".into(),
+    };
+    let message = format!("`{}` {fault}", algorithm.name);
+    Err(table.invalid("algorithm", message, format!("use one of: {}", suited.join(", "))))
 }
 
 pub(super) fn candidates(groups: &[IslandGroup]) -> u64 {
@@ -139,44 +112,38 @@ pub(super) fn check_order(
         .of_kind(InvalidKind::ArrivalWithoutWindow))
 }
 
-/// The islands as written, or else the problem's, with the overrides applied.
-pub(super) fn written_or_default(
-    written: Option<Node>,
-    defaults: &[IslandDefaults],
-    overrides: &[&Override],
-) -> Result<Node, Invalid> {
-    let is_default = written.is_none();
-    let islands = written
-        .map_or_else(|| defaults.iter().map(IslandDefaults::to_value).collect(), |node| node.value);
-    // `[islands]` for `[[islands]]` is a common slip with only one meaning.
-    let islands = if islands.is_object() { json!([islands]) } else { islands };
-    let mut document = json!({ "islands": islands });
-    if is_default {
-        // Keys that the problem advises for one algorithm mean nothing to another.
-        for index in overrides.iter().filter_map(|one| one.island_whose_algorithm_is_set()) {
-            if let Some(Value::Object(island)) = document["islands"].get_mut(index) {
-                island.retain(|key, _| ["count", "preprocess"].contains(&key.as_str()));
-            }
-        }
+/// The tables as written. Where none names an algorithm they adjust the planned islands, so an empty table
+/// is added for each of the others.
+pub(super) fn tables(written: Option<Node>, plan: &Plan) -> Node {
+    let mut tables = match written.map(|node| node.value) {
+        None => Vec::new(),
+        // `[islands]` for `[[islands]]` is a common slip with only one meaning.
+        Some(table @ Value::Object(_)) => vec![table],
+        Some(Value::Array(tables)) if !tables.is_empty() => tables,
+        Some(other) => return Node::at("islands", other),
+    };
+    let mut keys = tables.iter().filter_map(Value::as_object).flat_map(Map::keys);
+    if !keys.any(|key| same_name(key, "algorithm")) {
+        tables.resize(tables.len().max(plan.islands.len()), json!({}));
     }
-    overrides.iter().try_for_each(|one| one.apply(&mut document))?;
-    Ok(Node::at("islands", document["islands"].take()))
+    Node::at("islands", tables.into())
 }
 
 pub(super) fn read_all(
     islands: &Node,
-    defaults: &[IslandDefaults],
-    (domain, encoding): (&Domain, &Encoding),
+    planned: &[IslandPlan],
+    problem: &Problem,
+    searched: &Domain,
     registry: &Registry,
     sections: &mut Vec<Section>,
 ) -> Result<Vec<IslandGroup>, Invalid> {
     let mut groups = Vec::new();
     let (mut count, mut genes) = (0, 0);
-    for node in islands.list()? {
-        let group = IslandGroup::read(&node, defaults, (domain, encoding), registry)?;
+    for (place, node) in islands.list()?.into_iter().enumerate() {
+        let group = IslandGroup::read(&node, planned, place, problem, searched, registry)?;
         count += group.count;
         genes += (group.count * group.population * group.window) as u64
-            * domain.space.max_genes() as u64;
+            * problem.domain.space.max_genes() as u64;
         if count > limits::ISLANDS {
             let message = format!("{count} islands are over the limit of {}", limits::ISLANDS);
             return Err(node.invalid(message, "lower `count`"));

@@ -2,10 +2,10 @@
 
 use super::IslandGroup;
 use super::print::Section;
-use crate::defaults::SearchDefaults;
 use crate::domain::Domain;
 use crate::input::{Invalid, Table};
 use crate::limits;
+use crate::plan::Plan;
 
 /// Which islands send migrants to which.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,8 +32,9 @@ pub struct Migration {
 impl Migration {
     pub(super) fn read(
         mut table: Table,
-        defaults: &SearchDefaults,
-        (groups, domain): (&[IslandGroup], &Domain),
+        defaults: &Plan,
+        groups: &[IslandGroup],
+        domain: &Domain,
         sections: &mut Vec<Section>,
     ) -> Result<Self, Invalid> {
         let topologies = [
@@ -42,7 +43,7 @@ impl Migration {
             ("star", Topology::Star),
             ("none", Topology::None),
         ];
-        table.fill_from(&defaults.migration.clone().into());
+        defaults.migration.inspect(|planned| table.fill_from(&planned.to_value()));
         let topology = table.choice("topology", "ring", &topologies, "Who sends to whom")?;
         let every =
             table.integer("every", 5, 1..=1_000_000_000, "Generations between migrations")?;

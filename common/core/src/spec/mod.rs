@@ -3,7 +3,7 @@
 mod derived;
 mod dotted_key;
 mod evaluation;
-mod former;
+
 mod islands;
 mod migration;
 mod overrides;
@@ -14,37 +14,37 @@ mod python;
 mod start;
 mod stop;
 mod width;
+mod written;
 
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use derived::ProgramVersion;
-pub use evaluation::{Evaluation, Schedule};
-pub use islands::IslandGroup;
-pub use migration::{Migration, Topology};
-pub use overrides::Override;
 use print::Section;
-pub use problem::ProblemSpec;
-pub use python::STUDY_PREFIX;
 use serde_json::{Value, json};
-pub use start::{Start, read_genome};
-pub use stop::Stop;
-pub use width::{ResultOrder, Width};
 
-use self::former::Former;
-use crate::defaults::SearchDefaults;
-use crate::domain::Domain;
 use crate::encoding::Encoding;
 use crate::genome::Genome;
 use crate::input::{Bundle, Files, Invalid, Node, Settings, Source, Table};
 use crate::limits;
+use crate::plan::Features;
 use crate::prior::Prior;
 use crate::problem::{Problem, ProblemKind};
 use crate::registry::Registry;
 use crate::versus::Pairing;
 
-const GAME_POPULATION: usize = 128;
+pub use derived::{PROGRAM_KEYS, ProgramVersion};
+pub use evaluation::{EvaluationSettings, Schedule};
+pub use islands::IslandGroup;
+pub use migration::{Migration, Topology};
+pub use overrides::Override;
+pub use problem::ProblemSpec;
+pub use python::STUDY_PREFIX;
+pub use start::{Start, read_genome};
+pub use stop::Stop;
+pub use written::Written;
+
+pub use crate::plan::{ResultOrder, Width};
 
 /// A checked spec with every default filled in. Reading its [text](Self::to_toml) with its
 /// [bundle](Self::bundle) gives the same spec again.
@@ -77,15 +77,9 @@ pub struct Spec {
     /// Of one generation at the default width.
     default_candidates: u64,
     sections: Vec<Section>,
-    written: Arc<Written>,
+    pub written: Arc<Written>,
     /// The file that `problem.parameters` names, if it names one.
     spsa_lines: Option<Arc<Source>>,
-}
-
-/// A spec as its user gave it.
-struct Written {
-    document: Value,
-    overrides: Vec<Override>,
 }
 
 impl Spec {
@@ -123,8 +117,8 @@ impl Spec {
         files: Files,
         registry: &Registry,
     ) -> Result<Self, Invalid> {
-        let written = Arc::new(Written { document, overrides: overrides.into() });
-        Self::resolve(written, Former::default(), files, registry)
+        Written::new(document, overrides)
+            .and_then(|written| Self::resolve(written, files, registry))
             .map_err(|error| overrides::blame(overrides, error))
     }
 
@@ -149,7 +143,7 @@ impl Spec {
         let (changed, mut sections): (Vec<_>, Vec<_>) =
             self.sections.iter().cloned().partition(is_changed);
         let mut document = print::to_json(&changed);
-        let defaults = defaults_of(&self.problem, &self.encoding, &self.starts, registry);
+        let defaults = (registry.plan)(features(&self.problem, &self.encoding, &self.starts));
         let read = || {
             overrides.iter().try_for_each(|one| one.apply(&mut document))?;
             let mut root = Node::root(document).table()?;
@@ -164,7 +158,8 @@ impl Spec {
             )?;
             let stop = Stop::read(
                 root.optional("stop", ""),
-                (defaults.budget, &self.problem.domain),
+                defaults.budget,
+                &self.problem.domain,
                 &mut sections,
             )?;
             sections.sort_by_key(|section| section.table_name() == "prior");
@@ -173,18 +168,8 @@ impl Spec {
         read().map_err(|error| overrides::blame(overrides, error))
     }
 
-    fn resolve(
-        written: Arc<Written>,
-        former: Former,
-        files: Files,
-        registry: &Registry,
-    ) -> Result<Self, Invalid> {
-        let (mut document, overrides) = (written.document.clone(), &written.overrides);
-        // Overrides of islands wait for the problem, whose default islands they may change.
-        let (mut of_islands, others): (Vec<_>, Vec<_>) =
-            overrides.iter().partition(|one| one.section() == "islands");
-        others.iter().try_for_each(|one| one.apply(&mut document))?;
-        let mut root = Node::root(document).table()?;
+    fn resolve(written: Written, files: Files, registry: &Registry) -> Result<Self, Invalid> {
+        let mut root = Node::root(written.document().clone()).table()?;
         let name = root.optional("name", "");
         let seed = root.optional("seed", "");
         let problem_table = root
@@ -193,21 +178,10 @@ impl Spec {
             ["search", "islands", "migration", "evaluation", "stop", "start", "prior"]
                 .map(|key| root.optional(key, ""));
         root.finish()?;
-        let removal = of_islands.iter().rposition(|one| one.removes_section());
-        of_islands.drain(..removal.map_or(0, |at| at + 1));
-        let islands = islands.filter(|_| removal.is_none());
-
         let parameters = problem_table.table()?.optional("parameters", "");
         let spsa_lines = parameters.and_then(|node| files.source(node.value.as_str()?).ok());
-        let ProblemSpec { kind, problem, settings: problem_settings } = ProblemSpec::read_with(
-            &problem_table,
-            |kind| match former.problem {
-                true => kind.former_defaults(),
-                false => kind.newer_defaults().filter(|_| islands.is_none()),
-            },
-            &files,
-            registry,
-        )?;
+        let ProblemSpec { kind, problem, settings: problem_settings } =
+            ProblemSpec::read(&problem_table, &files, registry)?;
         let usual_name = problem.program().map_or(kind.name(), |program| &program.name);
         let (name, seed, head) = read_head(name, seed, usual_name)?;
         let mut sections =
@@ -216,32 +190,29 @@ impl Spec {
         let starts = start::read_all(start, &problem, &files, &mut sections)?;
         let anchor =
             start::anchor(&problem, &starts).map_err(|error| error.at(&problem_table.path))?;
-        let mut encoding = Encoding::new(&problem, starts.first().map(|start| &start.centre));
-        // No algorithm by itself looks at as many.
-        encoding.is_needed |= starts.len() > start::MOST_BASELINES;
-        let mut defaults = former
-            .search
-            .cloned()
-            .unwrap_or_else(|| defaults_of(&problem, &encoding, &starts, registry));
-        let default_candidates = width::default_candidates(&defaults, &encoding.domain, registry);
-        if islands.is_some() {
-            defaults.islands = defaults.first_released().islands.clone();
-        }
+        let encoding = Encoding::new(&problem, starts.first().map(|start| &start.centre));
         let threads = problem.program().map_or(1, |program| program.threads);
         let (parallel, names_islands) =
             (width::read(search, threads, &mut sections)?, islands.is_some());
         let width = parallel.map(|(_, width)| width);
-        if let Some(width) = width.filter(|_| !names_islands) {
-            // A mistake in it is reported when the whole table is read.
-            let episodes = section("evaluation", evaluation.clone())?.optional("episodes", "");
-            let episodes = episodes.and_then(|node| node.integer(1..=limits::EPISODES).ok());
-            defaults = (registry.widen)(defaults, &encoding.domain, width, episodes);
-        }
-        let islands = islands::written_or_default(islands, &defaults.islands, &of_islands)?;
+        let narrow = features(&problem, &encoding, &starts);
+        let default_candidates =
+            width::planned_candidates(&(registry.plan)(narrow), &encoding.domain, registry);
+        // A mistake in it is reported when the whole table is read.
+        let episodes = section("evaluation", evaluation.clone())?.optional("episodes", "");
+        let episodes = episodes.and_then(|node| node.integer(1..=limits::EPISODES).ok());
+        let defaults = (registry.plan)(Features {
+            width: width.filter(|_| !names_islands),
+            episodes,
+            ..narrow
+        });
+
+        let islands = islands::tables(islands, &defaults);
         let groups = islands::read_all(
             &islands,
             &defaults.islands,
-            (&problem.domain, &encoding),
+            &problem,
+            &encoding.domain,
             registry,
             &mut sections,
         )?;
@@ -249,14 +220,18 @@ impl Spec {
         islands::check_order(&islands, &groups, order)?;
         let migration = section("migration", migration)?;
         let migration =
-            Migration::read(migration, &defaults, (&groups, &problem.domain), &mut sections)?;
+            Migration::read(migration, &defaults, &groups, &problem.domain, &mut sections)?;
         let evaluation = section("evaluation", evaluation)?;
         let evaluation =
             Schedule::read(evaluation, &problem, &defaults, order, &groups, &mut sections)?;
         let names_stop = stop.is_some();
-        let stop = Stop::read(stop, (defaults.budget, &problem.domain), &mut sections)?;
+        let stop = Stop::read(stop, defaults.budget, &problem.domain, &mut sections)?;
         let prior = prior.map(|node| prior::read(&node, &problem, &mut sections)).transpose()?;
         let bundle = files.into_bundle().into();
+        let written = match spsa_lines {
+            Some(_) => written.with_parameters(problem_settings.to_value()["parameters"].take()),
+            None => written,
+        };
         Ok(Self {
             name,
             seed,
@@ -274,11 +249,11 @@ impl Spec {
             anchor,
             prior: prior.map(Into::into),
             encoding: encoding.into(),
-            reason: (!names_islands && of_islands.is_empty()).then_some(defaults.reason),
+            reason: (!names_islands).then_some(defaults.reason),
             bundle,
             default_candidates,
             sections,
-            written,
+            written: written.into(),
             spsa_lines: spsa_lines.map(Into::into),
         })
     }
@@ -299,11 +274,6 @@ impl Spec {
             island < before
         };
         self.groups.iter().find(holds).expect("the spec has that island")
-    }
-
-    /// The one that a group's algorithm searches.
-    pub fn domain_of(&self, group: &IslandGroup) -> &Domain {
-        if group.preprocess { &self.encoding.domain } else { &self.problem.domain }
     }
 
     /// Candidates of one generation, over all islands. With `versus`, one more on each meets the anchor.
@@ -366,7 +336,7 @@ impl Spec {
     }
 
     /// The most episodes that one generation costs, over all islands.
-    pub fn generation_episodes(&self, evaluation: &Evaluation) -> u64 {
+    pub fn generation_episodes(&self, evaluation: &EvaluationSettings) -> u64 {
         let anchors = usize::from(self.problem.domain.versus);
         self.islands().map(|group| evaluation.most_episodes(group.population + anchors)).sum()
     }
@@ -427,23 +397,15 @@ fn read_head(
     Ok((name.text()?.to_owned(), seed, head.finish()?))
 }
 
-fn defaults_of(
-    problem: &Problem,
-    encoding: &Encoding,
-    starts: &[Start],
-    registry: &Registry,
-) -> SearchDefaults {
-    let start = starts.first().map(|start| &start.centre);
-    let general = || (registry.defaults)(&problem.domain, encoding, start);
-    match problem.defaults.clone() {
-        // A game's own islands are for its one score. Its episodes are cheap, so a generation can be large.
-        Some(own) if problem.domain.has_front() => {
-            let SearchDefaults { islands, reason, .. } = general();
-            let islands =
-                islands.into_iter().map(|island| island.population(GAME_POPULATION)).collect();
-            SearchDefaults { islands, reason, migration: Default::default(), former: None, ..own }
-        }
-        own => own.unwrap_or_else(general),
+/// The features of a search at the default width.
+fn features<'a>(problem: &'a Problem, encoding: &'a Encoding, starts: &'a [Start]) -> Features<'a> {
+    Features {
+        own: problem.defaults.as_ref(),
+        domain: &problem.domain,
+        searched: &encoding.domain,
+        start: starts.first().map(|start| &start.centre),
+        width: None,
+        episodes: None,
     }
 }
 

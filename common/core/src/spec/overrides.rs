@@ -73,15 +73,11 @@ impl Override {
         self
     }
 
-    pub(super) fn removes_section(&self) -> bool {
-        self.inner_keys().is_empty() && self.value.is_none()
-    }
-
-    pub(super) fn island_whose_algorithm_is_set(&self) -> Option<usize> {
-        match self.inner_keys()[..] {
-            [index, key] if same_name(key, "algorithm") => index.parse().ok(),
-            _ => None,
-        }
+    /// The place of the `[[islands]]` table in which it sets a key.
+    pub(super) fn island(&self) -> Option<usize> {
+        let place =
+            self.keys.get(1).filter(|_| self.section() == "islands" && self.value.is_some());
+        place?.name.parse().ok()
     }
 
     pub(super) fn apply(&self, document: &mut Value) -> Result<(), Invalid> {

@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::print::Section;
-use crate::fitness::{Fitness, Scored};
+use crate::fitness::{Evaluation, Fitness};
 use crate::genome::Genome;
 use crate::input::{Invalid, Node};
 use crate::prior::Prior;
 use crate::problem::Problem;
 
 pub(super) fn write(prior: &Prior) -> Value {
-    let evaluation = |Scored { genome, fitness, values }: &Scored| {
+    let evaluation = |Evaluation { genome, fitness, values, .. }: &Evaluation| {
         json!([genome[..], [fitness.violation, fitness.cost], values])
     };
     json!({
@@ -49,11 +49,8 @@ pub(super) fn read(
         let counts = [0, domain.constraints.count()];
         let values = numbers(&value[2]).filter(|values| counts.contains(&values.len()))?.into();
         let is_sound = violation >= 0.0 && !domain.noisy && !domain.has_front();
-        is_sound.then_some(Scored {
-            genome: genome(&value[0])?,
-            fitness: Fitness { violation, cost },
-            values,
-        })
+        let evaluation = Evaluation::new(genome(&value[0])?, Fitness { violation, cost });
+        is_sound.then_some(Evaluation { values, ..evaluation })
     };
     let algorithm = table.required("algorithm", "Of the earlier run")?.text()?.into();
     let episodes =

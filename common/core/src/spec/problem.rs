@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use crate::input::{Files, Invalid, Node, Settings};
 use crate::objectives::Objectives;
 use crate::problem::{Problem, ProblemKind};
@@ -19,25 +17,12 @@ pub struct ProblemSpec {
 }
 
 impl ProblemSpec {
-    /// Reads a table whose defaults have been written out.
     pub fn read(node: &Node, files: &Files, registry: &Registry) -> Result<Self, Invalid> {
-        Self::read_with(node, |_| None, files, registry)
-    }
-
-    pub(super) fn read_with(
-        node: &Node,
-        defaults: impl FnOnce(&dyn ProblemKind) -> Option<Value>,
-        files: &Files,
-        registry: &Registry,
-    ) -> Result<Self, Invalid> {
         let mut table = node.table()?;
         let names = registry.problem_names();
         let written = table.required("kind", &format!("Which problem: {}", names.join(", ")))?;
         let kind = registry.problems[written.position_among(&names)?].clone();
         table.resolve(kind.name().into());
-        if let Some(defaults) = defaults(&*kind) {
-            table.fill_from(&defaults);
-        }
         let mut problem = kind.build(&mut table, files)?;
         if problem.simulator().is_some() && problem.objectives.is_empty() {
             let objectives = Objectives::read_among(&mut table, problem.metrics)?;

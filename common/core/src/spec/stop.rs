@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::print::Section;
-use crate::defaults::Budget;
 use crate::domain::Domain;
 use crate::input::{Invalid, InvalidKind, Key, KeyPath, Node};
+use crate::plan::Budget;
 
 /// A run stops at the first generation that meets one of these.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,7 +26,8 @@ impl Stop {
     /// A written table replaces the budget, where other tables only add to their defaults.
     pub(super) fn read(
         written: Option<Node>,
-        (budget, domain): (Budget, &Domain),
+        budget: Budget,
+        domain: &Domain,
         sections: &mut Vec<Section>,
     ) -> Result<Self, Invalid> {
         let usual = match budget {

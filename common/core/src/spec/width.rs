@@ -2,30 +2,14 @@
 
 use super::print::Section;
 use super::{Spec, islands};
-use crate::defaults::{IslandDefaults, SearchDefaults};
 use crate::domain::Domain;
 use crate::input::{Invalid, Node};
 use crate::limits;
+use crate::plan::{IslandPlan, Plan, ResultOrder};
 use crate::registry::Registry;
+use crate::spec::Width;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ResultOrder {
-    /// As they were asked for, so the result depends only on spec and seed.
-    #[default]
-    Fixed,
-    /// As they come.
-    Arrival,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Width {
-    /// The episodes to keep under way: `parallel`, over the threads that each takes.
-    pub episodes: usize,
-    pub order: ResultOrder,
-}
-
-/// `parallel` as written, and what follows from it. A spec without the table prints none, as in the
-/// releases that had none.
+/// `parallel` as written, and what follows from it. `None` without the table.
 pub(super) fn read(
     written: Option<Node>,
     threads_per_episode: u32,
@@ -43,22 +27,17 @@ pub(super) fn read(
     Ok(Some((parallel, Width { episodes, order })))
 }
 
-/// The candidates of one generation of the default islands, before `parallel` changes them.
-pub(super) fn default_candidates(
-    defaults: &SearchDefaults,
-    domain: &Domain,
-    registry: &Registry,
-) -> u64 {
-    let population = |island: &IslandDefaults| {
-        let kind = registry.algorithms.iter().find(|kind| kind.name == island.algorithm);
-        let kind = kind.filter(|_| !island.keys.contains_key("population"));
-        kind.map_or(island.size("population"), |kind| (kind.default_population)(domain))
+/// The candidates of one generation of a plan's islands.
+pub(super) fn planned_candidates(plan: &Plan, domain: &Domain, registry: &Registry) -> u64 {
+    let population = |island: &IslandPlan| {
+        let usual = || Some((registry.algorithm(island.algorithm)?.default_population)(domain));
+        island.population.or_else(usual).unwrap_or(1)
     };
-    defaults.islands.iter().map(|island| (island.size("count") * population(island)) as u64).sum()
+    plan.islands.iter().map(|island| (island.count * population(island)) as u64).sum()
 }
 
 impl Spec {
-    /// How many of `stop.stall`'s generations so many of its own come to. Each needs a whole window, since a
+    /// How many of `stop.stall`'s generations its own `generations` come to. Each needs a whole window, since a
     /// generation learns nothing from those of its window, and the candidates of a default generation.
     pub fn stall_generations(&self, generations: u64) -> u64 {
         let candidates = generations.saturating_mul(islands::candidates(&self.groups));

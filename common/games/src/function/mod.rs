@@ -4,7 +4,6 @@
 use std::f64::consts::{E, TAU};
 use std::sync::Arc;
 
-use archipel_core::defaults::{Budget, IslandDefaults, SearchDefaults};
 use archipel_core::domain::Domain;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::fitness::Goal;
@@ -12,6 +11,7 @@ use archipel_core::genome::Genome;
 use archipel_core::input::{Files, Invalid, Node, Table};
 use archipel_core::limits;
 use archipel_core::objectives::Objectives;
+use archipel_core::plan::{Budget, Plan};
 use archipel_core::problem::{Notation, Problem, ProblemKind, Simulator};
 use archipel_core::space::Space;
 use serde_json::{Value, json};
@@ -78,13 +78,13 @@ impl ProblemKind for Kind {
         let dimensions =
             settings.integer("dimensions", 10, least..=limits::GENES, "Genes of a genome")?;
         let domain = Domain::new(Space::reals(dimensions, min, max), false);
-        let islands = [IslandDefaults::of("portfolio")];
+
         let function = Function { formula, dimensions, has_front: name == ZDT1.0 };
         let names = ["f1", "f2"].map(|name| (name.into(), Goal::Minimize));
         let objectives =
             if function.has_front { Objectives::new(names.into())? } else { Objectives::default() };
         let problem = Problem {
-            defaults: Some(SearchDefaults::new(islands, Budget::Evaluations(100_000))),
+            defaults: Some(Plan::new([], Budget::Evaluations(100_000))),
             ..Problem::simulated(domain, Goal::Minimize, Arc::new(function))
         };
         Ok(problem.with_objectives(objectives))

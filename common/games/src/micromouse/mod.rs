@@ -20,12 +20,12 @@ mod trial;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use archipel_core::defaults::{Budget, IslandDefaults, SearchDefaults};
 use archipel_core::domain::Domain;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome, Purpose};
 use archipel_core::fitness::Goal;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Files, Invalid, Node, Table};
+use archipel_core::plan::{Budget, IslandPlan, Plan};
 use archipel_core::problem::{Notation, Preset, Presets, Problem, ProblemKind, Replays, Simulator};
 use archipel_core::random::Stream;
 use archipel_core::view::Replay;
@@ -74,15 +74,10 @@ impl ProblemKind for Kind {
             ));
         }
         let size = settings.integer("size", 16, SIDES, "Cells along a side of a generated maze")?;
-        let generator = settings
-            .optional("generator", "How mazes are generated: contest or simple. Left out beside [[islands]], it is simple")
-            .map_or(Ok(Generator::Simple), |name| name.choice(&Generator::NAMES))?;
+        let about = "How mazes are generated: contest or simple";
+        let generator = settings.choice("generator", "contest", &Generator::NAMES, about)?;
         let timing = Timing::read(settings)?;
         Ok(Micromouse { mazes, held_out, size, generator, timing }.into_problem())
-    }
-
-    fn newer_defaults(&self) -> Option<Value> {
-        Some(json!({ "generator": "contest" }))
     }
 
     fn probes(&self) -> Vec<Value> {
@@ -104,8 +99,8 @@ impl Micromouse {
         let noisy = self.mazes.len() != 1 || !self.held_out.is_empty();
         let cases =
             Some(self.files_for(Purpose::Validation).len() as u32).filter(|&files| files > 0);
-        let islands = [IslandDefaults::of("cem").population(32)];
-        let defaults = SearchDefaults::new(islands, Budget::Generations(20))
+        let islands = [IslandPlan::of("cem").population(32)];
+        let defaults = Plan::new(islands, Budget::Generations(20))
             .episodes(if self.mazes.len() == 1 { 1 } else { 48 }, cases.unwrap_or(1000));
         let mouse = Arc::new(self);
         Problem {

@@ -18,12 +18,12 @@ mod tests;
 
 use std::sync::Arc;
 
-use archipel_core::defaults::{Budget, IslandDefaults, SearchDefaults};
 use archipel_core::domain::Domain;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::fitness::Goal;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Files, Invalid, Node, Table};
+use archipel_core::plan::{Budget, IslandPlan, Plan};
 use archipel_core::problem::{Notation, Preset, Presets, Problem, ProblemKind, Replays, Simulator};
 use archipel_core::random::Stream;
 use archipel_core::view::Replay;
@@ -52,13 +52,11 @@ impl ProblemKind for Kind {
 
     fn build(&self, settings: &mut Table, _: &Files) -> Result<Problem, Invalid> {
         let pincer = Arc::new(Pincer { rules: Rules::read(settings)? });
-        let islands = [IslandDefaults::of("cem").population(32)];
+        let islands = [IslandPlan::of("cem").population(32)];
         Ok(Problem {
             unit: "points",
             metrics: Some(&["won", "caught", "killed", "ticks", "damage_taken"]),
-            defaults: Some(
-                SearchDefaults::new(islands, Budget::Generations(16)).episodes(32, 1000),
-            ),
+            defaults: Some(Plan::new(islands, Budget::Generations(16)).episodes(32, 1000)),
             presets: Some(pincer.clone()),
             replays: Some(pincer.clone()),
             ..Problem::simulated(Domain::new(genome::space(), true), Goal::Maximize, pincer)

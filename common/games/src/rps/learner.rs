@@ -1,9 +1,9 @@
 //! The source article's player. Before each round it searches afresh for the table that would have
 //! done best in the match so far, with the islands' own `ga` or `sa`, and plays that table's move.
 
-use archipel_core::algorithm::{Algorithm, AlgorithmKind, Setup};
+use archipel_core::algorithm::{AlgorithmKind, AnyRecipe, Setup, StartOptimizer};
 use archipel_core::domain::Domain;
-use archipel_core::fitness::{Fitness, Goal, Scored};
+use archipel_core::fitness::{Evaluation, Fitness, Goal};
 use archipel_core::genome::Genome;
 use archipel_core::input::Node;
 use archipel_core::random::Stream;
@@ -21,16 +21,20 @@ const GA_POPULATION: usize = 20;
 
 /// Those that [`ALGORITHMS`] names.
 #[derive(Clone, Copy)]
-pub struct Algorithms([AlgorithmKind; 2]);
+pub struct Algorithms {
+    kinds: [AlgorithmKind; 2],
+    start: StartOptimizer,
+}
 
 impl Algorithms {
     pub fn of(registry: &Registry) -> Self {
-        Self(ALGORITHMS.map(|name| *registry.algorithm(name).expect("both are built in")))
+        let kinds = ALGORITHMS.map(|name| *registry.algorithm(name).expect("both are built in"));
+        Self { kinds, start: registry.start_optimizer }
     }
 
     /// How many versions they have had since their first, in all.
     pub fn revisions(&self) -> u32 {
-        self.0.iter().map(|kind| kind.version - 1).sum()
+        self.kinds.iter().map(|kind| kind.version - 1).sum()
     }
 }
 
@@ -50,26 +54,22 @@ impl LearnerGenes {
     }
 
     /// The search and its population: the article's elitist GA, or its one annealing chain.
-    fn start(
-        self,
-        kind: &AlgorithmKind,
-        domain: &Domain,
-        stream: Stream,
-    ) -> (Box<dyn Algorithm>, usize) {
+    fn recipe(self, algorithms: &Algorithms, domain: &Domain) -> (AnyRecipe, usize) {
         let (settings, population) = match self.algorithm {
             "ga" => (json!({"selection": "sus"}), GA_POPULATION),
             _ => (json!({"cooling": self.evaluations}), 1),
         };
-        let create = kind.create;
-        let setup = Setup { domain, population, window: 1, stream, starts: &[] };
-        let search = Node::root(settings).table().and_then(|mut table| create(&mut table, setup));
-        (search.expect("the settings are in range"), population)
+        let kind = algorithms.kinds.iter().find(|kind| kind.name == self.algorithm);
+        let (read, setup) =
+            (kind.expect("it is one of them").read, Setup { domain, population, window: 1 });
+        let recipe = Node::root(settings).table().and_then(|mut table| read(&mut table, setup));
+        (recipe.expect("the settings are in range"), population)
     }
 }
 
 pub struct Learner {
     genes: LearnerGenes,
-    kind: AlgorithmKind,
+    algorithms: Algorithms,
     domain: Domain,
     cursor: Cursor,
     past: PastWinnings,
@@ -77,14 +77,11 @@ pub struct Learner {
 }
 
 impl Learner {
-    pub fn new(genes: LearnerGenes, Algorithms(kinds): &Algorithms) -> Self {
+    pub fn new(genes: LearnerGenes, algorithms: &Algorithms) -> Self {
         let entries = table::entries(genes.depth);
         Self {
             genes,
-            kind: *kinds
-                .iter()
-                .find(|kind| kind.name == genes.algorithm)
-                .expect("it is one of them"),
+            algorithms: *algorithms,
             domain: Domain::new(table::space(entries), false),
             cursor: Cursor::new(genes.depth),
             past: PastWinnings { winnings: vec![[0; 3]; entries] },
@@ -94,22 +91,22 @@ impl Learner {
 
     /// Stops early at a table that cannot be bettered, so its evaluations measure the algorithm.
     fn best_table(&mut self, stream: Stream) -> Genome {
-        let (problem, domain) = (&self.past, &self.domain);
-        let (mut search, population) = self.genes.start(&self.kind, domain, stream);
-        let perfect = problem.fitness(problem.best_score());
-        for _ in 0..self.genes.evaluations / population {
-            let score = |genome: Genome| {
-                let fitness = problem.fitness(problem.score(&genome));
-                Scored::new(genome, fitness)
-            };
-            let generation: Vec<Scored> = search.ask(domain).into_iter().map(score).collect();
-            search.tell(domain, 0, &generation);
+        let (recipe, population) = self.genes.recipe(&self.algorithms, &self.domain);
+        let mut search = (self.algorithms.start)(recipe, self.domain.clone(), stream);
+        let problem = &self.past;
+        let mut evaluate = |genome: Genome| {
+            let fitness = problem.fitness(problem.score(&genome));
+            Evaluation::new(genome, fitness)
+        };
+        let (perfect, mut left) = (problem.fitness(problem.best_score()), self.genes.evaluations);
+        loop {
+            let best = search.step(&mut evaluate);
             self.evaluations += population as u64;
-            if generation.iter().any(|table| table.fitness == perfect) {
-                break;
+            left = left.saturating_sub(population);
+            if best.fitness == perfect || left < population {
+                return best.genome.clone();
             }
         }
-        search.recommend(domain)
     }
 }
 

@@ -20,12 +20,12 @@ mod versus;
 
 use std::sync::Arc;
 
-use archipel_core::defaults::{Budget, IslandDefaults, SearchDefaults};
 use archipel_core::domain::Domain;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::fitness::Goal;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Files, Invalid, Node, Table};
+use archipel_core::plan::{Budget, IslandPlan, Plan};
 use archipel_core::problem::{
     Games, Notation, Preset, Presets, Problem, ProblemKind, Replays, Scorer, Simulator,
 };
@@ -143,15 +143,14 @@ impl Rps {
             || self.opponents.iter().any(Opponent::is_noisy)
     }
 
-    fn search_defaults(&self) -> SearchDefaults {
-        let island = |algorithm, population| IslandDefaults::of(algorithm).population(population);
+    fn search_defaults(&self) -> Plan {
+        let island = |algorithm, population| IslandPlan::of(algorithm).population(population);
         let (islands, generations, episodes, validation) = match self.player_kind {
             PlayerKind::Table => (vec![island("ga", 64).count(3), island("sa", 64)], 1000, 4, 1000),
             PlayerKind::Learner => (vec![island("ga", 8)], 10, 1, 50),
             PlayerKind::Adaptive => (vec![island("cmaes", 16)], 70, 3, 100),
         };
-        SearchDefaults::new(islands, Budget::Generations(generations))
-            .episodes(episodes, validation)
+        Plan::new(islands, Budget::Generations(generations)).episodes(episodes, validation)
     }
 
     /// An episode's matches, in the order of the opponents.
@@ -221,7 +220,7 @@ impl Notation for Rps {
         genome::parameters(genes)
     }
 
-    fn long_listing(&self, genes: &[f64]) -> Option<Listing> {
+    fn listing(&self, genes: &[f64]) -> Option<Listing> {
         table::listing(genes)
     }
 }

@@ -26,12 +26,12 @@ mod weights;
 
 use std::sync::Arc;
 
-use archipel_core::defaults::{Budget, IslandDefaults, SearchDefaults};
 use archipel_core::domain::Domain;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::fitness::Goal;
 use archipel_core::genome::Genome;
 use archipel_core::input::{Files, Invalid, Node, Source, Table};
+use archipel_core::plan::{Budget, IslandPlan, Plan};
 use archipel_core::problem::{
     CAPPED, Games, Method, Notation, Preset, Presets, Problem, ProblemKind, Replays, Simulator,
 };
@@ -94,10 +94,6 @@ impl ProblemKind for Kind {
         })
     }
 
-    fn former_defaults(&self) -> Option<Value> {
-        Some(json!({ "effort": effort::DEFAULT }))
-    }
-
     fn probes(&self) -> Vec<Value> {
         vec![
             json!({ "height": 6, "max_pieces": 300 }),
@@ -121,17 +117,17 @@ struct Tetris {
 }
 
 impl Tetris {
-    fn search_defaults(&self) -> SearchDefaults {
+    fn search_defaults(&self) -> Plan {
         let (algorithm, population, steps) = match self.layout.features().len() {
             ..=6 => ("cem", 100, 60_000_000),
             7..=12 => ("cem", 100, 400_000_000),
             _ => ("cmaes", 50, 1_000_000_000),
         };
-        let islands = [IslandDefaults::of(algorithm).population(population)];
+        let islands = [IslandPlan::of(algorithm).population(population)];
         // An estimate is worth many games, and costs as much.
         let validation = if self.method == Method::Played { 1000 } else { 30 };
         // One game per candidate: more candidates teach more than more games of each.
-        SearchDefaults::new(islands, Budget::Steps(steps)).episodes(1, validation)
+        Plan::new(islands, Budget::Steps(steps)).episodes(1, validation)
     }
 
     fn player(&self, genes: &[f64]) -> Player {

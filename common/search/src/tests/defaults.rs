@@ -49,7 +49,7 @@ fn the_space_the_noise_the_start_and_the_width_choose_the_algorithm() {
             "{search}\n[problem]\nkind = 'command'\ncommand = ['-']\nnoisy = {noisy}\n[problem.parameters]\n{parameters}"
         ));
         assert_eq!(spec.groups[0].algorithm.name, expected, "{parameters}");
-        assert!(spec.groups[0].preprocess && spec.most_threads() >= parallel);
+        assert!(spec.groups[0].skips_known != noisy && spec.most_threads() >= parallel);
         assert_eq!(read(&spec.to_toml()).to_toml(), spec.to_toml());
     }
 }

@@ -1,12 +1,14 @@
 //! Searches with several objectives.
 
-use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::fitness::{Evaluation, Fitness};
 use serde_json::Value;
 
 use super::driver::*;
 use super::*;
-use crate::front::archive::Archive;
-use crate::front::{Reference, covers, point, undominated};
+use crate::archive::front::Front;
+use crate::archive::hypervolume::Reference;
+use crate::archive::pareto::undominated;
+use crate::archive::point::{covers, point};
 use crate::history::{Row, hypervolumes};
 use crate::{Leader, MeasuredFront, Rule};
 
@@ -174,13 +176,16 @@ fn a_run_without_a_feasible_genome_has_an_empty_front_and_the_least_infeasible_b
 }
 
 /// Made of these costs, one generation of 16 after another.
-fn archive_of(spec: &Spec, costs: &[Vec<f64>]) -> (Archive, Vec<bool>) {
+fn archive_of(spec: &Spec, costs: &[Vec<f64>]) -> (Front, Vec<bool>) {
     let leader = |costs: &Vec<f64>| {
         let fitness = Fitness { violation: 0.0, cost: costs[0] };
-        let scored = Scored { genome: costs.clone().into(), fitness, values: costs[..].into() };
+        let scored = Evaluation {
+            values: costs[..].into(),
+            ..Evaluation::new(costs.clone().into(), fitness)
+        };
         Leader { island: 0, scored }
     };
-    let mut archive = Archive::default();
+    let mut archive = Front::default();
     let mut is_record =
         |part: &[Vec<f64>]| archive.add(spec, part.iter().map(leader)) && archive.sets_record(spec);
     let records = costs.chunks(16).map(&mut is_record).collect();
@@ -202,7 +207,7 @@ fn penalties_move_neither_the_best_nor_the_hypervolume_nor_a_stall() {
             Vec::from_iter(parts.iter().map(|part| 2.0 - part / length))
         };
         let real: Vec<_> = (0..48).map(|_| on_sphere()).collect();
-        let figures = |archive: &Archive| {
+        let figures = |archive: &Front| {
             let points = archive.points(&spec);
             let best = points[archive.compromise(&spec).unwrap()];
             (best, Reference::beyond(&points, objectives).exact_volume(&points))

@@ -15,10 +15,9 @@ use archipel_core::episode::{Episode, Failure, Outcome};
 use archipel_core::input::{Files, Source};
 use archipel_core::random::{Stream, derive};
 use archipel_core::spec::Spec;
-use archipel_core::stored::{Form, decode, encode};
+use archipel_core::stored::{decode, encode};
 
 use crate::history::Evaluations;
-use crate::stored::{StoredIsland, StoredSearch};
 use crate::{Job, PendingRound, Played, Search, VERSION, registry};
 
 fn spec(genes: usize, noisy: bool, search: &str) -> Arc<Spec> {
@@ -67,12 +66,12 @@ fn play_round(search: &mut Search, PendingRound { round, .. }: PendingRound) {
 /// Goes on from a checkpoint, and returns its evaluations. `stored` has each island's latest bytes.
 fn restart(search: &mut Search, stored: &mut [Vec<u8>]) -> Vec<Evaluations> {
     let changes = search.take_changes();
-    for island in changes.islands.iter().map(StoredIsland::of) {
-        stored[island.index() as usize] = encode(&island, Vec::new());
+    for island in &changes.islands {
+        stored[island.index() as usize] = encode(island, Vec::new());
     }
     let islands = stored.iter().map(|bytes| decode(bytes).unwrap()).collect();
-    let state = encode(&StoredSearch::of(&changes.state), Vec::new());
-    let state = decode::<StoredSearch>(&state).unwrap().into_live();
+    let state = encode(&changes.state, Vec::new());
+    let state = decode(&state).unwrap();
     *search = Search::restore(search.spec().clone(), state, islands).unwrap();
     changes.journal.evaluations
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use archipel_core::fitness::{Fitness, Goal};
 use archipel_core::spec::Spec;
-use archipel_search::front::{Point, Reference, point};
+use archipel_search::{Point, Reference, point};
 use serde_json::Value;
 
 use super::ranks::quantile;

@@ -2,7 +2,6 @@
 
 use archipel_core::figures::{estimate, number, shortened};
 use archipel_core::input::Node;
-use archipel_core::stored::Form;
 use maud::{Markup, html};
 use serde_json::Value;
 
@@ -131,7 +130,7 @@ fn genome(data: &RunData, member: &Member) -> Markup {
     let genes = notation.read_genome(&Node::root(member.genome.clone())).ok();
     let mut named = genes.iter().flat_map(|genes| notation.parameters(genes)).collect::<Vec<_>>();
     named.retain(|(_, value)| !value.is_null());
-    let listing: Option<Listing> = Form::of(&genes.and_then(|genes| notation.listing(&genes)));
+    let listing: Option<Listing> = genes.and_then(|genes| notation.listing(&genes));
     html! {
         dl.metrics {
             @for (name, (mean, stderr)) in member.scores.keys().zip(member.estimates()) {

@@ -1,9 +1,10 @@
 //! Fixed tables, the opponents, and bad input.
 
 use archipel_core::algorithm::Setup;
-use archipel_core::defaults::Budget;
-use archipel_core::fitness::{Fitness, Scored};
+use archipel_core::fitness::{Evaluation, Fitness};
+use archipel_core::genome::Genome;
 use archipel_core::input::Table;
+use archipel_core::plan::Budget;
 use archipel_core::random::Stream;
 use serde_json::json;
 
@@ -23,22 +24,18 @@ fn ga_alone_and_sa_alone_reach_the_exact_optima_with_the_defaults() {
             ["ga", "sa"].into_iter().flat_map(|name| (1..=5).map(move |seed| (name, seed)))
         {
             let island = defaults.islands.iter().find(|island| island.algorithm == name).unwrap();
-            let island = &island.to_value();
-            let population = island["population"].as_u64().unwrap() as usize;
             let mut settings = Table::default();
-            settings.fill_from(island);
-            let setup =
-                Setup { domain, population, window: 1, stream: Stream::new(seed), starts: &[] };
-            let create = archipel_search::registry().algorithm(name).unwrap().create;
-            let mut search = create(&mut settings, setup).unwrap();
-            let is_reached = (0..generations).any(|_| {
-                let scored = search.ask(domain).into_iter().map(|genome| {
-                    let cost = problem.goal.cost(score(problem, &genome, 0));
-                    Scored::new(genome, Fitness { violation: 0.0, cost })
-                });
-                search.tell(domain, 0, &scored.collect::<Vec<_>>());
-                score(problem, &search.recommend(domain), 0) == optimum
-            });
+            settings.fill_from(&island.settings.clone().into());
+            let setup = Setup { domain, population: island.population.unwrap(), window: 1 };
+            let registry = archipel_search::registry();
+            let recipe = (registry.algorithm(name).unwrap().read)(&mut settings, setup).unwrap();
+            let mut search = (registry.start_optimizer)(recipe, domain.clone(), Stream::new(seed));
+            let mut evaluate = |genome: Genome| {
+                let cost = problem.goal.cost(score(problem, &genome, 0));
+                Evaluation::new(genome, Fitness { violation: 0.0, cost })
+            };
+            let is_reached = (0..generations)
+                .any(|_| score(problem, &search.step(&mut evaluate).genome, 0) == optimum);
             assert!(is_reached, "{name} with seed {seed} at depth {depth} against {opponent}");
         }
     }
@@ -179,7 +176,7 @@ fn bad_genomes_name_the_value_and_the_fix() {
 fn a_listing_has_the_move_that_is_played_in_each_situation() {
     let problem = problem("depth = 3\nrounds = 200\nopponents = ['random']");
     let genes = problem.domain.sample(&mut archipel_core::random::Stream::new(1));
-    let listing = problem.notation.long_listing(&genes).unwrap();
+    let listing = problem.notation.listing(&genes).unwrap();
     let named = |side| -> Vec<&str> {
         let name = |letter| {
             ["scissors", "rock", "paper"].into_iter().find(|name| name.starts_with(letter))

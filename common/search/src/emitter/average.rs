@@ -1,0 +1,51 @@
+//! The recommendation on a noisy problem of numbers: the mean of where the search has lately been.
+
+use serde::{Deserialize, Serialize};
+
+/// The average spans about this share of the generations since it last fell behind.
+const WINDOW: f64 = 0.2;
+/// A standing worse than this is evidence that the search has left the average behind.
+const BEHIND: f64 = 0.55;
+/// Enough evidence: three last places in a row.
+const ENOUGH: f64 = 1.2;
+
+/// Averaging removes the jitter that noise gives a search (Polyak and Juditsky, 1992), but lags
+/// while it still travels. The average plays in every generation, so its standing tells which.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Average {
+    positions: Vec<f64>,
+    age: f64,
+    evidence: f64,
+}
+
+impl Average {
+    /// As it stood after this many updates.
+    pub fn after(positions: Vec<f64>, updates: f64) -> Self {
+        Self { positions, age: updates.max(1.0), evidence: 0.0 }
+    }
+
+    /// Empty before the first [`add`](Self::add).
+    pub fn positions(&self) -> &[f64] {
+        &self.positions
+    }
+
+    /// Takes the [standing](crate::emitter::contract::standings) of the average's own genome, and says whether it has
+    /// fallen behind.
+    pub fn review(&mut self, standing: f64) -> bool {
+        self.evidence = (self.evidence + standing - BEHIND).max(0.0);
+        let is_behind = self.evidence > ENOUGH;
+        if is_behind {
+            (self.age, self.evidence) = (self.age / 4.0, ENOUGH / 2.0);
+        }
+        is_behind
+    }
+
+    pub fn add(&mut self, positions: &[f64]) {
+        self.positions.resize(positions.len(), 0.0);
+        let rate = 1.0 / (1.0 + WINDOW * self.age);
+        for (mean, position) in self.positions.iter_mut().zip(positions) {
+            *mean += rate * (position - *mean);
+        }
+        self.age += 1.0;
+    }
+}

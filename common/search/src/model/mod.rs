@@ -1,0 +1,10 @@
+//! Models of a score, and the linear algebra beneath them.
+
+pub(crate) mod cholesky;
+pub(crate) mod gaussian_process;
+pub(crate) mod local;
+pub(crate) mod matrix;
+pub(crate) mod quadratic;
+pub(crate) mod slopes;
+pub(crate) mod subproblem;
+pub(crate) mod warp;

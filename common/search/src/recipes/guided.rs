@@ -1,0 +1,132 @@
+//! `guided`, a search for expensive simulators. Models pick its candidates for as long as that pays, and
+//! plain algorithms get more and more of its generations once it does not. So a long run costs little more
+//! than a plain one.
+//!
+//! Shares are relative to that of the attempts while those gain. An *age* or a *patience* counts evaluations
+//! for each gene and two more. These constants, and those of the emitters that cite no paper, were tuned on
+//! BBOB, on pymoo's G problems and on `benches/pipelines`, with other seeds than the manual reports.
+
+use std::sync::Arc;
+
+use archipel_core::algorithm::{AnyRecipe, Setup};
+use archipel_core::domain::Domain;
+use archipel_core::input::{Invalid, Table};
+
+use crate::emitter::attempt::Attempt;
+use crate::emitter::attempt::fit::Fit;
+use crate::emitter::bayes::{self, Bayes};
+use crate::emitter::flips::{self, Flips};
+use crate::emitter::numbers;
+use crate::island::recipe::{Ending, Progress, Recipe, Row};
+use crate::recipes::rows;
+
+/// There is one attempt for each of this many candidates under way, counted for each gene and two more.
+const WIDTH_PER_ATTEMPT: usize = 4;
+const MOST_ATTEMPTS: usize = 8;
+/// After this long without a gain the attempts' share is a quarter. It is twice as long with choices or
+/// constraints, where there are more places to try.
+const ATTEMPTS_PATIENCE: f64 = 130.0;
+/// With choices, Bayesian optimisation has this many evaluations to itself. Then it has this share, which is
+/// an eighth as large after this many evaluations without a gain.
+const BAYES_HEAD_START: u64 = 90;
+const BAYES_SHARE: f64 = 0.3;
+const BAYES_PATIENCE: f64 = 30.0;
+/// The search along the axes has a trial from this age, and a larger share once a prediction has held.
+const AXES_AGE: f64 = 50.0;
+const AXES_TRIAL_SHARE: f64 = 0.5;
+const AXES_SHARE: f64 = 3.0;
+const AXES_PATIENCE: f64 = 25.0;
+/// The sampler's share grows with the square of the age, reaches 1 at this age, and stops at this share.
+const SAMPLER_AGE: f64 = 500.0;
+const SAMPLER_SHARE: f64 = 3.0;
+/// Plain CMA-ES begins with its samples doubled this often, since the attempts stand in for its first runs.
+const SAMPLER_DOUBLINGS: u32 = 3;
+/// The second plain algorithm has this share of the sampler's. Differential evolution reaches it at this age.
+const SECOND_SHARE: f64 = 0.25;
+const SECOND_AGE: f64 = 1500.0;
+/// On choices alone annealing is the better of the two, and has this share of the sampler's.
+const ANNEALING_SHARE: f64 = 2.0;
+
+/// From 1 at a count of 0.
+fn fade(count: f64, power: f64) -> f64 {
+    libm::pow(1.0 + count, -power)
+}
+
+pub fn read(table: &mut Table, setup: Setup) -> Result<AnyRecipe, Invalid> {
+    let Setup { domain: Domain { space, noisy, .. }, population, window } = setup;
+    if *noisy {
+        let message = "`guided` cannot search a noisy problem";
+        return Err(table.invalid("algorithm", message, "use `cmaes`, or with choices `catcma`"));
+    }
+    let (genes, has_choices) = (space.max_genes(), !numbers::suits(space));
+    let has_numbers = numbers::genes(space).any(|(gene, _)| gene.is_number());
+    let size = genes as f64 + 2.0;
+    let age = move |progress: &Progress| progress.evaluations / size;
+    let of_sampler = move |progress: &Progress| {
+        let ripeness = if has_numbers { age(progress) / SAMPLER_AGE } else { 1.0 };
+        // It is never 0, so that the sampler steps in where no other part can begin.
+        (ripeness * ripeness).clamp(f64::MIN_POSITIVE, SAMPLER_SHARE)
+    };
+
+    let mut all = Vec::new();
+    if has_choices {
+        let bayes = Row::new("bayes", 2 * bayes::POINTS * (genes + 100), move |_, _| {
+            Some(Bayes::new(genes))
+        });
+        let beside_sampler = if has_numbers { SECOND_SHARE } else { ANNEALING_SHARE };
+        all.extend([
+            rows::catcma(setup).share(of_sampler).isolated(),
+            rows::sa(setup, rows::usual_sa(setup))
+                .share(move |progress| beside_sampler * of_sampler(progress))
+                .isolated(),
+            Row { head_start: BAYES_HEAD_START, ..bayes }
+                .share(|progress| BAYES_SHARE * fade(progress.idle / BAYES_PATIENCE, 3.0)),
+        ]);
+    } else {
+        let cmaes = Row {
+            doublings: SAMPLER_DOUBLINGS,
+            ..rows::cmaes(setup, rows::usual_cmaes(genes), true)
+        };
+        let of_de = move |progress: &Progress| {
+            SECOND_SHARE * (age(progress) / SECOND_AGE).min(1.0) * of_sampler(progress)
+        };
+        let axes_age = crate::knob("AXES_AGE", AXES_AGE);
+        let of_axes = move |progress: &Progress| match progress.is_confirmed {
+            _ if progress.is_constrained || age(progress) < axes_age => 0.0,
+            true => AXES_SHARE * fade(progress.idle / (AXES_PATIENCE * size), 2.0),
+            false => AXES_TRIAL_SHARE,
+        };
+        all.extend([
+            cmaes.share(of_sampler).isolated(),
+            rows::de(setup, rows::DE_ELITE_SHARE, true).share(of_de).isolated(),
+            rows::axes(setup).share(of_axes),
+        ]);
+    }
+
+    let most_flips = [false, true].map(|is_constrained| flips::most(space, is_constrained));
+    let of_flips = move |progress: &Progress| match most_flips[usize::from(progress.is_constrained)]
+    {
+        flips if flips > 0 && progress.has_results => {
+            fade(progress.idle / (flips + population) as f64, 2.0)
+        }
+        _ => 0.0,
+    };
+    all.push(Row::new("flips", 1, |_, _| Some(Flips::default())).share(of_flips).isolated());
+
+    if has_numbers {
+        let of_attempts = move |progress: &Progress| {
+            let more = if has_choices || progress.is_constrained { 2.0 } else { 1.0 };
+            let waste = progress.idle / (more * ATTEMPTS_PATIENCE * size);
+            fade(waste * waste, 2.0)
+        };
+        // With choices, one attempt refines the best genome while another tries other options.
+        let copies = population * window / (WIDTH_PER_ATTEMPT * (genes + 2));
+        let copies = copies.clamp(1 + usize::from(has_choices), MOST_ATTEMPTS);
+        let held =
+            (2 * Fit::most_points(genes) + 8 * population) * (genes + 150) + 3 * genes * genes;
+        let attempts =
+            Row::new("attempts", held, Attempt::new).share(of_attempts).ending(Ending::Restart);
+        all.push(Row { copies, learns: false, ..attempts });
+    }
+    Ok(Arc::new(Recipe { archive_size: bayes::POINTS, ..Recipe::new(all, population) }))
+}

@@ -1,0 +1,325 @@
+//! The end of a run: finalists race on selection seeds, and then the winner and the baselines play
+//! validation seeds, on which nothing was ever selected.
+
+mod front;
+mod luck;
+mod measurement;
+mod rounds;
+
+use archipel_core::episode::Purpose;
+use archipel_core::fitness::{Evaluation, Fitness};
+use archipel_core::spec::{EvaluationSettings, Spec, Start};
+use serde::{Deserialize, Serialize};
+
+use crate::archive::best::Leader;
+use crate::archive::front::Front;
+use crate::island::race::{Race, RaceSetup};
+use crate::run::finals::rounds::{
+    SeedCheck, evaluation, front_selection, hypervolume_cost, most_seed_check_episodes,
+};
+use crate::run::frontier::Frontier;
+use crate::run::result::Measurement;
+use crate::run::round::{PendingRound, Played, RoundOwner};
+
+const MOST_FINALISTS: usize = 8;
+/// Under noise, this many of the first starts are among them.
+const MOST_STARTS: usize = 2;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Finals {
+    pub(crate) generation: u64,
+    pub(crate) episodes: u32,
+    /// Once validation has begun: the winner, and under noise the rest of its front.
+    pub(crate) finalists: Vec<Leader>,
+    /// Whether they are a front from which the lucky ones have been dropped.
+    #[serde(default)]
+    pub(crate) is_front_selected: bool,
+    /// Whether their selection or their validation is being played a second time.
+    #[serde(default)]
+    pub(crate) has_repeated: bool,
+    /// Without noise: the run's front, which needs no more episodes.
+    #[serde(default)]
+    pub(crate) known_front: Vec<Leader>,
+    /// The names of the race's candidates after the winner, once validation has begun.
+    pub(crate) baselines: Vec<String>,
+    pub(crate) race: Race,
+    pub(crate) timed_out: bool,
+    /// The size of the scores, by which rounding is judged.
+    #[serde(default)]
+    pub(crate) usual_size: f64,
+    #[serde(default)]
+    pub(crate) seed_check: Option<Box<SeedCheck>>,
+}
+
+impl Finals {
+    /// `None` before the first generation ends.
+    pub fn new(spec: &Spec, frontier: &Frontier, episodes: u32, usual_size: f64) -> Option<Self> {
+        let mut finalists = vec![frontier.leader.clone()?];
+        match (spec.problem.domain.noisy, &frontier.archive.members[..]) {
+            (false, _) => {}
+            (true, []) if spec.problem.domain.has_front() => {}
+            (true, []) => {
+                add_rivals(&mut finalists, spec, frontier);
+                add_starts(&mut finalists, spec);
+            }
+            (true, members) => finalists = members.into(),
+        }
+        Some(Self::among(finalists, spec, frontier, episodes, usual_size))
+    }
+
+    pub fn among(
+        finalists: Vec<Leader>,
+        spec: &Spec,
+        frontier: &Frontier,
+        episodes: u32,
+        usual_size: f64,
+    ) -> Self {
+        let episodes = if spec.problem.domain.noisy { episodes } else { 1 };
+        // A case that is played twice would shrink the error and tell nothing new.
+        let episodes = episodes.min(spec.problem.validation_cases.unwrap_or(u32::MAX));
+        let race = Race::new(Vec::new(), spec.evaluation.latest());
+        let generation = frontier.counts.generations;
+        let known_front =
+            if spec.problem.domain.noisy { Vec::new() } else { frontier.archive.members.clone() };
+        let mut finals = Self {
+            generation,
+            episodes,
+            finalists,
+            is_front_selected: false,
+            has_repeated: false,
+            known_front,
+            baselines: Vec::new(),
+            race,
+            timed_out: false,
+            usual_size,
+            seed_check: None,
+        };
+        finals.begin_race(spec);
+        finals
+    }
+
+    /// Its round, if that still lacks outcomes.
+    pub fn pending_round(&self, spec: &Spec, salt: u64) -> Option<PendingRound> {
+        (!self.is_complete()).then(|| self.race.pending_round(spec, self.setup(spec), salt))
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.race.is_complete()
+    }
+
+    pub fn episodes_left(&self, spec: &Spec) -> u64 {
+        let planned = self.setup(spec).evaluation.most_episodes(self.race.candidates.len());
+        let begun: usize = self.race.rounds.iter().map(|round| round.slots.len()).sum();
+        let others =
+            if spec.problem.domain.has_front() { self.finalists.len() as u64 - 1 } else { 0 };
+        let genomes = if self.is_selecting() { validated(spec) + others } else { 0 };
+        planned.saturating_sub(begun as u64)
+            + self.race.missing()
+            + genomes * u64::from(self.episodes)
+    }
+
+    /// About the most nanoseconds that [`close_round`](Self::close_round) takes.
+    pub fn cost(&self, spec: &Spec) -> u64 {
+        let candidates = self.race.candidates.len() + spec.baseline_count();
+        Race::cost(candidates, &evaluation(1, self.episodes))
+            + hypervolume_cost(spec)
+            + 10 * (candidates * spec.problem.domain.space.max_genes()) as u64
+    }
+
+    /// Enters outcomes of the open round, and says whether it is now complete.
+    pub fn fill(&mut self, slots: impl Iterator<Item = (u32, Played)>) -> bool {
+        self.race.fill(slots)
+    }
+
+    /// Goes on to the next round, or else returns the result.
+    pub fn close_round(&mut self, spec: &Spec) -> Option<Measurement> {
+        let (goal, setup) = (spec.problem.goal, self.setup(spec));
+        if self.race.next_round(&setup.evaluation, goal, 1) {
+            return None;
+        }
+        let mut failures =
+            (0..self.race.candidates.len()).flat_map(|candidate| self.race.failures_of(candidate));
+        self.timed_out |= failures.any(|failure| failure.timed_out());
+        drop(failures);
+        if let Some(check) = self.seed_check.take() {
+            return self.close_round_of_other_seeds(*check);
+        }
+        let measurement = if spec.problem.domain.has_front() {
+            self.close_round_of_front(spec)?
+        } else if self.is_selecting() {
+            self.select(spec);
+            return None;
+        } else {
+            self.close_validation(spec)?
+        };
+        if spec.problem.domain.noisy {
+            Some(measurement)
+        } else {
+            self.check_luck(spec, measurement)
+        }
+    }
+
+    /// Takes the winner of the race on selection seeds, and begins its validation.
+    fn select(&mut self, spec: &Spec) {
+        let (goal, finalists) = (spec.problem.goal, 0..self.finalists.len());
+        let ranking = self.race.ranking(&self.race.tallies(), goal);
+        let winner = match self.setup(spec).evaluation.rounds {
+            1 => finalists.min_by_key(|&at| self.race.failures_and_fitness(at, goal)),
+            _ => finalists.min_by_key(|&at| ranking[at]).filter(|&at| ranking[at].is_feasible()),
+        };
+        match winner {
+            Some(place) => {
+                let mut winner = self.finalists.swap_remove(place);
+                if winner.scored.fitness.is_failed() {
+                    winner.scored.fitness = self.race.tallies()[place].fitness(goal);
+                }
+                self.finalists = vec![winner];
+            }
+            // Those that dropped out early may be feasible where the last two are not, so all play it all.
+            None => self.has_repeated = true,
+        }
+        self.begin_race(spec);
+    }
+
+    fn close_validation(&mut self, spec: &Spec) -> Option<Measurement> {
+        let (place, winner) = self.winner(spec);
+        // Only the first candidate's files are kept, so a start that wins must play once more.
+        if place > 0 && spec.problem.keeps_files() && !self.has_repeated {
+            (self.finalists, self.has_repeated) = (vec![winner], true);
+            self.begin_race(spec);
+            return None;
+        }
+        Some(self.measure(spec, (place, winner)))
+    }
+
+    fn is_selecting(&self) -> bool {
+        self.finalists.len() > 1 && !self.is_front_selected
+    }
+
+    fn setup(&self, spec: &Spec) -> RaceSetup {
+        if let Some(check) = &self.seed_check {
+            let (generation, evaluation) =
+                (self.generation + check.round as u64, check.evaluation());
+            return RaceSetup {
+                owner: RoundOwner::Finals,
+                purpose: Purpose::Selection,
+                generation,
+                evaluation,
+            };
+        }
+        let (purpose, evaluation) = match self.is_selecting() {
+            true if spec.problem.domain.has_front() => {
+                (Purpose::Selection, front_selection(self.episodes))
+            }
+            true => {
+                let racing = evaluation(self.finalists.len(), self.episodes);
+                let rounds = if self.has_repeated { 1 } else { racing.rounds };
+                (Purpose::Selection, EvaluationSettings { rounds, ..racing })
+            }
+            false => (Purpose::Validation, evaluation(1, self.episodes)),
+        };
+        RaceSetup { owner: RoundOwner::Finals, purpose, generation: self.generation, evaluation }
+    }
+
+    fn begin_race(&mut self, spec: &Spec) {
+        let mut candidates: Vec<_> =
+            self.finalists.iter().map(|finalist| finalist.scored.genome.clone()).collect();
+        if !self.is_selecting() {
+            // The anchor need not play itself.
+            let baselines = spec.baselines().into_iter().skip(spec.anchor.iter().len());
+            let (names, genomes): (Vec<_>, Vec<_>) = baselines.unzip();
+            self.baselines = names;
+            candidates.extend(genomes);
+        }
+        let pairings = match spec.problem.domain.versus {
+            true => candidates.iter().map(|genome| spec.to_play(genome)).collect(),
+            false => Vec::new(),
+        };
+        self.race = Race { pairings, ..Race::new(candidates, &self.setup(spec).evaluation) };
+    }
+
+    /// With its place in the race. Without noise, a start that the search has not reached or not
+    /// played is the winner if it is better.
+    fn winner(&self, spec: &Spec) -> (usize, Leader) {
+        let (goal, found) = (spec.problem.goal, self.finalists[0].clone());
+        let tallies = self.race.tallies();
+        let starts = (1..tallies.len())
+            .zip(&spec.starts)
+            .filter(|(_, start)| !spec.problem.domain.noisy && start.genome == start.centre);
+        let scored = |(place, start): (usize, &Start)| {
+            (place, Evaluation::new(start.genome.clone(), tallies[place].fitness(goal)))
+        };
+        let record = found.scored.fitness.min(tallies[0].fitness(goal));
+        match starts.map(scored).min_by_key(|(_, scored)| scored.fitness) {
+            Some((place, scored)) if scored.fitness < record => (place, Leader { scored, ..found }),
+            _ => (0, found),
+        }
+    }
+}
+
+/// The most episodes that picking and validating a run's winner can cost.
+pub fn most_final_episodes(spec: &Spec) -> u64 {
+    let episodes = spec.evaluation.latest().validation_episodes;
+    if spec.problem.domain.has_front() && spec.problem.domain.noisy {
+        // At most half of a generation are parents, of whom the front is made.
+        let members = (spec.candidates() / 2).clamp(1, Front::capacity(spec) as u64);
+        return members * u64::from(front_selection(episodes).episodes)
+            + u64::from(episodes) * (validated(spec) + members - 1);
+    }
+    let each = if spec.problem.domain.versus { 1 } else { 2 };
+    let finalists =
+        (each * spec.islands().count() + racing_starts(spec).count()).min(MOST_FINALISTS);
+    let selection = if spec.problem.domain.noisy && finalists > 1 {
+        evaluation(finalists, episodes).most_episodes(finalists)
+    } else {
+        0
+    };
+    selection + u64::from(episodes) * validated(spec) + most_seed_check_episodes(spec)
+}
+
+/// How many genomes play the validation: the winner, and the baselines but the anchor.
+fn validated(spec: &Spec) -> u64 {
+    (1 + spec.baseline_count() - spec.anchor.iter().len()) as u64
+}
+
+/// The other islands' recommendations, and then each island's best candidate.
+fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) {
+    let contender =
+        |island| Leader { island: island as u32, scored: frontier.contender(spec, island) };
+    let mut contenders: Vec<Leader> = (0..frontier.summaries.len()).map(contender).collect();
+    contenders.sort_by_key(|contender| contender.scored.fitness);
+    let best_candidate = |contender: &Leader| {
+        // It carries its island's honest score, not its own lucky one.
+        let genome = frontier.summaries[contender.island as usize].best.genome.clone();
+        Leader {
+            island: contender.island,
+            scored: Evaluation::new(genome, contender.scored.fitness),
+        }
+    };
+    // With `versus`, the best candidate may only have met the weakest opponent.
+    let candidates = contenders.iter().filter(|_| !spec.problem.domain.versus).map(best_candidate);
+    for rival in contenders.iter().cloned().chain(candidates) {
+        let is_new = finalists.iter().all(|finalist| finalist.scored.genome != rival.scored.genome);
+        if is_new && finalists.len() < MOST_FINALISTS {
+            finalists.push(rival);
+        }
+    }
+}
+
+/// With `versus` the first start is the anchor, against which the finalists play.
+fn racing_starts(spec: &Spec) -> impl Iterator<Item = &Start> {
+    let can_win = |start: &&Start| start.genome == start.centre && !spec.problem.domain.versus;
+    spec.starts.iter().filter(can_win).take(MOST_STARTS)
+}
+
+/// A short noisy search may end worse than it began. A start has no fitness until it has raced.
+fn add_starts(finalists: &mut Vec<Leader>, spec: &Spec) {
+    let (island, starts) = (finalists[0].island, racing_starts(spec));
+    finalists.truncate(MOST_FINALISTS - racing_starts(spec).count());
+    for start in starts {
+        if finalists.iter().all(|finalist| finalist.scored.genome != start.genome) {
+            let scored = Evaluation::new(start.genome.clone(), Fitness::FAILED);
+            finalists.push(Leader { island, scored });
+        }
+    }
+}

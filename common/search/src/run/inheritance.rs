@@ -1,0 +1,259 @@
+//! Gathers what a run has learnt, for a search that goes on from it.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+
+use archipel_core::fitness::Evaluation;
+use archipel_core::genome::Genome;
+use archipel_core::prior::Prior;
+use archipel_core::problem::Column;
+use archipel_core::spec::Spec;
+
+use crate::archive::best::Leader;
+use crate::island::recheck::{CHECKED, agree, rounding_of};
+use crate::run::frontier::Frontier;
+use crate::run::history::Evaluations;
+use crate::run::known::Known;
+use crate::run::record::Recorded;
+use crate::run::state::IslandState;
+
+/// About the most genes of all its evaluations, or samples, together, and the fewest of those.
+const MOST_GENES: usize = 100_000;
+const FEWEST: usize = 16;
+/// Under noise, this many of the latest candidates for each gene.
+const SAMPLES_PER_GENE: usize = 16;
+/// This many failed candidates are kept, the latest.
+const MOST_FAILED: usize = 1000;
+/// A bound has held a number back if the best lies within this share of the range from it.
+const NEAR_BOUND: f64 = 0.02;
+
+/// All is in the genes of the earlier run.
+pub struct Inheritance {
+    spec: Arc<Spec>,
+    leading_island: u32,
+    /// The generations that the frontier has read, and the first with the present program.
+    generations: u64,
+    first_valid: u64,
+    evaluations: Vec<Evaluation>,
+    /// What that run had taken over itself, until its record shows whether those scores held.
+    inherited: Vec<Evaluation>,
+    /// The newest first.
+    samples: VecDeque<Genome>,
+    failed: VecDeque<Genome>,
+    has_record: bool,
+}
+
+impl Inheritance {
+    pub fn new(spec: Arc<Spec>, frontier: &Frontier) -> Self {
+        let inherited =
+            spec.prior.iter().filter(|prior| prior.is_same_program && frontier.changes.is_empty());
+        Self {
+            leading_island: frontier.leader.as_ref().map_or(0, |leader| leader.island),
+            generations: frontier.counts.generations,
+            first_valid: frontier.changes.last().copied().unwrap_or(0),
+            evaluations: Vec::new(),
+            inherited: inherited.flat_map(|prior| prior.evaluations.clone()).collect(),
+            samples: VecDeque::new(),
+            failed: VecDeque::new(),
+            has_record: false,
+            spec,
+        }
+    }
+
+    fn most_genomes(&self) -> usize {
+        (MOST_GENES / self.spec.problem.domain.space.max_genes().max(1)).max(FEWEST)
+    }
+
+    /// Takes the record in its order. Says whether more of it is wanted.
+    pub fn take_recorded(
+        &mut self,
+        Evaluations { generation, island, candidates, .. }: Evaluations,
+    ) -> bool {
+        if generation > self.generations {
+            return false;
+        }
+        self.has_record = generation == self.generations;
+        let scored: Vec<Evaluation> = candidates.iter().map(Recorded::evaluation).collect();
+        self.judge_inherited(&scored);
+        scored.into_iter().for_each(|one| self.take(generation, island, one));
+        true
+    }
+
+    /// The first generation that has played the best inherited evaluations again decides on them all.
+    fn judge_inherited(&mut self, generation: &[Evaluation]) {
+        let again = |old: &Evaluation| generation.iter().find(|new| new.genome == old.genome);
+        if self.inherited.iter().take(CHECKED).all(|old| again(old).is_some()) {
+            let (inherited, rounding) = (&self.inherited, rounding_of(&self.inherited));
+            if inherited.iter().all(|old| again(old).is_none_or(|new| agree(old, new, rounding))) {
+                self.evaluations.append(&mut self.inherited);
+            }
+            self.inherited.clear();
+        }
+    }
+
+    fn take(&mut self, generation: u64, island: u32, scored: Evaluation) {
+        let (domain, most) = (&self.spec.problem.domain, self.most_genomes());
+        if scored.fitness.is_failed() {
+            self.failed.push_front(scored.genome);
+            self.failed.truncate(MOST_FAILED.min(most));
+            return;
+        }
+        // Only another program makes a candidate work that has failed.
+        if self.first_valid > 0 {
+            self.failed.retain(|genome| *genome != scored.genome);
+        }
+        if domain.noisy && island == self.leading_island {
+            self.samples.push_front(scored.genome);
+            self.samples.truncate(most.min(SAMPLES_PER_GENE * domain.space.max_genes()));
+        } else if !domain.noisy && generation >= self.first_valid {
+            self.evaluations.push(scored);
+            if self.evaluations.len() >= 2 * most {
+                self.keep_best();
+            }
+        }
+    }
+
+    /// Takes an island of the same moment as the frontier, after the record. Without one, its next
+    /// generation shows where it is looking.
+    pub fn take_island(&mut self, state: &IslandState) {
+        if self.has_record || state.index() != self.leading_island {
+            return;
+        }
+        let island = &state.island;
+        let can_ask = !island.is_exhausted() && !island.lacks_algorithm(&self.spec);
+        let ask = || {
+            can_ask
+                .then(|| island.clone().ask(&self.spec, &Known::default()).race.candidates.clone())
+        };
+        let next = state.open.back().map(|open| open.race.candidates.clone()).or_else(ask);
+        self.samples = next.into_iter().flatten().take(self.most_genomes()).collect();
+    }
+
+    /// Takes the failures of an island's generations that the frontier has not read.
+    pub(crate) fn take_later_failures(&mut self, state: &IslandState) {
+        let recorded = state.records.iter().flat_map(|record| &record.recorded);
+        self.failed
+            .extend(recorded.filter(|one| one.fitness.is_failed()).map(|one| one.genome.clone()));
+    }
+
+    fn keep_best(&mut self) {
+        let (mut seen, most) = (HashSet::new(), self.most_genomes());
+        self.evaluations.sort_by_key(|scored| scored.fitness);
+        self.evaluations.retain(|scored| seen.insert(scored.genome.hash()));
+        self.evaluations.truncate(most);
+    }
+
+    /// Each once, the oldest first.
+    pub(crate) fn failed(&self) -> Vec<Genome> {
+        let mut seen = HashSet::new();
+        self.failed.iter().rev().filter(|genome| seen.insert(genome.hash())).cloned().collect()
+    }
+
+    /// In the genes of `new`, as far as they apply there.
+    pub fn into_prior(mut self, leader: &Leader, frontier: &Frontier, new: &Spec) -> Option<Prior> {
+        let old = self.spec.clone();
+        let start = new.starts.first().map(|start| &start.centre);
+        let adopt = |genome: &Genome| {
+            let adopted = new.problem.notation.adopt((&*old.problem.notation, genome), start);
+            adopted.filter(|(genome, _)| new.problem.domain.space.contains(genome))
+        };
+        let (best, is_whole) = adopt(&leader.scored.genome)?;
+        if !old.problem.domain.noisy && !leader.scored.fitness.is_failed() {
+            self.evaluations.push(leader.scored.clone());
+        }
+        self.keep_best();
+        let (count, goal) = (new.problem.domain.constraints.count(), new.problem.goal);
+        // A parameter that is filled in or dropped makes it another request, with an unknown score.
+        let is_same_request = |before: &Genome, after: &Genome| {
+            old.problem.notation.write_genome(before) == new.problem.notation.write_genome(after)
+        };
+        let is_whole = is_whole && is_same_request(&leader.scored.genome, &best);
+        let applies = |scored: &Evaluation| {
+            let (genome, _) = adopt(&scored.genome).filter(|(genome, is_whole)| {
+                *is_whole && is_same_request(&scored.genome, genome)
+            })?;
+            let values =
+                if scored.values.len() == count { scored.values.clone() } else { Box::default() };
+            Some(Evaluation { genome, values, ..*scored })
+        };
+        let has_front = old.problem.domain.has_front() || new.problem.domain.has_front();
+        let has_scores = !new.problem.domain.noisy
+            && old.problem.goal == goal
+            && old.problem.domain.constraints == new.problem.domain.constraints
+            && !has_front;
+        let mut evaluations: Vec<_> =
+            self.evaluations.iter().filter(|_| has_scores).filter_map(applies).collect();
+        if !frontier.archive.members.is_empty() {
+            // A front is small enough to be played again as a whole.
+            self.samples =
+                frontier.archive.members.iter().map(|one| one.scored.genome.clone()).collect();
+        } else if evaluations.is_empty() || !is_whole {
+            // They still show the shape of the valley.
+            let genomes = self.evaluations.iter().map(|scored| scored.genome.clone());
+            self.samples.extend(genomes.take(SAMPLES_PER_GENE * best.len()));
+        }
+        let mut seen = HashSet::new();
+        evaluations.retain(|scored| seen.insert(scored.genome.hash()));
+        let island_episodes = frontier.counts.episodes / old.islands().count() as u64;
+        let algorithm = old.group_of(leader.island as usize).algorithm.name;
+        let earlier = old.prior.as_ref().map_or(0.0, |prior| prior.episodes_for(algorithm));
+        Some(Prior {
+            unknown: unknown_places(&old, &leader.scored.genome, new),
+            samples: self.samples.iter().filter_map(adopt).map(|(genome, _)| genome).collect(),
+            is_same_program: scores_alike(&old, new),
+            algorithm: algorithm.into(),
+            episodes: island_episodes + earlier as u64,
+            evaluations,
+            best,
+        })
+    }
+}
+
+/// Whether the two specs ask the same simulator the same for equal parameters.
+fn scores_alike(old: &Spec, new: &Spec) -> bool {
+    let simulator = |spec: &Spec| {
+        let mut settings = spec.problem_settings.to_value();
+        // These say which genomes are played, or only describe the problem.
+        for key in ["parameters", "forbidden", "name", "python"] {
+            settings.as_object_mut().map(|settings| settings.shift_remove(key));
+        }
+        let seed = (spec.problem.has_one_seed() && !spec.problem.is_certain()).then_some(spec.seed);
+        (
+            settings,
+            spec.bundle.hashes.clone(),
+            spec.problem.simulator().map(|_| spec.bundle.contents.clone()),
+            seed,
+        )
+    };
+    simulator(old) == simulator(new)
+}
+
+/// The numbers of `new` that `old` did not search, or whose bounds have moved where its best was.
+fn unknown_places(old: &Spec, best: &Genome, new: &Spec) -> Vec<usize> {
+    let numbers = old.problem.notation.numbers().into_iter();
+    let known: HashMap<_, _> = numbers.map(|one| (one.name, (one.gene, best[one.place]))).collect();
+    let is_unknown = |Column { name, gene, .. }: &Column| {
+        let (min, max) = gene.bounds();
+        min < max
+            && known.get(name).is_none_or(|&(was, value)| {
+                let (old_min, old_max) = was.bounds();
+                let is_near = |bound: f64| {
+                    value == bound
+                        || (was.position_of(value) - was.position_of(bound)).abs() < NEAR_BOUND
+                };
+                min < old_min && is_near(old_min)
+                    || max > old_max && is_near(old_max)
+                    || !(min..=max).contains(&value)
+            })
+    };
+    let mut places: Vec<usize> = new
+        .problem
+        .notation
+        .numbers()
+        .into_iter()
+        .filter(is_unknown)
+        .map(|one| one.place)
+        .collect();
+    places.sort_unstable();
+    places
+}
