@@ -5,6 +5,7 @@ mod constraints;
 mod defaults;
 mod driver;
 mod fronts;
+mod imports;
 mod matches;
 mod preprocess;
 mod width;
