@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::error::CommandError;
 use crate::options::Compute;
-use crate::session::{Link, Session, read_spec};
+use crate::session::{Session, read_spec};
 
 pub struct PresentProgram {
     pub changed: ChangedProgram,
@@ -46,12 +46,9 @@ pub async fn present_program(
         let message = format!("no --offer is of the run's program, {}", problem["name"]);
         return Err(CommandError::input(message, "offer the spec that the run was started from"));
     }
-    let own_folder = match &session.link {
-        Link::Local(local) => {
-            let run = run.parse()?;
-            local.coordinator.read(|store| store.spec_folder(run))?
-        }
-        Link::Remote(_) => None,
+    let own_folder = match session.here() {
+        Some(local) => local.queries().spec_folder(run.parse()?)?,
+        None => None,
     };
     let files = Files::on_disk(own_folder.clone().unwrap_or(".".into()));
     let read =
@@ -59,7 +56,7 @@ pub async fn present_program(
             CommandError::Input(format!("{error}\n  or name the program's spec with --offer SPEC"))
         })?;
     // Only a command that was started on this machine is offered again by itself.
-    let is_remote = matches!(session.link, Link::Remote(_));
+    let is_remote = session.is_remote();
     let command = own_folder.or(is_remote.then(|| ".".into())).map(|folder| (read.problem, folder));
     Ok(of(read.settings.to_value(), files.into_bundle().hashes, command))
 }

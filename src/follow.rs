@@ -6,7 +6,7 @@ use archipel_worker::dial::Backoff;
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
-use crate::session::{Link, Session, read_status};
+use crate::session::{Session, read_status};
 use crate::show::{self, Progress};
 use crate::signals::Signals;
 
@@ -80,7 +80,7 @@ impl Follow {
     }
 
     async fn leave(mut self, context: &Context) -> Result<(), CommandError> {
-        let (Link::Local(local), true) = (&mut self.session.link, self.is_driving) else {
+        let (Some(local), true) = (self.session.here_mut(), self.is_driving) else {
             let advice = |Followed { run, .. }: &Followed| {
                 format!(
                     "Run {run} goes on. Follow it with: archipel watch {run}{}\n",
@@ -151,7 +151,7 @@ async fn watch(
 
 /// Whether another process has paused a run that this one computed.
 fn is_paused(session: &Session, status: &Status) -> bool {
-    let Link::Local(local) = &session.link else { return false };
+    let Some(local) = session.here() else { return false };
     status.state == State::Paused
-        && status.run.parse().and_then(|run| local.coordinator.is_paused(run)).unwrap_or(false)
+        && status.run.parse().and_then(|run| local.queries().is_paused(run)).unwrap_or(false)
 }

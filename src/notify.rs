@@ -68,8 +68,10 @@ fn follow(
             Ok(status) => tell(status.state.name(), &status),
             Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {
-                let stalled = BTreeSet::from_iter(coordinator.stalled(patience));
-                let new = stalled.difference(&told).filter_map(|&run| coordinator.status(run).ok());
+                let stalled = BTreeSet::from_iter(coordinator.cluster.stalled(patience));
+                let new = stalled
+                    .difference(&told)
+                    .filter_map(|&run| coordinator.queries.status(run).ok());
                 new.for_each(|status| tell("stalled", &status));
                 told = stalled;
             }

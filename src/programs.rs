@@ -16,7 +16,7 @@ use archipel_worker::evaluator::{Cache, FileSource};
 use crate::console::tell;
 use crate::error::CommandError;
 use crate::options::variable;
-use crate::session::{Link, Session};
+use crate::session::Session;
 
 const PIECE_BYTES: u64 = 1 << 20;
 /// A notice names so many of the files that are left out, and counts the rest.
@@ -103,7 +103,7 @@ pub async fn send_files_with(
         .await?
         .into_inner()
         .hashes;
-    if !matches!(&session.link, Link::Local(local) if !local.access.has_worker_token()) {
+    if session.has_remote_workers() {
         left_out(problem, folder).inspect(|notice| tell(notice));
     }
     let missing: Vec<_> =

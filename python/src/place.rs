@@ -1,18 +1,17 @@
-//! Where runs are: in memory, in a store, or with a coordinator. All three are reached by the gRPC API.
+//! Where runs are: in memory, in a store, or with a coordinator. One `Session` reaches all three.
 
 use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
 use archipel::internal::{
-    Link, Local, Session, count_threads, registry, send_files_with, write_kept_files,
+    Local, Session, count_threads, registry, send_files_with, write_kept_files,
 };
-use archipel_coordinator::engine::files;
 use archipel_coordinator::service::Options;
-use archipel_coordinator::store::{Intent, Store, Submission};
+use archipel_coordinator::store::{Intent, Store};
 use archipel_proto::{
-    ChangedProgram, ExportFormat, ExportRunRequest, ExportTable, ExtendRunRequest, GetRunRequest,
-    ReportRunsRequest, Run, SteerRunRequest, Steering, SubmitRequest, TakeOutputRequest,
+    ChangedProgram, ExportFormat, ExportRunRequest, ExportTable, ExtendRunRequest,
+    ReportRunsRequest, Run, Steering, TakeOutputRequest,
 };
 use archipel_worker::dial::Dialer;
 use pyo3::exceptions::PyValueError;
@@ -93,10 +92,10 @@ impl Place {
         play: &Bound<PyAny>,
         wait: &Bound<PyAny>,
     ) -> PyResult<Option<Difference>> {
-        let (py, coordinator) = (play.py(), self.local()?.coordinator.clone());
+        let (py, queries) = (play.py(), self.local()?.queries().clone());
         let (stored, resolved) = wait!(py, self, {
             let run = run.parse()?;
-            Ok((coordinator.read(|store| store.checkpoint(run))?, coordinator.spec(run)?))
+            Ok((queries.read(|store| store.checkpoint(run))?, queries.spec(run)?))
         })?;
         processes.check_winner(&resolved, &stored, play, wait)
     }
@@ -117,12 +116,7 @@ impl Place {
         takes_rounds: bool,
     ) -> PyResult<Worker> {
         spec.program()?;
-        Worker::connect(
-            &self.local()?.coordinator,
-            spec.checked.clone(),
-            is_concurrent,
-            takes_rounds,
-        )
+        Worker::connect(self.local()?.cluster(), spec.checked.clone(), is_concurrent, takes_rounds)
     }
 
     /// Returns the run's status. With `keeps_folder`, `archipel resume` finds its program again.
@@ -133,32 +127,15 @@ impl Place {
 
     /// While the run goes on, it first waits up to `seconds` for its end.
     fn status(&mut self, py: Python, run: String, seconds: f64) -> PyResult<String> {
-        let (request, patience) = (
-            GetRunRequest { id: run, ..GetRunRequest::default() },
-            Duration::from_secs_f64(seconds),
-        );
-        wait!(py, self, {
-            if let Link::Local(Local { coordinator, .. }) = &self.session.link {
-                let (run, mut checkpoints) = (request.id.parse()?, coordinator.checkpoints());
-                // This process lets go of a run when its end is stored.
-                if !patience.is_zero()
-                    && (coordinator.owns(run) || coordinator.status(run)?.state.is_open())
-                {
-                    _ = tokio::time::timeout(patience, checkpoints.changed()).await;
-                }
-                return Ok(json(Some(coordinator.status(run)?.into())));
-            }
-            tokio::time::sleep(patience).await;
-            Ok(json(self.session.client.get_run(request).await?.into_inner().run))
-        })
+        wait!(py, self, Ok(self.session.poll(run, Duration::from_secs_f64(seconds)).await?.json))
     }
 
     pub fn pause(&mut self, py: Python, run: String) -> PyResult<()> {
-        self.steer(py, run, Steering::Pause, None)
+        wait!(py, self, self.session.steer(run, Steering::Pause, None).await.map(drop))
     }
 
     fn cancel(&mut self, py: Python, run: String) -> PyResult<()> {
-        self.steer(py, run, Steering::Cancel, None)
+        wait!(py, self, self.session.steer(run, Steering::Cancel, None).await.map(drop))
     }
 
     /// Calls `take` with one part after another of its evaluations, each a JSON list.
@@ -206,16 +183,13 @@ impl Place {
 
     /// Stops computing here, and pauses the runs. They can still be read.
     fn stop(&mut self, py: Python) -> PyResult<()> {
-        let Link::Local(local) = &mut self.session.link else { return Ok(()) };
-        py.detach(|| local.close()).map_err(of_command)
+        py.detach(|| self.session.stop()).map_err(of_command)
     }
 
     /// Lets go of the store, which cannot be read afterwards.
     fn close(&mut self, py: Python) -> PyResult<()> {
         let stopped = self.stop(py);
-        if let Link::Local(local) = &self.session.link {
-            py.detach(|| local.coordinator.release_store());
-        }
+        py.detach(|| self.session.release_store());
         stopped
     }
 }
@@ -229,11 +203,8 @@ impl Place {
 
     /// Whether another process computes a run of this store.
     pub fn is_claimed(&mut self, py: Python, run: &str) -> PyResult<bool> {
-        let Link::Local(Local { coordinator, .. }) = &self.session.link else { return Ok(false) };
-        wait!(py, self, {
-            let run = run.parse()?;
-            Ok(coordinator.read(|store| Ok(store.is_claimed(run)))?)
-        })
+        let Some(local) = self.session.here() else { return Ok(false) };
+        wait!(py, self, Ok(local.queries().is_claimed(run.parse()?)))
     }
 
     /// Goes on with the spec's program.
@@ -244,12 +215,14 @@ impl Place {
         spec: &Spec,
         same_scores: bool,
     ) -> PyResult<()> {
-        self.upload(py, spec)?;
-        let (problem, hashes) = (
-            spec.checked.problem_settings.to_value().to_string(),
-            spec.checked.bundle.hashes.clone(),
-        );
-        self.steer(py, run, Steering::Resume, Some(ChangedProgram { problem, hashes, same_scores }))
+        let Spec { checked, folder, contents, .. } = spec;
+        wait!(py, self, {
+            send_files_with(&mut self.session, &checked.problem, folder, contents, |_| {}).await
+        })?;
+        let problem = checked.problem_settings.to_value().to_string();
+        let program =
+            ChangedProgram { problem, hashes: checked.bundle.hashes.clone(), same_scores };
+        wait!(py, self, self.session.steer(run, Steering::Resume, Some(program)).await.map(drop))
     }
 
     /// Each of `changes` is KEY=VALUE.
@@ -266,65 +239,19 @@ impl Place {
         earlier: Option<String>,
         keeps_folder: bool,
     ) -> PyResult<Result<Run, Status>> {
-        let owner = archipel_sys::user_name();
-        if let Link::Local(local) = &self.session.link {
-            let (coordinator, checked) = (local.coordinator.clone(), (*spec.checked).clone());
-            let folder = keeps_folder.then(|| spec.folder.clone());
-            return block_on(py, &self.runtime, async {
-                let from = earlier.map(|run| run.parse()).transpose()?;
-                let submission = Submission { request_key: None, folder, from, owner: Some(owner) };
-                Ok(coordinator.status(coordinator.submit(checked, &submission)?)?.into())
-            });
-        }
-        let request = SubmitRequest {
-            spec: spec.checked.to_toml(),
-            files: Some(files(&spec.checked)),
-            from: earlier.unwrap_or_default(),
-            written: spec.checked.written.document().to_string(),
-            owner,
-            ..SubmitRequest::default()
-        };
-        self.upload(py, spec)?;
-        let reply = block_on(py, &self.runtime, self.session.client.submit(request))?;
-        Ok(reply.map(|reply| reply.into_inner().run.unwrap_or_default()))
-    }
-
-    pub fn local(&mut self) -> PyResult<&mut Local> {
-        match &mut self.session.link {
-            Link::Local(local) => Ok(local),
-            Link::Remote(_) => Err(PyValueError::new_err("a coordinator has workers of its own")),
-        }
-    }
-
-    fn upload(&mut self, py: Python, spec: &Spec) -> PyResult<()> {
-        wait!(
+        let Spec { checked, folder, contents, .. } = spec;
+        block_on(
             py,
-            self,
-            send_files_with(
-                &mut self.session,
-                &spec.checked.problem,
-                &spec.folder,
-                &spec.contents,
-                |_| {}
-            )
-            .await
+            &self.runtime,
+            self.session.submit(checked, folder, contents, earlier, keeps_folder),
         )
     }
 
-    fn steer(
-        &mut self,
-        py: Python,
-        id: String,
-        steering: Steering,
-        changed_program: Option<ChangedProgram>,
-    ) -> PyResult<()> {
-        let request = SteerRunRequest { id, steering: steering.into(), changed_program };
-        wait!(py, self, self.session.client.steer_run(request).await.map(drop))
+    pub fn local(&mut self) -> PyResult<&mut Local> {
+        self.session
+            .here_mut()
+            .ok_or_else(|| PyValueError::new_err("a coordinator has workers of its own"))
     }
-}
-
-fn json(run: Option<Run>) -> String {
-    run.unwrap_or_default().json
 }
 
 pub fn block_on<T: Send>(

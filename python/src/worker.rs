@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use archipel_coordinator::Coordinator;
-use archipel_coordinator::service::Connection;
+use archipel_coordinator::service::{Cluster, Connection};
 use archipel_core::episode::{Failure, Outcome};
 use archipel_core::genome::unpack;
 use archipel_core::limits;
@@ -80,7 +79,7 @@ impl Worker {
 impl Worker {
     /// With `is_concurrent` it takes as many batches at once as the search can give.
     pub fn connect(
-        coordinator: &Coordinator,
+        cluster: &Cluster,
         spec: Arc<Spec>,
         is_concurrent: bool,
         takes_rounds: bool,
@@ -101,7 +100,7 @@ impl Worker {
         };
         let (sender, inbox) = mpsc::channel();
         let connection =
-            coordinator.connect(hello, false, Box::new(move |message| _ = sender.send(message)));
+            cluster.connect(hello, false, Box::new(move |message| _ = sender.send(message)));
         let connection = connection.map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
         if takes_rounds {
             connection.ask_for_rounds();

@@ -19,13 +19,9 @@ pub struct Extend {
 impl Extend {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let (mut session, signals) = self.resume.open(context).await?;
-        let reply = session
-            .client
-            .extend_run(ExtendRunRequest {
-                id: self.resume.target.run.clone(),
-                overrides: self.changes,
-            })
-            .await;
+        let request =
+            ExtendRunRequest { id: self.resume.target.run.clone(), overrides: self.changes };
+        let reply = session.client.extend_run(request).await;
         let status = read_status(session.answer(reply)?.run)?;
         self.resume.carry_on(session, signals, status, context).await
     }

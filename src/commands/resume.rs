@@ -2,7 +2,7 @@
 
 use archipel_coordinator::status::{State, Status};
 use archipel_core::spec::ProgramVersion;
-use archipel_proto::{ChangedProgram, SteerRunRequest, Steering};
+use archipel_proto::{ChangedProgram, Steering};
 use archipel_worker::evaluator::{Offer, OfferError, ProcessPool, choose};
 
 use crate::changes::{PresentProgram, present_program};
@@ -11,7 +11,7 @@ use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::options::Compute;
 use crate::programs::{Submitted, upload};
-use crate::session::{Link, Session, Target, read_json, read_status};
+use crate::session::{Session, Target, read_json, read_status};
 use crate::show;
 use crate::signals::Signals;
 
@@ -43,10 +43,8 @@ impl Resume {
         session: &mut Session,
         changed_program: Option<ChangedProgram>,
     ) -> Result<Status, CommandError> {
-        let (id, steering) = (self.target.run.clone(), Steering::Resume.into());
-        let reply =
-            session.client.steer_run(SteerRunRequest { id, steering, changed_program }).await;
-        read_status(session.answer(reply)?.run)
+        let reply = session.steer(self.target.run.clone(), Steering::Resume, changed_program).await;
+        read_status(reply.map_err(|status| session.explain(status))?)
     }
 
     /// Signals are caught before a run can start here, and not before a call that might hang.
@@ -55,9 +53,7 @@ impl Resume {
         context: &Context,
     ) -> Result<(Session, Option<Signals>), CommandError> {
         let registry = &context.registry;
-        let catch = |session: &Session| {
-            matches!(session.link, Link::Local(_)).then(Signals::catch).transpose()
-        };
+        let catch = |session: &Session| session.here().map(|_| Signals::catch()).transpose();
         if !self.accept_changes {
             let session =
                 self.target.open_to_compute((&self.compute, &self.submitted), true, registry)?;
@@ -66,16 +62,15 @@ impl Resume {
         let mut session = self.target.place.open(registry)?;
         let PresentProgram { changed, command } =
             present_program(&mut session, &self.target.run, &self.compute, registry).await?;
-        if let Link::Local(local) = &mut session.link {
+        if let Some(local) = session.here_mut() {
             let offers: Vec<_> = command
                 .iter()
                 .filter_map(|(problem, folder)| Offer::new(problem, folder))
                 .collect();
-            let (run, coordinator) =
-                (local.coordinator.find_run(&self.target.run)?, &local.coordinator);
+            let run = local.queries().find_run(&self.target.run)?;
             let version =
                 ProgramVersion::new(&read_json(&changed.problem)?, changed.hashes.clone());
-            let spec = coordinator.spec(run)?.with_program(&version, registry)?;
+            let spec = local.queries().spec(run)?.with_program(&version, registry)?;
             // Before the run is changed for good.
             if let Some(program) = spec.problem.program() {
                 choose(&offers, program, &ProcessPool::new(1)).map_err(|error| {
@@ -105,12 +100,12 @@ impl Resume {
         status: Status,
         context: &Context,
     ) -> Result<(), CommandError> {
-        let is_driving = match &session.link {
-            Link::Local(local) => {
-                local.coordinator.owns(status.run.parse()?) || status.state != State::Running
+        let is_driving = match session.here() {
+            Some(local) => {
+                local.cluster().owns(status.run.parse()?) || status.state != State::Running
             }
-            Link::Remote(_) if self.wait => false,
-            Link::Remote(_) => return context.print(&status, || show::run(&status)),
+            None if self.wait => false,
+            None => return context.print(&status, || show::run(&status)),
         };
         let signals = signals.map_or_else(Signals::catch, Ok)?;
         Follow { session, signals, runs: vec![(&status).into()], is_list: false, is_driving }

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use archipel_coordinator::dispatch::RunId;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Submission};
-use archipel_coordinator::{Control, Coordinator};
-use archipel_core::spec::{Spec, folder_of};
+use archipel_core::spec::folder_of;
 use archipel_worker::Capabilities;
 
 use crate::console::{Context, tell};
@@ -18,19 +16,15 @@ use crate::notify::NotifyFlag;
 use crate::options::{Earlier, Labels, Repeat, SpecFile, StoreFolder, Threads, offers_of};
 use crate::parallel::{self, ParallelFlag};
 use crate::programs::upload;
-use crate::session::{Local, Session};
+use crate::session::{Local, Reuse, Session};
 use crate::signals::Signals;
 
 #[derive(clap::Args)]
 pub struct Run {
     #[command(flatten)]
     spec: SpecFile,
-    /// Continues the newest unfinished run of the same spec and seed, if there is one
-    #[arg(long)]
-    resume: bool,
-    /// With --resume: goes on even though the program has been edited
-    #[arg(long, requires = "resume")]
-    accept_changes: bool,
+    #[command(flatten)]
+    reuse: Reuse,
     /// Running again with the same key gives the same run, finished or not, for jobs that are retried
     #[arg(long, conflicts_with = "resume", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key: Option<String>,
@@ -69,16 +63,17 @@ impl Run {
             is_alone,
         };
         let mut local = Local::open(options, &context.registry)?;
-        local.access = listeners.access.clone();
-        local.notifier = Some(self.notify.start(&local.coordinator, self.network.lease));
-        listeners.listen(&local.coordinator)?;
+        local.serve(listeners, &self.notify, self.network.lease)?;
         let labels = (!is_alone).then(|| self.labels.labels.clone());
         local.compute(threads, Capabilities { labels, ..local.alone_with(offers) })?;
-        let coordinator = local.coordinator.clone();
-        let from = self.earlier.from.as_deref().map(|run| coordinator.find_run(run)).transpose()?;
+        let from =
+            self.earlier.from.as_deref().map(|run| local.queries().find_run(run)).transpose()?;
+        let specs_at = |threads| load(Some(threads)).unwrap_or_default();
+        let (key, is_auto) = (self.key.as_deref(), self.parallel.is_auto());
+        let earlier = is_auto.then(|| local.earlier_parallel(key, self.reuse, specs_at));
         let mut session = Session::local(local);
-        if self.parallel.is_auto() {
-            let counted = match self.earlier_parallel(&coordinator)? {
+        if let Some(earlier) = earlier {
+            let counted = match earlier? {
                 Some(earlier) => earlier,
                 None if is_alone => threads,
                 None => tokio::select! {
@@ -99,109 +94,24 @@ impl Run {
             ));
         }
         upload(&mut session, &specs[0].problem, folder).await?;
-        if !self.resume && self.key.is_none() {
+        let local = session.here().expect("the session was opened here");
+        if !self.reuse.resume && key.is_none() {
             // All repeats at once, or a refusal would leave the first ones behind.
-            coordinator.check_memory(specs.iter().map(archipel_search::most_memory).sum(), 0)?;
+            let memory = specs.iter().map(archipel_search::most_memory).sum();
+            local.cluster().check_memory(memory, 0)?;
         }
         let runs = specs.into_iter().enumerate().map(|(index, spec)| {
-            let request_key = self.key.as_deref().map(|key| Repeat::key(key, index));
+            let request_key = key.map(|key| Repeat::key(key, index));
             let submission = Submission {
                 request_key,
                 folder: folder.canonicalize().ok(),
                 from,
                 owner: Some(archipel_sys::user_name()),
             };
-            Ok(Followed::numbered(self.start(spec, &submission, &coordinator)?.to_string()))
+            Ok(Followed::numbered(local.start(spec, &submission, self.reuse)?.to_string()))
         });
         let runs = runs.collect::<Result<_, CommandError>>()?;
         let is_list = self.repeat.repeat.is_some();
         Follow { session, signals, runs, is_list, is_driving: true }.until_the_end(context).await
-    }
-
-    /// The width of the key's run, or with `--resume` that of the newest unfinished run that this spec
-    /// would be at that width.
-    fn earlier_parallel(&self, coordinator: &Coordinator) -> Result<Option<u32>, CommandError> {
-        if let Some(key) = &self.key
-            && let Some(run) = coordinator.read(|store| store.keyed(key))?
-        {
-            return Ok(coordinator.spec(run)?.parallel.map(|(threads, _)| threads));
-        }
-        let runs = coordinator.read(|store| store.states())?.into_iter().rev();
-        for (run, _) in runs.filter(|(_, state)| self.resume && state.is_open()) {
-            let Some((threads, _)) = coordinator.spec(run).ok().and_then(|spec| spec.parallel)
-            else {
-                continue;
-            };
-            let specs =
-                self.spec.load_repeated(&self.repeat, Some(threads), coordinator.registry());
-            for spec in specs.unwrap_or_default() {
-                if self.unfinished(&spec, coordinator)?.is_some() {
-                    return Ok(Some(threads));
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    /// The run that --resume continues.
-    fn unfinished(
-        &self,
-        spec: &Spec,
-        coordinator: &Coordinator,
-    ) -> Result<Option<RunId>, CommandError> {
-        for run in coordinator.unfinished_with_any_program(spec)? {
-            let is_same = coordinator.spec(run)?.program_version() == spec.program_version();
-            if self.accept_changes || is_same && coordinator.is_unfinished(run)? {
-                return Ok(Some(run));
-            }
-        }
-        Ok(None)
-    }
-
-    fn start(
-        &self,
-        spec: Spec,
-        submission: &Submission,
-        coordinator: &Coordinator,
-    ) -> Result<RunId, CommandError> {
-        let earlier = match &submission.request_key {
-            Some(key) => coordinator.keyed(key, &spec)?,
-            None if self.resume => self.unfinished(&spec, coordinator)?,
-            None => None,
-        };
-        let Some(run) = earlier else {
-            if self.resume {
-                let help = match coordinator.unfinished_with_any_program(&spec)?.first() {
-                    Some(&run)
-                        if coordinator.spec(run)?.program_version() != spec.program_version() =>
-                    {
-                        format!(
-                            "Run {run} has an earlier version of the program: --accept-changes would continue that."
-                        )
-                    }
-                    _ => "`archipel list` shows the others.".into(),
-                };
-                tell(&format!(
-                    "No unfinished run has exactly this spec and seed, so a new one starts. {help}"
-                ));
-            }
-            return Ok(coordinator.submit(spec, submission)?);
-        };
-        if !coordinator.is_unfinished(run)? && !self.accept_changes {
-            tell(&format!("Run {run} has this key, and has ended."));
-            return Ok(run);
-        }
-        if coordinator.read(|store| Ok(store.is_claimed(run)))? {
-            return Err(CommandError::Failed(format!(
-                "another process is computing run {run}\n  help: follow it with `archipel watch {run}`"
-            )));
-        }
-        if self.accept_changes {
-            coordinator.accept_changes(run, spec.program_version())?;
-        } else {
-            coordinator.steer(run, &Control::Resume)?;
-        }
-        tell(&format!("Continuing run {run}."));
-        Ok(run)
     }
 }

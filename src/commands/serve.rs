@@ -45,8 +45,7 @@ impl Serve {
             is_alone: false,
         };
         let mut local = Local::open(options, &context.registry)?;
-        local.notifier = Some(self.notify.start(&local.coordinator, self.network.lease));
-        let addresses = listeners.listen(&local.coordinator)?;
+        let addresses = local.serve(listeners, &self.notify, self.network.lease)?;
         local.compute(
             threads,
             Capabilities { labels: Some(self.labels.labels), ..local.alone_with(offers) },

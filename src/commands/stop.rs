@@ -1,6 +1,6 @@
 //! `archipel pause` and `archipel cancel`.
 
-use archipel_proto::{SteerRunRequest, Steering};
+use archipel_proto::Steering;
 
 use crate::console::Context;
 use crate::error::CommandError;
@@ -13,15 +13,8 @@ pub async fn execute(
     context: &Context,
 ) -> Result<(), CommandError> {
     let mut session = target.place.open(&context.registry)?;
-    let reply = session
-        .client
-        .steer_run(SteerRunRequest {
-            id: target.run,
-            steering: steering.into(),
-            changed_program: None,
-        })
-        .await;
-    let status = read_status(session.answer(reply)?.run)?;
+    let reply = session.steer(target.run, steering, None).await;
+    let status = read_status(reply.map_err(|status| session.explain(status))?)?;
     context.print(&status, || {
         format!(
             "Run {} is {} at generation {}.",

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use archipel_coordinator::engine::files;
 use archipel_core::spec::{Spec, folder_of};
 use archipel_proto::{GetRunRequest, SubmitRequest, SubmitResponse};
 use archipel_worker::dial::{Backoff, never_connected};
@@ -14,7 +13,7 @@ use crate::notes::tell_notes;
 use crate::options::{Earlier, Remote, Repeat, SpecFile};
 use crate::parallel::{self, ParallelFlag};
 use crate::programs::send_files;
-use crate::session::{Session, read_spec, read_status};
+use crate::session::{Session, read_spec, read_status, submit_request};
 use crate::signals::Signals;
 
 /// How long to go on asking once a request may have arrived without its answer coming back, and
@@ -112,13 +111,8 @@ impl Submit {
         remark: fn(&str),
     ) -> Result<tonic::Response<SubmitResponse>, tonic::Status> {
         let request = SubmitRequest {
-            spec: spec.to_toml(),
-            files: Some(files(spec)),
-            overrides: Vec::new(),
             request_key: key.into(),
-            from: self.earlier.from.clone().unwrap_or_default(),
-            owner: archipel_sys::user_name(),
-            written: spec.written.document().to_string(),
+            ..submit_request(spec, self.earlier.from.clone())
         };
         let send = async |session: &mut Session| {
             send_files(session, &spec.problem, folder_of(&self.spec.path), remark).await?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_coordinator::access::Access;
-use archipel_coordinator::service::Options;
+use archipel_coordinator::service::{Cluster, Options, Queries};
 use archipel_coordinator::store::{Intent, Programs};
 use archipel_coordinator::{Coordinator, Error};
 use archipel_core::registry::Registry;
@@ -14,17 +14,18 @@ use archipel_worker::evaluator::{FileSource, Offer};
 use archipel_worker::{Capabilities, Pool, WorkerError};
 
 use crate::error::CommandError;
-use crate::notify::Notifier;
+use crate::network::{Addresses, Listeners};
+use crate::notify::{Notifier, NotifyFlag};
 
 /// How long a simulator that ignores a cancellation may keep us from leaving.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Local {
-    pub coordinator: Coordinator,
+    pub(super) coordinator: Coordinator,
     /// Who may reach it over the network.
-    pub access: Access,
+    pub(super) access: Access,
     /// Dropped after the coordinator is closed.
-    pub notifier: Option<Notifier>,
+    notifier: Option<Notifier>,
     pool: Option<Pool>,
     is_server: bool,
 }
@@ -41,18 +42,38 @@ impl Local {
         })
     }
 
+    pub fn queries(&self) -> &Queries {
+        &self.coordinator.queries
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        &self.coordinator.cluster
+    }
+
+    /// Starts the servers, and the command of `--notify`.
+    pub(crate) fn serve(
+        &mut self,
+        listeners: Listeners,
+        notify: &NotifyFlag,
+        lease: Duration,
+    ) -> Result<Addresses, CommandError> {
+        self.access = listeners.access.clone();
+        self.notifier = Some(notify.start(&self.coordinator, lease));
+        listeners.listen(&self.coordinator)
+    }
+
     /// Those of a worker that has no other beside it.
     pub fn alone_with(&self, offers: Vec<Offer>) -> Capabilities {
         Capabilities {
             offers,
             labels: None,
-            ..Capabilities::new(self.coordinator.registry().clone())
+            ..Capabilities::new(self.queries().registry().clone())
         }
     }
 
     /// The files of submitted programs in its store.
     pub fn stored_files(&self) -> Arc<dyn FileSource> {
-        Arc::new(StoredFiles(self.coordinator.programs()))
+        Arc::new(StoredFiles(self.queries().programs()))
     }
 
     /// Adds the worker. It speaks the same protocol as any other, only without encoding it.
@@ -66,7 +87,7 @@ impl Local {
         }
         let pool = self.pool.insert(Pool::new(threads, capabilities));
         let inlet = pool.clone();
-        let connection = self.coordinator.connect(
+        let connection = self.coordinator.cluster.connect(
             pool.hello("local"),
             false,
             Box::new(move |message| inlet.handle(message)),
@@ -78,7 +99,7 @@ impl Local {
 
     /// Stops computing and saves. A server's runs go on at its next start, and others wait for `resume`.
     pub fn close(&mut self) -> Result<(), CommandError> {
-        if self.coordinator.is_closed() {
+        if self.cluster().is_closed() {
             return Ok(());
         }
         self.pool.take().inspect(|pool| pool.stop(PATIENCE));

@@ -1,17 +1,26 @@
 //! A command's link to the runs: a coordinator on the network, or the store here.
 
 mod local;
+mod start;
 mod transport;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use archipel_coordinator::api;
 use archipel_coordinator::dispatch::RunId;
+use archipel_coordinator::engine::files;
 use archipel_coordinator::service::Options;
 use archipel_coordinator::status::Status;
-use archipel_coordinator::store::{Intent, Store};
+use archipel_coordinator::store::{Intent, Store, Submission};
 use archipel_core::input::Source;
 use archipel_core::registry::Registry;
+use archipel_core::spec::Spec;
 use archipel_proto::run_service_client::RunServiceClient;
-use archipel_proto::{GetRunRequest, GetRunResponse, Run};
+use archipel_proto::{
+    ChangedProgram, GetRunRequest, GetRunResponse, Run, SteerRunRequest, Steering, SubmitRequest,
+};
+use archipel_sys::user_name;
 use archipel_worker::Capabilities;
 use archipel_worker::dial::{
     Credentials, Dialer, is_too_large_for_proxy, is_transient, trust_advice,
@@ -20,12 +29,13 @@ use archipel_worker::evaluator::{Offer, OfferError, ProcessPool, choose};
 use clap::Args;
 pub use local::Local;
 use serde::de::DeserializeOwned;
+pub use start::Reuse;
 use tonic::service::interceptor::InterceptedService;
 use transport::Transport;
 
 use crate::error::CommandError;
 use crate::options::{Compute, Remote, StoreFolder};
-use crate::programs::Submitted;
+use crate::programs::{Contents, Submitted, send_files_with};
 
 /// Where the runs are.
 #[derive(Args)]
@@ -50,7 +60,7 @@ impl Place {
     }
 
     /// The files that its options name.
-    pub fn files(&self) -> Vec<std::path::PathBuf> {
+    pub fn files(&self) -> Vec<PathBuf> {
         self.remote.files()
     }
 
@@ -61,7 +71,7 @@ impl Place {
         let options = Options {
             store: self.store.path(),
             intent: Intent::Use,
-            lease: std::time::Duration::MAX,
+            lease: Duration::MAX,
             is_alone: true,
         };
         Ok(Session::local(Local::open(options, registry)?))
@@ -88,14 +98,12 @@ impl Target {
     ) -> Result<Session, CommandError> {
         let mut session = self.place.open(registry)?;
         if let Link::Local(local) = &mut session.link {
-            let (run, coordinator) = (local.coordinator.find_run(&self.run)?, &local.coordinator);
-            let (spec, mut offers) = (coordinator.spec(run)?, compute.offers(registry)?);
+            let (run, queries) = (local.queries().find_run(&self.run)?, local.queries());
+            let (spec, mut offers) = (queries.spec(run)?, compute.offers(registry)?);
             // Only a command that was started on this machine is offered again by itself.
-            let folder =
-                coordinator.read(|store| store.spec_folder(run))?.filter(|_| offers.is_empty());
+            let folder = queries.spec_folder(run)?.filter(|_| offers.is_empty());
             offers.extend(folder.and_then(|folder| Offer::new(&spec.problem, &folder)));
-            let is_computed_elsewhere =
-                may_delegate && coordinator.read(|store| Ok(store.is_claimed(run)))?;
+            let is_computed_elsewhere = may_delegate && queries.is_claimed(run);
             if let Some(program) = spec
                 .problem
                 .program()
@@ -131,41 +139,61 @@ fn unfit(run: RunId, error: &OfferError) -> CommandError {
     CommandError::input(format!("run {run} cannot be computed here: {}", error.reason()), help)
 }
 
-pub enum Link {
+enum Link {
     Remote(Box<Dialer>),
-    Local(Local),
+    Local(Box<Local>),
 }
 
 pub type Client = RunServiceClient<InterceptedService<Transport, Credentials>>;
 
+fn client(transport: Transport, credentials: Credentials) -> Client {
+    RunServiceClient::with_interceptor(transport, credentials).max_decoding_message_size(usize::MAX)
+}
+
+/// The one client of the commands and of Python.
 pub struct Session {
     pub client: Client,
-    pub link: Link,
+    link: Link,
 }
 
 impl Session {
     pub fn remote(dialer: Dialer) -> Self {
-        Self::new(
-            Transport::Remote(dialer.channel()),
-            dialer.credentials.clone(),
-            Link::Remote(dialer.into()),
-        )
+        let client = client(Transport::Remote(dialer.channel()), dialer.credentials.clone());
+        Self { client, link: Link::Remote(dialer.into()) }
     }
 
     pub fn local(local: Local) -> Self {
-        Self::new(
-            Transport::Local(api::run_service(&local.coordinator, local.access.clone())),
-            Credentials::default(),
-            Link::Local(local),
-        )
+        let transport =
+            Transport::Local(api::run_service(&local.coordinator, local.access.clone()));
+        Self { client: client(transport, Credentials::default()), link: Link::Local(local.into()) }
     }
 
-    fn new(transport: Transport, credentials: Credentials, link: Link) -> Self {
-        Self {
-            client: RunServiceClient::with_interceptor(transport, credentials)
-                .max_decoding_message_size(usize::MAX),
-            link,
-        }
+    /// The store and the workers in this process, unless the runs are with a coordinator.
+    pub fn here(&self) -> Option<&Local> {
+        if let Link::Local(local) = &self.link { Some(local) } else { None }
+    }
+
+    pub fn here_mut(&mut self) -> Option<&mut Local> {
+        if let Link::Local(local) = &mut self.link { Some(local) } else { None }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.here().is_none()
+    }
+
+    /// Whether a program's files may have to travel to other machines.
+    pub fn has_remote_workers(&self) -> bool {
+        self.here().is_none_or(|local| local.access.has_worker_token())
+    }
+
+    /// Stops computing here, and pauses the runs. They can still be read.
+    pub fn stop(&mut self) -> Result<(), CommandError> {
+        self.here_mut().map_or(Ok(()), Local::close)
+    }
+
+    /// Lets go of the store, which cannot be read afterwards.
+    pub fn release_store(&self) {
+        self.here().inspect(|local| local.coordinator.release_store());
     }
 
     /// The answer to a call, or an error that names the coordinator if it could not be reached.
@@ -211,19 +239,77 @@ impl Session {
         read_status(self.get_run(run).await?.run)
     }
 
+    /// While the run goes on, it first waits up to `patience` for its end.
+    pub async fn poll(&mut self, id: String, patience: Duration) -> Result<Run, tonic::Status> {
+        let Link::Local(local) = &self.link else {
+            tokio::time::sleep(patience).await;
+            let reply = self.client.get_run(GetRunRequest { id, ..Default::default() }).await?;
+            return Ok(reply.into_inner().run.unwrap_or_default());
+        };
+        let (run, mut checkpoints) = (id.parse()?, local.coordinator.checkpoints());
+        // This process lets go of a run when its end is stored.
+        if !patience.is_zero()
+            && (local.cluster().owns(run) || local.queries().status(run)?.state.is_open())
+        {
+            _ = tokio::time::timeout(patience, checkpoints.changed()).await;
+        }
+        Ok(local.queries().status(run)?.into())
+    }
+
+    /// A store here takes the spec as it is. A coordinator is sent its text and its program's files.
+    /// With `keeps_folder`, `archipel resume` finds the program again.
+    pub async fn submit(
+        &mut self,
+        spec: &Spec,
+        folder: &Path,
+        contents: &Contents,
+        from: Option<String>,
+        keeps_folder: bool,
+    ) -> Result<Run, tonic::Status> {
+        if let Link::Local(local) = &self.link {
+            let from = from.map(|run| run.parse()).transpose()?;
+            let (folder, owner) = (keeps_folder.then(|| folder.into()), Some(user_name()));
+            let submission = Submission { request_key: None, folder, from, owner };
+            let run = local.coordinator.runs.submit(spec.clone(), &submission)?;
+            return Ok(local.queries().status(run)?.into());
+        }
+        let request = submit_request(spec, from);
+        send_files_with(self, &spec.problem, folder, contents, |_| {}).await?;
+        Ok(self.client.submit(request).await?.into_inner().run.unwrap_or_default())
+    }
+
+    pub async fn steer(
+        &mut self,
+        id: String,
+        steering: Steering,
+        changed_program: Option<ChangedProgram>,
+    ) -> Result<Option<Run>, tonic::Status> {
+        let request = SteerRunRequest { id, steering: steering.into(), changed_program };
+        Ok(self.client.steer_run(request).await?.into_inner().run)
+    }
+
     /// The flag that makes another command look in the same place.
     pub fn place_flag(&self) -> String {
         match &self.link {
             Link::Remote(dialer) => format!(" --coordinator {}", dialer.address()),
             Link::Local(local) => {
-                match local.coordinator.read(|store| Ok(store.folder().display().to_string())) {
-                    Ok(folder) if folder != StoreFolder::DEFAULT => {
-                        format!(" --store {}", shell_word(&folder))
-                    }
-                    _ => String::new(),
-                }
+                let folder = local.queries().read(|store| Ok(store.folder().display().to_string()));
+                let folder = folder.ok().filter(|folder| folder != StoreFolder::DEFAULT);
+                let word = folder.as_deref().and_then(|folder| shlex::try_quote(folder).ok());
+                word.map(|word| format!(" --store {word}")).unwrap_or_default()
             }
         }
+    }
+}
+
+pub fn submit_request(spec: &Spec, from: Option<String>) -> SubmitRequest {
+    SubmitRequest {
+        spec: spec.to_toml(),
+        files: Some(files(spec)),
+        from: from.unwrap_or_default(),
+        written: spec.written.document().to_string(),
+        owner: user_name(),
+        ..SubmitRequest::default()
     }
 }
 
@@ -243,9 +329,4 @@ pub fn read_json<T: DeserializeOwned>(json: &str) -> Result<T, CommandError> {
         ))
     };
     serde_json::from_str(json).map_err(unreadable)
-}
-
-fn shell_word(text: &str) -> String {
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

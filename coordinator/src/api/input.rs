@@ -28,14 +28,14 @@ pub fn submit(
             .read_json(|root| root.table().map(|_| root.value))?;
         spec.written = Written::new(document, &[])?.into();
     }
-    let from = (!from.is_empty()).then(|| coordinator.find_run(&from)).transpose()?;
+    let from = (!from.is_empty()).then(|| coordinator.queries.find_run(&from)).transpose()?;
     let submission = Submission {
         from,
         request_key: Some(request_key).filter(|key| !key.is_empty()),
         folder: None,
         owner: Some(shortened(&owner, MOST_OWNER_CHARACTERS)).filter(|owner| !owner.is_empty()),
     };
-    describe(coordinator, coordinator.submit(spec, &submission)?)
+    describe(coordinator, coordinator.runs.submit(spec, &submission)?)
 }
 
 pub fn accept_changes(
@@ -47,8 +47,8 @@ pub fn accept_changes(
         Source::new("the changed program", &changed.problem).read_json(|root| Ok(root.value))?;
     let version = ProgramVersion::new(&problem, changed.hashes);
     match changed.same_scores {
-        true => coordinator.replace_program(run, version)?,
-        false => coordinator.accept_changes(run, version)?,
+        true => coordinator.runs.replace_program(run, version)?,
+        false => coordinator.runs.accept_changes(run, version)?,
     }
     describe(coordinator, run)
 }
@@ -76,7 +76,7 @@ pub fn compare(
         },
         games: if games == 0 { elo::USUAL_GAMES } else { games },
     };
-    coordinator.compare(spec, comparison)
+    coordinator.cluster.compare(spec, comparison)
 }
 
 fn read_spec(
@@ -93,5 +93,5 @@ fn read_spec(
     let overrides: Vec<Override> =
         overrides.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
     let source = Source::new("the spec", text);
-    Ok(Spec::read(&source, &overrides, Files::bundled(bundle), coordinator.registry())?)
+    Ok(Spec::read(&source, &overrides, Files::bundled(bundle), coordinator.queries.registry())?)
 }

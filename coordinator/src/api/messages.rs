@@ -8,7 +8,7 @@ use crate::status::{State, Status};
 use crate::{Coordinator, Error};
 
 pub fn describe(coordinator: &Coordinator, run: RunId) -> Result<Option<proto::Run>, Error> {
-    Ok(Some(coordinator.status(run)?.into()))
+    Ok(Some(coordinator.queries.status(run)?.into()))
 }
 
 impl From<Status> for proto::Run {

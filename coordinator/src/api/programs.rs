@@ -17,8 +17,9 @@ pub async fn upload(
     access: Access,
     mut pieces: Streaming<UploadFileRequest>,
 ) -> Result<UploadFileResponse, Status> {
-    let mut upload =
-        coordinator.call(|coordinator| Ok::<_, Error>(coordinator.programs().upload()?)).await?;
+    let mut upload = coordinator
+        .call(|coordinator| Ok::<_, Error>(coordinator.queries.programs().upload()?))
+        .await?;
     while let Some(piece) = pieces.message().await? {
         upload = coordinator.call(move |_| upload.append(&piece.data)).await?;
     }
@@ -34,7 +35,7 @@ pub async fn fetch(
     FetchFileRequest { hash, offset, size_only }: FetchFileRequest,
 ) -> Result<mpsc::Receiver<Result<FetchFileResponse, Status>>, Error> {
     let mut file = coordinator
-        .call(move |coordinator| coordinator.programs().open(&hash))
+        .call(move |coordinator| coordinator.queries.programs().open(&hash))
         .await
         .ok_or(Error::NoFile)?;
     let (coordinator, (sender, receiver)) = (coordinator.clone(), mpsc::channel(1));

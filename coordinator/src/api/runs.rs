@@ -13,7 +13,8 @@ use super::{Api, input, programs};
 use crate::dispatch::RunId;
 use crate::engine::KeptFiles;
 use crate::export::{Format, Table};
-use crate::{Control, Coordinator, Error, web};
+use crate::service::Queries;
+use crate::{Control, Error, web};
 
 type Reply<T> = Result<Response<T>, tonic::Status>;
 /// It holds one message, so a client that does not read makes us wait and costs nothing.
@@ -24,16 +25,23 @@ const WATCH_EVERY: Duration = Duration::from_millis(200);
 const HOLD_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Api {
+    async fn query<T: Send + 'static>(
+        &self,
+        ask: impl FnOnce(&Queries) -> T + Send + 'static,
+    ) -> T {
+        self.0.call(|coordinator| ask(&coordinator.queries)).await
+    }
+
     async fn find(&self, text: &str) -> Result<RunId, Error> {
         let text = text.to_owned();
-        self.0.call(move |coordinator| coordinator.find_run(&text)).await
+        self.query(move |queries| queries.find_run(&text)).await
     }
 
     async fn steer(&self, id: &str, control: Control) -> Result<Option<proto::Run>, Error> {
         let run = self.find(id).await?;
         self.0
             .call(move |coordinator| {
-                coordinator.steer(run, &control).and_then(|()| describe(coordinator, run))
+                coordinator.runs.steer(run, &control).and_then(|()| describe(coordinator, run))
             })
             .await
     }
@@ -60,17 +68,17 @@ impl RunService for Api {
         request: Request<proto::GetRunRequest>,
     ) -> Reply<proto::GetRunResponse> {
         let proto::GetRunRequest { id, request_key: key } = request.into_inner();
-        let get = move |coordinator: &Coordinator| {
+        let get = move |queries: &Queries| {
             let id = match key.is_empty() {
-                true => coordinator.find_run(&id)?,
-                false => coordinator.read(|store| store.keyed(&key))?.ok_or(Error::no_run(key))?,
+                true => queries.find_run(&id)?,
+                false => queries.read(|store| store.keyed(&key))?.ok_or(Error::no_run(key))?,
             };
             Ok::<_, Error>(proto::GetRunResponse {
-                run: describe(coordinator, id)?,
-                spec: coordinator.read(|store| store.spec(id))?.text,
+                run: Some(queries.status(id)?.into()),
+                spec: queries.read(|store| store.spec(id))?.text,
             })
         };
-        Ok(Response::new(self.0.call(get).await?))
+        Ok(Response::new(self.query(get).await?))
     }
 
     async fn list_runs(
@@ -78,8 +86,7 @@ impl RunService for Api {
         request: Request<proto::ListRunsRequest>,
     ) -> Reply<Self::ListRunsStream> {
         let (coordinator, (sender, stream)) = (self.0.clone(), mpsc::channel(1));
-        let mut states =
-            coordinator.call(|coordinator| coordinator.read(|store| store.states())).await?;
+        let mut states = self.query(|queries| queries.read(|store| store.states())).await?;
         let name = request.into_inner().name;
         if name.is_some() {
             states.reverse();
@@ -111,12 +118,13 @@ impl RunService for Api {
         let mut checkpoints = coordinator.checkpoints();
         tokio::spawn(async move {
             while let Ok(permit) = sender.reserve().await {
-                if coordinator.is_closed() {
+                if coordinator.cluster.is_closed() {
                     return permit
                         .send(Err(tonic::Status::unavailable("the coordinator is shutting down")));
                 }
                 let began = Instant::now();
-                let status = coordinator.call(move |coordinator| coordinator.status(id)).await;
+                let status =
+                    coordinator.call(move |coordinator| coordinator.queries.status(id)).await;
                 let is_open = status.as_ref().is_ok_and(|status| status.state.is_open());
                 permit.send(
                     status
@@ -181,7 +189,8 @@ impl RunService for Api {
             Some(request.get_ref().episodes).filter(|&episodes| episodes > 0),
         );
         let mut checkpoints = self.0.checkpoints();
-        let validation = self.0.call(move |coordinator| coordinator.validate(id, episodes)).await?;
+        let validation =
+            self.0.call(move |coordinator| coordinator.runs.validate(id, episodes)).await?;
         loop {
             if let Some(status) = validation.result() {
                 return Ok(Response::new(proto::ValidateRunResponse { run: Some(status?.into()) }));
@@ -218,7 +227,7 @@ impl RunService for Api {
         request: Request<proto::VerifyRunRequest>,
     ) -> Reply<proto::VerifyRunResponse> {
         let id = self.find(&request.get_ref().id).await?;
-        let (generations, digest) = self.0.call(move |coordinator| coordinator.verify(id)).await?;
+        let (generations, digest) = self.query(move |queries| queries.verify(id)).await?;
         Ok(Response::new(proto::VerifyRunResponse { generations, digest }))
     }
 
@@ -229,7 +238,7 @@ impl RunService for Api {
         let id = request.into_inner().id;
         self.0
             .call(move |coordinator| {
-                coordinator.steer(coordinator.find_only_run(&id)?, &Control::Remove)
+                coordinator.runs.steer(coordinator.queries.find_only_run(&id)?, &Control::Remove)
             })
             .await?;
         Ok(Response::new(proto::RemoveRunResponse {}))
@@ -248,13 +257,10 @@ impl RunService for Api {
         };
         let format =
             if request.format() == ExportFormat::Jsonl { Format::Jsonl } else { Format::Csv };
-        let pieces =
-            self.0.export_in_pieces(self.find(&request.id).await?, table, format, |piece| {
-                match piece {
-                    Ok(data) => Ok(proto::ExportRunResponse { data }),
-                    Err(error) => Err(error.into()),
-                }
-            });
+        let id = self.find(&request.id).await?;
+        let pieces = self.0.queries.export_in_pieces(id, table, format, |piece| {
+            Ok(proto::ExportRunResponse { data: piece? })
+        });
         Ok(Response::new(pieces.into()))
     }
 
@@ -276,7 +282,7 @@ impl RunService for Api {
     ) -> Reply<proto::FindMissingFilesResponse> {
         let wanted =
             if self.1.has_worker_token() { request.into_inner().hashes } else { Vec::new() };
-        let hashes = self.0.call(|coordinator| coordinator.missing_files(wanted)).await?;
+        let hashes = self.query(|queries| queries.missing_files(wanted)).await?;
         Ok(Response::new(proto::FindMissingFilesResponse { hashes }))
     }
 
@@ -292,7 +298,7 @@ impl RunService for Api {
         request: Request<proto::GetKeptFilesRequest>,
     ) -> Reply<Self::GetKeptFilesStream> {
         let id = self.find(&request.get_ref().id).await?;
-        let kept = self.0.call(move |coordinator| coordinator.kept_files(id)).await?;
+        let kept = self.query(move |queries| queries.kept_files(id)).await?;
         let replies = kept.into_iter().map(|KeptFiles { episode, contents, left_out, .. }| {
             let contents =
                 contents.into_iter().map(|(path, bytes)| (path, bytes.into_vec())).collect();
@@ -308,7 +314,7 @@ impl RunService for Api {
         let began = Instant::now();
         let lock = loop {
             let proto::HoldStudyRequest { name, owner } = request.get_ref().clone();
-            match self.0.call(move |coordinator| coordinator.hold_study(&name, &owner)).await {
+            match self.query(move |queries| queries.hold_study(&name, &owner)).await {
                 Err(Error::StudyInUse(_)) if began.elapsed() < HOLD_PATIENCE => {
                     tokio::time::sleep(HOLD_PATIENCE / 20).await
                 }
@@ -329,7 +335,7 @@ impl RunService for Api {
         request: Request<proto::TakeOutputRequest>,
     ) -> Reply<proto::TakeOutputResponse> {
         let proto::Output { lines, dropped, .. } =
-            self.0.take_output(request.get_ref().id.parse()?);
+            self.0.cluster.take_output(request.get_ref().id.parse()?);
         Ok(Response::new(proto::TakeOutputResponse { lines, dropped }))
     }
 
@@ -338,7 +344,7 @@ impl RunService for Api {
         _: Request<proto::ListWorkersRequest>,
     ) -> Reply<proto::ListWorkersResponse> {
         Ok(Response::new(proto::ListWorkersResponse {
-            workers: self.0.workers().into_iter().map(Into::into).collect(),
+            workers: self.0.cluster.workers().into_iter().map(Into::into).collect(),
         }))
     }
 }

@@ -58,7 +58,7 @@ impl WorkService for Api {
             let _dropped_with_the_sink = &presence;
             _ = outbound.send(Ok(WorkResponse { message: Some(message) }));
         });
-        let connection = self.0.connect(hello, true, sink).map_err(|error| {
+        let connection = self.0.cluster.connect(hello, true, sink).map_err(|error| {
             let reason = error.to_string();
             tracing::warn!(?worker, ?reason, "worker turned away");
             Status::failed_precondition(reason)

@@ -14,9 +14,10 @@ pub use rows::{Format, Rows};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use crate::Error;
 use crate::dispatch::RunId;
+use crate::service::Queries;
 use crate::status::{Front, Member};
-use crate::{Coordinator, Error};
 
 const HISTORY: [&str; 12] = [
     "generation",
@@ -52,7 +53,7 @@ pub enum Table {
     },
 }
 
-impl Coordinator {
+impl Queries {
     /// The table as a stream of messages, made only as fast as they are read. A bad request fails
     /// before the first piece.
     pub fn export_in_pieces<T: Send + 'static>(
@@ -62,11 +63,11 @@ impl Coordinator {
         format: Format,
         message: fn(Result<Vec<u8>, Error>) -> T,
     ) -> mpsc::Receiver<T> {
-        let (coordinator, (sender, receiver)) = (self.clone(), mpsc::channel(1));
+        let (queries, (sender, receiver)) = (self.clone(), mpsc::channel(1));
         // A thread of its own, since a client that does not read would take one from the shared pool.
         std::thread::spawn(move || {
             let mut pieces = Pieces(|piece| sender.blocking_send(message(Ok(piece))).is_ok());
-            if let Err(error) = coordinator.export(run, table, format, &mut pieces) {
+            if let Err(error) = queries.export(run, table, format, &mut pieces) {
                 _ = sender.blocking_send(message(Err(error)));
             }
         });

@@ -15,8 +15,8 @@ use archipel_search::compare::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::Coordinator;
-use super::temporary::TemporaryRun;
+use super::Cluster;
+use super::cluster::temporary::TemporaryRun;
 use crate::Error;
 use crate::engine::{Run, RunInfo};
 use crate::status::State;
@@ -62,7 +62,7 @@ pub struct ComparisonRun {
     sprt_elo: Option<EloModel>,
 }
 
-impl Coordinator {
+impl Cluster {
     pub fn compare(&self, spec: Spec, comparison: Comparison) -> Result<ComparisonRun, Error> {
         if comparison.most_episodes > limits::EPISODES {
             return Err(Error::TooManyEpisodes);

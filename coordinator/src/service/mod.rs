@@ -1,53 +1,34 @@
-//! The engine with a clock, a store and threads for its slow jobs. Workers' connections and compute
-//! threads call the engine directly, under one lock, so a result costs no hop between threads.
+//! The engine with a clock and a store. The [`Cluster`] computes, [`Runs`] starts and steers, [`Queries`]
+//! reads, and the checkpointer alone writes. The [`Coordinator`] opens and closes them.
 //!
 //! Locks are taken in one order: the checkpointer, the cluster, and last whatever a worker's sink takes.
 
-mod change;
 mod checkpointer;
+mod cluster;
 mod compare;
-mod connection;
-mod crashes;
-mod events;
-mod files;
-mod find;
-mod job_pool;
-mod load;
-mod look;
-mod memory;
-mod names;
-mod rescue;
-mod steer;
-mod temporary;
-mod validate;
-mod verify;
+mod queries;
+mod runs;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use archipel_core::registry::Registry;
-use archipel_proto::work_response::Message as Outgoing;
 use checkpointer::Checkpointer;
+pub use cluster::{Cluster, Connection, Sink, memory_for_runs};
 pub use compare::{ComparisonRun, ComparisonStatus, Elo};
-use connection::TurnedAway;
-pub use connection::{Connection, Sink};
-use crashes::{Risk, Strikes};
-use job_pool::JobPool;
-pub use memory::memory_for_runs;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
+pub use queries::Queries;
+pub use runs::Runs;
+pub use runs::validate::ValidationRun;
 use tokio::sync::watch;
-pub use validate::ValidationRun;
 
 use crate::Error;
-use crate::dispatch::{RunId, WorkerId};
-use crate::engine::{Engine, JobLimits, JobResult};
-use crate::store::{Intent, Store};
-
-const TICK: Duration = Duration::from_millis(100);
+use crate::engine::{Engine, JobLimits};
+use crate::status::Status;
+use crate::store::{Intent, Store, StoreError};
 
 pub struct Options {
     pub store: PathBuf,
@@ -70,37 +51,16 @@ impl Options {
     }
 }
 
-/// Clones share one coordinator. Its methods may block on the store.
+/// Clones share one coordinator.
 #[derive(Clone)]
-pub struct Coordinator(Arc<Shared>);
-
-struct Shared {
-    registry: Registry,
-    started: Instant,
-    cluster: Mutex<Cluster>,
-    /// Wakes the checkpointer's thread early.
-    alarm: Condvar,
-    checkpointer: Mutex<Checkpointer>,
-    reader: Mutex<Store>,
-    jobs: JobPool,
-    /// The ticker and the checkpointer.
-    threads: Mutex<Vec<JoinHandle<()>>>,
+pub struct Coordinator {
+    pub cluster: Cluster,
+    pub runs: Runs,
+    pub queries: Queries,
+    checkpointer: Arc<Mutex<Checkpointer>>,
     saved: watch::Sender<()>,
-    /// The bytes that all running runs together may take.
-    memory: u64,
-}
-
-/// The engine, and the workers that are connected to it.
-struct Cluster {
-    engine: Engine,
-    sinks: BTreeMap<WorkerId, Sink>,
-    /// The worker inside this process.
-    local_worker: Option<WorkerId>,
-    strikes: BTreeMap<RunId, Strikes>,
-    turned_away: Vec<TurnedAway>,
-    workers_seen: u64,
-    temporary_runs_seen: u64,
-    is_closed: bool,
+    /// The ticker and the checkpointer.
+    threads: Arc<Mutex<Vec<JoinHandle<()>>>>,
 }
 
 impl Coordinator {
@@ -117,49 +77,48 @@ impl Coordinator {
             (options.intent == Intent::Serve).then(|| store.claim_to_serve()).transpose()?;
         let engine = Engine::new(options.lease, options.is_alone, JobLimits::default());
         let (job_results, finished_jobs) = mpsc::channel();
-        let coordinator = Self(Arc::new(Shared {
-            registry,
-            started: Instant::now(),
-            cluster: Mutex::new(Cluster {
-                engine,
-                sinks: BTreeMap::new(),
-                local_worker: None,
-                strikes: BTreeMap::new(),
-                turned_away: Vec::new(),
-                workers_seen: 0,
-                temporary_runs_seen: 0,
-                is_closed: false,
-            }),
-            alarm: Condvar::new(),
-            reader: Mutex::new(store.reader()?),
-            checkpointer: Mutex::new(Checkpointer::new(store, serving)),
-            jobs: JobPool::new(job_results),
-            threads: Mutex::default(),
-            saved: watch::Sender::new(()),
-            memory: memory_for_runs(),
-        }));
+        let cluster = Cluster::new(engine, job_results);
+        let queries = Queries::new(cluster.clone(), registry, store.reader()?);
+        let saved = watch::Sender::new(());
+        let checkpointer = Checkpointer::new(queries.clone(), store, serving, saved.clone());
+        let checkpointer = Arc::new(Mutex::new(checkpointer));
+        let runs = Runs::new(queries.clone(), checkpointer.clone());
         if options.intent == Intent::Serve {
-            coordinator.recover()?;
+            runs.recover()?;
         }
-        let (ticker, checkpointer) = (coordinator.clone(), coordinator.clone());
-        *coordinator.0.threads.lock() = vec![
+        let (ticker, writer, served) = (cluster.clone(), checkpointer.clone(), runs.clone());
+        let threads = Arc::new(Mutex::new(vec![
             std::thread::spawn(move || ticker.tick_until_closed(&finished_jobs)),
-            std::thread::spawn(move || checkpointer.checkpoint_until_closed()),
-        ];
-        Ok(coordinator)
+            std::thread::spawn(move || Checkpointer::run_until_closed(&writer, &served)),
+        ]));
+        Ok(Self { cluster, runs, queries, checkpointer, saved, threads })
     }
 
-    pub fn registry(&self) -> &Registry {
-        &self.0.registry
+    /// Saves every run and dismisses the workers. With `pauses`, the next `serve` leaves the runs alone.
+    pub fn close(&self, pauses: bool) -> Result<(), StoreError> {
+        let saved = self.checkpointer.lock().close(pauses);
+        // Python users fork afterwards. A thread that still waited on a condition would leave a dangling
+        // entry in parking_lot's table there.
+        self.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
+        saved
+    }
+
+    /// The last step before the process ends. Nothing can be read afterwards.
+    pub fn release_store(&self) {
+        self.queries.reader().close();
+        self.checkpointer.lock().store().close();
     }
 
     /// Changes after each checkpoint, which is when a run's end shows.
     pub fn checkpoints(&self) -> watch::Receiver<()> {
-        self.0.saved.subscribe()
+        self.saved.subscribe()
     }
 
-    pub fn is_closed(&self) -> bool {
-        self.0.cluster.lock().is_closed
+    /// Each run that ends in this process from now on, once that is stored, until it is closed.
+    pub fn endings(&self) -> Receiver<Status> {
+        let (sender, receiver) = mpsc::channel();
+        self.checkpointer.lock().send_endings(sender);
+        receiver
     }
 
     /// Runs a call that may block on a thread where that does no harm.
@@ -174,50 +133,5 @@ impl Coordinator {
             // The runtime is shutting down, and will drop this task too.
             Err(_) => std::future::pending().await,
         }
-    }
-
-    /// Its own thread, so that leases run out on time however slow the disk is.
-    fn tick_until_closed(&self, finished_jobs: &Receiver<Option<JobResult>>) {
-        while !self.is_closed() {
-            let due = Instant::now() + TICK;
-            while let Some(left) = due.checked_duration_since(Instant::now())
-                && let Ok(Some(result)) = finished_jobs.recv_timeout(left)
-            {
-                self.with_engine(|engine, now| engine.handle_job(result, now));
-            }
-            self.with_engine(Engine::handle_tick);
-        }
-    }
-
-    fn with_engine<T>(&self, call: impl FnOnce(&mut Engine, Duration) -> T) -> T {
-        self.with_cluster(|cluster, now| call(&mut cluster.engine, now))
-    }
-
-    /// Afterwards sends the engine's messages, and starts its slow jobs.
-    fn with_cluster<T>(&self, call: impl FnOnce(&mut Cluster, Duration) -> T) -> T {
-        let cluster = &mut *self.0.cluster.lock();
-        let result = call(cluster, self.0.started.elapsed());
-        while let Some((id, message)) = cluster.engine.poll_message() {
-            if let Some(Outgoing::Batch(batch)) = &message
-                && cluster.local_worker == Some(id)
-            {
-                cluster
-                    .strikes
-                    .entry(RunId(batch.run))
-                    .and_modify(|strikes| strikes.add(Risk::Episodes));
-            }
-            match (cluster.sinks.get(&id), message) {
-                (Some(sink), Some(message)) => sink(message),
-                _ => drop(cluster.sinks.remove(&id)),
-            }
-        }
-        while let Some(job) = cluster.engine.poll_job() {
-            cluster.strikes.entry(job.run).and_modify(|strikes| strikes.add(Risk::Search));
-            self.0.jobs.spawn(job);
-        }
-        if cluster.engine.wants_checkpoint() {
-            self.0.alarm.notify_one();
-        }
-        result
     }
 }

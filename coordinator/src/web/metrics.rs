@@ -42,8 +42,9 @@ pub async fn page(
 }
 
 fn render(coordinator: &Coordinator, pool: &Pool) -> Result<String, Error> {
-    let (load, states) = (coordinator.load(), coordinator.read(|store| store.states())?);
-    let wanted = coordinator.wanted_threads(|needs| pool.serves(needs));
+    let (load, states) =
+        (coordinator.cluster.load(), coordinator.queries.read(|store| store.states())?);
+    let wanted = coordinator.cluster.wanted_threads(|needs| pool.serves(needs));
     let mut text = String::new();
     for (name, value, help) in [
         ("workers", load.workers, "Connected workers"),
@@ -66,7 +67,7 @@ fn render(coordinator: &Coordinator, pool: &Pool) -> Result<String, Error> {
         text += &format!("archipel_runs{{state=\"{}\"}} {count}\n", state.name());
     }
     text += &heading("best_score", "The search's own score of each running run");
-    for (run, score) in coordinator.scores() {
+    for (run, score) in coordinator.cluster.scores() {
         text += &format!("archipel_best_score{{run=\"{run}\"}} {score:?}\n");
     }
     Ok(text)

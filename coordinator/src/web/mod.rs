@@ -53,7 +53,7 @@ pub fn serve(
 }
 
 async fn readiness(State(coordinator): State<Coordinator>) -> (StatusCode, &'static str) {
-    if coordinator.is_closed() {
+    if coordinator.cluster.is_closed() {
         (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n")
     } else {
         (StatusCode::OK, "ok\n")

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use archipel::internal::Link;
 use archipel_coordinator::store::Lock;
 use archipel_proto::{HoldStudyRequest, HoldStudyResponse, ListWorkersRequest};
 use parking_lot::Mutex;
@@ -26,8 +25,8 @@ pub enum Hold {
 impl Hold {
     pub fn take(py: Python, place: &mut Place, name: &str, owner: &str) -> PyResult<Self> {
         wait!(py, place, {
-            if let Link::Local(local) = &place.session.link {
-                return Ok(Self::Store { _lock: local.coordinator.hold_study(name, owner)? });
+            if let Some(local) = place.session.here() {
+                return Ok(Self::Store { _lock: local.queries().hold_study(name, owner)? });
             }
             let request = HoldStudyRequest { name: name.into(), owner: owner.into() };
             let mut stream = place.session.client.hold_study(request.clone()).await?.into_inner();

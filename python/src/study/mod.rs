@@ -3,7 +3,6 @@
 mod hold;
 mod identity;
 
-use archipel::internal::Link;
 use archipel_coordinator::Error;
 use archipel_coordinator::api::error_of;
 use archipel_coordinator::status::{State, Status};
@@ -98,11 +97,10 @@ impl Study {
 
     /// The spec with what this study has learnt, for a first run in another place.
     fn as_prior(&self, py: Python, place: &mut Place, spec: &Spec) -> PyResult<Spec> {
-        let (earlier, coordinator) =
-            (self.earlier(py, place, spec)?, place.local()?.coordinator.clone());
+        let (earlier, queries) = (self.earlier(py, place, spec)?, place.local()?.queries().clone());
         let checked = wait!(py, place, {
             let Some(run) = earlier else { return Ok(spec.checked.clone()) };
-            match coordinator.with_prior_of(run.parse()?, &spec.checked) {
+            match queries.with_prior_of(run.parse()?, &spec.checked) {
                 Err(Error::UnrelatedRun(_)) => Ok(spec.checked.clone()),
                 with_prior => Ok(with_prior?.into()),
             }
@@ -261,7 +259,7 @@ fn take_goal(problem: &mut Value, stored: &Value) {
 
 /// A store is private, so all its studies are the user's, under whichever name.
 fn owner_at(place: &Place) -> Option<String> {
-    matches!(place.session.link, Link::Remote(_)).then(archipel_sys::user_name)
+    place.session.is_remote().then(archipel_sys::user_name)
 }
 
 fn newest(

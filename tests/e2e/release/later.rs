@@ -41,6 +41,7 @@ fn assert_found_with_other_defaults(lab: &Lab, runs: &[(String, String)]) {
             assert_eq!(spec.groups[0].population, 7);
             Vec::from_iter(
                 coordinator
+                    .queries
                     .unfinished_with_any_program(&spec)
                     .unwrap()
                     .iter()

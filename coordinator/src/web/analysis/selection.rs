@@ -202,7 +202,7 @@ impl Selection {
         deadline: Option<Instant>,
     ) -> Result<bool, Error> {
         while deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            let page = coordinator.read(|store| store.evaluations(run, self.after))?;
+            let page = coordinator.queries.read(|store| store.evaluations(run, self.after))?;
             if page.is_empty() {
                 return Ok(true);
             }

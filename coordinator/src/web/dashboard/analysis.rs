@@ -77,7 +77,7 @@ pub async fn page(
 ) -> Result<Html<String>, Error> {
     let run: RunId = run.parse()?;
     let render = move |coordinator: &Coordinator| {
-        let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
+        let (status, spec) = (coordinator.queries.status(run)?, coordinator.queries.spec(run)?);
         let entry =
             cache.entry((status.identity.clone(), filter.clone()), || Selection::new(spec, filter));
         let (reader, own, (sender, receiver)) =
@@ -91,7 +91,7 @@ pub async fn page(
             p.lead { "What the evaluations of " a href={ "/runs/" (run) } { "run " (run) } " tell" }
             div.notes { @if entry.selection.is_locked() { (reading(&status, read)) } }
             div.sections { (sections) }
-            (analysis::timeline(&*coordinator.timeline(run)?))
+            (analysis::timeline(&*coordinator.queries.timeline(run)?))
         };
         Ok(page::live(&title, NavTab::Runs, body))
     };

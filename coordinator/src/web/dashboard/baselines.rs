@@ -31,10 +31,10 @@ impl BaselineCache {
         // A user's program may cost hours an episode, so looking at a page never starts one.
         if spec.problem.program().is_none()
             && !spec.problem.domain.has_front()
-            && coordinator.owns(run)
+            && coordinator.cluster.owns(run)
             && !spec.baselines().is_empty()
             && let episodes = EPISODES.min(spec.evaluation.latest().validation_episodes)
-            && let Ok(validation) = coordinator.validate(run, Some(episodes))
+            && let Ok(validation) = coordinator.runs.validate(run, Some(episodes))
         {
             known.insert(run, BaselineScores::default());
             tokio::spawn(self.clone().await_result(coordinator.clone(), run, validation));
@@ -44,7 +44,7 @@ impl BaselineCache {
 
     async fn await_result(self, coordinator: Coordinator, run: RunId, validation: ValidationRun) {
         // A run that is paused must leave the workers idle.
-        while coordinator.owns(run) {
+        while coordinator.cluster.owns(run) {
             if let Some(result) = validation.result() {
                 let scores = result.ok().and_then(|status| BaselineScores::of(&status));
                 self.0.lock().insert(run, scores.unwrap_or_default());

@@ -69,17 +69,17 @@ pub async fn file(
 }
 
 fn best(coordinator: &Coordinator, run: RunId) -> Result<String, Error> {
-    let best = coordinator.status(run)?.best;
+    let best = coordinator.queries.status(run)?.best;
     let best = best.ok_or(Error::NoBest(run.0))?;
     Ok(format!("{}\n", best.genome))
 }
 
 fn spec(coordinator: &Coordinator, run: RunId) -> Result<String, Error> {
-    Ok(coordinator.spec(run)?.to_toml())
+    Ok(coordinator.queries.spec(run)?.to_toml())
 }
 
 async fn table(coordinator: &Coordinator, run: RunId, table: Table) -> Result<Body, Error> {
-    let mut pieces = coordinator.export_in_pieces(run, table, Format::Csv, |piece| piece);
+    let mut pieces = coordinator.queries.export_in_pieces(run, table, Format::Csv, |piece| piece);
     // Awaited here, so that a bad request gets its status code and not a broken download.
     let first = pieces.recv().await.transpose()?;
     Ok(Body::from_stream(tokio_stream::iter(first.map(Ok)).chain(ReceiverStream::new(pieces))))

@@ -69,7 +69,7 @@ pub async fn steer(
         Button::Cancel => Control::Cancel,
         Button::Extend { key, value } => Control::Extend(vec![format!("{key}={}", value.trim())]),
     };
-    coordinator.call(move |coordinator| coordinator.steer(run, &control)).await?;
+    coordinator.call(move |coordinator| coordinator.runs.steer(run, &control)).await?;
     Ok(Redirect::to(&format!("/runs/{run}")))
 }
 
@@ -79,7 +79,7 @@ pub async fn replay(
 ) -> Result<Html<String>, Error> {
     let run = run.parse()?;
     let render = move |coordinator: &Coordinator| {
-        let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
+        let (status, spec) = (coordinator.queries.status(run)?, coordinator.queries.spec(run)?);
         let replay = replay::of_best(&spec, &status)?.ok_or(Error::NoReplay(run.0))?;
         let title = format!("Replay of {}", status.name);
         let body = html! {

@@ -34,25 +34,25 @@ pub async fn page(
 }
 
 fn render(coordinator: &Coordinator, selection: &PageQuery) -> Result<Html<String>, Error> {
-    let all = coordinator.read(|store| store.states())?;
+    let all = coordinator.queries.read(|store| store.states())?;
     let is_selected = |state: State| selection.state.is_none_or(|selected| selected == state);
     let mut runs: Vec<_> = all.iter().filter(|(_, state)| is_selected(*state)).collect();
     runs.sort_by_key(|(run, state)| (!state.is_open(), Reverse(*run)));
     let pager = Pager::new(selection.page, PAGE_SIZE, runs.len());
     let mut rows = Vec::new();
     for &&(run, _) in pager.slice(&runs) {
-        let status = match coordinator.status(run) {
+        let status = match coordinator.queries.status(run) {
             // It was removed a moment ago.
             Err(Error::NoRun(_)) => continue,
             status => status?,
         };
-        let history = coordinator.read(|store| store.history_sample(run, SPARK_POINTS))?;
+        let history = coordinator.queries.read(|store| store.history_sample(run, SPARK_POINTS))?;
         rows.push(row(&status, &progress(&history)));
     }
     let query = selection.state.map_or(String::new(), |state| format!("state={}&", state.name()));
     let body = html! {
         h1 { "Runs" }
-        (workers::tiles(&coordinator.load()))
+        (workers::tiles(&coordinator.cluster.load()))
         section.card {
             (filters(&all, selection.state))
             @if all.is_empty() {

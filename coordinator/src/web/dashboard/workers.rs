@@ -29,7 +29,7 @@ pub async fn page(
 }
 
 fn render(coordinator: &Coordinator, page: Option<usize>) -> Html<String> {
-    let mut workers = coordinator.workers();
+    let mut workers = coordinator.cluster.workers();
     workers.sort_by_key(|worker| {
         worker.notices.is_empty() && worker.silent_seconds < WORRYING_SILENCE
     });
@@ -37,11 +37,11 @@ fn render(coordinator: &Coordinator, page: Option<usize>) -> Html<String> {
     let body = html! {
         h1 { "Workers" }
         div.notes {
-            @for (name, reason) in coordinator.turned_away() {
+            @for (name, reason) in coordinator.cluster.turned_away() {
                 p.note { "Worker " b { (name) } " was turned away: " (reason) }
             }
         }
-        (tiles(&coordinator.load()))
+        (tiles(&coordinator.cluster.load()))
         section.card {
             @if workers.is_empty() {
                 p.empty { "No worker is connected. Start one with " code { "archipel worker" } "." }

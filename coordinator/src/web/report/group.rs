@@ -54,8 +54,8 @@ pub struct Group {
 pub fn by_problem(coordinator: &Coordinator, runs: &[RunId]) -> Result<Vec<Vec<Group>>, Error> {
     let mut problems: Vec<Vec<Group>> = Vec::new();
     for &run in runs {
-        let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
-        let rows = coordinator.read(|store| store.history_sample(run, MOMENTS))?;
+        let (status, spec) = (coordinator.queries.status(run)?, coordinator.queries.spec(run)?);
+        let rows = coordinator.queries.read(|store| store.history_sample(run, MOMENTS))?;
         let history = rows.iter().map(|row| (row.into(), leading_score(row))).collect();
         let fronts =
             rows.iter().map(|row| row.front.iter().map(|costs| point(costs)).collect()).collect();

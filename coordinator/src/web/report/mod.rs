@@ -61,7 +61,7 @@ fn in_full(
         }
         (data.sections(&BaselineScores::of(status).unwrap_or_default()))
         @if selection.total() > 0 { (analysis::sections(&mut selection, false)) }
-        (analysis::timeline(&*coordinator.timeline(run)?))
+        (analysis::timeline(&*coordinator.queries.timeline(run)?))
         @if let Some(replay) = replay {
             div id=(anchor) {
                 (card("Replay", "The best genome, in its first validation episode.", replay::player(&replay)))

@@ -49,11 +49,11 @@ impl BaselineScores {
 
 impl RunData {
     pub fn read(coordinator: &Coordinator, run: RunId) -> Result<Self, Error> {
-        let (status, spec) = (coordinator.status(run)?, coordinator.spec(run)?);
+        let (status, spec) = (coordinator.queries.status(run)?, coordinator.queries.spec(run)?);
         // Each row of a front costs a hypervolume.
         let most = (POINTS / spec.islands().count())
             .clamp(8, if status.front.is_some() { 96 } else { 512 });
-        let rows = coordinator.read(|store| store.history_sample(run, most as u64))?;
+        let rows = coordinator.queries.read(|store| store.history_sample(run, most as u64))?;
         Ok(Self { status, spec, hypervolumes: hypervolumes(&rows), rows })
     }
 

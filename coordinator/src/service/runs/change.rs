@@ -1,47 +1,17 @@
-//! Runs that go on from another, and runs whose program has changed.
+//! Runs whose program has changed.
 
 use std::sync::Arc;
 
 use archipel_core::episode::catch_panic;
 use archipel_core::spec::{ProgramVersion, Spec};
-use archipel_search::{Frontier, Inheritance};
 
-use super::Coordinator;
-use super::load::refuse_other_build;
+use super::{Runs, refuse_other_build};
 use crate::dispatch::RunId;
 use crate::engine::{Pins, Run};
 use crate::status::State;
-use crate::store::StoredRun;
 use crate::{Control, Error};
 
-impl Coordinator {
-    /// The spec with what another run had learnt at its last checkpoint.
-    pub fn with_prior_of(&self, run: RunId, spec: &Spec) -> Result<Spec, Error> {
-        self.status(run)?;
-        let (StoredRun { spec: old, search, .. }, islands) =
-            self.read(|store| store.checkpoint_with_islands(run))?;
-        let (old, frontier) = (self.rebuild(run, old)?, &search.frontier);
-        let leader = frontier.leader.as_ref().ok_or(Error::NothingToValidate(run.0))?;
-        let mut inheritance = self.recorded(run, &old, frontier)?;
-        let prior = catch_panic(|| {
-            islands.iter().for_each(|island| inheritance.take_island(island));
-            inheritance.into_prior(leader, frontier, spec)
-        });
-        let prior = prior.map_err(Error::SearchPanicked)?.ok_or(Error::UnrelatedRun(run.0))?;
-        Ok(spec.with_prior(&prior, self.registry())?)
-    }
-
-    fn recorded(
-        &self,
-        run: RunId,
-        spec: &Arc<Spec>,
-        frontier: &Frontier,
-    ) -> Result<Inheritance, Error> {
-        let mut inheritance = Inheritance::new(spec.clone(), frontier);
-        self.each_evaluations(run, |evaluations| Ok(inheritance.take_recorded(evaluations)))?;
-        Ok(inheritance)
-    }
-
+impl Runs {
     /// Continues a run with this version of its program, or of this binary's simulator.
     pub fn accept_changes(&self, run: RunId, version: ProgramVersion) -> Result<(), Error> {
         self.resume_with(run, version, Control::Change)
@@ -58,12 +28,12 @@ impl Coordinator {
         version: ProgramVersion,
         control: fn(ProgramVersion) -> Control,
     ) -> Result<(), Error> {
-        let (spec, state) = (self.spec(run)?, self.status(run)?.state);
+        let (spec, state) = (self.queries.spec(run)?, self.queries.status(run)?.state);
         let is_rebuilt =
-            self.read(|store| store.info(run))?.pins.has_other_simulator(&Pins::of(&spec));
+            self.queries.read(|store| store.info(run))?.pins.has_other_simulator(&Pins::of(&spec));
         let is_other = spec.program_version() != version || is_rebuilt;
         // A bad version must not leave the run paused.
-        spec.with_program(&version, self.registry())?;
+        spec.with_program(&version, self.queries.registry())?;
         if is_other && state == State::Running {
             match self.steer(run, &Control::Pause) {
                 Err(Error::AlreadyEnded(..)) => {}
@@ -87,11 +57,12 @@ impl Coordinator {
                 self.change_program(
                     id,
                     &mut run,
-                    old.with_program(version, self.registry())?.into(),
+                    old.with_program(version, self.queries.registry())?.into(),
                 )?;
             }
             Control::Replace(version) if *version != old.program_version() => {
-                run = run.with_equivalent_program(old.with_program(version, self.registry())?);
+                run = run
+                    .with_equivalent_program(old.with_program(version, self.queries.registry())?);
             }
             _ => refuse_other_build(id, &run.info.pins, &old)?,
         }
@@ -111,7 +82,7 @@ impl Coordinator {
         if run.can_be_rechecked() && !plays_nothing {
             let may_change =
                 matches!(control, Control::Change(_) | Control::Replace(_)) || spec.is_study();
-            let recorded = || self.recorded(id, &spec, run.search.frontier());
+            let recorded = || self.queries.recorded(id, &spec, run.search.frontier());
             run.begin_recheck(
                 may_change.then(recorded).transpose()?,
                 suspects_edit,
@@ -126,7 +97,7 @@ impl Coordinator {
     pub(super) fn continue_in_this_release(&self, id: RunId, run: &mut Run) -> Result<(), Error> {
         let (spec, pins) = (run.search.spec().clone(), Pins::of(run.search.spec()));
         if run.search.lacks_algorithms() {
-            let recorded = self.recorded(id, &spec, run.search.frontier())?;
+            let recorded = self.queries.recorded(id, &spec, run.search.frontier())?;
             catch_panic(|| run.search.renew_algorithms(recorded)).map_err(Error::SearchPanicked)?;
         }
         if !spec.problem.is_own && run.info.pins.has_other_simulator(&pins) {
@@ -137,15 +108,7 @@ impl Coordinator {
     }
 
     fn change_program(&self, id: RunId, run: &mut Run, spec: Arc<Spec>) -> Result<(), Error> {
-        let recorded = self.recorded(id, run.search.spec(), run.search.frontier())?;
+        let recorded = self.queries.recorded(id, run.search.spec(), run.search.frontier())?;
         catch_panic(|| run.change_program(spec, recorded)).map_err(Error::SearchPanicked)
-    }
-
-    /// Whether `run --resume` and `--key` go on with the run. One that has stopped at a changed program
-    /// is tried again, since the change may have been undone.
-    pub fn is_unfinished(&self, run: RunId) -> Result<bool, Error> {
-        let state = self.status(run)?.state;
-        Ok(state.is_open()
-            || state == State::Failed && self.read(|store| store.info(run))?.is_recheck_due)
     }
 }

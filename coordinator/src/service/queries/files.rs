@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::Coordinator;
+use super::Queries;
 use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::KeptFiles;
 use crate::store::Programs;
 
-impl Coordinator {
+impl Queries {
     pub fn programs(&self) -> Programs {
-        Programs::in_store(self.0.reader.lock().folder())
+        Programs::in_store(self.reader().folder())
     }
 
     /// Those of these hashes that have to be uploaded. It makes room for them.
@@ -23,7 +23,7 @@ impl Coordinator {
         Ok(hashes)
     }
 
-    pub(super) fn prune_programs(&self) -> Result<(), Error> {
+    pub(crate) fn prune_programs(&self) -> Result<(), Error> {
         let (programs, mut of_open, mut of_ended) =
             (self.programs(), BTreeSet::new(), BTreeSet::new());
         if programs.is_empty() {
@@ -38,9 +38,10 @@ impl Coordinator {
             if state.is_open() { &mut of_open } else { &mut of_ended }.extend(hashes.into_values());
         }
         // A comparison has no row in the store.
-        for run in self.0.cluster.lock().engine.runs().values() {
-            of_open.extend(run.search.spec().bundle.hashes.values().cloned());
-        }
+        self.cluster.read(|engine| {
+            let specs = engine.runs().values().map(|run| run.search.spec());
+            of_open.extend(specs.flat_map(|spec| spec.bundle.hashes.values().cloned()));
+        });
         programs.prune(&of_open, &of_ended);
         Ok(())
     }

@@ -3,11 +3,11 @@
 use archipel_core::limits;
 use archipel_search::Search;
 
-use super::Coordinator;
-use super::temporary::TemporaryRun;
+use super::Runs;
 use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::{Run, RunInfo};
+use crate::service::cluster::temporary::TemporaryRun;
 use crate::status::{State, Status};
 
 /// A validation under way. Dropping it stops that.
@@ -17,14 +17,14 @@ pub struct ValidationRun {
     status: Status,
 }
 
-impl Coordinator {
+impl Runs {
     /// Without `episodes`, as many as the run's own validation has.
     pub fn validate(&self, run: RunId, episodes: Option<u32>) -> Result<ValidationRun, Error> {
         if episodes.is_some_and(|episodes| episodes > limits::EPISODES) {
             return Err(Error::TooManyEpisodes);
         }
-        let status = self.status(run)?;
-        let running = self.with_engine(|engine, _| {
+        let status = self.queries.status(run)?;
+        let running = self.cluster.with_engine(|engine, _| {
             let search = &engine.runs().get(&run)?.search;
             Some((
                 search.spec().clone(),
@@ -35,15 +35,15 @@ impl Coordinator {
         let (spec, state, known_good) = match running {
             Some(running) => running,
             None => {
-                let stored = self.read(|store| store.checkpoint(run))?;
-                (self.rebuild(run, stored.spec)?, stored.search, stored.info.known_good)
+                let stored = self.queries.read(|store| store.checkpoint(run))?;
+                (self.queries.rebuild(run, stored.spec)?, stored.search, stored.info.known_good)
             }
         };
         let episodes = episodes.unwrap_or(spec.evaluation.latest().validation_episodes);
         let info = RunInfo { known_good, ..RunInfo::new(&spec) };
         let search = Search::validation(spec, state, episodes, rand::random());
         let validation = Run::restore(search.ok_or(Error::NothingToValidate(run.0))?, info);
-        Ok(ValidationRun { run: self.add_temporary(validation), status })
+        Ok(ValidationRun { run: self.cluster.add_temporary(validation), status })
     }
 }
 

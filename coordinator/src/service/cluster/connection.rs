@@ -6,7 +6,7 @@ use archipel_proto::Hello;
 use archipel_proto::work_request::Message as Incoming;
 use archipel_proto::work_response::Message as Outgoing;
 
-use super::Coordinator;
+use super::Cluster;
 use crate::dispatch::WorkerId;
 use crate::engine::HelloError;
 
@@ -26,18 +26,18 @@ pub(super) struct TurnedAway {
 
 /// Dropping it puts the worker's batches back in the queue.
 pub struct Connection {
-    coordinator: Coordinator,
+    cluster: Cluster,
     id: WorkerId,
 }
 
-impl Coordinator {
+impl Cluster {
     pub fn connect(
         &self,
         hello: Hello,
         is_remote: bool,
         sink: Sink,
     ) -> Result<Connection, HelloError> {
-        let id = self.with_cluster(|cluster, now| {
+        let id = self.with_state(|cluster, now| {
             cluster.workers_seen += 1;
             let id = WorkerId(cluster.workers_seen);
             let name: String = hello.name.chars().take(100).collect();
@@ -56,12 +56,12 @@ impl Coordinator {
             }
             Ok::<_, HelloError>(id)
         })?;
-        Ok(Connection { coordinator: self.clone(), id })
+        Ok(Connection { cluster: self.clone(), id })
     }
 
     /// The names of the latest workers that could not join, with the reasons.
     pub fn turned_away(&self) -> Vec<(String, String)> {
-        self.with_cluster(|cluster, now| {
+        self.with_state(|cluster, now| {
             let recent = cluster.turned_away.iter().filter(|worker| now < worker.when + MEMORY);
             recent.map(|worker| (worker.name.clone(), worker.reason.clone())).collect()
         })
@@ -71,17 +71,17 @@ impl Coordinator {
 impl Connection {
     /// For a process's only worker: from now on its batches are whole rounds, however long they take.
     pub fn ask_for_rounds(&self) {
-        self.coordinator.with_engine(|engine, _| engine.handle_wants_rounds(self.id));
+        self.cluster.with_engine(|engine, _| engine.handle_wants_rounds(self.id));
     }
 
     pub fn receive(&self, message: Incoming) {
-        self.coordinator.with_engine(|engine, now| engine.handle_message(self.id, message, now));
+        self.cluster.with_engine(|engine, now| engine.handle_message(self.id, message, now));
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.coordinator.with_cluster(|cluster, now| {
+        self.cluster.with_state(|cluster, now| {
             cluster.sinks.remove(&self.id);
             cluster.engine.handle_left(self.id, now);
         });

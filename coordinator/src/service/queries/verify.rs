@@ -3,13 +3,13 @@
 use archipel_core::episode::catch_panic;
 use archipel_search::Verifier;
 
-use super::Coordinator;
+use super::Queries;
 use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::Pins;
 use crate::store::StoredRun;
 
-impl Coordinator {
+impl Queries {
     /// Repeats the search as far as it is stored. Returns those generations and their digest.
     pub fn verify(&self, run: RunId) -> Result<(u64, String), Error> {
         let spec = self.spec(run)?;

@@ -1,59 +1,76 @@
-//! Bringing runs into the engine: new ones, and stored ones.
+//! Starting runs, new or stored, and steering them.
+
+mod change;
+mod steer;
+pub(super) mod validate;
 
 use std::sync::Arc;
 
 use archipel_core::episode::catch_panic;
-use archipel_core::input::{Files, Source};
 use archipel_core::limits;
 use archipel_core::notice::{Notice, NoticeKind};
 use archipel_core::spec::Spec;
 use archipel_search::{Search, most_memory};
+use parking_lot::Mutex;
 
-use super::Coordinator;
-use super::checkpointer::{Checkpointer, Claim};
-use super::crashes::{MOST_STRIKES, Risk, Strikes};
+use super::checkpointer::Checkpointer;
+use super::cluster::crashes::{MOST_STRIKES, Risk, Strikes};
+use super::{Cluster, Queries};
 use crate::Error;
 use crate::dispatch::RunId;
 use crate::engine::{Pins, Run};
 use crate::status::State;
-use crate::store::{Lock, Store, StoredRun, StoredSpec, Submission};
+use crate::store::{Store, StoredRun, Submission};
 
-impl Coordinator {
+/// Clones share one writer. Its methods may block on the store.
+#[derive(Clone)]
+pub struct Runs {
+    cluster: Cluster,
+    queries: Queries,
+    checkpointer: Arc<Mutex<Checkpointer>>,
+}
+
+impl Runs {
+    pub(super) fn new(queries: Queries, checkpointer: Arc<Mutex<Checkpointer>>) -> Self {
+        Self { cluster: queries.cluster().clone(), queries, checkpointer }
+    }
+
     /// Starts a run, which is in the store when this returns.
     pub fn submit(&self, spec: Spec, submission: &Submission) -> Result<RunId, Error> {
         // Before the lock, since reading a long record takes a while. A key's run needs no prior.
-        let is_repeated =
-            |key: &String| self.read(|store| store.keyed(key)).is_ok_and(|run| run.is_some());
+        let is_repeated = |key: &String| {
+            self.queries.read(|store| store.keyed(key)).is_ok_and(|run| run.is_some())
+        };
         let spec = match submission
             .from
             .filter(|_| !submission.request_key.as_ref().is_some_and(is_repeated))
         {
-            Some(earlier) => self.with_prior_of(earlier, &spec)?,
+            Some(earlier) => self.queries.with_prior_of(earlier, &spec)?,
             None => spec,
         };
-        let checkpointer = &mut *self.0.checkpointer.lock();
-        self.check_store(checkpointer)?;
+        let checkpointer = &mut *self.checkpointer.lock();
+        checkpointer.check_store()?;
         if let Some(key) = &submission.request_key
-            && let Some(run) = self.keyed(key, &spec)?
+            && let Some(run) = self.queries.keyed(key, &spec)?
         {
             return Ok(run);
         }
-        check_room(&checkpointer.store)?;
-        self.check_memory(most_memory(&spec), 0)?;
+        check_room(checkpointer.store())?;
+        self.cluster.check_memory(most_memory(&spec), 0)?;
         let mut run = catch_panic(|| Run::new(Arc::new(spec), rand::random()))
             .map_err(Error::SearchPanicked)?;
         run.info.owner = submission.owner.clone();
-        let (id, claim) = checkpointer.store.create(&mut run, submission)?;
-        self.admit(checkpointer, id, run, claim, None)?;
+        let (id, claim) = checkpointer.store().create(&mut run, submission)?;
+        checkpointer.admit(id, run, claim, None)?;
         Ok(id)
     }
 
     /// Continues the runs that were running. Nothing is written until all of them have been read.
     pub(super) fn recover(&self) -> Result<(), Error> {
-        let checkpointer = &mut *self.0.checkpointer.lock();
-        let (store, mut orphans) = (&checkpointer.store, Vec::new());
+        let checkpointer = &mut *self.checkpointer.lock();
+        let (store, mut orphans) = (&*checkpointer.store(), Vec::new());
         for (id, _) in store.states()?.into_iter().filter(|(_, state)| *state == State::Running) {
-            let spec = self.rebuild(id, store.spec(id)?);
+            let spec = self.queries.rebuild(id, store.spec(id)?);
             if spec.as_deref().is_ok_and(Spec::needs_its_script) {
                 continue;
             }
@@ -72,7 +89,7 @@ impl Coordinator {
                 if culprit == Some(id) {
                     return Err(Error::KeepsCrashing(id.0));
                 }
-                self.check_memory(memory, promised)?;
+                self.cluster.check_memory(memory, promised)?;
                 strikes.forgive(MOST_STRIKES - 1);
                 let spec = spec?;
                 let mut run = strikes.during(Risk::Search, || restore(store, id, spec))?;
@@ -93,7 +110,7 @@ impl Coordinator {
         }
         for (id, run, strikes, claim) in loaded {
             match run {
-                Ok(run) => self.admit(checkpointer, id, run, claim, Some(strikes))?,
+                Ok(run) => checkpointer.admit(id, run, claim, Some(strikes))?,
                 Err(reason) => {
                     let advice = match reason {
                         Error::BehaviourChanged(..) => format!(
@@ -109,63 +126,29 @@ impl Coordinator {
                     let reason =
                         Notice::new(NoticeKind::NotLoaded, reason.to_string()).advice(&advice);
                     tracing::warn!(run = id.0, "run paused: {}", reason.text);
-                    checkpointer.store.set_state(id, State::Paused, Some(reason), &claim)?;
+                    checkpointer.store().set_state(id, State::Paused, Some(reason), &claim)?;
                 }
             }
         }
         Ok(())
     }
-
-    /// Without `strikes`, a user has asked for the run, and any earlier ones are forgiven.
-    pub(super) fn admit(
-        &self,
-        checkpointer: &mut Checkpointer,
-        id: RunId,
-        run: Run,
-        lock: Lock,
-        strikes: Option<Strikes>,
-    ) -> Result<(), Error> {
-        let registration = checkpointer.store.registration(id)?;
-        let strikes = strikes.unwrap_or_else(|| {
-            let mut strikes = Strikes::left(&lock);
-            strikes.forgive(0);
-            strikes
-        });
-        tracing::info!(run = id.0, name = ?run.search.spec().name, generations = run.search.frontier().counts.generations, "run started");
-        checkpointer.claims.insert(id, Claim { lock, registration });
-        self.with_cluster(|cluster, now| {
-            cluster.strikes.insert(id, strikes);
-            cluster.engine.add(id, run, now);
-        });
-        Ok(())
-    }
-
-    pub(super) fn rebuild(
-        &self,
-        id: RunId,
-        StoredSpec { text, bundle }: StoredSpec,
-    ) -> Result<Arc<Spec>, Error> {
-        let source = Source::new(format!("the spec of run {id}"), &text);
-        let spec = Spec::read(&source, &[], Files::bundled(bundle), self.registry());
-        Ok(Arc::new(spec.map_err(|error| Error::UnreadableSpec(id.0, error))?))
-    }
 }
 
-pub(super) fn restore(store: &Store, id: RunId, spec: Arc<Spec>) -> Result<Run, Error> {
+fn restore(store: &Store, id: RunId, spec: Arc<Spec>) -> Result<Run, Error> {
     let (StoredRun { info, search, .. }, islands) = store.checkpoint_with_islands(id)?;
     let search = Search::restore(spec, search, islands);
     Ok(Run::restore(search.map_err(|error| Error::UnreadableState(id.0, error))?, info))
 }
 
 /// Refuses a stored run that began in another build of the user's own Rust problem.
-pub(super) fn refuse_other_build(id: RunId, pins: &Pins, spec: &Spec) -> Result<(), Error> {
+fn refuse_other_build(id: RunId, pins: &Pins, spec: &Spec) -> Result<(), Error> {
     let present = Pins::of(spec);
     let is_rebuilt = spec.problem.is_own && pins.has_other_simulator(&present);
     let difference = pins.difference(&present).filter(|_| is_rebuilt);
     difference.map_or(Ok(()), |difference| Err(Error::BehaviourChanged(id.0, difference)))
 }
 
-pub(super) fn check_room(store: &Store) -> Result<(), Error> {
+fn check_room(store: &Store) -> Result<(), Error> {
     let open = store.states()?.iter().filter(|(_, state)| state.is_open()).count();
     if open < limits::OPEN_RUNS { Ok(()) } else { Err(Error::TooManyRuns) }
 }

@@ -1,40 +1,40 @@
 //! Runs that last only as long as the call that asked for them.
 
-use super::Coordinator;
+use super::Cluster;
 use crate::dispatch::RunId;
 use crate::engine::Run;
 use crate::status::Snapshot;
 
 /// Dropping it stops the run.
-pub(super) struct TemporaryRun {
-    coordinator: Coordinator,
+pub(crate) struct TemporaryRun {
+    cluster: Cluster,
     id: RunId,
 }
 
-impl Coordinator {
-    pub(super) fn add_temporary(&self, run: Run) -> TemporaryRun {
-        let id = self.with_cluster(|cluster, now| {
+impl Cluster {
+    pub(crate) fn add_temporary(&self, run: Run) -> TemporaryRun {
+        let id = self.with_state(|cluster, now| {
             cluster.temporary_runs_seen += 1;
             let id = RunId(RunId::FIRST_TEMPORARY.0 + cluster.temporary_runs_seen);
             cluster.engine.add(id, run, now);
             id
         });
-        TemporaryRun { coordinator: self.clone(), id }
+        TemporaryRun { cluster: self.clone(), id }
     }
 }
 
 impl TemporaryRun {
     pub fn snapshot(&self) -> Option<Snapshot> {
-        self.coordinator.with_engine(|engine, now| engine.snapshot(self.id, now))
+        self.cluster.with_engine(|engine, now| engine.snapshot(self.id, now))
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&Run) -> Option<T>) -> Option<T> {
-        self.coordinator.with_engine(|engine, _| read(engine.runs().get(&self.id)?))
+        self.cluster.with_engine(|engine, _| read(engine.runs().get(&self.id)?))
     }
 }
 
 impl Drop for TemporaryRun {
     fn drop(&mut self) {
-        self.coordinator.with_engine(|engine, now| engine.forget(self.id, now));
+        self.cluster.with_engine(|engine, now| engine.forget(self.id, now));
     }
 }

@@ -5,16 +5,16 @@ use std::path::Path;
 
 use rustix::process::{Resource, getrlimit};
 
-use super::Coordinator;
+use super::Cluster;
 use crate::Error;
 
 /// For the program itself, its connections, and evaluations on their way to the store.
 const OWN_USE: u64 = 200 << 20;
 
-impl Coordinator {
+impl Cluster {
     /// The bytes that no running run is expected to take.
-    pub(super) fn spare_memory(&self) -> u64 {
-        self.0.memory.saturating_sub(self.0.cluster.lock().engine.memory())
+    pub(crate) fn spare_memory(&self) -> u64 {
+        self.0.memory.saturating_sub(self.0.state.lock().engine.memory())
     }
 
     /// `promised` bytes are for runs that are about to start.
