@@ -23,6 +23,7 @@ pub mod prior;
 pub mod problem;
 pub mod program;
 pub mod random;
+pub mod ranks;
 pub mod registry;
 pub mod scene;
 pub mod space;

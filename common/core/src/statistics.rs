@@ -1,10 +1,33 @@
-//! Means with their errors.
+//! Means with their errors, and the extent of a sample.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::episode::Outcome;
+
+/// The least and the greatest of some numbers.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Extent {
+    pub fn of(values: impl Iterator<Item = f64>) -> Self {
+        values.fold(Self { low: f64::MAX, high: f64::MIN }, |Self { low, high }, value| Self {
+            low: low.min(value),
+            high: high.max(value),
+        })
+    }
+
+    /// Where `value` lies, from 0 to 1. Numbers are halved first so that no difference overflows:
+    /// evaluators return the largest float as a penalty.
+    pub fn share(self, value: f64) -> f64 {
+        let width = self.high / 2.0 - self.low / 2.0;
+        if width > 0.0 { (value / 2.0 - self.low / 2.0) / width } else { 0.5 }
+    }
+}
 
 /// A sample's mean and the standard error of that mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

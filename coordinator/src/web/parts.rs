@@ -1,6 +1,7 @@
 //! Small pieces that several pages share.
 
 use archipel_core::figures::number;
+use archipel_core::statistics::Extent;
 use maud::{Markup, Render, html};
 
 use crate::status::Status;
@@ -47,29 +48,6 @@ pub fn sparkline(points: &[(f64, f64)]) -> Markup {
         svg.spark viewBox="0 0 100 24" preserveAspectRatio="none" aria-hidden="true" {
             polyline points=(points.iter().map(place).collect::<Vec<_>>().join(" ")) {}
         }
-    }
-}
-
-/// The least and the greatest of some numbers.
-#[derive(Clone, Copy)]
-pub struct Extent {
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Extent {
-    pub fn of(values: impl Iterator<Item = f64>) -> Self {
-        values.fold(Self { low: f64::MAX, high: f64::MIN }, |Self { low, high }, value| Self {
-            low: low.min(value),
-            high: high.max(value),
-        })
-    }
-
-    /// Where `value` lies, from 0 to 1. Numbers are halved first so that no difference overflows:
-    /// evaluators return the largest float as a penalty.
-    pub fn share(self, value: f64) -> f64 {
-        let width = self.high / 2.0 - self.low / 2.0;
-        if width > 0.0 { (value / 2.0 - self.low / 2.0) / width } else { 0.5 }
     }
 }
 

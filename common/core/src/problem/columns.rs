@@ -24,6 +24,19 @@ impl Problem {
         columns
     }
 
+    /// Each column's value in a genome, or `None` where the column is inactive.
+    pub fn column_values(
+        &self,
+        columns: &[Column],
+        genes: &[f64],
+    ) -> impl Iterator<Item = Option<f64>> {
+        let rules = &self.rules;
+        let active = if rules.conditions.is_empty() { Vec::new() } else { rules.active(genes) };
+        columns.iter().map(move |column| {
+            genes.get(column.place).copied().filter(|_| active.get(column.place) != Some(&false))
+        })
+    }
+
     /// Finds each gene's name by which parameter changes with it.
     fn probed_columns(&self) -> Vec<Column> {
         let mut genes = Vec::new();

@@ -2,6 +2,7 @@
 
 pub(crate) mod cholesky;
 pub(crate) mod gaussian_process;
+pub mod importance;
 pub(crate) mod local;
 pub(crate) mod matrix;
 pub(crate) mod quadratic;

@@ -1,7 +1,5 @@
 //! What a run's recorded evaluations tell about its problem, and how its threads were used.
 
-mod importance;
-mod model;
 mod parameters;
 mod selection;
 mod table;

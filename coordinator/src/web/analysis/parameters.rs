@@ -6,9 +6,9 @@ use archipel_core::figures::{count, counted, number};
 use archipel_core::fitness::Goal;
 use archipel_core::problem::Column;
 use archipel_core::random::derive;
+use archipel_search::model::importance::{Importance, Row, Shares, importances};
 use maud::{Markup, html};
 
-use super::importance::{Importance, Shares, importances};
 use super::selection::{Entry, MOST_GENES, Selection};
 use crate::web::parts::{card, percent};
 use crate::web::plot::{Axis, crossing, dots, parallel, paths, scatter, svg_length};
@@ -44,12 +44,20 @@ pub fn sections(selection: &mut Selection) -> Markup {
     if let Some(obstacle) = obstacle {
         return card("Parameters", &obstacle, html! {});
     }
-    let total = selection.total();
-    if selection.importances.as_ref().is_none_or(|(_, then)| total > then + then / 20) {
-        selection.importances = Some((importances(selection), total));
-    }
     let mut entries = selection.entries();
     entries.retain(|entry| entry.recorded.fitness.is_feasible());
+    let total = selection.total();
+    if selection.importances.as_ref().is_none_or(|(_, then)| total > then + then / 20) {
+        let rows: Vec<_> = entries
+            .iter()
+            .map(|entry| Row {
+                genes: &entry.recorded.genome,
+                scores: entry.scores(&spec).collect(),
+            })
+            .collect();
+        selection.importances =
+            Some((importances(&spec.problem, &selection.columns, &rows), total));
+    }
     let objectives = spec.problem.objectives.iter().map(|one| (one.name.as_str(), one.goal));
     let objectives = objectives
         .chain((!spec.problem.domain.has_front()).then_some(("score", spec.problem.goal)));

@@ -10,9 +10,9 @@ use archipel_core::random::derive;
 use archipel_core::spec::Spec;
 use archipel_search::Recorded;
 use archipel_search::history::Evaluations;
+use archipel_search::model::importance::Importance;
 use serde::Deserialize;
 
-use super::importance::Importance;
 use crate::dispatch::RunId;
 use crate::{Coordinator, Error};
 
@@ -187,11 +187,7 @@ impl Selection {
 
     /// Each column's value, or `None` where it is inactive.
     pub fn values(&self, genes: &[f64]) -> impl Iterator<Item = Option<f64>> {
-        let rules = &self.spec.problem.rules;
-        let active = if rules.conditions.is_empty() { Vec::new() } else { rules.active(genes) };
-        self.columns.iter().map(move |column| {
-            genes.get(column.place).copied().filter(|_| active.get(column.place) != Some(&false))
-        })
+        self.spec.problem.column_values(&self.columns, genes)
     }
 
     /// Reads on until the deadline. Says whether it has come to the record's end.
@@ -211,7 +207,7 @@ impl Selection {
         Ok(false)
     }
 
-    pub(super) fn take(&mut self, Evaluations { generation, island, candidates, .. }: Evaluations) {
+    fn take(&mut self, Evaluations { generation, island, candidates, .. }: Evaluations) {
         self.after = (generation, island);
         let (text, mut figures) = (self.filter.text.trim().to_lowercase(), Vec::new());
         for mut recorded in candidates {

@@ -1,8 +1,7 @@
 //! From values to places along one side of a chart.
 
 use archipel_core::figures::{shortened, to_digits};
-
-use crate::web::parts::Extent;
+use archipel_core::statistics::Extent;
 
 const TICKS: f64 = 4.0;
 /// The room beyond the outermost values, as a share of the side.

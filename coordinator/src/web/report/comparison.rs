@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use archipel_core::figures::{count, counted, duration, number, shortened};
 use archipel_core::fitness::{Fitness, Goal};
+use archipel_core::ranks::{MannWhitney, corrected, quantile};
+use archipel_core::statistics::Extent;
 use maud::{Markup, html};
 
 use super::group::{Group, GroupRun};
-use super::ranks::{MannWhitney, corrected, quantile};
 use crate::web::chart::{COLORS, Chart, Series, Shape, controls};
-use crate::web::parts::{Extent, card, percent, score, sparkline, state};
+use crate::web::parts::{card, percent, score, sparkline, state};
 use crate::web::run::spec_card;
 
 const SIGNIFICANCE: f64 = 0.05;

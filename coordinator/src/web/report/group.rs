@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use archipel_core::fitness::{Fitness, Goal};
+use archipel_core::ranks::quantile;
 use archipel_core::spec::Spec;
 use archipel_search::{Point, Reference, point};
 use serde_json::Value;
 
-use super::ranks::quantile;
 use crate::dispatch::RunId;
 use crate::status::{Front, State, Status};
 use crate::web::chart::{AxisPosition, Band, ByAxis};

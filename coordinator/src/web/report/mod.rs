@@ -2,7 +2,6 @@
 
 mod comparison;
 mod group;
-pub(super) mod ranks;
 
 use std::collections::BTreeSet;
 

@@ -1,12 +1,13 @@
 //! The best genome, and how each of its parameters has moved.
 
 use archipel_core::figures::{count, counted, shortened, to_digits};
+use archipel_core::statistics::Extent;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
 use super::RunData;
 use crate::status::{Best, Listing};
-use crate::web::parts::{Extent, brief, card, sparkline};
+use crate::web::parts::{brief, card, sparkline};
 
 /// A genome with more rows or characters is left to the download.
 const MOST_ROWS: usize = 200;

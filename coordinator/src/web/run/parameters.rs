@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use archipel_core::figures::number;
+use archipel_core::statistics::Extent;
 use maud::{Markup, html};
 
 use super::RunData;
 use crate::web::chart::{AxisPosition, ByAxis, Chart, Series, Shape};
-use crate::web::parts::Extent;
 
 /// The points of all charts together, and the least and most of one.
 const POINTS: usize = 12_000;

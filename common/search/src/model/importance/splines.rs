@@ -4,6 +4,8 @@
 
 use archipel_core::statistics::mean;
 
+use crate::model::matrix::{add_scaled, dot};
+
 const FOLDS: usize = 4;
 const MOST_TERMS: usize = 50;
 const MOST_CANDIDATES: usize = 3000;
@@ -129,7 +131,7 @@ impl Folds {
     }
 }
 
-/// Those that also go into products, and those that bend at a knot.
+/// The factors that also go into products, and the factors that bend at a knot.
 fn factors(inputs: &[&Input], options: &[usize]) -> (Vec<Factor>, Vec<Factor>) {
     let (mut simple, mut bends) = (Vec::new(), Vec::new());
     for (parameter, &count) in options.iter().enumerate() {
@@ -277,7 +279,7 @@ impl<'a> Fit<'a> {
         for (term, direction) in self.chosen.iter().rev() {
             let values = self.values(term);
             let weight = dot(&rest, direction) / dot(&values, direction);
-            rest.iter_mut().zip(values).for_each(|(rest, value)| *rest -= weight * value);
+            add_scaled(&mut rest, -weight, &values);
             terms.push((term.clone(), weight));
         }
         terms
@@ -293,18 +295,7 @@ fn held_out_error(residuals: &[f64], leverages: &[f64]) -> f64 {
     errors.map(|error| error * error).sum()
 }
 
-/// In four sums, which the compiler can put side by side. No digest depends on their order.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_fours, a_rest), (b_fours, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let add = |sums: [f64; 4], (a, b): (&[f64; 4], &[f64; 4])| {
-        [sums[0] + a[0] * b[0], sums[1] + a[1] * b[1], sums[2] + a[2] * b[2], sums[3] + a[3] * b[3]]
-    };
-    let sums = a_fours.iter().zip(b_fours).fold([0.0; 4], add);
-    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
-}
-
 /// Leaves what is at right angles to a direction of length 1.
 fn remove(values: &mut [f64], direction: &[f64]) {
-    let along = dot(values, direction);
-    values.iter_mut().zip(direction).for_each(|(value, part)| *value -= along * part);
+    add_scaled(values, -dot(values, direction), direction);
 }
