@@ -1,7 +1,7 @@
 //! Putting a coordinator on the network.
 
 use std::io::ErrorKind;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -169,9 +169,10 @@ fn parse_lease(text: &str) -> Result<Duration, String> {
 
 fn resolve(flag: &str, written: &str, may_be_public: bool) -> Result<SocketAddr, CommandError> {
     // `localhost` may stand for both, and clients dial IPv4 by default.
-    let address = archipel_worker::addresses_of(written)
+    let address = written
+        .to_socket_addrs()
         .ok()
-        .and_then(|addresses| addresses.into_iter().min_by_key(SocketAddr::is_ipv6));
+        .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     let address = address.ok_or_else(|| {
         CommandError::input(
             format!("{flag} `{written}` is not an address"),

@@ -1,7 +1,7 @@
 //! Fits a user's [`Problem`](super::Problem) to the contracts of the built-in ones.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::sync::{Arc, LazyLock};
 
 use archipel_core::constraints::Constraints;
@@ -10,9 +10,9 @@ use archipel_core::input::{Files, Invalid, Node, Table};
 use archipel_core::objectives::Objectives;
 use archipel_core::parameters::Parameters;
 use archipel_core::problem::{Problem, ProblemKind, Scorer, Simulator};
-use archipel_core::random::derive;
 use archipel_core::versus::{Match, MatchSimulator, Pairings};
 use serde_json::{Map, Value, json};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::Candidate;
 
@@ -122,14 +122,9 @@ fn hash_executable() -> io::Result<u32> {
     // This link leads to the running file even after a new build has replaced it.
     let mut file =
         File::open("/proc/self/exe").or_else(|_| File::open(std::env::current_exe()?))?;
-    let (mut hash, mut block) = (0, Vec::new());
-    while (&mut file).take(1 << 20).read_to_end(&mut block)? > 0 {
-        block.resize(block.len().next_multiple_of(8), 0);
-        let words: Vec<u64> = block.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
-        hash = derive(&[hash, derive(&words)]);
-        block.clear();
-    }
-    Ok(hash as u32)
+    let mut hash = Xxh3::new();
+    io::copy(&mut file, &mut hash)?;
+    Ok(hash.digest() as u32)
 }
 
 struct Adapted {

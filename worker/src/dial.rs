@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use archipel_core::input::Invalid;
 use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::client::legacy::connect::dns::Name;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 use tokio_rustls::rustls::{self, CertificateError};
@@ -16,7 +15,6 @@ use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Uri};
 use tonic::{Code, Request, Status};
 use tower::{BoxError, ServiceExt};
 
-use crate::addresses_of;
 pub use crate::port_owner::PortOwners;
 use crate::port_owner::{ForeignPort, PortCheck};
 
@@ -130,11 +128,7 @@ impl Dialer {
 
     /// A channel that connects when it is first used. It looks the name up for each connection.
     pub fn channel(&self) -> Channel {
-        let resolver = tower::service_fn(|name: Name| async move {
-            let found = tokio::task::spawn_blocking(move || addresses_of(&format!("{name}:0")));
-            io::Result::Ok(found.await??.into_iter())
-        });
-        let mut connector = HttpConnector::new_with_resolver(resolver);
+        let mut connector = HttpConnector::new();
         connector.enforce_http(false);
         connector.set_nodelay(true);
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));

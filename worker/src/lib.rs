@@ -4,7 +4,6 @@ pub mod batch;
 pub mod dial;
 pub mod evaluator;
 mod fetch;
-mod lookup;
 mod open_files;
 mod pool;
 mod port_owner;
@@ -12,7 +11,6 @@ mod remote;
 mod runner;
 
 pub use fetch::files_from;
-pub use lookup::addresses_of;
 pub use open_files::raise_open_file_limit;
 pub use pool::{MessageSink, Pool};
 pub use remote::{WorkerError, work_for};

@@ -179,13 +179,6 @@ impl RemoteWorker<'_> {
             };
             let Some(received) = received else { return Ok(()) };
             match received.message {
-                Some(Incoming::Welcome(welcome))
-                    if self.pool.runs_submitted() && !welcome.runs_submitted =>
-                {
-                    return Err(Status::failed_precondition(
-                        "its release cannot serve --run-submitted",
-                    ));
-                }
                 Some(Incoming::Welcome(welcome)) => {
                     seen.was_welcomed = true;
                     tracing::info!(release = ?welcome.release, "working for the coordinator at {}", self.dialer.address());

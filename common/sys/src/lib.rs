@@ -6,6 +6,8 @@
 mod system;
 mod unix;
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use system::use_builtin_host_lookup;
 pub use system::{boot_id, boot_time, connection_owner, listener_owner, mount_of};
 pub use unix::{User, create_private_folder, host_name, make_private, private_file, user_name};
 

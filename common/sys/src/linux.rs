@@ -131,6 +131,19 @@ pub fn boot_time() -> Option<SystemTime> {
     SystemTime::now().checked_sub(Duration::from_secs(uptime))
 }
 
+/// Limits glibc's lookups of host names to `/etc/hosts` and DNS. The host's other modules, such as
+/// mDNS, would load a second C library into a static program, and may crash it.
+#[cfg(target_env = "gnu")]
+#[allow(unsafe_code)]
+pub fn use_builtin_host_lookup() {
+    use std::ffi::{c_char, c_int};
+    unsafe extern "C" {
+        fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
+    }
+    // SAFETY: The declaration is that of <nss.h>, and both strings are static and end in a zero.
+    unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
+}
+
 #[cfg(test)]
 mod tests {
     use std::net::{TcpListener, TcpStream};

@@ -82,13 +82,12 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         return (span, Err(ReportError::UnevenLists));
     }
     let (mut violations, mut metrics) = (violations.into_iter(), metrics.into_iter());
-    let (mut values, usual_seconds) = (values.into_iter(), seconds / scores.len().max(1) as f64);
-    // A worker of an earlier release times only the whole batch.
+    let mut values = values.into_iter();
     let details = |own_seconds: f64, info: String, is_info_cut: bool| {
         let is_json = || serde_json::from_str::<IgnoredAny>(&info).is_ok();
         let is_sound = (1..=limits::INFO_BYTES).contains(&info.len()) && is_json();
-        let seconds =
-            if own_seconds > 0.0 && own_seconds <= seconds { own_seconds } else { usual_seconds };
+        // An episode cannot take longer than its batch, whatever the worker says.
+        let seconds = own_seconds.max(0.0).min(seconds);
         Box::new(Details {
             info: is_sound.then_some(info),
             is_info_cut,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archipel_core::input::store_files;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 
 use super::host::{self, HostMarker};
@@ -162,8 +163,7 @@ fn inspect(vfs: &str, folder: &Path, intent: Intent) -> Result<i64, Cause> {
     // Even a read-only connection makes files beside the store, unless it is told that none are needed.
     let is_at_rest =
         ["wal", "journal"].iter().all(|log| !folder.join(format!("{FILE}-{log}")).exists());
-    let escaped: String =
-        path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    let escaped = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let uri = format!("file:{escaped}?immutable={}", u8::from(is_at_rest));
     // Only a connection that may write can be exclusive.
     let access = match vfs == EXCLUSIVE && !is_at_rest {

@@ -95,22 +95,19 @@ fn a_local_run_waits_at_an_edit_and_goes_on_once_that_is_undone() {
 
 #[test]
 fn a_file_that_is_added_in_mid_run_holds_the_run_and_the_programs_own_output_does_not() {
-    // With many folders, the kernel watches them.
-    for folders in [1, 40] {
-        let lab = lab_with(&format!(": > cases/out/$$-$id; {GATE}"));
-        lab.write("sim.toml", SPEC.replace("name =", "files = ['sim.sh', 'cases']\nname ="));
-        (0..folders).for_each(|number| lab.write(&format!("cases/{number}/case"), ""));
-        std::fs::create_dir(lab.path("cases/out")).unwrap();
-        let mut run = lab.spawn("run sim.toml --threads 1 --json");
-        wait_for_file(&lab, "waiting");
-        lab.write("cases/.swap", "");
-        lab.write("cases/0/more/case", "");
-        lab.write("go", "");
-        run.wait_to_say("the file `cases/0/more/case` was added to `sim`");
-        run.kill();
-        std::fs::remove_dir_all(lab.path("cases/0/more")).unwrap();
-        lab.assert_undisturbed(&lab.json("resume 1"), "sim.toml");
-    }
+    let lab = lab_with(&format!(": > cases/out/$$-$id; {GATE}"));
+    lab.write("sim.toml", SPEC.replace("name =", "files = ['sim.sh', 'cases']\nname ="));
+    lab.write("cases/0/case", "");
+    std::fs::create_dir(lab.path("cases/out")).unwrap();
+    let mut run = lab.spawn("run sim.toml --threads 1 --json");
+    wait_for_file(&lab, "waiting");
+    lab.write("cases/.swap", "");
+    lab.write("cases/0/more/case", "");
+    lab.write("go", "");
+    run.wait_to_say("the file `cases/0/more/case` was added to `sim`");
+    run.kill();
+    std::fs::remove_dir_all(lab.path("cases/0/more")).unwrap();
+    lab.assert_undisturbed(&lab.json("resume 1"), "sim.toml");
 }
 
 #[test]

@@ -9,14 +9,12 @@ use std::path::{Path, PathBuf};
 use archipel_core::input::{Files, is_passed_over};
 use parking_lot::RwLock;
 
-use super::watched::{ChangeWatch, FEW_FILES, FileStamp};
+use super::watched::FileStamp;
 
 pub(super) struct AddedFiles(RwLock<State>);
 
 struct State {
     folders: Vec<Folder>,
-    /// The folders were current when it began.
-    watch: Option<ChangeWatch>,
     /// True until an episode has passed in which no watched folder has changed.
     is_learning: bool,
     has_changed_in_episode: bool,
@@ -46,10 +44,7 @@ impl AddedFiles {
         let disk = Files::on_disk(base);
         let all = named.iter().flat_map(|folder| disk.listing(folder).unwrap_or_default().folders);
         let folders = all.map(|folder| Folder::read(base.join(folder))).collect();
-        let mut state =
-            State { folders, watch: None, is_learning: true, has_changed_in_episode: false };
-        state.look();
-        Self(RwLock::new(state))
+        Self(RwLock::new(State { folders, is_learning: true, has_changed_in_episode: false }))
     }
 
     /// A file that is new, for as long as it is there.
@@ -69,10 +64,7 @@ impl AddedFiles {
 
 impl State {
     fn is_current(&self) -> bool {
-        match &self.watch {
-            Some(watch) => watch.is_quiet(),
-            None => self.folders.iter().all(Folder::is_current),
-        }
+        self.folders.iter().all(Folder::is_current)
     }
 
     fn look(&mut self) -> Option<PathBuf> {
@@ -103,9 +95,6 @@ impl State {
             pending.extend(subfolders.into_iter().map(unread));
             self.folders.push(now);
         }
-        let paths: Vec<_> = self.folders.iter().map(|folder| folder.path.clone()).collect();
-        let watch = (paths.len() > FEW_FILES).then(|| ChangeWatch::new(&paths)).flatten();
-        self.watch = watch.filter(|_| self.folders.iter().all(Folder::is_current));
         added
     }
 }

@@ -3,8 +3,6 @@
 
 mod added;
 mod cache;
-#[cfg(target_os = "linux")]
-mod changes;
 mod host;
 pub mod keep;
 mod offer;

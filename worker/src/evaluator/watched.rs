@@ -11,25 +11,6 @@ use parking_lot::Mutex;
 
 use super::Host;
 use super::added::AddedFiles;
-#[cfg(target_os = "linux")]
-pub(super) use super::changes::ChangeWatch;
-
-/// Looking at this many files costs less than a quick episode. Watches are scarce, so these get none.
-pub(super) const FEW_FILES: usize = 16;
-
-#[cfg(not(target_os = "linux"))]
-pub(super) struct ChangeWatch;
-
-#[cfg(not(target_os = "linux"))]
-impl ChangeWatch {
-    pub fn new(_: &[PathBuf]) -> Option<Self> {
-        None
-    }
-
-    pub fn is_quiet(&self) -> bool {
-        false
-    }
-}
 
 /// One of a program's files is no longer the version that was offered.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -80,8 +61,6 @@ struct FileStates {
     /// The place of the first that is not.
     first_changed: Option<usize>,
     revision: u64,
-    /// It began before the stamps were taken.
-    watch: Option<ChangeWatch>,
 }
 
 /// A file's metadata. It changes with any write, so a file is hashed again only then.
@@ -125,17 +104,13 @@ impl WatchedProgram {
 
     fn refresh(&self) -> Arc<FileStates> {
         let stamps = || self.paths.iter().map(FileStamp::of);
-        let is_current = |seen: &FileStates| match &seen.watch {
-            Some(watch) => watch.is_quiet(),
-            None => stamps().eq(seen.stamps.iter().copied()),
-        };
+        let is_current = |seen: &FileStates| stamps().eq(seen.stamps.iter().copied());
         let last = self.seen.lock().clone();
         if is_current(&last) {
             return last;
         }
         let mut seen = self.seen.lock();
         if !is_current(&seen) {
-            let watch = (self.paths.len() > FEW_FILES).then(|| ChangeWatch::new(&self.paths));
             let (stamps, disk) = (stamps().collect::<Vec<_>>(), Files::on_disk(&self.folder));
             let check = |(at, (path, hash)): (usize, (&String, &String))| {
                 if seen.stamps.get(at) == Some(&stamps[at]) {
@@ -147,7 +122,6 @@ impl WatchedProgram {
             *seen = Arc::new(FileStates {
                 first_changed: intact.iter().position(|intact| !intact),
                 revision: seen.revision + u64::from(stamps != seen.stamps),
-                watch: watch.flatten(),
                 stamps,
                 intact,
             });

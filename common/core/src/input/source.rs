@@ -21,21 +21,11 @@ impl Source {
 
     /// Reads UTF-8, or UTF-16 with a byte order mark, which PowerShell's `>` writes.
     pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, Invalid> {
-        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-            let units: Vec<u16> = bytes.as_chunks::<2>().0.iter().copied().map(unit).collect();
-            Self::new(name, &String::from_utf16_lossy(&units))
-        };
-        match bytes {
-            [0xff, 0xfe, rest @ ..] => Ok(utf16(rest, u16::from_le_bytes)),
-            [0xfe, 0xff, rest @ ..] => Ok(utf16(rest, u16::from_be_bytes)),
-            _ => std::str::from_utf8(bytes).map(|text| Self::new(name, text)).map_err(|error| {
-                let at = error.valid_up_to();
-                Invalid::new("this is not UTF-8 text", "save the file as UTF-8").showing(
-                    name,
-                    &String::from_utf8_lossy(bytes),
-                    at..at + 1,
-                )
-            }),
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        match text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed) {
+            Some(at) => Err(Invalid::new("this is not UTF-8 text", "save the file as UTF-8")
+                .showing(name, &text, at..at + 1)),
+            None => Ok(Self::new(name, &text)),
         }
     }
 

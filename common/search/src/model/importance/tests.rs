@@ -1,4 +1,3 @@
-
 use std::sync::Arc;
 
 use archipel_core::episode::Outcome;
