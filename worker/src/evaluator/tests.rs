@@ -164,7 +164,7 @@ fn what_a_program_does_after_an_error_fails_no_other_episode() {
 
 #[test]
 fn an_edit_among_many_files_is_noticed() {
-    let folder = tempfile::tempdir_in("/dev/shm").unwrap();
+    let folder = tempfile::tempdir().unwrap();
     (0..40).for_each(|name| fs::write(folder.path().join(name.to_string()), "old").unwrap());
     let settings = format!("command = ['sh', 'sim.sh']\nfiles = ['{}']", folder.path().display());
     let fixture = Fixture::new(&settings, &serving("reply $id"));
