@@ -69,7 +69,7 @@ def test_a_report_ranks_parameters_and_its_table_sorts_and_filters(
     page.goto(lab.address_of("r.html"))
     expect(page.locator(".importance th").first).to_have_text("rate")
     expect(page.locator(".importance th").last).to_have_text("idle")
-    expect(page.locator(".scatter[aria-label=rate]")).to_contain_text("1e-4")
+    expect(page.locator(".scatter[aria-label=rate]")).to_contain_text("0.0001")
     expect(page.locator(".parallel")).to_contain_text("<i>poly")
     dots = [
         (path.get_attribute("d") or "").count("M")

@@ -1,8 +1,11 @@
 //! What `assets/chart.js` draws. The browser does the drawing, since only it knows the width.
 
+use archipel_core::figures::shortened;
+use archipel_core::statistics::Extent;
 use archipel_search::history::Row;
 use maud::{Markup, html};
 use serde::{Serialize, Serializer};
+use serde_json::json;
 
 /// The number of series colours in the style sheet.
 pub const COLORS: usize = 8;
@@ -82,6 +85,7 @@ pub struct Series {
     pub shape: Shape,
 }
 
+/// Curves over generations, steps or time.
 #[derive(Default, Serialize)]
 pub struct Chart {
     pub x: ByAxis<Values>,
@@ -96,9 +100,71 @@ pub struct Chart {
 
 impl Chart {
     pub fn figure(&self, title: &str) -> Markup {
-        let data = serde_json::to_string(self).expect("a chart is plain data");
-        html! { figure.chart aria-label=(title) data-chart=(data) {} }
+        figure("chart", title, self)
     }
+}
+
+/// One coordinate of a [`Cloud`]. A value beyond an end is drawn at that end.
+#[derive(Serialize)]
+pub struct Axis {
+    pub name: String,
+    low: f64,
+    high: f64,
+    /// The least size other than zero, where a log scale begins.
+    smallest: f64,
+    /// Whether the scale is logarithmic. `None` leaves that to the values' spread.
+    log: Option<bool>,
+    /// A choice's labels, one for each value from 0.
+    options: Vec<String>,
+}
+
+impl Axis {
+    pub fn new(name: &str, values: impl Iterator<Item = f64>, log: Option<bool>) -> Self {
+        let values: Vec<f64> = values.collect();
+        let Extent { low, high } = Extent::of(values.iter().copied());
+        let smallest = Extent::of(values.into_iter().map(f64::abs).filter(|&size| size > 0.0)).low;
+        Self { name: name.into(), low, high, smallest, log, options: Vec::new() }
+    }
+
+    pub fn of_options(name: &str, options: &[String]) -> Self {
+        let characters = (36 / options.len()).clamp(4, 12);
+        let options = options.iter().map(|label| shortened(label, characters)).collect();
+        Self { options, ..Self::new(name, std::iter::empty(), None) }
+    }
+}
+
+/// Points that have a value on each of several axes.
+#[derive(Default, Serialize)]
+pub struct Cloud<'a> {
+    pub axes: Vec<&'a Axis>,
+    /// Evaluations, in which an inactive parameter is `None`. The best stand out from the rest.
+    pub rest: Vec<Vec<Option<f64>>>,
+    pub best: Vec<Vec<Option<f64>>>,
+    /// The members of a front, which the reader can pick. Each value comes with its error.
+    pub members: &'a [Vec<(f64, f64)>],
+    pub baselines: &'a [(String, Vec<f64>)],
+}
+
+impl Cloud<'_> {
+    /// A scatter plot of two of the axes, the horizontal one first.
+    pub fn scatter(&self, title: &str, pair: [usize; 2]) -> Markup {
+        figure("scatter", title, &json!({ "cloud": self, "pair": pair }))
+    }
+
+    /// Parallel coordinates.
+    pub fn parallel(&self, title: &str) -> Markup {
+        let class = match self.axes.len() {
+            ..=4 => "parallel",
+            5..=7 => "parallel many",
+            _ => "parallel most",
+        };
+        html! { div.scroll { (figure(class, title, &json!({ "cloud": self }))) } }
+    }
+}
+
+fn figure(class: &str, title: &str, chart: &impl Serialize) -> Markup {
+    let data = serde_json::to_string(chart).expect("a chart is plain data");
+    html! { figure class=(class) aria-label=(title) data-chart=(data) {} }
 }
 
 /// The buttons that set the axes of every chart on the page.

@@ -7,7 +7,6 @@ mod guard;
 mod metrics;
 mod page;
 mod parts;
-mod plot;
 mod replay;
 mod report;
 mod run;

@@ -1,5 +1,7 @@
 //! The parameters against the score: which matter, each by itself, and all together.
 
+use std::iter::once;
+use std::ops::Range;
 use std::sync::Arc;
 
 use archipel_core::figures::{count, counted, number};
@@ -10,8 +12,8 @@ use archipel_search::model::importance::{Importance, Row, Shares, importances};
 use maud::{Markup, html};
 
 use super::selection::{Entry, MOST_GENES, Selection};
+use crate::web::chart::{Axis, Cloud};
 use crate::web::parts::{card, percent};
-use crate::web::plot::{Axis, crossing, dots, parallel, paths, scatter, svg_length};
 use crate::web::run::text;
 
 const MOST_BARS: usize = 24;
@@ -22,8 +24,6 @@ const MOST_LINES: usize = 200;
 const FEWEST_POINTS: usize = 3;
 /// The share of the points, the best, that stand out.
 const BEST_SHARE: f64 = 0.1;
-/// Where a line passes an axis whose parameter is inactive, as a share of it.
-const INACTIVE: f64 = -0.05;
 
 /// A feasible evaluation.
 struct Point {
@@ -109,7 +109,7 @@ fn of_objective(
     if points.len() < FEWEST_POINTS {
         return html! { (bars) (card("Each parameter", "Too few evaluations are feasible to draw.", html! {})) };
     }
-    let scores = Axis::of_scores(name, points.iter().map(|point| point.score));
+    let scores = Axis::new(name, points.iter().map(|point| point.score), None);
     let axes: Vec<_> = order
         .iter()
         .take(MOST_SCATTERS)
@@ -124,19 +124,16 @@ fn of_objective(
         false => String::new(),
     };
 
-    let slice = |(at, axis): &(usize, Axis)| {
-        let is_choice = !columns[*at].options.is_empty();
-        let place = |(index, point): (usize, &Point)| {
-            // A choice's points are fanned out, or they would hide each other.
-            let fan = if is_choice { 0.5 * ((0.618 * index as f64).fract() - 0.5) } else { 0.0 };
-            Some((axis.share(point.values[*at]? + fan), scores.share(point.score)))
+    // The score is the first axis, and only every `step`-th point is drawn.
+    let cloud = |shown: Range<usize>, step: usize| {
+        let (places, shown): (Vec<usize>, Vec<_>) =
+            axes[shown].iter().map(|(at, axis)| (at, axis)).unzip();
+        let row = |point: &Point| {
+            once(Some(point.score)).chain(places.iter().map(|&at| point.values[at])).collect()
         };
-        let layer = |points: &[Point]| dots(points.iter().enumerate().filter_map(place));
-        scatter(
-            &axis.name,
-            (axis, &scores),
-            paths(html! { path.dots d=(layer(rest)) {} path.dots.best d=(layer(best)) {} }),
-        )
+        let [rest, best] =
+            [rest, best].map(|points| points.iter().step_by(step).map(row).collect());
+        Cloud { axes: once(&scores).chain(shown).collect(), rest, best, ..Cloud::default() }
     };
     let remark = format!(
         "A sample of {}, with its best tenth in orange. A parameter shows only where it is active.",
@@ -145,41 +142,25 @@ fn of_objective(
     let slices = card(
         "Each parameter",
         &(remark + &which(MOST_SCATTERS)),
-        html! { div.small-charts { @for one in &axes { (slice(one)) } } },
+        html! { div.small-charts {
+            @for (at, (_, axis)) in axes.iter().enumerate() { (cloud(at..at + 1, 1).scatter(&axis.name, [1, 0])) }
+        } },
     );
 
-    let axes = &axes[..axes.len().min(MOST_AXES)];
-    let line = |point: &Point| {
-        let share = |(at, axis): &(usize, Axis)| {
-            point.values[*at].map_or(INACTIVE, |value| axis.share(value))
-        };
-        crossing(
-            &[scores.share(point.score)]
-                .into_iter()
-                .chain(axes.iter().map(share))
-                .collect::<Vec<_>>(),
-        )
-    };
-    let step = points.len().div_ceil(MOST_LINES);
-    let lines = html! {
-        @for point in rest.iter().step_by(step) { path.line d=(line(point)) {} }
-        @for point in best.iter().step_by(step) { path.line.best d=(line(point)) {} }
-    };
-    let all_axes: Vec<&Axis> =
-        [&scores].into_iter().chain(axes.iter().map(|(_, axis)| axis)).collect();
+    let lines = cloud(0..axes.len().min(MOST_AXES), points.len().div_ceil(MOST_LINES));
     let remark = format!(
         "Lines for up to {MOST_LINES} of those. They pass under a parameter that is inactive.{}",
         which(MOST_AXES)
     );
-    html! { (bars) (slices) (card("Parallel coordinates", &remark, parallel("Parallel coordinates", &all_axes, lines))) }
+    html! { (bars) (slices) (card("Parallel coordinates", &remark, lines.parallel("Parallel coordinates"))) }
 }
 
 fn axis(column: &Column, values: impl Iterator<Item = f64>) -> Axis {
     match &column.options[..] {
-        [] => Axis::new(&column.name, values, column.gene.is_log()),
+        [] => Axis::new(&column.name, values, Some(column.gene.is_log())),
         options => Axis::of_options(
             &column.name,
-            options.iter().map(|option| text(option, &number)).collect(),
+            &Vec::from_iter(options.iter().map(|option| text(option, &number))),
         ),
     }
 }
@@ -223,7 +204,7 @@ fn bars(selection: &Selection, order: &[usize], importance: &Importance) -> Mark
             @for &at in shown {
                 tr {
                     th.words scope="row" { (selection.columns[at].name) }
-                    td { svg aria-hidden="true" { rect width=(svg_length(found.shares[at] / found.shares[order[0]])) height="100%" rx="2" {} } }
+                    td { svg aria-hidden="true" { rect width=(format!("{:.2}%", 100.0 * found.shares[at] / found.shares[order[0]])) height="100%" rx="2" {} } }
                     td.number { (format!("{:.1}%", 100.0 * found.shares[at])) }
                 }
             }

@@ -5,7 +5,6 @@ use maud::{Markup, html};
 
 use crate::engine::{Lane, Timeline};
 use crate::web::parts::{card, percent};
-use crate::web::plot::{line, paths};
 
 const PARTS: [(&str, &str); 3] = [("own", "This run"), ("others", "Other runs"), ("idle", "Idle")];
 const FEWEST_SPANS: usize = 5;
@@ -47,12 +46,17 @@ fn lane(timeline: &Timeline, name: &str, lane: &Lane) -> Markup {
             [span.0, span.1].map(|time| (time / end, threads(span, count) / most))
         });
         let last = spans.clone().next_back().map_or(0.0, |span| span.1 / end);
-        line([(0.0, 0.0)].into_iter().chain(steps).chain([(last, 0.0)]).map(Some))
+        let corners = [(0.0, 0.0)].into_iter().chain(steps).chain([(last, 0.0)]);
+        corners
+            .map(|(x, y)| format!("{:.0},{:.0} ", 1000.0 * x, 100.0 * (1.0 - y)))
+            .collect::<String>()
     };
     let idle = lane.iter().map(|parts| parts[2]).sum::<f64>()
         / lane.iter().flatten().sum::<f64>().max(f64::MIN_POSITIVE);
     html! {
         div.label { b { (name) } small { (to_digits(most.round(), 6)) @if most < 1.5 { " thread, " } @else { " threads, " } (percent(idle)) " idle" } }
-        div.lane { (paths(html! { @for count in (1..=3).rev() { path class=(PARTS[count - 1].0) d=(area(count)) {} } })) }
+        svg.lane viewBox="0 0 1000 100" preserveAspectRatio="none" {
+            @for count in (1..=3).rev() { polygon class=(PARTS[count - 1].0) points=(area(count)) {} }
+        }
     }
 }

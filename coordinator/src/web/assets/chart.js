@@ -14,6 +14,9 @@ const MARKS = [
 ];
 const MARGIN = { top: 10, right: 12, bottom: 24 };
 const MOST_IN_TIP = 8;
+const MOST_LABELS = 12;
+// Where a line passes an axis whose parameter is inactive, as a share of that axis.
+const INACTIVE = -0.05;
 
 // `log` stays undefined until the reader chooses, and `family` is the one picked in a legend.
 const view = { axis: "generations", log: undefined, family: undefined };
@@ -103,9 +106,27 @@ function curvesOf(chart) {
 }
 
 // Scores that span three decades show nothing on a linear scale.
-function wantsLog(chart) {
-  const { low, high, smallest } = extentOf(curvesOf(chart).map((curve) => curve.y));
-  return chart.scalable && low >= 0 && high > 1000 * smallest;
+const spansDecades = ({ low, high, smallest }) => low >= 0 && high > 1000 * smallest;
+const wantsLog = (chart) => chart.scalable && spansDecades(extentOf(curvesOf(chart).map((curve) => curve.y)));
+
+// The scale of a cloud's axis, on a side that has room for about `count` ticks.
+function scaleOf(axis, count) {
+  const { options } = axis;
+  if (options.length > 0) {
+    const ticks = [...options.keys()].filter((at) => at % Math.ceil(options.length / MOST_LABELS) === 0);
+    return { share: (value) => (value + 0.5) / options.length, ticks, label: (at) => options[at] };
+  }
+  const { share, ticks } = ((axis.log ?? spansDecades(axis)) ? logScale : linearScale)(axis, count);
+  return { share: (value) => Math.min(1, Math.max(0, share(value))), ticks, label: brief };
+}
+
+// The box of a plot, with room on the left for the labels of the vertical scale.
+function frameOf(plot, scale, across) {
+  const { width, height } = plot.getBoundingClientRect();
+  const left = 12 + 6.5 * Math.max(3, ...scale.ticks.map((tick) => brief(tick).length));
+  const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
+  const x = (value) => left + (right - left) * across(value);
+  return { left, right, bottom, x, y: (value) => bottom - (bottom - MARGIN.top) * scale.share(value) };
 }
 
 // The unbroken stretches of a curve, each as its indices.
@@ -141,14 +162,12 @@ function drawCurve(curve, frame, markShare) {
   return group;
 }
 
-function drawAxes(frame, yTicks, end) {
+function drawAxes(frame, xTicks, xLabel, yTicks) {
   const { left, right, bottom } = frame;
-  const [unit, unitName] = view.axis === "seconds" ? timeUnit(end) : [1, ""];
-  const xTicks = evenTicks(0, end / unit, Math.max(3, Math.round((right - left) / 100)), unitName ? 0 : 1);
   const across = xTicks.map((tick) => {
-    const x = frame.x(tick * unit);
+    const x = frame.x(tick);
     const anchor = x > right - 20 ? "end" : "middle";
-    return svg("text", { x, y: bottom + 17, "text-anchor": anchor }, `${brief(tick)} ${unitName}`);
+    return svg("text", { x, y: bottom + 17, "text-anchor": anchor }, xLabel(tick));
   });
   const up = yTicks.flatMap((tick) => [
     svg("line", { class: "grid", x1: left, x2: right, y1: frame.y(tick), y2: frame.y(tick) }),
@@ -210,39 +229,81 @@ function inspect(figure) {
   tip.style.left = `${Math.max(0, x > figure.clientWidth / 2 ? x - tip.offsetWidth - 12 : x + 12)}px`;
 }
 
+function drawScatter(figure, { axes, rest, best, members, baselines }, [i, j]) {
+  const plot = svg("svg", { class: "plot" });
+  figure.replaceChildren(html("span", { class: "up" }, axes[j].name), plot, html("span", { class: "across" }, axes[i].name));
+  const [across, up] = [scaleOf(axes[i], 4), scaleOf(axes[j], 5)];
+  const frame = frameOf(plot, up, across.share);
+  const at = (x, y) => `${frame.x(x).toFixed(1)} ${frame.y(y).toFixed(1)}`;
+  // A choice's points are fanned out, or they would hide each other.
+  const fan = (index) => (axes[i].options.length > 0 ? 0.5 * (((0.618 * index) % 1) - 0.5) : 0);
+  const dots = (rows) => rows.filter((row) => row[i] !== null).map((row, index) => `M${at(row[i] + fan(index), row[j])}h0`);
+  const bars = ([x, wide], [y, tall]) => `M${at(x - wide, y)}L${at(x + wide, y)}M${at(x, y - tall)}L${at(x, y + tall)}`;
+  const circle = (x, y, attributes) => svg("circle", { cx: frame.x(x), cy: frame.y(y), r: 4, ...attributes });
+  plot.append(
+    ...drawAxes(frame, across.ticks, across.label, up.ticks),
+    svg("path", { class: "dots", d: dots(rest).join("") }),
+    svg("path", { class: "dots best", d: dots(best).join("") }),
+    svg("path", { class: "bars", d: members.map((member) => bars(member[i], member[j])).join("") }),
+    ...baselines.flatMap(([name, row]) => [
+      circle(row[i], row[j], { class: "baseline" }),
+      svg("text", { class: "tag", x: frame.x(row[i]), y: frame.y(row[j]) - 8, "text-anchor": "middle" }, name),
+    ]),
+    ...members.map((member, at) => circle(member[i][0], member[j][0], { class: "member", "data-member": at })),
+  );
+}
+
+function drawParallel(figure, { axes, rest, best, members }) {
+  const plot = svg("svg", { class: "plot" });
+  figure.replaceChildren(plot);
+  const [{ width, height }, scales] = [plot.getBoundingClientRect(), axes.map((axis) => scaleOf(axis, 5))];
+  const x = (at) => (width * at) / (axes.length - 1);
+  const y = (at, value) => height * (1 - (value === null ? INACTIVE : scales[at].share(value)));
+  const line = (row, attributes) =>
+    svg("path", { d: `M${row.map((value, at) => `${x(at)} ${y(at, value)}`).join("L")}`, ...attributes });
+  const drawAxis = ({ name }, at) => [
+    svg("line", { class: "axis", x1: x(at), x2: x(at), y1: 0, y2: height }),
+    svg("text", { class: "tag name", x: x(at), y: -12, "text-anchor": "middle" }, svg("title", {}, name), name.replace(/^(.{13}).{2,}/u, "$1…")),
+    ...scales[at].ticks.map((tick) =>
+      svg("text", { class: "tag", x: x(at) - 4, y: y(at, tick) + 4, "text-anchor": "end" }, scales[at].label(tick)),
+    ),
+  ];
+  plot.append(
+    ...rest.map((row) => line(row, { class: "line" })),
+    ...best.map((row) => line(row, { class: "line best" })),
+    ...members.map((member, at) => line(member.map(([score]) => score), { class: "member", "data-member": at })),
+    ...axes.flatMap(drawAxis),
+  );
+}
+
 function draw(figure, isLog) {
   const state = drawn.get(figure);
   const { chart } = state;
+  state.frame = undefined;
+  if (chart.cloud) return (chart.pair ? drawScatter : drawParallel)(figure, chart.cloud, chart.pair);
   const curves = curvesOf(chart);
   const plot = svg("svg", { class: "plot", role: "img", "aria-label": figure.ariaLabel });
   const focused = figure.contains(document.activeElement) && document.activeElement.dataset.family;
   figure.replaceChildren(plot, drawLegend(curves));
   [...figure.querySelectorAll("button")].find((entry) => entry.dataset.family === focused)?.focus({ preventScroll: true });
-  Object.assign(state, { curves, plot, frame: undefined });
+  Object.assign(state, { curves, plot });
   if (!curves.some((curve) => curve.y.some((value) => value !== null))) {
     return plot.append(svg("text", { x: "50%", y: "50%", "text-anchor": "middle" }, chart.empty));
   }
   const values = curves.flatMap((curve) => [curve.y, curve.low ?? [], curve.high ?? []]);
   const extent = extentOf([...values, chart.references.map(([, value]) => value)]);
-  const { width, height } = plot.getBoundingClientRect();
-  const scale = (isLog && chart.scalable ? logScale : linearScale)(extent, Math.round(height / 42));
+  const scale = (isLog && chart.scalable ? logScale : linearScale)(extent, Math.round(plot.getBoundingClientRect().height / 42));
   const end = extentOf(curves.map((curve) => curve.x)).high || 1;
-  const left = 12 + 6.5 * Math.max(3, ...scale.ticks.map((tick) => brief(tick).length));
-  const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
-  const frame = (state.frame = {
-    left,
-    right,
-    bottom,
-    x: (value) => left + ((right - left) * value) / end,
-    y: (value) => bottom - (bottom - MARGIN.top) * scale.share(value),
-    picked: curves.find((curve) => curve.family === view.family)?.family,
-  });
+  const frame = (state.frame = frameOf(plot, scale, (value) => value / end));
+  frame.picked = curves.find((curve) => curve.family === view.family)?.family;
+  const [unit, unitName] = view.axis === "seconds" ? timeUnit(end) : [1, ""];
+  const xTicks = evenTicks(0, end / unit, Math.max(3, Math.round((frame.right - frame.left) / 100)), unitName ? 0 : 1);
   const isCrowded = curves.length > MARKS.length;
   // Marks are staggered, since islands often end on the same score.
   const markShare = (index) => (isCrowded ? undefined : 1 - (0.3 * index) / curves.length);
   plot.classList.toggle("crowded", isCrowded);
   plot.append(
-    ...drawAxes(frame, scale.ticks, end),
+    ...drawAxes(frame, xTicks.map((tick) => tick * unit), (tick) => `${brief(tick / unit)} ${unitName}`, scale.ticks),
     ...curves.map((curve, index) => drawCurve(curve, frame, markShare(index))),
     ...drawReferences(chart.references, frame),
   );
@@ -255,7 +316,7 @@ function adopt(figure) {
     inspect(figure);
   };
   const locate = ({ clientX, clientY }) => {
-    const box = drawn.get(figure).plot.getBoundingClientRect();
+    const box = figure.querySelector(".plot").getBoundingClientRect();
     follow(clientY < box.bottom ? { x: clientX - box.left, y: clientY - box.top } : undefined);
   };
   figure.addEventListener("pointermove", locate);
@@ -272,7 +333,8 @@ function update() {
     const [state, text] = [drawn.get(figure), figure.dataset.chart];
     if (state.text !== text) Object.assign(state, { text, chart: JSON.parse(text), look: undefined });
   }
-  const isLog = view.log ?? (figures.length > 0 && wantsLog(drawn.get(figures[0]).chart));
+  const lead = figures.map((figure) => drawn.get(figure).chart).find((chart) => chart.series);
+  const isLog = view.log ?? (lead !== undefined && wantsLog(lead));
   for (const figure of figures) {
     const look = JSON.stringify([view.axis, view.family, isLog, figure.clientWidth]);
     if (drawn.get(figure).look !== look) draw(figure, isLog);
@@ -280,6 +342,7 @@ function update() {
   }
   for (const button of document.querySelectorAll("[data-axis]")) button.ariaPressed = button.dataset.axis === view.axis;
   for (const button of document.querySelectorAll("[data-log]")) button.ariaPressed = isLog;
+  document.dispatchEvent(new Event("drawn"));
 }
 
 document.addEventListener("click", ({ target }) => {

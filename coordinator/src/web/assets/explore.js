@@ -105,5 +105,5 @@ document.addEventListener("submit", (event) => {
   if (event.target.matches(".filter:not(:has(button:not([hidden])))")) event.preventDefault();
 });
 document.addEventListener("input", update);
-document.addEventListener("refreshed", update);
+document.addEventListener("drawn", update);
 update();

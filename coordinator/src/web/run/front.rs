@@ -8,20 +8,13 @@ use serde_json::Value;
 use super::RunData;
 use super::genome::{listed, text};
 use crate::status::{Front, Listing, Member};
+use crate::web::chart::{Axis, Cloud};
 use crate::web::parts::card;
-use crate::web::plot::{Axis, crossing, line, parallel, paths, scatter, svg_length};
 
 /// With more objectives, pairs of them would be too many charts.
 const MOST_PAIRED: usize = 3;
 const MOST_ROWS: usize = 60;
 const MOST_CHARACTERS: usize = 2000;
-
-struct Chart<'a> {
-    axes: Vec<Axis>,
-    /// For each member, each objective's score and error.
-    members: Vec<Vec<(f64, f64)>>,
-    baselines: Vec<(&'a str, Vec<f64>)>,
-}
 
 pub fn section(data: &RunData, front: &Front) -> Markup {
     if front.members.is_empty() {
@@ -32,7 +25,7 @@ pub fn section(data: &RunData, front: &Front) -> Markup {
     let baselines =
         data.status.baselines.iter().filter(|baseline| baseline.feasible).filter_map(|baseline| {
             let scores = front.objectives.keys().map(|name| baseline.scores.get(name).copied());
-            Some((baseline.name.as_str(), scores.collect::<Option<Vec<_>>>()?))
+            Some((shortened(&baseline.name, 20), scores.collect::<Option<Vec<_>>>()?))
         });
     let baselines: Vec<_> = baselines.collect();
     // A penalty is drawn at the end of its axis, which it would stretch until no other member shows.
@@ -47,11 +40,16 @@ pub fn section(data: &RunData, front: &Front) -> Markup {
         Axis::new(
             &format!("{name} {}", if goal == "minimize" { "(min)" } else { "(max)" }),
             values,
-            false,
+            Some(false),
         )
     };
-    let axes = front.objectives.iter().enumerate().map(axis).collect();
-    let chart = Chart { axes, members, baselines };
+    let axes: Vec<_> = front.objectives.iter().enumerate().map(axis).collect();
+    let cloud = Cloud {
+        axes: axes.iter().collect(),
+        members: &members,
+        baselines: &baselines,
+        ..Cloud::default()
+    };
     let is_best = |member: &Member| {
         data.status.best.as_ref().is_some_and(|best| best.genome == member.genome)
     };
@@ -61,13 +59,13 @@ pub fn section(data: &RunData, front: &Front) -> Markup {
         (None, true) => " Until the run ends, the scores are the search's own.",
         (None, false) => "",
     };
-    let count = chart.axes.len();
+    let count = axes.len();
     let body = html! {
         div.front data-front=(best) {
             div.views tabindex="0" role="group" aria-label="Members. The arrow keys pick the next" {
-                @if count > MOST_PAIRED { (chart.lines()) }
+                @if count > MOST_PAIRED { (cloud.parallel("The front")) }
                 @for (x, y) in [(0, 1), (0, 2), (1, 2)].into_iter().filter(|&(_, y)| y < count && count <= MOST_PAIRED) {
-                    (chart.pair(x, y))
+                    (cloud.scatter(&format!("{} against {}", axes[y].name, axes[x].name), [x, y]))
                 }
             }
             div.members aria-live="polite" {
@@ -87,42 +85,6 @@ pub fn section(data: &RunData, front: &Front) -> Markup {
         ),
         body,
     )
-}
-
-impl Chart<'_> {
-    fn pair(&self, x: usize, y: usize) -> Markup {
-        let (across, up) = (&self.axes[x], &self.axes[y]);
-        let (left, top) =
-            (|value| svg_length(across.share(value)), |value| svg_length(1.0 - up.share(value)));
-        let bars = self.members.iter().map(|scores| {
-            let ((x, wide), (y, tall)) = (scores[x], scores[y]);
-            let end = |x, y| Some((across.share(x), up.share(y)));
-            [end(x - wide, y), end(x + wide, y), None, end(x, y - tall), end(x, y + tall), None]
-        });
-        let marks = html! {
-            (paths(html! { path.bars d=(line(bars.flatten())) {} }))
-            @for (name, scores) in &self.baselines {
-                circle.baseline cx=(left(scores[x])) cy=(top(scores[y])) r="4" {}
-                text.tag x=(left(scores[x])) y=(top(scores[y])) dy="-8" text-anchor="middle" { (shortened(name, 20)) }
-            }
-            @for (at, scores) in self.members.iter().enumerate() {
-                circle.member data-member=(at) cx=(left(scores[x].0)) cy=(top(scores[y].0)) r="4" {}
-            }
-        };
-        scatter(&format!("{} against {}", up.name, across.name), (across, up), marks)
-    }
-
-    fn lines(&self) -> Markup {
-        let path = |scores: &Vec<(f64, f64)>| {
-            crossing(&Vec::from_iter(
-                self.axes.iter().zip(scores).map(|(axis, score)| axis.share(score.0)),
-            ))
-        };
-        let lines = html! {
-            @for (at, scores) in self.members.iter().enumerate() { path.member data-member=(at) d=(path(scores)) {} }
-        };
-        parallel("The front", &Vec::from_iter(&self.axes), lines)
-    }
 }
 
 fn genome(data: &RunData, member: &Member) -> Markup {
