@@ -49,6 +49,28 @@ def pbo(budget: int, binary: str, number: int, seed: int) -> Figures:
     return {"share": 100 * result["best"]["search_score"] / problem.optimum.y}
 
 
+def ten_choices(budget: int, binary: str, number: int, seed: int) -> Figures:
+    """A function of BBOB in 5 dimensions, plus a cost for each of ten four-way choices."""
+    problem = ioh.get_problem(number, seed, 5)
+    parameters = {
+        "x": {"min": -5, "max": 5, "length": 5},
+        "k": {"choices": [2, 0, 3, 1], "length": 10},
+    }
+    spec = {
+        "seed": seed,
+        "problem": {"parameters": parameters},
+        "stop": {"evaluations": budget},
+    }
+
+    def reply(request: runner.Json) -> runner.Json:
+        own = request["parameters"]
+        return {"score": problem(own["x"]) + sum(own["k"])}
+
+    return reached(
+        local.search(binary, spec, reply)["best"]["search_score"] - problem.optimum.y
+    )
+
+
 def bbob(
     functions: range, budget: int, keys: runner.Json, kind: str = "bbob", size: int = 10
 ) -> Suite:
@@ -59,26 +81,24 @@ def bbob(
 
 ALL, WIDE = range(1, 25), runner.width("parallel-256")
 CEC = list(product(range(1001, 1013), range(1, 5)))
+TEN = list(product([1, 2, 8, 10, 12, 14], range(11, 17)))
 PBO = list(product([1, 2, 3, 5, 7, 11, 12, 19, 20, 21], range(1, 4)))
 # Each suite, with the emitters to take out of its search.
 TRIALS = {
     "guided, BBOB, 2,000": (bbob(ALL, 2000, {}), ["attempts", "axes"]),
+    "guided, BBOB f3-4, 5,000": (bbob(range(3, 5), 5000, {}), ["axes"]),
     "guided, CEC, 2,000": (Suite(CEC, partial(cec, {}, 2000)), ["attempts", "axes"]),
-    "guided, BBOB f15-24 in 5-D, 40,000": (
-        bbob(range(15, 25), 40_000, {}, size=5),
-        ["cmaes", "de"],
-    ),
-    "guided, CEC, 40,000": (Suite(CEC, partial(cec, {}, 40_000)), ["cmaes", "de"]),
+    "guided, BBOB f15-19, 40,000": (bbob(range(15, 20), 40_000, {}), ["cmaes"]),
     "guided, a choice, 100": (bbob(ALL, 100, {}, "choice", 5), ["bayes"]),
-    "guided, a choice, 6,000": (
-        bbob(ALL, 6000, {}, "choice", 5),
-        ["flips", "catcma", "sa"],
+    "guided, a choice, f15-19, 20,000": (
+        bbob(range(15, 20), 20_000, {}, "choice", 5),
+        ["catcma"],
     ),
-    "guided, PBO, 2,000": (
-        Suite(PBO, partial(pbo, 2000)),
-        ["bayes", "flips", "catcma", "sa"],
-    ),
+    "guided, ten choices, 600": (Suite(TEN, partial(ten_choices, 600)), ["flips"]),
+    "guided, PBO, 2,000": (Suite(PBO, partial(pbo, 2000)), ["bayes", "flips", "sa"]),
     "surrogate, BBOB, 40 waves": (bbob(ALL, 10_240, WIDE), ["cmaes", "axes", "newton"]),
+    "surrogate, BBOB f3-4, 40 waves": (bbob(range(3, 5), 10_240, WIDE), ["axes"]),
+    "surrogate, BBOB f15-19, 100 waves": (bbob(range(15, 20), 25_600, WIDE), ["cmaes"]),
     "surrogate, CEC, 40 waves": (
         Suite(CEC, partial(cec, WIDE, 10_240)),
         ["cmaes", "axes", "newton"],

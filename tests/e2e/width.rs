@@ -130,7 +130,6 @@ fn bad_widths_name_the_key_and_the_fix() {
         ("--parallel 8 --set search.order=any", ["search.order", "arrival"]),
         (&format!("{arrival} --set evaluation.record=none"), ["evaluation.record", "\"all\""]),
         (&format!("{arrival} --set islands.0.algorithm=ga"), ["several generations", "`window`"]),
-        ("--set islands.0.window=2", ["`portfolio` has one generation", "surrogate"]),
     ] {
         assert_has(&lab.fail(&format!("run spec.toml {options}"), 2), &words);
     }
@@ -161,7 +160,7 @@ fn a_users_own_episodes_stop_rules_and_starts_hold_at_any_width() {
         assert!(stalled["best"]["search_score"].as_f64().unwrap() < 1e-6, "{stalled}");
     }
     let early = lab.spawn("run spec.toml --parallel 8 --set stop.generations=5").wait();
-    assert_has(&early.stderr, &["only 1 candidate", "stop.evaluations"]);
+    assert_has(&early.stderr, &["only 2 candidates", "stop.evaluations"]);
 
     let starts = "[[start]]\ngenome = [1, 1, 1]\n[[start]]\ngenome = [0, 0, 0]";
     lab.write("starts.toml", format!("{SPHERE}\n{starts}"));

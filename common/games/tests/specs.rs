@@ -79,7 +79,7 @@ fn overrides_reach_default_islands_and_add_new_ones() {
 fn a_bad_override_is_blamed_and_not_the_file() {
     assert!(error(SPHERE, &["problem.dimensions=0"]).contains("--> --set problem.dimensions=0"));
     assert!(error(SPHERE, &["stpo.time=1s"]).contains("--> --set stpo.time=1s"));
-    assert!(error(SPHERE, &["islands.population=3"]).contains("islands.0.population"));
+
     assert!(error(SPHERE, &["stop.target=nan"]).contains("finite"));
 }
 

@@ -59,11 +59,6 @@ pub use run::stopping::{Rule, ever_met as rules_ever_met, met as rules_met, prog
 pub use run::verify::{Mismatch, Verifier};
 pub use run::{compare, history};
 
-// KNOB
-pub(crate) fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).ok().map_or(usual, |text| text.parse().unwrap())
-}
-
 /// The behaviour of all that lies between the algorithms and the simulator: seeds, racing,
 /// migration, stop rules, the finals and the digest. Raise it whenever a release changes what one
 /// of those does with the same spec: stored runs pin it.

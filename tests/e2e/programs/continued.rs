@@ -19,6 +19,10 @@ fn calls(lab: &Lab) -> usize {
 #[test]
 fn extend_notices_an_edited_import_and_goes_on_once_that_is_undone_or_accepted() {
     let lab = lab_with_import();
+    lab.write(
+        "sim.toml",
+        lab.read("sim.toml").replace("population = 8", "population = 8\npreprocess = false"),
+    );
     let first = lab.json("run sim.toml --key job");
     lab.write("model.sh", "best=80");
     let before = calls(&lab);

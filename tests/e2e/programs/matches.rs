@@ -71,35 +71,6 @@ fn an_engine_is_tuned_from_spsa_lines_on_a_cluster_and_its_winner_is_written_for
 }
 
 #[test]
-fn a_stored_run_keeps_the_type_that_its_release_gave_a_fishtest_line() {
-    let lab = engine_lab();
-    // 0.1.0 read the second line as a real number even without its type, and stored this same spec.
-    let lines = "Shelter[0][1],-30,-64,96,8,0.003\nKing Safety,float,1,0,2,0.1,0.002";
-    lab.write("tune.txt", lines);
-    lab.write("sim.toml", lab.read("sim.toml").replace("= 100", "= 3"));
-    let undisturbed = lab.json("run sim.toml --store undisturbed");
-    let mut cluster = lab.serve("");
-    for key in ["a", "b", "c"] {
-        cluster.submit(&format!("sim.toml --key {key}"));
-        lab.run(&cluster.at(&format!("pause {}", cluster.json("list").as_array().unwrap().len())));
-    }
-
-    lab.write("tune.txt", lines.replace("float,", ""));
-    assert_has(&lab.run("check sim.toml"), &["\"King Safety\" = { type = \"int\""]);
-    let worker = cluster.worker_with("worker --threads 1 --offer sim.toml");
-    assert_eq!(cluster.submit("sim.toml --key a"), "1");
-    lab.run(&cluster.at("resume 1"));
-    assert_same(&lab.json(&cluster.at("watch 1")), &undisturbed);
-    drop(worker);
-    cluster.server.kill();
-    for (option, run) in [("--key b", "2"), ("--resume", "3")] {
-        let result = lab.json(&format!("run sim.toml {option}"));
-        assert_eq!(result["run"], run);
-        assert_same(&result, &undisturbed);
-    }
-}
-
-#[test]
 fn a_program_that_starts_for_each_match_gets_its_opponent_as_a_file() {
     let lab = engine_lab();
     let brief = "run sim.toml --set stop.generations=1 --set islands.0.population=3 --set evaluation.validation_episodes=4";

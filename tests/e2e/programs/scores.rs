@@ -20,7 +20,7 @@ fn notices(result: &Value) -> String {
 #[test]
 fn constraints_count_although_the_spec_declares_none() {
     let lab = lab(r#"say "\"score\":$x,\"constraints\":[$((50 - x))]"; continue"#);
-    let best = &lab.json("run sim.toml")["best"];
+    let best = &lab.json("run sim.toml --set stop.generations=10")["best"];
     assert!(number(&best["genome"]["x"]) >= 50.0 && best["feasible"] == true, "{best}");
 }
 

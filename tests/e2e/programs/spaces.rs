@@ -185,3 +185,18 @@ fn a_rust_problem_has_the_same_space() {
     );
     assert!((number(&genome["free"]) - 2.0).abs() < 1e-3 && result["failures"] == 0, "{result}");
 }
+
+#[test]
+fn a_key_in_the_file_and_the_same_by_set_make_one_search() {
+    let space = "parameters.x = { min = 1, max = 50, type = 'int' }\n[stop]\nevaluations = 300";
+    for (key, value) in [("algorithm", "'cmaes'"), ("count", "2"), ("population", "5")] {
+        let lab = lab_with("{'score': abs(p['x'] - 17)}", space);
+        lab.write("file.toml", format!("{}\n[[islands]]\n{key} = {value}", lab.read("sim.toml")));
+        let set = format!("sim.toml --set islands.0.{key}={}", value.trim_matches('\''));
+        assert_eq!(lab.run("check file.toml"), lab.run(&format!("check {set}")));
+        let result = lab.json(&format!("run {set}"));
+        assert_eq!(result["digest"], lab.json("run file.toml")["digest"]);
+        assert_eq!(result["stopped_by"], "exhausted", "{key}");
+        assert!(key == "count" || result["evaluations"] == 50, "{result}");
+    }
+}

@@ -6,6 +6,7 @@ mod checksums;
 mod defaults;
 mod help;
 mod later;
+mod migration;
 mod output;
 mod stored_run;
 mod stores;

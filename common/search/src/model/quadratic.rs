@@ -215,7 +215,7 @@ mod tests {
         let points = vec![vec![1.0, 0.0], vec![0.0, 1.0], vec![-1.0, -1.0]];
         let plane = |x: &Vec<f64>| 5.0 + 2.0 * x[0] - x[1];
         let fitted =
-            Interpolation::new(points.clone(), 0.1).fit(5.0, points.iter().map(plane)).unwrap();
+            Interpolation::new(points.clone(), 0.001).fit(5.0, points.iter().map(plane)).unwrap();
         assert!((fitted.at(&[0.5, -2.0]) - 8.0).abs() < 1e-3);
     }
 }

@@ -108,13 +108,13 @@ mod tests {
     #[test]
     fn gaps_keep_their_order_and_put_what_does_not_compare_behind_the_rest() {
         let of = |violation, cost| Fitness { violation, cost };
-        let fitnesses =
-            [of(0.0, f64::MIN), of(0.0, 1.0), of(0.0, f64::MAX), of(2.0, -5.0), Fitness::FAILED];
+        let fitnesses = [of(0.0, -1e9), of(0.0, 1.0), of(0.0, 1e9), of(2.0, -5.0), Fitness::FAILED];
         let values = Gaps::new(&fitnesses).unwrap().values;
         assert!(
             values[0] == 0.0 && values[4].is_finite() && values.is_sorted_by(|a, b| a < b),
             "{values:?}"
         );
         assert!(Gaps::new(&[of(0.0, 1.0); 3]).is_none());
+        assert!(Gaps::new(&[of(0.0, f64::MIN), of(0.0, f64::MAX)]).unwrap().values[1].is_finite());
     }
 }

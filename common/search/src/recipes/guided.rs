@@ -1,5 +1,5 @@
 //! `guided`, a search for expensive simulators. Models pick its candidates for as long as that pays, and
-//! plain algorithms get more and more of its generations once it does not. So a long run costs little more
+//! a plain algorithm gets more and more of its generations once it does not. So a long run costs little more
 //! than a plain one.
 //!
 //! Shares are relative to that of the attempts while those gain. An *age* or a *patience* counts evaluations
@@ -36,16 +36,11 @@ const AXES_AGE: f64 = 50.0;
 const AXES_TRIAL_SHARE: f64 = 0.5;
 const AXES_SHARE: f64 = 3.0;
 const AXES_PATIENCE: f64 = 25.0;
-/// The sampler's share grows with the square of the age, reaches 1 at this age, and stops at this share.
-const SAMPLER_AGE: f64 = 500.0;
-const SAMPLER_SHARE: f64 = 3.0;
+/// The plain algorithm's share grows with the square of the age, reaches 1 at this age, and stops at this share.
+const PLAIN_AGE: f64 = 500.0;
+const PLAIN_SHARE: f64 = 3.0;
 /// Plain CMA-ES begins with its samples doubled this often, since the attempts stand in for its first runs.
-const SAMPLER_DOUBLINGS: u32 = 3;
-/// The second plain algorithm has this share of the sampler's. Differential evolution reaches it at this age.
-const SECOND_SHARE: f64 = 0.25;
-const SECOND_AGE: f64 = 1500.0;
-/// On choices alone annealing is the better of the two, and has this share of the sampler's.
-const ANNEALING_SHARE: f64 = 2.0;
+const PLAIN_DOUBLINGS: u32 = 3;
 
 /// From 1 at a count of 0.
 fn fade(count: f64, power: f64) -> f64 {
@@ -62,10 +57,10 @@ pub fn read(table: &mut Table, setup: Setup) -> Result<AnyRecipe, Invalid> {
     let has_numbers = numbers::genes(space).any(|(gene, _)| gene.is_number());
     let size = genes as f64 + 2.0;
     let age = move |progress: &Progress| progress.evaluations / size;
-    let of_sampler = move |progress: &Progress| {
-        let ripeness = if has_numbers { age(progress) / SAMPLER_AGE } else { 1.0 };
-        // It is never 0, so that the sampler steps in where no other part can begin.
-        (ripeness * ripeness).clamp(f64::MIN_POSITIVE, SAMPLER_SHARE)
+    let of_plain = move |progress: &Progress| {
+        let ripeness = if has_numbers { age(progress) / PLAIN_AGE } else { f64::INFINITY };
+        // It is never 0, so that the plain algorithm steps in where no other part can begin.
+        (ripeness * ripeness).clamp(f64::MIN_POSITIVE, PLAIN_SHARE)
     };
 
     let mut all = Vec::new();
@@ -73,34 +68,25 @@ pub fn read(table: &mut Table, setup: Setup) -> Result<AnyRecipe, Invalid> {
         let bayes = Row::new("bayes", 2 * bayes::POINTS * (genes + 100), move |_, _| {
             Some(Bayes::new(genes))
         });
-        let beside_sampler = if has_numbers { SECOND_SHARE } else { ANNEALING_SHARE };
+        let plain =
+            if has_numbers { rows::catcma(setup) } else { rows::sa(setup, rows::usual_sa(setup)) };
         all.extend([
-            rows::catcma(setup).share(of_sampler).isolated(),
-            rows::sa(setup, rows::usual_sa(setup))
-                .share(move |progress| beside_sampler * of_sampler(progress))
-                .isolated(),
+            plain.share(of_plain).isolated(),
             Row { head_start: BAYES_HEAD_START, ..bayes }
                 .share(|progress| BAYES_SHARE * fade(progress.idle / BAYES_PATIENCE, 3.0)),
         ]);
     } else {
         let cmaes = Row {
-            doublings: SAMPLER_DOUBLINGS,
+            doublings: PLAIN_DOUBLINGS,
             ..rows::cmaes(setup, rows::usual_cmaes(genes), true)
         };
-        let of_de = move |progress: &Progress| {
-            SECOND_SHARE * (age(progress) / SECOND_AGE).min(1.0) * of_sampler(progress)
-        };
-        let axes_age = crate::knob("AXES_AGE", AXES_AGE);
+
         let of_axes = move |progress: &Progress| match progress.is_confirmed {
-            _ if progress.is_constrained || age(progress) < axes_age => 0.0,
+            _ if progress.is_constrained || age(progress) < AXES_AGE => 0.0,
             true => AXES_SHARE * fade(progress.idle / (AXES_PATIENCE * size), 2.0),
             false => AXES_TRIAL_SHARE,
         };
-        all.extend([
-            cmaes.share(of_sampler).isolated(),
-            rows::de(setup, rows::DE_ELITE_SHARE, true).share(of_de).isolated(),
-            rows::axes(setup).share(of_axes),
-        ]);
+        all.extend([cmaes.share(of_plain).isolated(), rows::axes(setup).share(of_axes)]);
     }
 
     let most_flips = [false, true].map(|is_constrained| flips::most(space, is_constrained));

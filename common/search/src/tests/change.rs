@@ -165,5 +165,6 @@ fn matches_go_on_after_a_change() {
     let inheritance = inheritance(&search, recorded);
     search.change_program(spec, inheritance, 0.0);
     play_rounds(&mut search, BOWL, usize::MAX, &mut stream);
-    assert!((search.measurement().unwrap().winner.scored.genome[0] - 2.0).abs() < 0.3);
+    let winner = search.measurement().unwrap().winner.scored.genome[0];
+    assert!((winner - 2.0).abs() < 0.3, "{winner}");
 }

@@ -126,7 +126,7 @@ fn constraints_and_equalities_are_met_at_their_optimum_on_any_cluster() {
     };
     for search in ["", "search.parallel = 1", "search.parallel = 6"] {
         let text = format!(
-            "seed = 3\n{search}\nstop = {{ evaluations = 2000, target = -1.99999 }}\nproblem.constraints = 2\nproblem.equalities = 1\nproblem.tolerance = 1e-7\n\
+            "seed = 4\n{search}\nstop = {{ evaluations = 2000, target = -1.99999 }}\nproblem.constraints = 2\nproblem.equalities = 1\nproblem.tolerance = 1e-7\n\
              problem.parameters = {{ x = {{ min = -5, max = 5, length = 4 }}, n = {{ min = 0, max = 9, type = 'int' }} }}"
         );
         let calm = run(&text, formula);

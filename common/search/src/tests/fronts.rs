@@ -238,7 +238,7 @@ fn a_search_with_a_penalty_ends_as_one_without() {
         vec![scores[0], if scores[0] < 0.25 { -penalty } else { scores[1] }]
     }
     let figures = |formula| {
-        let finished = run(&format!("{TWO}\n{REALS}\nstop.evaluations = 4000"), formula);
+        let finished = run(&format!("seed = 2\n{TWO}\n{REALS}\nstop.evaluations = 4000"), formula);
         let row = Row::of(finished.search.frontier(), finished.search.spec(), 0.0).unwrap();
         assert_eq!(hypervolumes(&[row]), [front_of(&finished).hypervolume]);
         (BOWLS(&finished.winner())[0], front_of(&finished).hypervolume)

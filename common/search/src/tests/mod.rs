@@ -154,6 +154,7 @@ fn only_the_call_that_decomposes_the_covariance_is_said_to_be_slow() {
         search.run_job(0.0);
         search.poll_round().into_iter().for_each(|pending| play_round(&mut search, pending));
     }
-    let slow: Vec<usize> = (0..20).filter(|&call| costs[call] > GENES.pow(3)).collect();
+    // The first call makes the emitter and its matrices.
+    let slow: Vec<usize> = (1..20).filter(|&call| costs[call] > GENES.pow(3)).collect();
     assert!((1..10).contains(&slow.len()) && slow.iter().all(|call| call % 2 == 1), "{costs:?}");
 }

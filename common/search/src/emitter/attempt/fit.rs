@@ -1,12 +1,12 @@
 //! A [model](crate::model::local) of the results nearest to CMA-ES's centre, in its coordinates.
 
 use archipel_core::fitness::Fitness;
-use archipel_core::random::Stream;
+
 use serde::{Deserialize, Serialize};
 
 use crate::emitter::attempt::slice::Sample;
 use crate::emitter::sampler::cmaes::Cmaes;
-use crate::model::local::{KernelSettings, LocalModel};
+use crate::model::local::LocalModel;
 use crate::model::matrix::{add_scaled, dot};
 use crate::model::quadratic::{self, Axis, newton_step_within};
 use crate::model::warp::{Gaps, Scale, Warp};
@@ -59,15 +59,8 @@ impl Fit {
             .clamp(POINTS.0, POINTS.1)
     }
 
-    /// `None` if the results are too few or all alike. For an ask of several candidates, it tries harder
-    /// to find settings.
-    pub fn new<'a>(
-        frame: &Cmaes,
-        results: impl Iterator<Item = &'a Sample>,
-        settings: &mut KernelSettings,
-        is_for_several: bool,
-        stream: &mut Stream,
-    ) -> Option<Self> {
+    /// `None` if the results are too few or all alike.
+    pub fn new<'a>(frame: &Cmaes, results: impl Iterator<Item = &'a Sample>) -> Option<Self> {
         let mut near: Vec<_> =
             results.map(|sample| (input(frame, &sample.positions), sample)).collect();
         near.retain(|(x, _)| dot(x, x) < FURTHEST);
@@ -78,10 +71,9 @@ impl Fit {
             Some(near.len()).filter(|&points| points >= (genes * 6 / 5 + 2).min(POINTS.0))?;
         let gaps = Gaps::new(&near.iter().map(|(_, sample)| sample.fitness).collect::<Vec<_>>())?;
         let best = near.iter().min_by_key(|(_, sample)| sample.fitness)?.1.positions.clone();
-        // Small fits are cheap, and their settings change fast.
-        let trials = if points < 50 { 6 } else { 1 + 2 * usize::from(is_for_several) };
+
         let inputs = near.into_iter().map(|(x, _)| x).collect();
-        let model = LocalModel::fit(inputs, &gaps.values, settings, trials, stream);
+        let model = LocalModel::fit(inputs, &gaps.values);
         let measure = Measure { scale: gaps.scale, power: model.warp.0 };
         Some(Self { model, frame: frame.clone(), best, measure, points })
     }

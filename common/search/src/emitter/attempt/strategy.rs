@@ -19,7 +19,7 @@ use crate::emitter::numbers;
 use crate::emitter::sampler::cmaes::{Cmaes, CmaesSettings, Selectivity};
 use crate::emitter::sampler::distribution::Distribution;
 use crate::emitter::ticket::Shared;
-use crate::model::local::KernelSettings;
+
 use crate::model::quadratic::log_curvatures;
 
 /// The share of the samples that is played after perfect predictions.
@@ -64,7 +64,7 @@ pub struct Strategy {
     error: f64,
     /// How far the model's optimum may lie from the best point, in lengths of a sample.
     reach: f64,
-    settings: KernelSettings,
+
     pub best: Fitness,
     /// The results since the best one.
     idle: usize,
@@ -104,7 +104,7 @@ impl Strategy {
             forecasts: VecDeque::new(),
             error: FIRST_ERROR,
             reach: 1.0,
-            settings: KernelSettings::default(),
+
             best: Fitness::FAILED,
             idle: 0,
             is_narrow: false,
@@ -125,15 +125,7 @@ impl Strategy {
         while asked.len() < count {
             if self.asked >= self.wanted {
                 let is_new = fit.is_none();
-                let refit = || {
-                    Fit::new(
-                        &self.cmaes,
-                        self.results.iter(),
-                        &mut self.settings,
-                        count > 1,
-                        stream,
-                    )
-                };
+                let refit = || Fit::new(&self.cmaes, self.results.iter());
                 let fit = fit.get_or_insert_with(refit).as_ref();
                 fit.filter(|_| is_new).inspect(|fit| self.bend(fit, count));
                 self.update(space, fit);
