@@ -124,7 +124,7 @@ impl Front {
 
     /// Whether its hypervolume has grown by the share `stop.min_gain` since it last did. Both are measured
     /// from one reference, which lies beyond both.
-    pub(crate) fn sets_record(&mut self, spec: &Spec) -> bool {
+    pub(crate) fn has_gained(&mut self, spec: &Spec) -> bool {
         let points = self.points(spec);
         let both = [&points[..], &self.record].concat();
         let reference = Reference::beyond(&both, spec.problem.domain.objectives);

@@ -84,7 +84,7 @@ impl Reference {
     }
 }
 
-/// Of the union of boxes. Each adds, over its height in the last dimension, what the taller ones leave of
+/// The volume of a union of boxes. Each adds, over its height in the last dimension, what the taller ones leave of
 /// its base (While, Bradstreet and Barone, 2012).
 fn volume(boxes: &mut [Point], dimensions: usize) -> f64 {
     let last = dimensions - 1;
@@ -122,7 +122,7 @@ fn volume_of_three(boxes: &[Point]) -> f64 {
     total
 }
 
-/// Of rectangles, the widest first.
+/// The area of a union of rectangles, given the widest first.
 fn area(corners: impl Iterator<Item = (f64, f64)>) -> f64 {
     let add =
         |(area, top): (f64, f64), (x, y): (f64, f64)| (area + x * (y - top).max(0.0), top.max(y));

@@ -73,7 +73,7 @@ mod tests {
     use super::*;
     use crate::archive::point::point;
 
-    /// Those of a falling front with these second costs.
+    /// The limits of a falling front with these second costs.
     fn penalties(costs: impl IntoIterator<Item = f64>) -> Vec<f64> {
         let points: Vec<_> = costs.into_iter().map(|cost| point(&[0.0, cost])).collect();
         let limits = PenaltyLimits::of(&points);

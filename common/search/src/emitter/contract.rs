@@ -6,8 +6,8 @@ use archipel_core::genome::Genome;
 use archipel_core::prior::Prior;
 use archipel_core::random::Stream;
 
+use crate::emitter::restarts::Restarts;
 use crate::emitter::ticket::{Candidate, Ticket};
-use crate::island::restarts::Restarts;
 use crate::model::matrix::Matrix;
 use crate::model::slopes::Slopes;
 
@@ -88,7 +88,7 @@ impl Context<'_> {
         self.best.map_or(Fitness::FAILED, |best| best.fitness)
     }
 
-    /// Those evaluations that beat the previous best. Any other would lead a restart back to what is known.
+    /// The evaluations that beat the previous best. Any other would lead a restart back to what is known.
     pub fn improvements<'e>(&self, all: &'e [Evaluation]) -> &'e [Evaluation] {
         &all[..all.partition_point(|one| one.fitness < self.previous_best)]
     }

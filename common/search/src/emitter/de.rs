@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::emitter::average::Average;
 use crate::emitter::contract::{Context, Cost, Emitter, Told};
+use crate::emitter::restarts::Restarts;
 use crate::emitter::stagnation::Stagnation;
 use crate::emitter::ticket::{Candidate, Rates, Ticket};
 use crate::emitter::{numbers, start};
-use crate::island::restarts::Restarts;
 use crate::model::matrix::add_scaled;
 
 /// Fewer members have too few differences, so a smaller population takes them in turns.

@@ -16,6 +16,7 @@ pub mod newton;
 pub mod nsga2;
 pub mod numbers;
 mod place;
+pub mod restarts;
 pub mod sa;
 pub mod sampler;
 mod stagnation;

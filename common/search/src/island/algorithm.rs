@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use crate::archive::best::Best;
 use crate::emitter::any::AnyEmitter;
 use crate::emitter::contract::{Beginning, Context, Emitter, Told, standings};
+use crate::emitter::restarts::Restarts;
 use crate::emitter::ticket::{Candidate, Ticket};
 use crate::island::recipe::{Ending, Progress, Recipe, Row};
-use crate::island::restarts::Restarts;
 use crate::island::scheduler::Scheduler;
 use crate::model::slopes::Slopes;
 

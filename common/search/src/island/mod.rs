@@ -9,7 +9,7 @@ pub mod race;
 pub mod recheck;
 pub mod recipe;
 mod repeats;
-pub mod restarts;
+
 mod scheduler;
 
 use std::sync::Arc;

@@ -9,7 +9,7 @@ use crate::model::warp::{Warp, Warped};
 /// The variances of the constant, and of the curvature that all directions share, over the slope's.
 const CONSTANT: f64 = 10.0;
 const SHARED: f64 = 2.5;
-/// Those of the products of two genes, and of their squares.
+/// The variances of the products of two genes, and of their squares.
 const PRODUCTS: f64 = 0.37;
 const SQUARES: f64 = 1.0;
 /// The remainder's variance at the centre, its length scale, and how fast it grows with the squared distance.

@@ -94,7 +94,7 @@ impl Slopes {
     }
 }
 
-/// Of those that matter in both, of which there must be one.
+/// It looks only at the reals that are active in both, of which there must be one.
 fn differ_in_all_reals(domain: &Domain, one: &Evaluation, other: &Evaluation) -> bool {
     let active =
         [one, other].map(|scored| Some(domain.conditions.as_ref()?.active(&scored.genome)));

@@ -36,106 +36,96 @@ pub fn without(recipe: &AnyRecipe, name: &str) -> AnyRecipe {
     Arc::new(recipe)
 }
 
+/// The others say only where they differ from it.
+const CMAES: AlgorithmKind = AlgorithmKind {
+    name: "cmaes",
+    summary: "CMA-ES: learns the scales and correlations of reals and integers",
+    version: 2,
+    suits: numbers::suits,
+    finds_front: false,
+    min_population: 1,
+    default_population: cmaes::default_population,
+    read: plain::cmaes,
+};
+
 const ALGORITHMS: [AlgorithmKind; 11] = [
     AlgorithmKind {
         name: "ga",
         summary: "Genetic algorithm with elitism and self-adapting mutation, for any genome",
         version: 1,
         suits: |_| true,
-        finds_front: false,
-        min_population: 1,
         default_population: |_| 64,
         read: plain::ga,
+        ..CMAES
     },
     AlgorithmKind {
         name: "sa",
         summary: "Simulated annealing that finds its own temperature and reheats, for any genome",
         version: 1,
         suits: |_| true,
-        finds_front: false,
-        min_population: 1,
         default_population: |_| 16,
         read: plain::sa,
+        ..CMAES
     },
     AlgorithmKind {
         name: "cem",
         summary: "Cross-entropy method with a noise term, for reals and integers",
         version: 2,
-        suits: numbers::suits,
-        finds_front: false,
-        min_population: 1,
         default_population: |_| 100,
         read: plain::cem,
+        ..CMAES
     },
-    AlgorithmKind {
-        name: "cmaes",
-        summary: "CMA-ES: learns the scales and correlations of reals and integers",
-        version: 2,
-        suits: numbers::suits,
-        finds_front: false,
-        min_population: 1,
-        default_population: cmaes::default_population,
-        read: plain::cmaes,
-    },
+    CMAES,
     AlgorithmKind {
         name: "de",
         summary: "Self-adaptive differential evolution, for reals and integers",
         version: 2,
-        suits: numbers::suits,
-        finds_front: false,
         min_population: 2,
         default_population: |domain| (4 * domain.space.max_genes()).clamp(de::LEAST_MEMBERS, 100),
         read: plain::de,
+        ..CMAES
     },
     AlgorithmKind {
         name: "spsa",
         summary: "SPSA that sets its own gain: refines a good start under heavy noise, as in engine tuning",
         version: 2,
-        suits: numbers::suits,
-        finds_front: false,
         min_population: 2,
         default_population: |domain| 32 + usize::from(domain.noisy),
         read: plain::spsa,
+        ..CMAES
     },
     AlgorithmKind {
         name: "portfolio",
         summary: "cmaes at first, then by turns with de: for reals and integers of unknown difficulty",
         version: 2,
-        suits: numbers::suits,
-        finds_front: false,
         min_population: 2,
-        default_population: cmaes::default_population,
         read: plain::portfolio,
+        ..CMAES
     },
     AlgorithmKind {
         name: "surrogate",
         summary: "cmaes beside quadratic models and a search along the axes: for many cores, without noise",
         version: 2,
         suits: |space| numbers::suits(space) && space.max_genes() <= cmaes::LONG,
-        finds_front: false,
-        min_population: 1,
         default_population: |_| 64,
         read: surrogate::read,
+        ..CMAES
     },
     AlgorithmKind {
         name: "catcma",
         summary: "cmaes with a distribution over each choice: for numbers and choices together",
         version: 2,
         suits: numbers::suits_with_choices,
-        finds_front: false,
-        min_population: 1,
-        default_population: cmaes::default_population,
         read: plain::catcma,
+        ..CMAES
     },
     AlgorithmKind {
         name: "guided",
         summary: "Models pick the candidates while that pays: for few evaluations, choices and constraints",
         version: 3,
         suits: |space| numbers::suits_with_choices(space) && space.max_genes() <= cmaes::LONG,
-        finds_front: false,
-        min_population: 1,
-        default_population: cmaes::default_population,
         read: guided::read,
+        ..CMAES
     },
     AlgorithmKind {
         name: "nsga2",
@@ -143,8 +133,8 @@ const ALGORITHMS: [AlgorithmKind; 11] = [
         version: 3,
         suits: |_| true,
         finds_front: true,
-        min_population: 1,
         default_population: |domain| if domain.noisy { 48 } else { 16 },
         read: plain::nsga2,
+        ..CMAES
     },
 ];

@@ -53,15 +53,14 @@ pub struct Frontier {
     pub leader: Option<Leader>,
     #[serde(default)]
     pub archive: Front,
-    /// The generation in which the leader's fitness last set a record, and that record.
+    /// The generation in which the leader's fitness last improved, and that fitness.
     pub(crate) last_gain: Option<(u64, Fitness)>,
-    /// With `stop.min_gain`: the last of those records that beat the one before it by that much.
-    #[serde(default)]
+    /// With `stop.min_gain`: the last of those gains that beat the one before it by that much.
     pub(crate) last_large_gain: Option<(u64, Fitness)>,
     /// Whether every genome of the space has been played.
     #[serde(default)]
     pub(crate) is_exhausted: bool,
-    /// The most generations that have ever passed without a record that counts.
+    /// The most generations that have ever passed without a gain that counts.
     pub(crate) longest_stall: u64,
     /// The best cost that the run could ever claim toward a target.
     pub(crate) best_claim: Option<f64>,
@@ -141,7 +140,7 @@ impl Frontier {
         (self.longest_stall, self.is_exhausted) = (0, false);
     }
 
-    /// Generations since the last record that counts.
+    /// Generations since the last gain that counts.
     pub(crate) fn stall(&self) -> u64 {
         self.last_large_gain
             .or(self.last_gain)
@@ -169,7 +168,7 @@ impl Frontier {
         }
         if self.archive.add(spec, offered) {
             self.leader = self.archive.compromise(spec).map(|at| self.archive.members[at].clone());
-            if self.archive.sets_record(spec) {
+            if self.archive.has_gained(spec) {
                 self.last_gain = self
                     .leader
                     .as_ref()

@@ -25,7 +25,6 @@ pub struct FailureNote {
     pub island: u32,
     pub cause: String,
     pub log: String,
-    #[serde(default)]
     pub diagnosis: Option<Diagnosis>,
 }
 
@@ -145,7 +144,6 @@ pub struct Record {
     pub recorded: Vec<Recorded>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub known: Vec<Entry>,
-    #[serde(default)]
     pub arrival: Option<Arrival>,
     /// Whether with it every genome of the space has been played.
     #[serde(default)]

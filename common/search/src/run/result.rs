@@ -65,7 +65,6 @@ pub struct Measurement {
     pub validation: Option<Validation>,
     pub baselines: Vec<Baseline>,
     /// With several objectives.
-    #[serde(default)]
     pub front: Option<MeasuredFront>,
     /// What a reader must know of these figures, such as why episodes are missing.
     pub remarks: Vec<Notice>,

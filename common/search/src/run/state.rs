@@ -36,7 +36,6 @@ pub struct SearchState {
     /// The largest mean score of a generation so far, without its sign. See [`Rounding`].
     #[serde(default)]
     pub(crate) usual_size: f64,
-    #[serde(default)]
     pub(crate) earlier_result: Option<Box<EarlierResult>>,
 }
 

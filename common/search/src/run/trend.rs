@@ -16,9 +16,9 @@ const WINDOW_EPISODES: f64 = 256.0;
 /// Sums over some episodes.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Sample {
-    /// Those that have a score.
+    /// The episodes that have a score.
     pub(crate) episodes: f64,
-    /// Those that are infeasible and have none, or have failed.
+    /// The episodes that are infeasible and have none, or have failed.
     #[serde(default)]
     pub(crate) unscored: f64,
     pub(crate) scores: f64,
@@ -28,7 +28,6 @@ pub struct Sample {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_huge: bool,
     /// The least and the greatest score.
-    #[serde(default)]
     pub(crate) extremes: Option<(f64, f64)>,
 }
 
@@ -37,31 +36,20 @@ impl Sample {
     /// is not feasible.
     pub fn of_played<'a>(played: impl Iterator<Item = &'a Played>) -> Self {
         let failed = Self { unscored: 1.0, violations: 1.0, ..Self::default() };
-        let one = |played: &Played| {
-            played.as_ref().map_or(failed, |outcome| Self::of([outcome].into_iter()))
-        };
-        played.map(one).fold(Self::default(), Self::plus)
+        played
+            .map(|played| played.as_ref().map_or(failed, Self::of))
+            .fold(Self::default(), Self::plus)
     }
 
-    pub fn of<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Self {
-        let one = |outcome: &Outcome| {
-            if outcome.known_score().is_none() {
-                return Self { unscored: 1.0, violations: outcome.violation, ..Self::default() };
-            }
-            let is_huge = outcome.score.abs() > 1e150;
-            let score = if is_huge { outcome.score / HUGE } else { outcome.score };
-            let (violations, extremes) = (outcome.violation, Some((outcome.score, outcome.score)));
-            Self {
-                episodes: 1.0,
-                unscored: 0.0,
-                scores: score,
-                squares: score * score,
-                violations,
-                is_huge,
-                extremes,
-            }
+    fn of(outcome: &Outcome) -> Self {
+        let violations = outcome.violation;
+        let Some(score) = outcome.known_score() else {
+            return Self { unscored: 1.0, violations, ..Self::default() };
         };
-        outcomes.map(one).fold(Self::default(), Self::plus)
+        let (is_huge, extremes) = (score.abs() > 1e150, Some((score, score)));
+        let scores = if is_huge { score / HUGE } else { score };
+        let squares = scores * scores;
+        Self { episodes: 1.0, unscored: 0.0, scores, squares, violations, is_huge, extremes }
     }
 
     fn plus(self, other: Self) -> Self {
@@ -153,6 +141,10 @@ mod tests {
 
     use super::*;
 
+    fn sum(outcomes: &[Outcome]) -> Sample {
+        outcomes.iter().map(Sample::of).fold(Sample::default(), Sample::plus)
+    }
+
     #[test]
     fn one_lucky_generation_is_averaged_away_and_old_ones_are_forgotten() {
         let mut trend = Trend::default();
@@ -164,7 +156,7 @@ mod tests {
             } else {
                 0.0
             };
-            trend.push(Sample::of([Outcome::new(score)].iter()), generation);
+            trend.push(sum(&[Outcome::new(score)]), generation);
         }
         assert_eq!(trend.fitness(Goal::Maximize).cost, -20.0);
         assert!(
@@ -178,7 +170,7 @@ mod tests {
         let [plain, huge] = [1.0, 1e307].map(|unit| {
             let outcomes: Vec<_> = (0..16).map(|at| Outcome::new(f64::from(at) * unit)).collect();
             let mut trend = Trend::default();
-            trend.push(Sample::of(outcomes.iter()), 1);
+            trend.push(sum(&outcomes), 1);
             [trend.fitness(Goal::Minimize).cost / unit, trend.margin(Goal::Maximize, 1) / unit]
         });
         assert!((0..2).all(|at| (plain[at] - huge[at]).abs() < 1e-9), "{plain:?} {huge:?}");
@@ -191,7 +183,7 @@ mod tests {
             (1..=1000).any(|generation| {
                 let outcomes =
                     Vec::from_iter((0..episodes).map(|_| Outcome::new(score(&mut stream))));
-                trend.push(Sample::of(outcomes.iter()), generation);
+                trend.push(sum(&outcomes), generation);
                 trend.fitness(Goal::Minimize).cost - trend.margin(Goal::Maximize, generation)
                     >= target
             })

@@ -187,7 +187,7 @@ fn archive_of(spec: &Spec, costs: &[Vec<f64>]) -> (Front, Vec<bool>) {
     };
     let mut archive = Front::default();
     let mut is_record =
-        |part: &[Vec<f64>]| archive.add(spec, part.iter().map(leader)) && archive.sets_record(spec);
+        |part: &[Vec<f64>]| archive.add(spec, part.iter().map(leader)) && archive.has_gained(spec);
     let records = costs.chunks(16).map(&mut is_record).collect();
     (archive, records)
 }

@@ -109,7 +109,7 @@ fn this_version_searches_as_it_always_has() {
     }
     assert_eq!(
         (VERSION, xxhash_rust::xxh3::xxh3_64(results.as_bytes())),
-        (2, 12652068332849078490)
+        (3, 5284198333357288176)
     );
 }
 

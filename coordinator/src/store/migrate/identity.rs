@@ -3,8 +3,9 @@
 
 use archipel_core::input::{Files, Source, same_name};
 use archipel_core::registry::Registry;
+use archipel_core::space::Block;
 use archipel_core::spec::{PROGRAM_KEYS, Spec};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::store::StoredSpec;
@@ -43,12 +44,39 @@ fn agrees(stored: &Value, is_extended: bool, input: &Spec) -> bool {
     };
     let (old, new) = (&stored["problem"], &resolved["problem"]);
     let mut keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
-    let has_same_stop = entry(written, "stop").is_null() || is_same("stop");
+    let has_same_stop =
+        is_same("stop") || entry(written, "stop").is_null() && may_be_default_stop(stored, input);
+    let (old_name, name) =
+        (&stored["islands"][0]["algorithm"], &resolved["islands"][0]["algorithm"]);
     ["name", "seed", "search", "start"].into_iter().all(is_same)
         && keys.all(|key| is_free(key) || old[key] == new[key])
+        && (old_name == name || default_algorithms(input).iter().any(|own| old_name == own))
         && agrees_in("islands")
         && agrees_in("migration")
         && (is_extended || has_same_stop && agrees_in("evaluation"))
+}
+
+/// The algorithms that a release of format 1 may have chosen for the first island.
+fn default_algorithms(input: &Spec) -> &'static [&'static str] {
+    let domain = &input.problem.domain;
+    let is_number = |block: &Block| matches!(block, Block::Genes { gene, .. } if gene.is_number());
+    match (input.kind.name(), domain.space.blocks.iter().all(is_number), domain.noisy) {
+        _ if domain.has_front() => &["nsga2"],
+        ("tetris" | "micromouse" | "pincer", ..) => &["cem"],
+        ("rps", ..) => &["ga"],
+        (_, true, false) => &["guided", "portfolio", "surrogate"],
+        (_, true, true) => &["cmaes", "spsa"],
+        (_, false, false) => &["guided", "sa"],
+        (_, false, true) => &["catcma", "ga"],
+    }
+}
+
+/// A game's default budget depended on its settings, and every budget on the width.
+fn may_be_default_stop(stored: &Value, input: &Spec) -> bool {
+    let evaluations = if input.problem.domain.versus { 20_000 } else { 2000 };
+    !input.problem.is_own
+        || input.parallel.is_some()
+        || stored["stop"] == json!({ "evaluations": evaluations })
 }
 
 /// A key's value however the user has spelt it, or null.
@@ -64,13 +92,46 @@ fn written_keys_agree(written: &Value, old: &Value, new: &Value) -> bool {
         (_, Value::Array(old), Value::Array(new)) => {
             let table =
                 |at: usize| if written.is_object() && at == 0 { written } else { &written[at] };
-            old.len() == new.len()
-                && (0..new.len()).all(|at| written_keys_agree(table(at), &old[at], &new[at]))
+            // In format 1, written tables took the place of all planned ones.
+            [new.len(), written.as_array().map_or(1, Vec::len)].contains(&old.len())
+                && old
+                    .iter()
+                    .zip(new)
+                    .enumerate()
+                    .all(|(at, (old, new))| written_keys_agree(table(at), old, new))
         }
         _ => new
             .as_object()
             .into_iter()
             .flatten()
             .all(|(key, value)| entry(written, key).is_null() || old[key] == *value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OWN: &str =
+        "[problem]\nkind = 'command'\ncommand = ['-']\nparameters.x = { min = 0.0, max = 1.0 }\n";
+
+    fn spec(text: &str) -> Spec {
+        let registry = archipel_games::register(archipel_search::registry());
+        Spec::read(&Source::new("spec", text), &[], Files::none(), &registry).unwrap()
+    }
+
+    #[test]
+    fn what_an_input_leaves_out_must_have_been_a_default() {
+        let begins = |more| agrees(&spec(&format!("{OWN}{more}")).to_json(), false, &spec(OWN));
+        assert!(begins("") && begins("[[islands]]\nalgorithm = 'portfolio'"));
+        assert!(!begins("[[islands]]\nalgorithm = 'ga'") && !begins("[stop]\nevaluations = 500"));
+    }
+
+    #[test]
+    fn a_written_island_finds_the_run_that_had_no_other() {
+        let input = spec("[problem]\nkind = 'rps'\n[[islands]]\ncount = 2");
+        let mut stored = input.to_json();
+        assert!(stored["islands"].as_array_mut().unwrap().pop().is_some());
+        assert!(stored["islands"][0]["count"] == 2 && agrees(&stored, false, &input));
     }
 }

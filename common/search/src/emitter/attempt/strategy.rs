@@ -33,7 +33,7 @@ const ERROR_RATE: f64 = 0.17;
 const UPDATES: f64 = 1.8;
 const SELECTIVITY: Selectivity = Selectivity { share: 0.5, scale_pace: 0.35 };
 /// For each gene's worth of evaluations, the samples go this share of the way to the model's shape.
-/// That falls to none at this error.
+/// The share falls to none at this error.
 const BEND: f64 = 0.6;
 const UNTRUSTED: f64 = 1.3;
 /// The model has no shape to follow until it has this share of its points.

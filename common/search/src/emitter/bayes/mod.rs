@@ -53,7 +53,7 @@ impl Bayes {
         self.results.push(result.clone());
     }
 
-    /// Of three random genomes, the one that is furthest from the latest.
+    /// The one of three random genomes that is furthest from the latest ones.
     fn spread_out(&self, genes: &Genes, asked: &[Genome], stream: &mut Stream) -> Genome {
         let earlier =
             self.results.iter().map(|known| &known.genome).chain(&self.unobserved).chain(asked);

@@ -70,7 +70,6 @@ pub struct Cmaes {
     margins: Vec<f64>,
     noise: Option<Damping>,
     /// If it is set, the weights and the rates follow the size of each update.
-    #[serde(default)]
     selectivity: Option<Selectivity>,
 }
 

@@ -50,7 +50,6 @@ pub struct Spsa {
     lead: f64,
     reviews: f64,
     /// The sum, over the next update's draws, of the way back to the centre that each was made round.
-    #[serde(default)]
     origins: Option<Vec<f64>>,
     /// For each gene, the episodes that an earlier search has spent on it. Empty if there was none.
     #[serde(default)]

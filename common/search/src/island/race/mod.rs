@@ -236,7 +236,7 @@ impl Race {
         true
     }
 
-    /// Those that have not failed, best first, and where among them the last round's field stands.
+    /// The candidates that have not failed, best first, and where among them the last round's field stands.
     /// Only candidates with the same episodes are compared, so whoever has stopped keeps its place.
     fn present_order(&self, tallies: &[Tally], goal: Goal) -> (Vec<u32>, Range<usize>) {
         let results = self.rounds.last().expect("a race has a first round");

@@ -46,7 +46,7 @@ pub struct Findings {
     pub criterion: Criterion,
     /// Without those that failed.
     pub episodes: u32,
-    /// Of the first genome over the second, where both have a score. With `versus`, its share of the
+    /// The gain of the first genome over the second, where both have a score. With `versus`, its share of the
     /// points less a half.
     pub gain: Option<Estimate>,
     /// How many episodes the gain is of.

@@ -36,7 +36,7 @@ pub struct Comparison {
     pub genome: Genome,
     pub against: Genome,
     pub most_episodes: u32,
-    /// Of a sequential test: Elo with `versus`, and otherwise gains.
+    /// The bounds of a sequential test: Elo with `versus`, and otherwise gains.
     pub bounds: Option<[f64; 2]>,
     /// The kind of Elo that the bounds are.
     pub elo_model: EloModel,
@@ -86,7 +86,7 @@ pub struct Comparing {
     /// show whose failure it was.
     self_pairings: Option<[Genome; 2]>,
     most_episodes: u32,
-    /// Those that are not read yet, in order.
+    /// The rounds that are not read yet, in order.
     open: VecDeque<OpenRound>,
     /// By episode.
     self_plays: BTreeMap<u32, OpenRound>,
@@ -132,7 +132,7 @@ impl Comparing {
         self.read == self.most_episodes || self.evidence.is_enough()
     }
 
-    /// Those that still lack outcomes.
+    /// The rounds that still lack outcomes.
     pub fn pending_rounds(&self) -> Vec<PendingRound> {
         let open = self.open.iter().chain(self.self_plays.values());
         let is_pending =

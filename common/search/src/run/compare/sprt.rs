@@ -37,14 +37,14 @@ pub fn decide(ratio: f64) -> Decision {
 /// With its bounds and what it has seen.
 #[derive(Clone)]
 pub enum Sprt {
-    /// Of matches, with the bounds as mean shares for logistic Elo, and as t-values for normalized Elo.
+    /// A test of matches, with the bounds as mean shares for logistic Elo, and as t-values for normalized Elo.
     Shares { model: EloModel, bounds: [f64; 2], counts: ShareCounts },
-    /// Of gains in score, taken as normal with an unknown variance.
+    /// A test of gains in score, taken as normal with an unknown variance.
     Gains { bounds: [f64; 2], count: u32, zeros: u32, squares: [f64; 2] },
 }
 
 impl Sprt {
-    /// Of matches of so many games each.
+    /// A test of matches that each have this many games.
     pub fn of_matches(elo_bounds: [f64; 2], model: EloModel, games: u32) -> Self {
         let bounds = elo_bounds.map(|bound| match model {
             EloModel::Logistic => elo::share_at(bound),

@@ -47,7 +47,6 @@ pub struct Finals {
     /// The size of the scores, by which rounding is judged.
     #[serde(default)]
     pub(crate) usual_size: f64,
-    #[serde(default)]
     pub(crate) seed_check: Option<Box<SeedCheck>>,
 }
 
