@@ -14,6 +14,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     tonic_prost_build::configure()
         .btree_map(".")
         .boxed(".archipel.v1.Failure.diagnosis")
+        // By round, and then by first slot.
+        .type_attribute(".archipel.v1.Span", "#[derive(PartialOrd, Ord)]")
+        // `archipel workers --json` prints it.
+        .type_attribute(".archipel.v1.Worker", "#[derive(serde::Serialize)]")
         .compile_fds(descriptors)?;
     Ok(())
 }

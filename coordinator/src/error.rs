@@ -125,20 +125,17 @@ impl Error {
         match self {
             Invalid(_) | EmptyReport | NotRecorded(_) | KeyTaken(_) => Class::BadInput,
             FilesTooLarge | ProgramTooLarge | KeepsNothing(_) | TooManyEpisodes => Class::BadInput,
+            SeveralRuns(..) | UnrelatedRun(_) => Class::BadInput,
             NoRun(_) | NoPage | NoFile | NoWinner(_) | NoBest(_) | NoReplay(_) => Class::NotFound,
             Store(StoreError::Missing(_)) => Class::NotFound,
-            TooManyRuns | NothingToValidate(_) | StillRunning(_) | AlreadyEnded(..) => {
-                Class::Refused
-            }
+            TooManyRuns | NothingToValidate(_) | StillRunning(_) => Class::Refused,
+            AlreadyEnded(..) | NeedsItsScript(_) => Class::Refused,
             BehaviourChanged(..) | UnreadableSpec(..) | UnreadableState(..) => Class::Refused,
             NotReplayable(..) | TooLarge { .. } | NoSpareMemory { .. } | KeepsCrashing(_) => {
                 Class::Refused
             }
             SearchPanicked(_) | ReplayPanicked(_) | ValidationFailed(_) | NotVerified(..)
-            | ComparisonFailed(_) | Export(_) => Class::Failed,
-            SeveralRuns(..) | UnrelatedRun(_) => Class::BadInput,
-            NeedsItsScript(_) => Class::Refused,
-            StudyInUse(_) => Class::Failed,
+            | ComparisonFailed(_) | Export(_) | StudyInUse(_) => Class::Failed,
             OwnerSilent(_) => Class::TimedOut,
             NotYetStored(_) | Store(_) => Class::Store,
             FromOwner(class, _) => *class,

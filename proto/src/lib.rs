@@ -9,3 +9,9 @@ pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors"
 pub const PROTOCOL: u32 = 2;
 
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+impl Span {
+    pub fn slots(self) -> std::ops::Range<u32> {
+        self.first..self.first.saturating_add(self.count)
+    }
+}

@@ -1,7 +1,6 @@
 //! `archipel workers`.
 
-use archipel_coordinator::dispatch::WorkerView;
-use archipel_proto::ListWorkersRequest;
+use archipel_proto::{ListWorkersRequest, Worker};
 
 use crate::console::Context;
 use crate::error::CommandError;
@@ -19,17 +18,16 @@ impl Workers {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut session = Session::remote(self.remote.dialer()?);
         let reply = session.client.list_workers(ListWorkersRequest {}).await;
-        let workers: Vec<WorkerView> =
-            session.answer(reply)?.workers.into_iter().map(Into::into).collect();
+        let workers = session.answer(reply)?.workers;
         context.print(&workers, || text(&workers))
     }
 }
 
-fn text(workers: &[WorkerView]) -> String {
+fn text(workers: &[Worker]) -> String {
     if workers.is_empty() {
         return "No worker is connected.".into();
     }
-    let row = |worker: &WorkerView| {
+    let row = |worker: &Worker| {
         let (threads, busy) = (
             format!("{}/{}", worker.busy_threads, worker.threads),
             format!("{:.0}%", 100.0 * worker.busy),

@@ -101,7 +101,7 @@ impl Local {
             )));
         }
         if reuse.accept_changes {
-            runs.accept_changes(run, spec.program_version())?;
+            runs.resume_with(run, spec.program_version(), Control::Change)?;
         } else {
             runs.steer(run, &Control::Resume)?;
         }

@@ -12,7 +12,7 @@ use super::messages::describe;
 use crate::dispatch::RunId;
 use crate::service::ComparisonRun;
 use crate::store::Submission;
-use crate::{Coordinator, Error};
+use crate::{Control, Coordinator, Error};
 
 const MOST_OWNER_CHARACTERS: usize = 256;
 
@@ -46,10 +46,8 @@ pub fn accept_changes(
     let problem =
         Source::new("the changed program", &changed.problem).read_json(|root| Ok(root.value))?;
     let version = ProgramVersion::new(&problem, changed.hashes);
-    match changed.same_scores {
-        true => coordinator.runs.replace_program(run, version)?,
-        false => coordinator.runs.accept_changes(run, version)?,
-    }
+    let control = if changed.same_scores { Control::Replace } else { Control::Change };
+    coordinator.runs.resume_with(run, version, control)?;
     describe(coordinator, run)
 }
 

@@ -1,9 +1,9 @@
-//! A run's status and a worker's figures, as the API's messages.
+//! A run's status, as the API's message.
 
 use archipel_core::notice::Notice;
-use archipel_proto::{self as proto, RunState, Worker};
+use archipel_proto::{self as proto, RunState};
 
-use crate::dispatch::{RunId, WorkerView};
+use crate::dispatch::RunId;
 use crate::status::{State, Status};
 use crate::{Coordinator, Error};
 
@@ -40,31 +40,3 @@ fn written(Notice { kind, statement, text, fields }: Notice) -> proto::Notice {
     let fields = serde_json::Value::from(fields).to_string();
     proto::Notice { kind: kind.name(), statement, text, fields }
 }
-
-/// The two have the same fields.
-macro_rules! convert {
-    ($from:ident => $to:ident) => {
-        impl From<$from> for $to {
-            fn from(worker: $from) -> Self {
-                Self {
-                    id: worker.id,
-                    name: worker.name,
-                    release: worker.release,
-                    threads: worker.threads,
-                    busy_threads: worker.busy_threads,
-                    busy: worker.busy,
-                    episodes: worker.episodes,
-                    steps_per_second: worker.steps_per_second,
-                    silent_seconds: worker.silent_seconds,
-                    notices: worker.notices,
-                    offers: worker.offers,
-                    labels: worker.labels,
-                    runs_submitted: worker.runs_submitted,
-                }
-            }
-        }
-    };
-}
-
-convert!(WorkerView => Worker);
-convert!(Worker => WorkerView);

@@ -14,7 +14,7 @@ use archipel_proto::run_service_server::RunServiceServer;
 use archipel_proto::work_service_server::WorkServiceServer;
 pub use errors::error_of;
 use tokio::net::TcpListener;
-use tonic::service::interceptor::InterceptedService;
+use tonic::service::interceptor::{InterceptedService, Interceptor};
 use tonic::transport::{self, Server, ServerTlsConfig};
 use tonic::{Request, Status};
 
@@ -61,19 +61,10 @@ pub fn serve(
     let (reporter, health) = tonic_health::server::health_reporter();
     let router = server
         .add_service(health)
-        .add_service(InterceptedService::new(
-            reflection().build_v1().expect(sound),
-            guard(access, Right::Control),
-        ))
-        .add_service(InterceptedService::new(
-            reflection().build_v1alpha().expect(sound),
-            guard(access, Right::Control),
-        ))
-        .add_service(InterceptedService::new(
-            run_service(coordinator, access.clone()),
-            guard(access, Right::Control),
-        ))
-        .add_service(InterceptedService::new(work, guard(access, Right::Compute)));
+        .add_service(guarded(reflection().build_v1().expect(sound), access, Right::Control))
+        .add_service(guarded(reflection().build_v1alpha().expect(sound), access, Right::Control))
+        .add_service(guarded(run_service(coordinator, access.clone()), access, Right::Control))
+        .add_service(guarded(work, access, Right::Compute));
     Ok(async move {
         reporter.set_serving::<RunServiceServer<Api>>().await;
         reporter.set_serving::<WorkServiceServer<Api>>().await;
@@ -81,13 +72,14 @@ pub fn serve(
     })
 }
 
-/// It sees only the headers, so a stranger's message is never decoded.
-fn guard(
+/// The guard sees only the headers, so a stranger's message is never decoded.
+fn guarded<S>(
+    service: S,
     access: &Access,
     right: Right,
-) -> impl FnMut(Request<()>) -> Result<Request<()>, Status> + Clone + use<> {
+) -> InterceptedService<S, impl Interceptor + Clone + use<S>> {
     let access = access.clone();
-    move |request| {
+    InterceptedService::new(service, move |request: Request<()>| {
         let (token, ends) = (token_of(&request), request.remote_addr().zip(request.local_addr()));
         if !access.admits(ends.map(|(own, dialled)| Caller { own, dialled })) {
             Err(Status::permission_denied(OWNER_ONLY))
@@ -100,7 +92,7 @@ fn guard(
         } else {
             Err(Status::unauthenticated("the token is wrong"))
         }
-    }
+    })
 }
 
 fn token_of<T>(request: &Request<T>) -> &[u8] {

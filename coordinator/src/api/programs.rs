@@ -17,9 +17,8 @@ pub async fn upload(
     access: Access,
     mut pieces: Streaming<UploadFileRequest>,
 ) -> Result<UploadFileResponse, Status> {
-    let mut upload = coordinator
-        .call(|coordinator| Ok::<_, Error>(coordinator.queries.programs().upload()?))
-        .await?;
+    let mut upload =
+        coordinator.call(|coordinator| coordinator.queries.programs().upload()).await?;
     while let Some(piece) = pieces.message().await? {
         upload = coordinator.call(move |_| upload.append(&piece.data)).await?;
     }

@@ -148,16 +148,8 @@ impl RunService for Api {
         &self,
         request: Request<proto::SteerRunRequest>,
     ) -> Reply<proto::SteerRunResponse> {
-        let is_resume = request.get_ref().steering() == Steering::Resume;
-        if let Some(changed) = request.get_ref().changed_program.clone().filter(|_| is_resume) {
-            let id = self.find(&request.get_ref().id).await?;
-            let run = self
-                .0
-                .call(move |coordinator| input::accept_changes(coordinator, id, changed))
-                .await?;
-            return Ok(Response::new(proto::SteerRunResponse { run }));
-        }
-        let control = match request.get_ref().steering() {
+        let request = request.into_inner();
+        let control = match request.steering() {
             Steering::Pause => Control::Pause,
             Steering::Resume => Control::Resume,
             Steering::Cancel => Control::Cancel,
@@ -165,9 +157,16 @@ impl RunService for Api {
                 return Err(tonic::Status::invalid_argument("`steering` is not set"));
             }
         };
-        Ok(Response::new(proto::SteerRunResponse {
-            run: self.steer(&request.get_ref().id, control).await?,
-        }))
+        let run = match (control, request.changed_program) {
+            (Control::Resume, Some(changed)) => {
+                let id = self.find(&request.id).await?;
+                self.0
+                    .call(move |coordinator| input::accept_changes(coordinator, id, changed))
+                    .await?
+            }
+            (control, _) => self.steer(&request.id, control).await?,
+        };
+        Ok(Response::new(proto::SteerRunResponse { run }))
     }
 
     async fn extend_run(
@@ -343,8 +342,6 @@ impl RunService for Api {
         &self,
         _: Request<proto::ListWorkersRequest>,
     ) -> Reply<proto::ListWorkersResponse> {
-        Ok(Response::new(proto::ListWorkersResponse {
-            workers: self.0.cluster.workers().into_iter().map(Into::into).collect(),
-        }))
+        Ok(Response::new(proto::ListWorkersResponse { workers: self.0.cluster.workers() }))
     }
 }

@@ -1,8 +1,8 @@
 //! The names of runs, workers and slots.
 
-use std::ops::Range;
+pub use archipel_proto::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunId(pub u64);
 
 impl RunId {
@@ -24,17 +24,3 @@ impl std::fmt::Display for RunId {
 /// Lasts as long as one connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct WorkerId(pub u64);
-
-/// Consecutive slots of one round. A slot is one episode of one candidate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Span {
-    pub round: u64,
-    pub first: u32,
-    pub count: u32,
-}
-
-impl Span {
-    pub fn slots(self) -> Range<u32> {
-        self.first..self.first.saturating_add(self.count)
-    }
-}

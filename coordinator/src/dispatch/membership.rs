@@ -39,6 +39,7 @@ impl ConnectedWorker {
     }
 }
 
+#[derive(Default)]
 pub struct Membership {
     longest_silence: Duration,
     workers: BTreeMap<WorkerId, ConnectedWorker>,

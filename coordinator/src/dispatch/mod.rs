@@ -53,7 +53,7 @@ use leases::{BatchKind, Leases, Room};
 use membership::Membership;
 pub use membership::WorkerInfo;
 use overview::Idleness;
-pub use overview::{Load, ThreadUse, WorkerView, first_names, no_worker};
+pub use overview::{Load, ThreadUse, first_names, no_worker};
 pub use report::{Conviction, Doubt, Report, ReportError, Settled};
 use run_work::{Assignment, Pass, RunWork};
 use shares::FairShares;
@@ -79,6 +79,7 @@ pub enum Instruction {
     Dismiss,
 }
 
+#[derive(Default)]
 pub struct Dispatch {
     workers: Membership,
     leases: Leases,
@@ -102,23 +103,7 @@ pub struct Dispatch {
 impl Dispatch {
     /// `lease` is how long a worker may be silent before its work goes to others.
     pub fn new(lease: Duration) -> Self {
-        Self {
-            workers: Membership::new(lease),
-            leases: Leases::default(),
-            shares: FairShares::default(),
-            runs: BTreeMap::new(),
-            turns: Turns::default(),
-            reserved: BTreeMap::new(),
-            last_lease: 0,
-            last_tick: Duration::ZERO,
-            idleness: Idleness::default(),
-            totals: Load::default(),
-            instructions: VecDeque::new(),
-            failed_runs: Vec::new(),
-            mistakes: Vec::new(),
-            convictions: Vec::new(),
-            doubts: VecDeque::new(),
-        }
+        Self { workers: Membership::new(lease), ..Self::default() }
     }
 
     pub fn poll_instruction(&mut self) -> Option<(WorkerId, Instruction)> {

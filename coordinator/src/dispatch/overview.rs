@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use archipel_core::notice::{Notice, NoticeKind};
-use serde::{Deserialize, Serialize};
+use archipel_proto::Worker;
 
 use super::Dispatch;
 use super::failure_policy::{Admission, SetAsideReason};
@@ -18,7 +18,7 @@ const SHORTEST_EPISODE: f64 = 0.01;
 const MOST_REASONS: usize = 3;
 
 /// The cluster in figures.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Load {
     pub workers: u64,
     pub threads: u64,
@@ -27,8 +27,6 @@ pub struct Load {
     pub waiting_runs: u64,
     /// Episodes of open rounds that are not played yet, whether queued or leased.
     pub backlog: u64,
-    /// The threads that would play all of those at once, but none for less than a second.
-    pub wanted_threads: u64,
     /// Episodes whose results were used, since the start.
     pub episodes: u64,
     /// Episodes that were handed out again because of a fault or a slow worker, since the start.
@@ -37,29 +35,6 @@ pub struct Load {
     pub refused_reports: u64,
     /// Reports that were late, doubled, or for nothing that we know.
     pub ignored_reports: u64,
-}
-
-/// A worker as `archipel workers` shows it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct WorkerView {
-    pub id: u64,
-    pub name: String,
-    pub release: String,
-    pub threads: u32,
-    pub busy_threads: u32,
-    /// The share of its threads' time, since it joined, that went into results that were used.
-    pub busy: f64,
-    pub episodes: u64,
-    /// For each second of a thread's work.
-    pub steps_per_second: f64,
-    pub silent_seconds: f64,
-    /// Why it gets no work from some runs.
-    pub notices: Vec<String>,
-    /// The names of its programs.
-    pub offers: Vec<String>,
-    pub labels: Vec<String>,
-    /// Whether it also runs the programs that come with runs.
-    pub runs_submitted: bool,
 }
 
 /// What some threads are doing at one moment.
@@ -92,12 +67,11 @@ impl Dispatch {
             busy_threads: self.leases.busy_threads(),
             waiting_runs: self.runs.values().filter(|work| work.is_waiting()).count() as u64,
             backlog: self.runs.values().map(RunWork::backlog).sum(),
-            wanted_threads: self.wanted_threads(|_| true),
             ..self.totals
         }
     }
 
-    /// Those that some of the runs could keep busy.
+    /// The threads that would play the backlog of some runs at once, but none for less than a second.
     pub fn wanted_threads(&self, counts: impl Fn(RunId) -> bool) -> u64 {
         let wanted = self
             .runs
@@ -110,7 +84,7 @@ impl Dispatch {
         (f64::ceil(threads) as u64).max(runs)
     }
 
-    pub fn workers(&self, now: Duration) -> Vec<WorkerView> {
+    pub fn workers(&self, now: Duration) -> Vec<Worker> {
         let ratio = |amount: f64, whole: f64| if whole > 0.0 { amount / whole } else { 0.0 };
         let views = self.workers.iter().map(|(id, worker)| {
             let UsefulWork { thread_seconds, episodes, steps } = worker.useful;
@@ -124,7 +98,7 @@ impl Dispatch {
                     }
                 })
             });
-            WorkerView {
+            Worker {
                 id: id.0,
                 name: worker.info.name.clone(),
                 release: worker.info.release.clone(),

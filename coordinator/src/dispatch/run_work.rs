@@ -69,6 +69,7 @@ impl OpenRound {
 }
 
 /// Every unplayed slot is in the queue, with the failure policy, isolated, or under a lease.
+#[derive(Default)]
 pub struct RunWork {
     pub policy: FailurePolicy,
     pub suspects: Suspects,
@@ -86,19 +87,7 @@ pub struct RunWork {
 
 impl RunWork {
     pub fn new(run: RunId, needs: Needs, known_good: Option<KnownGoodEpisode>) -> Self {
-        Self {
-            policy: FailurePolicy::new(known_good),
-            suspects: Suspects::default(),
-            audits: Audits::default(),
-            needs,
-            is_held: false,
-            run,
-            rounds: BTreeMap::new(),
-            queue: SlotQueue::default(),
-            leases: 0,
-            estimates: Estimates::default(),
-            stragglers: Stragglers::default(),
-        }
+        Self { policy: FailurePolicy::new(known_good), needs, run, ..Self::default() }
     }
 
     pub fn add_round(&mut self, PendingRound { round, played }: PendingRound) {
@@ -245,19 +234,15 @@ impl RunWork {
     }
 
     fn pop_queued(&mut self, id: WorkerId, leases: &Leases) -> Option<Assignment> {
-        let round = self.rounds[&self.queue.next_round()?].round.clone();
+        let round = &self.rounds[&self.queue.next_round()?].round;
         let size = match leases.takes_rounds(id) {
             true => round.slots(),
             false => {
-                self.estimates.batch_size(id, &round, self.queue.len(), leases.cluster_threads())
+                self.estimates.batch_size(id, round, self.queue.len(), leases.cluster_threads())
             }
         };
-        Some(Assignment {
-            round,
-            span: self.queue.pop(size)?,
-            kind: BatchKind::Queued,
-            fresh: false,
-        })
+        let span = self.queue.pop(size)?;
+        Some(self.assignment(span, BatchKind::Queued))
     }
 
     fn health_check(&mut self, id: WorkerId) -> Option<Assignment> {

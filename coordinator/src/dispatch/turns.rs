@@ -15,7 +15,7 @@ const TURN: (f64, f64) = (2.0, 60.0);
 const START: (f64, f64) = (0.2, 6.0);
 
 /// What one episode of a run takes of a worker.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Needs {
     pub threads: u32,
     /// The identity of its program, unless it is built in.

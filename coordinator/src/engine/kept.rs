@@ -1,6 +1,7 @@
 //! The winner's files, which workers send with its validation episodes.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use archipel_core::figures::bytes;
 use archipel_core::input::stays_inside;
@@ -55,6 +56,14 @@ impl Run {
         self.search.spec().problem.keeps_files()
     }
 
+    /// Its validation round, if that has this id.
+    fn validation_round_of(&mut self, id: u64) -> Option<Arc<Round>> {
+        if self.validation_round.as_ref().is_none_or(|round| round.id != id) {
+            self.validation_round = self.search.validation_round();
+        }
+        self.validation_round.clone().filter(|round| round.id == id)
+    }
+
     /// The most bytes that the first candidate's first episode may keep. The n-th may keep an n-th of
     /// them, so files of one size are kept for as many episodes as fit in the limit.
     pub(super) fn keep_bytes(&self, round: &Round) -> u64 {
@@ -69,24 +78,12 @@ impl Engine {
         if kept.is_empty() {
             return;
         }
-        let is_of_round = |run: &mut Run| {
-            let is_known = |run: &Run| {
-                run.validation_round.as_ref().is_some_and(|round| round.id == span.round)
-            };
-            if !is_known(run) {
-                run.validation_round = run.search.validation_round();
-            }
-            is_known(run)
-        };
-        let keeping = self
+        let mut keeping = self
             .runs
             .iter_mut()
             .filter(|(id, run)| !id.is_temporary() && run.is_running() && run.keeps_files());
-        let Some(run) = keeping.map(|(_, run)| run).find_map(|run| is_of_round(run).then_some(run))
-        else {
-            return;
-        };
-        let Some(round) = run.validation_round.clone() else { return };
+        let found = keeping.find_map(|(_, run)| Some((run.validation_round_of(span.round)?, run)));
+        let Some((round, run)) = found else { return };
         for files in kept.into_iter().filter(|files| (files.slot as usize) < round.seeds.len()) {
             let bytes: usize =
                 files.contents.iter().map(|(path, contents)| path.len() + contents.len()).sum();

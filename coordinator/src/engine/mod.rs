@@ -50,6 +50,7 @@ const JOURNAL_BYTES: usize = 64 << 20;
 /// The seconds without a result after which a run has stalled, though it has workers.
 const LONGEST_SILENCE: f64 = 3600.0;
 
+#[derive(Default)]
 pub struct Engine {
     dispatch: Dispatch,
     /// The running runs, and those whose end is not stored yet.
@@ -70,20 +71,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(lease: Duration, is_alone: bool, job_limits: JobLimits) -> Self {
-        Self {
-            dispatch: Dispatch::new(lease),
-            runs: BTreeMap::new(),
-            is_alone,
-            job_limits,
-            jobs_started: 0,
-            jobs_under_way: BTreeMap::new(),
-            slow_jobs: VecDeque::new(),
-            journal_bytes: 0,
-            has_ended: false,
-            receipts: BTreeMap::new(),
-            outbox: VecDeque::new(),
-            output: BTreeMap::new(),
-        }
+        Self { dispatch: Dispatch::new(lease), is_alone, job_limits, ..Self::default() }
     }
 
     pub fn dispatch(&self) -> &Dispatch {
@@ -230,9 +218,9 @@ impl Engine {
         run.count_time(now);
         let mut snapshot = run.snapshot(id, outlook);
         if !id.is_temporary() {
-            snapshot.state = if run.hold.is_some() { State::Paused } else { State::Running };
+            snapshot.status.state = if run.hold.is_some() { State::Paused } else { State::Running };
             let hold = run.hold.as_ref().map(|reason| Notice::new(NoticeKind::NotStored, reason));
-            (snapshot.error, snapshot.measurement) = (hold, None);
+            (snapshot.status.error_details, snapshot.measurement) = (hold, None);
             snapshot.best_seen = None;
         }
         Some(snapshot)

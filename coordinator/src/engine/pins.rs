@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::clipped;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pins {
     pub problem: String,
     pub version: u32,

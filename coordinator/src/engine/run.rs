@@ -16,13 +16,13 @@ use super::breakdown::UNCHECKED;
 use super::recheck::{Recheck, is_machines_fault};
 use super::{KeptFiles, KeptSummary, Pins, SampleEpisodes, Timeline};
 use crate::dispatch::{KnownGoodEpisode, RunId, Settled};
-use crate::status::{Snapshot, State};
+use crate::status::{Snapshot, State, Status};
 
 /// The key of [`RunInfo::remarks`] for an `info` that was cut.
 const CUT_INFO: &str = "cut-info";
 
 /// What a checkpoint holds of a run outside its search.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RunInfo {
     pub state: State,
     pub error: Option<Notice>,
@@ -43,16 +43,12 @@ pub struct RunInfo {
     #[serde(default)]
     pub is_recheck_due: bool,
     /// The user name that its client gave. It is a label, and no proof.
-    #[serde(default)]
     pub owner: Option<String>,
     /// Of the latest validation that has kept files.
-    #[serde(default)]
     pub kept: Option<KeptSummary>,
     /// Set if its store was lost while it ran.
-    #[serde(default)]
     pub rescue: Option<Rescue>,
     /// The program that it began with, if it has accepted another since.
-    #[serde(default)]
     pub first_program: Option<ProgramVersion>,
     #[serde(default)]
     pub timeline: Arc<Timeline>,
@@ -76,23 +72,7 @@ pub struct Outlook {
 
 impl RunInfo {
     pub fn new(spec: &Spec) -> Self {
-        Self {
-            state: State::Running,
-            error: None,
-            seconds: 0.0,
-            pins: Pins::of(spec),
-
-            known_good: None,
-            doubts: BTreeMap::new(),
-            remarks: BTreeMap::new(),
-            samples: SampleEpisodes::default(),
-            is_recheck_due: false,
-            owner: None,
-            kept: None,
-            rescue: None,
-            first_program: None,
-            timeline: Arc::default(),
-        }
+        Self { state: State::Running, pins: Pins::of(spec), ..Self::default() }
     }
 
     /// Those that hold whether it is running or not.
@@ -301,36 +281,44 @@ impl Run {
             None => None,
         };
         let is_doubted = timed_out || !info.doubts.is_empty();
-        Snapshot {
-            run,
-            spec: spec.clone(),
+        let status = Status {
+            run: run.to_string(),
+            identity: format!("{:016x}", search.salt()),
+            name: spec.name.clone(),
+            owner: info.owner.clone(),
+            seed: spec.seed,
             state: info.state,
+            waiting: self.is_waiting && self.is_running(),
             stopped_by: search.stopped_by(),
             counts: frontier.counts,
             seconds: info.seconds,
             digest: frontier.digest(),
             reproducible: !is_doubted && spec.order() == ResultOrder::Fixed,
             replayable: info.obstacle_to_replay().is_none() && spec.evaluation.records_all(),
-            // While it runs, the frontier soon reads what is beyond it.
-            best_seen: if self.is_running() || self.has_panicked {
-                None
-            } else {
-                search.best_seen()
-            },
-            leader: frontier.leader.clone(),
-            archive: frontier.archive.members.clone(),
             changes: frontier.changes.clone(),
-            measurement,
+            best: None,
+            best_seen: None,
+            front: None,
+            baselines: Vec::new(),
+            problem: spec.kind.name().into(),
+            goal: spec.problem.goal,
+            unit: spec.problem.unit.into(),
+            method: spec.problem.method,
+            held_out: spec.problem.holds_out,
             progress,
             seconds_left,
-            salt: search.salt(),
-            owner: info.owner.clone(),
-            is_waiting: self.is_waiting && self.is_running(),
-            notices,
-            recent_failures: frontier.notes.clone().into(),
+            notices: Vec::new(),
+            notice_details: notices,
             first_failure: first_failure.or_else(|| self.first_failure.clone()),
-            error: info.error.clone(),
-        }
+            recent_failures: frontier.notes.clone().into(),
+            error: None,
+            error_details: info.error.clone(),
+        };
+        // While it runs, the frontier soon reads what is beyond it.
+        let best_seen =
+            if self.is_running() || self.has_panicked { None } else { search.best_seen() };
+        let (leader, archive) = (frontier.leader.clone(), frontier.archive.members.clone());
+        Snapshot { run, spec: spec.clone(), status, best_seen, leader, archive, measurement }
     }
 
     pub fn take_changes(&mut self, run: RunId, outlook: Outlook) -> Changes {

@@ -20,18 +20,6 @@ pub fn clipped(mut text: String) -> String {
     text
 }
 
-impl From<proto::Span> for Span {
-    fn from(proto::Span { round, first, count }: proto::Span) -> Self {
-        Self { round, first, count }
-    }
-}
-
-impl From<Span> for proto::Span {
-    fn from(Span { round, first, count }: Span) -> Self {
-        Self { round, first, count }
-    }
-}
-
 pub fn open(run: RunId, spec: &Spec) -> proto::Open {
     proto::Open {
         run: run.0,
@@ -52,7 +40,7 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
     candidates.iter().for_each(|genome| genome.pack_into(&mut genes));
     proto::Batch {
         run: run.0,
-        span: Some(span.into()),
+        span: Some(span),
         episodes: round.seeds.len() as u32,
         first_index: round.first_index,
         seeds: span.slots().take(round.seeds.len()).map(|slot| round.slot(slot).1.seed).collect(),
@@ -70,7 +58,7 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
     let proto::Report {
         span, scores, violations, steps, metrics, values, failure, seconds, ..
     } = report;
-    let span = span.unwrap_or_default().into();
+    let span = span.unwrap_or_default();
     let is_optional_list = |length: usize| length == 0 || length == scores.len();
     let is_paired = metrics.iter().all(|metrics| metrics.names.len() == metrics.values.len());
     if steps.len() != scores.len()

@@ -35,19 +35,9 @@ impl Engine {
         is_remote: bool,
         now: Duration,
     ) -> Result<(), HelloError> {
-        let Hello {
-            protocol,
-            release,
-            name,
-            threads,
-            running,
-            unstored,
-            offers,
-            labels,
-            runs_submitted,
-        } = hello;
+        let Hello { protocol, threads, runs_submitted, .. } = hello;
         let [release, name] =
-            [release, name].map(|text| text.chars().take(100).collect::<String>());
+            [hello.release, hello.name].map(|text| text.chars().take(100).collect::<String>());
         if protocol != PROTOCOL {
             return Err(HelloError::Protocol { release, protocol });
         }
@@ -58,26 +48,20 @@ impl Engine {
             id,
             Outgoing::Welcome(Welcome { release: RELEASE.into(), runs_submitted }),
         ));
-        let offers = offers.into_iter().take(MOST_OFFERS).map(wire::clipped).collect();
-        let labels = labels
-            .iter()
-            .take(limits::LABELS)
-            .filter_map(|label| labels::parse(label).ok())
-            .collect();
-        self.dispatch.handle_joined(
-            id,
-            WorkerInfo {
-                name: name.clone(),
-                release,
-                threads,
-                offers,
-                labels,
-                runs_submitted,
-                is_remote,
-            },
-            now,
-        );
-        for mut report in unstored {
+        let offers = hello.offers.into_iter().take(MOST_OFFERS).map(wire::clipped).collect();
+        let labels = hello.labels.iter().take(limits::LABELS);
+        let labels = labels.filter_map(|label| labels::parse(label).ok()).collect();
+        let info = WorkerInfo {
+            name: name.clone(),
+            release,
+            threads,
+            offers,
+            labels,
+            runs_submitted,
+            is_remote,
+        };
+        self.dispatch.handle_joined(id, info, now);
+        for mut report in hello.unstored {
             self.take_kept_files(&mut report);
             self.receipts.insert(id, report.receipt);
             let (span, mut report) = wire::report(report);
@@ -85,8 +69,8 @@ impl Engine {
             let settled = self.dispatch.handle_unstored(span, report, now);
             self.handle_settled(settled, now);
         }
-        for span in running.into_iter().take(threads as usize) {
-            self.dispatch.handle_running(id, span.into(), now);
+        for span in hello.running.into_iter().take(threads as usize) {
+            self.dispatch.handle_running(id, span, now);
         }
         self.feed(now);
         Ok(())
@@ -151,15 +135,14 @@ impl Engine {
                 },
                 Instruction::Close(run) => Outgoing::Close(Close { run: run.0 }),
                 Instruction::Play { run, round, span, fresh, lease } => {
-                    let stored =
-                        self.runs.get(&run).filter(|_| round.validates() && !run.is_temporary());
+                    let stored = self.runs.get(&run).filter(|_| !run.is_temporary());
                     let keep_bytes = stored.map_or(0, |stored| stored.keep_bytes(&round));
                     Outgoing::Batch(Batch {
                         keep_bytes,
                         ..wire::batch(run, &round, span, fresh, lease)
                     })
                 }
-                Instruction::Revoke(span) => Outgoing::Revoke(span.into()),
+                Instruction::Revoke(span) => Outgoing::Revoke(span),
                 Instruction::Dismiss => return Some((id, None)),
             };
             return Some((id, Some(message)));

@@ -67,39 +67,35 @@ impl Queries {
         // A thread of its own, since a client that does not read would take one from the shared pool.
         std::thread::spawn(move || {
             let mut pieces = Pieces(|piece| sender.blocking_send(message(Ok(piece))).is_ok());
-            if let Err(error) = queries.export(run, table, format, &mut pieces) {
+            let exported = queries.spec(run).and_then(|spec| {
+                let export = Export { queries: &queries, run, spec: &spec, format };
+                match table {
+                    Table::History => export.history(&mut pieces),
+                    Table::Parameters => export.parameters(&mut pieces),
+                    Table::Front => export.front(&mut pieces),
+                    Table::Evaluations { details } => export.evaluations(details, &mut pieces),
+                }
+            });
+            if let Err(error) = exported {
                 _ = sender.blocking_send(message(Err(error)));
             }
         });
         receiver
     }
+}
 
-    fn export(
-        &self,
-        run: RunId,
-        table: Table,
-        format: Format,
-        out: &mut dyn Write,
-    ) -> Result<(), Error> {
-        let spec = self.spec(run)?;
-        match table {
-            Table::History => self.export_history(run, &spec, format, out),
-            Table::Parameters => self.export_parameters(run, &spec, format, out),
-            Table::Front => self.export_front(run, &spec, format, out),
-            Table::Evaluations { details } => {
-                self.export_evaluations(run, &spec, details, format, out)
-            }
-        }
-    }
+/// What every table is made from.
+struct Export<'a> {
+    queries: &'a Queries,
+    run: RunId,
+    spec: &'a Spec,
+    format: Format,
+}
 
-    fn export_history(
-        &self,
-        run: RunId,
-        spec: &Spec,
-        format: Format,
-        out: &mut dyn Write,
-    ) -> Result<(), Error> {
-        let history = self.read(|store| store.history(run))?;
+impl Export<'_> {
+    fn history(self, out: &mut dyn Write) -> Result<(), Error> {
+        let Self { queries, run, spec, format } = self;
+        let history = queries.read(|store| store.history(run))?;
         let (volumes, has_front) = (hypervolumes(&history), spec.problem.domain.has_front());
         let header = HISTORY.into_iter().chain(has_front.then_some("hypervolume"));
         let mut rows = Rows::new(header.map(Into::into).collect(), format, out)?;
@@ -124,14 +120,9 @@ impl Queries {
         rows.finish()
     }
 
-    fn export_parameters(
-        &self,
-        run: RunId,
-        spec: &Spec,
-        format: Format,
-        out: &mut dyn Write,
-    ) -> Result<(), Error> {
-        let history = self.read(|store| store.history(run))?;
+    fn parameters(self, out: &mut dyn Write) -> Result<(), Error> {
+        let Self { queries, run, spec, format } = self;
+        let history = queries.read(|store| store.history(run))?;
         if history.iter().any(|row| row.leader.is_none()) {
             let message = format!("the history keeps no genome of more than {MOST_GENES} values");
             return Err(Invalid::new(message, "export the evaluations").into());
@@ -149,14 +140,9 @@ impl Queries {
         rows.finish()
     }
 
-    fn export_front(
-        &self,
-        run: RunId,
-        spec: &Spec,
-        format: Format,
-        out: &mut dyn Write,
-    ) -> Result<(), Error> {
-        let Some(Front { objectives, members, .. }) = self.status(run)?.front else {
+    fn front(self, out: &mut dyn Write) -> Result<(), Error> {
+        let Self { queries, run, spec, format } = self;
+        let Some(Front { objectives, members, .. }) = queries.status(run)?.front else {
             let help = "name several in `objectives` under [problem], or ask for its `best`";
             return Err(
                 Invalid::new(format!("run {run} has one score, and so no front"), help).into()
@@ -189,16 +175,10 @@ impl Queries {
         rows.finish()
     }
 
-    fn export_evaluations(
-        &self,
-        run: RunId,
-        spec: &Spec,
-        details: bool,
-        format: Format,
-        out: &mut dyn Write,
-    ) -> Result<(), Error> {
+    fn evaluations(self, details: bool, out: &mut dyn Write) -> Result<(), Error> {
+        let Self { queries, run, spec, format } = self;
         // The run may go on meanwhile, so all is read as of one checkpoint.
-        let (frontier, islands) = self.read(|store| store.frontier_and_islands(run, details))?;
+        let (frontier, islands) = queries.read(|store| store.frontier_and_islands(run, details))?;
         let mut beyond = Vec::new();
         for island in islands {
             let rows = island.beyond_frontier(spec);
@@ -208,7 +188,7 @@ impl Queries {
         }
         beyond.sort_by_key(|(place, _)| *place);
         let each = |visit: &mut dyn FnMut(Place, &Recorded) -> Result<(), Error>| {
-            self.each_evaluations(
+            queries.each_evaluations(
                 run,
                 |Evaluations { generation, island, candidates, .. }| {
                     let mut candidates =

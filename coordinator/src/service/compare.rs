@@ -19,7 +19,7 @@ use super::Cluster;
 use super::cluster::temporary::TemporaryRun;
 use crate::Error;
 use crate::engine::{Run, RunInfo};
-use crate::status::State;
+use crate::status::{State, Status};
 
 /// Beyond this, a share of the points is too near to 0 or 1 to tell two bounds apart.
 const MOST_ELO: f64 = 1000.0;
@@ -105,10 +105,11 @@ impl ComparisonRun {
         let comparing = self.run.read(|run| run.search.comparing().cloned());
         let ended = || Error::ComparisonFailed("the coordinator has stopped it".into());
         let (comparing, snapshot) = comparing.zip(self.run.snapshot()).ok_or_else(ended)?;
-        if snapshot.state != State::Running {
-            return Err(snapshot
-                .error
-                .map_or_else(ended, |error| Error::ComparisonFailed(error.text)));
+        let Status { state, notice_details, error_details, .. } = snapshot.status;
+        if state != State::Running {
+            return Err(
+                error_details.map_or_else(ended, |error| Error::ComparisonFailed(error.text))
+            );
         }
         let (findings, is_over) = (comparing.findings(), comparing.is_over());
         if is_over && findings.episodes == 0 {
@@ -132,7 +133,7 @@ impl ComparisonRun {
             sprt_elo: self.sprt_elo,
             llr: findings.ratio,
             failures: findings.faults.failures,
-            notices: [Notice::texts(&snapshot.notices), notices(&findings)].concat(),
+            notices: [Notice::texts(&notice_details), notices(&findings)].concat(),
         };
         Ok((status, is_over))
     }

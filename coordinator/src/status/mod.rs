@@ -27,9 +27,10 @@ const MOST_PARAMETERS: usize = 1000;
 /// A listing with more rows is left to `best --table`.
 const MOST_LISTED: usize = 500;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
+    #[default]
     Running,
     Paused,
     Finished,
@@ -97,7 +98,6 @@ pub struct Status {
     pub identity: String,
     pub name: String,
     /// The user name that its client gave.
-    #[serde(default)]
     pub owner: Option<String>,
     pub seed: u64,
     pub state: State,
@@ -117,7 +117,6 @@ pub struct Status {
     #[serde(default)]
     pub changes: Vec<u64>,
     pub best: Option<Best>,
-    #[serde(default)]
     pub best_seen: Option<BestSeen>,
     /// With several objectives.
     #[serde(flatten)]
@@ -132,7 +131,6 @@ pub struct Status {
     /// From 0 to 1, where the stop rules let anyone tell.
     pub progress: Option<f64>,
     /// Until its result, at its pace so far.
-    #[serde(default)]
     pub seconds_left: Option<f64>,
     /// Why it waits or is slow, and other advice.
     pub notices: Vec<String>,
@@ -140,12 +138,10 @@ pub struct Status {
     #[serde(default)]
     pub notice_details: Vec<Notice>,
     /// Since it was started or resumed. A second try of that episode may have worked.
-    #[serde(default)]
     pub first_failure: Option<Diagnosis>,
     pub recent_failures: Vec<FailureNote>,
     /// Why it failed, or paused by itself.
     pub error: Option<String>,
-    #[serde(default)]
     pub error_details: Option<Notice>,
 }
 
@@ -183,38 +179,23 @@ impl Status {
     }
 }
 
-/// All that a [`Status`] is made from. It is cheap to take, and is written out with no lock held.
+/// A [`Status`] with its slow parts still to do. It is cheap to take, and is written out with no lock held.
 #[derive(Clone)]
 pub struct Snapshot {
     pub run: RunId,
     pub spec: Arc<Spec>,
-    pub state: State,
-    pub stopped_by: Option<Rule>,
-    pub counts: Counts,
-    pub seconds: f64,
-    pub digest: String,
-    pub reproducible: bool,
-    pub replayable: bool,
-    pub changes: Vec<u64>,
+    /// It lacks what the fields below give, and has its notices and its error only as details.
+    pub(crate) status: Status,
     pub best_seen: Option<Leader>,
     pub leader: Option<Leader>,
     pub archive: Vec<Leader>,
     pub measurement: Option<Measurement>,
-    pub progress: Option<f64>,
-    pub seconds_left: Option<f64>,
-    pub salt: u64,
-    pub owner: Option<String>,
-    pub is_waiting: bool,
-    pub notices: Vec<Notice>,
-    pub first_failure: Option<Diagnosis>,
-    pub recent_failures: Vec<FailureNote>,
-    pub error: Option<Notice>,
 }
 
 impl Snapshot {
     pub fn into_status(mut self) -> Status {
-        let (spec, mut notices) = (self.spec, self.notices);
-        let problem = &spec.problem;
+        let (spec, mut status) = (self.spec, self.status);
+        let (problem, notices) = (&spec.problem, &mut status.notice_details);
         let measured = self.measurement.as_mut().and_then(|measurement| measurement.front.take());
         let front = Front::new(&spec, self.archive, measured);
         let validated =
@@ -255,39 +236,9 @@ impl Snapshot {
             feasible: scored.fitness.is_feasible(),
             island,
         });
-        Status {
-            run: self.run.to_string(),
-            identity: format!("{:016x}", self.salt),
-            waiting: self.is_waiting,
-            seconds_left: self.seconds_left,
-            name: spec.name.clone(),
-            owner: self.owner,
-            seed: spec.seed,
-            state: self.state,
-            stopped_by: self.stopped_by,
-            counts: self.counts,
-            seconds: self.seconds,
-            digest: self.digest,
-            reproducible: self.reproducible,
-            replayable: self.replayable,
-            changes: self.changes,
-            best,
-            best_seen,
-            front,
-            baselines,
-            problem: spec.kind.name().into(),
-            goal: problem.goal,
-            unit: problem.unit.into(),
-            method: problem.method,
-            held_out: problem.holds_out,
-            progress: self.progress,
-            notices: Notice::texts(&notices),
-            notice_details: notices,
-            first_failure: self.first_failure,
-            recent_failures: self.recent_failures,
-            error: self.error.as_ref().map(|error| error.text.clone()),
-            error_details: self.error,
-        }
+        let notices = Notice::texts(notices);
+        let error = status.error_details.as_ref().map(|error| error.text.clone());
+        Status { best, best_seen, front, baselines, notices, error, ..status }
     }
 }
 

@@ -65,16 +65,14 @@ impl Store {
         let query = "SELECT identity, written FROM runs WHERE id = ?";
         let read =
             |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?));
-        Ok(
-            match self.attempt(|connection| {
-                Ok(connection.query_row(query, [run.0], read).optional()?)
-            })? {
-                Some((resolved, Some(written))) => {
-                    resolved == identity.resolved || written == identity.written
-                }
-                Some((mark, None)) => migrate::began_with(self.spec(run)?, &mark, spec, registry),
-                None => false,
-            },
-        )
+        let row = self
+            .attempt(|connection| Ok(connection.query_row(query, [run.0], read).optional()?))?;
+        Ok(match row {
+            Some((resolved, Some(written))) => {
+                resolved == identity.resolved || written == identity.written
+            }
+            Some((mark, None)) => migrate::began_with(self.spec(run)?, &mark, spec, registry),
+            None => false,
+        })
     }
 }

@@ -67,41 +67,34 @@ pub enum StoreError {
 }
 
 /// Why a statement failed, before we say of which store.
+#[derive(Debug, thiserror::Error)]
 enum Cause {
-    Sql(rusqlite::Error),
-    Io(std::io::Error),
+    #[error(transparent)]
+    Sql(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("{0}")]
     Damage(String),
+    #[error("{0}")]
     NoLocks(String),
-}
-
-impl From<rusqlite::Error> for Cause {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Sql(error)
-    }
-}
-
-impl From<std::io::Error> for Cause {
-    fn from(error: std::io::Error) -> Self {
-        Self::Io(error)
-    }
 }
 
 impl Cause {
     fn of(self, folder: &Path) -> StoreError {
-        let folder = folder.to_owned();
+        let (folder, what) = (folder.to_owned(), self.to_string());
         match self {
-            Self::Damage(what) => StoreError::Damaged(folder, what),
-            Self::NoLocks(why) => StoreError::NoLocks(folder, why),
-            Self::Io(error) => StoreError::Unusable(folder, error.to_string()),
+            Self::Damage(_) => StoreError::Damaged(folder, what),
+            Self::NoLocks(_) => StoreError::NoLocks(folder, what),
+            Self::Io(_) => StoreError::Unusable(folder, what),
             Self::Sql(error) => match error.sqlite_error_code() {
                 Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => {
-                    StoreError::Damaged(folder, error.to_string())
+                    StoreError::Damaged(folder, what)
                 }
                 Some(ErrorCode::TooBig | ErrorCode::ConstraintViolation) => {
-                    StoreError::Rejected(folder, error.to_string())
+                    StoreError::Rejected(folder, what)
                 }
                 Some(ErrorCode::DatabaseBusy) => StoreError::Busy(folder),
-                Some(_) => StoreError::Unusable(folder, error.to_string()),
+                Some(_) => StoreError::Unusable(folder, what),
             },
         }
     }

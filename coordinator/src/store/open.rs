@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use archipel_core::input::store_files;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags};
 
 use super::host::{self, HostMarker};
-use super::{Cause, FILE, Store, StoreError, private};
-use crate::store::migrate;
+use super::write::begin;
+use super::{Cause, FILE, Store, StoreError, migrate, private};
 
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// SQLite's usual way to reach a file, and one that keeps the log's index in memory instead of in a
@@ -84,8 +84,7 @@ impl Store {
             // A new store has no log yet, and neither has a backup.
             connection.pragma_update(None, "journal_mode", "WAL")?;
             if format < migrate::FORMAT {
-                let transaction =
-                    Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+                let transaction = begin(connection)?;
                 migrate::migrate(connection, format)?;
                 connection.pragma_update(None, "application_id", APPLICATION_ID)?;
                 connection.pragma_update(None, "user_version", migrate::FORMAT)?;

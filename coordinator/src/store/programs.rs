@@ -55,7 +55,7 @@ impl Programs {
             && file.set_modified(SystemTime::now()).is_ok()
     }
 
-    pub fn upload(&self) -> Result<Upload, StoreError> {
+    pub fn upload(&self) -> Result<Upload, Error> {
         let file = archipel_sys::create_private_folder(&self.folder)
             .and_then(|()| NamedTempFile::new_in(&self.folder));
         let file = file.map_err(|error| self.unusable(&error))?;

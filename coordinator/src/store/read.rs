@@ -71,7 +71,7 @@ impl Store {
     }
 
     pub fn info(&self, run: RunId) -> Result<RunInfo, StoreError> {
-        self.attempt(|connection| Ok(part::<RunInfo>(connection, run, "ledger")?))
+        self.attempt(|connection| part(connection, run, "ledger"))
     }
 
     pub fn checkpoint(&self, run: RunId) -> Result<StoredRun, StoreError> {
@@ -106,14 +106,12 @@ impl Store {
     /// By episode. Some may be of an earlier winner.
     pub fn kept_files(&self, run: RunId) -> Result<Vec<KeptFiles>, StoreError> {
         let query = "SELECT body FROM parts WHERE run = ? AND kind = 'kept' ORDER BY position";
-        self.attempt(|connection| Ok(bodies::<KeptFiles>(connection, query, [run.0])?))
+        self.attempt(|connection| bodies(connection, query, [run.0]))
     }
 
     pub fn history(&self, run: RunId) -> Result<Vec<Row>, StoreError> {
-        self.attempt(|connection| {
-            let query = "SELECT body FROM history WHERE run = ? ORDER BY generation";
-            Ok(bodies::<Row>(connection, query, [run.0])?)
-        })
+        let query = "SELECT body FROM history WHERE run = ? ORDER BY generation";
+        self.attempt(|connection| bodies(connection, query, [run.0]))
     }
 
     /// At most `most` evenly spaced rows, and besides them the last one and the powers of two, so
@@ -126,7 +124,7 @@ impl Store {
             let query = "SELECT body FROM history WHERE run = ? \
                 AND (generation = ? OR generation % ? = 0 OR generation & (generation - 1) = 0) ORDER BY generation";
             let parameters = [run.0, last, last.div_ceil(most).next_power_of_two()];
-            Ok(bodies::<Row>(&moment, query, parameters)?)
+            bodies(&moment, query, parameters)
         })
     }
 
@@ -138,17 +136,15 @@ impl Store {
         after: (u64, u32),
     ) -> Result<Vec<Evaluations>, StoreError> {
         let query = "SELECT body FROM evaluations WHERE run = ? AND (generation, island) > (?, ?) ORDER BY generation, island LIMIT 16";
-        self.attempt(|connection| {
-            bodies::<Evaluations>(connection, query, (run.0, after.0, after.1))
-        })
+        self.attempt(|connection| bodies(connection, query, (run.0, after.0, after.1)))
     }
 }
 
 fn stored_run(moment: &Connection, run: RunId) -> Result<StoredRun, Cause> {
     Ok(StoredRun {
         spec: part(moment, run, "spec")?,
-        info: part::<RunInfo>(moment, run, "ledger")?,
-        search: part::<SearchState>(moment, run, "core")?,
+        info: part(moment, run, "ledger")?,
+        search: part(moment, run, "core")?,
     })
 }
 

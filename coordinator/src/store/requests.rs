@@ -19,11 +19,8 @@ impl Store {
     /// Returns the request's number.
     pub fn request(&self, run: RunId, control: &Control) -> Result<i64, StoreError> {
         self.attempt_with_reserve(|connection| {
-            connection.execute(
-                "INSERT INTO requests (run, body) VALUES (?, ?)",
-                (run.0, seal(control)),
-            )?;
-            Ok(connection.last_insert_rowid())
+            let mut put = connection.prepare("INSERT INTO requests (run, body) VALUES (?, ?)")?;
+            Ok(put.insert((run.0, seal(control)))?)
         })
     }
 

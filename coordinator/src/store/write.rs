@@ -46,10 +46,10 @@ impl Store {
         run: &mut Run,
         submission: &Submission,
     ) -> Result<(RunId, Lock), StoreError> {
-        let transaction = self.begin()?;
+        let transaction = self.attempt(begin)?;
         let id = self.attempt(|connection| {
             let Identity { resolved, written } = Identity::of(run.search.spec());
-let folder = submission.folder.as_ref().map(|folder| folder.as_os_str().as_bytes());
+            let folder = submission.folder.as_ref().map(|folder| folder.as_os_str().as_bytes());
             connection.execute(
                 "INSERT INTO runs (state, identity, written, request_key, folder, status) VALUES ('running', ?, ?, ?, ?, '')",
                 params![resolved, written, submission.request_key, folder],
@@ -76,8 +76,8 @@ let folder = submission.folder.as_ref().map(|folder| folder.as_os_str().as_bytes
         rows: impl Iterator<Item = (RunId, &'a Registration)>,
         runs: &[Changes],
     ) -> Result<(), StoreError> {
-        let transaction = self.begin()?;
         self.attempt(|connection| {
+            let transaction = begin(connection)?;
             for (run, Registration { identity, written, request_key, folder }) in rows {
                 connection.execute(
                     "INSERT OR IGNORE INTO runs VALUES (?, 'running', ?, ?, ?, '', ?)",
@@ -111,7 +111,7 @@ let folder = submission.folder.as_ref().map(|folder| folder.as_os_str().as_bytes
         _claim: &Lock,
     ) -> Result<(), StoreError> {
         self.attempt_with_reserve(|connection| {
-            let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+            let transaction = begin(connection)?;
             let info = part::<RunInfo>(connection, run, "ledger")?;
             let info = &RunInfo { state, error: error.clone(), ..info };
             put_part(connection, run.0, ("ledger", 0), &info)?;
@@ -160,12 +160,11 @@ let folder = submission.folder.as_ref().map(|folder| folder.as_os_str().as_bytes
         _ = std::fs::remove_file(self.lock_path(&run.to_string()));
         Ok(())
     }
+}
 
-    fn begin(&self) -> Result<Transaction<'_>, StoreError> {
-        self.attempt(|connection| {
-            Ok(Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?)
-        })
-    }
+/// A transaction that has the right to write from its start.
+pub(super) fn begin(connection: &Connection) -> Result<Transaction<'_>, Cause> {
+    Ok(Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?)
 }
 
 fn write(connection: &Connection, changes: &Changes) -> Result<(), Cause> {

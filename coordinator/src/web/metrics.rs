@@ -11,12 +11,11 @@ use serde::Deserialize;
 use crate::{Coordinator, Error, status};
 
 /// A pool of workers asks for its own `wanted_threads`, as `?labels=gpu,large`.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Pool {
-    #[serde(default)]
     labels: String,
     /// Whether it also serves the runs that need no label, as a pool without labels does.
-    #[serde(default)]
     unlabelled: bool,
 }
 

@@ -44,7 +44,7 @@ fn cluster(machines: usize) -> Vec<Machine> {
 }
 
 fn seconds_played(world: &mut World, run: u64) -> f64 {
-    world.engine.snapshot(RunId(run), world.now).unwrap().counts.steps as f64 * 1e-3
+    world.engine.snapshot(RunId(run), world.now).unwrap().into_status().counts.steps as f64 * 1e-3
 }
 
 #[test]

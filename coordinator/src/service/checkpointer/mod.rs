@@ -257,7 +257,7 @@ impl Checkpointer {
                 self.tell_ending(run);
             }
             if info.state != State::Running {
-                let generations = snapshot.counts.generations;
+                let generations = snapshot.status.counts.generations;
                 tracing::info!(run = run.0, generations, "run {}", info.state.name());
             }
         }

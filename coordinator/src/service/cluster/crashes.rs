@@ -23,7 +23,7 @@ pub struct Strikes {
 }
 
 impl Strikes {
-    /// Those that the run's last owner left.
+    /// The strikes that the run's last owner left.
     pub fn left(claim: &Lock) -> Self {
         let count = claim.crash_count();
         Self { earlier: count.as_ref().map_or(0, CrashCount::get), count, this_life: 0 }

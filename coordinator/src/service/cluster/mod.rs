@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
+use archipel_proto::Worker;
 use archipel_proto::work_response::Message as Outgoing;
 use connection::TurnedAway;
 pub use connection::{Connection, Sink};
@@ -20,7 +21,7 @@ use job_pool::JobPool;
 pub use memory::memory_for_runs;
 use parking_lot::{Condvar, Mutex};
 
-use crate::dispatch::{Load, RunId, WorkerId, WorkerView};
+use crate::dispatch::{Load, RunId, WorkerId};
 use crate::engine::{Engine, JobResult, Run};
 use crate::status;
 
@@ -40,6 +41,7 @@ struct Shared {
     memory: u64,
 }
 
+#[derive(Default)]
 struct State {
     engine: Engine,
     sinks: BTreeMap<WorkerId, Sink>,
@@ -56,16 +58,7 @@ impl Cluster {
     pub(super) fn new(engine: Engine, job_results: Sender<Option<JobResult>>) -> Self {
         Self(Arc::new(Shared {
             started: Instant::now(),
-            state: Mutex::new(State {
-                engine,
-                sinks: BTreeMap::new(),
-                local_worker: None,
-                strikes: BTreeMap::new(),
-                turned_away: Vec::new(),
-                workers_seen: 0,
-                temporary_runs_seen: 0,
-                is_closed: false,
-            }),
+            state: Mutex::new(State { engine, ..State::default() }),
             alarm: Condvar::new(),
             jobs: JobPool::new(job_results),
             memory: memory_for_runs(),
@@ -86,7 +79,7 @@ impl Cluster {
         self.0.state.lock().engine.runs().contains_key(&run)
     }
 
-    pub fn workers(&self) -> Vec<WorkerView> {
+    pub fn workers(&self) -> Vec<Worker> {
         self.with_engine(|engine, now| engine.dispatch().workers(now))
     }
 
@@ -121,7 +114,7 @@ impl Cluster {
     }
 
     pub(super) fn is_held(&self, run: RunId) -> bool {
-        self.0.state.lock().engine.runs().get(&run).is_some_and(|run| run.hold.is_some())
+        self.read_run(run, |run| run.hold.is_some()).unwrap_or(false)
     }
 
     pub(super) fn add(&self, id: RunId, run: Run, strikes: Strikes) {
@@ -172,6 +165,11 @@ impl Cluster {
         cluster.strikes.clear();
         self.0.alarm.notify_all();
         self.0.jobs.interrupt();
+    }
+
+    /// `None` unless this process computes the run.
+    pub(super) fn read_run<T>(&self, run: RunId, read: impl FnOnce(&Run) -> T) -> Option<T> {
+        self.read(|engine| engine.runs().get(&run).map(read))
     }
 
     pub(super) fn read<T>(&self, read: impl FnOnce(&Engine) -> T) -> T {

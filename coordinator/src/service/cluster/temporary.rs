@@ -29,7 +29,7 @@ impl TemporaryRun {
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&Run) -> Option<T>) -> Option<T> {
-        self.cluster.with_engine(|engine, _| read(engine.runs().get(&self.id)?))
+        self.cluster.read_run(self.id, read)?
     }
 }
 

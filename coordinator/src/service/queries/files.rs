@@ -13,7 +13,7 @@ impl Queries {
         Programs::in_store(self.reader().folder())
     }
 
-    /// Those of these hashes that have to be uploaded. It makes room for them.
+    /// The hashes among these whose files have to be uploaded. It makes room for those files.
     pub fn missing_files(&self, mut hashes: Vec<String>) -> Result<Vec<String>, Error> {
         let programs = self.programs();
         hashes.retain(|hash| !programs.renew(hash));
@@ -46,7 +46,7 @@ impl Queries {
         Ok(())
     }
 
-    /// Those of the winner's validation episodes, in order.
+    /// The files of the winner's validation episodes, in order.
     pub fn kept_files(&self, run: RunId) -> Result<Vec<KeptFiles>, Error> {
         let spec = self.spec(run)?;
         if !spec.problem.keeps_files() {

@@ -99,10 +99,7 @@ impl Queries {
 
     /// The resolved spec.
     pub fn spec(&self, run: RunId) -> Result<Arc<Spec>, Error> {
-        let running = self
-            .cluster
-            .read(|engine| engine.runs().get(&run).map(|run| run.search.spec().clone()));
-        match running {
+        match self.cluster.read_run(run, |run| run.search.spec().clone()) {
             Some(spec) => Ok(spec),
             None if !run.is_temporary() && self.read(|store| store.has(run))? => {
                 self.rebuild(run, self.read(|store| store.spec(run))?)
@@ -122,9 +119,7 @@ impl Queries {
     }
 
     pub fn timeline(&self, run: RunId) -> Result<Arc<Timeline>, Error> {
-        let running = self
-            .cluster
-            .read(|engine| engine.runs().get(&run).map(|run| run.info.timeline.clone()));
+        let running = self.cluster.read_run(run, |run| run.info.timeline.clone());
         running.map_or_else(|| Ok(self.read(|store| store.info(run))?.timeline), Ok)
     }
 

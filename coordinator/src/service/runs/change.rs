@@ -12,17 +12,10 @@ use crate::status::State;
 use crate::{Control, Error};
 
 impl Runs {
-    /// Continues a run with this version of its program, or of this binary's simulator.
-    pub fn accept_changes(&self, run: RunId, version: ProgramVersion) -> Result<(), Error> {
-        self.resume_with(run, version, Control::Change)
-    }
-
-    /// Continues a run with a program that is meant to score the same, and as a changed one if it does not.
-    pub fn replace_program(&self, run: RunId, version: ProgramVersion) -> Result<(), Error> {
-        self.resume_with(run, version, Control::Replace)
-    }
-
-    fn resume_with(
+    /// Continues a run with this version of its program, or of this binary's simulator. `control` is
+    /// [`Control::Change`], or [`Control::Replace`] for a program that is meant to score the same, and
+    /// counts as changed if it does not.
+    pub fn resume_with(
         &self,
         run: RunId,
         version: ProgramVersion,

@@ -13,7 +13,7 @@ use crate::status::{State, Status};
 /// A validation under way. Dropping it stops that.
 pub struct ValidationRun {
     run: TemporaryRun,
-    /// Of the run that is validated.
+    /// The status of the run that is validated.
     status: Status,
 }
 
@@ -51,35 +51,24 @@ impl ValidationRun {
     /// Once it is over, the run's status with the validated genome as its best.
     pub fn result(&self) -> Option<Result<Status, Error>> {
         let snapshot = self.run.snapshot()?;
-        match snapshot.state {
+        match snapshot.status.state {
             State::Running => None,
             State::Finished => {
-                let Status {
-                    counts,
-                    digest,
-                    best,
-                    front,
-                    baselines,
-                    notices,
-                    notice_details,
-                    reproducible,
-                    ..
-                } = snapshot.into_status();
-                let reproducible = reproducible && self.status.reproducible;
+                let played = snapshot.into_status();
                 Some(Ok(Status {
-                    counts,
-                    digest,
-                    best,
-                    front,
-                    baselines,
-                    notices,
-                    notice_details,
-                    reproducible,
+                    counts: played.counts,
+                    digest: played.digest,
+                    best: played.best,
+                    front: played.front,
+                    baselines: played.baselines,
+                    notices: played.notices,
+                    notice_details: played.notice_details,
+                    reproducible: played.reproducible && self.status.reproducible,
                     ..self.status.clone()
                 }))
             }
             _ => Some(Err(Error::ValidationFailed(
-                snapshot.error.map(|error| error.text).unwrap_or_default(),
+                snapshot.status.error_details.map(|error| error.text).unwrap_or_default(),
             ))),
         }
     }

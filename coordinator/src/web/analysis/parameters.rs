@@ -33,16 +33,14 @@ struct Point {
 
 pub fn sections(selection: &mut Selection) -> Markup {
     let spec = selection.spec.clone();
-    let obstacle = if spec.problem.domain.versus {
-        Some("Candidates play changing opponents, so their scores say nothing about their parameters.".into())
-    } else {
+    if spec.problem.domain.versus {
+        let reason = "Candidates play changing opponents, so their scores say nothing about their parameters.";
+        return card("Parameters", reason, html! {});
+    } else if selection.columns.is_empty() {
         let reason = format!(
             "These charts are for genomes of up to {MOST_GENES} named numbers and choices."
         );
-        selection.columns.is_empty().then_some(reason)
-    };
-    if let Some(obstacle) = obstacle {
-        return card("Parameters", &obstacle, html! {});
+        return card("Parameters", &reason, html! {});
     }
     let mut entries = selection.entries();
     entries.retain(|entry| entry.recorded.fitness.is_feasible());
@@ -167,23 +165,18 @@ fn axis(column: &Column, values: impl Iterator<Item = f64>) -> Axis {
 
 fn bars(selection: &Selection, order: &[usize], importance: &Importance) -> Markup {
     const TITLE: &str = "Which parameters matter";
+    let nothing = |why: &str| card(TITLE, why, html! {});
     let found = match importance {
         Importance::Found(found) => found,
         Importance::TooFew(needed) => {
-            return card(
-                TITLE,
-                &format!("There is too little data: it takes {needed} feasible evaluations."),
-                html! {},
-            );
+            return nothing(&format!(
+                "There is too little data: it takes {needed} feasible evaluations."
+            ));
         }
-        Importance::Constant => {
-            return card(TITLE, "None so far: every score is the same.", html! {});
-        }
+        Importance::Constant => return nothing("None so far: every score is the same."),
         Importance::Unexplained => {
-            return card(
-                TITLE,
+            return nothing(
                 "There is too little data to tell: models of the evaluations explain too little of their scores, or disagree. Orderings and lists are no part of them.",
-                html! {},
             );
         }
     };

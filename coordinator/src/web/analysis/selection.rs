@@ -105,12 +105,11 @@ impl Part {
         if self.first.len() < FIRST {
             self.first.push(entry.clone());
         }
-        for (list, most) in [(&mut self.latest, ENDS), (&mut self.failures, FAILURES)]
-            .into_iter()
-            .take(1 + usize::from(entry.recorded.failure.is_some()))
-        {
-            list.push_front(entry.clone());
-            list.truncate(most);
+        self.latest.push_front(entry.clone());
+        self.latest.truncate(ENDS);
+        if entry.recorded.failure.is_some() {
+            self.failures.push_front(entry.clone());
+            self.failures.truncate(FAILURES);
         }
         let halvings = |entry: &Entry| derive(&[entry.number]).trailing_zeros();
         if halvings(entry) >= self.halvings {

@@ -42,18 +42,14 @@ pub fn section(selection: &Selection, can_search: bool) -> Markup {
             recorded.details.as_ref().map(|details| (details.seconds * 1e5).round() / 1e5)
         ));
         if !selection.columns.is_empty() {
-            cells.extend(selection.values(&recorded.genome).zip(parameters.clone()).map(
-                |(value, column)| {
-                    let option = value.and_then(|value| column.options.get(value as usize));
-                    option.map_or(json!(value), |option| {
-                        if option.is_number() {
-                            option.clone()
-                        } else {
-                            text(option, &number).into()
-                        }
-                    })
-                },
-            ));
+            let values = selection.values(&recorded.genome).zip(parameters.clone());
+            cells.extend(values.map(|(value, column)| {
+                match value.and_then(|value| column.options.get(value as usize)) {
+                    Some(option) if option.is_number() => option.clone(),
+                    Some(option) => text(option, &number).into(),
+                    None => json!(value),
+                }
+            }));
         }
         cells.extend(
             entry.texts().map(|text| json!(text.map(|text| shortened(text, MOST_CHARACTERS)))),

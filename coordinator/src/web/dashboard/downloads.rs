@@ -44,17 +44,14 @@ pub async fn file(
     let whole = async |write: fn(&Coordinator, RunId) -> Result<String, Error>| {
         coordinator.call(move |coordinator| write(coordinator, run)).await.map(Body::from)
     };
+    let csv = async |of| table(&coordinator, run, of).await.map(|body| ("text/csv", body));
     let (kind, body) = match file.as_str() {
         "best.json" => ("application/json", whole(best).await?),
-        "front.csv" => ("text/csv", table(&coordinator, run, Table::Front).await?),
-        "history.csv" => ("text/csv", table(&coordinator, run, Table::History).await?),
-        "parameters.csv" => ("text/csv", table(&coordinator, run, Table::Parameters).await?),
-        "evaluations.csv" => {
-            ("text/csv", table(&coordinator, run, Table::Evaluations { details: false }).await?)
-        }
-        "details.csv" => {
-            ("text/csv", table(&coordinator, run, Table::Evaluations { details: true }).await?)
-        }
+        "front.csv" => csv(Table::Front).await?,
+        "history.csv" => csv(Table::History).await?,
+        "parameters.csv" => csv(Table::Parameters).await?,
+        "evaluations.csv" => csv(Table::Evaluations { details: false }).await?,
+        "details.csv" => csv(Table::Evaluations { details: true }).await?,
         "spec.toml" => ("application/toml", whole(spec).await?),
         "report.html" => {
             ("text/html", whole(|coordinator, run| report(coordinator, &[run])).await?)

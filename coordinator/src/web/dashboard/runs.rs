@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use archipel_core::figures::{count, counted, duration};
+use archipel_search::history::hypervolumes;
 use axum::extract::{self, Query};
 use axum::response::Html;
 use maud::{Markup, html};
@@ -47,7 +48,7 @@ fn render(coordinator: &Coordinator, selection: &PageQuery) -> Result<Html<Strin
             status => status?,
         };
         let history = coordinator.queries.read(|store| store.history_sample(run, SPARK_POINTS))?;
-        rows.push(row(&status, &progress(&history)));
+        rows.push(row(&status, &progress(&history, &hypervolumes(&history))));
     }
     let query = selection.state.map_or(String::new(), |state| format!("state={}&", state.name()));
     let body = html! {

@@ -1,6 +1,7 @@
 //! The list of workers.
 
 use archipel_core::figures::{count, counted, duration, number};
+use archipel_proto::Worker;
 use axum::extract::{Query, State};
 use axum::response::Html;
 use maud::{Markup, html};
@@ -8,7 +9,7 @@ use serde::Deserialize;
 
 use super::pager::Pager;
 use crate::Coordinator;
-use crate::dispatch::{Load, WorkerView};
+use crate::dispatch::Load;
 use crate::web::page::{self, NavTab};
 use crate::web::parts::{percent, tile};
 
@@ -73,7 +74,7 @@ pub fn tiles(load: &Load) -> Markup {
     }
 }
 
-fn row(worker: &WorkerView) -> Markup {
+fn row(worker: &Worker) -> Markup {
     let speed = worker.steps_per_second;
     html! {
         tr {

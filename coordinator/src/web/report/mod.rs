@@ -20,22 +20,12 @@ pub fn report(coordinator: &Coordinator, runs: &[RunId]) -> Result<String, Error
     let runs: Vec<RunId> = BTreeSet::from_iter(runs).into_iter().copied().collect();
     let (title, body) = match runs[..] {
         [] => return Err(Error::EmptyReport),
-        [run] => {
-            let data = RunData::read(coordinator, run)?;
-            (data.status.name.clone(), in_full(coordinator, run, &data, &data.status.name)?)
-        }
+        [run] => in_full(coordinator, run, "")?,
         _ => {
             let mut sections = Vec::new();
             for groups in group::by_problem(coordinator, &runs)? {
-                let run = group::best_run(&groups);
-                let best = RunData::read(coordinator, run)?;
-                sections.push(comparison::section(&groups));
-                sections.push(in_full(
-                    coordinator,
-                    run,
-                    &best,
-                    &format!("The best run: {}", best.status.name),
-                )?);
+                let (_, best) = in_full(coordinator, group::best_run(&groups), "The best run: ")?;
+                sections.extend([comparison::section(&groups), best]);
             }
             (counted(runs.len() as u64, "run"), html! { @for section in sections { (section) } })
         }
@@ -43,17 +33,15 @@ pub fn report(coordinator: &Coordinator, runs: &[RunId]) -> Result<String, Error
     Ok(page::file(&title, body))
 }
 
-fn in_full(
-    coordinator: &Coordinator,
-    run: RunId,
-    data: &RunData,
-    title: &str,
-) -> Result<Markup, Error> {
+/// A run's title, which is its name after `prefix`, and all that a report shows of it.
+fn in_full(coordinator: &Coordinator, run: RunId, prefix: &str) -> Result<(String, Markup), Error> {
+    let data = RunData::read(coordinator, run)?;
+    let title = format!("{prefix}{}", data.status.name);
     let mut selection = Selection::new(data.spec.clone(), Filter::default());
     selection.read(coordinator, run, None)?;
     let (status, replay) = (&data.status, replay::of_best(&data.spec, &data.status)?);
     let anchor = format!("replay-{}", status.run);
-    Ok(html! {
+    let body = html! {
         div.heading {
             div { h1 { (title) " " (state(status)) } p.lead { (data.byline()) } }
             @if replay.is_some() { div.actions { a.button.primary href={ "#" (anchor) } { "Replay" } } }
@@ -66,5 +54,6 @@ fn in_full(
                 (card("Replay", "The best genome, in its first validation episode.", replay::player(&replay)))
             }
         }
-    })
+    };
+    Ok((title, body))
 }

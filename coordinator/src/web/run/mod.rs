@@ -88,11 +88,7 @@ pub fn leading_score(row: &Row) -> Option<f64> {
 }
 
 /// By generation: the hypervolume if there is a front, and else the leader's score.
-pub fn progress(rows: &[Row]) -> Vec<(f64, f64)> {
-    progress_with(rows, &hypervolumes(rows))
-}
-
-fn progress_with(rows: &[Row], hypervolumes: &[f64]) -> Vec<(f64, f64)> {
+pub fn progress(rows: &[Row], hypervolumes: &[f64]) -> Vec<(f64, f64)> {
     let point = |(at, row): (usize, &Row)| {
         Some((
             row.counts.generations as f64,

@@ -5,7 +5,7 @@ use archipel_core::fitness::Goal;
 use archipel_core::statistics::mean;
 use maud::{Markup, html};
 
-use super::{RunData, progress_with};
+use super::{RunData, progress};
 use crate::status::{State, Status};
 use crate::web::parts::{brief, card, figure_with_words, percent, score, tile};
 
@@ -63,7 +63,7 @@ pub fn tiles(data: &RunData) -> Markup {
 /// How the search's own score has changed in about the last quarter of the generations. One noisy
 /// score says little, so there the mean of that quarter stands against the mean of the one before.
 fn trend(data: &RunData) -> Markup {
-    let points = progress_with(&data.rows, &data.hypervolumes);
+    let points = progress(&data.rows, &data.hypervolumes);
     let &(now, latest) = points.last().unwrap_or(&(0.0, 0.0));
     let Some(&(then, earlier)) = points.iter().rfind(|point| point.0 <= 0.75 * now) else {
         return tile("Trend", "–", "too early to tell");
