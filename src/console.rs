@@ -10,6 +10,7 @@ use serde::Serialize;
 use tracing::Level;
 
 use crate::error::CommandError;
+use crate::output::unwritable;
 
 static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
@@ -44,12 +45,7 @@ impl Context {
             let message = format!("will not write `{name}`: it exists, and is no web page");
             return Err(CommandError::input(message, "give --out a path that ends in .html"));
         }
-        std::fs::write(path, html).map_err(|error| {
-            CommandError::input(
-                format!("cannot write `{name}`: {error}"),
-                "check the path of --out",
-            )
-        })?;
+        std::fs::write(path, html).map_err(|error| unwritable(path, "--out", error))?;
         if self.json {
             return print_json(&serde_json::json!({ "out": name }));
         }

@@ -37,7 +37,7 @@ pub mod internal {
     pub use crate::error::CommandError;
     pub use crate::kept::write_kept_files;
     pub use crate::parallel::count_threads;
-    pub use crate::programs::{Contents, send_files_with};
+    pub use crate::programs::{Contents, send_files};
     pub use crate::session::{Local, Session};
 
     pub fn registry() -> archipel_core::registry::Registry {

@@ -35,7 +35,7 @@ fn unwatched_program(spec: &Spec) -> Option<String> {
 
 fn unused_width(spec: &Spec) -> Option<String> {
     let (parallel, most) = (u64::from(spec.parallel?.0), spec.most_threads());
-    let why = match spec.names_islands {
+    let why = match spec.reason.is_none() {
         true => ", since the spec names its islands. Remove them to let `parallel` choose",
         false => "",
     };
@@ -49,7 +49,7 @@ fn unused_width(spec: &Spec) -> Option<String> {
 }
 
 fn small_generations(spec: &Spec) -> Option<String> {
-    let is_chosen = spec.parallel.is_some() && !spec.names_islands && spec.names_stop;
+    let is_chosen = spec.parallel.is_some() && spec.reason.is_some() && spec.names_stop;
     let is_small = spec.widest_window() > 1 || spec.candidates() < FEW_CANDIDATES;
     (is_chosen && is_small && spec.stop.generations.is_some()).then(|| {
         format!(

@@ -11,6 +11,7 @@ use archipel_worker::evaluator::Offer;
 use clap::Args;
 
 use crate::error::CommandError;
+use crate::parallel::Parallel;
 
 pub const GRPC_ADDRESS: &str = "127.0.0.1:7470";
 const MOST_REPEATS: i64 = 1000;
@@ -37,12 +38,12 @@ impl SpecFile {
     /// The spec once for each repeat, with seeds that count up from its own.
     pub fn load_repeated(
         &self,
-        repeat: &Repeat,
+        launch: &Launch,
         parallel: Option<u32>,
         registry: &Registry,
     ) -> Result<Vec<Spec>, CommandError> {
         let first = self.load(parallel, registry)?;
-        let seeds = (1..repeat.repeat.unwrap_or(1)).map(|offset| first.seed + u64::from(offset));
+        let seeds = (1..launch.repeat.unwrap_or(1)).map(|offset| first.seed + u64::from(offset));
         let others: Vec<_> =
             seeds.map(|seed| self.load_with_seed(Some(seed), parallel, registry)).collect();
         [Ok(first)].into_iter().chain(others).collect()
@@ -76,25 +77,25 @@ pub fn seed_override(seed: u64) -> Override {
     Override::new("seed", Some(seed.into()), format!("--seed {seed}"))
 }
 
+/// What `run` and `submit` make of a spec.
 #[derive(Args)]
-pub struct Repeat {
+pub struct Launch {
+    /// Takes over what this run has learnt, though bounds, parameters or algorithms differ
+    #[arg(long, value_name = "RUN")]
+    pub from: Option<String>,
+    /// Searches wide enough to keep N threads busy. `auto` counts the workers' threads
+    #[arg(long, value_name = "N|auto")]
+    pub parallel: Option<Parallel>,
     /// Makes N runs, with seeds that count up from the spec's. With --json the result is an array
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_REPEATS))]
     pub repeat: Option<u32>,
 }
 
-impl Repeat {
+impl Launch {
     /// The key of the repeat at this index.
     pub fn key(of_first: &str, index: usize) -> String {
         if index == 0 { of_first.into() } else { format!("{of_first}/{index}") }
     }
-}
-
-#[derive(Args)]
-pub struct Earlier {
-    /// Takes over what this run has learnt, though bounds, parameters or algorithms differ
-    #[arg(long, value_name = "RUN")]
-    pub from: Option<String>,
 }
 
 #[derive(Args)]

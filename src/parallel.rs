@@ -16,15 +16,8 @@ use crate::show::counted;
 const SETTLING: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(200);
 
-#[derive(clap::Args)]
-pub struct ParallelFlag {
-    /// Searches wide enough to keep N threads busy. `auto` counts the workers' threads
-    #[arg(long, value_name = "N|auto")]
-    parallel: Option<Parallel>,
-}
-
-#[derive(Clone, Copy)]
-enum Parallel {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Parallel {
     Threads(u32),
     Auto,
 }
@@ -43,15 +36,10 @@ impl FromStr for Parallel {
     }
 }
 
-impl ParallelFlag {
-    pub fn is_auto(&self) -> bool {
-        matches!(self.parallel, Some(Parallel::Auto))
-    }
-
+impl Parallel {
     /// For `auto`, a stand-in with which the spec can be checked before anything waits.
-    pub fn provisional(&self) -> Option<u32> {
-        self.parallel
-            .map(|parallel| if let Parallel::Threads(threads) = parallel { threads } else { 8 })
+    pub fn provisional(self) -> u32 {
+        if let Self::Threads(threads) = self { threads } else { 8 }
     }
 }
 

@@ -67,22 +67,13 @@ pub async fn upload(
     session: &mut Session,
     problem: &Problem,
     folder: &Path,
-) -> Result<(), tonic::Status> {
-    send_files(session, problem, folder, tell).await
+) -> Result<(), CommandError> {
+    let sent = send_files(session, problem, folder, &Contents::new(), tell).await;
+    sent.map_err(|status| session.explain(status))
 }
 
-/// The same, with remarks for `tell`.
+/// The same, where some of the files are in memory, and with remarks for `tell`.
 pub async fn send_files(
-    session: &mut Session,
-    problem: &Problem,
-    folder: &Path,
-    tell: fn(&str),
-) -> Result<(), tonic::Status> {
-    send_files_with(session, problem, folder, &Contents::new(), tell).await
-}
-
-/// The same, where some of the files are in memory.
-pub async fn send_files_with(
     session: &mut Session,
     problem: &Problem,
     folder: &Path,
@@ -131,7 +122,7 @@ pub async fn send_files_with(
                 path.display()
             ))
         };
-        let pieces = Pieces(match memory.get(hash) {
+        let pieces = pieces(match memory.get(hash) {
             Some(contents) => Box::new(Cursor::new(contents.clone())),
             None => Box::new(File::open(path).map_err(|_| changed())?),
         });
@@ -160,16 +151,12 @@ pub async fn send_files_with(
 }
 
 /// A file's contents, as messages.
-struct Pieces(Box<dyn Read + Send>);
-
-impl Iterator for Pieces {
-    type Item = UploadFileRequest;
-
-    fn next(&mut self) -> Option<Self::Item> {
+fn pieces(mut file: Box<dyn Read + Send>) -> impl Iterator<Item = UploadFileRequest> + Send {
+    std::iter::from_fn(move || {
         let mut data = Vec::new();
-        ((&mut self.0).take(PIECE_BYTES).read_to_end(&mut data).ok()? > 0)
-            .then_some(UploadFileRequest { data })
-    }
+        let size = file.by_ref().take(PIECE_BYTES).read_to_end(&mut data).ok()?;
+        (size > 0).then_some(UploadFileRequest { data })
+    })
 }
 
 /// A notice of what is in the program's folders, and does not travel.

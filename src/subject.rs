@@ -55,20 +55,15 @@ impl Subject {
 
     /// The given genome, or else the first start or baseline, or else a random one.
     pub fn genome(&self, spec: &Spec) -> Result<Genome, CommandError> {
-        Ok(self.given_genome(spec)?.unwrap_or_else(|| {
-            let random = || {
-                (
-                    "a random genome".into(),
-                    spec.problem.domain.sample(&mut Stream::new(spec.seed)).into(),
-                )
-            };
-            let (name, genome) = spec
-                .baselines()
-                .into_iter()
-                .next()
-                .map_or_else(random, |(name, genome)| (format!("`{name}`"), genome));
-            tell(&format!("There is no --genome, so this is {name}."));
-            genome
-        }))
+        if let Some(genome) = self.given_genome(spec)? {
+            return Ok(genome);
+        }
+        let random = || spec.problem.domain.sample(&mut Stream::new(spec.seed)).into();
+        let (name, genome) = match spec.baselines().into_iter().next() {
+            Some((name, genome)) => (format!("`{name}`"), genome),
+            None => ("a random genome".into(), random()),
+        };
+        tell(&format!("There is no --genome, so this is {name}."));
+        Ok(genome)
     }
 }

@@ -4,9 +4,7 @@ use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
-use archipel::internal::{
-    Local, Session, count_threads, registry, send_files_with, write_kept_files,
-};
+use archipel::internal::{Local, Session, count_threads, registry, send_files, write_kept_files};
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Store};
 use archipel_proto::{
@@ -217,7 +215,7 @@ impl Place {
     ) -> PyResult<()> {
         let Spec { checked, folder, contents, .. } = spec;
         wait!(py, self, {
-            send_files_with(&mut self.session, &checked.problem, folder, contents, |_| {}).await
+            send_files(&mut self.session, &checked.problem, folder, contents, |_| {}).await
         })?;
         let problem = checked.problem_settings.to_value().to_string();
         let program =

@@ -31,11 +31,7 @@ struct Description {
 impl Algorithms {
     pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let registry = &context.registry;
-        let specs: Vec<Spec> = registry
-            .problem_names()
-            .into_iter()
-            .map(|name| Spec::of_kind(name, |kind| kind.example_settings(), &[], registry))
-            .collect::<Result<_, _>>()?;
+        let specs = super::problems::examples(registry)?;
         if let Some(name) = self.name {
             let kind = registry
                 .algorithm(&name)
@@ -65,26 +61,16 @@ fn describe(
     let suited: Vec<_> =
         specs.iter().filter(|spec| (kind.suits)(&spec.problem.domain.space)).collect();
     let table = Node::root(json!({ "algorithm": kind.name }));
-    let group = suited
-        .first()
-        .map(|spec| {
-            // Any of them can trade its score against a metric.
-            let objectives = if kind.finds_front { 2 } else { 1 };
-            let domain = Domain { objectives, ..spec.problem.domain.clone() };
-            IslandGroup::read(&table, &[], 0, &spec.problem, &domain, registry)
-        })
-        .transpose()?;
-    let settings = group
-        .into_iter()
-        .flat_map(|group| group.settings.0)
-        .filter(|setting| setting.key != "algorithm");
+    let mut settings = Settings::default();
+    if let Some(Spec { problem, .. }) = suited.first() {
+        // Any of them can trade its score against a metric.
+        let objectives = if kind.finds_front { 2 } else { 1 };
+        let domain = Domain { objectives, ..problem.domain.clone() };
+        let group = IslandGroup::read(&table, &[], 0, problem, &domain, registry)?;
+        settings = group.settings.without("algorithm");
+    }
     let problems = suited.iter().map(|spec| spec.kind.name().into()).collect();
-    Ok(Description {
-        name: kind.name,
-        summary: kind.summary,
-        problems,
-        settings: Settings(settings.collect()),
-    })
+    Ok(Description { name: kind.name, summary: kind.summary, problems, settings })
 }
 
 fn text(Description { name, summary, problems, settings: own }: &Description) -> String {

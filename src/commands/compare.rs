@@ -84,8 +84,7 @@ impl Compare {
         let mut session = match self.remote.address() {
             Some(_) => Session::remote(self.remote.dialer()?),
             None => {
-                let options = Options::in_memory();
-                let mut local = Local::open(options, &context.registry)?;
+                let mut local = Local::open(Options::in_memory(), &context.registry)?;
                 let offer = Offer::new(&spec.problem, &self.subject.folder());
                 local.compute(
                     self.threads.at_least_one()?,
@@ -94,9 +93,7 @@ impl Compare {
                 Session::local(local)
             }
         };
-        upload(&mut session, &spec.problem, &self.subject.folder())
-            .await
-            .map_err(|status| session.explain(status))?;
+        upload(&mut session, &spec.problem, &self.subject.folder()).await?;
         let mut latest = String::new();
         let status = tokio::select! {
             status = self.follow(&mut session, request, &mut latest) => status?,

@@ -11,18 +11,17 @@ use archipel_coordinator::export::{Format, Rows};
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::limits;
 use archipel_core::objectives::Objective;
-use archipel_core::problem::{Method, Problem};
+use archipel_core::problem::Method;
 use archipel_core::spec::Spec;
 use archipel_core::statistics::{Estimate, Summary};
 use archipel_worker::Runner;
 use archipel_worker::evaluator::{EpisodeOptions, Offer, ProcessPool};
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::options::Threads;
-use crate::output::{check_output, inputs_of};
+use crate::output::{check_output, inputs_of, unwritable};
 use crate::show::{counted, duration, estimate, number};
 use crate::subject::Subject;
 
@@ -40,25 +39,6 @@ pub struct Eval {
     out: Option<PathBuf>,
     #[command(flatten)]
     threads: Threads,
-}
-
-#[derive(Serialize)]
-struct Score {
-    /// `None` if it is infeasible and has no score.
-    mean: Option<f64>,
-    stderr: Option<f64>,
-    lower_bound: bool,
-    episodes: u32,
-    steps: u64,
-    seconds: f64,
-    feasible: bool,
-    metrics: BTreeMap<String, f64>,
-    details: Value,
-    violation: f64,
-    method: Method,
-    /// With several objectives.
-    #[serde(skip_serializing_if = "Map::is_empty")]
-    scores: Map<String, Value>,
 }
 
 impl Eval {
@@ -98,42 +78,42 @@ impl Eval {
             },
         )?;
         let seconds = began.elapsed().as_secs_f64();
-        let Summary { score, violation, episodes, steps, metrics } = Summary::of(outcomes.iter());
-        out.map(|file| list(file, &outcomes, &metrics, &spec)).transpose()?;
+        let with_error = |score: Estimate| Estimate {
+            stderr: score.stderr.or(problem.is_certain().then_some(0.0)),
+            ..score
+        };
+        let mut summary = Summary::of(outcomes.iter());
+        summary.score = summary.score.map(with_error);
+        out.map(|file| list(file, &outcomes, &summary.metrics, &spec)).transpose()?;
         let details = problem.replays.as_ref().filter(|_| episodes == 1 && spec.anchor.is_none());
         let details = details.map_or(Value::Null, |replays| {
             replays.details(&genome, Episode::validation(spec.seed, 0))
         });
-        let parts = |score: Option<Estimate>| {
-            let stderr =
-                score.and_then(|score| score.stderr.or(problem.is_certain().then_some(0.0)));
-            (score.map(|score| score.mean), stderr)
-        };
-        let ((mean, stderr), feasible, method) = (parts(score), violation == 0.0, problem.method);
-        let lower_bound = problem.is_lower_bound(&metrics);
         let objective = |(at, Objective { name, goal }): (usize, &Objective)| {
             let scores = outcomes.iter().map(|outcome| goal.score(outcome.values[at]));
-            let (mean, stderr) = parts(Estimate::of_any(scores.filter(|score| !score.is_nan())));
-            (name.clone(), json!({ "mean": mean, "stderr": stderr }))
+            (name.clone(), Estimate::of_any(scores.filter(|score| !score.is_nan())).map(with_error))
         };
-        let score = Score {
-            scores: problem.objectives.iter().enumerate().map(objective).collect(),
-            mean,
-            stderr,
-            lower_bound,
-            episodes,
-            steps,
-            seconds,
-            feasible,
-            metrics,
-            details,
-            violation,
-            method,
-        };
-        let against = spec.anchor.iter().map(|anchor| format!(" against `{}`", anchor.name));
-        context.print(&score, || {
-            text(&score, problem, &(problem.unit.to_owned() + &against.collect::<String>()))
-        })
+        let scores: Vec<_> = problem.objectives.iter().enumerate().map(objective).collect();
+        // An infeasible genome may have no score.
+        let mean = |score: Option<Estimate>| score.map(|score| score.mean);
+        let stderr = |score: Option<Estimate>| score?.stderr;
+        let mut document = json!({
+            "mean": mean(summary.score),
+            "stderr": stderr(summary.score),
+            "lower_bound": problem.is_lower_bound(&summary.metrics),
+            "episodes": summary.episodes,
+            "steps": summary.steps,
+            "seconds": seconds,
+            "feasible": summary.violation == 0.0,
+            "metrics": summary.metrics,
+            "details": details,
+            "violation": summary.violation,
+            "method": problem.method,
+        });
+        for (name, score) in &scores {
+            document["scores"][name] = json!({ "mean": mean(*score), "stderr": stderr(*score) });
+        }
+        context.print(&document, || text(&spec, &summary, &scores, seconds, &details))
     }
 }
 
@@ -171,14 +151,11 @@ fn play_all(
     };
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
         let helpers: Vec<_> = (1..slots).map(|_| scope.spawn(play_some)).collect();
-        play_some()
-            .into_iter()
-            .chain(
-                helpers
-                    .into_iter()
-                    .flat_map(|helper| helper.join().expect("a runner catches panics")),
-            )
-            .collect()
+        let mut outcomes = play_some();
+        for helper in helpers {
+            outcomes.extend(helper.join().expect("a runner catches panics"));
+        }
+        outcomes
     });
     outcomes.sort_unstable_by_key(|(index, _)| *index);
     failure
@@ -189,12 +166,7 @@ fn play_all(
 /// An old file keeps its contents until there are new ones.
 fn open_keeping(path: &Path) -> Result<File, CommandError> {
     let file = File::options().write(true).create(true).truncate(false).open(path);
-    file.map_err(|error| {
-        CommandError::input(
-            format!("cannot write `{}`: {error}", path.display()),
-            "check the path of --out",
-        )
-    })
+    file.map_err(|error| unwritable(path, "--out", error))
 }
 
 fn list(
@@ -236,30 +208,38 @@ fn list(
     Ok(rows.finish()?)
 }
 
-fn text(score: &Score, problem: &Problem, unit: &str) -> String {
-    let verb = if score.method == Method::Estimated { "Estimated" } else { "Played" };
-    let (episodes, steps) =
-        (counted(score.episodes.into(), "episode"), counted(score.steps, "step"));
-    let written =
-        |mean: Option<f64>, stderr| mean.map_or("no score".into(), |mean| estimate(mean, stderr));
-    let bound = if score.lower_bound { "at least " } else { "" };
-    let mut lines =
-        vec![format!("{bound}{} {unit}", written(score.mean, score.stderr)).trim_end().to_owned()];
-    if !score.scores.is_empty() {
-        let line = |(name, figures): (_, &Value)| {
-            format!("{name}: {}", written(figures["mean"].as_f64(), figures["stderr"].as_f64()))
-        };
-        lines = score.scores.iter().map(line).collect();
+/// `scores` are those of several objectives.
+fn text(
+    spec: &Spec,
+    summary: &Summary,
+    scores: &[(String, Option<Estimate>)],
+    seconds: f64,
+    details: &Value,
+) -> String {
+    let (problem, Summary { score, violation, episodes, steps, metrics }) =
+        (&spec.problem, summary);
+    let verb = if problem.method == Method::Estimated { "Estimated" } else { "Played" };
+    let (episodes, steps) = (counted((*episodes).into(), "episode"), counted(*steps, "step"));
+    let written = |score: &Option<Estimate>| {
+        score.map_or("no score".into(), |one| estimate(one.mean, one.stderr))
+    };
+    let cap = problem.cap.filter(|_| problem.is_lower_bound(metrics));
+    let mut lines: Vec<_> =
+        scores.iter().map(|(name, score)| format!("{name}: {}", written(score))).collect();
+    if lines.is_empty() {
+        let (bound, unit) = (if cap.is_some() { "at least " } else { "" }, problem.unit);
+        let against: String =
+            spec.anchor.iter().map(|anchor| format!(" against `{}`", anchor.name)).collect();
+        lines.push(format!("{bound}{} {unit}{against}", written(score)).trim_end().to_owned());
     }
-    lines.push(format!("{verb} in {episodes}: {steps} in {}", duration(score.seconds)));
-    lines.extend(problem.cap.filter(|_| score.lower_bound).map(|setting| {
+    lines.push(format!("{verb} in {episodes}: {steps} in {}", duration(seconds)));
+    lines.extend(cap.map(|setting| {
         format!("The score is a lower bound, since `{setting}` cut episodes short.")
     }));
-    lines.extend(
-        (!score.feasible)
-            .then(|| format!("Infeasible, with a violation of {}", number(score.violation))),
-    );
-    lines.extend(score.metrics.iter().map(|(name, mean)| format!("{name}: {}", number(*mean))));
-    lines.extend((!score.details.is_null()).then(|| format!("Details: {}", score.details)));
+    if *violation != 0.0 {
+        lines.push(format!("Infeasible, with a violation of {}", number(*violation)));
+    }
+    lines.extend(metrics.iter().map(|(name, mean)| format!("{name}: {}", number(*mean))));
+    lines.extend((!details.is_null()).then(|| format!("Details: {details}")));
     lines.join("\n")
 }

@@ -20,7 +20,7 @@ impl Extend {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let (mut session, signals) = self.resume.open(context).await?;
         let request =
-            ExtendRunRequest { id: self.resume.target.run.clone(), overrides: self.changes };
+            ExtendRunRequest { id: self.resume.job.target.run.clone(), overrides: self.changes };
         let reply = session.client.extend_run(request).await;
         let status = read_status(session.answer(reply)?.run)?;
         self.resume.carry_on(session, signals, status, context).await

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use archipel_core::figures::{bytes, counted};
 use archipel_core::input::printable;
 use archipel_core::limits;
-use serde::Serialize;
+use serde_json::json;
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
@@ -21,29 +21,23 @@ pub struct Files {
     target: Target,
 }
 
-#[derive(Serialize)]
-struct Written {
-    files: Vec<String>,
-    left_out: u64,
-}
-
 impl Files {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
         let mut session = self.target.place.open(&context.registry)?;
-        let inputs = self.target.place.files();
+        let inputs = self.target.place.remote.files();
         let kept = write_kept_files(&mut session, &self.target.run, &self.out, &inputs).await?;
-        let files = kept.paths.iter().map(|path| printable(&path.display().to_string())).collect();
-        let written = Written { files, left_out: kept.left_out };
-        if written.left_out > 0 {
-            let (files, limit) = (counted(written.left_out, "file"), bytes(limits::KEPT_BYTES));
+        let files: Vec<_> =
+            kept.paths.iter().map(|path| printable(&path.display().to_string())).collect();
+        if kept.left_out > 0 {
+            let (files, limit) = (counted(kept.left_out, "file"), bytes(limits::KEPT_BYTES));
             tell(&format!(
                 "Note: {files} did not fit: the first episode may keep {limit}, and the n-th an n-th of that."
             ));
-        } else if written.files.is_empty() {
+        } else if files.is_empty() {
             tell(
                 "Note: no file in the winner's scratch folder matched the `keep` of its worker's offer.",
             );
         }
-        context.print(&written, || written.files.join("\n"))
+        context.print(&json!({ "files": files, "left_out": kept.left_out }), || files.join("\n"))
     }
 }

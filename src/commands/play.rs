@@ -8,7 +8,7 @@ use archipel_core::view::{Game, GameMode};
 
 use crate::console::{Context, print_text, tell};
 use crate::error::CommandError;
-use crate::output::{check_output, inputs_of};
+use crate::output::{check_output, inputs_of, unwritable};
 use crate::subject::Subject;
 use crate::terminal;
 
@@ -87,9 +87,7 @@ impl<'a> Save<'a> {
             }
             Err(error) => Err(error),
         };
-        tried.map_err(|error| {
-            CommandError::input(unwritable(path, &error), "check the path of --save")
-        })?;
+        tried.map_err(|error| unwritable(path, "--save", error))?;
         Ok(Self { path, unplayed })
     }
 
@@ -98,11 +96,7 @@ impl<'a> Save<'a> {
             tell("Nothing was played, so nothing was saved.");
             return Ok(());
         };
-        fs::write(self.path, record)
-            .map_err(|error| CommandError::Failed(unwritable(self.path, &error)))
+        let failed = |error| format!("cannot write `{}`: {error}", self.path.display());
+        fs::write(self.path, record).map_err(|error| CommandError::Failed(failed(error)))
     }
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> String {
-    format!("cannot write `{}`: {error}", path.display())
 }

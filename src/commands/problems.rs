@@ -1,12 +1,10 @@
 //! `archipel problems`.
 
-use archipel_core::fitness::Goal;
-use archipel_core::input::Settings;
+use archipel_core::input::Invalid;
 use archipel_core::problem::Preset;
 use archipel_core::registry::Registry;
 use archipel_core::spec::Spec;
-use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::console::Context;
 use crate::error::CommandError;
@@ -18,70 +16,53 @@ pub struct Problems {
     name: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Description {
-    name: String,
-    summary: String,
-    goal: Goal,
-    noisy: bool,
-    unit: String,
-    settings: Settings,
-    presets: Vec<Preset>,
-    /// The whole spec that a bare `[problem]` stands for.
-    defaults: Value,
-}
-
 impl Problems {
     pub fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let registry = &context.registry;
         if let Some(name) = self.name {
-            let description = describe(&name, registry)?;
-            return context.print(&description, || text(&description));
+            let spec = example(&name, &context.registry)?;
+            return context.print(&describe(&spec), || text(&spec));
         }
-        let all: Vec<_> = registry
-            .problem_names()
-            .into_iter()
-            .map(|name| describe(name, registry))
-            .collect::<Result<_, _>>()?;
-        context.print(&all, || {
-            table(
-                &["PROBLEM", "WHAT IT IS"],
-                all.iter().map(|one| [one.name.clone(), one.summary.clone()]),
-            )
-        })
+        let specs = examples(&context.registry)?;
+        let rows = specs.iter().map(|spec| [spec.kind.name().into(), spec.kind.summary().into()]);
+        let all: Vec<_> = specs.iter().map(describe).collect();
+        context.print(&all, || table(&["PROBLEM", "WHAT IT IS"], rows))
     }
 }
 
-fn describe(name: &str, registry: &Registry) -> Result<Description, CommandError> {
-    let spec = Spec::of_kind(name, |kind| kind.example_settings(), &[], registry)?;
-    let (kind, problem) = (&spec.kind, &spec.problem);
-    Ok(Description {
-        name: kind.name().into(),
-        summary: kind.summary().into(),
-        goal: problem.goal,
-        noisy: problem.domain.noisy,
-        unit: problem.unit.into(),
-        settings: Settings(
-            spec.problem_settings
-                .0
-                .iter()
-                .filter(|setting| setting.key != "kind")
-                .cloned()
-                .collect(),
-        ),
-        presets: problem.presets.iter().flat_map(|known| known.presets()).collect(),
-        defaults: spec.to_json(),
+/// For each problem, the whole spec that a bare `[problem]` stands for.
+pub fn examples(registry: &Registry) -> Result<Vec<Spec>, Invalid> {
+    registry.problem_names().into_iter().map(|name| example(name, registry)).collect()
+}
+
+fn example(name: &str, registry: &Registry) -> Result<Spec, Invalid> {
+    Spec::of_kind(name, |kind| kind.example_settings(), &[], registry)
+}
+
+fn presets(spec: &Spec) -> Vec<Preset> {
+    spec.problem.presets.iter().flat_map(|known| known.presets()).collect()
+}
+
+fn describe(spec: &Spec) -> Value {
+    json!({
+        "name": spec.kind.name(),
+        "summary": spec.kind.summary(),
+        "goal": spec.problem.goal,
+        "noisy": spec.problem.domain.noisy,
+        "unit": spec.problem.unit,
+        "settings": spec.problem_settings.without("kind"),
+        "presets": presets(spec),
+        "defaults": spec.to_json(),
     })
 }
 
-fn text(one: &Description) -> String {
-    let mut parts = vec![format!("{}: {}", one.name, one.summary), settings(&one.settings)];
-    if !one.presets.is_empty() {
-        parts.push(table(
-            &["PRESET", "WHAT IT IS"],
-            one.presets.iter().map(|preset| [preset.name.into(), preset.summary.into()]),
-        ));
+fn text(spec: &Spec) -> String {
+    let (name, presets) = (spec.kind.name(), presets(spec));
+    let own = settings(&spec.problem_settings.without("kind"));
+    let mut parts = vec![format!("{name}: {}", spec.kind.summary()), own];
+    if !presets.is_empty() {
+        let rows = presets.iter().map(|preset| [preset.name.into(), preset.summary.into()]);
+        parts.push(table(&["PRESET", "WHAT IT IS"], rows));
     }
-    parts.push(format!("`archipel init {}` prints a spec with its default search.", one.name));
+    parts.push(format!("`archipel init {name}` prints a spec with its default search."));
     parts.join("\n\n")
 }

@@ -25,7 +25,7 @@ pub struct Report {
 
 impl Report {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        check_output(&self.out, "--out", &self.place.files())?;
+        check_output(&self.out, "--out", &self.place.remote.files())?;
         let mut session = self.place.open(&context.registry)?;
         let reply = session.client.report_runs(ReportRunsRequest { ids: self.runs }).await;
         context.write_page(&self.out, &session.answer(reply)?.html)

@@ -9,9 +9,8 @@ use crate::changes::{PresentProgram, present_program};
 use crate::console::Context;
 use crate::error::CommandError;
 use crate::follow::Follow;
-use crate::options::Compute;
-use crate::programs::{Submitted, upload};
-use crate::session::{Session, Target, read_json, read_status};
+use crate::programs::upload;
+use crate::session::{Job, Session, read_json, read_status};
 use crate::show;
 use crate::signals::Signals;
 
@@ -24,11 +23,7 @@ pub struct Resume {
     #[arg(long)]
     accept_changes: bool,
     #[command(flatten)]
-    compute: Compute,
-    #[command(flatten)]
-    pub target: Target,
-    #[command(flatten)]
-    submitted: Submitted,
+    pub job: Job,
 }
 
 impl Resume {
@@ -43,7 +38,8 @@ impl Resume {
         session: &mut Session,
         changed_program: Option<ChangedProgram>,
     ) -> Result<Status, CommandError> {
-        let reply = session.steer(self.target.run.clone(), Steering::Resume, changed_program).await;
+        let reply =
+            session.steer(self.job.target.run.clone(), Steering::Resume, changed_program).await;
         read_status(reply.map_err(|status| session.explain(status))?)
     }
 
@@ -52,22 +48,21 @@ impl Resume {
         &self,
         context: &Context,
     ) -> Result<(Session, Option<Signals>), CommandError> {
-        let registry = &context.registry;
+        let (Job { compute, target, .. }, registry) = (&self.job, &context.registry);
         let catch = |session: &Session| session.here().map(|_| Signals::catch()).transpose();
         if !self.accept_changes {
-            let session =
-                self.target.open_to_compute((&self.compute, &self.submitted), true, registry)?;
+            let session = self.job.open(true, registry)?;
             return catch(&session).map(|signals| (session, signals));
         }
-        let mut session = self.target.place.open(registry)?;
+        let mut session = target.place.open(registry)?;
         let PresentProgram { changed, command } =
-            present_program(&mut session, &self.target.run, &self.compute, registry).await?;
+            present_program(&mut session, &target.run, compute, registry).await?;
         if let Some(local) = session.here_mut() {
             let offers: Vec<_> = command
                 .iter()
                 .filter_map(|(problem, folder)| Offer::new(problem, folder))
                 .collect();
-            let run = local.queries().find_run(&self.target.run)?;
+            let run = local.queries().find_run(&target.run)?;
             let version =
                 ProgramVersion::new(&read_json(&changed.problem)?, changed.hashes.clone());
             let spec = local.queries().spec(run)?.with_program(&version, registry)?;
@@ -81,12 +76,10 @@ impl Resume {
                     CommandError::input(format!("run {run} cannot be computed here: {}", error.reason()), help)
                 })?;
             }
-            local.compute(self.compute.threads.at_least_one()?, local.alone_with(offers))?;
+            local.compute(compute.threads.at_least_one()?, local.alone_with(offers))?;
         }
         if let Some((problem, folder)) = &command {
-            upload(&mut session, problem, folder)
-                .await
-                .map_err(|status| session.explain(status))?;
+            upload(&mut session, problem, folder).await?;
         }
         let signals = catch(&session)?;
         self.steer(&mut session, Some(changed)).await?;

@@ -13,8 +13,8 @@ use crate::follow::{Follow, Followed};
 use crate::network::Network;
 use crate::notes::tell_notes;
 use crate::notify::NotifyFlag;
-use crate::options::{Earlier, Labels, Repeat, SpecFile, StoreFolder, Threads, offers_of};
-use crate::parallel::{self, ParallelFlag};
+use crate::options::{Labels, Launch, SpecFile, StoreFolder, Threads, offers_of};
+use crate::parallel::{self, Parallel};
 use crate::programs::upload;
 use crate::session::{Local, Reuse, Session};
 use crate::signals::Signals;
@@ -29,11 +29,7 @@ pub struct Run {
     #[arg(long, conflicts_with = "resume", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     key: Option<String>,
     #[command(flatten)]
-    earlier: Earlier,
-    #[command(flatten)]
-    parallel: ParallelFlag,
-    #[command(flatten)]
-    repeat: Repeat,
+    launch: Launch,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
@@ -48,8 +44,8 @@ pub struct Run {
 
 impl Run {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let load = |parallel| self.spec.load_repeated(&self.repeat, parallel, &context.registry);
-        let mut specs = load(self.parallel.provisional())?;
+        let load = |parallel| self.spec.load_repeated(&self.launch, parallel, &context.registry);
+        let mut specs = load(self.launch.parallel.map(Parallel::provisional))?;
         let (listeners, is_alone) = (self.network.check(false)?, self.network.listen.is_none());
         let threads = if is_alone { self.threads.at_least_one()? } else { self.threads.or_cores() };
         let folder = folder_of(&self.spec.path);
@@ -67,9 +63,9 @@ impl Run {
         let labels = (!is_alone).then(|| self.labels.labels.clone());
         local.compute(threads, Capabilities { labels, ..local.alone_with(offers) })?;
         let from =
-            self.earlier.from.as_deref().map(|run| local.queries().find_run(run)).transpose()?;
+            self.launch.from.as_deref().map(|run| local.queries().find_run(run)).transpose()?;
         let specs_at = |threads| load(Some(threads)).unwrap_or_default();
-        let (key, is_auto) = (self.key.as_deref(), self.parallel.is_auto());
+        let (key, is_auto) = (self.key.as_deref(), self.launch.parallel == Some(Parallel::Auto));
         let earlier = is_auto.then(|| local.earlier_parallel(key, self.reuse, specs_at));
         let mut session = Session::local(local);
         if let Some(earlier) = earlier {
@@ -101,7 +97,7 @@ impl Run {
             local.cluster().check_memory(memory, 0)?;
         }
         let runs = specs.into_iter().enumerate().map(|(index, spec)| {
-            let request_key = key.map(|key| Repeat::key(key, index));
+            let request_key = key.map(|key| Launch::key(key, index));
             let submission = Submission {
                 request_key,
                 folder: folder.canonicalize().ok(),
@@ -111,7 +107,7 @@ impl Run {
             Ok(Followed::numbered(local.start(spec, &submission, self.reuse)?.to_string()))
         });
         let runs = runs.collect::<Result<_, CommandError>>()?;
-        let is_list = self.repeat.repeat.is_some();
+        let is_list = self.launch.repeat.is_some();
         Follow { session, signals, runs, is_list, is_driving: true }.until_the_end(context).await
     }
 }

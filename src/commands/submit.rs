@@ -10,9 +10,9 @@ use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::follow::Follow;
 use crate::notes::tell_notes;
-use crate::options::{Earlier, Remote, Repeat, SpecFile};
-use crate::parallel::{self, ParallelFlag};
-use crate::programs::send_files;
+use crate::options::{Launch, Remote, SpecFile};
+use crate::parallel::{self, Parallel};
+use crate::programs::{Contents, send_files};
 use crate::session::{Session, read_spec, read_status, submit_request};
 use crate::signals::Signals;
 
@@ -34,19 +34,15 @@ pub struct Submit {
     #[arg(long)]
     key: Option<String>,
     #[command(flatten)]
-    earlier: Earlier,
-    #[command(flatten)]
-    parallel: ParallelFlag,
-    #[command(flatten)]
-    repeat: Repeat,
+    launch: Launch,
     #[command(flatten)]
     remote: Remote,
 }
 
 impl Submit {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let load = |parallel| self.spec.load_repeated(&self.repeat, parallel, &context.registry);
-        let mut specs = load(self.parallel.provisional())?;
+        let load = |parallel| self.spec.load_repeated(&self.launch, parallel, &context.registry);
+        let mut specs = load(self.launch.parallel.map(Parallel::provisional))?;
         let mut session = Session::remote(self.remote.dialer()?);
 
         let key = self
@@ -54,7 +50,7 @@ impl Submit {
             .clone()
             .filter(|key| !key.is_empty())
             .unwrap_or_else(|| format!("{:032x}", rand::random::<u128>()));
-        if self.parallel.is_auto() {
+        if self.launch.parallel == Some(Parallel::Auto) {
             let patience = self.patience();
             // A key that has made a run keeps that run's width, whatever the cluster is now.
             let threads = match earlier_parallel(&mut session, &key, patience).await? {
@@ -67,14 +63,14 @@ impl Submit {
         tell_notes(&specs[0]);
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
-            let key = Repeat::key(&key, index);
+            let key = Launch::key(&key, index);
             // The repeats have one program, so its notes are told once.
             let remark: fn(&str) = if index == 0 { tell } else { |_| {} };
             let reply = self.send(&mut session, spec, &key, remark).await;
             started.push(read_status(session.answer(reply)?.run)?);
         }
         let runs: Vec<String> = started.iter().map(|status| status.run.clone()).collect();
-        let is_list = self.repeat.repeat.is_some();
+        let is_list = self.launch.repeat.is_some();
         if self.wait {
             return Follow {
                 session,
@@ -112,10 +108,11 @@ impl Submit {
     ) -> Result<tonic::Response<SubmitResponse>, tonic::Status> {
         let request = SubmitRequest {
             request_key: key.into(),
-            ..submit_request(spec, self.earlier.from.clone())
+            ..submit_request(spec, self.launch.from.clone())
         };
+        let folder = folder_of(&self.spec.path);
         let send = async |session: &mut Session| {
-            send_files(session, &spec.problem, folder_of(&self.spec.path), remark).await?;
+            send_files(session, &spec.problem, folder, &Contents::new(), remark).await?;
             session.client.submit(request.clone()).await
         };
         retry(session, self.patience(), PATIENCE, send).await

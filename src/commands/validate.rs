@@ -10,9 +10,7 @@ use archipel_proto::{ListWorkersRequest, ValidateRunRequest};
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
-use crate::options::Compute;
-use crate::programs::Submitted;
-use crate::session::{Client, Target, read_status};
+use crate::session::{Client, Job, read_status};
 use crate::show;
 use crate::signals::Signals;
 
@@ -22,21 +20,13 @@ pub struct Validate {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::EPISODES)))]
     episodes: Option<u32>,
     #[command(flatten)]
-    compute: Compute,
-    #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    submitted: Submitted,
+    job: Job,
 }
 
 impl Validate {
     pub async fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let mut session = self.target.open_to_compute(
-            (&self.compute, &self.submitted),
-            false,
-            &context.registry,
-        )?;
-        let run = session.status(&self.target.run).await?;
+        let mut session = self.job.open(false, &context.registry)?;
+        let run = session.status(&self.job.target.run).await?;
         let mut signals = Signals::catch()?;
         tell(&format!("Validating the best of run {}.", run.run));
         let onlooker = session.client.clone();

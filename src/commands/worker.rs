@@ -56,13 +56,8 @@ impl Worker {
             registry: context.registry.clone(),
             offers: self.compute.offers(&context.registry)?,
         };
-        let name = self.name.unwrap_or_else(|| {
-            format!(
-                "{}/{}",
-                rustix::system::uname().nodename().to_string_lossy(),
-                std::process::id()
-            )
-        });
+        let usual = || format!("{}/{}", archipel_sys::host_name(), std::process::id());
+        let name = self.name.unwrap_or_else(usual);
         let (mut signals, mut ending) = (Signals::catch()?, Ok(()));
         tracing::info!(?name, threads, "worker started");
         let shutdown = async { ending = signals.next().await };

@@ -47,7 +47,10 @@ impl ProblemKind for Kind {
         let names: Vec<&str> = declared.iter().map(|parameter| parameter.name.as_str()).collect();
         for (name, node) in given.entries()? {
             let unknown = || Invalid::unknown("parameter", &name, &names).at(&node.path);
-            overlay(all.get_mut(&name).ok_or_else(unknown)?, &node)?;
+            let declaration = all.get_mut(&name).ok_or_else(unknown)?;
+            for (key, change) in node.entries()? {
+                declaration[key.to_lowercase()] = change.value;
+            }
         }
         given.value = all.into();
         settings.resolve(given.value.clone());
@@ -109,13 +112,6 @@ impl Kind {
         }
         Ok(all)
     }
-}
-
-fn overlay(declaration: &mut Value, changes: &Node) -> Result<(), Invalid> {
-    for (key, node) in changes.entries()? {
-        declaration[key.to_lowercase()] = node.value;
-    }
-    Ok(())
 }
 
 fn hash_executable() -> io::Result<u32> {

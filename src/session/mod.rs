@@ -2,7 +2,6 @@
 
 mod local;
 mod start;
-mod transport;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -30,19 +29,22 @@ use clap::Args;
 pub use local::Local;
 use serde::de::DeserializeOwned;
 pub use start::Reuse;
+use tonic::body::Body;
+use tonic::codegen::http::{Request, Response};
 use tonic::service::interceptor::InterceptedService;
-use transport::Transport;
+use tower::ServiceExt;
+use tower::util::BoxCloneSyncService;
 
 use crate::error::CommandError;
 use crate::options::{Compute, Remote, StoreFolder};
-use crate::programs::{Contents, Submitted, send_files_with};
+use crate::programs::{Contents, Submitted, send_files};
 
 /// Where the runs are.
 #[derive(Args)]
 #[command(next_help_heading = "Where the runs are: a coordinator, or else the store")]
 pub struct Place {
     #[command(flatten)]
-    remote: Remote,
+    pub remote: Remote,
     #[command(flatten)]
     store: StoreFolder,
 }
@@ -57,11 +59,6 @@ impl Place {
     /// Whether there is nothing to open: looking must never make a store.
     pub fn is_empty(&self) -> bool {
         !self.is_remote() && !Store::exists(&self.store.path())
-    }
-
-    /// The files that its options name.
-    pub fn files(&self) -> Vec<PathBuf> {
-        self.remote.files()
     }
 
     pub fn open(&self, registry: &Registry) -> Result<Session, CommandError> {
@@ -87,18 +84,25 @@ pub struct Target {
     pub place: Place,
 }
 
-impl Target {
+/// A run, and what this process may compute for it.
+#[derive(Args)]
+pub struct Job {
+    #[command(flatten)]
+    pub compute: Compute,
+    #[command(flatten)]
+    pub target: Target,
+    #[command(flatten)]
+    submitted: Submitted,
+}
+
+impl Job {
     /// Without a coordinator, this process will compute for the run, unless it `may_delegate` to
     /// the process that has the run.
-    pub fn open_to_compute(
-        &self,
-        (compute, submitted): (&Compute, &Submitted),
-        may_delegate: bool,
-        registry: &Registry,
-    ) -> Result<Session, CommandError> {
-        let mut session = self.place.open(registry)?;
+    pub fn open(&self, may_delegate: bool, registry: &Registry) -> Result<Session, CommandError> {
+        let Self { compute, target, submitted } = self;
+        let mut session = target.place.open(registry)?;
         if let Link::Local(local) = &mut session.link {
-            let (run, queries) = (local.queries().find_run(&self.run)?, local.queries());
+            let (run, queries) = (local.queries().find_run(&target.run)?, local.queries());
             let (spec, mut offers) = (queries.spec(run)?, compute.offers(registry)?);
             // Only a command that was started on this machine is offered again by itself.
             let folder = queries.spec_folder(run)?.filter(|_| offers.is_empty());
@@ -144,6 +148,10 @@ enum Link {
     Local(Box<Local>),
 }
 
+/// The way to a run service: over a network, or straight to one in this process. Commands are
+/// written once, against the gRPC API, and work on both.
+type Transport = BoxCloneSyncService<Request<Body>, Response<Body>, tonic::transport::Error>;
+
 pub type Client = RunServiceClient<InterceptedService<Transport, Credentials>>;
 
 fn client(transport: Transport, credentials: Credentials) -> Client {
@@ -158,13 +166,14 @@ pub struct Session {
 
 impl Session {
     pub fn remote(dialer: Dialer) -> Self {
-        let client = client(Transport::Remote(dialer.channel()), dialer.credentials.clone());
+        let client = client(Transport::new(dialer.channel()), dialer.credentials.clone());
         Self { client, link: Link::Remote(dialer.into()) }
     }
 
     pub fn local(local: Local) -> Self {
+        let service = api::run_service(&local.coordinator, local.access.clone());
         let transport =
-            Transport::Local(api::run_service(&local.coordinator, local.access.clone()));
+            Transport::new(ServiceExt::<Request<Body>>::map_err(service, |never| match never {}));
         Self { client: client(transport, Credentials::default()), link: Link::Local(local.into()) }
     }
 
@@ -274,7 +283,7 @@ impl Session {
             return Ok(local.queries().status(run)?.into());
         }
         let request = submit_request(spec, from);
-        send_files_with(self, &spec.problem, folder, contents, |_| {}).await?;
+        send_files(self, &spec.problem, folder, contents, |_| {}).await?;
         Ok(self.client.submit(request).await?.into_inner().run.unwrap_or_default())
     }
 

@@ -7,10 +7,6 @@ use super::{counted, estimate, number, table};
 /// A longer front is shown at even steps.
 const MOST_ROWS: usize = 12;
 
-pub fn summary(front: &Front) -> String {
-    format!("a front of {}", front.members.len())
-}
-
 pub fn members(status: &Status, best: &Best, front: &Front) -> String {
     let (members, last) = (&front.members, front.members.len() - 1);
     let shown = MOST_ROWS.min(members.len());

@@ -114,7 +114,7 @@ pub fn genome_table(best: &Best) -> Option<String> {
 /// The validated score if there is one, and otherwise the search's own.
 pub(super) fn score(status: &Status) -> String {
     if let Some(found) = status.found_front() {
-        return front::summary(found);
+        return format!("a front of {}", found.members.len());
     }
     status.written_score().map_or("none".into(), joined)
 }

@@ -26,8 +26,6 @@ pub enum Event {
     End(Ending),
 }
 
-type Sender = SyncSender<io::Result<Event>>;
-
 pub struct Events {
     receiver: Receiver<io::Result<Event>>,
     needs_terminal: bool,
@@ -94,7 +92,7 @@ fn translate(event: event::Event) -> Event {
     }
 }
 
-fn forward_signals(sender: Sender) -> io::Result<()> {
+fn forward_signals(sender: SyncSender<io::Result<Event>>) -> io::Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     thread::Builder::new().spawn(move || {
         signals.forever().next();

@@ -48,6 +48,7 @@ struct PoolState {
     closing: u32,
 }
 
+#[derive(Default)]
 struct OpenedRun {
     open: Open,
     /// Built by a compute thread, since that may take a while. `None` if the verdict is a refusal.
@@ -60,6 +61,7 @@ struct Task {
     batch: Option<Batch>,
 }
 
+#[derive(Default)]
 struct RunningTask {
     span: Option<Span>,
     cancel: Cancel,
@@ -115,12 +117,8 @@ impl Pool {
             unstored: Vec::new(),
             offers: self.0.capabilities.offers.iter().map(|offer| offer.name().into()).collect(),
             labels: self.0.capabilities.labels.clone().unwrap_or_default(),
-            runs_submitted: self.runs_submitted(),
+            runs_submitted: self.0.capabilities.cache.is_some(),
         }
-    }
-
-    pub fn runs_submitted(&self) -> bool {
-        self.0.capabilities.cache.is_some()
     }
 
     /// Takes a message from the coordinator, without blocking.
@@ -133,9 +131,7 @@ impl Pool {
                 state.queue.push_front(Task { run, batch: None });
             }
             Incoming::Batch(batch) => {
-                let unknown =
-                    || Arc::new(OpenedRun { open: Open::default(), runner: OnceLock::new() });
-                let run = state.runs.get(&batch.run).cloned().unwrap_or_else(unknown);
+                let run = state.runs.get(&batch.run).cloned().unwrap_or_default();
                 state.queue.push_back(Task { run, batch: Some(batch) });
             }
             Incoming::Revoke(span) => {
@@ -194,11 +190,7 @@ impl PoolShared {
                 continue;
             };
             let span = task.batch.as_ref().and_then(|batch| batch.span);
-            let running = Arc::new(RunningTask {
-                span,
-                cancel: Cancel::default(),
-                is_revoked: AtomicBool::new(false),
-            });
+            let running = Arc::new(RunningTask { span, ..RunningTask::default() });
             state.running.push(running.clone());
             state.taken += threads;
             if !state.queue.is_empty() {

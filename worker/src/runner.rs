@@ -118,7 +118,7 @@ impl Runner {
 
     /// How many of a worker's threads one episode takes.
     pub fn threads(&self) -> u32 {
-        self.evaluator().map_or(1, |evaluator| evaluator.threads)
+        self.evaluator().map_or(1, Evaluator::threads)
     }
 
     pub(crate) fn evaluator(&self) -> Option<&Evaluator> {

@@ -118,14 +118,7 @@ impl Outcome {
 
     /// A feasible outcome of one step.
     pub fn new(score: f64) -> Self {
-        Self {
-            score,
-            violation: 0.0,
-            steps: 1,
-            metrics: Vec::new(),
-            values: Box::default(),
-            details: None,
-        }
+        Self { score, steps: 1, ..Self::default() }
     }
 
     pub fn known_score(&self) -> Option<f64> {

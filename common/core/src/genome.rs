@@ -38,14 +38,8 @@ impl Deref for Genome {
     }
 }
 
-impl From<&[f64]> for Genome {
-    fn from(genes: &[f64]) -> Self {
-        Self(genes.into())
-    }
-}
-
-impl From<Vec<f64>> for Genome {
-    fn from(genes: Vec<f64>) -> Self {
+impl<Genes: Into<Arc<[f64]>>> From<Genes> for Genome {
+    fn from(genes: Genes) -> Self {
         Self(genes.into())
     }
 }

@@ -86,41 +86,29 @@ impl Program {
 
     /// All that must agree, in words.
     fn traits(&self) -> BTreeMap<String, String> {
-        let whole = [
+        let mut traits = BTreeMap::from([
             ("the name".into(), format!("`{}`", self.name)),
             ("the command".into(), format!("{:?}", self.command)),
             ("the mode".into(), self.mode.name().into()),
-        ];
-        let files = self
-            .files
-            .iter()
-            .map(|(path, hash)| (format!("the file `{path}`"), format!("SHA-256 {hash:.16}")));
-        let parameters = self
-            .parameters
-            .iter()
-            .map(|parameter| (format!("the parameter `{}`", parameter.name), parameter.shape()));
-        let conditions = self.parameters.conditions();
-        let conditions =
-            conditions.map(|(name, words)| (format!("the condition of `{name}`"), words));
+        ]);
+        for (path, hash) in &self.files {
+            traits.insert(format!("the file `{path}`"), format!("SHA-256 {hash:.16}"));
+        }
+        for parameter in self.parameters.iter() {
+            traits.insert(format!("the parameter `{}`", parameter.name), parameter.shape());
+        }
+        for (name, words) in self.parameters.conditions() {
+            traits.insert(format!("the condition of `{name}`"), words);
+        }
         let Constraints { inequalities, equalities, tolerance } = self.constraints;
-        let constraints =
-            (self.constraints.count() > 0 || tolerance != USUAL_TOLERANCE).then(|| {
-                let words =
-                    format!("{inequalities}, and {equalities} equalities within {tolerance}");
-                ("the number of constraints".into(), words)
-            });
-        whole
-            .into_iter()
-            .chain(files)
-            .chain(parameters)
-            .chain(conditions)
-            .chain(constraints)
-            .chain(
-                self.objectives
-                    .first()
-                    .map(|_| ("`objectives`".into(), self.objectives.to_value().to_string())),
-            )
-            .chain(self.versus.then(|| ("`versus`".into(), "true".into())))
-            .collect()
+        if self.constraints.count() > 0 || tolerance != USUAL_TOLERANCE {
+            let words = format!("{inequalities}, and {equalities} equalities within {tolerance}");
+            traits.insert("the number of constraints".into(), words);
+        }
+        if !self.objectives.is_empty() {
+            traits.insert("`objectives`".into(), self.objectives.to_value().to_string());
+        }
+        traits.extend(self.versus.then(|| ("`versus`".into(), "true".into())));
+        traits
     }
 }

@@ -54,8 +54,6 @@ pub struct EpisodeOptions<'a> {
 
 /// Plays one run's episodes in a user's program, with a process for each thread that calls at once.
 pub struct Evaluator {
-    /// How many of a worker's threads one episode takes.
-    pub(crate) threads: u32,
     watched: Arc<WatchedProgram>,
     persistent: PersistentProgram,
     launcher: Launcher,
@@ -68,18 +66,16 @@ impl Evaluator {
     /// `wanted` is the run's description of the program that is `watched`.
     fn new(watched: Arc<WatchedProgram>, wanted: &Program, pool: &Arc<ProcessPool>) -> Self {
         Self {
-            threads: wanted.threads,
-            launcher: Launcher::new(
-                watched.folder.clone(),
-                wanted.threads,
-                pool.clone(),
-                watched.host.clone(),
-            ),
+            launcher: Launcher::new(watched.clone(), wanted.threads, pool.clone()),
             persistent: PersistentProgram::new(pool.clone(), wanted.identity()),
             advised: Once::new(),
             _in_use: None,
             watched,
         }
+    }
+
+    pub(crate) fn threads(&self) -> u32 {
+        self.launcher.threads
     }
 
     pub fn play(
@@ -165,19 +161,13 @@ impl ProgramInput {
     fn new(program: &Program, genes: &[f64], episode: Episode) -> Option<Self> {
         let write =
             |genes| program.parameters.fit(genes).then(|| program.parameters.write_genome(genes));
-        if !program.versus {
-            return Some(Self {
-                parameters: write(genes)?,
-                opponent: None,
-                seed: short_seed(episode),
-            });
-        }
-        let Match { side, opponent, episode } = Match::of(genes, episode)?;
-        Some(Self {
-            parameters: write(side)?,
-            opponent: Some(write(opponent)?),
-            seed: short_seed(episode),
-        })
+        let (genes, opponent, episode) = if program.versus {
+            let Match { side, opponent, episode } = Match::of(genes, episode)?;
+            (side, Some(write(opponent)?), episode)
+        } else {
+            (genes, None, episode)
+        };
+        Some(Self { parameters: write(genes)?, opponent, seed: short_seed(episode) })
     }
 }
 

@@ -19,7 +19,7 @@ use super::reaper::Reaper;
 use super::reply::ReplyError;
 use super::scratch::ScratchFolder;
 use super::tail::{Tail, excerpt, last_error};
-use super::{EpisodeOptions, Host, reaper};
+use super::{EpisodeOptions, WatchedProgram, reaper};
 
 /// The most output of one episode, so that a program that prints in an endless loop fails.
 const FLOOD_BYTES: usize = 256 << 20;
@@ -60,13 +60,18 @@ impl EpisodeError {
             Self::Reply(error) => return error.diagnose(),
             Self::NeverReplied(limit, _) => Self::TimedOut(*limit).to_string(),
             Self::Exited(status) | Self::ExitedBeforeReply(status) => {
-                let why = last_error(errors).filter(|_| !status.success());
-                let why = why.map(|line| format!(": {line}")).unwrap_or_default();
-                format!("the process {}{why}", describe(status))
+                format!("the process {}{}", describe(status), self.why(errors))
             }
             _ => self.to_string(),
         };
         Diagnosis { statement, traceback: errors.into(), exception: None }
+    }
+
+    /// The last words of a program that has exited with an error, to follow the cause.
+    fn why(&self, errors: &str) -> String {
+        let has_failed =
+            matches!(self, Self::Exited(end) | Self::ExitedBeforeReply(end) if !end.success());
+        last_error(errors).filter(|_| has_failed).map_or(String::new(), |line| format!(": {line}"))
     }
 
     pub fn kind(&self) -> FailureKind {
@@ -86,21 +91,16 @@ impl EpisodeError {
 
 /// Starts one evaluator's processes, and cleans up after those that fail.
 pub(super) struct Launcher {
-    folder: PathBuf,
-    threads: u32,
+    watched: Arc<WatchedProgram>,
+    /// How many of a worker's threads one episode takes.
+    pub threads: u32,
     pool: Arc<ProcessPool>,
-    host: Option<Arc<Host>>,
     kept: Mutex<VecDeque<PathBuf>>,
 }
 
 impl Launcher {
-    pub fn new(
-        folder: PathBuf,
-        threads: u32,
-        pool: Arc<ProcessPool>,
-        host: Option<Arc<Host>>,
-    ) -> Self {
-        Self { folder, threads, pool, host, kept: Mutex::default() }
+    pub fn new(watched: Arc<WatchedProgram>, threads: u32, pool: Arc<ProcessPool>) -> Self {
+        Self { watched, threads, pool, kept: Mutex::default() }
     }
 
     pub fn scratch(&self) -> Result<ScratchFolder, Failure> {
@@ -110,19 +110,20 @@ impl Launcher {
     }
 
     pub fn start(&self, words: &[String], scratch: ScratchFolder) -> Result<Process, Failure> {
-        let words = self.host.as_ref().and_then(|host| host.command.as_deref()).unwrap_or(words);
+        let WatchedProgram { folder, host, .. } = &*self.watched;
+        let words = host.as_ref().and_then(|host| host.command.as_deref()).unwrap_or(words);
         let name = &words[0];
-        let executable = if name.contains('/') { self.folder.join(name) } else { name.into() };
+        let executable = if name.contains('/') { folder.join(name) } else { name.into() };
         let mut command = Command::new(executable);
-        command.args(&words[1..]).current_dir(&self.folder).env_remove("ARCHIPEL_TOKEN");
+        command.args(&words[1..]).current_dir(folder).env_remove("ARCHIPEL_TOKEN");
         // Otherwise each process's BLAS would start a thread for every core.
         if std::env::var_os("OMP_NUM_THREADS").is_none() {
             command.env("OMP_NUM_THREADS", self.threads.to_string());
         }
         let slot = self.pool.slot(self.threads);
         command.env("ARCHIPEL_SLOT", slot.number.to_string());
-        self.host.iter().for_each(|host| host.has_started.store(true, Ordering::Relaxed));
-        let reaper = match &self.host {
+        host.iter().for_each(|host| host.has_started.store(true, Ordering::Relaxed));
+        let reaper = match host {
             Some(host) => host.spawn(&command, scratch.path()),
             None => reaper::spawn(command, scratch.path()),
         };
@@ -133,7 +134,7 @@ impl Launcher {
     }
 
     fn advice(&self, name: &str, error: &io::Error) -> &'static str {
-        match (error.kind(), self.folder.join(name).is_file()) {
+        match (error.kind(), self.watched.folder.join(name).is_file()) {
             (ErrorKind::NotFound, true) if name.contains('/') => {
                 "; check the interpreter on its `#!` line, and that its lines do not end in CRLF"
             }
@@ -162,7 +163,7 @@ impl Launcher {
         } else {
             process.end();
             let is_cancelled = matches!(error, EpisodeError::Cancelled);
-            if let Some(host) = self.host.as_ref().filter(|_| !is_cancelled) {
+            if let Some(host) = self.watched.host.as_ref().filter(|_| !is_cancelled) {
                 host.has_crashed.store(true, Ordering::Relaxed);
             }
             process.scratch.take().filter(|_| !is_cancelled).and_then(ScratchFolder::keep)
@@ -174,27 +175,15 @@ impl Launcher {
             kept.pop_front().map(std::fs::remove_dir_all);
         }
         let errors = std::mem::take(&mut process.errors).text();
-        let why = match &error {
-            EpisodeError::Exited(status) | EpisodeError::ExitedBeforeReply(status)
-                if !status.success() =>
-            {
-                last_error(&errors).map(|line| format!(": {line}"))
-            }
-            _ => None,
-        };
+        let cause = format!("{error}{}", error.why(&errors));
         let diagnosis = Some(error.diagnose(&errors).into());
         let rest = [("scratch", shown), ("stderr", errors)];
         let labelled = exchange
             .iter()
             .chain(&rest)
             .flat_map(|(label, text)| text.lines().map(move |line| format!("{label:>7} | {line}")));
-        Failure {
-            details: None,
-            diagnosis,
-            cause: format!("{error}{}", why.unwrap_or_default()),
-            log: labelled.collect::<Vec<_>>().join("\n"),
-            kind: error.kind(),
-        }
+        let log = labelled.collect::<Vec<_>>().join("\n");
+        Failure { cause, log, kind: error.kind(), details: None, diagnosis }
     }
 }
 

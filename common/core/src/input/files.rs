@@ -124,12 +124,7 @@ impl Files {
             || self.folder.as_ref().is_some_and(|folder| folder.join(path).is_file())
     }
 
-    /// The sorted paths of the files in a folder and below it.
-    pub fn list(&self, folder: &str) -> Result<Vec<String>, Invalid> {
-        Ok(self.listing(folder)?.files)
-    }
-
-    /// A bundle holds only what was read, hashed or noted.
+    /// What is in a folder and below it. A bundle holds only what was read, hashed or noted.
     pub fn listing(&self, folder: &str) -> Result<Listing, Invalid> {
         let prefix = format!("{}/", folder.trim_end_matches('/'));
         if let Some(base) = &self.folder {

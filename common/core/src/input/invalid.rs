@@ -65,7 +65,7 @@ pub enum InvalidKind {
 #[derive(Clone, Debug)]
 pub struct Invalid(Box<Parts>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Parts {
     message: String,
     help: String,
@@ -81,16 +81,7 @@ struct Parts {
 impl Invalid {
     /// `message` says what is wrong and quotes the value; `help` says what to do about it.
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
-        let (message, help) = (message.into(), help.into());
-        Self(Box::new(Parts {
-            message,
-            help,
-            kind: None,
-            found: None,
-            path: KeyPath::default(),
-            blames_key: false,
-            place: None,
-        }))
+        Self(Box::new(Parts { message: message.into(), help: help.into(), ..Parts::default() }))
     }
 
     /// A name that is none of `known`. The help offers the nearest, and lists them.

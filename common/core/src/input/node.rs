@@ -113,10 +113,7 @@ impl Node {
 
     pub fn list(&self) -> Result<Vec<Node>, Invalid> {
         let items = self.value.as_array().ok_or_else(|| self.expected("a list in [brackets]"))?;
-        let node = |(index, item): (usize, &Value)| Node {
-            value: item.clone(),
-            path: self.path.join(Key::Index(index)),
-        };
+        let node = |(index, item)| self.part(Key::Index(index), item);
         Ok(items.iter().enumerate().map(node).collect())
     }
 
@@ -136,16 +133,12 @@ impl Node {
         let map = self.value.as_object().ok_or_else(|| {
             self.expected("a table of keys and values").of_kind(InvalidKind::NotTable)
         })?;
-        let entry = |(name, value): (&String, &Value)| {
-            (
-                name.clone(),
-                Node {
-                    value: value.clone(),
-                    path: self.path.join(Key::Name(name.as_str().into())),
-                },
-            )
-        };
-        Ok(map.iter().map(entry).collect())
+        let node = |name: &str, value| self.part(Key::Name(name.into()), value);
+        Ok(map.iter().map(|(name, value)| (name.clone(), node(name, value))).collect())
+    }
+
+    fn part(&self, key: Key, value: &Value) -> Self {
+        Self { value: value.clone(), path: self.path.join(key) }
     }
 }
 

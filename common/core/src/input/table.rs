@@ -23,6 +23,10 @@ pub struct Setting {
 pub struct Settings(pub Vec<Setting>);
 
 impl Settings {
+    pub fn without(&self, key: &str) -> Self {
+        Self(self.0.iter().filter(|setting| setting.key != key).cloned().collect())
+    }
+
     /// The table in a form that reads back to the same settings.
     pub fn to_value(&self) -> Value {
         let entry = |setting: &Setting| Some((setting.key.clone(), setting.value.clone()?));

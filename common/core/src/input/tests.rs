@@ -52,12 +52,12 @@ fn a_bundle_serves_what_was_read_and_never_the_disk() {
     std::fs::write(folder.path().join("set/a"), "one").unwrap();
     std::fs::write(folder.path().join("b"), "two").unwrap();
     let disk = Files::on_disk(folder.path());
-    assert_eq!(disk.list("set/").unwrap(), ["set/a"]);
+    assert_eq!(disk.listing("set/").unwrap().files, ["set/a"]);
     disk.read("set/a").unwrap();
 
     let sent = Files::bundled(disk.into_bundle());
     assert_eq!(
-        (sent.list("set").unwrap(), sent.read("set/a").unwrap()),
+        (sent.listing("set").unwrap().files, sent.read("set/a").unwrap()),
         (vec!["set/a".into()], b"one".into())
     );
     assert!(sent.read(folder.path().join("b").to_str().unwrap()).is_err());

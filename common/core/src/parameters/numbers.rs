@@ -1,6 +1,6 @@
 //! The declaration of a number, or of a list of numbers.
 
-use super::parameter::Elements;
+use super::parameter::{Elements, Parameter, ValueType};
 use crate::input::{Invalid, InvalidKind, Node, Table};
 use crate::limits;
 use crate::space::{Gene, Grid, Values};
@@ -10,20 +10,13 @@ pub const MAX_INTEGER: i64 = 1_000_000_000_000_000;
 /// Algorithms square the distances between reals, which must stay finite.
 const MAX_REAL: f64 = 1e100;
 
-pub struct Numbers {
-    pub is_integer: bool,
-    pub elements: Vec<Elements>,
-    /// As given, or that of its lists.
-    pub length: Option<usize>,
-}
-
-impl Numbers {
+impl Parameter {
     /// Each of `min`, `max`, `step` and `spread` is one value for all elements, or a list.
-    pub fn read(
+    pub(super) fn read_numbers(
+        &mut self,
         table: &mut Table,
-        mut length: Option<usize>,
         start: Option<&Node>,
-    ) -> Result<Self, Invalid> {
+    ) -> Result<(), Invalid> {
         let types = [("real", false), ("float", false), ("int", true), ("integer", true)];
         let is_integer = table.choice("type", "real", &types, "The kind of number")?;
         let log = table.boolean("log", false, "Whether to search by ratios")?;
@@ -38,23 +31,18 @@ impl Numbers {
         let spread = table.optional("spread", "How far from the start to look first");
         let keys = [min, max, step, spread];
 
-        let all = keys.iter().flatten().chain(start);
-        if let Some(list) = all.into_iter().find(|node| node.value.is_array() && length.is_none()) {
-            let items = list.list()?.len();
-            length = Some(items).filter(|items| (1..=limits::GENES).contains(items));
-            length.ok_or_else(|| list.expected("a list with a value for each element"))?;
+        let mut all = keys.iter().flatten().chain(start);
+        if let Some(list) = all.find(|node| node.value.is_array() && self.length.is_none()) {
+            self.length =
+                Some(list.list()?.len()).filter(|items| (1..=limits::GENES).contains(items));
+            self.length.ok_or_else(|| list.expected("a list with a value for each element"))?;
         }
-        let count = length.unwrap_or(1);
+        let count = self.length.unwrap_or(1);
         let is_list = |key: &Option<Node>| key.as_ref().is_some_and(|node| node.value.is_array());
-        let mut lists = Vec::new();
-        for key in &keys {
-            lists.push(
-                key.as_ref()
-                    .filter(|_| is_list(key))
-                    .map(|node| node.list_of(count))
-                    .transpose()?,
-            );
-        }
+        let items = |key: &Option<Node>| {
+            key.as_ref().filter(|_| is_list(key)).map(|node| node.list_of(count))
+        };
+        let lists = keys.iter().map(|key| items(key).transpose()).collect::<Result<Vec<_>, _>>()?;
         let (runs, each) = if keys.iter().any(is_list) { (count, 1) } else { (1, count) };
         let run = |index: usize| {
             let own =
@@ -62,8 +50,9 @@ impl Numbers {
             let values = read_values(is_integer, log, [own(0), own(1)], own(2))?;
             Ok(Elements { values, spread: own(3).map(read_positive).transpose()?, count: each })
         };
-        let elements = (0..runs).map(run).collect::<Result<_, Invalid>>()?;
-        Ok(Self { is_integer, elements, length })
+        self.elements = (0..runs).map(run).collect::<Result<_, Invalid>>()?;
+        self.value_type = if is_integer { ValueType::Integer } else { ValueType::Real };
+        Ok(())
     }
 }
 

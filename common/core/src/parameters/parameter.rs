@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::numbers::{MAX_INTEGER, Numbers};
+use super::numbers::MAX_INTEGER;
 use super::only_position;
 use crate::input::{Invalid, InvalidKind, Node, Table, has_no_null, printable};
 use crate::limits;
@@ -14,8 +14,9 @@ const FORMS: &str = "`{ min = 0.0, max = 1.0 }`, `{ choices = [\"a\", \"b\"] }` 
                      `{ permutation = 10 }`";
 
 /// What each of a parameter's genes stands for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum ValueType {
+    #[default]
     Real,
     Integer,
     /// The one of these at that index.
@@ -32,7 +33,7 @@ pub(super) struct Elements {
     pub count: usize,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Parameter {
     pub name: String,
     pub value_type: ValueType,
@@ -57,14 +58,8 @@ impl Parameter {
         let start = table.optional("start", "Its value in a start that leaves it out");
         let r_end =
             table.optional("r_end", "What `best --format spsa` writes as its learning rate");
-        let mut parameter = Self {
-            name,
-            value_type: ValueType::Real,
-            elements: Vec::new(),
-            length: None,
-            start: None,
-            r_end: r_end.map(|node| node.number(0.0..=f64::MAX)).transpose()?,
-        };
+        let r_end = r_end.map(|node| node.number(0.0..=f64::MAX)).transpose()?;
+        let mut parameter = Self { name, r_end, ..Self::default() };
         if table.has("permutation") {
             let items = table.required("permutation", "Items")?.integer(2..=limits::GENES)?;
             parameter.value_type = ValueType::Ordering(items);
@@ -85,11 +80,7 @@ impl Parameter {
         let length = table.optional("length", "Makes it a list of this many values");
         self.length = length.map(|length| length.integer(1..=limits::GENES)).transpose()?;
         let Some(choices) = table.optional("choices", "The values it may take") else {
-            let Numbers { is_integer, elements, length } =
-                Numbers::read(table, self.length, start)?;
-            self.value_type = if is_integer { ValueType::Integer } else { ValueType::Real };
-            (self.elements, self.length) = (elements, length);
-            return Ok(());
+            return self.read_numbers(table, start);
         };
         let choices = read_choices(&choices)?;
         let gene = match table.boolean("ordered", false, "Whether neighbours are alike")? {

@@ -168,8 +168,9 @@ impl Schedule {
         groups: &[IslandGroup],
         sections: &mut Vec<Section>,
     ) -> Result<Self, Invalid> {
-        let mut schedule =
-            vec![(1, EvaluationSettings::read(&mut table, problem, defaults, order, groups)?)];
+        let read =
+            |table: &mut Table| EvaluationSettings::read(table, problem, defaults, order, groups);
+        let mut schedule = vec![(1, read(&mut table)?)];
         let changes = table.optional("changes", "");
         let mut settings = table.finish()?;
         settings.0.pop();
@@ -183,10 +184,7 @@ impl Schedule {
                 .required("generation", "The first generation to which this change applies")?;
             let from = from.integer(earliest..=i64::MAX as u64)?;
             table.fill_from(&previous);
-            schedule.push((
-                from,
-                EvaluationSettings::read(&mut table, problem, defaults, order, groups)?,
-            ));
+            schedule.push((from, read(&mut table)?));
             let settings = table.finish()?;
             previous = settings.to_value();
             sections.push(Section::item("evaluation.changes", settings));

@@ -57,8 +57,6 @@ pub struct Spec {
     pub problem_settings: Arc<Settings>,
     /// `search.parallel`, and the width that it comes to.
     pub parallel: Option<(u32, Width)>,
-    /// Whether the islands are the user's own, which `parallel` leaves as they are.
-    pub names_islands: bool,
     /// Whether `[stop]` is the user's own.
     pub names_stop: bool,
     pub groups: Vec<IslandGroup>,
@@ -71,7 +69,7 @@ pub struct Spec {
     /// What an earlier run has learnt.
     pub prior: Option<Arc<Prior>>,
     pub encoding: Arc<Encoding>,
-    /// Why the defaults chose these islands, if they did.
+    /// Why the defaults chose these islands. `None` for the user's own, which `parallel` leaves as they are.
     pub reason: Option<&'static str>,
     pub bundle: Arc<Bundle>,
     /// Of one generation at the default width.
@@ -185,7 +183,7 @@ impl Spec {
         let usual_name = problem.program().map_or(kind.name(), |program| &program.name);
         let (name, seed, head) = read_head(name, seed, usual_name)?;
         let mut sections =
-            vec![Section::root(head), Section::table("problem", problem_settings.clone())];
+            vec![Section::table("", head), Section::table("problem", problem_settings.clone())];
 
         let starts = start::read_all(start, &problem, &files, &mut sections)?;
         let anchor =
@@ -239,7 +237,6 @@ impl Spec {
             problem,
             problem_settings: problem_settings.into(),
             parallel,
-            names_islands,
             names_stop,
             groups,
             migration,
@@ -268,12 +265,7 @@ impl Spec {
     }
 
     pub fn group_of(&self, island: usize) -> &IslandGroup {
-        let mut before = 0;
-        let holds = |group: &&IslandGroup| {
-            before += group.count;
-            island < before
-        };
-        self.groups.iter().find(holds).expect("the spec has that island")
+        self.islands().nth(island).expect("the spec has that island")
     }
 
     /// Candidates of one generation, over all islands. With `versus`, one more on each meets the anchor.

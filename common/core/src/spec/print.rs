@@ -17,10 +17,6 @@ pub(super) struct Section {
 }
 
 impl Section {
-    pub fn root(settings: Settings) -> Self {
-        Self::table("", settings)
-    }
-
     pub fn table(path: &'static str, settings: Settings) -> Self {
         Self { path, is_item: false, settings: settings.into() }
     }

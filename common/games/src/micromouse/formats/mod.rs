@@ -39,7 +39,7 @@ pub fn load(path: &str, files: &Files) -> Result<Vec<NamedMaze>, Invalid> {
     }
     let mut paths = vec![path.to_owned()];
     if !files.is_file(path) {
-        paths = files.list(path)?;
+        paths = files.listing(path)?.files;
         // Collections come with licences and notes.
         let is_note = |path: &str| {
             let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
