@@ -3,13 +3,13 @@
 use archipel_core::spec::Spec;
 
 use crate::console::tell;
+use crate::session::{Session, read_spec};
 use crate::show::{count, counted};
 
 /// With fewer candidates than this, a generation gains far less than one of a narrow search.
 const FEW_CANDIDATES: u64 = 8;
 
 pub fn tell_notes(spec: &Spec) {
-    chosen_search(spec).iter().for_each(|line| tell(line));
     for note in
         [unwatched_program(spec), unused_width(spec), small_generations(spec), time_left_out(spec)]
             .iter()
@@ -19,10 +19,26 @@ pub fn tell_notes(spec: &Spec) {
     }
 }
 
-fn chosen_search(spec: &Spec) -> Option<String> {
+/// Names the search that the defaults have chosen, if they have.
+pub fn tell_search(spec: &Spec) {
+    let Some(reason) = spec.reason else { return };
     let mut names: Vec<_> = spec.groups.iter().map(|group| group.algorithm.name).collect();
     names.dedup();
-    Some(format!("Search: `{}`, the default for {}.", names.join("` and `"), spec.reason?))
+    tell(&format!("Search: `{}`, the default for {reason}.", names.join("` and `")));
+}
+
+/// The same, unless one of the stored `runs` of this spec has the algorithms of an earlier default.
+pub async fn tell_search_of(runs: &[String], session: &mut Session, spec: &Spec) {
+    for run in runs {
+        let Ok(stored) = session.get_run(run).await.and_then(|found| read_spec(&found.spec)) else {
+            return;
+        };
+        let names = stored["islands"].as_array().into_iter().flatten().map(|one| &one["algorithm"]);
+        if names.ne(spec.groups.iter().map(|group| group.algorithm.name)) {
+            return;
+        }
+    }
+    tell_search(spec);
 }
 
 fn unwatched_program(spec: &Spec) -> Option<String> {

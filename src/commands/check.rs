@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::console::{Context, tell};
 use crate::error::CommandError;
-use crate::notes::tell_notes;
+use crate::notes::{tell_notes, tell_search};
 use crate::options::SpecFile;
 use crate::show::count;
 
@@ -19,6 +19,7 @@ pub struct Check {
 impl Check {
     pub fn execute(self, context: &Context) -> Result<(), CommandError> {
         let spec = self.spec.load(None, &context.registry)?;
+        tell_search(&spec);
         tell_notes(&spec);
         let (generation, search, finals) = (
             spec.generation_episodes(spec.evaluation.latest()),

@@ -11,7 +11,7 @@ use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::follow::{Follow, Followed};
 use crate::network::Network;
-use crate::notes::tell_notes;
+use crate::notes::{tell_notes, tell_search_of};
 use crate::notify::NotifyFlag;
 use crate::options::{Labels, Launch, SpecFile, StoreFolder, Threads, offers_of};
 use crate::parallel::{self, Parallel};
@@ -80,6 +80,17 @@ impl Run {
             parallel::announce(counted);
             specs = load(Some(counted))?;
         }
+        let key_at = |index| key.map(|key| Launch::key(key, index));
+        let mut stored = Vec::new();
+        for (index, spec) in specs.iter().enumerate() {
+            let local = session.here().expect("the session was opened here");
+            stored.extend(
+                local
+                    .earlier(spec, key_at(index).as_deref(), self.reuse)?
+                    .map(|run| run.to_string()),
+            );
+        }
+        tell_search_of(&stored, &mut session, &specs[0]).await;
         tell_notes(&specs[0]);
         if let Some(program) =
             specs[0].problem.program().filter(|program| is_alone && program.threads > threads)
@@ -97,9 +108,8 @@ impl Run {
             local.cluster().check_memory(memory, 0)?;
         }
         let runs = specs.into_iter().enumerate().map(|(index, spec)| {
-            let request_key = key.map(|key| Launch::key(key, index));
             let submission = Submission {
-                request_key,
+                request_key: key_at(index),
                 folder: folder.canonicalize().ok(),
                 from,
                 owner: Some(archipel_sys::user_name()),

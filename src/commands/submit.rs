@@ -9,7 +9,7 @@ use archipel_worker::dial::{Backoff, never_connected};
 use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::follow::Follow;
-use crate::notes::tell_notes;
+use crate::notes::{tell_notes, tell_search, tell_search_of};
 use crate::options::{Launch, Remote, SpecFile};
 use crate::parallel::{self, Parallel};
 use crate::programs::{Contents, send_files};
@@ -60,6 +60,9 @@ impl Submit {
             parallel::announce(threads);
             specs = load(Some(threads))?;
         }
+        if self.key.is_none() {
+            tell_search(&specs[0]);
+        }
         tell_notes(&specs[0]);
         let mut started = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
@@ -70,6 +73,9 @@ impl Submit {
             started.push(read_status(session.answer(reply)?.run)?);
         }
         let runs: Vec<String> = started.iter().map(|status| status.run.clone()).collect();
+        if self.key.is_some() {
+            tell_search_of(&runs, &mut session, &specs[0]).await;
+        }
         let is_list = self.launch.repeat.is_some();
         if self.wait {
             return Follow {

@@ -3,7 +3,7 @@
 mod local;
 mod start;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use archipel_coordinator::api;

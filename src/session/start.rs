@@ -61,6 +61,20 @@ impl Local {
         Ok(None)
     }
 
+    /// The stored run that takes the place of a new one.
+    pub(crate) fn earlier(
+        &self,
+        spec: &Spec,
+        key: Option<&str>,
+        reuse: Reuse,
+    ) -> Result<Option<RunId>, CommandError> {
+        match key {
+            Some(key) => Ok(self.queries().keyed(key, spec)?),
+            None if reuse.resume => self.unfinished(spec, reuse),
+            None => Ok(None),
+        }
+    }
+
     pub(crate) fn start(
         &self,
         spec: Spec,
@@ -68,12 +82,7 @@ impl Local {
         reuse: Reuse,
     ) -> Result<RunId, CommandError> {
         let (queries, runs) = (self.queries(), &self.coordinator.runs);
-        let earlier = match &submission.request_key {
-            Some(key) => queries.keyed(key, &spec)?,
-            None if reuse.resume => self.unfinished(&spec, reuse)?,
-            None => None,
-        };
-        let Some(run) = earlier else {
+        let Some(run) = self.earlier(&spec, submission.request_key.as_deref(), reuse)? else {
             if reuse.resume {
                 let help = match queries.unfinished_with_any_program(&spec)?.first() {
                     Some(&run)
