@@ -4,13 +4,12 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use archipel_core::input::printable;
+use archipel_core::input::{escape_controls, printable};
 use archipel_core::registry::Registry;
 use serde::Serialize;
 use tracing::Level;
 
 use crate::error::CommandError;
-use crate::output::unwritable;
 
 static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
@@ -45,7 +44,8 @@ impl Context {
             let message = format!("will not write `{name}`: it exists, and is no web page");
             return Err(CommandError::input(message, "give --out a path that ends in .html"));
         }
-        std::fs::write(path, html).map_err(|error| unwritable(path, "--out", error))?;
+        std::fs::write(path, html)
+            .map_err(|error| CommandError::unwritable(path, "--out", error))?;
         if self.json {
             return print_json(&serde_json::json!({ "out": name }));
         }
@@ -61,12 +61,7 @@ fn is_page(path: &Path) -> bool {
 }
 
 pub fn print_json(document: &impl Serialize) -> Result<(), CommandError> {
-    let text = serde_json::to_string(document).expect("results are plain data");
-    // JSON lets these controls through, and a terminal would obey them.
-    let escaped =
-        |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    let text =
-        if text.contains(char::is_control) { text.chars().map(escaped).collect() } else { text };
+    let text = escape_controls(serde_json::to_string(document).expect("results are plain data"));
     write_out(format!("{text}\n").as_bytes())
 }
 

@@ -1,5 +1,7 @@
 //! How a command ends when it does not succeed.
 
+use std::path::Path;
+
 use archipel_coordinator::store::StoreError;
 use archipel_coordinator::{Error, api};
 use archipel_core::input::{Invalid, printable};
@@ -52,6 +54,12 @@ impl CommandError {
     pub fn input(message: impl Into<String>, help: impl Into<String>) -> Self {
         Invalid::new(message, help).into()
     }
+
+    /// `flag` is the option that gave the path.
+    pub fn unwritable(path: &Path, flag: &str, error: std::io::Error) -> Self {
+        let message = format!("cannot write `{}`: {error}", path.display());
+        Self::input(message, format!("check the path of {flag}"))
+    }
 }
 
 impl From<Invalid> for CommandError {
@@ -69,7 +77,7 @@ impl From<Error> for CommandError {
 impl From<WorkerError> for CommandError {
     fn from(error: WorkerError) -> Self {
         let help = match error {
-            WorkerError::Unauthenticated { .. } => Some(TOKEN_HELP),
+            WorkerError::TurnedAway { code: Code::Unauthenticated, .. } => Some(TOKEN_HELP),
             WorkerError::Threads(_) => Some("ask for fewer with --threads N"),
             WorkerError::TurnedAway { .. } => None,
         };

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use archipel_coordinator::access::{Access, Identity};
+use archipel_coordinator::service::Options;
+use archipel_coordinator::store::Intent;
 use archipel_coordinator::{Coordinator, api, web};
 use archipel_sys::User;
 use clap::Args;
@@ -14,7 +16,7 @@ use tokio::net::{TcpListener, TcpSocket};
 
 use crate::console::tell;
 use crate::error::CommandError;
-use crate::options::{GRPC_ADDRESS, TokenFile, read_file, read_token};
+use crate::options::{GRPC_ADDRESS, StoreFolder, TokenFile, read_file, read_token};
 
 const HTTP_ADDRESS: &str = "127.0.0.1:7471";
 /// Room for a whole cluster that reconnects at once.
@@ -66,6 +68,11 @@ pub struct Listeners {
 }
 
 impl Network {
+    pub fn options(&self, store: &StoreFolder, intent: Intent) -> Options {
+        let is_alone = intent != Intent::Serve && self.listen.is_none();
+        Options { store: store.path(), intent, lease: self.lease, is_alone }
+    }
+
     pub fn check(&self, has_defaults: bool) -> Result<Listeners, CommandError> {
         let identity = match (&self.tls_cert, &self.tls_key) {
             (Some(chain), Some(key)) => Some(Identity {

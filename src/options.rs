@@ -1,6 +1,7 @@
 //! Options that several commands share.
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use archipel_core::input::Source;
 use archipel_core::registry::Registry;
@@ -11,7 +12,6 @@ use archipel_worker::evaluator::Offer;
 use clap::Args;
 
 use crate::error::CommandError;
-use crate::parallel::Parallel;
 
 pub const GRPC_ADDRESS: &str = "127.0.0.1:7470";
 const MOST_REPEATS: i64 = 1000;
@@ -30,11 +30,6 @@ pub struct SpecFile {
 }
 
 impl SpecFile {
-    /// `parallel` overrides `search.parallel`.
-    pub fn load(&self, parallel: Option<u32>, registry: &Registry) -> Result<Spec, CommandError> {
-        self.load_with_seed(self.seed, parallel, registry)
-    }
-
     /// The spec once for each repeat, with seeds that count up from its own.
     pub fn load_repeated(
         &self,
@@ -42,21 +37,21 @@ impl SpecFile {
         parallel: Option<u32>,
         registry: &Registry,
     ) -> Result<Vec<Spec>, CommandError> {
-        let first = self.load(parallel, registry)?;
-        let seeds = (1..launch.repeat.unwrap_or(1)).map(|offset| first.seed + u64::from(offset));
-        let others: Vec<_> =
-            seeds.map(|seed| self.load_with_seed(Some(seed), parallel, registry)).collect();
+        let first = self.load(None, parallel, registry)?;
+        let seeds = (first.seed..).take(launch.repeat.unwrap_or(1) as usize).skip(1);
+        let others = seeds.map(|seed| self.load(Some(seed), parallel, registry));
         [Ok(first)].into_iter().chain(others).collect()
     }
 
-    fn load_with_seed(
+    /// `seed` overrides `--seed`, and `parallel` overrides `search.parallel`.
+    pub fn load(
         &self,
         seed: Option<u64>,
         parallel: Option<u32>,
         registry: &Registry,
     ) -> Result<Spec, CommandError> {
         let mut overrides = parse_overrides(&self.changes)?;
-        overrides.extend(seed.map(seed_override));
+        overrides.extend(seed.or(self.seed).map(seed_override));
         overrides.extend(parallel.map(|threads| {
             Override::new("search.parallel", Some(threads.into()), format!("--parallel {threads}"))
         }));
@@ -95,6 +90,33 @@ impl Launch {
     /// The key of the repeat at this index.
     pub fn key(of_first: &str, index: usize) -> String {
         if index == 0 { of_first.into() } else { format!("{of_first}/{index}") }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Parallel {
+    Threads(u32),
+    Auto,
+}
+
+impl FromStr for Parallel {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse() {
+            Ok(threads @ 1..=limits::PARALLEL) => Ok(Self::Threads(threads)),
+            _ if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
+            _ => {
+                Err(format!("write `auto`, or a number of threads from 1 to {}", limits::PARALLEL))
+            }
+        }
+    }
+}
+
+impl Parallel {
+    /// For `auto`, a stand-in with which the spec can be checked before anything waits.
+    pub fn provisional(self) -> u32 {
+        if let Self::Threads(threads) = self { threads } else { 8 }
     }
 }
 

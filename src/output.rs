@@ -1,6 +1,5 @@
 //! Files that a command writes. None may take the place of a store, or of a file that the command reads.
 
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -28,11 +27,6 @@ pub fn check_output(path: &Path, flag: &str, inputs: &[PathBuf]) -> Result<(), C
         format!("will not write `{}`: {what}", path.display()),
         format!("give {flag} another path"),
     ))
-}
-
-pub fn unwritable(path: &Path, flag: &str, error: io::Error) -> CommandError {
-    let message = format!("cannot write `{}`: {error}", path.display());
-    CommandError::input(message, format!("check the path of {flag}"))
 }
 
 /// The spec's file, the files that it names, and the genome's file.

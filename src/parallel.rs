@@ -1,6 +1,5 @@
 //! `--parallel`.
 
-use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use archipel_core::limits;
@@ -15,33 +14,6 @@ use crate::show::counted;
 /// The workers have settled once their threads have been the same for this long.
 const SETTLING: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(200);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Parallel {
-    Threads(u32),
-    Auto,
-}
-
-impl FromStr for Parallel {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.parse() {
-            Ok(threads @ 1..=limits::PARALLEL) => Ok(Self::Threads(threads)),
-            _ if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
-            _ => {
-                Err(format!("write `auto`, or a number of threads from 1 to {}", limits::PARALLEL))
-            }
-        }
-    }
-}
-
-impl Parallel {
-    /// For `auto`, a stand-in with which the spec can be checked before anything waits.
-    pub fn provisional(self) -> u32 {
-        if let Self::Threads(threads) = self { threads } else { 8 }
-    }
-}
 
 /// Waits for the workers that could play the spec to settle, and counts their threads. A coordinator
 /// that does not answer is given `patience`.

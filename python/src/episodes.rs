@@ -27,7 +27,7 @@ pub struct Episodes(
 
 impl Episodes {
     pub fn of<'a>(program: &Program, slots: impl Iterator<Item = (&'a [f64], Episode)>) -> Self {
-        let (mut all, rules) = (Self::default(), program.parameters.rules());
+        let (mut all, rules) = (Self::default(), &program.parameters.rules);
         for (genes, episode) in slots {
             let played =
                 program.versus.then(|| Match::of(genes, episode).expect("a search sends pairings"));

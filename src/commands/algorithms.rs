@@ -33,9 +33,9 @@ impl Algorithms {
         let registry = &context.registry;
         let specs = super::problems::examples(registry)?;
         if let Some(name) = self.name {
-            let kind = registry
-                .algorithm(&name)
-                .ok_or_else(|| Invalid::unknown("algorithm", &name, &registry.algorithm_names()))?;
+            let names: Vec<_> = registry.algorithms.iter().map(|kind| kind.name).collect();
+            let unknown = || Invalid::unknown("algorithm", &name, &names);
+            let kind = registry.algorithm(&name).ok_or_else(unknown)?;
             let description = describe(kind, &specs, registry)?;
             return context.print(&description, || text(&description));
         }

@@ -18,7 +18,7 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self, context: &Context) -> Result<(), CommandError> {
-        let spec = self.spec.load(None, &context.registry)?;
+        let spec = self.spec.load(None, None, &context.registry)?;
         tell_search(&spec);
         tell_notes(&spec);
         let (generation, search, finals) = (

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use crate::console::{Context, tell};
 use crate::error::CommandError;
 use crate::options::Threads;
-use crate::output::{check_output, inputs_of, unwritable};
+use crate::output::{check_output, inputs_of};
 use crate::show::{counted, duration, estimate, number};
 use crate::subject::Subject;
 
@@ -166,7 +166,7 @@ fn play_all(
 /// An old file keeps its contents until there are new ones.
 fn open_keeping(path: &Path) -> Result<File, CommandError> {
     let file = File::options().write(true).create(true).truncate(false).open(path);
-    file.map_err(|error| unwritable(path, "--out", error))
+    file.map_err(|error| CommandError::unwritable(path, "--out", error))
 }
 
 fn list(

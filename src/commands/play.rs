@@ -8,7 +8,7 @@ use archipel_core::view::{Game, GameMode};
 
 use crate::console::{Context, print_text, tell};
 use crate::error::CommandError;
-use crate::output::{check_output, inputs_of, unwritable};
+use crate::output::{check_output, inputs_of};
 use crate::subject::Subject;
 use crate::terminal;
 
@@ -87,7 +87,7 @@ impl<'a> Save<'a> {
             }
             Err(error) => Err(error),
         };
-        tried.map_err(|error| unwritable(path, "--save", error))?;
+        tried.map_err(|error| CommandError::unwritable(path, "--save", error))?;
         Ok(Self { path, unplayed })
     }
 

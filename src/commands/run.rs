@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Submission};
 use archipel_core::spec::folder_of;
 use archipel_worker::Capabilities;
@@ -13,8 +12,8 @@ use crate::follow::{Follow, Followed};
 use crate::network::Network;
 use crate::notes::{tell_notes, tell_search_of};
 use crate::notify::NotifyFlag;
-use crate::options::{Labels, Launch, SpecFile, StoreFolder, Threads, offers_of};
-use crate::parallel::{self, Parallel};
+use crate::options::{Labels, Launch, Parallel, SpecFile, StoreFolder, Threads, offers_of};
+use crate::parallel;
 use crate::programs::upload;
 use crate::session::{Local, Reuse, Session};
 use crate::signals::Signals;
@@ -52,12 +51,7 @@ impl Run {
         let offers = offers_of(&specs[0], folder, &context.registry);
 
         let mut signals = Signals::catch()?;
-        let options = Options {
-            store: self.store.path(),
-            intent: Intent::Create,
-            lease: self.network.lease,
-            is_alone,
-        };
+        let options = self.network.options(&self.store, Intent::Create);
         let mut local = Local::open(options, &context.registry)?;
         local.serve(listeners, &self.notify, self.network.lease)?;
         let labels = (!is_alone).then(|| self.labels.labels.clone());
@@ -84,11 +78,8 @@ impl Run {
         let mut stored = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let local = session.here().expect("the session was opened here");
-            stored.extend(
-                local
-                    .earlier(spec, key_at(index).as_deref(), self.reuse)?
-                    .map(|run| run.to_string()),
-            );
+            let earlier = local.earlier(spec, key_at(index).as_deref(), self.reuse)?;
+            stored.extend(earlier.map(|run| run.to_string()));
         }
         tell_search_of(&stored, &mut session, &specs[0]).await;
         tell_notes(&specs[0]);

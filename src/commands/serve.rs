@@ -1,6 +1,5 @@
 //! `archipel serve`.
 
-use archipel_coordinator::service::Options;
 use archipel_coordinator::store::Intent;
 use archipel_worker::Capabilities;
 
@@ -38,12 +37,7 @@ impl Serve {
             ));
         }
         let mut signals = Signals::catch()?;
-        let options = Options {
-            store: self.store.path(),
-            intent: Intent::Serve,
-            lease: self.network.lease,
-            is_alone: false,
-        };
+        let options = self.network.options(&self.store, Intent::Serve);
         let mut local = Local::open(options, &context.registry)?;
         let addresses = local.serve(listeners, &self.notify, self.network.lease)?;
         local.compute(

@@ -1,6 +1,6 @@
 //! A running run on standard error: a bar on a terminal, and plain lines elsewhere.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use archipel_coordinator::status::{State, Status};
@@ -19,8 +19,8 @@ pub struct Progress {
     bar: ProgressBar,
     began: Instant,
     next_line: Duration,
-    /// The present notices, each with when it appeared until it has been told.
-    notices: Vec<(String, Option<Instant>)>,
+    /// The present notices, each with when it appeared.
+    notices: BTreeMap<String, Instant>,
     /// One that comes back is not told again.
     told: BTreeSet<String>,
     has_told_of_failures: bool,
@@ -39,7 +39,7 @@ impl Progress {
             bar,
             began: Instant::now(),
             next_line: Duration::ZERO,
-            notices: Vec::new(),
+            notices: BTreeMap::new(),
             told: BTreeSet::new(),
             has_told_of_failures: false,
         }
@@ -65,23 +65,12 @@ impl Progress {
     }
 
     fn tell_news(&mut self, status: &Status) {
-        let since = |notice: &String| {
-            self.notices
-                .iter()
-                .find(|(known, _)| known == notice)
-                .map_or(Some(Instant::now()), |(_, since)| *since)
-        };
-        self.notices = status
-            .notices
-            .iter()
-            .chain(&status.error)
-            .map(|notice| (notice.clone(), since(notice)))
-            .collect();
-        for (notice, since) in &mut self.notices {
-            if since.take_if(|since| since.elapsed() >= NOTICE_DELAY).is_some()
-                && self.told.insert(notice.clone())
-            {
-                self.bar.suspend(|| tell(&format!("Note: {notice}")));
+        let earlier = std::mem::take(&mut self.notices);
+        for notice in status.notices.iter().chain(&status.error) {
+            let since = earlier.get(notice).copied().unwrap_or_else(Instant::now);
+            self.notices.insert(notice.clone(), since);
+            if since.elapsed() >= NOTICE_DELAY && self.told.insert(notice.clone()) {
+                self.aside(|| tell(&format!("Note: {notice}")));
             }
         }
         if let Some(failure) = status.recent_failures.last().filter(|_| !self.has_told_of_failures)

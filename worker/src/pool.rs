@@ -115,7 +115,13 @@ impl Pool {
             threads: self.0.threads,
             running,
             unstored: Vec::new(),
-            offers: self.0.capabilities.offers.iter().map(|offer| offer.name().into()).collect(),
+            offers: self
+                .0
+                .capabilities
+                .offers
+                .iter()
+                .map(|offer| offer.program().name.clone())
+                .collect(),
             labels: self.0.capabilities.labels.clone().unwrap_or_default(),
             runs_submitted: self.0.capabilities.cache.is_some(),
         }

@@ -34,9 +34,7 @@ const PROXY_ADVICE: &str = "A worker's stream is one endless request, so a proxy
 #[derive(Debug, thiserror::Error)]
 pub enum WorkerError {
     #[error("the coordinator at {address} turned this worker away: {reason}")]
-    TurnedAway { address: String, reason: String },
-    #[error("the coordinator at {address} turned this worker away: {reason}")]
-    Unauthenticated { address: String, reason: String },
+    TurnedAway { address: String, reason: String, code: Code },
     #[error("cannot start the compute threads: {0}")]
     Threads(#[from] std::io::Error),
 }
@@ -124,10 +122,7 @@ impl RemoteWorker<'_> {
                 ended.err().unwrap_or_else(|| Status::unavailable("it closed the connection"));
             if !is_transient(&status) {
                 let (address, reason) = (self.dialer.address(), status.message().into());
-                return Some(match status.code() {
-                    Code::Unauthenticated => WorkerError::Unauthenticated { address, reason },
-                    _ => WorkerError::TurnedAway { address, reason },
-                });
+                return Some(WorkerError::TurnedAway { address, reason, code: status.code() });
             }
             let warning = self.dialer.describe(&status);
             if warning != last_warning {

@@ -33,8 +33,4 @@ impl Registry {
     pub fn problem_names(&self) -> Vec<&str> {
         self.problems.iter().map(|kind| kind.name()).collect()
     }
-
-    pub fn algorithm_names(&self) -> Vec<&str> {
-        self.algorithms.iter().map(|kind| kind.name).collect()
-    }
 }

@@ -52,7 +52,7 @@ impl ProblemKind for Kind {
         let about = "The share of episodes that fail wherever they are played";
         let failing = settings.number("failing", 0.0, 0.0..=1.0, about)?;
         let drill = Scorer::Simulator(Arc::new(Drill { noisy, failing, lengths: self.0.clone() }));
-        let domain = Domain::new(parameters.space().clone(), noisy);
+        let domain = Domain::new(parameters.space.clone(), noisy);
         let defaults = Plan::new([], Budget::Generations(1));
         Ok(Problem {
             defaults: Some(defaults),

@@ -92,7 +92,7 @@ impl Evaluator {
             let revision = self.watched.revision()?;
             let played = match program.mode {
                 Mode::Persistent => {
-                    self.persistent.play(program, &self.launcher, revision, &request, options)
+                    self.persistent.play(&self.launcher, revision, &request, options)
                 }
                 Mode::Once => {
                     self.advised.call_once(|| {
@@ -100,7 +100,7 @@ impl Evaluator {
                             .iter()
                             .for_each(|advice| (options.hint)(advice))
                     });
-                    once::play(program, &self.launcher, &request, options)
+                    once::play(&self.launcher, &request, options)
                 }
             };
             if played.is_ok() {

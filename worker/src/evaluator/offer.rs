@@ -29,10 +29,6 @@ impl Offer {
     pub fn program(&self) -> &Program {
         &self.0.program
     }
-
-    pub fn name(&self) -> &str {
-        &self.0.program.name
-    }
 }
 
 /// Why a worker cannot run the program that a run wants.

@@ -14,12 +14,11 @@ use super::tail::{Tail, excerpt};
 use super::{EpisodeOptions, ProgramInput};
 
 pub(super) fn play(
-    program: &Program,
     launcher: &Launcher,
     request: &ProgramInput,
     options: &EpisodeOptions,
 ) -> Result<Outcome, Failure> {
-    let scratch = launcher.scratch()?;
+    let (program, scratch) = (&launcher.watched.program, launcher.scratch()?);
     let file_for = |name: &str, values: Option<&Value>| {
         let file = values.filter(|_| mentions(program, name)).map(write_file).transpose();
         file.map_err(|error| {

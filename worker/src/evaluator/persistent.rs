@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use archipel_core::episode::{Failure, Outcome};
-use archipel_core::program::Program;
 use serde_json::Value;
 
 use super::pool::ProcessPool;
@@ -60,7 +59,6 @@ impl PersistentProgram {
 
     pub fn play(
         &self,
-        program: &Program,
         launcher: &Launcher,
         revision: u64,
         request: &ProgramInput,
@@ -76,7 +74,7 @@ impl PersistentProgram {
         loop {
             let mut persistent = match used.take() {
                 Some(persistent) => persistent,
-                None => PersistentProcess::start(program, launcher, revision)?,
+                None => PersistentProcess::start(launcher, revision)?,
             };
             match persistent.exchange(request, options, &self.has_replied) {
                 Ok(Some(outcome)) => {
@@ -138,8 +136,8 @@ pub(super) struct PersistentProcess {
 }
 
 impl PersistentProcess {
-    fn start(program: &Program, launcher: &Launcher, revision: u64) -> Result<Self, Failure> {
-        let scratch = launcher.scratch()?;
+    fn start(launcher: &Launcher, revision: u64) -> Result<Self, Failure> {
+        let (program, scratch) = (&launcher.watched.program, launcher.scratch()?);
         Ok(Self {
             scratch: Value::from(scratch.path().to_string_lossy()).to_string(),
             process: launcher.start(&program.command, scratch)?,

@@ -91,7 +91,7 @@ impl EpisodeError {
 
 /// Starts one evaluator's processes, and cleans up after those that fail.
 pub(super) struct Launcher {
-    watched: Arc<WatchedProgram>,
+    pub watched: Arc<WatchedProgram>,
     /// How many of a worker's threads one episode takes.
     pub threads: u32,
     pool: Arc<ProcessPool>,

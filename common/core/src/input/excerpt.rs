@@ -21,6 +21,13 @@ pub fn printable(text: &str) -> String {
     text.chars().filter_map(shown).collect()
 }
 
+/// Escapes the control characters that JSON lets through, which TOML refuses and a terminal would obey.
+pub fn escape_controls(json: String) -> String {
+    let escape =
+        |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    if json.contains(char::is_control) { json.chars().map(escape).collect() } else { json }
+}
+
 /// `name:line:column`, and below it that line of `text` with the bytes `span` underlined.
 pub(super) fn excerpt(name: &str, text: &str, span: Range<usize>) -> String {
     let start =

@@ -15,7 +15,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use excerpt::printable;
+pub use excerpt::{escape_controls, printable};
 pub use files::{Bundle, Files};
 pub use folder::{Listing, is_passed_over};
 pub use invalid::{Invalid, InvalidKind, Key, KeyPath};

@@ -29,8 +29,8 @@ pub struct Parameters {
     written: Vec<(Parameter, Range<usize>)>,
     /// Each one's position there.
     positions: HashMap<String, usize>,
-    space: Space,
-    rules: Arc<Rules>,
+    pub space: Space,
+    pub rules: Arc<Rules>,
 }
 
 impl Parameters {
@@ -99,14 +99,6 @@ impl Parameters {
             )),
             None => Ok(()),
         }
-    }
-
-    pub fn space(&self) -> &Space {
-        &self.space
-    }
-
-    pub fn rules(&self) -> &Arc<Rules> {
-        &self.rules
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Parameter> {

@@ -17,7 +17,7 @@ fn read(text: &str) -> Result<Parameters, String> {
 /// Every genome that may be played, as JSON.
 fn all(text: &str) -> Vec<Value> {
     let parameters = read(text).unwrap();
-    let (rules, space) = (parameters.rules(), parameters.space());
+    let (rules, space) = (&parameters.rules, &parameters.space);
     let (mut genes, mut all) = (rules.first_genome(space).unwrap(), Vec::new());
     loop {
         all.extend(rules.violated(&genes).is_none().then(|| parameters.write_genome(&genes)));

@@ -124,9 +124,9 @@ impl Problem {
         goal: Goal,
         scorer: Scorer,
     ) -> Self {
-        let domain = Domain { constraints, ..Domain::new(parameters.space().clone(), noisy) };
+        let domain = Domain { constraints, ..Domain::new(parameters.space.clone(), noisy) };
         Self {
-            rules: parameters.rules().clone(),
+            rules: parameters.rules.clone(),
             metrics: None,
             is_own: true,
             uses_seed: None,

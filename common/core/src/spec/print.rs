@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::input::{Setting, Settings};
+use crate::input::{Setting, Settings, escape_controls};
 
 /// One table of a resolved spec.
 #[derive(Clone)]
@@ -93,9 +93,7 @@ fn inline(value: &Value) -> String {
     }
 }
 
-/// JSON's escapes are TOML's too, which also wants the controls that JSON lets through escaped.
+/// JSON's escapes are TOML's too.
 fn quoted(text: &str) -> String {
-    let escape =
-        |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    Value::from(text).to_string().chars().map(escape).collect()
+    escape_controls(Value::from(text).to_string())
 }
