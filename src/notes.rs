@@ -3,13 +3,13 @@
 use archipel_core::spec::Spec;
 
 use crate::console::tell;
+use crate::session::{Session, read_spec};
 use crate::show::{count, counted};
 
 /// With fewer candidates than this, a generation gains far less than one of a narrow search.
 const FEW_CANDIDATES: u64 = 8;
 
 pub fn tell_notes(spec: &Spec) {
-    chosen_search(spec).iter().for_each(|line| tell(line));
     for note in
         [unwatched_program(spec), unused_width(spec), small_generations(spec), time_left_out(spec)]
             .iter()
@@ -19,10 +19,26 @@ pub fn tell_notes(spec: &Spec) {
     }
 }
 
-fn chosen_search(spec: &Spec) -> Option<String> {
+/// Names the search that the defaults have chosen, if they have.
+pub fn tell_search(spec: &Spec) {
+    let Some(reason) = spec.reason else { return };
     let mut names: Vec<_> = spec.groups.iter().map(|group| group.algorithm.name).collect();
     names.dedup();
-    Some(format!("Search: `{}`, the default for {}.", names.join("` and `"), spec.reason?))
+    tell(&format!("Search: `{}`, the default for {reason}.", names.join("` and `")));
+}
+
+/// The same, unless one of the stored `runs` of this spec has the algorithms of an earlier default.
+pub async fn tell_search_of(runs: &[String], session: &mut Session, spec: &Spec) {
+    for run in runs {
+        let Ok(stored) = session.get_run(run).await.and_then(|found| read_spec(&found.spec)) else {
+            return;
+        };
+        let names = stored["islands"].as_array().into_iter().flatten().map(|one| &one["algorithm"]);
+        if names.ne(spec.groups.iter().map(|group| group.algorithm.name)) {
+            return;
+        }
+    }
+    tell_search(spec);
 }
 
 fn unwatched_program(spec: &Spec) -> Option<String> {
@@ -35,7 +51,7 @@ fn unwatched_program(spec: &Spec) -> Option<String> {
 
 fn unused_width(spec: &Spec) -> Option<String> {
     let (parallel, most) = (u64::from(spec.parallel?.0), spec.most_threads());
-    let why = match spec.names_islands {
+    let why = match spec.reason.is_none() {
         true => ", since the spec names its islands. Remove them to let `parallel` choose",
         false => "",
     };
@@ -49,7 +65,7 @@ fn unused_width(spec: &Spec) -> Option<String> {
 }
 
 fn small_generations(spec: &Spec) -> Option<String> {
-    let is_chosen = spec.parallel.is_some() && !spec.names_islands && spec.names_stop;
+    let is_chosen = spec.parallel.is_some() && spec.reason.is_some() && spec.names_stop;
     let is_small = spec.widest_window() > 1 || spec.candidates() < FEW_CANDIDATES;
     (is_chosen && is_small && spec.stop.generations.is_some()).then(|| {
         format!(

@@ -1,6 +1,7 @@
 //! Options that several commands share.
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use archipel_core::input::Source;
 use archipel_core::registry::Registry;
@@ -29,33 +30,28 @@ pub struct SpecFile {
 }
 
 impl SpecFile {
-    /// `parallel` overrides `search.parallel`.
-    pub fn load(&self, parallel: Option<u32>, registry: &Registry) -> Result<Spec, CommandError> {
-        self.load_with_seed(self.seed, parallel, registry)
-    }
-
     /// The spec once for each repeat, with seeds that count up from its own.
     pub fn load_repeated(
         &self,
-        repeat: &Repeat,
+        launch: &Launch,
         parallel: Option<u32>,
         registry: &Registry,
     ) -> Result<Vec<Spec>, CommandError> {
-        let first = self.load(parallel, registry)?;
-        let seeds = (1..repeat.repeat.unwrap_or(1)).map(|offset| first.seed + u64::from(offset));
-        let others: Vec<_> =
-            seeds.map(|seed| self.load_with_seed(Some(seed), parallel, registry)).collect();
+        let first = self.load(None, parallel, registry)?;
+        let seeds = (first.seed..).take(launch.repeat.unwrap_or(1) as usize).skip(1);
+        let others = seeds.map(|seed| self.load(Some(seed), parallel, registry));
         [Ok(first)].into_iter().chain(others).collect()
     }
 
-    fn load_with_seed(
+    /// `seed` overrides `--seed`, and `parallel` overrides `search.parallel`.
+    pub fn load(
         &self,
         seed: Option<u64>,
         parallel: Option<u32>,
         registry: &Registry,
     ) -> Result<Spec, CommandError> {
         let mut overrides = parse_overrides(&self.changes)?;
-        overrides.extend(seed.map(seed_override));
+        overrides.extend(seed.or(self.seed).map(seed_override));
         overrides.extend(parallel.map(|threads| {
             Override::new("search.parallel", Some(threads.into()), format!("--parallel {threads}"))
         }));
@@ -76,25 +72,52 @@ pub fn seed_override(seed: u64) -> Override {
     Override::new("seed", Some(seed.into()), format!("--seed {seed}"))
 }
 
+/// What `run` and `submit` make of a spec.
 #[derive(Args)]
-pub struct Repeat {
+pub struct Launch {
+    /// Takes over what this run has learnt, though bounds, parameters or algorithms differ
+    #[arg(long, value_name = "RUN")]
+    pub from: Option<String>,
+    /// Searches wide enough to keep N threads busy. `auto` counts the workers' threads
+    #[arg(long, value_name = "N|auto")]
+    pub parallel: Option<Parallel>,
     /// Makes N runs, with seeds that count up from the spec's. With --json the result is an array
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_REPEATS))]
     pub repeat: Option<u32>,
 }
 
-impl Repeat {
+impl Launch {
     /// The key of the repeat at this index.
     pub fn key(of_first: &str, index: usize) -> String {
         if index == 0 { of_first.into() } else { format!("{of_first}/{index}") }
     }
 }
 
-#[derive(Args)]
-pub struct Earlier {
-    /// Takes over what this run has learnt, though bounds, parameters or algorithms differ
-    #[arg(long, value_name = "RUN")]
-    pub from: Option<String>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Parallel {
+    Threads(u32),
+    Auto,
+}
+
+impl FromStr for Parallel {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse() {
+            Ok(threads @ 1..=limits::PARALLEL) => Ok(Self::Threads(threads)),
+            _ if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
+            _ => {
+                Err(format!("write `auto`, or a number of threads from 1 to {}", limits::PARALLEL))
+            }
+        }
+    }
+}
+
+impl Parallel {
+    /// For `auto`, a stand-in with which the spec can be checked before anything waits.
+    pub fn provisional(self) -> u32 {
+        if let Self::Threads(threads) = self { threads } else { 8 }
+    }
 }
 
 #[derive(Args)]

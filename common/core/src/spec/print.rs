@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::input::{Setting, Settings};
+use crate::input::{Setting, Settings, escape_controls};
 
 /// One table of a resolved spec.
 #[derive(Clone)]
@@ -17,10 +17,6 @@ pub(super) struct Section {
 }
 
 impl Section {
-    pub fn root(settings: Settings) -> Self {
-        Self::table("", settings)
-    }
-
     pub fn table(path: &'static str, settings: Settings) -> Self {
         Self { path, is_item: false, settings: settings.into() }
     }
@@ -97,9 +93,7 @@ fn inline(value: &Value) -> String {
     }
 }
 
-/// JSON's escapes are TOML's too, which also wants the controls that JSON lets through escaped.
+/// JSON's escapes are TOML's too.
 fn quoted(text: &str) -> String {
-    let escape =
-        |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    Value::from(text).to_string().chars().map(escape).collect()
+    escape_controls(Value::from(text).to_string())
 }
