@@ -79,7 +79,8 @@ pub struct Algorithm {
     parts: Vec<Part>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Part {
     /// `None` until it gets a turn, and again when it is to restart.
     emitter: Option<Arc<AnyEmitter>>,
@@ -311,15 +312,8 @@ impl Algorithm {
 
     pub fn tell_cost(&self, asked: &Asked, genes: u64) -> u64 {
         let cost = |batch: &Batch| {
-            Some(
-                self.parts
-                    .get(batch.part)?
-                    .emitter
-                    .as_ref()?
-                    .get()
-                    .cost(genes, batch.length as u64)
-                    .tell,
-            )
+            let emitter = self.parts.get(batch.part)?.emitter.as_ref()?;
+            Some(emitter.get().cost(genes, batch.length as u64).tell)
         };
         asked.batches.iter().filter_map(cost).sum()
     }
@@ -331,9 +325,7 @@ impl Algorithm {
     fn make_parts(&mut self, recipe: &Recipe) {
         if !self.has_begun() {
             let restarts = recipe.parts().map(|row| Restarts::after(recipe.rows[row].doublings));
-            self.parts = restarts
-                .map(|restarts| Part { emitter: None, restarts, is_stopped: false })
-                .collect();
+            self.parts = restarts.map(|restarts| Part { restarts, ..Part::default() }).collect();
         }
     }
 
@@ -396,16 +388,10 @@ impl Algorithm {
         let Self { stream, starts, slopes, scheduler, parts, .. } = self;
         let is_unrefined =
             scheduler.is_unrefined(around.recipe.row_of(part), around.archive.fitness());
-        let (domain, best) = (around.domain, around.best().next());
-        let mut context = Context {
-            domain,
-            stream,
-            starts,
-            slopes,
-            best: best.as_ref(),
-            previous_best,
-            is_unrefined,
-        };
+        let best = around.best().next();
+        let (domain, best) = (around.domain, best.as_ref());
+        let mut context =
+            Context { domain, stream, starts, slopes, best, previous_best, is_unrefined };
         let emitter = parts[part].emitter.as_mut().expect("the part has begun");
         call(Arc::make_mut(emitter).get_mut(), &mut context)
     }

@@ -124,19 +124,11 @@ impl Journal {
     pub(crate) fn keep(&mut self, generation: u64, island: u32, record: &mut Record) {
         let (candidates, arrival) = (std::mem::take(&mut record.recorded), record.arrival);
         if !candidates.is_empty() {
-            self.bytes += candidates
-                .iter()
-                .map(|one| {
-                    size_of::<Recorded>()
-                        + (one.genome.len() + one.values.len()) * 8
-                        + one
-                            .details
-                            .iter()
-                            .flat_map(|details| &details.info)
-                            .map(String::len)
-                            .sum::<usize>()
-                })
-                .sum::<usize>();
+            for Recorded { genome, values, details, .. } in &candidates {
+                let info = details.as_ref().and_then(|details| details.info.as_ref());
+                self.bytes += size_of::<Recorded>() + (genome.len() + values.len()) * 8;
+                self.bytes += info.map_or(0, String::len);
+            }
             self.evaluations.push(Evaluations { generation, island, candidates, arrival });
         }
     }

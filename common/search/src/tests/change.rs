@@ -156,15 +156,18 @@ fn after_a_change_at_any_moment_failures_are_played_again_and_no_old_score_wins(
 #[test]
 fn matches_go_on_after_a_change() {
     let broken: Formula = |p| vec![if numbers(&p["x"])[0] > 0.0 { f64::NAN } else { 0.0 }];
-    let spec = command(
-        "problem.versus = true\nproblem.parameters.x = { min = -5, max = 5, start = -0.5 }\nstop.generations = 60",
-    );
-    let (mut search, mut stream) = (Search::new(spec.clone(), 0), Stream::new(1));
-    play_rounds(&mut search, broken, 5, &mut stream);
-    let recorded = search.take_changes().journal.evaluations;
-    let inheritance = inheritance(&search, recorded);
-    search.change_program(spec, inheritance, 0.0);
-    play_rounds(&mut search, BOWL, usize::MAX, &mut stream);
-    let winner = search.measurement().unwrap().winner.scored.genome[0];
-    assert!((winner - 2.0).abs() < 0.3, "{winner}");
+    let error_with = |seed| {
+        let spec = command(&format!(
+            "seed = {seed}\nproblem.versus = true\nproblem.parameters.x = {{ min = -5, max = 5, start = -0.5 }}\nstop.generations = 60",
+        ));
+        let (mut search, mut stream) = (Search::new(spec.clone(), 0), Stream::new(1));
+        play_rounds(&mut search, broken, 5, &mut stream);
+        let recorded = search.take_changes().journal.evaluations;
+        let inheritance = inheritance(&search, recorded);
+        search.change_program(spec, inheritance, 0.0);
+        play_rounds(&mut search, BOWL, usize::MAX, &mut stream);
+        (search.measurement().unwrap().winner.scored.genome[0] - 2.0).abs()
+    };
+    let errors = [1, 2, 3, 4, 5].map(error_with);
+    assert!(errors.iter().sum::<f64>() / 5.0 < 0.3, "{errors:?}");
 }

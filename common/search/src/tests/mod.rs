@@ -107,10 +107,7 @@ fn this_version_searches_as_it_always_has() {
     for (topology, stop) in ["ring", "full", "star", "none"].into_iter().zip(stops) {
         results.extend([false, true].map(|noisy| in_order(&mixed(noisy, topology, stop))));
     }
-    assert_eq!(
-        (VERSION, xxhash_rust::xxh3::xxh3_64(results.as_bytes())),
-        (3, 5284198333357288176)
-    );
+    assert_eq!((VERSION, xxhash_rust::xxh3::xxh3_64(results.as_bytes())), (3, 5284198333357288176));
 }
 
 #[test]

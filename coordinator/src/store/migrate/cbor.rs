@@ -1,128 +1,76 @@
-//! A stored value with no type, to be edited by key. What is absent reads as null.
-
-use std::ops::Index;
+//! Edits by key of a stored value that has no type. What is absent reads as null.
 
 use ciborium::Value;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(from = "Value", into = "Value")]
-pub enum Cbor {
-    #[default]
-    Null,
-    Map(Vec<(String, Cbor)>),
-    List(Vec<Cbor>),
-    /// A map by number.
-    Numbered(Vec<(Value, Cbor)>),
-    Other(Value),
+pub fn of(value: impl Serialize) -> Value {
+    Value::serialized(&value).expect("it is plain data")
 }
 
-impl From<Value> for Cbor {
-    fn from(value: Value) -> Self {
-        match value {
-            Value::Null => Self::Null,
-            Value::Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
-            Value::Map(entries) if entries.iter().all(|(key, _)| key.is_text()) => {
-                let entry = |(key, value): (Value, Value)| {
-                    (key.into_text().unwrap_or_default(), value.into())
-                };
-                Self::Map(entries.into_iter().map(entry).collect())
-            }
-            Value::Map(entries) => Self::Numbered(
-                entries.into_iter().map(|(key, value)| (key, value.into())).collect(),
-            ),
-            other => Self::Other(other),
-        }
-    }
+pub fn map<const N: usize>(entries: [(&str, Value); N]) -> Value {
+    Value::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
 }
 
-impl From<Cbor> for Value {
-    fn from(cbor: Cbor) -> Self {
-        match cbor {
-            Cbor::Null => Self::Null,
-            Cbor::Map(entries) => Self::Map(
-                entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
-            ),
-            Cbor::Numbered(entries) => {
-                Self::Map(entries.into_iter().map(|(key, value)| (key, value.into())).collect())
-            }
-            Cbor::List(items) => Self::Array(items.into_iter().map(Self::from).collect()),
-            Cbor::Other(value) => value,
-        }
-    }
-}
-
-impl Index<&str> for Cbor {
-    type Output = Self;
-
-    fn index(&self, key: &str) -> &Self {
-        let Self::Map(entries) = self else { return &Self::Null };
-        entries.iter().find(|(own, _)| own == key).map_or(&Self::Null, |(_, value)| value)
-    }
-}
-
-impl Cbor {
-    pub fn of(value: impl Serialize) -> Self {
-        Value::serialized(&value).expect("it is plain data").into()
-    }
-
-    pub fn map<const N: usize>(entries: [(&str, Self); N]) -> Self {
-        Self::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
-    }
-
-    pub fn is_null(&self) -> bool {
-        matches!(self, Self::Null)
-    }
-
+pub trait Edit {
+    fn at(&self, key: &str) -> &Value;
     /// `None` if it is not of that type.
-    pub fn read<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
-        Value::from(self.clone()).deserialized().ok()
+    fn read<T: DeserializeOwned>(&self) -> Option<T>;
+    fn items(&self) -> &[Value];
+    fn take(&mut self, key: &str) -> Value;
+    fn set(&mut self, key: &str, value: impl Serialize);
+    /// Calls `edit` with every value at a dotted path, in which `*` stands for each item or entry.
+    fn each(&mut self, path: &str, edit: &mut dyn FnMut(&mut Value));
+    /// Renames a key of every map at a path.
+    fn rename(&mut self, path: &str, old: &str, new: &str);
+}
+
+impl Edit for Value {
+    fn at(&self, key: &str) -> &Value {
+        let mut entries = self.as_map().into_iter().flatten();
+        entries.find(|(own, _)| own.as_text() == Some(key)).map_or(&Self::Null, |(_, value)| value)
     }
 
-    pub fn items(&self) -> &[Self] {
-        if let Self::List(items) = self { items } else { &[] }
+    fn read<T: DeserializeOwned>(&self) -> Option<T> {
+        self.deserialized().ok()
     }
 
-    pub fn take(&mut self, key: &str) -> Self {
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn take(&mut self, key: &str) -> Value {
         let Self::Map(entries) = self else { return Self::Null };
-        let place = entries.iter().position(|(own, _)| own == key);
+        let place = entries.iter().position(|(own, _)| own.as_text() == Some(key));
         place.map_or(Self::Null, |place| entries.remove(place).1)
     }
 
-    pub fn set(&mut self, key: &str, value: Self) {
+    fn set(&mut self, key: &str, value: impl Serialize) {
         self.take(key);
         if let Self::Map(entries) = self {
-            entries.push((key.into(), value));
+            entries.push((key.into(), of(value)));
         }
     }
 
-    /// Calls `edit` with every value at a dotted path, in which `*` stands for each item or entry.
-    pub fn each(&mut self, path: &str, edit: &mut dyn FnMut(&mut Self)) {
+    fn each(&mut self, path: &str, edit: &mut dyn FnMut(&mut Value)) {
         let (key, rest) = path.split_once('.').unwrap_or((path, ""));
         match (key, self) {
             (_, Self::Null) => {}
             ("", own) => edit(own),
-            ("*", Self::List(items)) => items.iter_mut().for_each(|item| item.each(rest, edit)),
-            ("*", Self::Numbered(entries)) => {
-                entries.iter_mut().for_each(|(_, item)| item.each(rest, edit))
-            }
+            ("*", Self::Array(items)) => items.iter_mut().for_each(|item| item.each(rest, edit)),
             (_, Self::Map(entries)) => {
-                let named = entries.iter_mut().filter(|(own, _)| key == "*" || own == key);
+                let named =
+                    entries.iter_mut().filter(|(own, _)| key == "*" || own.as_text() == Some(key));
                 named.for_each(|(_, item)| item.each(rest, edit));
             }
             _ => {}
         }
     }
 
-    /// Renames a key of every map at a path.
-    pub fn rename(&mut self, path: &str, old: &str, new: &str) {
+    fn rename(&mut self, path: &str, old: &str, new: &str) {
         self.each(path, &mut |map| {
-            if let Self::Map(entries) = map {
-                entries
-                    .iter_mut()
-                    .filter(|(own, _)| own == old)
-                    .for_each(|(own, _)| *own = new.into());
-            }
+            let keys = map.as_map_mut().into_iter().flatten().map(|(key, _)| key);
+            keys.filter(|key| key.as_text() == Some(old)).for_each(|key| *key = new.into());
         });
     }
 }

@@ -3,22 +3,24 @@
 
 use archipel_core::random::Stream;
 use archipel_core::stored::decode;
+use ciborium::Value as Cbor;
 use serde_bytes::ByteBuf;
 
-use crate::store::migrate::cbor::Cbor;
+use crate::store::migrate::cbor::{self, Edit};
 
 /// `bytes` is the algorithm's state, and `group` its `[[islands]]` table.
 pub fn algorithm(bytes: &Cbor, group: &toml::Value) -> Cbor {
     let bytes: ByteBuf = bytes.read().unwrap_or_default();
-    let mut old: Cbor = decode(&bytes).unwrap_or_default();
-    let holders = [&old, &old["cmaes"], &old["models"]];
-    let any =
-        |key: &str| holders.iter().map(|holder| holder[key].clone()).find(|value| !value.is_null());
-    let stream = any("stream").unwrap_or(Cbor::of(Stream::new(0)));
-    let (starts, slopes) = (any("starts").unwrap_or(Cbor::List(Vec::new())), old.take("slopes"));
+    let mut old: Cbor = decode(&bytes).unwrap_or(Cbor::Null);
+    let holders = [&old, old.at("cmaes"), old.at("models")];
+    let any = |key: &str| {
+        holders.iter().map(|holder| holder.at(key).clone()).find(|value| !value.is_null())
+    };
+    let stream = any("stream").unwrap_or(cbor::of(Stream::new(0)));
+    let (starts, slopes) = (any("starts").unwrap_or(Cbor::Array(Vec::new())), old.take("slopes"));
     let waiting =
-        if old["parents"].is_null() { Cbor::List(Vec::new()) } else { old.take("waiting") };
-    let generations: u64 = old["generations"].read().unwrap_or(1);
+        if old.at("parents").is_null() { Cbor::Array(Vec::new()) } else { old.take("waiting") };
+    let generations: u64 = old.at("generations").read().unwrap_or(1);
     let evaluations =
         generations * group.get("population").and_then(toml::Value::as_integer).unwrap_or(1) as u64;
 
@@ -29,23 +31,23 @@ pub fn algorithm(bytes: &Cbor, group: &toml::Value) -> Cbor {
         "cem" => vec![sampler("Cem", old)],
         "cmaes" => vec![sampler("Cmaes", old)],
         "catcma" => vec![sampler("CatCma", old)],
-        "spsa" if old["drifts"].is_null() => vec![sampler("Spsa", old)],
+        "spsa" if old.at("drifts").is_null() => vec![sampler("Spsa", old)],
         "spsa" => vec![part("HeadToHead", old)],
         // Under noise it has only CMA-ES.
-        "portfolio" if old["cmaes"]["replays"].read() != Some(0) => {
+        "portfolio" if old.at("cmaes").at("replays").read() != Some(0) => {
             vec![sampler("Cmaes", old.take("cmaes"))]
         }
         "portfolio" => vec![sampler("Cmaes", old.take("cmaes")), de(old.take("de"))],
         "nsga2" => vec![part("Nsga2", old)],
         _ => Vec::new(),
     };
-    let mut algorithm = Cbor::map([
-        ("epoch", Cbor::of(0)),
+    let mut algorithm = cbor::map([
+        ("epoch", cbor::of(0)),
         ("stream", stream),
         ("starts", starts),
         ("waiting", waiting),
-        ("scheduler", Cbor::map([("evaluations", Cbor::of(evaluations))])),
-        ("parts", Cbor::List(parts)),
+        ("scheduler", cbor::map([("evaluations", cbor::of(evaluations))])),
+        ("parts", Cbor::Array(parts)),
     ]);
     if !slopes.is_null() {
         algorithm.set("slopes", slopes);
@@ -54,23 +56,13 @@ pub fn algorithm(bytes: &Cbor, group: &toml::Value) -> Cbor {
 }
 
 fn part(kind: &str, emitter: Cbor) -> Cbor {
-    let restarts = [
-        ("count", Cbor::of(0)),
-        ("doublings", Cbor::of(0)),
-        ("is_small", Cbor::of(false)),
-        ("credit", Cbor::of(0.0)),
-    ];
-    let emitter = if emitter.is_null() { emitter } else { Cbor::map([(kind, emitter)]) };
-    Cbor::map([
-        ("emitter", emitter),
-        ("restarts", Cbor::map(restarts)),
-        ("is_stopped", Cbor::of(false)),
-    ])
+    let emitter = if emitter.is_null() { emitter } else { cbor::map([(kind, emitter)]) };
+    cbor::map([("emitter", emitter)])
 }
 
 fn ga(mut ga: Cbor) -> Cbor {
     let keys = ["population", "selection", "pressure", "elite", "crossover", "mutation"];
-    let settings = Cbor::map(keys.map(|key| (key, ga.take(key))));
+    let settings = cbor::map(keys.map(|key| (key, ga.take(key))));
     ga.set("settings", settings);
     ga.rename("members.*.traits", "record", "standings");
     ga.rename("replays.*.*", "record", "standings");
@@ -86,19 +78,19 @@ fn sa(mut sa: Cbor) -> Cbor {
     sa.rename("", "excursions", "fresh_starts");
     // Only a chain under noise reads it.
     sa.rename("", "best", "champion");
-    sa.set("state", Cbor::of(0));
+    sa.set("state", 0);
     sa
 }
 
 fn de(mut old: Cbor) -> Cbor {
     let mut de = old.take("attempt");
-    let has_average = !old["average"]["positions"].items().is_empty();
-    if de["members"].items().is_empty() {
+    let has_average = !old.at("average").at("positions").items().is_empty();
+    if de.at("members").items().is_empty() {
         return part("De", Cbor::Null);
     }
     de.rename("", "progress", "stagnation");
     de.set("elite_share", old.take("elite_share"));
-    de.set("is_over", Cbor::of(false));
+    de.set("is_over", false);
     de.set("average", if has_average { old.take("average") } else { Cbor::Null });
     part("De", de)
 }
@@ -108,32 +100,33 @@ fn sampler(kind: &str, mut old: Cbor) -> Cbor {
     for cmaes in ["", "cmaes"] {
         distribution.rename(cmaes, "d_learner", "d_adaptation");
     }
-    let [least, grown] = ["least", "grown"].map(|key| plan[key].read::<u64>().unwrap_or(1).max(1));
-    let samples = if plan["is_probe"].read() == Some(true) { least } else { grown };
+    let [least, grown] =
+        ["least", "grown"].map(|key| plan.at(key).read::<u64>().unwrap_or(1).max(1));
+    let samples = if plan.at("is_probe").read() == Some(true) { least } else { grown };
     // The draws beyond the fitnesses were open.
-    let results = old["fitnesses"].items().iter().zip(old["draws"].items());
+    let results = old.at("fitnesses").items().iter().zip(old.at("draws").items());
     let results =
-        results.map(|(rank, draw)| Cbor::List(vec![rank.clone(), draw.clone()])).collect();
-    let replays: u64 = old["replays"].read().unwrap_or(0);
+        results.map(|(rank, draw)| Cbor::Array(vec![rank.clone(), draw.clone()])).collect();
+    let replays: u64 = old.at("replays").read().unwrap_or(0);
     let has_begun = !distribution.is_null();
-    let sampler = Cbor::map([
+    let sampler = cbor::map([
         ("distribution", distribution),
-        ("samples", Cbor::of(samples)),
-        ("plays_centre", Cbor::of(replays > 1)),
-        ("block", Cbor::List(Vec::new())),
-        ("results", Cbor::List(results)),
-        ("updates", Cbor::of(0)),
+        ("samples", cbor::of(samples)),
+        ("plays_centre", cbor::of(replays > 1)),
+        ("block", Cbor::Array(Vec::new())),
+        ("results", Cbor::Array(results)),
+        ("updates", cbor::of(0)),
         ("average", if replays > 0 { old.take("average") } else { Cbor::Null }),
         ("stagnation", old.take("progress")),
-        ("is_over", Cbor::of(false)),
+        ("is_over", cbor::of(false)),
     ]);
     let mut part = part(kind, if has_begun { sampler } else { Cbor::Null });
     let restarts = [
-        ("count", plan["restarts"].clone()),
-        ("doublings", Cbor::of((grown / least).checked_ilog2().unwrap_or(0))),
-        ("is_small", plan["is_probe"].clone()),
-        ("credit", plan["credit"].clone()),
+        ("count", plan.at("restarts").clone()),
+        ("doublings", cbor::of((grown / least).checked_ilog2().unwrap_or(0))),
+        ("is_small", plan.at("is_probe").clone()),
+        ("credit", plan.at("credit").clone()),
     ];
-    part.set("restarts", Cbor::map(restarts));
+    part.set("restarts", cbor::map(restarts));
     part
 }

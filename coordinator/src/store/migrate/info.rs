@@ -1,41 +1,41 @@
 //! What format 1 holds of a run outside its search.
 
 use archipel_core::notice::{Notice, NoticeKind};
+use ciborium::Value as Cbor;
 use serde_json::{Value, json};
 
 use crate::engine::Timeline;
 use crate::store::Cause;
-use crate::store::migrate::cbor::Cbor;
+use crate::store::migrate::cbor::{self, Edit};
 
 /// The earliest stores have a notice as mere text.
 pub fn type_notice(notice: &mut Cbor, kind: NoticeKind) {
     if let Some(text) = notice.read::<String>() {
-        *notice = Cbor::of(Notice::new(kind, text));
+        *notice = cbor::of(Notice::new(kind, text));
     }
 }
 
 pub fn ledger(info: &mut Cbor) {
     info.rename("", "witness", "known_good");
-    if info["pins"]["search"].is_null() {
-        info.each("pins", &mut |pins| pins.set("search", Cbor::of(1)));
+    if info.at("pins").at("search").is_null() {
+        info.each("pins", &mut |pins| pins.set("search", 1));
     }
     info.each("error", &mut |error| type_notice(error, NoticeKind::Other));
     for table in ["doubts", "remarks"] {
-        let mut notices = match info.take(table) {
-            Cbor::Map(notices) => notices,
-            _ => Vec::new(),
-        };
-        notices.iter_mut().for_each(|(kind, notice)| type_notice(notice, NoticeKind::named(kind)));
-        if table == "doubts" && info["is_repinned"].read() == Some(true) {
+        let mut notices = info.take(table).into_map().unwrap_or_default();
+        for (kind, notice) in &mut notices {
+            type_notice(notice, NoticeKind::named(kind.as_text().unwrap_or_default()));
+        }
+        if table == "doubts" && info.at("is_repinned").read() == Some(true) {
             let (kind, text) =
                 (NoticeKind::OtherRelease, "a release that behaves differently has continued it");
-            notices.push((kind.name(), Cbor::of(Notice::new(kind, text))));
+            notices.push((kind.name().into(), cbor::of(Notice::new(kind, text))));
         }
         info.set(table, Cbor::Map(notices));
     }
-    if info["timeline"].is_null() {
-        let seconds = info["seconds"].read().unwrap_or(0.0);
-        info.set("timeline", Cbor::of(Timeline { seconds, ..Timeline::default() }));
+    if info.at("timeline").is_null() {
+        let seconds = info.at("seconds").read().unwrap_or(0.0);
+        info.set("timeline", Timeline { seconds, ..Timeline::default() });
     }
 }
 

@@ -10,11 +10,12 @@ mod info;
 mod search;
 mod spec;
 
+use ciborium::Value as Cbor;
 use rusqlite::Connection;
 use toml::Table;
 
 use crate::dispatch::RunId;
-use crate::store::migrate::cbor::Cbor;
+use crate::store::migrate::cbor::Edit;
 use crate::store::read::part;
 use crate::store::values::bodies;
 use crate::store::write::put_part;
@@ -61,7 +62,7 @@ fn migrate_run(
     for (index, group) in (0..).zip(spec::islands(&document)) {
         let missing = || Cause::Damage(format!("run {run} has no island {index}"));
         let island = bodies::<Cbor>(connection, query, (run, index))?.pop().ok_or_else(missing)?;
-        preprocessed.push(!island["state"]["preprocessor"].is_null());
+        preprocessed.push(!island.at("state").at("preprocessor").is_null());
         let island = search::island(island, group, &mut known);
         put_part(connection, run, ("island", index), &island)?;
     }

@@ -1,11 +1,12 @@
 //! Format 1's search: the state that its islands share, and each island's own.
 
+use ciborium::Value as Cbor;
 use std::collections::BTreeMap;
 
 use archipel_core::episode::FailureKind;
 use archipel_core::notice::NoticeKind;
 
-use crate::store::migrate::cbor::Cbor;
+use crate::store::migrate::cbor::{self, Edit};
 use crate::store::migrate::emitters;
 use crate::store::migrate::info::type_notice;
 
@@ -28,18 +29,18 @@ pub fn core(core: &mut Cbor, known: Results) {
         });
     }
     core.take("shared");
-    core.set("known", Cbor::List(known.into_iter().map(Cbor::of).collect()));
+    core.set("known", Vec::from_iter(known));
 }
 
 fn race(race: &mut Cbor) {
     race.rename("", "sheets", "rounds");
     race.each("rounds.*.slots.*.Err", &mut |failure| {
-        let kind = if failure["timed_out"].read() == Some(true) {
+        let kind = if failure.at("timed_out").read() == Some(true) {
             FailureKind::TimedOut
         } else {
             FailureKind::Crashed
         };
-        failure.set("kind", Cbor::of(kind));
+        failure.set("kind", kind);
     });
 }
 
@@ -50,11 +51,11 @@ pub fn island(mut stored: Cbor, group: &toml::Value, known: &mut Results) -> Cbo
     let (mut preprocessor, mut open) =
         (island.take("preprocessor"), island.take("open").items().to_vec());
     let (finished, single): (u64, _) =
-        (island["finished"].read().unwrap_or(0), island.take("race"));
-    let has_migrants = !single.is_null() || island["has_migrants"].read() == Some(true);
+        (island.at("finished").read().unwrap_or(0), island.take("race"));
+    let has_migrants = !single.is_null() || island.at("has_migrants").read() == Some(true);
     open.extend(
         (!single.is_null())
-            .then(|| Cbor::map([("number", Cbor::of(finished + 1)), ("race", single)])),
+            .then(|| cbor::map([("number", cbor::of(finished + 1)), ("race", single)])),
     );
     open.iter_mut().for_each(|generation| generation.each("race", &mut race));
 
@@ -65,28 +66,28 @@ pub fn island(mut stored: Cbor, group: &toml::Value, known: &mut Results) -> Cbo
         records.rename("*", old, new);
     }
     let has_succeeded = match preprocessor.take("has_succeeded") {
-        Cbor::Null => Cbor::of(finished > 0),
+        Cbor::Null => cbor::of(finished > 0),
         stored => stored,
     };
     island.rename("", "elite", "archive");
     island.rename("", "replay", "recheck");
     for (key, value) in [
-        ("asked", Cbor::of(finished + open.len() as u64)),
-        ("has_migrants", Cbor::of(has_migrants)),
-        ("algorithm", emitters::algorithm(&stored["algorithm"], group)),
-        ("is_encoded", Cbor::of(!preprocessor.is_null())),
+        ("asked", cbor::of(finished + open.len() as u64)),
+        ("has_migrants", cbor::of(has_migrants)),
+        ("algorithm", emitters::algorithm(stored.at("algorithm"), group)),
+        ("is_encoded", cbor::of(!preprocessor.is_null())),
         ("has_succeeded", has_succeeded),
         ("opening", preprocessor.take("opening")),
         ("repeats", repeats(preprocessor.take("repeats"), known)),
     ] {
         island.set(key, value);
     }
-    Cbor::map([("island", island), ("open", Cbor::List(open)), ("records", records)])
+    cbor::map([("island", island), ("open", Cbor::Array(open)), ("records", records)])
 }
 
 fn repeats(mut repeats: Cbor, known: &mut Results) -> Cbor {
     let buckets: Vec<Vec<(u64, Vec<f64>)>> =
-        repeats.take("seen")["buckets"].read().unwrap_or_default();
+        repeats.take("seen").at("buckets").read().unwrap_or_default();
     let mut open = BTreeMap::new();
     for (key, numbers) in buckets.into_iter().flatten() {
         match &numbers[..] {
@@ -96,7 +97,7 @@ fn repeats(mut repeats: Cbor, known: &mut Results) -> Cbor {
             _ => _ = open.insert(key, ()),
         }
     }
-    repeats.set("own", Cbor::of(open));
-    repeats.set("horizon", Cbor::of(0));
+    repeats.set("own", open);
+    repeats.set("horizon", 0);
     repeats
 }

@@ -73,11 +73,9 @@ impl Attempt {
     fn at(domain: &Domain, slopes: &Slopes, origin: Origin) -> Option<Self> {
         // The origin may violate a flat constraint, and only a strategy finds the way out.
         let is_smooth = slopes.any_is_sloped(domain) && !slopes.any_flat_was_violated();
-        let region = match origin.models_constraints && is_smooth {
-            true => Self::with_region(domain, &origin),
-            false => None,
-        };
-        region.or_else(|| Self::with_strategy(domain, origin))
+        let region =
+            (origin.models_constraints && is_smooth).then(|| Self::with_region(domain, &origin));
+        region.flatten().or_else(|| Self::with_strategy(domain, &origin))
     }
 
     /// `None` if it has no reals, or too many.
@@ -86,41 +84,26 @@ impl Attempt {
             .filter(|reals| reals.places.len() <= region::MOST_GENES)?;
         let centre = slice.pick(&numbers::positions(&domain.space, &slice.base)).collect();
         let region = Region::new(centre, &slice.pick(&origin.deviations).collect::<Vec<_>>());
-        let (deviations, samples) = (origin.deviations.clone(), origin.samples);
-        let method = Method::Region(region.into());
-        Some(Self {
-            slice,
-            method,
-            awaits_region: false,
-            deviations,
-            samples,
-            leads: false,
-            is_over: false,
-        })
+        Some(Self::of(slice, Method::Region(region.into()), origin))
     }
 
-    fn with_strategy(
-        domain: &Domain,
-        Origin { genome, deviations, correlation, samples, models_constraints }: Origin,
-    ) -> Option<Self> {
-        let slice = Slice::new(domain, genome, Gene::is_number)?;
+    fn of(slice: Slice, method: Method, origin: &Origin) -> Self {
+        let awaits_region = origin.models_constraints && matches!(method, Method::Strategy(_));
+        let (deviations, samples) = (origin.deviations.clone(), origin.samples);
+        Self { slice, method, awaits_region, deviations, samples, leads: false, is_over: false }
+    }
+
+    fn with_strategy(domain: &Domain, origin: &Origin) -> Option<Self> {
+        let slice = Slice::new(domain, origin.genome.clone(), Gene::is_number)?;
         let initial = Initial {
             mean: slice.pick(&numbers::positions(&domain.space, &slice.base)).collect(),
-            deviations: slice.pick(&deviations).collect(),
-            correlation: correlation.map(|all| all.part(&slice.places)),
-            samples,
+            deviations: slice.pick(&origin.deviations).collect(),
+            correlation: origin.correlation.as_ref().map(|all| all.part(&slice.places)),
+            samples: origin.samples,
             is_start: false,
         };
         let method = Method::Strategy(Strategy::new(&slice.space(domain), initial).into());
-        Some(Self {
-            slice,
-            method,
-            awaits_region: models_constraints,
-            deviations,
-            samples,
-            leads: false,
-            is_over: false,
-        })
+        Some(Self::of(slice, method, origin))
     }
 
     /// Changes to the method that suits what is now known of the constraints.
@@ -166,7 +149,7 @@ impl Attempt {
         for (&place, size) in self.slice.places.iter().zip(region.sizes()) {
             origin.deviations[place] = origin.deviations[place].min(size);
         }
-        let mut next = Self::with_strategy(domain, origin)?;
+        let mut next = Self::with_strategy(domain, &origin)?;
         next.take(domain, slopes, results.iter());
         Some(next)
     }
@@ -237,7 +220,7 @@ impl Attempt {
     fn best(&self) -> Fitness {
         match &self.method {
             Method::Strategy(strategy) => strategy.best,
-            Method::Region(region) => region.best,
+            Method::Region(region) => region.best.unwrap_or(Fitness::FAILED),
         }
     }
 }

@@ -66,7 +66,7 @@ impl Modelled<'_> {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Region {
     /// Where it began.
     origin: Vec<f64>,
@@ -84,7 +84,7 @@ pub struct Region {
     directions: Vec<Shared>,
     /// `None` before its first step.
     merit: Option<Merit>,
-    pub best: Fitness,
+    pub best: Option<Fitness>,
     /// Points so far.
     asked: usize,
     /// Its steps that have violated a flat constraint.
@@ -144,20 +144,8 @@ impl Region {
     /// The first box reaches `deviations` from the origin.
     pub fn new(origin: Vec<f64>, deviations: &[f64]) -> Self {
         let radius = deviations.iter().copied().fold(0.0, f64::max);
-        Self {
-            owed: origin.len() + 1,
-            origin,
-            centre: None,
-            units: deviations.iter().map(|deviation| deviation / radius).collect(),
-            radius,
-            results: VecDeque::new(),
-            step: None,
-            directions: Vec::new(),
-            merit: None,
-            best: Fitness::FAILED,
-            asked: 0,
-            blocked: 0,
-        }
+        let units = deviations.iter().map(|deviation| deviation / radius).collect();
+        Self { owed: origin.len() + 1, origin, units, radius, ..Self::default() }
     }
 
     /// Takes over from another search, whose results stand in for its first points.
@@ -346,7 +334,7 @@ impl Region {
             if is_usable(declared, &result) && self.centre.as_ref().is_none_or(is_better) {
                 self.centre = Some(result.clone());
             }
-            self.best = self.best.min(result.fitness);
+            self.best = Some(self.best.map_or(result.fitness, |best| best.min(result.fitness)));
             if self.results.len() >= 2 * self.points() {
                 self.results.pop_front();
             }
@@ -379,7 +367,11 @@ impl Region {
             && spread < 0.1 * (centre.fitness.cost - overall.cost);
         let is_too_long = self.asked
             > (genes + 2)
-                * if self.best > overall { POINTS_WHILE_BEHIND } else { POINTS_WHILE_AHEAD };
+                * if self.best.unwrap_or(Fitness::FAILED) > overall {
+                    POINTS_WHILE_BEHIND
+                } else {
+                    POINTS_WHILE_AHEAD
+                };
         is_hopeless || is_too_long || self.radius < RADIUS.0
     }
 }
