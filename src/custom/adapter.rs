@@ -115,9 +115,10 @@ impl Kind {
 }
 
 fn hash_executable() -> io::Result<u32> {
-    // This link leads to the running file even after a new build has replaced it.
-    let mut file =
-        File::open("/proc/self/exe").or_else(|_| File::open(std::env::current_exe()?))?;
+    // On Linux this link leads to the running file even after a new build has replaced it.
+    let path =
+        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut file = File::open(path)?;
     let mut hash = Xxh3::new();
     io::copy(&mut file, &mut hash)?;
     Ok(hash.digest() as u32)

@@ -282,12 +282,12 @@ impl Island {
         let around = surroundings(spec, self.index, &self.archive);
         let (mut genomes, asked, repeats) = if self.opening.is_some() {
             let (mut genomes, fillers) = self.ask_opening(spec, known, around.recipe.population);
-            genomes.extend(self.to_play(spec, known, fillers.iter()).0);
+            genomes.extend(self.choose_new(spec, known, fillers.iter()).0);
             (genomes, None, Vec::new())
         } else {
             let asked = self.algorithm.ask(around);
             let (genomes, repeats) =
-                self.to_play(spec, known, asked.candidates.iter().map(|one| &one.genome));
+                self.choose_new(spec, known, asked.candidates.iter().map(|one| &one.genome));
             (genomes, Some(Arc::new(asked)), repeats)
         };
         if genomes.is_empty() {
@@ -339,7 +339,7 @@ impl Island {
 
     /// The genomes to play for searched ones, and the places and hashes of those that were known. They are
     /// fewer only if that exhausts the space.
-    fn to_play<'a>(
+    fn choose_new<'a>(
         &mut self,
         spec: &Spec,
         known: &Known,

@@ -51,34 +51,19 @@ pub fn ga(table: &mut Table, setup: Setup) -> Read {
     check_noisy_population(table, setup, 2)?;
     let (population, noisy) = (setup.population, setup.domain.noisy);
     let selections = [("tournament", Selection::Tournament), ("sus", Selection::Universal)];
-    let settings = GaSettings {
-        population,
-        selection: table.choice("selection", "tournament", &selections, "How parents are drawn")?,
-        pressure: table.integer(
-            "pressure",
-            4,
-            1..=100,
-            "The best genome's children over an average one's; a tournament's size",
-        )?,
-        elite: table.integer(
-            "elite",
-            population.div_ceil(if noisy { 16 } else { 4 }),
-            0..=limits::POPULATION,
-            "Best genomes that outlive a generation; under noise they replay, in up to half of it",
-        )?,
-        crossover: table.number(
-            "crossover",
-            0.7,
-            0.0..=1.0,
-            "Share of children with two parents",
-        )?,
-        mutation: table.number(
-            "mutation",
-            0.5,
-            0.0..=1.0,
-            "Share of those that also mutate; a parent's copy always does",
-        )?,
-    };
+    let selection =
+        table.choice("selection", "tournament", &selections, "How parents are drawn")?;
+    let about = "The best genome's children over an average one's; a tournament's size";
+    let pressure = table.integer("pressure", 4, 1..=100, about)?;
+    let usual = population.div_ceil(if noisy { 16 } else { 4 });
+    let about =
+        "Best genomes that outlive a generation; under noise they play again, in up to half of it";
+    let elite = table.integer("elite", usual, 0..=limits::POPULATION, about)?;
+    let crossover =
+        table.number("crossover", 0.7, 0.0..=1.0, "Share of children with two parents")?;
+    let about = "Share of those that also mutate; a parent's copy always does";
+    let mutation = table.number("mutation", 0.5, 0.0..=1.0, about)?;
+    let settings = GaSettings { population, selection, pressure, elite, crossover, mutation };
     let restarts = table.boolean("restarts", true, "Start afresh when stuck; never under noise")?;
     let size =
         (population + settings.elite.min(population)) * (setup.domain.space.max_genes() + 10);
@@ -102,33 +87,18 @@ pub fn sa(table: &mut Table, setup: Setup) -> Read {
 
 pub fn cem(table: &mut Table, setup: Setup) -> Read {
     check_noisy_population(table, setup, 2)?;
-    let settings = CemSettings {
-        elite_share: table.number(
-            "elite_share",
-            0.15,
-            0.001..=0.9,
-            "Share of the samples to which the distribution is fitted; at least two",
-        )?,
-        noise: table.number(
-            "noise",
-            if setup.domain.noisy { 0.2 } else { 0.0 },
-            0.0..=10.0,
-            "The noise term's deviation, as a share of the first generation's",
-        )?,
-        fade: table.number(
-            "fade",
-            50.0,
-            1.0..=1e12,
-            "Updates after which the noise term's variance is a half; after twice as many, a third",
-        )?,
-    };
-    let ending = rows::ending(
-        setup,
-        table.boolean("restarts", true, ABOUT_RESTARTS)?,
-        Ending::RestartWithSmall,
-    );
-    let (sampling, favoured_share) =
-        (rows::sampling(setup, LEAST_CEM_SAMPLES, false), settings.elite_share);
+    let about = "Share of the samples to which the distribution is fitted; at least two";
+    let elite_share = table.number("elite_share", 0.15, 0.001..=0.9, about)?;
+    let about = "The noise term's deviation, as a share of the first generation's";
+    let noise =
+        table.number("noise", if setup.domain.noisy { 0.2 } else { 0.0 }, 0.0..=10.0, about)?;
+    let about =
+        "Updates after which the noise term's variance is a half; after twice as many, a third";
+    let fade = table.number("fade", 50.0, 1.0..=1e12, about)?;
+    let restarts = table.boolean("restarts", true, ABOUT_RESTARTS)?;
+    let (settings, favoured_share) = (CemSettings { elite_share, noise, fade }, elite_share);
+    let ending = rows::ending(setup, restarts, Ending::RestartWithSmall);
+    let sampling = rows::sampling(setup, LEAST_CEM_SAMPLES, false);
     let size = rows::sampler_size(setup.domain.space.max_genes(), sampling);
     let row = Row::new("cem", size, move |context, beginning| {
         Some(Sampler::new(sampling, context, beginning, |initial| Cem::new(&settings, initial)))
