@@ -15,7 +15,7 @@ from ._runs import load, maximize, minimize, run
 from ._study import Study
 from ._trial import Trial
 
-__version__: str = _engine.version()
+__version__: str = _engine.RELEASE
 __all__ = [
     "Candidate",
     "Choice",

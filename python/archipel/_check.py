@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import warnings
+from functools import partial
 from typing import Any
 
 from . import _engine
@@ -37,9 +38,8 @@ def check_winner(
         replies.append(reply)
         return reply
 
-    difference = place.check_winner(
-        run, program.processes, play, lambda: program.read(PAUSE)
-    )
+    wait = partial(program.read, PAUSE)
+    difference = program.processes.check_winner(place, run, play, wait)
     if not difference:
         return
     theirs, ours = difference

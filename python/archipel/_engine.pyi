@@ -7,6 +7,7 @@ from typing_extensions import Self
 
 __all__ = [
     "PROGRAM_BYTES",
+    "RELEASE",
     "Invalid",
     "Place",
     "Processes",
@@ -18,7 +19,6 @@ __all__ = [
     "kept_files",
     "main",
     "own_words",
-    "version",
 ]
 
 _Path: TypeAlias = str | PathLike[str]
@@ -27,6 +27,7 @@ _Reply: TypeAlias = float | tuple[str, str] | tuple[Any, dict[str, bytes], int]
 _Slot: TypeAlias = tuple[int, int]
 
 PROGRAM_BYTES: int
+RELEASE: str
 
 def become_reaper(words: Sequence[str]) -> None: ...
 def main(words: Sequence[str]) -> int: ...
@@ -34,18 +35,13 @@ def own_words(cause: str) -> str: ...
 def kept_files(
     folder: _Path, patterns: Sequence[str], most_bytes: int
 ) -> tuple[dict[str, bytes], int]: ...
-def version() -> str: ...
 
 class Invalid(ValueError): ...
 
 @final
 class Spec:
     @staticmethod
-    def of_json(
-        document: str,
-        folder: _Path,
-        memory: Mapping[str, tuple[str, bytes]] | None = None,
-    ) -> Spec: ...
+    def of_json(document: str, folder: _Path, memory: Mapping[str, bytes]) -> Spec: ...
     @staticmethod
     def of_file(path: _Path, changes: Sequence[tuple[str, str, str]]) -> Spec: ...
     def files_version(self) -> str: ...
@@ -60,6 +56,9 @@ class Search:
 
 @final
 class Worker:
+    def __new__(
+        cls, place: Place, spec: Spec, is_concurrent: bool, takes_rounds: bool
+    ) -> Self: ...
     def take(self, seconds: float) -> tuple[int, _Episodes] | None: ...
     def give(self, lease: int, replies: Sequence[_Reply], seconds: float) -> None: ...
 
@@ -68,6 +67,13 @@ class Processes:
     def __new__(
         cls, reaper: Sequence[str], command: Sequence[str] | None, files: Sequence[int]
     ) -> Self: ...
+    def check_winner(
+        self,
+        place: Place,
+        run: str,
+        play: Callable[[_Episodes], _Reply],
+        wait: Callable[[], object],
+    ) -> tuple[str, str | None] | None: ...
 
 @final
 class Place:
@@ -82,17 +88,7 @@ class Place:
         address: str, token: str | None, authority: bytes | None
     ) -> Place: ...
     def add_threads(self, spec: Spec, threads: int, processes: Processes) -> None: ...
-    def check_winner(
-        self,
-        run: str,
-        processes: Processes,
-        play: Callable[[_Episodes], _Reply],
-        wait: Callable[[], object],
-    ) -> tuple[str, str | None] | None: ...
     def take_output(self, run: str) -> tuple[bytes, int]: ...
-    def add_worker(
-        self, spec: Spec, is_concurrent: bool, takes_rounds: bool
-    ) -> Worker: ...
     def submit(self, spec: Spec, keeps_folder: bool) -> str: ...
     def status(self, run: str, seconds: float) -> str: ...
     def pause(self, run: str) -> None: ...

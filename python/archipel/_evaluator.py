@@ -17,7 +17,6 @@ from ._failures import failure
 from ._outcome import Answer
 from ._output import Sender
 from ._space import Json
-from ._trial import in_scratch
 
 #: What a local worker inherits: the function's files, a pipe for its output, and the script's
 #: standard output and error.
@@ -96,8 +95,7 @@ def main() -> None:
                 keys = (key for key in ("parameters", "opponent") if key in request)
                 sides = [[space.decode(request[key])] for key in keys]
                 played: list[Answer] = []
-                with in_scratch(request["scratch"]):
-                    function.play(sides, [request["seed"]], played)
+                function.play(sides, [request["seed"]], played, request["scratch"])
                 send(request["id"], played[0])
         except BaseException:
             # Python's last words, as for `sys.exit("why")`, belong in the report.

@@ -7,6 +7,7 @@ import os
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,12 +25,14 @@ MOST_MISSES = 3
 WARMING = 0.5
 
 Files = dict[str, bytes]
+#: Submits a task again.
+Retry = Callable[[], None]
 
 
 class Played(NamedTuple):
     replies: list[Reply]
     seconds: float
-    output: bytes
+    output: bytes = b""
 
 
 class Miss(NamedTuple):
@@ -43,7 +46,7 @@ class Guest:
     """What an executor's process keeps between tasks."""
 
     def __init__(self) -> None:
-        self.process, self.lock = os.getpid(), threading.Lock()
+        self.lock = threading.Lock()
         self.key = ""
         self.parts: Any = None
         self.data: Files = {}
@@ -59,13 +62,8 @@ class Guest:
                 # A fork of the script has the function as it is.
                 _, (function, genes), settings = searches[key]
                 self.parts = copy.copy(function), genes
-            elif files and all(
-                files[name] or name in self.data for name in data_of(files)
-            ):
-                self.data = {
-                    name: files[name] or self.data[name] for name in data_of(files)
-                }
-                self.key, read = "", (files | self.data).__getitem__
+            elif files and all((data := self.data_of(files)).values()):
+                self.key, self.data, read = "", data, (files | data).__getitem__
                 with self.sender.muted():
                     self.parts, header = _loader.load(read, is_guest=True)
                 settings = header["output"]
@@ -75,15 +73,16 @@ class Guest:
             self.sender.adopt(settings)
             return self.parts
 
+    def data_of(self, files: Files) -> Files:
+        """The large values. The script sends empty those that this process has already."""
+        names = (name for name in files if name.startswith(_loader.DATA))
+        return {name: files[name] or self.data.get(name, b"") for name in names}
+
 
 #: By key: the process, the function with its genes, and the output settings of each open search.
 searches: dict[str, tuple[int, Any, Json]] = {}
 NO_SEARCH: tuple[int, Any, Json] = 0, None, {}
 guests: dict[int, Guest] = {}
-
-
-def data_of(files: Files) -> list[str]:
-    return [name for name in files if name.startswith(_loader.DATA)]
 
 
 def task(
@@ -93,26 +92,21 @@ def task(
     process, parts, _ = searches.get(key, NO_SEARCH)
     if process == os.getpid():
         # A thread of the script itself.
-        return episodes and Played(*play(parts, episodes), b"")
+        function, genes = parts
+        return episodes and Played(*function.timed(genes, episodes))
     guest = guests.get(os.getpid()) or guests.setdefault(os.getpid(), Guest())
     parts = guest.parts_of(key, files)
     if episodes is None:
         return None
     if parts is None:
-        return Miss(f"{os.uname().nodename} {guest.process}", list(guest.data))
+        return Miss(f"{os.uname().nodename} {os.getpid()}", list(guest.data))
+    function, genes = parts
     with guest.sender.capturing():
-        played = play(parts, episodes)
+        replies, seconds = function.timed(genes, episodes)
     with guest.sender.lock:
         output = b"".join(guest.output)
         guest.output.clear()
-    return Played(*played, output)
-
-
-def play(
-    parts: tuple[Function, Genes], episodes: Episodes
-) -> tuple[list[Reply], float]:
-    function, genes = parts
-    return function.timed(genes, episodes)
+    return Played(replies, seconds, output)
 
 
 class ExecutorWorker(Worker):
@@ -129,10 +123,9 @@ class ExecutorWorker(Worker):
         self.breakdown: BaseException | None = None
         # The executor's threads fill these, and the user's thread empties them.
         self.output: deque[bytes] = deque()
-        self.missed: deque[tuple[int, Episodes, int, Miss]] = deque()
-        #: By the process that has asked: the task that brings the function.
-        self.installs: dict[str, Future[Any]] = {}
-        self.waiting: list[tuple[int, Episodes, int, Miss]] = []
+        self.missed: deque[tuple[Miss, Retry]] = deque()
+        #: By the process that has asked: the task that brings the function, and those that wait.
+        self.installs: dict[str, tuple[Future[Any], list[Retry]]] = {}
         #: Whether any process has kept the function for a later task, and whether a task has given up.
         self.is_kept = self.has_given_up = False
         self.submitted_at = time.monotonic()
@@ -140,7 +133,7 @@ class ExecutorWorker(Worker):
     def work(self, seconds: float) -> bool:
         # Until processes have the function, each task comes back at once and needs an answer.
         is_warming = (
-            self.waiting or not self.is_kept
+            self.installs or not self.is_kept
         ) and time.monotonic() < self.submitted_at + WARMING
         was_busy = super().work(seconds / 20 if is_warming else seconds)
         self.answer_misses()
@@ -153,9 +146,8 @@ class ExecutorWorker(Worker):
         self.has_given_up |= misses >= MOST_MISSES
         is_laden = misses >= MOST_MISSES or (self.has_given_up and not self.is_kept)
         future = self.submit(episodes, self.files if is_laden else None)
-        future.add_done_callback(
-            partial(self.report, lease, episodes, misses, is_laden)
-        )
+        retry = partial(self.play, lease, episodes, misses + 1)
+        future.add_done_callback(partial(self.report, lease, retry, is_laden))
 
     def submit(self, episodes: Episodes | None, files: Files | None) -> Future[Any]:
         future = self.executor.submit(task, self.key, episodes, files)
@@ -165,37 +157,28 @@ class ExecutorWorker(Worker):
         return future
 
     def answer_misses(self) -> None:
-        self.installs = {
-            name: one for name, one in self.installs.items() if not one.done()
-        }
-        waiting, self.waiting = self.waiting, []
-        for lease, episodes, misses, miss in waiting:
-            if miss.process in self.installs:
-                self.waiting.append((lease, episodes, misses, miss))
-            else:
-                self.play(lease, episodes, misses)
+        for process, (install, retries) in list(self.installs.items()):
+            if install.done():
+                del self.installs[process]
+                for retry in retries:
+                    retry()
         while self.missed:
-            self.waiting.append(self.missed.popleft())
-            process, data = self.waiting[-1][3]
+            (process, data), retry = self.missed.popleft()
             if process not in self.installs:
                 from ._payload import pack
 
                 self.files = self.files or pack((self.function, self.genes))
                 known = dict.fromkeys(self.files.keys() & data, b"")
-                self.installs[process] = self.submit(None, self.files | known)
+                self.installs[process] = self.submit(None, self.files | known), []
+            self.installs[process][1].append(retry)
 
     def report(
-        self,
-        lease: int,
-        episodes: Episodes,
-        misses: int,
-        is_laden: bool,
-        future: Future[Any],
+        self, lease: int, retry: Retry, is_laden: bool, future: Future[Any]
     ) -> None:
         try:
             result = future.result()
             if isinstance(result, Miss):
-                return self.missed.append((lease, episodes, misses + 1, result))
+                return self.missed.append((result, retry))
             self.is_kept |= not is_laden
             self.output.append(result.output)
             self.link.give(lease, result.replies, result.seconds)

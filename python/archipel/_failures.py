@@ -57,14 +57,11 @@ def encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def reply_of(exception: Json) -> tuple[str, str]:
-    cause = f"{exception['class']}: {exception['message']}"
-    return json.dumps({"error": cause, "exception": exception}), exception["traceback"]
-
-
 def failure(error: BaseException) -> tuple[str, str]:
     """The reply for an error, and its traceback."""
-    return reply_of(described(error))
+    exception = described(error)
+    cause = f"{exception['class']}: {exception['message']}"
+    return json.dumps({"error": cause, "exception": exception}), exception["traceback"]
 
 
 class FirstFailure:

@@ -44,7 +44,7 @@ def unused(name: str, taken: dict[str, None]) -> str:
 
 
 def add_part(parts: list[Part], choices: StoredChoices, text: bytes) -> None:
-    rows = json.loads(text)
+    rows = json.loads(b"[%b]" % b",".join(text.splitlines()))
     part = {}
     for name in rows[0]:
         values = [row[name] for row in rows]

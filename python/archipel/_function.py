@@ -10,11 +10,11 @@ from contextlib import ExitStack
 from typing import Any
 
 from . import _engine
-from ._failures import Collector, FirstFailure, described, reply_of, without_frames
+from ._failures import Collector, FirstFailure, failure, without_frames
 from ._genes import Episodes, Genes
 from ._outcome import Declared, Reply
 from ._space import Json
-from ._trial import Trial, in_scratch, temporary_folder
+from ._trial import Trial, temporary_folder
 
 
 class Function:
@@ -39,29 +39,33 @@ class Function:
     def __getstate__(self) -> Json:
         return self.__dict__ | {"exceptions": [], "first_failure": None}
 
-    def call(self, sides: Sequence[Json], seed: Any) -> Any:
+    def call(self, sides: Sequence[Json], seed: Any, folder: str | None = None) -> Any:
+        """A `folder` is the trial's, which the caller has made and will remove."""
         arguments = [*sides, seed] if self.seed_by == "position" else sides
         keywords = {"seed": seed} if self.seed_by == "name" else {}
         if not self.takes_trial:
             return self.function(*arguments, **keywords)
         with ExitStack() as stack:
-            return self.function(*arguments, **keywords, trial=Trial(seed, stack))
+            trial = Trial(seed, stack, folder)
+            return self.function(*arguments, **keywords, trial=trial)
 
     def play(
-        self, sides: list[list[Json]], seeds: list[int], replies: list[Reply]
+        self,
+        sides: list[list[Json]],
+        seeds: list[int],
+        replies: list[Reply],
+        folder: str | None = None,
     ) -> None:
         """Appends to `replies`, so that an interruption loses none."""
-        function, is_simple = (
-            self.function,
-            len(sides) == 1 and not (self.seed_by or self.takes_trial),
-        )
+        function = self.function
+        is_simple = len(sides) == 1 and not (self.seed_by or self.takes_trial)
         is_plain, collector = self.declared.is_plain(), Collector()
         for at, parameters in enumerate(sides[0]):
             try:
                 if is_simple:
                     value = function(parameters)
                 else:
-                    value = self.call([side[at] for side in sides], seeds[at])
+                    value = self.call([side[at] for side in sides], seeds[at], folder)
                 is_ready = is_plain and isinstance(value, float)
                 replies.append(value if is_ready else self.declared.reply(value))
             except Exception as error:  # noqa: BLE001
@@ -77,8 +81,10 @@ class Function:
         """Likewise. The reply of a call whose files are kept has those too."""
         sides, (_, _, seeds, (patterns, limits)) = genes.each(episodes), episodes
         for at, limit in enumerate(limits):
-            with ExitStack() as stack, in_scratch(folder := temporary_folder(stack)):
-                self.play([side[at : at + 1] for side in sides], seeds[at:], replies)
+            with ExitStack() as stack:
+                own = [side[at : at + 1] for side in sides]
+                folder = temporary_folder(stack)
+                self.play(own, seeds[at:], replies, folder)
                 replies[-1] = replies[-1], *_engine.kept_files(folder, patterns, limit)
         if limits:
             sides, seeds = [side[len(limits) :] for side in sides], seeds[len(limits) :]
@@ -92,11 +98,11 @@ class Function:
 
     def fail(self, error: BaseException) -> Reply:
         """Keeps nothing of the failed call's objects, which may fill a device."""
-        exception = described(error)
+        reply, printed = failure(error)
         if self.first_failure:
-            self.first_failure.show(exception["traceback"])
+            self.first_failure.show(printed)
             self.exceptions[1:] = [without_frames(error)]
-        return reply_of(exception)
+        return reply, printed
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:

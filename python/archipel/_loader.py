@@ -210,10 +210,6 @@ def set_attribute(owner: str | type | None, name: str, value: Any) -> None:
             setattr(owner, name, value)
 
 
-def make_empty(kind: Any) -> Any:
-    return kind.__new__(kind)
-
-
 def set_dict(value: Any, state: Json) -> None:
     vars(value).update(state)
 

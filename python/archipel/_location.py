@@ -28,7 +28,7 @@ class Location:
             )
         self.token = settings.get("token") or os.environ.get("ARCHIPEL_TOKEN") or None
         self.authority: bytes | None = None
-        if "tls_ca" in settings:
+        if settings.get("tls_ca") is not None:
             with open(settings["tls_ca"], "rb") as certificate:
                 self.authority = certificate.read()
         if "://" in str(store):

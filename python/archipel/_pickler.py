@@ -92,14 +92,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             and answers_for_pickle(kind)
         ):
             items = iter(dict.items(value)) if issubclass(kind, dict) else None
-            return (
-                _loader.make_empty,
-                (kind,),
-                vars(value),
-                None,
-                items,
-                _loader.set_dict,
-            )
+            return kind.__new__, (kind,), vars(value), None, items, _loader.set_dict
         return super().reducer_override(value)
 
     def by_value(self, function: FunctionType) -> Any:

@@ -28,13 +28,6 @@ class PlainPickler(pickle.Pickler):
         return NotImplemented
 
 
-class RebasingPickler(PlainPickler):
-    rebase: Rebase
-
-    def persistent_id(self, value: Any) -> Any:
-        return self.rebase(value)
-
-
 class SmallFile(io.BytesIO):
     def write(self, data: Any) -> int:
         if self.tell() + memoryview(data).nbytes >= LARGE_BYTES:
@@ -44,9 +37,9 @@ class SmallFile(io.BytesIO):
 
 def plain(value: Any, file: io.BytesIO, rebase: Rebase | None = None) -> bytes:
     """Its pickle, which is empty unless it is plain data that fits."""
-    pickler = RebasingPickler(file, 5) if rebase else PlainPickler(file, 5)
+    pickler = PlainPickler(file, 5)
     if rebase:
-        vars(pickler)["rebase"] = rebase
+        pickler.persistent_id = rebase  # type: ignore[method-assign]
     try:
         pickler.dump(value)
     except Exception:  # noqa: BLE001

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import glob
 import os
+import pickle
 import select
 import shlex
 import sys
@@ -16,7 +17,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from . import _engine
-from ._space import Json
 
 SCRIPT, PICKLE = "evaluate.sh", "function.pickle"
 START = """
@@ -70,23 +70,14 @@ def files_of(value: Any) -> list[str]:
     return files
 
 
-def settings(version: str, uses_seed: bool) -> Json:
-    """The keys of a spec's problem, but for its files, which a `Program` has. Here the function is not
-    among those, so that a study is the same run with any number of workers."""
-    return {
-        "command": ["/bin/sh", SCRIPT, version],
-        "uses_seed": uses_seed,
-    }
-
-
 class Program(ExitStack):
     """For a function that stays in this process or goes to an executor. Nobody starts it."""
 
     def __init__(self, files: list[str]) -> None:
         super().__init__()
         self.files = files
-        #: The hash and the contents of those that are not on the disk.
-        self.memory: dict[str, tuple[str, bytes]] = {}
+        #: The contents of those that are not on the disk.
+        self.memory: dict[str, bytes] = {}
 
     def relay(self, place: _engine.Place, run: str, seconds: float) -> bool:
         """Shows the function's output for up to `seconds`, and says if there was any."""
@@ -137,7 +128,6 @@ class LocalProgram(Program):
 
 def one_file(files: dict[str, bytes]) -> BinaryIO:
     """As `_evaluator.load` reads it."""
-    import pickle
     import tempfile
 
     index, end = {}, 0
@@ -165,8 +155,6 @@ class ClusterProgram(Program):
     """Its files go to the coordinator from memory."""
 
     def __init__(self, value: Any, files: list[str]) -> None:
-        from hashlib import sha256
-
         from ._output import Receiver
         from ._payload import pack
 
@@ -181,10 +169,7 @@ class ClusterProgram(Program):
                 f"{_engine.PROGRAM_BYTES >> 20:,} MiB travel to a cluster: put the data "
                 "on the workers, and load it inside the function"
             )
-        self.memory = {
-            name: (sha256(one).hexdigest(), one) for name, one in packed.items()
-        }
-        self.files = [*files, *packed]
+        self.files, self.memory = [*files, *packed], packed
         self.callback(self.memory.clear)
 
     def relay(self, place: _engine.Place, run: str, seconds: float) -> bool:

@@ -35,14 +35,11 @@ class Findings:
     def _winner(self) -> Any:
         return self.status["best"]
 
-    def _decode(self, genome: Any) -> Any:
-        return self._space.decode(genome)
-
     @property
     def best(self) -> Any:
         """The winner's parameters, or None before a candidate has been scored."""
         best = self._winner()
-        return best and self._decode(best["genome"])
+        return best and self._space.decode(best["genome"])
 
     @property
     def score(self) -> Any:
@@ -65,7 +62,7 @@ class Findings:
     def front(self) -> list[Member]:
         """With several objectives, the trade-offs that nothing found dominates."""
         return [
-            Member(self._decode(one["genome"]), one["scores"], one.get("stderr"))
+            Member(self._space.decode(one["genome"]), one["scores"], one.get("stderr"))
             for one in self.status.get("front", [])
         ]
 

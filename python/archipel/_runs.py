@@ -91,7 +91,7 @@ def search(
     settings: Json,
 ) -> Result:
     one = Search(function, Space(space), goal, settings)
-    location = location_of(store, settings)
+    location = location_of(store, **settings)
     name = str(getattr(function, "__name__", "function"))[:100]
     program = one.program() | {"name": "python"}
     with location.open(create=True) as place, one.spec(place, name, program) as spec:
@@ -99,7 +99,7 @@ def search(
         return one.finish(location, place, spec, run, place.cancel)
 
 
-def location_of(store: Path | None, settings: Json) -> Location:
+def location_of(store: Path | None, **settings: Any) -> Location:
     if store is not None and settings.get("coordinator"):
         raise ValueError("store= and coordinator= cannot be used together")
     return Location(store, settings)
@@ -140,7 +140,7 @@ def run(
     threads = count_workers(cores() if workers is None else workers)
     os.stat(spec)  # For a FileNotFoundError.
     checked = _engine.Spec.of_file(spec, changes)
-    location = location_of(store, reach(coordinator, token, tls_ca))
+    location = location_of(store, coordinator=coordinator, token=token, tls_ca=tls_ca)
     with location.open(create=True) as place:
         if parallel == "auto":
             width = place.count_threads(checked) if coordinator else max(threads, 1)
@@ -159,11 +159,6 @@ def run(
             if status["state"] != "finished":
                 raise RuntimeError(status["error"] or f"the run was {status['state']}")
     return Result(status, location, labels)
-
-
-def reach(coordinator: str | None, token: str | None, tls_ca: Path | None) -> Json:
-    settings = {"coordinator": coordinator, "token": token, "tls_ca": tls_ca}
-    return given(settings, Settings)
 
 
 def load(
@@ -186,10 +181,8 @@ def load(
     """
     if not isinstance(run, str):
         run = written("run", run)
-    location = location_of(
-        store if coordinator else store or usual_store(),
-        reach(coordinator, token, tls_ca),
-    )
+    store = store if coordinator else store or usual_store()
+    location = location_of(store, coordinator=coordinator, token=token, tls_ca=tls_ca)
     with location.open() as place:
         number = _engine.Study.find(place, run) if isinstance(run, str) else str(run)
         notes = json.loads(_engine.Study.notes(place, number)) or {}

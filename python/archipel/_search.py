@@ -32,9 +32,7 @@ def count_workers(value: Any) -> int:
 
 
 def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return len(os.sched_getaffinity(0))
 
 
 @contextmanager
@@ -71,6 +69,7 @@ class Search:
         noisy = bool(settings.get("noisy"))
         self.function = Function(function, versus, noisy, declared_by(self.document))
         self.workers = count_workers(settings.get("workers", 0))
+        self.threads = int(settings.get("threads", 1))
         self.travels = bool(settings.get("coordinator"))
         keys = ("workers", "executor", "vectorized", "coordinator")
         ways = [f"{key}=" for key in keys if settings.get(key)]
@@ -108,19 +107,20 @@ class Search:
         return spec_of(with_width(self.document, 1) | {"problem": problem})
 
     def program(self, version: str = "") -> Json:
-        """The keys of its spec's problem that say how the function is run."""
-        program = _program.settings(version, bool(self.function.seed_by))
-        is_unsure = self.function.takes_trial and not self.function.seed_by
-        if is_unsure and "seed" in self.names_in_code():
-            # It may read `trial.seed`, so its winner plays other seeds.
-            del program["uses_seed"]
+        """The keys of its spec's problem that say how the function is run, but for its files.
+
+        The function is not among those, so that a study is the same run with any number of workers.
+        """
+        program: Json = {"command": ["/bin/sh", _program.SCRIPT, version]}
+        program["uses_seed"] = bool(self.function.seed_by)
+        if self.function.takes_trial and not self.function.seed_by:
+            from ._fingerprint import Fingerprint
+
+            if "seed" in Fingerprint(self.function.function).names:
+                # It may read `trial.seed`, so its winner plays other seeds.
+                del program["uses_seed"]
         notes = self.space.notes()
         return program | self.program_keys() | ({"python": notes} if notes else {})
-
-    def names_in_code(self) -> set[str]:
-        from ._fingerprint import Fingerprint
-
-        return Fingerprint(self.function.function).names
 
     def files_version(self) -> str:
         """A hash of the contents of `files=`."""
@@ -137,7 +137,7 @@ class Search:
         if executor := self.settings.get("executor"):
             # The standard library's executors know it, and the interface has no way to ask.
             calls = getattr(executor, "_max_workers", None) or cores()
-        return calls * int(self.settings.get("threads", 1))
+        return calls * self.threads
 
     @contextmanager
     def spec(
@@ -158,10 +158,9 @@ class Search:
     def add_worker(self, place: _engine.Place, spec: _engine.Spec) -> None:
         executor, vectorized = map(self.settings.get, ("executor", "vectorized"))
         if isinstance(self.transport, _program.LocalProgram):
-            threads = self.workers * self.settings.get("threads", 1)
-            place.add_threads(spec, threads, self.transport.processes)
+            place.add_threads(spec, self.count_threads(place), self.transport.processes)
         elif not self.travels:
-            link = place.add_worker(spec, executor is not None, bool(vectorized))
+            link = _engine.Worker(place, spec, executor is not None, bool(vectorized))
             parts = link, self.function, self.genes
             if executor is not None:
                 from ._executor import ExecutorWorker
@@ -180,18 +179,6 @@ class Search:
         on_tick: Callable[[], None] = lambda: None,
     ) -> Result:
         """Computes a run that has begun. `stop` ends it on a cluster when the user interrupts."""
-        with attaching_result(location, place, run, self.space):
-            self.add_worker(place, spec)
-            return Result(self.follow(place, run, stop, on_tick), location, self.space)
-
-    def follow(
-        self,
-        place: _engine.Place,
-        run: str,
-        stop: Callable[[str], None],
-        on_tick: Callable[[], None],
-    ) -> Json:
-        """Returns the run's last status."""
 
         def work(seconds: float) -> bool:
             # The next look at the run tells of an outage.
@@ -201,33 +188,31 @@ class Search:
                 return self.worker.work(seconds)
             return self.transport.relay(place, run, seconds)
 
-        try:
-            first = json.loads(place.status(run, 0))
-            status = follow(
-                place,
-                first,
-                self.settings.get("progress"),
-                work,
-                not self.travels,
-                self.function.first_failure,
-            )
-        except KeyboardInterrupt:
-            if self.travels:
+        with attaching_result(location, place, run, self.space):
+            self.add_worker(place, spec)
+            progress = self.settings.get("progress")
+            failure = self.function.first_failure
+            try:
+                first = json.loads(place.status(run, 0))
+                status = follow(place, first, progress, work, not self.travels, failure)
+            except KeyboardInterrupt:
+                if self.travels:
+                    with suppress(OSError, ValueError):
+                        stop(run)
+                raise
+            finally:
+                if self.worker:
+                    self.worker.close()
+            self.transport.relay(place, run, 0)
+            if status["state"] == "failed" and self.travels:
+                # It may still be waiting for a worker that can play it.
                 with suppress(OSError, ValueError):
                     stop(run)
-            raise
-        finally:
-            if self.worker:
-                self.worker.close()
-        self.transport.relay(place, run, 0)
-        if status["state"] == "failed" and self.travels:
-            # It may still be waiting for a worker that can play it.
-            with suppress(OSError, ValueError):
-                stop(run)
-        check_finished(status, self.function.exceptions)
-        # With these keywords the function may hang here, or lack what it needs.
-        is_safe = not self.settings.keys() & {"timeout", "needs"}
-        if is_safe and isinstance(self.transport, _program.LocalProgram):
-            threads = self.settings.get("threads", 1)
-            check_winner(place, run, self.transport, self.function, self.genes, threads)
-        return status
+            check_finished(status, self.function.exceptions)
+            # With these keywords the function may hang here, or lack what it needs.
+            is_safe = not self.settings.keys() & {"timeout", "needs"}
+            if is_safe and isinstance(self.transport, _program.LocalProgram):
+                check_winner(
+                    place, run, self.transport, self.function, self.genes, self.threads
+                )
+        return Result(status, location, self.space)

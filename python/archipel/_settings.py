@@ -167,7 +167,7 @@ def spec_of(
     problem = document["problem"] | (program or {"command": ["python"], "files": []})
     try:
         return _engine.Spec.of_json(
-            json.dumps(document | {"problem": problem}), folder, memory
+            json.dumps(document | {"problem": problem}), folder, memory or {}
         )
     except _engine.Invalid as error:
         raise ValueError(_messages.of_mistake(*error.args)) from None

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +59,7 @@ class Study:
                     f"space[{parameter!r}]: a study could not tell these choices apart "
                     "in another process. Choose among names, and look the objects up"
                 )
-        self._store = Location(store or usual_store(), {}).store
+        self._store = str(Location(store or usual_store(), {}).store)
         self._version, self._settings = version, given(settings, Settings)
         # The rest may need keywords that only `run` gets.
         spec_of(document_of(self._space, None, {}))
@@ -93,16 +93,21 @@ class Study:
         location = Location(self._store, own)
         with ExitStack() as stack:
             place = stack.enter_context(location.open(create=True))
-            study = stack.enter_context(self._held(place))
-            with self._moved_from(location, study) as local:
-                known = local[0] if local else study
+            study = self._hold(place, stack)
+            with ExitStack() as moving:
+                known, home = study, place
+                # A study that moves to a cluster takes along what it has learnt here.
+                is_new_there = location.coordinator and not study.has_runs()
+                if is_new_there and _engine.Place.has_store(self._store):
+                    home = moving.enter_context(Location(self._store, {}).open())
+                    known = self._hold(home, moving)
                 texts = known.complete(
                     json.dumps(search.document), json.dumps(program), keeps_goal
                 )
                 search.document, program = map(json.loads, texts)
                 spec = stack.enter_context(search.spec(place, self._name, program))
-                if local:
-                    spec = known.as_prior(local[1], spec)
+                if known is not study:
+                    spec = known.as_prior(home, spec)
             if study.cannot_check():
                 warnings.warn(
                     "an earlier release has kept too little of this noisy study to tell whether "
@@ -124,29 +129,12 @@ class Study:
         own = Fingerprint(function, *choices)
         return hashes_before.get((own.code, own.values), (own.code, own.values))
 
-    @contextmanager
-    def _held(self, place: _engine.Place) -> Iterator[_engine.Study]:
+    def _hold(self, place: _engine.Place, stack: ExitStack) -> _engine.Study:
         study = _engine.Study.hold(place, self._name)
-        try:
-            yield study
-        finally:
-            try:
-                # Its run must be free before the study is.
-                place.stop()
-            finally:
-                study.release(place)
-
-    @contextmanager
-    def _moved_from(
-        self, location: Location, study: _engine.Study
-    ) -> Iterator[tuple[_engine.Study, _engine.Place] | None]:
-        """A study that moves to a cluster takes along what it has learnt here."""
-        is_new_there = location.coordinator and not study.has_runs()
-        if is_new_there and self._store and _engine.Place.has_store(self._store):
-            with Location(self._store, {}).open() as place, self._held(place) as local:
-                yield local, place
-        else:
-            yield None
+        stack.callback(study.release, place)
+        # Its run must be free before the study is.
+        stack.callback(place.stop)
+        return study
 
     def __repr__(self) -> str:
         return f"Study({self._name!r}, store={self._store!r})"

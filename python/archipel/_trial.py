@@ -3,22 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextlib import ExitStack
 from pathlib import Path
-
-#: The folder of the next call in this thread, where somebody else makes it and removes it.
-scratch: ContextVar[str | None] = ContextVar("scratch", default=None)
-
-
-@contextmanager
-def in_scratch(folder: str) -> Iterator[None]:
-    before = scratch.set(folder)
-    try:
-        yield
-    finally:
-        scratch.reset(before)
 
 
 def temporary_folder(stack: ExitStack) -> str:
@@ -31,10 +17,10 @@ def temporary_folder(stack: ExitStack) -> str:
 class Trial:
     """One call. A function gets it if it has an argument `trial`."""
 
-    def __init__(self, seed: int, stack: ExitStack) -> None:
+    def __init__(self, seed: int, stack: ExitStack, folder: str | None) -> None:
         #: For all of the call's randomness, as the argument `seed` is.
         self.seed = seed
-        self._stack, self._folder = stack, scratch.get()
+        self._stack, self._folder = stack, folder
 
     @property
     def folder(self) -> Path:

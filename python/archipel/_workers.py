@@ -63,13 +63,12 @@ class VectorWorker(Worker):
 
     def replies(self, episodes: Episodes, rows: slice) -> Iterator[list[Reply]]:
         sides, seeds = self.genes.together(episodes, rows), episodes[2][rows]
-        count, collector, failed = len(seeds), Collector(), []
+        count, collector = len(seeds), Collector()
         try:
             value = self.function.call(sides, np.array(seeds))
         except Exception as error:  # noqa: BLE001
             self.has_met_mistake = isinstance(error, MISTAKES)
-            if count == 1:
-                failed.append(self.function.fail(error))
+            failed = [self.function.fail(error)] if count == 1 else []
         else:
             self.has_met_mistake = False
             yield self.read(value, count)

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use archipel_core::episode::{Episode, Failure, Outcome};
 use archipel_core::program::Program;
 use archipel_core::versus::{Match, check_share};
-use archipel_proto::{Batch, KeptFiles};
+use archipel_proto::Batch;
 use archipel_worker::batch::keep_bytes;
 use archipel_worker::evaluator::{keep, read_reply, short_seed};
 use pyo3::exceptions::PyValueError;
@@ -80,17 +80,6 @@ impl Reply {
 pub enum ReplyWithFiles {
     Alone(Reply),
     With(Reply, BTreeMap<String, Vec<u8>>, u32),
-}
-
-impl ReplyWithFiles {
-    pub fn split(self) -> (Reply, Option<Box<KeptFiles>>) {
-        match self {
-            Self::Alone(reply) => (reply, None),
-            Self::With(reply, contents, left_out) => {
-                (reply, Some(KeptFiles { slot: 0, contents, left_out }.into()))
-            }
-        }
-    }
 }
 
 /// The files of a call's folder that match, by their paths, and how many of them did not fit.

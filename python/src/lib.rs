@@ -22,24 +22,15 @@ mod _engine {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::episodes::kept_files;
-    #[pymodule_export]
-    use crate::errors::Invalid;
-    #[pymodule_export]
-    use crate::place::Place;
-    #[pymodule_export]
-    use crate::processes::Processes;
-    #[pymodule_export]
-    use crate::search::Search;
-    #[pymodule_export]
-    use crate::spec::Spec;
-    #[pymodule_export]
-    use crate::study::Study;
-    #[pymodule_export]
-    use crate::worker::Worker;
+    use crate::{
+        episodes::kept_files, errors::Invalid, place::Place, processes::Processes, search::Search,
+        spec::Spec, study::Study, worker::Worker,
+    };
 
     #[pymodule_export]
     const PROGRAM_BYTES: u64 = archipel_core::limits::PROGRAM_BYTES;
+    #[pymodule_export]
+    const RELEASE: &str = archipel_proto::RELEASE;
 
     /// The `archipel` command.
     #[pyfunction]
@@ -57,10 +48,5 @@ mod _engine {
     #[pyfunction]
     fn become_reaper(words: Vec<OsString>) {
         archipel_worker::evaluator::become_reaper(&words)
-    }
-
-    #[pyfunction]
-    fn version() -> &'static str {
-        archipel_proto::RELEASE
     }
 }

@@ -4,14 +4,12 @@ use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
-use archipel::internal::{
-    Local, Session, count_threads, registry, send_files_with, write_kept_files,
-};
+use archipel::internal::{Local, Session, count_threads, registry, write_kept_files};
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Store};
 use archipel_proto::{
-    ChangedProgram, ExportFormat, ExportRunRequest, ExportTable, ExtendRunRequest,
-    ReportRunsRequest, Run, Steering, TakeOutputRequest,
+    ExportFormat, ExportRunRequest, ExportTable, ReportRunsRequest, Run, Steering,
+    TakeOutputRequest,
 };
 use archipel_worker::dial::Dialer;
 use pyo3::exceptions::PyValueError;
@@ -20,9 +18,8 @@ use tokio::runtime::{Builder, Runtime};
 use tonic::Status;
 
 use crate::errors::{of_command, of_status};
-use crate::processes::{Difference, Processes};
+use crate::processes::Processes;
 use crate::spec::Spec;
-use crate::worker::Worker;
 
 /// How often a wait lets Python see Ctrl-C.
 const TICK: Duration = Duration::from_millis(50);
@@ -84,22 +81,6 @@ impl Place {
         local.compute(threads, local.alone_with(offers)).map_err(of_command)
     }
 
-    /// Has `play` repeat the winner of a run that those processes have just finished.
-    fn check_winner(
-        &mut self,
-        run: &str,
-        processes: &Processes,
-        play: &Bound<PyAny>,
-        wait: &Bound<PyAny>,
-    ) -> PyResult<Option<Difference>> {
-        let (py, queries) = (play.py(), self.local()?.queries().clone());
-        let (stored, resolved) = wait!(py, self, {
-            let run = run.parse()?;
-            Ok((queries.read(|store| store.checkpoint(run))?, queries.spec(run)?))
-        })?;
-        processes.check_winner(&resolved, &stored, play, wait)
-    }
-
     /// What the run's function has written on a cluster since the last call, and the bytes dropped.
     fn take_output(&mut self, py: Python, run: String) -> PyResult<(Vec<u8>, u64)> {
         wait!(py, self, {
@@ -107,16 +88,6 @@ impl Place {
             let output = reply.into_inner();
             Ok((output.lines, output.dropped))
         })
-    }
-
-    fn add_worker(
-        &mut self,
-        spec: &Spec,
-        is_concurrent: bool,
-        takes_rounds: bool,
-    ) -> PyResult<Worker> {
-        spec.program()?;
-        Worker::connect(self.local()?.cluster(), spec.checked.clone(), is_concurrent, takes_rounds)
     }
 
     /// Returns the run's status. With `keeps_folder`, `archipel resume` finds its program again.
@@ -138,7 +109,7 @@ impl Place {
         wait!(py, self, self.session.steer(run, Steering::Cancel, None).await.map(drop))
     }
 
-    /// Calls `take` with one part after another of its evaluations, each a JSON list.
+    /// Calls `take` with one part after another of its evaluations, each whole lines of JSON.
     fn read_evaluations(&mut self, py: Python, run: String, take: &Bound<PyAny>) -> PyResult<()> {
         let (table, format) = (ExportTable::Evaluations.into(), ExportFormat::Jsonl.into());
         let request = ExportRunRequest { id: run, table, format, details: true };
@@ -152,11 +123,7 @@ impl Place {
             if (is_over || lines.len() >= PART_BYTES)
                 && let Some(end) = lines.iter().rposition(|&byte| byte == b'\n')
             {
-                let rows = lines
-                    .drain(..=end)
-                    .take(end)
-                    .map(|byte| if byte == b'\n' { b',' } else { byte });
-                take.call1((Vec::from_iter([b'['].into_iter().chain(rows).chain([b']'])),))?;
+                take.call1((lines.drain(..=end).as_slice(),))?;
             }
             if is_over {
                 return Ok(());
@@ -201,36 +168,6 @@ impl Place {
         Ok(Self { session, runtime: Builder::new_current_thread().enable_time().build()? })
     }
 
-    /// Whether another process computes a run of this store.
-    pub fn is_claimed(&mut self, py: Python, run: &str) -> PyResult<bool> {
-        let Some(local) = self.session.here() else { return Ok(false) };
-        wait!(py, self, Ok(local.queries().is_claimed(run.parse()?)))
-    }
-
-    /// Goes on with the spec's program.
-    pub fn resume(
-        &mut self,
-        py: Python,
-        run: String,
-        spec: &Spec,
-        same_scores: bool,
-    ) -> PyResult<()> {
-        let Spec { checked, folder, contents, .. } = spec;
-        wait!(py, self, {
-            send_files_with(&mut self.session, &checked.problem, folder, contents, |_| {}).await
-        })?;
-        let problem = checked.problem_settings.to_value().to_string();
-        let program =
-            ChangedProgram { problem, hashes: checked.bundle.hashes.clone(), same_scores };
-        wait!(py, self, self.session.steer(run, Steering::Resume, Some(program)).await.map(drop))
-    }
-
-    /// Each of `changes` is KEY=VALUE.
-    pub fn extend(&mut self, py: Python, run: String, changes: Vec<String>) -> PyResult<()> {
-        let request = ExtendRunRequest { id: run, overrides: changes };
-        wait!(py, self, self.session.client.extend_run(request).await.map(drop))
-    }
-
     /// The inner error is the coordinator's refusal.
     pub fn try_submit(
         &mut self,
@@ -239,7 +176,7 @@ impl Place {
         earlier: Option<String>,
         keeps_folder: bool,
     ) -> PyResult<Result<Run, Status>> {
-        let Spec { checked, folder, contents, .. } = spec;
+        let Spec { checked, folder, contents } = spec;
         block_on(
             py,
             &self.runtime,

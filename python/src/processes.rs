@@ -7,15 +7,15 @@ use std::sync::{Arc, OnceLock};
 
 use archipel_coordinator::store::StoredRun;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
-use archipel_core::spec;
 use archipel_worker::evaluator::{EpisodeOptions, Evaluator, Host, Offer, ProcessPool, choose};
 use pyo3::prelude::*;
 
 use crate::episodes::{Episodes, Reply};
+use crate::place::{Place, wait};
 use crate::spec::Spec;
 
 /// The winner's outcome in workers and in this process, in words. `None` for the latter if it has failed.
-pub type Difference = (String, Option<String>);
+type Difference = (String, Option<String>);
 
 #[pyclass(frozen, module = "archipel._engine")]
 pub struct Processes {
@@ -39,22 +39,21 @@ impl Processes {
         let host = Arc::new(Host { reaper, command, files, ..Host::default() });
         Ok(Self { host, offer: OnceLock::new() })
     }
-}
 
-impl Processes {
-    pub fn offer(&self, spec: &Spec) -> Option<Offer> {
-        let offer = Offer::hosted(&spec.checked.problem, &spec.folder, self.host.clone())?;
-        Some(self.offer.get_or_init(|| offer).clone())
-    }
-
-    /// `play` gives this process's reply for some episodes. `wait` is called while a worker plays.
-    pub fn check_winner(
+    /// Has `play` repeat the winner of a run that these processes have just finished. It gives this
+    /// process's reply for some episodes. `wait` is called while a worker plays.
+    fn check_winner(
         &self,
-        resolved: &spec::Spec,
-        StoredRun { info, search, .. }: &StoredRun,
+        place: &mut Place,
+        run: &str,
         play: &Bound<PyAny>,
         wait: &Bound<PyAny>,
     ) -> PyResult<Option<Difference>> {
+        let (py, queries) = (play.py(), place.local()?.queries().clone());
+        let (StoredRun { info, search, .. }, resolved) = wait!(py, place, {
+            let run = run.parse()?;
+            Ok((queries.read(|store| store.checkpoint(run))?, queries.spec(run)?))
+        })?;
         let is_safe = !self.host.has_crashed.load(Ordering::Relaxed) && !info.has_killed();
         let is_due = self.host.has_started.load(Ordering::Relaxed) && !info.has_two_scores();
         let result = search.latest_result().filter(|_| is_safe && is_due);
@@ -95,6 +94,13 @@ impl Processes {
         let repeats = there()?.is_ok_and(|again| agree(&again, &theirs))
             && here()?.is_some_and(|again| agree(&again, &ours));
         Ok(repeats.then(|| (theirs.written(), Some(ours.written()))))
+    }
+}
+
+impl Processes {
+    pub fn offer(&self, spec: &Spec) -> Option<Offer> {
+        let offer = Offer::hosted(&spec.checked.problem, &spec.folder, self.host.clone())?;
+        Some(self.offer.get_or_init(|| offer).clone())
     }
 }
 

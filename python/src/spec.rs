@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 use crate::errors::invalid;
 
+#[derive(Clone)]
 #[pyclass(frozen, module = "archipel._engine")]
 pub struct Spec {
     pub checked: Arc<spec::Spec>,
@@ -26,19 +27,21 @@ pub struct Spec {
 
 #[pymethods]
 impl Spec {
-    /// `memory` has the SHA-256 and the contents of files that are not in the folder, by their paths.
+    /// `memory` has the contents of files that are not in the folder, by their paths.
     #[staticmethod]
-    #[pyo3(signature = (document, folder, memory=None))]
     fn of_json(
         py: Python,
         document: &str,
         folder: PathBuf,
-        memory: Option<BTreeMap<String, (String, PyBackedBytes)>>,
+        memory: BTreeMap<String, PyBackedBytes>,
     ) -> PyResult<Self> {
-        let memory = memory.unwrap_or_default();
-        let hashes = memory.iter().map(|(path, (hash, _))| (path.clone(), hash.clone())).collect();
-        let contents = memory.into_values().map(|(hash, bytes)| (hash, bytes[..].into())).collect();
+        let (mut hashes, mut contents) = (BTreeMap::new(), Contents::new());
         let read = || {
+            for (path, bytes) in &memory {
+                let hash = format!("{:x}", Sha256::digest(bytes));
+                contents.insert(hash.clone(), bytes[..].into());
+                hashes.insert(path.clone(), hash);
+            }
             let document = Source::new("the search", document).read_json(|root| Ok(root.value))?;
             spec::Spec::of_document(
                 document,
@@ -85,10 +88,6 @@ impl Spec {
 }
 
 impl Spec {
-    pub fn with_checked(&self, checked: Arc<spec::Spec>) -> Self {
-        Self { checked, folder: self.folder.clone(), contents: self.contents.clone() }
-    }
-
     pub fn program(&self) -> PyResult<&Program> {
         let program = self.checked.problem.program();
         program.ok_or_else(|| PyValueError::new_err("the spec has no function"))

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use archipel_coordinator::service::{Cluster, Connection};
+use archipel_coordinator::service::Connection;
 use archipel_core::episode::{Failure, Outcome};
 use archipel_core::genome::unpack;
 use archipel_core::limits;
 use archipel_core::problem::fingerprint;
 use archipel_core::program::Program;
-use archipel_core::spec::Spec;
+use archipel_core::spec;
 use archipel_proto::work_request::Message as Outgoing;
 use archipel_proto::work_response::Message as Incoming;
 use archipel_proto::{Batch, Hello, KeptFiles, PROTOCOL, RELEASE, Report, Verdict};
@@ -21,13 +21,15 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::episodes::{Episodes, ReplyWithFiles};
+use crate::place::Place;
+use crate::spec::Spec;
 
 /// A result, the seconds that it took, and the files that it keeps.
 type Timed = (Result<Outcome, Failure>, f64, Option<Box<KeptFiles>>);
 
 #[pyclass(frozen, module = "archipel._engine")]
 pub struct Worker {
-    spec: Arc<Spec>,
+    spec: Arc<spec::Spec>,
     connection: Connection,
     inbox: Mutex<Receiver<Incoming>>,
     /// Those that Python has taken, by lease.
@@ -38,6 +40,42 @@ pub struct Worker {
 
 #[pymethods]
 impl Worker {
+    /// With `is_concurrent` it takes as many batches at once as the search can give.
+    #[new]
+    fn new(
+        place: &mut Place,
+        spec: &Spec,
+        is_concurrent: bool,
+        takes_rounds: bool,
+    ) -> PyResult<Self> {
+        let (program, spec) = (spec.program()?, spec.checked.clone());
+        let threads = if is_concurrent { spec.most_threads() } else { program.threads.into() };
+        let hello = Hello {
+            protocol: PROTOCOL,
+            release: RELEASE.into(),
+            name: "python".into(),
+            threads: threads.min(limits::THREADS as u64) as u32,
+            // The script's own machine has whatever its function needs.
+            labels: spec.problem.needs.clone(),
+            ..Hello::default()
+        };
+        let (sender, inbox) = mpsc::channel();
+        let cluster = place.local()?.cluster();
+        let connection =
+            cluster.connect(hello, false, Box::new(move |message| _ = sender.send(message)));
+        let connection = connection.map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+        if takes_rounds {
+            connection.ask_for_rounds();
+        }
+        Ok(Self {
+            spec,
+            connection,
+            inbox: inbox.into(),
+            batches: Mutex::default(),
+            unreported: Mutex::default(),
+        })
+    }
+
     /// The next batch with its lease. `None` after `seconds` without one, or when the run has stopped.
     fn take(&self, py: Python, seconds: f64) -> Option<(u64, Episodes)> {
         py.detach(|| {
@@ -64,11 +102,14 @@ impl Worker {
         py.detach(|| {
             let Some(batch) = self.batches.lock().remove(&lease) else { return };
             let each = seconds / replies.len() as f64;
-            let mut results = replies
-                .into_iter()
-                .map(ReplyWithFiles::split)
-                .map(|(reply, kept)| (reply.read(self.program()), each, kept))
-                .zip(slots(&batch));
+            let timed = replies.into_iter().map(|reply| match reply {
+                ReplyWithFiles::Alone(reply) => (reply.read(self.program()), each, None),
+                ReplyWithFiles::With(reply, contents, left_out) => {
+                    let kept = KeptFiles { slot: 0, contents, left_out };
+                    (reply.read(self.program()), each, Some(kept.into()))
+                }
+            });
+            let mut results = timed.zip(slots(&batch));
             let report = report(&batch, results.by_ref().map(|(timed, _)| timed));
             self.unreported.lock().extend(results.map(|(timed, slot)| (slot, timed)));
             self.connection.receive(report);
@@ -77,43 +118,6 @@ impl Worker {
 }
 
 impl Worker {
-    /// With `is_concurrent` it takes as many batches at once as the search can give.
-    pub fn connect(
-        cluster: &Cluster,
-        spec: Arc<Spec>,
-        is_concurrent: bool,
-        takes_rounds: bool,
-    ) -> PyResult<Self> {
-        let threads = if is_concurrent {
-            spec.most_threads()
-        } else {
-            spec.problem.program().map_or(1, |own| own.threads.into())
-        };
-        let hello = Hello {
-            protocol: PROTOCOL,
-            release: RELEASE.into(),
-            name: "python".into(),
-            threads: threads.min(limits::THREADS as u64) as u32,
-            // The script's own machine has whatever its function needs.
-            labels: spec.problem.needs.clone(),
-            ..Hello::default()
-        };
-        let (sender, inbox) = mpsc::channel();
-        let connection =
-            cluster.connect(hello, false, Box::new(move |message| _ = sender.send(message)));
-        let connection = connection.map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
-        if takes_rounds {
-            connection.ask_for_rounds();
-        }
-        Ok(Self {
-            spec,
-            connection,
-            inbox: inbox.into(),
-            batches: Mutex::default(),
-            unreported: Mutex::default(),
-        })
-    }
-
     fn program(&self) -> &Program {
         self.spec.problem.program().expect("it was connected for a function")
     }

@@ -3,12 +3,13 @@
 mod hold;
 mod identity;
 
+use archipel::internal::send_files_with;
 use archipel_coordinator::Error;
 use archipel_coordinator::api::error_of;
 use archipel_coordinator::status::{State, Status};
 use archipel_core::input::Source;
 use archipel_core::spec::{ProgramVersion, STUDY_PREFIX};
-use archipel_proto::{GetRunRequest, ListRunsRequest};
+use archipel_proto::{ChangedProgram, ExtendRunRequest, GetRunRequest, ListRunsRequest, Steering};
 use hold::Hold;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -45,7 +46,8 @@ impl Study {
         }
         // Such as a `serve` that has workers for it.
         if let Some(last) = &last
-            && place.is_claimed(py, &last.status.run)?
+            && let Some(local) = place.session.here()
+            && wait!(py, place, Ok(local.queries().is_claimed(last.status.run.parse()?)))?
         {
             return Err(of_status(&place.session, &Error::StudyInUse(name).into()));
         }
@@ -73,6 +75,7 @@ impl Study {
     /// Completes a spec and the keys of its program. With `keeps_goal`, the user has named no goal.
     fn complete(
         &self,
+        py: Python,
         document: &str,
         program: &str,
         keeps_goal: bool,
@@ -82,7 +85,7 @@ impl Study {
         if let Some((_, stored)) = stored.filter(|_| keeps_goal) {
             take_goal(&mut document["problem"], stored);
         }
-        program["name"] = identity::problem_name(&document).into();
+        program["name"] = identity::problem_name(py, &document)?.into();
         program["python"]["first_version"] = json!(stored.map_or(1, |(status, stored)| {
             let first = stored["python"]["first_version"].as_u64().unwrap_or(1);
             let [old, new] = [stored, &program].map(|one| ProgramVersion::new(one, [].into()));
@@ -105,7 +108,7 @@ impl Study {
                 with_prior => Ok(with_prior?.into()),
             }
         })?;
-        Ok(spec.with_checked(checked))
+        Ok(Spec { checked, ..spec.clone() })
     }
 
     /// Continues its last run or begins another, and returns that run's number. Without `has_stop`, the
@@ -232,11 +235,24 @@ impl StudyRun {
         // A finished run plays nothing for a function that nothing tells from its own.
         let [old, new] =
             [stored, wanted].map(|spec| ProgramVersion::new(&spec["problem"], [].into()));
-        let has_same_version = old.settings["command"] == new.settings["command"];
         if self.status.state != State::Finished || old != new {
-            place.resume(py, run.clone(), spec, has_same_version)?;
+            let Spec { checked, folder, contents } = spec;
+            let program = ChangedProgram {
+                problem: checked.problem_settings.to_value().to_string(),
+                hashes: checked.bundle.hashes.clone(),
+                same_scores: old.settings["command"] == new.settings["command"],
+            };
+            wait!(py, place, {
+                send_files_with(&mut place.session, &checked.problem, folder, contents, |_| {})
+                    .await?;
+                place.session.steer(run.clone(), Steering::Resume, Some(program)).await
+            })?;
         }
-        if changes.is_empty() { Ok(()) } else { place.extend(py, run.clone(), changes) }
+        if !changes.is_empty() {
+            let request = ExtendRunRequest { id: run.clone(), overrides: changes };
+            wait!(py, place, place.session.client.extend_run(request).await)?;
+        }
+        Ok(())
     }
 }
 
