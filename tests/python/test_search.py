@@ -51,10 +51,12 @@ def test_values_arrive_as_python_has_them() -> None:
         p["reals"][:] = -1
         return np.float32(p["real"] + (p["any"] is not math.sin))
 
-    result = ap.minimize(check, space, evaluations=300)
+    # A search need not try every choice, but a wide first generation does.
+    wide = {"evaluations": 300, "algorithm": "ga", "population": 60}
+    result = ap.minimize(check, space, **wide)
     assert (result.status["failures"], len(set(seen))) == (0, 5)
     assert result.best["any"] is math.sin and check(result.best) == result.score == 0
-    assert ap.minimize(check, space, evaluations=300, workers=1).digest == result.digest
+    assert ap.minimize(check, space, workers=1, **wide).digest == result.digest
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.int8, np.bool_, int, np.array])
