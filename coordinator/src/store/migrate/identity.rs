@@ -62,8 +62,10 @@ fn default_algorithms(input: &Spec) -> &'static [&'static str] {
     let is_number = |block: &Block| matches!(block, Block::Genes { gene, .. } if gene.is_number());
     match (input.kind.name(), domain.space.blocks.iter().all(is_number), domain.noisy) {
         _ if domain.has_front() => &["nsga2"],
-        ("tetris" | "micromouse" | "pincer", ..) => &["cem"],
-        ("rps", ..) => &["ga"],
+        ("micromouse" | "pincer", ..) => &["cem"],
+        ("tetris", ..) => &["cem", "cmaes"],
+        ("rps", ..) => &["ga", "cmaes"],
+        ("pvz", ..) => &["cem", "ga", "sa"],
         (_, true, false) => &["guided", "portfolio", "surrogate"],
         (_, true, true) => &["cmaes", "spsa"],
         (_, false, false) => &["guided", "sa"],
