@@ -83,8 +83,8 @@ ALL, WIDE = range(1, 25), runner.width("parallel-256")
 CEC = list(product(range(1001, 1013), range(1, 5)))
 TEN = list(product([1, 2, 8, 10, 12, 14], range(11, 17)))
 PBO = list(product([1, 2, 3, 5, 7, 11, 12, 19, 20, 21], range(1, 4)))
-# Those of PBO with many local optima.
-RUGGED = list(product([18, 19, 20, 21, 23], range(1, 7)))
+# Those of PBO with many local optima and a known optimum.
+RUGGED = list(product(range(19, 25), range(1, 7)))
 # Each suite, with the emitters to take out of its search.
 TRIALS = {
     "guided, BBOB, 2,000": (bbob(ALL, 2000, {}), ["attempts", "axes"]),
@@ -98,7 +98,7 @@ TRIALS = {
     ),
     "guided, ten choices, 600": (Suite(TEN, partial(ten_choices, 600)), ["flips"]),
     "guided, PBO, 2,000": (Suite(PBO, partial(pbo, 2000)), ["bayes", "flips", "sa"]),
-    "guided, PBO f18-23, 10,000": (Suite(RUGGED, partial(pbo, 10_000)), ["sa"]),
+    "guided, PBO f19-24, 10,000": (Suite(RUGGED, partial(pbo, 10_000)), ["sa"]),
     "surrogate, BBOB, 40 waves": (bbob(ALL, 10_240, WIDE), ["cmaes", "axes", "newton"]),
     "surrogate, BBOB f3-4, 40 waves": (bbob(range(3, 5), 10_240, WIDE), ["axes"]),
     "surrogate, BBOB f15-19, 100 waves": (bbob(range(15, 20), 25_600, WIDE), ["cmaes"]),
