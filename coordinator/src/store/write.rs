@@ -207,8 +207,10 @@ pub(super) fn put_part(
 }
 
 fn write_journal(connection: &Connection, run: u64, journal: &Journal) -> Result<(), Cause> {
-    let mut put =
-        connection.prepare_cached("INSERT OR REPLACE INTO evaluations VALUES (?, ?, ?, ?)")?;
+    // For `INSERT OR REPLACE`, SQLite would copy every page that each row touches.
+    let mut put = connection.prepare_cached(
+        "INSERT INTO evaluations VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+    )?;
     for evaluations in &journal.evaluations {
         let (generation, island) = (evaluations.generation, evaluations.island);
         let name = format!("evaluations {generation} {island}");
@@ -221,7 +223,9 @@ fn write_journal(connection: &Connection, run: u64, journal: &Journal) -> Result
         "DELETE FROM history WHERE run = ? AND generation > ? AND generation % ? != 0",
     )?;
     thin.execute([run, ALWAYS_KEPT, stride])?;
-    let mut put = connection.prepare_cached("INSERT OR REPLACE INTO history VALUES (?, ?, ?)")?;
+    let mut put = connection.prepare_cached(
+        "INSERT INTO history VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+    )?;
     for row in &journal.rows {
         let generation = row.counts.generations;
         if generation <= ALWAYS_KEPT || generation.is_multiple_of(stride) || generation == last {
