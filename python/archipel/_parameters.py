@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Parameter:
     _: KW_ONLY
     start: Any = None
-    when: Mapping[str, Any] | None = None
+    when: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None
 
     def _given(self) -> dict[str, Any]:
         """The arguments that differ from their defaults."""
@@ -51,6 +51,7 @@ class Real(Number):
         spread: How far from the start to look first: by default a tenth of the range.
         when: Leaves it out unless other parameters have these values, such as
             `{"kernel": "poly"}`, `{"kernel": ["rbf", "poly"]}` or `{"depth": {"min": 2}}`.
+            Of a list of such dicts, one must hold.
     """
 
 

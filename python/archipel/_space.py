@@ -150,7 +150,7 @@ class Space:
             if "start" in given:
                 given["start"] = self.options[name].label(given["start"])
         if "when" in given:
-            given["when"] = self.encode(f"{where}.when", given["when"])
+            given["when"] = self.encode_each(f"{where}.when", given["when"])
         for key, infinite in (("min", -math.inf), ("max", math.inf)):
             if isinstance(given.get(key), float) and given[key] == infinite:
                 del given[key]
@@ -165,6 +165,12 @@ class Space:
             for name, value in values.items()
         }
         return dict(checked(where, labelled))
+
+    def encode_each(self, where: str, values: Any) -> Json | list[Json]:
+        """The same of a list too."""
+        if isinstance(values, list | tuple):
+            return [self.encode(where, one) for one in values]
+        return self.encode(where, values)
 
     def decode(self, genome: Json) -> Json:
         return {name: self.value(name, value) for name, value in genome.items()}

@@ -85,6 +85,11 @@ impl Parameter {
         self.with("when", condition.0)
     }
 
+    /// Makes it inactive unless one of the conditions holds.
+    pub fn when_any(self, conditions: impl IntoIterator<Item = Condition>) -> Self {
+        self.with("when", Value::from_iter(conditions.into_iter().map(|one| one.0)))
+    }
+
     fn new(name: impl Into<String>, declaration: Value) -> Self {
         Self { name: name.into(), declaration }
     }

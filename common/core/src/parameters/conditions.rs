@@ -18,7 +18,12 @@ impl Parameters {
         for ((parameter, places), when) in self.written.iter().zip(whens) {
             let Some(when) = when else { continue };
             let (places, inactive) = (places.clone(), parameter.usual_value());
-            waiting.push((Condition { places, tests: self.read_tests(when)?, inactive }, when));
+            let alternatives = self.read_alternatives(when)?;
+            if alternatives.is_empty() {
+                let help = "add one to the list, or remove `when`";
+                return Err(when.invalid("with no condition the parameter is never active", help));
+            }
+            waiting.push((Condition { places, alternatives, inactive }, when));
         }
         // By place, so that the order in which they are written makes no difference.
         waiting.sort_by_key(|(condition, _)| condition.places.start);
@@ -26,12 +31,12 @@ impl Parameters {
         while !waiting.is_empty() {
             let unsettled: Vec<usize> = waiting.iter().map(|(one, _)| one.places.start).collect();
             let is_ready = |condition: &Condition| {
-                condition.tests.iter().all(|test| unsettled.binary_search(&test.place).is_err())
+                condition.tests().all(|test| unsettled.binary_search(&test.place).is_err())
             };
             if !waiting.iter().any(|(condition, _)| is_ready(condition)) {
                 // Each waits for another, so going from one to the next leads into the circle.
                 let parent = |at: usize| {
-                    let mut tests = waiting[at].0.tests.iter();
+                    let mut tests = waiting[at].0.tests();
                     tests.find_map(|test| unsettled.binary_search(&test.place).ok()).unwrap_or(at)
                 };
                 let mut path = vec![0];
@@ -48,8 +53,9 @@ impl Parameters {
         Ok(sorted)
     }
 
-    pub(super) fn read_forbidden(&self, node: &Node) -> Result<Vec<Vec<Test>>, Invalid> {
-        let tables = if node.value.is_object() { vec![node.clone()] } else { node.list()? };
+    /// One table, or a list of tables of which one must hold.
+    pub(super) fn read_alternatives(&self, node: &Node) -> Result<Vec<Vec<Test>>, Invalid> {
+        let tables = if node.value.is_array() { node.list()? } else { vec![node.clone()] };
         tables.iter().map(|table| self.read_tests(table)).collect()
     }
 

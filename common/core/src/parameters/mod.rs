@@ -20,7 +20,7 @@ use crate::input::{Invalid, InvalidKind, Node};
 use crate::limits;
 use crate::notation::Notation;
 use crate::problem::Column;
-use crate::space::{Rules, Space, Values};
+use crate::space::{Rules, Space, Test, Values};
 
 /// Parameters in the order written. Their genes lie in the order of their names, so two copies of
 /// a spec agree on a genome's meaning however each lists them.
@@ -70,7 +70,7 @@ impl Parameters {
         all.check_columns(table)?;
         rules.conditions = all.read_conditions(&whens)?;
         if let Some(node) = forbidden {
-            (rules.forbidden, rules.allowed) = (all.read_forbidden(node)?, all.usual_values());
+            (rules.forbidden, rules.allowed) = (all.read_alternatives(node)?, all.usual_values());
             let mut allowed = rules.allowed.clone();
             if !rules.repair(&mut allowed, |_| true) {
                 let help = "forbid less, or use `when` for a parameter that does not always apply";
@@ -119,10 +119,10 @@ impl Parameters {
         let names: HashMap<usize, &str> =
             self.written.iter().map(|(one, places)| (places.start, one.name.as_str())).collect();
         self.rules.conditions.iter().map(move |condition| {
-            let tests = condition.tests.iter();
-            let tests =
-                tests.map(|test| format!("`{}` in {:?}", names[&test.place], test.intervals));
-            (names[&condition.places.start], tests.collect::<Vec<_>>().join(" and "))
+            let words = |test: &Test| format!("`{}` in {:?}", names[&test.place], test.intervals);
+            let all_of = |tests: &Vec<Test>| Vec::from_iter(tests.iter().map(words)).join(" and ");
+            let alternatives = Vec::from_iter(condition.alternatives.iter().map(all_of));
+            (names[&condition.places.start], alternatives.join(", or "))
         })
     }
 

@@ -54,6 +54,23 @@ fn a_child_is_inactive_with_its_parent_and_each_genome_is_listed_once() {
 }
 
 #[test]
+fn one_condition_of_a_list_is_enough() {
+    let text = "[p]\nc = { choices = [1, 2], when = [{ a = 1 }, { a = 2, b = 1 }] }\n\
+                b = { choices = [0, 1], when.a = [0, 2] }\na = { choices = [0, 1, 2] }";
+    let listed: BTreeSet<String> = all(text).iter().map(Value::to_string).collect();
+    let expected = [
+        json!({"b": 0, "a": 0}),
+        json!({"b": 1, "a": 0}),
+        json!({"c": 1, "a": 1}),
+        json!({"c": 2, "a": 1}),
+        json!({"b": 0, "a": 2}),
+        json!({"c": 1, "b": 1, "a": 2}),
+        json!({"c": 2, "b": 1, "a": 2}),
+    ];
+    assert_eq!(listed, expected.iter().map(Value::to_string).collect());
+}
+
+#[test]
 fn inactive_values_make_no_difference_and_have_empty_columns() {
     let parameters = read(NESTED).unwrap();
     let genome = |written: Value| {
@@ -119,6 +136,8 @@ fn mistakes_name_their_key_and_the_fix() {
         ("p.x = { min = 0, max = 1, when = { k = [] } }", "at least one value of `k`"),
         ("p.x = { min = 0, max = 1, when = { v = 1 } }", "`v` is a list"),
         ("p.x = { min = 0, max = 1, when = 'k' }", "a table such as"),
+        ("p.x = { min = 0, max = 1, when = [] }", "never active"),
+        ("p.x = { min = 0, max = 1, when = [{ k = 'a' }, { x = 0 }] }", "in a circle"),
         ("p.x = { min = 0, max = 1, when = { x = { min = 0.5 } } }", "in a circle"),
         ("p.x = { min = 0, max = 1, step = 0 }", "a number above 0"),
         ("p.x = { min = 0, max = 9, step = 0.5, type = 'int' }", "a whole number"),

@@ -30,13 +30,19 @@ impl Test {
     }
 }
 
-/// Some genes that are active only while all the tests hold.
+/// Some genes that are active only while all the tests of one alternative hold.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
     pub places: Range<usize>,
-    pub tests: Vec<Test>,
+    pub alternatives: Vec<Vec<Test>>,
     /// What they hold otherwise, so that genomes that differ only there are equal.
     pub inactive: Vec<f64>,
+}
+
+impl Condition {
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.alternatives.iter().flatten()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -69,8 +75,8 @@ impl Rules {
     /// For each gene, whether its condition holds.
     pub fn active(&self, genes: &[f64]) -> Vec<bool> {
         let mut active = vec![true; genes.len()];
-        for Condition { places, tests, .. } in &self.conditions {
-            if !tests.iter().all(|test| test.holds(genes, &active)) {
+        for Condition { places, alternatives, .. } in &self.conditions {
+            if first_that_holds(alternatives, genes, &active).is_none() {
                 active[places.clone()].fill(false);
             }
         }
@@ -82,8 +88,7 @@ impl Rules {
         if self.forbidden.is_empty() {
             return None;
         }
-        let active = self.active(genes);
-        self.forbidden.iter().position(|tests| tests.iter().all(|test| test.holds(genes, &active)))
+        first_that_holds(&self.forbidden, genes, &self.active(genes))
     }
 
     pub fn snap_to_grids(&self, genes: &mut [f64]) {
@@ -122,7 +127,8 @@ impl Rules {
             // Where a gene has no allowed value, only a change of its parent helps.
             let mut tests = &self.forbidden[violated];
             if !self.conditions.is_empty() && stream.chance(0.1) {
-                tests = &self.conditions[stream.below(self.conditions.len())].tests;
+                let alternatives = &self.conditions[stream.below(self.conditions.len())].alternatives;
+tests = &alternatives[stream.below(alternatives.len())];
             }
             let test = &tests[stream.below(tests.len())];
             if may_change(test.place) {
@@ -181,6 +187,11 @@ impl Rules {
         }
         false
     }
+}
+
+/// The place of the first list all of whose tests hold.
+fn first_that_holds(lists: &[Vec<Test>], genes: &[f64], active: &[bool]) -> Option<usize> {
+    lists.iter().position(|tests| tests.iter().all(|test| test.holds(genes, active)))
 }
 
 /// For a number mostly the nearest value outside the test's interval, and otherwise any.
