@@ -95,7 +95,10 @@ def main() -> None:
                 keys = (key for key in ("parameters", "opponent") if key in request)
                 sides = [[space.decode(request[key])] for key in keys]
                 played: list[Answer] = []
-                function.play(sides, [request["seed"]], played, request["scratch"])
+                numbers = [request["number"]] if "number" in request else []
+                function.play(
+                    sides, [request["seed"]], numbers, played, request["scratch"]
+                )
                 send(request["id"], played[0])
         except BaseException:
             # Python's last words, as for `sys.exit("why")`, belong in the report.

@@ -130,12 +130,12 @@ class ExecutorWorker(Worker):
         self.is_kept = self.has_given_up = False
         self.submitted_at = time.monotonic()
 
-    def work(self, seconds: float) -> bool:
+    def work(self, seconds: float, after_batch: Callable[[], None]) -> bool:
         # Until processes have the function, each task comes back at once and needs an answer.
         is_warming = (
             self.installs or not self.is_kept
         ) and time.monotonic() < self.submitted_at + WARMING
-        was_busy = super().work(seconds / 20 if is_warming else seconds)
+        was_busy = super().work(seconds / 20 if is_warming else seconds, after_batch)
         self.answer_misses()
         self.show_output()
         if self.breakdown:

@@ -28,6 +28,7 @@ def follow(
     work: Callable[[float], bool] = lambda _: False,
     is_only_worker: bool = False,
     first_failure: FirstFailure | None = None,
+    tick: float = TICK,
 ) -> Json:
     """Returns its last status. `work` plays for some seconds, and says if it was busy to the end.
 
@@ -64,7 +65,7 @@ def follow(
                 warn("paused", _messages.of_notice(status["error_details"], has_spec))
             elif status["state"] != "running":
                 return status
-            patience = 0 if work(TICK) else TICK
+            patience = 0 if work(tick) else tick
             try:
                 status = json.loads(place.status(run, patience))
             except ConnectionError as outage:

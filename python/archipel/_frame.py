@@ -10,6 +10,7 @@ import numpy as np
 import pandas
 
 from . import _engine
+from ._rows import parameter_of, rows_of
 from ._space import Json, StoredChoices
 
 Part = dict[str, Any]
@@ -39,17 +40,26 @@ def frame_of(place: _engine.Place, last: str) -> pandas.DataFrame:
     return pandas.DataFrame(columns, copy=False)
 
 
+def frame_of_lines(lines: bytes, choices: StoredChoices) -> pandas.DataFrame:
+    parts: list[Part] = []
+    if not lines:
+        return pandas.DataFrame()
+    add_part(parts, choices, lines)
+    lengths = [lines.count(b"\n")]
+    return pandas.DataFrame(
+        {name: joined([own], lengths) for name, own in parts[0].items()}
+    )
+
+
 def unused(name: str, taken: dict[str, None]) -> str:
     return unused(f"_{name}", taken) if name in taken else name
 
 
 def add_part(parts: list[Part], choices: StoredChoices, text: bytes) -> None:
-    rows = json.loads(b"[%b]" % b",".join(text.splitlines()))
+    rows = rows_of(text)
     part = {}
     for name in rows[0]:
         values = [row[name] for row in rows]
-        if name == "failure":
-            values = [cause and _engine.own_words(cause) for cause in values]
         if parameter := parameter_of(name, rows[0], choices):
             restored = [choices.choice(parameter, label) for label in values]
             part[name] = pandas.Series(restored, dtype=object)
@@ -58,18 +68,6 @@ def add_part(parts: list[Part], choices: StoredChoices, text: bytes) -> None:
         else:
             part[name] = None
     parts.append(part)
-
-
-def parameter_of(column: str, row: Json, choices: StoredChoices) -> str | None:
-    """The choice whose values are in this column, if they must be restored."""
-    # A parameter's column is marked where its own name is taken.
-    if f"parameter.{column}" in row:
-        return None
-    name = column.removeprefix("parameter.")
-    of_list = name.rpartition("[")[0]
-    if name in choices.literals:
-        return name
-    return of_list if of_list in choices.lists else None
 
 
 def joined(parts: list[Any], lengths: list[int]) -> Any:

@@ -39,20 +39,27 @@ class Function:
     def __getstate__(self) -> Json:
         return self.__dict__ | {"exceptions": [], "first_failure": None}
 
-    def call(self, sides: Sequence[Json], seed: Any, folder: str | None = None) -> Any:
+    def call(
+        self,
+        sides: Sequence[Json],
+        seed: Any,
+        number: int | None = None,
+        folder: str | None = None,
+    ) -> Any:
         """A `folder` is the trial's, which the caller has made and will remove."""
         arguments = [*sides, seed] if self.seed_by == "position" else sides
         keywords = {"seed": seed} if self.seed_by == "name" else {}
         if not self.takes_trial:
             return self.function(*arguments, **keywords)
         with ExitStack() as stack:
-            trial = Trial(seed, stack, folder)
+            trial = Trial(seed, number, stack, folder)
             return self.function(*arguments, **keywords, trial=trial)
 
     def play(
         self,
         sides: list[list[Json]],
         seeds: list[int],
+        numbers: list[int],
         replies: list[Reply],
         folder: str | None = None,
     ) -> None:
@@ -65,7 +72,10 @@ class Function:
                 if is_simple:
                     value = function(parameters)
                 else:
-                    value = self.call([side[at] for side in sides], seeds[at], folder)
+                    number = numbers[at] if at < len(numbers) else None
+                    value = self.call(
+                        [side[at] for side in sides], seeds[at], number, folder
+                    )
                 is_ready = is_plain and isinstance(value, float)
                 replies.append(value if is_ready else self.declared.reply(value))
             except Exception as error:  # noqa: BLE001
@@ -79,16 +89,19 @@ class Function:
         self, genes: Genes, episodes: Episodes, replies: list[Reply]
     ) -> None:
         """Likewise. The reply of a call whose files are kept has those too."""
-        sides, (_, _, seeds, (patterns, limits)) = genes.each(episodes), episodes
+        sides, (_, _, seeds, (patterns, limits), numbers) = (
+            genes.each(episodes),
+            episodes,
+        )
         for at, limit in enumerate(limits):
             with ExitStack() as stack:
                 own = [side[at : at + 1] for side in sides]
                 folder = temporary_folder(stack)
-                self.play(own, seeds[at:], replies, folder)
+                self.play(own, seeds[at:], [], replies, folder)
                 replies[-1] = replies[-1], *_engine.kept_files(folder, patterns, limit)
         if limits:
             sides, seeds = [side[len(limits) :] for side in sides], seeds[len(limits) :]
-        self.play(sides, seeds, replies)
+        self.play(sides, seeds, numbers, replies)
 
     def timed(self, genes: Genes, episodes: Episodes) -> tuple[list[Reply], float]:
         began = time.perf_counter()

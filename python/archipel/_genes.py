@@ -10,9 +10,9 @@ from . import _engine
 from ._parameters import Real
 from ._space import Json, Space
 
-#: The genes, whether each is active, the seeds, and what to keep of the first few calls' folders:
-#: patterns, and the most bytes for each call.
-Episodes = tuple[bytes, bytes, list[int], tuple[list[str], list[int]]]
+#: The genes, whether each is active, the seeds, what to keep of the first few calls' folders (patterns,
+#: and the most bytes for each call), and the numbers of the first calls' candidates.
+Episodes = tuple[bytes, bytes, list[int], tuple[list[str], list[int]], list[int]]
 
 
 class Column(NamedTuple):

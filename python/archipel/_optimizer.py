@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import json
 import math
+import operator
+import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from . import _engine
+from . import _engine, _messages
 from ._failures import failure
 from ._genes import Genes
+from ._known import genome_of, is_missing, pairs_of
 from ._outcome import Reply
 from ._parameters import Parameter
 from ._result import Findings
 from ._settings import Goal, SearchSettings, declared_by, document_of, given, spec_of
-from ._space import Json, Space
+from ._space import Json, Space, StoredChoices
 
 if TYPE_CHECKING:
+    import pandas
     from typing_extensions import Unpack
+
+#: The most candidates of one `ask`, which is the most of one generation.
+MOST_ASKED = 100_000
 
 
 class Candidate(dict[str, Any]):
@@ -29,17 +36,19 @@ class Candidate(dict[str, Any]):
     seed: int
     #: With `versus`, the other side's parameters.
     opponent: dict[str, Any] | None = None
+    #: Which `Optimizer` has asked for it, and where it waits there.
+    _origin: bytes
     _slot: tuple[int, int]
     #: Its parameters and its opponent's, as they were asked.
     _asked: tuple[Json, ...]
 
 
 class Optimizer(Findings):
-    """Proposes candidates, and learns from their scores. It never stops by itself.
+    """Proposes candidates, and learns from their scores. It never stops by itself, and can be pickled.
 
-    It takes `goal`, and those keywords of `minimize` that decide the result. Its `best`,
-    `score`, `front` and `digest` are those of the generations that are fully told. Under noise
-    that score is the search's own, and too good by the winner's luck.
+    It takes `goal`, `record`, and those keywords of `minimize` that decide the result. Its `best`,
+    `score` and `front` follow each `tell`. Under noise they follow each generation, as `digest`
+    does, and that score is the search's own, which is too good by the winner's luck.
     """
 
     def __init__(
@@ -47,78 +56,123 @@ class Optimizer(Findings):
         space: Mapping[str, Parameter],
         *,
         goal: Goal | None = None,
+        record: Literal["all", "none"] = "all",
         **settings: Unpack[SearchSettings],
     ) -> None:
-        own = Space(space)
-        document = document_of(own, goal, given(settings, SearchSettings))
+        if record not in ("all", "none"):
+            raise ValueError(f'record must be "all" or "none", not {record!r}')
+        self._begin(dict(space), goal, record, given(settings, SearchSettings), None)
+
+    def _begin(
+        self,
+        space: Mapping[str, Parameter],
+        goal: Goal | None,
+        record: str,
+        settings: Json,
+        saved: tuple[bytes, bytes, bytes] | None,
+    ) -> None:
+        self._arguments, self._origin = (space, goal, record, settings), os.urandom(16)
+        self._space = self._own_space = Space(space)
+        document = document_of(self._own_space, goal, settings)
         document["stop"] = {"generations": 10**18}
         if settings.get("order") != "arrival":
             document.setdefault("evaluation", {})["record"] = "none"
         spec = spec_of(document)
-        self._space, self._search = own, _engine.Search(spec)
-        self._genes = Genes(own, spec, bool(settings.get("versus")))
+        self._records, self._versus = record == "all", bool(settings.get("versus"))
+        self._search = _engine.Search(spec, self._records, saved)
+        self._genes = Genes(self._own_space, spec, self._versus)
         self._declared = declared_by(document)
 
-    def ask(self) -> list[Candidate]:
-        """Every candidate that waits for a score, including those of earlier calls.
+    def __getstate__(self) -> Json:
+        saved = self._search.save()
+        return {"arguments": self._arguments, "saved": saved, "origin": self._origin}
 
-        Under noise a candidate comes once for each `seed` that it has to play. The list is empty
-        only when every point of a finite space has been tried.
+    def __setstate__(self, state: Json) -> None:
+        space, goal, record, settings = state["arguments"]
+        self._begin(space, goal, record, settings, state["saved"])
+        # A release that searches otherwise has begun anew, and takes open candidates as any others.
+        if self._search.save()[1] == state["saved"][1]:
+            self._origin = state["origin"]
+
+    def ask(self, n: int | None = None) -> list[Candidate]:
+        """So many new candidates, or without `n` all that wait for a score, even from earlier calls.
+
+        Under noise a candidate comes once for each `seed` that it has to play. The list falls short
+        only when every point of a finite space has been asked for.
         """
-        slots, episodes = self._search.ask()
+        if n is not None and not 0 <= operator.index(n) <= MOST_ASKED:
+            raise ValueError(f"n must be from 0 to {MOST_ASKED:,}, not {n}")
+        slots, episodes = self._search.ask(n)
         own, *others = self._genes.each(episodes)
         asked = list(zip(*self._genes.each(episodes), strict=True))
         batch = [Candidate(parameters) for parameters in own]
         for at, candidate in enumerate(batch):
             candidate.seed, candidate._slot = episodes[2][at], slots[at]
-            candidate._asked = asked[at]
+            candidate._origin, candidate._asked = self._origin, asked[at]
             if others:
                 candidate.opponent = others[0][at]
         return batch
 
-    def tell(self, batch: Iterable[Candidate], scores: Iterable[Any]) -> None:
-        """Takes a score or an `Outcome` for some of the candidates from `ask`, in any order.
+    def tell(self, batch: Iterable[Mapping[str, Any]], scores: Iterable[Any]) -> None:
+        """Takes a score or an `Outcome` for any points of the space, in any order.
 
-        None, NaN or an exception says that a candidate has failed. One whose parameters were
-        edited is refused, and then none is taken.
+        They may be candidates from `ask`, edited or not, or dicts of your own. None, NaN or an
+        exception says that one has failed. If one is refused, none is taken.
         """
-        if isinstance(batch, Mapping):
-            raise TypeError("tell takes lists: write tell([candidate], [score])")
-        batch, scores = list(batch), list(scores)
-        if len(batch) != len(scores):
-            raise ValueError(
-                f"there are {len(batch)} candidates and {len(scores)} scores"
-            )
-        if not all(hasattr(candidate, "_slot") for candidate in batch):
-            raise TypeError(
-                "tell takes the candidates that ask has returned, not other dicts"
-            )
-        for candidate in batch:
-            self._check_unedited(candidate)
-        slots = [candidate._slot for candidate in batch]
-        if not self._search.tell(slots, [self._reply(score) for score in scores]):
-            raise ValueError(
-                "a candidate is told twice, or comes from another Optimizer"
-            )
+        told = [
+            (*self._identify(candidate), self._reply(score))
+            for candidate, score in pairs_of(batch, scores)
+        ]
+        try:
+            is_taken = self._search.tell(told)
+        except _engine.Invalid as error:
+            _, *words = error.args
+            raise ValueError(_messages.of_mistake([], *words)) from None
+        if not is_taken:
+            raise ValueError("a candidate is told twice")
 
-    def _check_unedited(self, candidate: Candidate) -> None:
-        sides = candidate, candidate.opponent or {}
-        for own, asked in zip(sides, candidate._asked, strict=False):
+    def _identify(self, candidate: Json) -> tuple[tuple[int, int] | None, str | None]:
+        """The slot that it answers, and its genome as JSON unless that is the slot's."""
+        slot = None
+        if (
+            isinstance(candidate, Candidate)
+            and getattr(candidate, "_origin", b"") == self._origin
+        ):
+            slot, sides = candidate._slot, (candidate, candidate.opponent or {})
             # Keys that the user has added are no parameters, and one that is popped was used.
-            for name in own.keys() & asked.keys():
-                if not is_same(own[name], asked[name]):
-                    raise ValueError(
-                        f"{name!r} was asked as {asked[name]!r:.200} and is told as "
-                        f"{own[name]!r:.200}, but a score counts for the values that "
-                        "were asked. Narrow the space, or change a copy of the candidate"
-                    )
+            if all(
+                is_same(own[name], asked[name])
+                for own, asked in zip(sides, candidate._asked, strict=False)
+                for name in own.keys() & asked.keys()
+            ):
+                return slot, None
+            candidate = candidate._asked[0] | candidate
+        if self._versus:
+            raise ValueError(
+                "with versus=True, tell takes only unedited candidates from ask"
+            )
+        return slot, json.dumps(genome_of(self._own_space, candidate))
 
     def _reply(self, score: Any) -> Reply:
-        if score is None or isinstance(score, float) and math.isnan(score):
+        if is_missing(score):
             score = ValueError("it has no score")
         if isinstance(score, Exception):
             return failure(score)
         return self._declared.reply(score)
+
+    def frame(self) -> pandas.DataFrame:
+        """A row for each score that was told, with the values that it was told for. It needs pandas."""
+        from ._frame import frame_of_lines
+
+        if not self._records:
+            raise ValueError('with record="none" there are no rows')
+        frame = frame_of_lines(
+            self._search.rows(), StoredChoices(self._own_space.notes())
+        )
+        # Only a run knows where and how long an episode was played.
+        return frame.drop(
+            columns=["seconds", "worker", "beyond_frontier"], errors="ignore"
+        )
 
     @property
     def status(self) -> dict[str, Any]:

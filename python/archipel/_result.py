@@ -110,6 +110,15 @@ class Result(Findings):
         validation = (self._winner() or {}).get("validation")
         return validation["stderr"] if validation and self.score is not None else None
 
+    @property
+    def calls(self) -> int | None:
+        """How often the function was called: with validation, checks and second tries.
+
+        It is None for a run that an earlier release began.
+        """
+        calls: int | None = self._status["calls"]
+        return calls
+
     def frame(self) -> pandas.DataFrame:
         """A row for each evaluation, with a column for each parameter and metric.
 

@@ -61,6 +61,8 @@ def minimize(
         executor: Calls it through a `concurrent.futures` executor.
         vectorized: Calls it with an array for each parameter, whose rows are a generation.
         coordinator, token, tls_ca: Calls it on this cluster, whose store keeps the run.
+        callback: Gets the row of each finished evaluation as a dict, in this process. If it
+            returns True, the search ends as at a stop rule.
         progress: Whether to show a bar. By default it does in a terminal or a notebook.
 
     Raises:

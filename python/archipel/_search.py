@@ -11,16 +11,19 @@ from typing import Any
 
 from . import _engine, _program
 from ._check import check_winner
-from ._follow import check_finished, follow
+from ._follow import TICK, check_finished, follow
 from ._function import Function
 from ._genes import Genes
 from ._location import Location
 from ._result import Result
+from ._rows import Callback
 from ._settings import PROGRAM_KEYS, Goal, declared_by, document_of, spec_of, with_width
 from ._space import Json, Space, StoredChoices, checked
 from ._workers import VectorWorker, Worker
 
 MOST_WORKERS = 4096
+#: The seconds between two looks at a run with a callback. Other processes go on meanwhile.
+CALLBACK_TICK = 0.02
 
 
 def count_workers(value: Any) -> int:
@@ -29,6 +32,18 @@ def count_workers(value: Any) -> int:
     if not 0 <= int(value) <= MOST_WORKERS:
         raise ValueError(f"workers must be from 0 to {MOST_WORKERS}, not {value}")
     return int(value)
+
+
+def callback_of(settings: Json, space: Space) -> Callback | None:
+    if "callback" not in settings:
+        return None
+    if not callable(call := settings["callback"]):
+        raise TypeError(f"callback must be a function of one row, not {call!r:.200}")
+    if settings.get("record") == "none":
+        raise ValueError(
+            'callback= gets the recorded rows, so leave record= out, or write "all"'
+        )
+    return Callback(call, StoredChoices(space.notes()))
 
 
 def cores() -> int:
@@ -93,6 +108,7 @@ class Search:
                 "executor must be a concurrent.futures.Executor, "
                 f"not {settings['executor']!r}"
             )
+        self.callback = callback_of(settings, space)
         self.worker: Worker | None = None
         self.files = _program.files_of(settings.get("files", []))
         self.transport = _program.Program(self.files)
@@ -180,12 +196,17 @@ class Search:
     ) -> Result:
         """Computes a run that has begun. `stop` ends it on a cluster when the user interrupts."""
 
+        def catch_up() -> None:
+            if self.callback:
+                self.callback.catch_up(place, run)
+
         def work(seconds: float) -> bool:
             # The next look at the run tells of an outage.
             with suppress(ConnectionError):
                 on_tick()
+            catch_up()
             if self.worker:
-                return self.worker.work(seconds)
+                return self.worker.work(seconds, catch_up)
             return self.transport.relay(place, run, seconds)
 
         with attaching_result(location, place, run, self.space):
@@ -194,7 +215,11 @@ class Search:
             failure = self.function.first_failure
             try:
                 first = json.loads(place.status(run, 0))
-                status = follow(place, first, progress, work, not self.travels, failure)
+                tick = CALLBACK_TICK if self.callback else TICK
+                status = follow(
+                    place, first, progress, work, not self.travels, failure, tick
+                )
+                catch_up()
             except KeyboardInterrupt:
                 if self.travels:
                     with suppress(OSError, ValueError):
@@ -215,4 +240,6 @@ class Search:
                 check_winner(
                     place, run, self.transport, self.function, self.genes, self.threads
                 )
+                if status["calls"] is not None:
+                    status["calls"] += self.transport.processes.checks()
         return Result(status, location, self.space)

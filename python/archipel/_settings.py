@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -60,6 +60,7 @@ class Settings(SearchSettings, total=False):
     token: str | None
     tls_ca: Path | None
     progress: bool | None
+    callback: Callable[[dict[str, Any]], object] | None
 
 
 #: Where a spec has each keyword that it takes as it is.
@@ -72,7 +73,12 @@ KEYS = {
 }
 #: These say how the function is run, and not what is searched.
 PROGRAM_KEYS = ("threads", "needs", "keep")
-OPTUNAS = {"n_trials": "evaluations", "n_jobs": "workers", "directions": "objectives"}
+OPTUNAS = {
+    "n_trials": "evaluations",
+    "n_jobs": "workers",
+    "directions": "objectives",
+    "callbacks": "callback",
+}
 
 
 def given(settings: Mapping[str, Any], kind: type) -> Json:

@@ -32,16 +32,16 @@ def plain(value: Any) -> Any:
         or (isinstance(value, float) and math.isfinite(value))
     ):
         return value
-    raise TypeError(f"{value!r} is not allowed here")
+    kind = ValueError if isinstance(value, int | float) else TypeError
+    raise kind(f"{value!r} is not allowed here")
 
 
 def checked(where: str, value: Any) -> Any:
     """`plain`, with an error that names the argument."""
     try:
         return plain(value)
-    except TypeError as error:
-        kind = ValueError if isinstance(value, int | float) else TypeError
-        raise kind(f"{where}: {error}") from None
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{where}: {error}") from None
 
 
 def key_of(label: Any) -> str:
@@ -51,7 +51,7 @@ def key_of(label: Any) -> str:
 def label_of(choice: Any) -> Any:
     try:
         return plain(choice)
-    except TypeError:
+    except (TypeError, ValueError):
         # The order of texts in a set, and an address, would differ in the next process.
         if isinstance(choice, set | frozenset) and any(
             isinstance(one, str) for one in choice
@@ -164,7 +164,9 @@ class Space:
             name: self.options[name].label(value) if name in self.options else value
             for name, value in values.items()
         }
-        return dict(checked(where, labelled))
+        return {
+            name: checked(f"{where}: {name}", one) for name, one in labelled.items()
+        }
 
     def encode_each(self, where: str, values: Any) -> Json | list[Json]:
         """The same of a list too."""

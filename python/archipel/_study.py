@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _engine
+from ._known import genome_of, has_score, is_missing, pairs_of, start_of
 from ._location import Location, usual_store
 from ._parameters import Parameter
 from ._result import Result
 from ._search import Search
 from ._settings import Goal, Path, Settings, document_of, given, spec_of
-from ._space import Space
+from ._space import Json, Space
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -61,8 +62,22 @@ class Study:
                 )
         self._store = str(Location(store or usual_store(), {}).store)
         self._version, self._settings = version, given(settings, Settings)
+        self._added: list[tuple[Json, Any]] = []
         # The rest may need keywords that only `run` gets.
         spec_of(document_of(self._space, None, {}))
+
+    def add(self, rows: Any, scores: Iterable[Any]) -> None:
+        """Takes results that were measured elsewhere. The next `run` stores them, and learns from them.
+
+        Args:
+            rows: Dicts of parameters, or a DataFrame such as Optuna's `trials_dataframe()`.
+            scores: A number or an `Outcome` for each. A row without a score is left out.
+        """
+        pairs = [pair for pair in pairs_of(rows, scores) if not is_missing(pair[1])]
+        added = [(genome_of(self._space, row), score) for row, score in pairs]
+        starts = [{"genome": genome, "score": 0} for genome, _ in added]
+        spec_of(document_of(self._space, None, {}) | {"start": starts})
+        self._added += added
 
     def run(
         self,
@@ -79,6 +94,11 @@ class Study:
         """
         own = given(self._settings | dict(settings), Settings)
         search = Search(function, self._space, self._goal, own)
+        known_starts = (
+            start_of(*pair, search.function.declared) for pair in self._added
+        )
+        for start in filter(has_score, known_starts):
+            search.document.setdefault("start", []).append(start)
         version = self._version if version is None else version
         hashes = self._hashes(function)
         program = search.program("" if version is None else str(version))
@@ -97,7 +117,7 @@ class Study:
             with ExitStack() as moving:
                 known, home = study, place
                 # A study that moves to a cluster takes along what it has learnt here.
-                is_new_there = location.coordinator and not study.has_runs()
+                is_new_there = location.coordinator and not study.last_run()
                 if is_new_there and _engine.Place.has_store(self._store):
                     home = moving.enter_context(Location(self._store, {}).open())
                     known = self._hold(home, moving)
@@ -115,6 +135,10 @@ class Study:
                     RuntimeWarning,
                     stacklevel=2,
                 )
+            if search.callback and (last := study.last_run()):
+                # One that has recorded nothing does not go on.
+                with suppress(ValueError):
+                    search.callback.skip(place, last)
             run = study.start(place, spec, "stop" in search.document)
             try:
                 renew = partial(study.renew, place)

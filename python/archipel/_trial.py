@@ -17,7 +17,12 @@ def temporary_folder(stack: ExitStack) -> str:
 class Trial:
     """One call. A function gets it if it has an argument `trial`."""
 
-    def __init__(self, seed: int, stack: ExitStack, folder: str | None) -> None:
+    def __init__(
+        self, seed: int, number: int | None, stack: ExitStack, folder: str | None
+    ) -> None:
+        #: Its candidate's, from 0, as in the column `number` of `frame()`. It is None for a call
+        #: outside the search, such as one that validates the winner.
+        self.number = number
         #: For all of the call's randomness, as the argument `seed` is.
         self.seed = seed
         self._stack, self._folder = stack, folder
@@ -37,4 +42,4 @@ class Trial:
         return int(os.environ.get("ARCHIPEL_SLOT", "0"))
 
     def __repr__(self) -> str:
-        return f"Trial(seed={self.seed})"
+        return f"Trial(number={self.number}, seed={self.seed})"

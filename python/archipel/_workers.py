@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,11 @@ class Worker:
     def __init__(self, link: _engine.Worker, function: Function, genes: Genes) -> None:
         self.link, self.function, self.genes = link, function, genes
 
-    def work(self, seconds: float) -> bool:
+    def work(self, seconds: float, after_batch: Callable[[], None]) -> bool:
         end = time.monotonic() + seconds
         while batch := self.link.take(seconds):
             self.play(*batch)
+            after_batch()
             if time.monotonic() > end:
                 return True
         # The wait for a batch was the pause, unless the run has just stopped.

@@ -8,8 +8,8 @@ use archipel::internal::{Local, Session, count_threads, registry, write_kept_fil
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Store};
 use archipel_proto::{
-    ExportFormat, ExportRunRequest, ExportTable, ReportRunsRequest, Run, Steering,
-    TakeOutputRequest,
+    ExportFormat, ExportRunRequest, ExportTable, FinishRunRequest, GetNewEvaluationsRequest,
+    ReportRunsRequest, Run, Steering, TakeOutputRequest,
 };
 use archipel_worker::dial::Dialer;
 use pyo3::exceptions::PyValueError;
@@ -107,6 +107,29 @@ impl Place {
 
     fn cancel(&mut self, py: Python, run: String) -> PyResult<()> {
         wait!(py, self, self.session.steer(run, Steering::Cancel, None).await.map(drop))
+    }
+
+    /// Ends its search as a stop rule would.
+    fn finish(&mut self, py: Python, run: String) -> PyResult<()> {
+        wait!(
+            py,
+            self,
+            self.session.client.finish_run(FinishRunRequest { id: run }).await.map(drop)
+        )
+    }
+
+    /// The evaluations after a cursor as lines of JSON, the next cursor, and whether there are more.
+    fn new_evaluations(
+        &mut self,
+        py: Python,
+        run: String,
+        cursor: Vec<u8>,
+        skip: bool,
+    ) -> PyResult<(Vec<u8>, Vec<u8>, bool)> {
+        let request = GetNewEvaluationsRequest { id: run, cursor, skip };
+        let news =
+            wait!(py, self, self.session.client.get_new_evaluations(request).await)?.into_inner();
+        Ok((news.lines, news.cursor, news.has_more))
     }
 
     /// Calls `take` with one part after another of its evaluations, each whole lines of JSON.

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::fd::{BorrowedFd, RawFd};
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use archipel_coordinator::store::StoredRun;
@@ -21,6 +21,7 @@ type Difference = (String, Option<String>);
 pub struct Processes {
     host: Arc<Host>,
     offer: OnceLock<Offer>,
+    checks: AtomicU64,
 }
 
 #[pymethods]
@@ -37,7 +38,12 @@ impl Processes {
         let copy = |file| unsafe { BorrowedFd::borrow_raw(file) }.try_clone_to_owned();
         let files = files.into_iter().map(copy).collect::<Result<_, _>>()?;
         let host = Arc::new(Host { reaper, command, files, ..Host::default() });
-        Ok(Self { host, offer: OnceLock::new() })
+        Ok(Self { host, offer: OnceLock::new(), checks: AtomicU64::new(0) })
+    }
+
+    /// How many calls the check of the winner has made.
+    fn checks(&self) -> u64 {
+        self.checks.load(Ordering::Relaxed)
     }
 
     /// Has `play` repeat the winner of a run that these processes have just finished. It gives this
@@ -66,7 +72,9 @@ impl Processes {
         let (program, winner) = (offer.program(), &result.winner.scored);
         let (genes, episode) =
             (resolved.to_play(&winner.genome), Episode::validation(resolved.seed, 0));
+        let count = || self.checks.fetch_add(1, Ordering::Relaxed);
         let here = || {
+            count();
             let episodes = Episodes::of(program, [(&genes[..], episode)].into_iter());
             let reply: Reply = play.call1((episodes,))?.extract()?;
             PyResult::Ok(reply.read(program).and_then(Outcome::checked).ok())
@@ -86,7 +94,10 @@ impl Processes {
         let Ok(evaluator) = choose(std::slice::from_ref(offer), program, &pool) else {
             return Ok(None);
         };
-        let there = || play_in_worker(&evaluator, &genes, episode, wait);
+        let there = || {
+            count();
+            play_in_worker(&evaluator, &genes, episode, wait)
+        };
         let Some(theirs) = there()?.ok().filter(|theirs| !agree(theirs, &ours)) else {
             return Ok(None);
         };
@@ -115,8 +126,15 @@ fn play_in_worker(
     std::thread::scope(|scope| {
         let playing = scope.spawn(move || {
             let (hint, output) = (&|_: &str| {}, &|_: &[u8]| {});
-            let options =
-                EpisodeOptions { timeout: None, fresh: false, cancel, hint, output, inspect: None };
+            let options = EpisodeOptions {
+                timeout: None,
+                fresh: false,
+                cancel,
+                hint,
+                output,
+                inspect: None,
+                number: None,
+            };
             evaluator.play(genes, episode, &options)
         });
         while !playing.is_finished() {

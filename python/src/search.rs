@@ -1,90 +1,250 @@
 //! A search with no coordinator round it, for the user's own loop.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
 use archipel_coordinator::dispatch::RunId;
-use archipel_coordinator::engine::{Outlook, Run};
+use archipel_coordinator::engine::{Outlook, Pins, Run, RunInfo};
+use archipel_coordinator::export::EvaluationRows;
+use archipel_core::episode::Outcome;
+use archipel_core::input::Source;
 use archipel_core::program::Program;
-use archipel_search::{PendingRound, Round};
+use archipel_core::spec::read_played;
+use archipel_core::stored::{decode, encode};
+use archipel_search::{
+    Front, IslandState, Leader, PendingRound, Place, Played, Recorded, Round, RoundOwner,
+    SearchState,
+};
 use parking_lot::Mutex;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::episodes::{Episodes, Reply};
+use crate::errors::invalid;
 use crate::spec::Spec;
 
 /// A round's id, and a slot of it.
 type Slot = (u64, u32);
+/// The slot that a reply answers, and as JSON the genome that was played, if that was not the slot's.
+type Told = (Option<Slot>, Option<String>, Reply);
+
+/// All that has been told. A pickle holds it for later releases, as a store would.
+#[derive(Default, Serialize, Deserialize)]
+struct Results {
+    rows: Vec<(Option<Place>, Recorded)>,
+    /// How many slots have been answered.
+    answered: u64,
+    best: Option<Leader>,
+    front: Front,
+}
+
+struct State {
+    run: Run,
+    results: Results,
+    /// The open slots that the user has been given.
+    given: BTreeSet<Slot>,
+}
 
 #[pyclass(frozen, module = "archipel._engine")]
 pub struct Search {
     program: Program,
-    began: Instant,
-    run: Mutex<Run>,
+    records: bool,
+    state: Mutex<(State, Instant)>,
 }
 
 #[pymethods]
 impl Search {
+    /// With `records` it keeps a row for each result. `saved` is what [`save`](Self::save) has returned.
     #[new]
-    fn new(spec: &Spec) -> PyResult<Self> {
+    fn new(
+        spec: &Spec,
+        records: bool,
+        saved: Option<(Vec<u8>, Vec<u8>, Vec<u8>)>,
+    ) -> PyResult<Self> {
         // The salt keeps the slots of two searches apart.
-        let run = Run::new(spec.checked.clone(), rand::random()).into();
-        Ok(Self { program: spec.program()?.clone(), began: Instant::now(), run })
+        let run = Run::new(spec.checked.clone(), rand::random());
+        let mut state = State { run, results: Results::default(), given: BTreeSet::new() };
+        if let Some((results, pins, search)) = saved {
+            state.restore(&results, &pins, &search).map_err(|error| {
+                PyValueError::new_err(format!("the pickle of this Optimizer is damaged: {error}"))
+            })?;
+        }
+        Ok(Self {
+            program: spec.program()?.clone(),
+            records,
+            state: (state, Instant::now()).into(),
+        })
     }
 
-    /// Every episode that waits for its reply.
-    fn ask(&self, py: Python) -> (Vec<Slot>, Episodes) {
-        py.detach(|| {
-            let rounds = self.advance(&mut self.run.lock());
-            let open: Vec<(&Round, u32)> = rounds.iter().flat_map(unplayed).collect();
-            let episodes = open
-                .iter()
-                .map(|(round, slot)| round.slot(*slot))
-                .map(|(genome, episode)| (&genome[..], episode));
+    /// Its results, the behaviour of this release, and its search.
+    fn save(&self) -> (Vec<u8>, Vec<u8>, Vec<u8>) {
+        self.with_state(|State { run, results, given }| {
+            let search = (run.search.state(), run.search.islands(), &run.info, given);
             (
-                open.iter().map(|(round, slot)| (round.id, *slot)).collect(),
-                Episodes::of(&self.program, episodes),
+                encode(results, Vec::new()),
+                encode(&run.info.pins, Vec::new()),
+                encode(&search, Vec::new()),
             )
         })
     }
 
-    /// Takes all of them, or none if one slot does not wait for a reply. Says whether it did.
-    fn tell(&self, py: Python, slots: Vec<Slot>, replies: Vec<Reply>) -> bool {
+    /// So many episodes that it has not given out yet, or else every one that waits for its reply.
+    fn ask(&self, py: Python, count: Option<usize>) -> (Vec<Slot>, Episodes) {
         py.detach(|| {
-            let run = &mut *self.run.lock();
-            let rounds = run.search.open_rounds();
-            let mut owners: HashMap<_, _> = rounds
-                .iter()
-                .flat_map(unplayed)
-                .map(|(round, slot)| ((round.id, slot), round.owner))
-                .collect();
-            let Some(owners) =
-                slots.iter().map(|slot| owners.remove(slot)).collect::<Option<Vec<_>>>()
-            else {
-                return false;
-            };
-            for ((owner, (_, slot)), reply) in owners.into_iter().zip(slots).zip(replies) {
-                run.search.handle_played(
-                    owner,
-                    [(slot, reply.read(&self.program).map_err(Box::new))].into_iter(),
-                );
-            }
-            self.advance(run);
-            true
+            self.with_state(|state| {
+                let is_wanted = |state: &State, (round, slot): &(&Round, u32)| {
+                    count.is_none() || !state.given.contains(&(round.id, *slot))
+                };
+                let mut rounds = state.advance();
+                while let Some(count) = count
+                    && rounds.iter().flat_map(unplayed).filter(|one| is_wanted(state, one)).count()
+                        < count
+                    && state.run.search.ask_more()
+                {
+                    rounds = state.advance();
+                }
+                let open = rounds.iter().flat_map(unplayed).filter(|one| is_wanted(state, one));
+                let open = Vec::from_iter(open.take(count.unwrap_or(usize::MAX)));
+                let slots = Vec::from_iter(open.iter().map(|(round, slot)| (round.id, *slot)));
+                state.given.extend(&slots);
+                let episodes = open.iter().map(|(round, slot)| round.slot(*slot));
+                let episodes = episodes.map(|(genome, episode)| (&genome[..], episode));
+                (slots, Episodes::of(&self.program, episodes))
+            })
         })
     }
 
+    /// Takes all of them, or none if one slot does not wait for a reply. Says whether it did.
+    fn tell(&self, py: Python, told: Vec<Told>) -> PyResult<bool> {
+        py.detach(|| self.with_state(|state| self.take(state, told)))
+    }
+
     fn status(&self) -> String {
-        let status = self.run.lock().snapshot(RunId(0), Outlook::default()).into_status();
+        let status = self.with_state(|State { run, results, .. }| {
+            let mut snapshot = run.snapshot(RunId(0), Outlook::default());
+            if snapshot.spec.problem.domain.noisy {
+                // The best result is the luckiest, so it only stands in until there is a recommendation.
+                snapshot.leader = snapshot.leader.or_else(|| results.best.clone());
+                return snapshot.into_status();
+            }
+            let compromise = results.front.compromise(&snapshot.spec);
+            snapshot.archive = results.front.members.clone();
+            snapshot.leader =
+                compromise.map(|at| &snapshot.archive[at]).or(results.best.as_ref()).cloned();
+            let mut status = snapshot.into_status();
+            status.counts.evaluations = results.answered;
+            status
+        });
         serde_json::to_string(&status).expect("a status is plain data")
+    }
+
+    /// A line of JSON for each result.
+    fn rows(&self) -> PyResult<Vec<u8>> {
+        let lines = self.with_state(|State { run, results, .. }| {
+            EvaluationRows::json_lines(run.search.spec(), u64::MAX, &results.rows)
+        });
+        lines.map_err(|error| PyValueError::new_err(error.to_string()))
     }
 }
 
 impl Search {
-    fn advance(&self, run: &mut Run) -> Vec<PendingRound> {
-        run.info.seconds = self.began.elapsed().as_secs_f64();
-        while run.search.run_job(run.info.seconds) {}
-        run.search.open_rounds()
+    fn with_state<T>(&self, call: impl FnOnce(&mut State) -> T) -> T {
+        let (state, counted_to) = &mut *self.state.lock();
+        state.run.info.seconds +=
+            std::mem::replace(counted_to, Instant::now()).elapsed().as_secs_f64();
+        call(state)
+    }
+
+    fn take(&self, state: &mut State, told: Vec<Told>) -> PyResult<bool> {
+        let (spec, rounds) = (state.run.search.spec().clone(), state.run.search.open_rounds());
+        let open = rounds.iter().flat_map(unplayed);
+        let mut open: HashMap<_, _> =
+            open.map(|(round, slot)| ((round.id, slot), (round, slot))).collect();
+        let mut checked = Vec::new();
+        for (slot, genome, reply) in told {
+            let asked = slot.and_then(|slot| open.remove(&slot));
+            if slot.is_some() && asked.is_none() {
+                return Ok(false);
+            }
+            let read = |json: String| {
+                Source::new("a candidate", &json)
+                    .read_json(|root| read_played(&root, &spec.problem))
+            };
+            let played: Played =
+                reply.read(&self.program).and_then(Outcome::checked).map_err(Box::new);
+            checked.push((asked, genome.map(read).transpose().map_err(invalid)?, played));
+        }
+        let mut known = Vec::new();
+        for (asked, edited, played) in checked {
+            let candidate =
+                asked.and_then(|(round, slot)| state.run.search.candidate_in(round, slot));
+            let ((place, own), is_edited) = (candidate.unzip(), edited.is_some());
+            let Some(genome) = edited.or(own) else { continue };
+            let row = Recorded::of_episode(genome, played.clone(), spec.problem.goal);
+            known.extend(is_edited.then(|| row.evaluation()));
+            state.results.add(&spec, &row);
+            state.results.rows.extend(self.records.then_some((place, row)));
+            // An edited candidate's score also stands for the one asked, which would otherwise wait for ever.
+            if let Some((round, slot)) = asked {
+                state.results.answered += 1;
+                state.given.remove(&(round.id, slot));
+                state.run.search.handle_played(round.owner, [(slot, played)].into_iter());
+            }
+        }
+        state.run.search.take_known(known);
+        state.advance();
+        Ok(true)
+    }
+}
+
+impl State {
+    fn advance(&mut self) -> Vec<PendingRound> {
+        while self.run.search.run_job(self.run.info.seconds) {}
+        // Nothing is ever stored, and the history would pile up.
+        self.run.search.forget_journal();
+        // Once a finite space is exhausted, the finals would ask for the winner again.
+        let mut rounds = self.run.search.open_rounds();
+        rounds.retain(|pending| matches!(pending.round.owner, RoundOwner::Island(..)));
+        rounds
+    }
+
+    /// The search of a release that behaves differently begins anew from the results.
+    fn restore(
+        &mut self,
+        results: &[u8],
+        pins: &[u8],
+        search: &[u8],
+    ) -> Result<(), Box<dyn std::error::Error>> {
+        self.results = decode(results)?;
+        if decode::<Pins>(pins)? != self.run.info.pins {
+            let Results { rows, best, front, .. } = &self.results;
+            let kept = front.members.iter().chain(best).map(|leader| leader.scored.clone());
+            let known = match rows.is_empty() {
+                true => kept.collect(),
+                false => rows.iter().map(|(_, row)| row.evaluation()).collect(),
+            };
+            self.run.search.take_known(known);
+            return Ok(());
+        }
+        let (state, islands, info, given): (SearchState, Vec<IslandState>, RunInfo, _) =
+            decode(search)?;
+        let search =
+            archipel_search::Search::restore(self.run.search.spec().clone(), state, islands)?;
+        (self.run, self.given) = (Run::restore(search, info), given);
+        Ok(())
+    }
+}
+
+impl Results {
+    fn add(&mut self, spec: &archipel_core::spec::Spec, row: &Recorded) {
+        let told = Leader { island: 0, scored: row.evaluation() };
+        if spec.problem.domain.has_front() && !spec.problem.domain.noisy {
+            self.front.add(spec, [told.clone()]);
+        }
+        if self.best.as_ref().is_none_or(|best| row.fitness < best.scored.fitness) {
+            self.best = Some(told);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A worker whose episodes Python plays. It speaks the same protocol as any other.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
@@ -31,7 +31,8 @@ type Timed = (Result<Outcome, Failure>, f64, Option<Box<KeptFiles>>);
 pub struct Worker {
     spec: Arc<spec::Spec>,
     connection: Connection,
-    inbox: Mutex<Receiver<Incoming>>,
+    /// With the messages that have been taken from it, to see which batches are revoked.
+    inbox: Mutex<(Receiver<Incoming>, VecDeque<Incoming>)>,
     /// Those that Python has taken, by lease.
     batches: Mutex<HashMap<u64, Batch>>,
     /// By round and slot. A report ends at its first failure, so later results wait for their next batch.
@@ -70,7 +71,7 @@ impl Worker {
         Ok(Self {
             spec,
             connection,
-            inbox: inbox.into(),
+            inbox: (inbox, VecDeque::new()).into(),
             batches: Mutex::default(),
             unreported: Mutex::default(),
         })
@@ -80,13 +81,13 @@ impl Worker {
     fn take(&self, py: Python, seconds: f64) -> Option<(u64, Episodes)> {
         py.detach(|| {
             loop {
-                match self.inbox.lock().recv_timeout(Duration::from_secs_f64(seconds)).ok()? {
+                match self.next_message(Duration::from_secs_f64(seconds))? {
                     Incoming::Open(open) => self.accept(open.run),
                     Incoming::Batch(batch) if !self.report_known(&batch) => {
                         let genes: Vec<f64> = unpack(&batch.genes)?;
                         let episodes = Episodes::of(self.program(), batch::slots(&batch, &genes)?);
                         let (episodes, lease) =
-                            (episodes.keeping(self.program(), &batch), batch.lease);
+                            (episodes.for_batch(self.program(), &batch), batch.lease);
                         self.batches.lock().insert(lease, batch);
                         return Some((lease, episodes));
                     }
@@ -120,6 +121,20 @@ impl Worker {
 impl Worker {
     fn program(&self) -> &Program {
         self.spec.problem.program().expect("it was connected for a function")
+    }
+
+    /// It leaves out a batch that was revoked while it waited.
+    fn next_message(&self, patience: Duration) -> Option<Incoming> {
+        let (inbox, waiting) = &mut *self.inbox.lock();
+        for message in inbox.try_iter() {
+            match message {
+                Incoming::Revoke(span) => waiting.retain(
+                    |one| !matches!(one, Incoming::Batch(batch) if batch.span == Some(span)),
+                ),
+                other => waiting.push_back(other),
+            }
+        }
+        waiting.pop_front().or_else(|| inbox.recv_timeout(patience).ok())
     }
 
     fn accept(&self, run: u64) {

@@ -136,6 +136,7 @@ fn play_all(
             hint: &hint,
             output: &|_| {},
             inspect: None,
+            number: None,
         };
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
             .take_while(|&index| index < episodes && !cancel.is_set());

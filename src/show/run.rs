@@ -128,6 +128,7 @@ fn heading(status: &Status) -> String {
     let state = match (status.state, status.stopped_by, status.progress) {
         (State::Running, Some(_), _) => status.activity().into(),
         (State::Finished, Some(Rule::Exhausted), _) => "finished, with every genome played".into(),
+        (State::Finished, Some(Rule::Callback), _) => "finished, by its callback".into(),
         (State::Finished, Some(rule), _) => format!("finished, by stop.{}", rule.key()),
         (State::Running | State::Paused, _, Some(progress)) => {
             format!("{} at {:.0}%", status.activity(), 100.0 * progress)

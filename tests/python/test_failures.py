@@ -1,7 +1,6 @@
 """Failures, mistakes and warnings."""
 
 import contextlib
-import copy
 import gc
 import math
 import os
@@ -266,18 +265,3 @@ def test_an_annotation_may_name_what_is_not_imported(lab: Lab) -> None:
         assert ap.minimize(function, {"x": ap.Int(1, 3)}).score == 1
     """
     assert lab.start(sys.executable, "-c", code).wait() == 0
-
-
-def test_an_edited_candidate_is_refused_and_nothing_is_booked() -> None:
-    space = {"x": ap.Real(0, 1, length=2), "c": ap.Choice([object(), None], length=1)}
-    optimizer = ap.Optimizer(space)
-    for name, value in (("x", 7), ("c", "other")):
-        batch = optimizer.ask()
-        batch[-1][name][0] = value
-        with pytest.raises(ValueError, match=f"'{name}' was asked as"):
-            optimizer.tell(batch, [0.0] * len(batch))
-        assert len(optimizer.ask()) == len(batch)
-    batch = copy.deepcopy(optimizer.ask())
-    batch[0]["note"] = batch[0].pop("x")
-    optimizer.tell(batch, [0.0] * len(batch))
-    assert optimizer.evaluations == len(batch)

@@ -197,15 +197,15 @@ def test_a_function_with_other_arguments_is_refused() -> None:
         ap.minimize(lambda x, y, z: 0, X)
 
 
-def test_an_optimizer_refuses_what_it_did_not_ask_and_loses_nothing() -> None:
+def test_an_optimizer_refuses_a_mistaken_tell_and_loses_nothing() -> None:
     optimizer, other = (ap.Optimizer(X, goal="maximize") for _ in range(2))
     batch = optimizer.ask()
     assert optimizer.best is None and batch == other.ask() == optimizer.ask()
     for kind, candidates, scores in [
         (ValueError, batch, [1]),
         (ValueError, [batch[0], batch[0]], [1, 1]),
-        (ValueError, [batch[0], other.ask()[1]], [1, 1]),
-        (TypeError, [dict(batch[0])], [1]),
+        (ValueError, [batch[0], {"y": 1}], [1, 1]),
+        (TypeError, [batch[0], 0.5], [1, 1]),
         (TypeError, batch[:2], [1, "2"]),
     ]:
         with pytest.raises(kind):
@@ -263,8 +263,9 @@ def test_other_threads_run_while_the_engine_computes() -> None:
     try:
         may_run.release()
         while not ran and optimizer.evaluations < 20_000:
-            slots, _ = optimizer._search.ask()
-            optimizer._search.tell(slots, [float(at) for at in range(len(slots))])
+            slots, _ = optimizer._search.ask(None)
+            told = [(slot, None, float(at)) for at, slot in enumerate(slots)]
+            optimizer._search.tell(told)
         assert ran
     finally:
         sys.setswitchinterval(usual)

@@ -36,8 +36,15 @@ pub fn play(
     let timeout = Duration::try_from_secs_f64(batch.timeout_seconds)
         .ok()
         .filter(|timeout| !timeout.is_zero());
-    let options =
-        EpisodeOptions { timeout, fresh: batch.fresh, cancel, hint, output, inspect: None };
+    let options = EpisodeOptions {
+        timeout,
+        fresh: batch.fresh,
+        cancel,
+        hint,
+        output,
+        inspect: None,
+        number: None,
+    };
     let genes: Vec<f64> = unpack(&batch.genes).unwrap_or_default();
     let failure = match (runner, slots(batch, &genes)) {
         (Some(runner), Some(slots)) => {
@@ -68,6 +75,14 @@ pub fn report(
 pub fn keep_bytes(batch: &Batch, slot: u32) -> Option<u64> {
     (batch.keep_bytes > 0 && slot < batch.episodes)
         .then(|| batch.keep_bytes / (u64::from(slot) + 1))
+}
+
+/// For each slot, its candidate's number in the search, if it has one.
+pub fn numbers(batch: &Batch) -> impl Iterator<Item = Option<u64>> {
+    let (span, episodes) = (batch.span.unwrap_or_default(), batch.episodes.max(1));
+    let candidate = move |slot: u32| (slot / episodes - span.first / episodes) as usize;
+    (span.first..span.first + span.count)
+        .map(move |slot| batch.numbers.get(candidate(slot)).copied())
 }
 
 /// `seconds` is set if the batch asks for metrics.
@@ -131,7 +146,10 @@ fn fill<'a>(
     let count = slots.len();
     (report.scores, report.violations, report.steps) =
         (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
-    let burst = runner.evaluator().map(|evaluator| evaluator.burst(slots.clone(), options));
+    let burst = runner
+        .evaluator()
+        .map(|evaluator| evaluator.burst(slots.clone().zip(numbers(batch)), options));
+    let mut numbers = (!batch.numbers.is_empty()).then(|| numbers(batch));
     // The episodes of a burst are not timed one by one.
     let burst_seconds =
         burst.as_ref().map_or(0.0, |burst| began.elapsed().as_secs_f64() / burst.len() as f64);
@@ -139,6 +157,8 @@ fn fill<'a>(
     let mut bytes = 0;
     for (position, (genes, episode)) in slots.enumerate() {
         let slot = report.span.map_or(0, |span| span.first) + position as u32;
+        let options =
+            &EpisodeOptions { number: numbers.as_mut().and_then(|all| all.next()?), ..*options };
         let timer = (batch.metrics && burst.len() == 0).then(Instant::now);
         let played = match (burst.next(), keep_bytes(batch, slot)) {
             (Some(outcome), _) => Ok(outcome),

@@ -94,13 +94,7 @@ fn only_written_migrants_can_be_too_many() {
 
 #[test]
 fn racing_rounds_double_the_episodes_and_halve_the_field() {
-    let evaluation = EvaluationSettings {
-        episodes: 8,
-        rounds: 3,
-        validation_episodes: 1,
-        record: false,
-        timeout: None,
-    };
+    let evaluation = EvaluationSettings { episodes: 8, rounds: 3, ..EvaluationSettings::default() };
     assert_eq!([0, 1, 2].map(|round| evaluation.episodes_after(round)), [2, 4, 8]);
     assert_eq!(evaluation.most_episodes(16), 16 * 2 + 8 * 2 + 4 * 4);
     let crowded = EvaluationSettings { episodes: 4, rounds: 4, ..evaluation };
@@ -114,4 +108,20 @@ fn a_change_holds_from_its_generation() {
             .unwrap();
     assert_eq!([4, 5].map(|generation| spec.evaluation.at(generation).record), [false, true]);
     assert_eq!(read(&spec.to_toml(), &[]).unwrap().evaluation, spec.evaluation);
+}
+
+#[test]
+fn a_stored_spec_has_the_budget_of_the_written_one() {
+    let budget = |spec: &Spec| (spec.evaluation_limit(), spec.episodes_for_finals(0));
+    let mut limits = Vec::new();
+    for (noisy, asked) in [false, true].into_iter().flat_map(|n| (1..60).map(move |a| (n, a))) {
+        let text = format!(
+            "stop.evaluations = {asked}\n[problem]\nkind = 'command'\ncommand = ['true']\n\
+             noisy = {noisy}\nparameters.x = {{ min = 0, max = 1, length = 40 }}"
+        );
+        let written = read(&text, &[]).unwrap();
+        assert_eq!(budget(&written), budget(&read(&written.to_toml(), &[]).unwrap()), "{text}");
+        limits.push((written.evaluation_limit().unwrap(), asked));
+    }
+    assert!(limits.iter().any(|(limit, asked)| limit < asked));
 }

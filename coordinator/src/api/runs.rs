@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use archipel_core::stored;
 use archipel_proto::run_service_server::RunService;
 use archipel_proto::{self as proto, ExportFormat, ExportTable, Steering};
 use tokio::sync::mpsc;
@@ -336,6 +337,35 @@ impl RunService for Api {
         let proto::Output { lines, dropped, .. } =
             self.0.cluster.take_output(request.get_ref().id.parse()?);
         Ok(Response::new(proto::TakeOutputResponse { lines, dropped }))
+    }
+
+    async fn get_new_evaluations(
+        &self,
+        request: Request<proto::GetNewEvaluationsRequest>,
+    ) -> Reply<proto::GetNewEvaluationsResponse> {
+        let proto::GetNewEvaluationsRequest { id, cursor, skip } = request.into_inner();
+        let cursor = (!cursor.is_empty()).then(|| stored::decode(&cursor)).transpose();
+        let cursor =
+            cursor.map_err(|_| tonic::Status::invalid_argument("`cursor` is not one of ours"))?;
+        let get = move |queries: &Queries| {
+            let mut cursor = cursor.unwrap_or_default();
+            let news = queries.news(id.parse()?, &mut cursor, skip)?;
+            Ok::<_, Error>(proto::GetNewEvaluationsResponse {
+                lines: news.lines,
+                cursor: stored::encode(&cursor, Vec::new()),
+                has_more: news.has_more,
+            })
+        };
+        Ok(Response::new(self.query(get).await?))
+    }
+
+    async fn finish_run(
+        &self,
+        request: Request<proto::FinishRunRequest>,
+    ) -> Reply<proto::FinishRunResponse> {
+        let run = self.find(&request.get_ref().id).await?;
+        self.0.call(move |coordinator| coordinator.cluster.request_end(run)).await;
+        Ok(Response::new(proto::FinishRunResponse {}))
     }
 
     async fn list_workers(

@@ -23,6 +23,7 @@ pub fn round(slots: u32) -> Round {
         owner: RoundOwner::Island(0, 1),
         generation: 0,
         candidates: (0..slots).map(|slot| vec![f64::from(slot)].into()).collect(),
+        numbers: Vec::new(),
         first_index: 0,
         seeds: vec![0],
         wants_metrics: false,

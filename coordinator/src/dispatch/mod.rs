@@ -129,6 +129,11 @@ impl Dispatch {
         self.doubts.pop_front()
     }
 
+    /// The episodes of a run that workers have reported since the last call.
+    pub fn take_calls(&mut self, run: RunId) -> u64 {
+        self.runs.get_mut(&run).map_or(0, |work| std::mem::take(&mut work.calls))
+    }
+
     pub fn add_run(&mut self, run: RunId, needs: Needs, known_good: Option<KnownGoodEpisode>) {
         self.runs.insert(run, RunWork::new(run, needs, known_good));
         self.shares.add_run(run);

@@ -31,6 +31,11 @@ pub enum ReportError {
 }
 
 impl Report {
+    /// The episodes that it tells of, with the one that has failed.
+    pub fn calls(&self) -> u64 {
+        (self.outcomes.len() + usize::from(self.failure.is_some())) as u64
+    }
+
     /// Names the worker wherever there are details.
     pub fn sign(&mut self, worker: &str) {
         let details = self.outcomes.iter_mut().map_while(|outcome| outcome.details.as_mut());

@@ -35,6 +35,7 @@ impl Dispatch {
             }
         };
         let work = self.runs.get_mut(&lease.run)?;
+        work.calls += report.calls();
         if lease.number.is_none() {
             // A batch from before a reconnection has good scores, but says nothing of health now.
             report.failure = None;
@@ -76,6 +77,7 @@ impl Dispatch {
             self.totals.ignored_reports += 1;
             return None;
         };
+        work.calls += report.calls();
         let played = Span { count: report.outcomes.len() as u32, ..span };
         let settled = work.settle(None, span, report.outcomes, now);
         work.dequeue(played);

@@ -77,6 +77,8 @@ pub struct RunWork {
     pub needs: Needs,
     /// While it is set, nothing is handed out.
     pub is_held: bool,
+    /// The episodes that workers have reported since the engine last asked, whatever became of them.
+    pub calls: u64,
     run: RunId,
     rounds: BTreeMap<u64, OpenRound>,
     queue: SlotQueue,

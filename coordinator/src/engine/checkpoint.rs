@@ -48,6 +48,7 @@ impl Engine {
         let outlook = self.outlook(id);
         let run = self.runs.get_mut(&id)?;
         run.count_time(now);
+        run.count_calls(self.dispatch.take_calls(id));
         if run.info.known_good.is_none() {
             run.info.known_good = self.dispatch.known_good(id).cloned();
         }

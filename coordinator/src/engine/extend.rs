@@ -118,7 +118,7 @@ fn doubled_budget(rule: Rule, counts: &Counts, seconds: f64) -> Option<u64> {
         Rule::Evaluations => counts.evaluations,
         Rule::Steps => counts.steps,
         Rule::Time => seconds.ceil() as u64,
-        Rule::Target | Rule::Exhausted | Rule::Stall => return None,
+        Rule::Target | Rule::Exhausted | Rule::Stall | Rule::Callback => return None,
     };
     Some(used.saturating_mul(2).min(i64::MAX as u64))
 }

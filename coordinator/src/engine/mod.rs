@@ -123,6 +123,7 @@ impl Engine {
     pub fn end(&mut self, id: RunId, state: State, error: Option<Notice>, now: Duration) {
         let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
         run.count_time(now);
+        run.count_calls(self.dispatch.take_calls(id));
         run.info.known_good = self.dispatch.known_good(id).cloned();
         run.first_failure = self.dispatch.first_failure(id).map(Failure::diagnose);
         (run.info.state, run.info.error, run.is_dirty) = (state, error, true);
@@ -153,6 +154,12 @@ impl Engine {
             self.feed(now);
         }
         Ok(())
+    }
+
+    /// Ends a running search as a stop rule would.
+    pub fn request_end(&mut self, id: RunId, now: Duration) {
+        self.advance(id, true, now, Search::request_end);
+        self.feed(now);
     }
 
     /// A job to run on another thread, whose result is for [`handle_job`](Self::handle_job).
@@ -216,6 +223,7 @@ impl Engine {
         let outlook = self.outlook(id);
         let run = self.runs.get_mut(&id)?;
         run.count_time(now);
+        run.count_calls(self.dispatch.take_calls(id));
         let mut snapshot = run.snapshot(id, outlook);
         if !id.is_temporary() {
             snapshot.status.state = if run.hold.is_some() { State::Paused } else { State::Running };

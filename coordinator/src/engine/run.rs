@@ -28,6 +28,8 @@ pub struct RunInfo {
     pub error: Option<Notice>,
     /// Running time, over all restarts.
     pub seconds: f64,
+    /// The episodes that workers have reported. `None` if a release that did not count them began it.
+    pub calls: Option<u64>,
     pub pins: Pins,
     pub known_good: Option<KnownGoodEpisode>,
     /// Why the same spec and seed may give another result, by kind.
@@ -72,7 +74,7 @@ pub struct Outlook {
 
 impl RunInfo {
     pub fn new(spec: &Spec) -> Self {
-        Self { state: State::Running, pins: Pins::of(spec), ..Self::default() }
+        Self { state: State::Running, calls: Some(0), pins: Pins::of(spec), ..Self::default() }
     }
 
     /// Those that hold whether it is running or not.
@@ -235,6 +237,10 @@ impl Run {
         }
     }
 
+    pub(super) fn count_calls(&mut self, more: u64) {
+        self.info.calls = self.info.calls.map(|calls| calls + more);
+    }
+
     /// Brings the running time up to `now`, and returns it.
     pub(super) fn count_time(&mut self, now: Duration) -> f64 {
         let elapsed = now.saturating_sub(self.counted_to);
@@ -291,6 +297,7 @@ impl Run {
             waiting: self.is_waiting && self.is_running(),
             stopped_by: search.stopped_by(),
             counts: frontier.counts,
+            calls: info.calls,
             seconds: info.seconds,
             digest: frontier.digest(),
             reproducible: !is_doubted && spec.order() == ResultOrder::Fixed,

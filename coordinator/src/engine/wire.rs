@@ -38,6 +38,7 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
     let candidates = round.candidates_of(span.slots());
     let mut genes = Vec::with_capacity(candidates.iter().map(|genome| genome.len() * 8).sum());
     candidates.iter().for_each(|genome| genome.pack_into(&mut genes));
+    let numbers = round.numbers.iter().skip(span.first as usize / round.seeds.len());
     proto::Batch {
         run: run.0,
         span: Some(span),
@@ -51,6 +52,7 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
         fresh,
         lease,
         keep_bytes: 0,
+        numbers: numbers.take(candidates.len()).copied().collect(),
     }
 }
 

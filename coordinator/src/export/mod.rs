@@ -1,5 +1,6 @@
 //! A run's history and recorded evaluations as CSV or JSON lines.
 
+mod evaluations;
 mod rows;
 
 use std::collections::BTreeSet;
@@ -8,8 +9,9 @@ use std::io::{self, Write};
 use archipel_core::genome::Genome;
 use archipel_core::input::{Invalid, Node};
 use archipel_core::spec::Spec;
-use archipel_search::Recorded;
 use archipel_search::history::{Evaluations, MOST_GENES, Row, hypervolumes};
+use archipel_search::{Place, Recorded};
+pub use evaluations::EvaluationRows;
 pub use rows::{Format, Rows};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -33,13 +35,6 @@ const HISTORY: [&str; 12] = [
     "failures",
     "seconds",
 ];
-const EVALUATIONS: [&str; 8] =
-    ["generation", "island", "candidate", "score", "violation", "episodes", "steps", "failure"];
-
-const DETAILS: [&str; 4] = ["seconds", "worker", "info", "beyond_frontier"];
-
-/// An evaluation's generation, island, and place in that generation.
-type Place = (u64, u32, usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Table {
@@ -179,22 +174,16 @@ impl Export<'_> {
         let Self { queries, run, spec, format } = self;
         // The run may go on meanwhile, so all is read as of one checkpoint.
         let (frontier, islands) = queries.read(|store| store.frontier_and_islands(run, details))?;
-        let mut beyond = Vec::new();
-        for island in islands {
-            let rows = island.beyond_frontier(spec);
-            beyond.extend(
-                rows.map(|(generation, index, one)| ((generation, island.index(), index), one)),
-            );
-        }
+        let beyond = islands.iter().flat_map(|island| island.beyond_frontier(spec, |_| true));
+        let mut beyond = Vec::from_iter(beyond);
         beyond.sort_by_key(|(place, _)| *place);
         let each = |visit: &mut dyn FnMut(Place, &Recorded) -> Result<(), Error>| {
             queries.each_evaluations(
                 run,
-                |Evaluations { generation, island, candidates, .. }| {
-                    let mut candidates =
-                        candidates.iter().enumerate().filter(|_| generation <= frontier);
-                    candidates
-                        .try_for_each(|(index, one)| visit((generation, island, index), one))?;
+                |Evaluations { generation, island, candidates, arrival }| {
+                    let all = Place::all(generation, island, arrival).zip(&candidates);
+                    all.filter(|_| generation <= frontier)
+                        .try_for_each(|(place, one)| visit(place, one))?;
                     Ok(generation <= frontier)
                 },
             )?;
@@ -202,61 +191,19 @@ impl Export<'_> {
         };
 
         // A header needs every metric's name, and any episode may bring a new one.
-        let (mut metrics, mut parameters, mut is_recorded) = (BTreeSet::new(), None, false);
-        each(&mut |(generation, ..), candidate| {
-            parameters.get_or_insert_with(|| parameters_of(spec, &candidate.genome));
+        let (mut metrics, mut genome, mut is_recorded) = (BTreeSet::new(), None, false);
+        each(&mut |place, candidate| {
+            genome.get_or_insert_with(|| candidate.genome.clone());
             metrics.extend(candidate.metrics.keys().cloned());
-            is_recorded |= generation <= frontier;
+            is_recorded |= place.generation <= frontier;
             Ok(())
         })?;
         if !is_recorded && !spec.evaluation.latest().record {
             return Err(Error::NotRecorded(run.0));
         }
-        let mut header: Vec<String> = EVALUATIONS.map(Into::into).into();
-        let (declared, objectives) = (spec.problem.domain.constraints, &spec.problem.objectives);
-        header.extend(declared.names());
-        let names = parameters.into_iter().flatten().map(|(name, _)| ("parameter", name));
-        let names = objectives.iter().map(|one| ("objective", one.name.clone())).chain(names);
-        let names = names.chain(metrics.iter().map(|name| ("metric", name.clone())));
-        let header = with_columns(header, names, if details { &DETAILS } else { &[] });
-        let mut rows = Rows::new(header, format, out)?;
-        each(&mut |(generation, island, index), candidate| {
-            let fitness = Some(candidate.fitness).filter(|fitness| !fitness.is_failed());
-            let score = candidate.fitness.score(spec.problem.goal);
-            let place = [json!(generation), json!(island), json!(index)];
-            let result = [json!(score), json!(fitness.map(|fitness| fitness.violation))];
-            let cost =
-                [json!(candidate.episodes), json!(candidate.steps), json!(candidate.failure)];
-            let limits =
-                (0..declared.count()).map(|at| json!(candidate.values.get(objectives.len() + at)));
-            let cost_of = |at: usize| candidate.fitness.known(*candidate.values.get(at)?);
-            let scores = (0..).zip(objectives.iter());
-            let scores =
-                scores.map(|(at, one)| json!(cost_of(at).map(|cost| one.goal.score(cost))));
-            let values = parameters_of(spec, &candidate.genome).into_iter().map(|(_, value)| value);
-            let figures = metrics.iter().map(|name| json!(candidate.metrics.get(name)));
-            let own = place
-                .into_iter()
-                .chain(result)
-                .chain(cost)
-                .chain(limits)
-                .chain(scores)
-                .chain(values)
-                .chain(figures);
-            let last = details.then(|| {
-                let known = candidate.details.as_ref();
-                let info = known.and_then(|known| serde_json::from_str(known.info.as_ref()?).ok());
-                let (seconds, worker) =
-                    (known.map(|known| known.seconds), known.map(|known| &*known.worker));
-                [
-                    json!(seconds),
-                    json!(worker),
-                    info.unwrap_or_default(),
-                    json!(generation > frontier),
-                ]
-            });
-            rows.write(own.chain(last.into_iter().flatten()))
-        })?;
+        let (columns, frontier) = ((genome.as_ref(), metrics), details.then_some(frontier));
+        let mut rows = EvaluationRows::new(spec, columns, frontier, format, out)?;
+        each(&mut |place, candidate| rows.write(Some(place), candidate))?;
         rows.finish()
     }
 }

@@ -107,6 +107,8 @@ pub struct Status {
     pub stopped_by: Option<Rule>,
     #[serde(flatten)]
     pub counts: Counts,
+    /// Every episode that a worker has reported, with validation, checks and second tries.
+    pub calls: Option<u64>,
     pub seconds: f64,
     pub digest: String,
     pub reproducible: bool,

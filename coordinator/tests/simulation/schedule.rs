@@ -101,6 +101,7 @@ fn results(mut world: World) -> Vec<Status> {
         assert!(is_fixed || !run.status.reproducible);
         is_fixed.then_some(Status {
             seconds: 0.0,
+            calls: None,
             best_seen: None,
             first_failure: None,
             ..run.status

@@ -27,6 +27,20 @@ pub fn problem_name(py: Python, document: &Value) -> PyResult<String> {
     Ok(format!("{STUDY_PREFIX}{:.12x}", Sha256::digest(text)))
 }
 
+/// The same document without the starts that have a score.
+pub fn without_results(document: &Value) -> Value {
+    let mut plain = document.clone();
+    if let Some(Value::Array(starts)) = plain.get_mut("start")
+        && starts.iter().any(|start| start.get("score").is_some())
+    {
+        starts.retain(|start| start.get("score").is_none());
+        if starts.is_empty() {
+            plain.as_object_mut().map(|plain| plain.shift_remove("start"));
+        }
+    }
+    plain
+}
+
 fn is_default(key: &str, value: &Value) -> bool {
     match key {
         "goal" => value == "minimize",

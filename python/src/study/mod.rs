@@ -10,6 +10,7 @@ use archipel_coordinator::status::{State, Status};
 use archipel_core::input::Source;
 use archipel_core::spec::{ProgramVersion, STUDY_PREFIX};
 use archipel_proto::{ChangedProgram, ExtendRunRequest, GetRunRequest, ListRunsRequest, Steering};
+use archipel_search::Rule;
 use hold::Hold;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -68,8 +69,8 @@ impl Study {
         problem.is_some_and(|own| own["noisy"] == true && own["python"]["code"].is_null())
     }
 
-    fn has_runs(&self) -> bool {
-        self.last.is_some()
+    fn last_run(&self) -> Option<String> {
+        self.last.as_ref().map(|last| last.status.run.clone())
     }
 
     /// Completes a spec and the keys of its program. With `keeps_goal`, the user has named no goal.
@@ -86,6 +87,17 @@ impl Study {
             take_goal(&mut document["problem"], stored);
         }
         program["name"] = identity::problem_name(py, &document)?.into();
+        let (plain, notes) =
+            (identity::without_results(&document), stored.map(|(_, own)| &own["python"]));
+        if plain != document {
+            program["python"]["without_results"] = identity::problem_name(py, &plain)?.into();
+        } else if let Some((notes, (_, stored))) = notes.zip(stored)
+            && notes["without_results"] == program["name"]
+        {
+            // The last run has its added results already, so a script need not add them again.
+            program["python"]["without_results"] = program["name"].take();
+            program["name"] = stored["name"].clone();
+        }
         program["python"]["first_version"] = json!(stored.map_or(1, |(status, stored)| {
             let first = stored["python"]["first_version"].as_u64().unwrap_or(1);
             let [old, new] = [stored, &program].map(|one| ProgramVersion::new(one, [].into()));
@@ -223,11 +235,13 @@ impl StudyRun {
     ) -> PyResult<()> {
         let (run, stored) = (&self.status.run, &self.spec);
         let mut changes = Vec::new();
-        if has_stop && wanted["stop"] != stored["stop"] {
+        let with_stop = if has_stop { wanted } else { stored };
+        // A callback ends only the call that it was given to.
+        if with_stop["stop"] != stored["stop"] || self.status.stopped_by == Some(Rule::Callback) {
             let tables =
-                [&stored["stop"], &wanted["stop"]].into_iter().filter_map(Value::as_object);
+                [&stored["stop"], &with_stop["stop"]].into_iter().filter_map(Value::as_object);
             let keys = tables.flat_map(|table| table.keys()).filter(|&key| key != "min_gain");
-            changes.extend(keys.map(|key| change("stop", key, wanted)));
+            changes.extend(keys.map(|key| change("stop", key, with_stop)));
         }
         if wanted["evaluation"]["timeout"] != stored["evaluation"]["timeout"] {
             changes.push(change("evaluation", "timeout", wanted));

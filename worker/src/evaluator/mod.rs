@@ -50,6 +50,8 @@ pub struct EpisodeOptions<'a> {
     pub output: &'a dyn Fn(&[u8]),
     /// Is shown the scratch folder of an episode that has succeeded.
     pub inspect: Option<&'a dyn Fn(&Path)>,
+    /// For a Python function: its candidate's number in the search.
+    pub number: Option<u64>,
 }
 
 /// Plays one run's episodes in a user's program, with a process for each thread that calls at once.
@@ -86,7 +88,7 @@ impl Evaluator {
     ) -> Result<Outcome, Failure> {
         const TRIES: usize = 3;
         let program = &self.watched.program;
-        let request = ProgramInput::new(program, genes, episode)
+        let request = ProgramInput::new(program, (genes, episode), options.number)
             .ok_or_else(|| Failure::new("the genome does not fit the program's parameters"))?;
         for _ in 0..TRIES {
             let revision = self.watched.revision()?;
@@ -121,13 +123,13 @@ impl Evaluator {
     /// caller plays the rest, which are often all, one by one.
     pub fn burst<'a>(
         &self,
-        episodes: impl Iterator<Item = (&'a [f64], Episode)>,
+        episodes: impl Iterator<Item = ((&'a [f64], Episode), Option<u64>)>,
         options: &EpisodeOptions,
     ) -> Vec<Outcome> {
         let Ok(revision) = self.watched.revision() else { return Vec::new() };
         let program = &self.watched.program;
         let requests =
-            episodes.map_while(|(genes, episode)| ProgramInput::new(program, genes, episode));
+            episodes.map_while(|(slot, number)| ProgramInput::new(program, slot, number));
         let mut outcomes = self.persistent.burst(revision, requests, options);
         if program.versus {
             outcomes = outcomes.into_iter().map_while(|one| check_share(one).ok()).collect();
@@ -154,11 +156,16 @@ struct ProgramInput {
     parameters: serde_json::Value,
     opponent: Option<serde_json::Value>,
     seed: u32,
+    number: Option<u64>,
 }
 
 impl ProgramInput {
     /// `None` if the genes are not of the parameters' types.
-    fn new(program: &Program, genes: &[f64], episode: Episode) -> Option<Self> {
+    fn new(
+        program: &Program,
+        (genes, episode): (&[f64], Episode),
+        number: Option<u64>,
+    ) -> Option<Self> {
         let write =
             |genes| program.parameters.fit(genes).then(|| program.parameters.write_genome(genes));
         let (genes, opponent, episode) = if program.versus {
@@ -167,7 +174,7 @@ impl ProgramInput {
         } else {
             (genes, None, episode)
         };
-        Some(Self { parameters: write(genes)?, opponent, seed: short_seed(episode) })
+        Some(Self { parameters: write(genes)?, opponent, seed: short_seed(episode), number })
     }
 }
 

@@ -220,13 +220,16 @@ impl PersistentProcess {
         let Self { id, scratch, request: text, .. } = self;
         text.clear();
         for request in requests {
-            let ProgramInput { parameters, opponent, seed } = request.borrow();
+            let ProgramInput { parameters, opponent, seed, number } = request.borrow();
             *id += 1;
             // No write can fail: they go to memory.
             let _ = write!(text, r#"{{"id":{id},"seed":{seed},"scratch":{scratch},"parameters":"#);
             let _ = serde_json::to_writer(&mut *text, parameters);
             if let Some(opponent) = opponent {
                 let _ = write!(text, r#","opponent":{opponent}"#);
+            }
+            if let Some(number) = number {
+                _ = write!(text, r#","number":{number}"#);
             }
             text.extend(b"}\n");
         }

@@ -87,6 +87,7 @@ fn plain(cancel: &Cancel) -> EpisodeOptions<'_> {
         hint: &|_| {},
         output: &|_| {},
         inspect: None,
+        number: None,
     }
 }
 
@@ -205,7 +206,7 @@ fn burst(fixture: &Fixture, episodes: u8) -> Vec<f64> {
     fixture.play(0.0).unwrap();
     fixture.pool.mark_quick();
     let genomes: Vec<[f64; 1]> = (0..episodes).map(|x| [x.into()]).collect();
-    let episodes = genomes.iter().map(|genes| (&genes[..], Episode::validation(1, 0)));
+    let episodes = genomes.iter().map(|genes| ((&genes[..], Episode::validation(1, 0)), None));
     let outcomes = fixture.evaluator.burst(episodes, &plain(&Cancel::default()));
     outcomes.iter().map(|outcome| outcome.score).collect()
 }

@@ -127,8 +127,9 @@ impl Rules {
             // Where a gene has no allowed value, only a change of its parent helps.
             let mut tests = &self.forbidden[violated];
             if !self.conditions.is_empty() && stream.chance(0.1) {
-                let alternatives = &self.conditions[stream.below(self.conditions.len())].alternatives;
-tests = &alternatives[stream.below(alternatives.len())];
+                let alternatives =
+                    &self.conditions[stream.below(self.conditions.len())].alternatives;
+                tests = &alternatives[stream.below(alternatives.len())];
             }
             let test = &tests[stream.below(tests.len())];
             if may_change(test.place) {

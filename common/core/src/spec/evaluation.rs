@@ -2,21 +2,25 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::ResultOrder;
 use super::islands::IslandGroup;
 use super::print::Section;
-use crate::input::{Invalid, InvalidKind, Table};
+use crate::input::{Invalid, InvalidKind, Table, same_name};
 use crate::limits;
 use crate::plan::Plan;
 use crate::problem::Problem;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct EvaluationSettings {
     /// The most that one candidate plays. Always 1 without noise.
     pub episodes: u32,
     /// More than one is racing. At most one for each episode.
     pub rounds: u32,
     pub validation_episodes: u32,
+    /// Whether the finals shrink to the [budget](super::Spec::episodes_for_finals).
+    pub fits_budget: bool,
     pub record: bool,
     pub timeout: Option<Duration>,
 }
@@ -68,12 +72,11 @@ impl EvaluationSettings {
             10,
             "Above 1, candidates race: clear cases stop early, and the close calls play on",
         )?;
-        let validation_episodes = count(
-            "validation_episodes",
-            defaults.validation_episodes,
-            limits::EPISODES,
-            "Held-out episodes that measure the winner",
-        )?;
+        let given = read_validation_episodes(table, problem, defaults)?;
+        let (validation_episodes, fits_budget) = match problem.domain.noisy {
+            true => (given.unwrap_or(defaults.validation_episodes), given.is_none()),
+            false => (1, problem.is_own),
+        };
         if rounds > 1 && problem.domain.versus {
             let message = "candidates cannot race when they play one another";
             return Err(table.invalid("rounds", message, "remove it"));
@@ -123,8 +126,28 @@ impl EvaluationSettings {
                 "lower `episodes`, `population` or `count`",
             ));
         }
-        Ok(Self { episodes, rounds: rounds.min(episodes), validation_episodes, record, timeout })
+        let rounds = rounds.min(episodes);
+        Ok(Self { episodes, rounds, validation_episodes, fits_budget, record, timeout })
     }
+}
+
+/// `None` stands for "auto", which is the default of a user's own noisy problem.
+fn read_validation_episodes(
+    table: &mut Table,
+    problem: &Problem,
+    defaults: &Plan,
+) -> Result<Option<u32>, Invalid> {
+    const AUTO: &str = "auto";
+    let (usual, is_noisy) = (defaults.validation_episodes, problem.domain.noisy);
+    let node = table.or(
+        "validation_episodes",
+        if problem.is_own { AUTO.into() } else { Value::from(usual) },
+        "Held-out episodes that measure the winner. \"auto\" keeps the finals to a fifth of the search",
+    );
+    let is_auto = node.value.as_str().is_some_and(|text| same_name(text, AUTO));
+    let given = (!is_auto).then(|| node.integer(1..=limits::EPISODES)).transpose()?;
+    table.resolve(if is_noisy { given.map_or(AUTO.into(), Value::from) } else { 1.into() });
+    Ok(given)
 }
 
 /// Each [`EvaluationSettings`] with the generation from which it holds. Generations count from 1.

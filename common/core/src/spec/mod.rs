@@ -1,10 +1,11 @@
 //! The spec: everything that decides a run's result.
 
+mod budget;
 mod derived;
 mod dotted_key;
 mod evaluation;
-
 mod islands;
+mod known;
 mod migration;
 mod overrides;
 mod print;
@@ -36,6 +37,7 @@ use crate::versus::Pairing;
 pub use derived::{PROGRAM_KEYS, ProgramVersion};
 pub use evaluation::{EvaluationSettings, Schedule};
 pub use islands::IslandGroup;
+pub use known::{KnownResults, read_played};
 pub use migration::{Migration, Topology};
 pub use overrides::Override;
 pub use problem::ProblemSpec;
@@ -63,7 +65,9 @@ pub struct Spec {
     pub migration: Migration,
     pub evaluation: Schedule,
     pub stop: Stop,
+    /// Those without a score, and those with one.
     pub starts: Vec<Start>,
+    pub known: Arc<KnownResults>,
     /// With `versus`: the first baseline, against which progress and the winner are measured.
     pub anchor: Option<Start>,
     /// What an earlier run has learnt.
@@ -185,7 +189,7 @@ impl Spec {
         let mut sections =
             vec![Section::table("", head), Section::table("problem", problem_settings.clone())];
 
-        let starts = start::read_all(start, &problem, &files, &mut sections)?;
+        let (starts, known) = start::read_all(start, &problem, &files, &mut sections)?;
         let anchor =
             start::anchor(&problem, &starts).map_err(|error| error.at(&problem_table.path))?;
         let encoding = Encoding::new(&problem, starts.first().map(|start| &start.centre));
@@ -243,6 +247,7 @@ impl Spec {
             evaluation,
             stop,
             starts,
+            known: KnownResults::new(known).into(),
             anchor,
             prior: prior.map(Into::into),
             encoding: encoding.into(),
@@ -272,6 +277,15 @@ impl Spec {
     pub fn candidates(&self) -> u64 {
         let anchors = if self.problem.domain.versus { self.islands().count() } else { 0 };
         islands::candidates(&self.groups) + anchors as u64
+    }
+
+    /// The place of an evaluation among all that the islands ask for, from 0. `ask` counts an island's
+    /// generations as they are asked for, from 1. `None` for an old candidate that joins one.
+    pub fn number_of(&self, ask: u64, island: u32, candidate: usize) -> Option<u64> {
+        let size = |group: &IslandGroup| group.population + usize::from(self.problem.domain.versus);
+        let before: usize = self.islands().take(island as usize).map(size).sum();
+        (candidate < size(self.group_of(island as usize)))
+            .then(|| (ask - 1) * self.candidates() + (before + candidate) as u64)
     }
 
     pub fn widest_window(&self) -> usize {
@@ -314,7 +328,7 @@ impl Spec {
     /// The last generation that the stop rules allow, where they tell in advance.
     pub fn last_generation(&self) -> Option<u64> {
         let by_evaluations =
-            self.stop.evaluations.map(|evaluations| evaluations.div_ceil(self.candidates()));
+            self.evaluation_limit().map(|evaluations| evaluations.div_ceil(self.candidates()));
         self.stop.generations.into_iter().chain(by_evaluations).min()
     }
 

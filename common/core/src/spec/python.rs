@@ -15,6 +15,10 @@ impl Spec {
         self.problem.program().filter(|program| program.command.iter().take(2).eq(COMMAND))
     }
 
+    pub fn is_function(&self) -> bool {
+        self.function().is_some()
+    }
+
     pub fn is_study(&self) -> bool {
         self.function().is_some_and(|function| function.name.starts_with(STUDY_PREFIX))
     }

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
+use super::known::{read_played, read_result};
 use super::print::Section;
+use crate::fitness::Evaluation;
 use crate::genome::Genome;
 use crate::input::{Files, Invalid, InvalidKind, Node, Source, nearest, same_name};
 use crate::limits;
@@ -63,29 +65,36 @@ fn read_with(
     })
 }
 
+/// The starts to play, and those whose result is known.
 pub(super) fn read_all(
     starts: Option<Node>,
     problem: &Problem,
     files: &Files,
     sections: &mut Vec<Section>,
-) -> Result<Vec<Start>, Invalid> {
-    let Some(starts) = starts else {
-        let start = |genome: Genome| Start { name: "start".into(), centre: genome.clone(), genome };
-        return Ok(problem.notation.usual_start().map(start).into_iter().collect());
+) -> Result<(Vec<Start>, Vec<Evaluation>), Invalid> {
+    let tables = match &starts {
+        Some(one) if one.value.is_object() => vec![one.clone()],
+        Some(several) => several.list()?,
+        None => Vec::new(),
     };
-    let tables = if starts.value.is_object() { vec![starts.clone()] } else { starts.list()? };
-    if tables.len() > limits::STARTS {
+    if let Some(starts) = starts.as_ref().filter(|_| tables.len() > limits::STARTS) {
         return Err(
             starts.expected(&format!("no more than the limit of {} starts", limits::STARTS))
         );
     }
+    let (mut unplayed, mut known) = (Vec::new(), Vec::new());
     // A start may name a preset or leave values out, so a short spec can stand for many genes.
     let mut genes = 0;
-    let read = |(index, node): (usize, &Node)| {
+    for (index, node) in tables.iter().enumerate() {
         let mut table = node.table()?;
         let written =
             table.required("genome", "A preset's name, a JSON file, or the genome itself")?;
-        let read = |node: &Node| problem.notation.read_start(node);
+        let score =
+            table.optional("score", "Its score, if that is known, so that it is not played");
+        let read = |node: &Node| match score {
+            Some(_) => read_played(node, problem),
+            None => problem.notation.read_start(node),
+        };
         let genome = match &written.value {
             Value::String(text) => {
                 read_with(text, problem, files, read).map_err(|error| error.at(&written.path))?
@@ -117,10 +126,18 @@ pub(super) fn read_all(
             .or("name", default_name, "What the result calls this baseline")
             .text()?
             .to_owned();
+        match &score {
+            Some(score) => known.push(read_result(genome, score, &mut table, problem)?),
+            None => unplayed.push(Start { name, genome, centre }),
+        }
         sections.push(Section::item("start", table.finish()?));
-        Ok(Start { name, genome, centre })
-    };
-    tables.iter().enumerate().map(read).collect()
+    }
+    // Known results leave the parameters' own `start` as it is.
+    if unplayed.is_empty() && (starts.is_none() || !known.is_empty()) {
+        let start = |genome: Genome| Start { name: "start".into(), centre: genome.clone(), genome };
+        unplayed.extend(problem.notation.usual_start().map(start));
+    }
+    Ok((unplayed, known))
 }
 
 pub(super) fn anchor(problem: &Problem, starts: &[Start]) -> Result<Option<Start>, Invalid> {

@@ -54,11 +54,7 @@ impl Front {
     }
 
     /// Says whether it has taken any, even if only for a moment.
-    pub(crate) fn add(
-        &mut self,
-        spec: &Spec,
-        candidates: impl IntoIterator<Item = Leader>,
-    ) -> bool {
+    pub fn add(&mut self, spec: &Spec, candidates: impl IntoIterator<Item = Leader>) -> bool {
         self.add_within(spec, candidates, Self::capacity(spec))
     }
 

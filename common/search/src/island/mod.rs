@@ -139,6 +139,7 @@ impl Island {
             recheck: prior.map(|prior| Recheck::new(prior, Vec::new()).into()),
         };
         spec.prior.as_ref().inspect(|prior| island.inherit(spec, &prior.without_scores()));
+        island.take_migrants(spec, &spec.known);
         island
     }
 
@@ -253,7 +254,8 @@ impl Island {
         self.take_migrants(spec, migrants);
     }
 
-    fn take_migrants(&mut self, spec: &Spec, migrants: &[Evaluation]) {
+    /// Takes results that it has not asked for.
+    pub fn take_migrants(&mut self, spec: &Spec, migrants: &[Evaluation]) {
         if migrants.is_empty() {
             return;
         }
@@ -455,7 +457,10 @@ impl Island {
             entries.extend(self.end_recheck(spec, recheck, &rechecked, own));
         }
 
-        let best = self.archive.members()[0].clone();
+        // A known score is the user's word, so only the finals can make it the run's best.
+        let own_best = self.archive.members().first().filter(|best| !spec.known.has(&best.genome));
+        let best = own_best.or_else(|| played.iter().min_by_key(|one| one.fitness));
+        let best = best.expect("a generation has candidates").clone();
         let recommendation =
             domain.noisy.then(|| self.recommend(spec).unwrap_or(best.genome.clone()));
         recommendation.as_ref().inspect(|genome| self.archive.put_first(genome));
@@ -464,6 +469,8 @@ impl Island {
             let costs = played.iter().filter_map(|one| one.costs(domain.objectives)).flatten();
             costs_hash = derive(&costs.map(|cost| cost.to_bits()).collect::<Vec<_>>());
             front = self.offer_to_archive(spec, &played);
+            front
+                .extend(spec.known.iter().filter(|_| self.finished == 1 && !domain.noisy).cloned());
         }
         let (exhausts, has_recheck) =
             (self.is_exhausted() && self.finished == self.asked, recheck.is_some());
@@ -569,6 +576,7 @@ impl Island {
         }
         let prior = recheck.revised(results, others);
         self.inherit(spec, &prior);
+        self.take_migrants(spec, &spec.known);
         // Another program may differ where the recheck has not looked.
         if recheck.prior.is_same_program { self.remember(&prior.evaluations) } else { Vec::new() }
     }

@@ -68,7 +68,7 @@ impl Repeats {
 
     /// Takes results of a generation, and returns them for the run.
     pub fn remember(&mut self, generation: u64, played: &[Evaluation]) -> Vec<Entry> {
-        let entry = |one: &Evaluation| (one.genome.hash(), KnownResult::new(generation, one));
+        let entry = |one: &Evaluation| KnownResult::entry(generation, one);
         let entries: Vec<Entry> = played.iter().map(entry).collect();
         self.own.extend(entries.iter().map(|(key, result)| (*key, Some(result.clone()))));
         entries

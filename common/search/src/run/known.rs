@@ -19,8 +19,11 @@ pub const CAPACITY: usize = 32_768;
 pub struct KnownResult(u64, f64, f64, Box<[f64]>);
 
 impl KnownResult {
-    pub fn new(generation: u64, Evaluation { fitness, values, .. }: &Evaluation) -> Self {
-        Self(generation, fitness.violation, fitness.cost, values.clone())
+    pub fn entry(
+        generation: u64,
+        Evaluation { genome, fitness, values, .. }: &Evaluation,
+    ) -> Entry {
+        (genome.hash(), Self(generation, fitness.violation, fitness.cost, values.clone()))
     }
 
     pub fn generation(&self) -> u64 {
@@ -54,6 +57,12 @@ pub fn horizon(spec: &Spec, finished: u64) -> u64 {
 }
 
 impl Known {
+    /// Before the first generation. The best come last, so that they are the last to be forgotten.
+    pub fn of(spec: &Spec) -> Self {
+        let results = spec.known.iter().rev().filter(|_| !spec.problem.domain.noisy);
+        Self::from(VecDeque::from_iter(results.map(|one| KnownResult::entry(0, one))))
+    }
+
     /// Takes one more generation, and forgets what lies too far behind the `earliest` horizon.
     pub fn add(&mut self, entries: impl IntoIterator<Item = Entry>, earliest: u64) {
         for entry in entries {

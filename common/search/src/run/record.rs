@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use archipel_core::episode::{Details, Diagnosis, Failure};
 use archipel_core::fitness::{Evaluation, Fitness, Goal};
 use archipel_core::genome::Genome;
-use archipel_core::spec::Spec;
+use archipel_core::spec::{EvaluationSettings, Spec};
 use archipel_core::statistics::{mean_metrics, mean_of_any};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::island::race::{Race, Tally};
 use crate::run::diversity;
 use crate::run::known::Entry;
+use crate::run::round::Played;
 use crate::run::trend::Sample;
 
 /// How many failures a record, and a run's status, describe.
@@ -51,7 +52,7 @@ pub struct Recorded {
 
 impl Recorded {
     /// As the island was told it.
-    pub(crate) fn evaluation(&self) -> Evaluation {
+    pub fn evaluation(&self) -> Evaluation {
         let Self { genome, values, episodes, variance, .. } = self;
         let fitness = self.ranked_as.unwrap_or(self.fitness);
         Evaluation {
@@ -61,6 +62,14 @@ impl Recorded {
             episodes: *episodes,
             variance: *variance,
         }
+    }
+
+    /// Of a genome that has played one episode.
+    pub fn of_episode(genome: Genome, played: Played, goal: Goal) -> Self {
+        let one = EvaluationSettings { episodes: 1, rounds: 1, ..EvaluationSettings::default() };
+        let mut race = Race::new(vec![genome], &one);
+        race.fill([(0, played)].into_iter());
+        Self::new(&race, 0, &race.tallies()[0], goal)
     }
 
     pub(crate) fn new(race: &Race, candidate: usize, tally: &Tally, goal: Goal) -> Self {

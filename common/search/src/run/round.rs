@@ -34,6 +34,8 @@ pub struct Round {
     /// Earlier generations go first, since the frontier waits for them.
     pub generation: u64,
     pub candidates: Vec<Genome>,
+    /// For a Python function: the [numbers](archipel_core::spec::Spec::number_of) of the first candidates.
+    pub numbers: Vec<u64>,
     /// The index of the first episode within its evaluation.
     pub first_index: u32,
     pub seeds: Vec<u64>,
@@ -49,6 +51,7 @@ impl Round {
             owner: RoundOwner::Probe,
             generation: 0,
             candidates: vec![genome],
+            numbers: Vec::new(),
             first_index: episode.index,
             seeds: vec![episode.seed],
             wants_metrics: false,

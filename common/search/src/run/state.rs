@@ -13,11 +13,12 @@ use crate::island::race::RaceSetup;
 use crate::island::{Action, Island, OpenGeneration};
 use crate::run::compare::Comparing;
 use crate::run::finals::Finals;
+use crate::run::finals::reuse::Validated;
 use crate::run::frontier::Frontier;
 use crate::run::history::Journal;
 use crate::run::known::Known;
 use crate::run::mailbox::Mailbox;
-use crate::run::record::{Record, Recorded};
+use crate::run::record::{Arrival, Record, Recorded};
 use crate::run::result::Measurement;
 use crate::run::round::{PendingRound, RoundOwner};
 use crate::run::stopping::Rule;
@@ -37,6 +38,10 @@ pub struct SearchState {
     #[serde(default)]
     pub(crate) usual_size: f64,
     pub(crate) earlier_result: Option<Box<EarlierResult>>,
+    #[serde(default)]
+    pub(crate) validated: Arc<Validated>,
+    /// The generation after which a script wants the search to end.
+    pub(crate) requested_end: Option<u64>,
 }
 
 /// The result that a run had before it was extended, until the search has got further.
@@ -49,8 +54,19 @@ pub struct EarlierResult {
 
 impl SearchState {
     pub(crate) fn new(phase: Phase, salt: u64) -> Self {
-        let (frontier, mailbox, known) = Default::default();
-        Self { frontier, mailbox, known, phase, salt, usual_size: 0.0, earlier_result: None }
+        let (frontier, mailbox, known, usual_size) = Default::default();
+        let (earlier_result, validated, requested_end) = Default::default();
+        Self {
+            frontier,
+            mailbox,
+            known,
+            phase,
+            salt,
+            usual_size,
+            earlier_result,
+            validated,
+            requested_end,
+        }
     }
 
     /// The result to show: its own, or else the one that an extension has not yet made obsolete.
@@ -64,6 +80,7 @@ impl SearchState {
 
     /// Goes back to searching.
     pub(crate) fn reopen(&mut self) {
+        self.requested_end = None;
         if let Phase::Done(_, measurement) = std::mem::replace(&mut self.phase, Phase::Searching)
             && measurement.validation.is_some()
         {
@@ -87,7 +104,9 @@ impl SearchState {
     pub(crate) fn last_generation(&self, spec: &Spec) -> u64 {
         let earlier = if spec.is_study() { self.frontier.at_last_change.0.generations } else { 0 };
         let last = spec.last_generation().filter(|_| self.frontier.awaited_rechecks == 0);
-        last.map_or(u64::MAX, |last| last.saturating_add(earlier))
+        let requested = self.requested_end.filter(|_| self.frontier.awaited_rechecks == 0);
+        let last = last.map(|last| last.saturating_add(earlier));
+        last.into_iter().chain(requested).min().unwrap_or(u64::MAX)
     }
 }
 
@@ -112,11 +131,33 @@ pub struct IslandState {
     pub(crate) records: VecDeque<Record>,
 }
 
+/// Where an evaluation stands in its run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub generation: u64,
+    pub island: u32,
+    pub candidate: usize,
+    /// Which of its island's asks has made it. Only in arrival order can that differ from its generation.
+    pub ask: u64,
+}
+
 /// What has changed since the last checkpoint.
 pub struct SearchChanges {
     pub state: SearchState,
     pub islands: Vec<IslandState>,
     pub journal: Journal,
+}
+
+impl Place {
+    /// Those of a told generation's candidates, without end.
+    pub fn all(
+        generation: u64,
+        island: u32,
+        arrival: Option<Arrival>,
+    ) -> impl Iterator<Item = Self> {
+        let ask = arrival.map_or(generation, |arrival| arrival.number);
+        (0..).map(move |candidate| Self { generation, island, candidate, ask })
+    }
 }
 
 impl IslandState {
@@ -130,7 +171,13 @@ impl IslandState {
             }
             // Even beyond `last` it asks, so that an extended run makes the calls of a longer one.
             ResultOrder::Fixed if self.open.len() < group.window => Some(Action::Ask),
-            ResultOrder::Fixed => self.open[0].race.is_complete().then(|| tell(0)),
+            ResultOrder::Fixed if self.open.len() == group.window => {
+                self.open[0].race.is_complete().then(|| tell(0))
+            }
+            // A user's own loop has asked for more, and may never tell the oldest.
+            ResultOrder::Fixed => {
+                self.open.iter().position(|open| open.race.is_complete()).map(tell)
+            }
             ResultOrder::Arrival => {
                 let complete = self.open.iter().position(|open| open.race.is_complete());
                 complete.map(tell).or_else(|| {
@@ -144,30 +191,45 @@ impl IslandState {
         }
     }
 
-    /// Its evaluations that the frontier has not read, each with its generation and its place there:
-    /// the recorded ones of told generations, and the finished ones of open generations.
-    pub fn beyond_frontier(&self, spec: &Spec) -> impl Iterator<Item = (u64, usize, Recorded)> {
-        let told = self.told().flat_map(|(generation, record)| {
-            let candidates = record.recorded.iter().cloned().enumerate();
-            candidates.map(move |(candidate, recorded)| (generation, candidate, recorded))
-        });
-        let goal = spec.problem.goal;
-        let open =
-            (self.island.finished + 1..).zip(&self.open).flat_map(move |(generation, open)| {
-                let tallies = open.race.tallies().into_iter().enumerate();
-                tallies.filter(|(candidate, _)| open.race.has_played(*candidate)).map(
-                    move |(candidate, tally)| {
-                        (generation, candidate, Recorded::new(&open.race, candidate, &tally, goal))
-                    },
-                )
-            });
-        told.chain(open)
+    /// Its wanted evaluations that the frontier has not read: the recorded ones of told generations, and
+    /// the finished ones of open generations.
+    pub fn beyond_frontier(
+        &self,
+        spec: &Spec,
+        is_wanted: impl Fn(Place) -> bool,
+    ) -> Vec<(Place, Recorded)> {
+        let (island, goal, mut found) = (self.index(), spec.problem.goal, Vec::new());
+        for (generation, record) in self.told() {
+            let places = Place::all(generation, island, record.arrival).zip(&record.recorded);
+            let wanted = places.filter(|(place, _)| is_wanted(*place));
+            found.extend(wanted.map(|(place, recorded)| (place, recorded.clone())));
+        }
+        for (generation, OpenGeneration { number, race, .. }) in
+            (self.island.finished + 1..).zip(&self.open)
+        {
+            for (candidate, tally) in race.tallies().iter().enumerate() {
+                let place = Place { generation, island, candidate, ask: *number };
+                if race.has_played(candidate) && is_wanted(place) {
+                    found.push((place, Recorded::new(race, candidate, tally, goal)));
+                }
+            }
+        }
+        found
+    }
+
+    /// The first generation that covers every episode that it has had played.
+    pub(crate) fn last_begun(&self) -> u64 {
+        let has_outcomes = |open: &OpenGeneration| {
+            (0..open.race.candidates.len()).any(|at| open.race.played_by(at).next().is_some())
+        };
+        self.island.finished
+            + self.open.iter().rposition(has_outcomes).map_or(0, |at| at as u64 + 1)
     }
 
     /// Without noise: the best of those, recorded or not.
     pub(crate) fn best_beyond_frontier(&self, spec: &Spec) -> Option<Evaluation> {
         let told = self.records.back().map(|record| record.summary.best.clone());
-        let seen = self.beyond_frontier(spec);
+        let seen = self.beyond_frontier(spec, |_| true).into_iter();
         let seen =
             seen.map(|(.., Recorded { genome, fitness, .. })| Evaluation::new(genome, fitness));
         told.into_iter().chain(seen).min_by_key(|scored| scored.fitness)

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::run::frontier::{Counts, Frontier};
 
-/// A key of `[stop]`, or the end of the space.
+/// A key of `[stop]`, the end of the space, or a script's wish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Rule {
@@ -16,6 +16,7 @@ pub enum Rule {
     Steps,
     Stall,
     Time,
+    Callback,
 }
 
 impl Rule {
@@ -28,6 +29,7 @@ impl Rule {
             Self::Steps => "steps",
             Self::Stall => "stall",
             Self::Time => "time",
+            Self::Callback => "callback",
         }
     }
 }
@@ -75,7 +77,7 @@ fn met_with(
         ),
         (Rule::Exhausted, frontier.is_exhausted),
         (Rule::Generations, reached(stop.generations, counts.generations)),
-        (Rule::Evaluations, reached(stop.evaluations, counts.evaluations)),
+        (Rule::Evaluations, reached(spec.evaluation_limit(), counts.evaluations)),
         (Rule::Steps, reached(stop.steps, counts.steps)),
         (Rule::Stall, reached(stop.stall, spec.stall_generations(stalled_for))),
         (Rule::Time, stop.time.is_some_and(|time| seconds >= time.as_secs_f64())),
@@ -88,7 +90,7 @@ pub fn progress(spec: &Spec, frontier: &Frontier, seconds: f64) -> Option<f64> {
     let (stop, (counts, seconds)) = (spec.stop, spent(spec, frontier, seconds));
     let counted = [
         (stop.generations, counts.generations),
-        (stop.evaluations, counts.evaluations),
+        (spec.evaluation_limit(), counts.evaluations),
         (stop.steps, counts.steps),
     ];
     let shares =

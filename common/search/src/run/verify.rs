@@ -37,7 +37,7 @@ impl Verifier {
     pub fn new(spec: Arc<Spec>) -> Self {
         let island = |index| (Island::new(&spec, index), Vec::new());
         let islands = (0..spec.islands().count() as u32).map(island).collect();
-        let (mailbox, known, entries, digest) = Default::default();
+        let (known, (mailbox, entries, digest)) = (Known::of(&spec), Default::default());
         Self { spec, islands, mailbox, known, entries, generations: 0, digest, shares: Vec::new() }
     }
 

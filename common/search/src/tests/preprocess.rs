@@ -145,7 +145,12 @@ fn all_starts_are_played_and_no_winner_is_worse_than_one() {
         |p: &Value| vec![if p["x"] == 250.0 || p["x"] == 9.0 { -numbers(&p["x"])[0] } else { 0.0 }];
     let many = run(&text(250, "stop.evaluations = 300"), needle);
     assert!((1..=250).all(|x| many.played.contains(&json!({"x": f64::from(x), "y": 1.0}))));
-    assert_eq!((many.score(), many.search.measurement().unwrap().baselines.len()), (-250.0, 100));
+    let baselines =
+        |stop| run(&text(250, stop), needle).search.measurement().unwrap().baselines.len();
+    assert_eq!(many.score(), -250.0);
+    // A fifth of the budget has room for only some of them.
+    assert!((40..=70).contains(&baselines("stop.evaluations = 300")));
+    assert_eq!(baselines("stop.evaluations = 600"), 100);
     assert_eq!(run(&text(9, "stop.evaluations = 1"), needle).score(), -9.0);
     assert_eq!(
         run(&text(9, "stop.generations = 3\nislands.algorithm = 'cmaes'"), needle).score(),

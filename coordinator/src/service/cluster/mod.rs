@@ -74,6 +74,11 @@ impl Cluster {
         self.0.state.lock().engine.take_output(run)
     }
 
+    /// As [`Engine::request_end`].
+    pub fn request_end(&self, run: RunId) {
+        self.with_engine(|engine, now| engine.request_end(run, now));
+    }
+
     /// Whether this process computes the run.
     pub fn owns(&self, run: RunId) -> bool {
         self.0.state.lock().engine.runs().contains_key(&run)

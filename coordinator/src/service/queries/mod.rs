@@ -2,6 +2,7 @@
 
 mod files;
 mod find;
+pub mod news;
 mod verify;
 
 use std::path::PathBuf;

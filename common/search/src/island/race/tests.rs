@@ -5,7 +5,7 @@ use super::*;
 const GOAL: Goal = Goal::Maximize;
 
 fn evaluation(episodes: u32, rounds: u32) -> EvaluationSettings {
-    EvaluationSettings { episodes, rounds, validation_episodes: 1, record: false, timeout: None }
+    EvaluationSettings { episodes, rounds, ..EvaluationSettings::default() }
 }
 
 /// Runs a race in which `play` is given a candidate and a round. NaN is a failure.

@@ -58,6 +58,7 @@ impl OpenRound {
             owner: RoundOwner::Comparison(key),
             generation: episodes.start.into(),
             candidates: candidates.into(),
+            numbers: Vec::new(),
             first_index: episodes.start,
             seeds: episodes.map(|index| Episode::validation(spec.seed, index).seed).collect(),
             wants_metrics: spec.problem.cap.is_some(),

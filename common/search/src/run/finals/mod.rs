@@ -4,26 +4,26 @@
 mod front;
 mod luck;
 mod measurement;
+pub mod reuse;
 mod rounds;
+pub mod size;
 
 use archipel_core::episode::Purpose;
 use archipel_core::fitness::{Evaluation, Fitness};
+use archipel_core::genome::Genome;
 use archipel_core::spec::{EvaluationSettings, Spec, Start};
 use serde::{Deserialize, Serialize};
 
 use crate::archive::best::Leader;
-use crate::archive::front::Front;
 use crate::island::race::{Race, RaceSetup};
-use crate::run::finals::rounds::{
-    SeedCheck, evaluation, front_selection, hypervolume_cost, most_seed_check_episodes,
-};
+use crate::run::finals::rounds::{SeedCheck, evaluation, front_selection, hypervolume_cost};
+use crate::run::finals::size::{MOST_FINALISTS, MOST_STARTS, Size};
 use crate::run::frontier::Frontier;
 use crate::run::result::Measurement;
 use crate::run::round::{PendingRound, Played, RoundOwner};
 
-const MOST_FINALISTS: usize = 8;
-/// Under noise, this many of the first starts are among them.
-const MOST_STARTS: usize = 2;
+/// What a result calls the best known result, if that is played beside the winner.
+const KNOWN: &str = "known result";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finals {
@@ -42,6 +42,9 @@ pub struct Finals {
     pub(crate) known_front: Vec<Leader>,
     /// The names of the race's candidates after the winner, once validation has begun.
     pub(crate) baselines: Vec<String>,
+    /// How many of the spec's baselines, the last ones, its budget has no room for.
+    #[serde(default)]
+    pub(crate) dropped_baselines: usize,
     pub(crate) race: Race,
     pub(crate) timed_out: bool,
     /// The size of the scores, by which rounding is judged.
@@ -51,8 +54,13 @@ pub struct Finals {
 }
 
 impl Finals {
-    /// `None` before the first generation ends.
-    pub fn new(spec: &Spec, frontier: &Frontier, episodes: u32, usual_size: f64) -> Option<Self> {
+    /// Without `episodes`, it has the spec's size. `None` before the first generation ends.
+    pub fn new(
+        spec: &Spec,
+        frontier: &Frontier,
+        episodes: Option<u32>,
+        usual_size: f64,
+    ) -> Option<Self> {
         let mut finalists = vec![frontier.leader.clone()?];
         match (spec.problem.domain.noisy, &frontier.archive.members[..]) {
             (false, _) => {}
@@ -63,19 +71,23 @@ impl Finals {
             }
             (true, members) => finalists = members.into(),
         }
-        Some(Self::among(finalists, spec, frontier, episodes, usual_size))
+        let size = match episodes {
+            Some(episodes) => Size::whole(spec, finalists.len(), episodes),
+            None => Size::within_budget(spec, finalists.len(), frontier.counts.episodes),
+        };
+        // Evenly spaced, so that a front keeps its ends, and a start its chance.
+        let (last, gaps) = (finalists.len() - 1, (size.finalists - 1).max(1));
+        let kept = (0..size.finalists).map(|at| finalists[at * last / gaps].clone());
+        Some(Self::among(kept.collect(), spec, frontier, size, usual_size))
     }
 
     pub fn among(
         finalists: Vec<Leader>,
         spec: &Spec,
         frontier: &Frontier,
-        episodes: u32,
+        Size { episodes, baselines, .. }: Size,
         usual_size: f64,
     ) -> Self {
-        let episodes = if spec.problem.domain.noisy { episodes } else { 1 };
-        // A case that is played twice would shrink the error and tell nothing new.
-        let episodes = episodes.min(spec.problem.validation_cases.unwrap_or(u32::MAX));
         let race = Race::new(Vec::new(), spec.evaluation.latest());
         let generation = frontier.counts.generations;
         let known_front =
@@ -88,6 +100,7 @@ impl Finals {
             has_repeated: false,
             known_front,
             baselines: Vec::new(),
+            dropped_baselines: Size::whole(spec, 1, episodes).baselines - baselines,
             race,
             timed_out: false,
             usual_size,
@@ -111,7 +124,8 @@ impl Finals {
         let begun: usize = self.race.rounds.iter().map(|round| round.slots.len()).sum();
         let others =
             if spec.problem.domain.has_front() { self.finalists.len() as u64 - 1 } else { 0 };
-        let genomes = if self.is_selecting() { validated(spec) + others } else { 0 };
+        let baselines = Size::whole(spec, 1, self.episodes).baselines - self.dropped_baselines;
+        let genomes = if self.is_selecting() { 1 + others + baselines as u64 } else { 0 };
         planned.saturating_sub(begun as u64)
             + self.race.missing()
             + genomes * u64::from(self.episodes)
@@ -225,8 +239,10 @@ impl Finals {
             self.finalists.iter().map(|finalist| finalist.scored.genome.clone()).collect();
         if !self.is_selecting() {
             // The anchor need not play itself.
-            let baselines = spec.baselines().into_iter().skip(spec.anchor.iter().len());
-            let (names, genomes): (Vec<_>, Vec<_>) = baselines.unzip();
+            let mut baselines = spec.baselines().split_off(spec.anchor.iter().len());
+            baselines.truncate(baselines.len() - self.dropped_baselines);
+            baselines.extend(self.challenger(spec).map(|genome| (KNOWN.into(), genome.clone())));
+            let (names, genomes): (Vec<_>, Vec<_>) = baselines.into_iter().unzip();
             self.baselines = names;
             candidates.extend(genomes);
         }
@@ -237,16 +253,25 @@ impl Finals {
         self.race = Race { pairings, ..Race::new(candidates, &self.setup(spec).evaluation) };
     }
 
+    /// Without noise: the best known result, if its score beats the search's. It wins only if that repeats.
+    fn challenger<'a>(&self, spec: &'a Spec) -> Option<&'a Genome> {
+        let (found, domain) = (&self.finalists[0].scored, &spec.problem.domain);
+        let known = spec.known.first().filter(|_| !domain.noisy && !domain.has_front())?;
+        (known.fitness < found.fitness && known.genome != found.genome).then_some(&known.genome)
+    }
+
     /// With its place in the race. Without noise, a start that the search has not reached or not
     /// played is the winner if it is better.
     fn winner(&self, spec: &Spec) -> (usize, Leader) {
         let (goal, found) = (spec.problem.goal, self.finalists[0].clone());
         let tallies = self.race.tallies();
-        let starts = (1..tallies.len())
-            .zip(&spec.starts)
-            .filter(|(_, start)| !spec.problem.domain.noisy && start.genome == start.centre);
-        let scored = |(place, start): (usize, &Start)| {
-            (place, Evaluation::new(start.genome.clone(), tallies[place].fitness(goal)))
+        let can_win = |&(place, genome): &(usize, &Genome)| {
+            let is_start = spec.starts.get(place - 1).is_some_and(|start| start.centre == *genome);
+            !spec.problem.domain.noisy && (is_start || spec.known.has(genome))
+        };
+        let starts = self.race.candidates.iter().enumerate().skip(1).filter(can_win);
+        let scored = |(place, genome): (usize, &Genome)| {
+            (place, Evaluation::new(genome.clone(), tallies[place].fitness(goal)))
         };
         let record = found.scored.fitness.min(tallies[0].fitness(goal));
         match starts.map(scored).min_by_key(|(_, scored)| scored.fitness) {
@@ -254,31 +279,6 @@ impl Finals {
             _ => (0, found),
         }
     }
-}
-
-/// The most episodes that picking and validating a run's winner can cost.
-pub fn most_final_episodes(spec: &Spec) -> u64 {
-    let episodes = spec.evaluation.latest().validation_episodes;
-    if spec.problem.domain.has_front() && spec.problem.domain.noisy {
-        // At most half of a generation are parents, of whom the front is made.
-        let members = (spec.candidates() / 2).clamp(1, Front::capacity(spec) as u64);
-        return members * u64::from(front_selection(episodes).episodes)
-            + u64::from(episodes) * (validated(spec) + members - 1);
-    }
-    let each = if spec.problem.domain.versus { 1 } else { 2 };
-    let finalists =
-        (each * spec.islands().count() + racing_starts(spec).count()).min(MOST_FINALISTS);
-    let selection = if spec.problem.domain.noisy && finalists > 1 {
-        evaluation(finalists, episodes).most_episodes(finalists)
-    } else {
-        0
-    };
-    selection + u64::from(episodes) * validated(spec) + most_seed_check_episodes(spec)
-}
-
-/// How many genomes play the validation: the winner, and the baselines but the anchor.
-fn validated(spec: &Spec) -> u64 {
-    (1 + spec.baseline_count() - spec.anchor.iter().len()) as u64
 }
 
 /// The other islands' recommendations, and then each island's best candidate.
@@ -305,10 +305,12 @@ fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) {
     }
 }
 
-/// With `versus` the first start is the anchor, against which the finalists play.
-fn racing_starts(spec: &Spec) -> impl Iterator<Item = &Start> {
+/// The first starts, and then the best known results. With `versus` the first start is the anchor, against
+/// which the finalists play.
+fn racing_starts(spec: &Spec) -> impl Iterator<Item = &Genome> {
     let can_win = |start: &&Start| start.genome == start.centre && !spec.problem.domain.versus;
-    spec.starts.iter().filter(can_win).take(MOST_STARTS)
+    let starts = spec.starts.iter().filter(can_win).map(|start| &start.genome);
+    starts.chain(spec.known.iter().map(|known| &known.genome)).take(MOST_STARTS)
 }
 
 /// A short noisy search may end worse than it began. A start has no fitness until it has raced.
@@ -316,8 +318,8 @@ fn add_starts(finalists: &mut Vec<Leader>, spec: &Spec) {
     let (island, starts) = (finalists[0].island, racing_starts(spec));
     finalists.truncate(MOST_FINALISTS - racing_starts(spec).count());
     for start in starts {
-        if finalists.iter().all(|finalist| finalist.scored.genome != start.genome) {
-            let scored = Evaluation::new(start.genome.clone(), Fitness::FAILED);
+        if finalists.iter().all(|finalist| finalist.scored.genome != *start) {
+            let scored = Evaluation::new(start.clone(), Fitness::FAILED);
             finalists.push(Leader { island, scored });
         }
     }

@@ -13,13 +13,7 @@ pub const OTHER_SEEDS: [u32; 2] = [1, 4];
 /// Several finalists race until two are left. One alone is validated, with its metrics.
 pub fn evaluation(finalists: usize, episodes: u32) -> EvaluationSettings {
     let rounds = finalists.next_power_of_two().ilog2().clamp(1, episodes);
-    EvaluationSettings {
-        episodes,
-        rounds,
-        validation_episodes: 0,
-        record: finalists == 1,
-        timeout: None,
-    }
+    EvaluationSettings { episodes, rounds, record: finalists == 1, ..EvaluationSettings::default() }
 }
 
 /// Telling the lucky from the good takes fewer episodes than an error bar.

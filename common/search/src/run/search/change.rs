@@ -72,7 +72,7 @@ impl Search {
         state.frontier.at_last_change = (state.frontier.counts, seconds);
         state.frontier.awaited_rechecks = if prior.is_some() { count as u32 } else { 0 };
         state.mailbox.forget_migrants();
-        state.known = Arc::default();
+        (state.known, state.validated) = Default::default();
         state.reopen();
         *self = Self {
             journal: std::mem::take(&mut self.journal),

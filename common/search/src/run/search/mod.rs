@@ -1,22 +1,24 @@
 //! The state machine that joins a run's islands, their migrants, the frontier and the finals.
 
 mod change;
+mod own_loop;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use archipel_core::fitness::Fitness;
+use archipel_core::fitness::{Evaluation, Fitness};
 use archipel_core::spec::Spec;
 
 use crate::archive::best::Leader;
 use crate::island::{Call, Island, Reply};
 use crate::run::compare::{Comparing, Comparison};
 use crate::run::finals::Finals;
+use crate::run::finals::size::Size;
 use crate::run::frontier::Frontier;
 use crate::run::history::Journal;
 use crate::run::job::{FinishedJob, Input, Job, Output};
-use crate::run::known::horizon;
+use crate::run::known::{Known, horizon};
 use crate::run::mailbox;
 use crate::run::record::Record;
 use crate::run::result::Measurement;
@@ -64,7 +66,9 @@ impl Search {
             records: VecDeque::new(),
         };
         let islands = (0..spec.islands().count() as u32).map(new).collect();
-        let mut search = Self::assemble(spec, SearchState::new(Phase::Searching, salt), islands);
+        let known = Known::of(&spec).into();
+        let state = SearchState { known, ..SearchState::new(Phase::Searching, salt) };
+        let mut search = Self::assemble(spec, state, islands);
         search.dirty.fill(true);
         search
     }
@@ -76,10 +80,10 @@ impl Search {
                 vec![done.winner.clone()],
                 &spec,
                 &of.frontier,
-                episodes,
+                Size::whole(&spec, 1, episodes),
                 of.usual_size,
             ),
-            _ => Finals::new(&spec, &of.frontier, episodes, of.usual_size)?,
+            _ => Finals::new(&spec, &of.frontier, Some(episodes), of.usual_size)?,
         };
         let phase = Phase::Measuring(None, finals.into());
         let state = SearchState { frontier: of.frontier, ..SearchState::new(phase, salt) };
@@ -151,6 +155,10 @@ impl Search {
             Some(Leader { island: one.index(), scored: one.best_beyond_frontier(&self.spec)? })
         });
         seen.min_by_key(|seen| seen.scored.fitness).filter(|seen| seen.scored.fitness < record)
+    }
+
+    pub fn islands(&self) -> &[IslandState] {
+        &self.islands
     }
 
     pub fn journal(&self) -> &Journal {
@@ -277,7 +285,6 @@ impl Search {
     /// Takes back a job of this search. `seconds`, the run's running time, is read only by
     /// `stop.time` and the history.
     pub fn handle_job(&mut self, FinishedJob(output): FinishedJob, seconds: f64) {
-        let salt = self.state.round_salt();
         match (output, &mut self.state.phase) {
             (Output::Island(island, reply), _) => {
                 let index = island.index;
@@ -287,12 +294,15 @@ impl Search {
             (Output::Finals { before, after, measurement }, Phase::Measuring(rule, finals))
                 if Arc::ptr_eq(&before, finals) =>
             {
-                self.pending_rounds.extend(after.pending_round(&self.spec, salt));
+                let rule = *rule;
+                if let Some(validated) = before.validated(&self.spec) {
+                    self.state.validated = validated.into();
+                }
                 self.state.earlier_result.take_if(|_| measurement.is_some());
-                self.state.phase = match measurement {
-                    Some(measurement) => Phase::Done(*rule, measurement),
-                    None => Phase::Measuring(*rule, after),
-                };
+                match measurement {
+                    Some(measurement) => self.state.phase = Phase::Done(rule, measurement),
+                    None => self.open_finals(rule, after),
+                }
             }
             // The run was extended meanwhile.
             (Output::Finals { .. }, _) => {}
@@ -333,6 +343,16 @@ impl Search {
         self.check_stop(seconds);
         self.advance_frontier(seconds);
         self.queue_calls(0..self.islands.len() as u32);
+    }
+
+    /// Ends the search as a stop rule would, after the generations of which something has been played.
+    /// Afterwards, ask for the [open rounds](Self::open_rounds) again.
+    pub fn request_end(&mut self, seconds: f64) {
+        if self.is_searching() {
+            let last = self.islands.iter().map(IslandState::last_begun).fold(1, u64::max);
+            self.state.requested_end.get_or_insert(last);
+            self.check_stop(seconds);
+        }
     }
 
     /// The next changes will hold every island.
@@ -434,15 +454,23 @@ impl Search {
         if self.frontier().awaited_rechecks > 0 {
             return;
         }
-        let Some(rule) = stopping::met(&self.spec, self.frontier(), seconds).next() else { return };
-        let episodes = self.spec.evaluation.latest().validation_episodes;
-        if let Some(finals) =
-            Finals::new(&self.spec, self.frontier(), episodes, self.state.usual_size)
+        let SearchState { frontier, requested_end, usual_size, .. } = &self.state;
+        let requested = requested_end.filter(|&end| frontier.counts.generations >= end);
+        let mut rules = stopping::met(&self.spec, frontier, seconds);
+        if let Some(rule) = rules.next().or(requested.map(|_| Rule::Callback))
+            && let Some(finals) = Finals::new(&self.spec, frontier, None, *usual_size)
         {
-            self.pending_rounds =
-                finals.pending_round(&self.spec, self.state.round_salt()).into_iter().collect();
-            self.state.phase = Phase::Measuring(Some(rule), finals.into());
+            self.pending_rounds.clear();
+            self.open_finals(Some(rule), finals.into());
         }
+    }
+
+    /// Opens their next round, with what an earlier validation has played of it.
+    fn open_finals(&mut self, rule: Option<Rule>, mut finals: Arc<Finals>) {
+        Arc::make_mut(&mut finals).reuse(&self.spec, &self.state.validated);
+        self.are_finals_due = finals.is_complete();
+        self.pending_rounds.extend(finals.pending_round(&self.spec, self.state.round_salt()));
+        self.state.phase = Phase::Measuring(rule, finals);
     }
 
     /// Queues the next call of each of these islands that waits, if it has one.
@@ -450,24 +478,29 @@ impl Search {
         if !self.is_searching() || self.waiting.range(islands.clone()).next().is_none() {
             return;
         }
-        let (spec, count) = (&*self.spec, self.islands.len() as u32);
-        let last = self.state.last_generation(spec);
-        let frontier = self.state.frontier.counts.generations;
+        let last = self.state.last_generation(&self.spec);
         for index in self.waiting.range(islands).copied().collect::<Vec<_>>() {
-            let state = &self.islands[index as usize];
-            let Some(action) = state.next_action(spec, last) else { continue };
-            let (finished, window) = (state.island.finished, spec.group_of(index as usize).window);
-            let lead = spec.migration.lag + LEAD + window as u64 - 1;
-            let migrants = match state.island.has_migrants {
-                true => Some(Vec::new()),
-                false if finished >= last.min(frontier + lead) => None,
-                false if frontier < state.island.awaited_generation(spec) => None,
-                false => self.state.mailbox.collect(&spec.migration, count, finished, index),
-            };
-            if let Some(migrants) = migrants {
+            if let Some(action) = self.islands[index as usize].next_action(&self.spec, last)
+                && let Some(migrants) = self.migrants_for(index)
+            {
                 self.calls.push_back((index, Call { migrants, action }));
                 self.waiting.remove(&index);
             }
+        }
+    }
+
+    /// Those that an island takes in with its next call. `None` while it must wait for the others.
+    fn migrants_for(&self, index: u32) -> Option<Vec<Evaluation>> {
+        let (spec, island) = (&*self.spec, &self.islands[index as usize].island);
+        let (count, frontier) = (self.islands.len() as u32, self.frontier().counts.generations);
+        let lead = spec.migration.lag + LEAD + spec.group_of(index as usize).window as u64 - 1;
+        match island.has_migrants {
+            true => Some(Vec::new()),
+            false if island.finished >= self.state.last_generation(spec).min(frontier + lead) => {
+                None
+            }
+            false if frontier < island.awaited_generation(spec) => None,
+            false => self.state.mailbox.collect(&spec.migration, count, island.finished, index),
         }
     }
 }

@@ -1,0 +1,71 @@
+"""Results that were measured elsewhere, as starts with a score."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ._outcome import Declared
+from ._space import Json, Space
+
+
+def pairs_of(rows: Any, scores: Iterable[Any]) -> list[tuple[Json, Any]]:
+    """`rows` and `scores` may each be a DataFrame."""
+    if isinstance(rows, Mapping):
+        raise TypeError("it takes lists: write ([parameters], [score])")
+    listed = list_of(rows), list_of(scores)
+    if len(listed[0]) != len(listed[1]):
+        raise ValueError(
+            f"there are {len(listed[0])} candidates and {len(listed[1])} scores"
+        )
+    return list(zip(*listed, strict=True))
+
+
+def list_of(table: Any) -> list[Any]:
+    return list(table.to_dict("records") if hasattr(table, "columns") else table)
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or isinstance(value, float) and math.isnan(value)
+
+
+def genome_of(space: Space, row: Any) -> Json:
+    """The parameters among a row's columns, which may be named as Archipel's or Optuna's table has them."""
+    if not isinstance(row, Mapping):
+        raise TypeError(
+            f"a candidate must be a dict of values by name, not {row!r:.200}"
+        )
+    values = {}
+    for name, parameter in space.parameters.items():
+        for column in (f"parameter.{name}", f"params_{name}", name):
+            elements: list[Any] = []
+            while (element := f"{column}[{len(elements)}]") in row:
+                elements.append(row[element])
+            if column in row or elements:
+                value = row.get(column, elements)
+                first = elements[0] if elements else value
+                # A table has a gap where a parameter is inactive, but None may also be a choice.
+                options = space.options[name].objects if name in space.options else []
+                is_chosen = any(option is first for option in options)
+                if is_chosen or parameter.when is None or not is_missing(first):
+                    values[name] = value
+                break
+    return space.encode("candidate", values)
+
+
+def start_of(genome: Json, score: Any, declared: Declared) -> Json:
+    reply = declared.to_json(score)
+    keys = "constraints", "equalities", "violation"
+    start = {key: reply[key] for key in keys if reply.get(key)}
+    return {"genome": genome, "score": reply.get("scores", reply.get("score"))} | start
+
+
+def has_score(start: Json) -> bool:
+    """A failed trial has none, and an infinite one cannot be ranked."""
+    try:
+        json.dumps(start, allow_nan=False)
+    except ValueError:
+        return False
+    return start["score"] is not None
