@@ -48,8 +48,12 @@ def genome_of(space: Space, row: Any) -> Json:
                 first = elements[0] if elements else value
                 # A table has a gap where a parameter is inactive, but None may also be a choice.
                 options = space.options[name].objects if name in space.options else []
-                is_chosen = any(option is first for option in options)
-                if is_chosen or parameter.when is None or not is_missing(first):
+                if any(option is None for option in options):
+                    restored = [
+                        None if is_missing(one) else one for one in elements or [value]
+                    ]
+                    values[name] = restored if elements else restored[0]
+                elif parameter.when is None or not is_missing(first):
                     values[name] = value
                 break
     return space.encode("candidate", values)

@@ -224,6 +224,8 @@ class Search:
                 if self.travels:
                     with suppress(OSError, ValueError):
                         stop(run)
+                # A study that goes on calls back only for later rows.
+                catch_up()
                 raise
             finally:
                 if self.worker:

@@ -175,8 +175,22 @@ impl Search {
                 reply.read(&self.program).and_then(Outcome::checked).map_err(Box::new);
             checked.push((asked, genome.map(read).transpose().map_err(invalid)?, played));
         }
+        // A copy of an open candidate answers it as well.
+        let mut by_genome = HashMap::<_, Vec<_>>::new();
+        if checked.iter().any(|(asked, ..)| asked.is_none()) {
+            // Those that the user has been given are taken first, from the end.
+            let mut rest = Vec::from_iter(rounds.iter().flat_map(unplayed));
+            rest.retain(|(round, slot)| open.contains_key(&(round.id, *slot)));
+            rest.sort_by_key(|(round, slot)| !state.given.contains(&(round.id, *slot)));
+            for (round, slot) in rest.into_iter().rev() {
+                by_genome.entry(round.slot(slot).0.hash()).or_default().push((round, slot));
+            }
+        }
         let mut known = Vec::new();
         for (asked, edited, played) in checked {
+            let copied = edited.as_ref().filter(|_| asked.is_none());
+            let copied = copied.and_then(|genome| by_genome.get_mut(&genome.hash())?.pop());
+            let (asked, edited) = (asked.or(copied), edited.filter(|_| copied.is_none()));
             let candidate =
                 asked.and_then(|(round, slot)| state.run.search.candidate_in(round, slot));
             let ((place, own), is_edited) = (candidate.unzip(), edited.is_some());
@@ -187,8 +201,7 @@ impl Search {
             state.results.rows.extend(self.records.then_some((place, row)));
             // An edited candidate's score also stands for the one asked, which would otherwise wait for ever.
             if let Some((round, slot)) = asked {
-                state.results.answered += 1;
-                state.given.remove(&(round.id, slot));
+                state.results.answered += u64::from(state.given.remove(&(round.id, slot)));
                 state.run.search.handle_played(round.owner, [(slot, played)].into_iter());
             }
         }

@@ -100,3 +100,12 @@ def test_an_extended_study_ends_as_the_longer_one_and_validates_its_start_once()
     longer = ap.minimize(train, X, evaluations=300, **keywords)
     for key in "digest", "best", "baselines":
         assert extended.status[key] == longer.status[key]
+
+
+def test_so_does_one_whose_new_budget_ends_in_the_same_generation() -> None:
+    train, study = Counted(square), ap.Study("longer", X, store="runs", noisy=True)
+    first = study.run(train, evaluations=49)
+    extended = study.run(train, evaluations=first.evaluations)
+    longer = ap.minimize(train, X, evaluations=first.evaluations, noisy=True)
+    assert first.digest == longer.digest
+    assert first.status["best"] != extended.status["best"] == longer.status["best"]

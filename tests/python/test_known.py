@@ -223,3 +223,30 @@ def test_a_known_score_that_does_not_repeat_does_not_win(lab: Lab) -> None:
         ("known result", 8)
     ]
     assert result["reproducible"]
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_copy_answers_its_candidate(noisy: bool) -> None:
+    plain, copying = (ap.Optimizer(MIXED, noisy=noisy) for _ in range(2))
+    for _ in range(5):
+        step(plain, mixed)
+        copies = [dict(candidate) for candidate in copying.ask()]
+        copying.tell(copies, map(mixed, copies))
+    assert (copying.evaluations, copying.digest) == (plain.evaluations, plain.digest)
+
+
+def test_a_gap_in_a_table_is_the_choice_none() -> None:
+    optimizer = ap.Optimizer({"k": ap.Choice([None, 3, 5])})
+    optimizer.tell(pandas.DataFrame({"params_k": [3, None]}), [1.0, 0.0])
+    assert optimizer.best == {"k": None}
+
+
+def test_a_new_run_inherits_the_known_results() -> None:
+    def needle(p: Any) -> float:
+        return -10.0 if p["x"] == -2.5 else square(p)
+
+    study = ap.Study("needle", X, store="runs")
+    study.add([{"x": -2.5}], [-10])
+    assert study.run(needle, evaluations=30).score == -10
+    wider = ap.Study("needle", {"x": ap.Real(-6, 6)}, store="runs")
+    assert wider.run(needle, evaluations=30).score == -10

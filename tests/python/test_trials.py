@@ -124,3 +124,19 @@ def test_a_parameter_called_number_keeps_its_column() -> None:
         lambda p: p["number"], {"number": ap.Real(7, 8)}, evaluations=9
     ).frame()
     assert (frame.number >= 7).all() and list(frame._number) == list(range(len(frame)))
+
+
+def test_an_interrupted_study_calls_back_once_for_each_row() -> None:
+    calls, rows = [], []
+
+    def train(p: Any) -> float:
+        calls.append(p)
+        if len(calls) == 10:
+            raise KeyboardInterrupt
+        return p["x"] @ p["x"]
+
+    study = ap.Study("interrupted", {"x": ap.Real(-5, 5, length=2)}, store="runs")
+    with pytest.raises(KeyboardInterrupt):
+        study.run(train, evaluations=30, callback=rows.append)
+    result = study.run(train, evaluations=30, callback=rows.append)
+    assert sorted(row["number"] for row in rows) == list(range(result.evaluations))

@@ -68,8 +68,13 @@ impl Run {
             spent.iter().map(|&rule| spent_rule_remark(rule, renewed(rule))).collect();
 
         let generations = frontier.counts.generations;
+        // A larger budget may end in the same generation, and yet leave more room for the finals.
+        let has_larger_finals = spec.last_generation() == Some(generations)
+            && (spec.problem.domain.noisy || spec.baseline_count() > 0)
+            && spec.episodes_for_finals(0) > old.episodes_for_finals(0);
         // A study takes any stop, which a mended function may yet have before it.
         if spec.is_study()
+            && !has_larger_finals
             && self.search.measurement().is_some()
             && rules_met(&spec, frontier, seconds).next().is_some()
         {

@@ -47,11 +47,13 @@ impl Inheritance {
     pub fn new(spec: Arc<Spec>, frontier: &Frontier) -> Self {
         let inherited =
             spec.prior.iter().filter(|prior| prior.is_same_program && frontier.changes.is_empty());
+        let known =
+            spec.known.iter().filter(|_| !spec.problem.domain.noisy && frontier.changes.is_empty());
         Self {
             leading_island: frontier.leader.as_ref().map_or(0, |leader| leader.island),
             generations: frontier.counts.generations,
             first_valid: frontier.changes.last().copied().unwrap_or(0),
-            evaluations: Vec::new(),
+            evaluations: known.cloned().collect(),
             inherited: inherited.flat_map(|prior| prior.evaluations.clone()).collect(),
             samples: VecDeque::new(),
             failed: VecDeque::new(),

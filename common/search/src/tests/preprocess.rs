@@ -151,7 +151,8 @@ fn all_starts_are_played_and_no_winner_is_worse_than_one() {
     // A fifth of the budget has room for only some of them.
     assert!((40..=70).contains(&baselines("stop.evaluations = 300")));
     assert_eq!(baselines("stop.evaluations = 600"), 100);
-    assert_eq!(run(&text(9, "stop.evaluations = 1"), needle).score(), -9.0);
+    assert!(run(&text(250, "stop.evaluations = 1"), needle).played.len() <= 11);
+    assert_eq!(run(&text(9, "stop.evaluations = 9"), needle).score(), -9.0);
     assert_eq!(
         run(&text(9, "stop.generations = 3\nislands.algorithm = 'cmaes'"), needle).score(),
         -9.0
