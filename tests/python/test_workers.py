@@ -459,10 +459,13 @@ def test_the_scripts_check_spares_luck_failures_and_timeouts() -> None:
 def test_a_study_that_moves_to_workers_may_round_otherwise() -> None:
     here = os.getpid()
 
-    def function(p: Any) -> Any:
+    def function(p: Any, trial: Any) -> Any:
+        (trial.folder / "model").write_text("weights")
         return 1 + p["x"] ** 2 + 1e-12 * (os.getpid() != here)
 
-    study = ap.Study("moved", {"x": ap.Int(-50, 50, start=0)}, store="runs")
+    # A winner whose files are kept is validated again, this time in the worker.
+    space = {"x": ap.Int(-50, 50, start=0)}
+    study = ap.Study("moved", space, store="runs", keep=["model"])
     study.run(function, evaluations=20)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
