@@ -176,15 +176,11 @@ impl Search {
             checked.push((asked, genome.map(read).transpose().map_err(invalid)?, played));
         }
         // A copy of an open candidate answers it as well.
-        let mut by_genome = HashMap::<_, Vec<_>>::new();
+        let mut by_genome = HashMap::new();
         if checked.iter().any(|(asked, ..)| asked.is_none()) {
-            // Those that the user has been given are taken first, from the end.
-            let mut rest = Vec::from_iter(rounds.iter().flat_map(unplayed));
-            rest.retain(|(round, slot)| open.contains_key(&(round.id, *slot)));
-            rest.sort_by_key(|(round, slot)| !state.given.contains(&(round.id, *slot)));
-            for (round, slot) in rest.into_iter().rev() {
-                by_genome.entry(round.slot(slot).0.hash()).or_default().push((round, slot));
-            }
+            let all = rounds.iter().flat_map(unplayed);
+            let untold = all.filter(|(round, slot)| open.contains_key(&(round.id, *slot)));
+            by_genome = state.slots_by_genome(untold.collect());
         }
         let mut known = Vec::new();
         for (asked, edited, played) in checked {
@@ -220,6 +216,19 @@ impl State {
         let mut rounds = self.run.search.open_rounds();
         rounds.retain(|pending| matches!(pending.round.owner, RoundOwner::Island(..)));
         rounds
+    }
+
+    /// For each genome's hash, its slots to take from the end: first those that the user has been given.
+    fn slots_by_genome<'a>(
+        &self,
+        mut slots: Vec<(&'a Round, u32)>,
+    ) -> HashMap<u64, Vec<(&'a Round, u32)>> {
+        slots.sort_by_key(|(round, slot)| !self.given.contains(&(round.id, *slot)));
+        let mut by_genome = HashMap::<_, Vec<_>>::new();
+        for (round, slot) in slots.into_iter().rev() {
+            by_genome.entry(round.slot(slot).0.hash()).or_default().push((round, slot));
+        }
+        by_genome
     }
 
     /// The search of a release that behaves differently begins anew from the results.

@@ -94,7 +94,8 @@ impl<'a> EvaluationRows<'a> {
                 json!(info),
                 json!(place.is_some_and(|place| place.generation > frontier)),
             ]);
-            let number = place.and_then(|own| spec.number_of(own.ask, own.island, own.candidate));
+            let number =
+                place.and_then(|own| spec.numbers_of(own.ask, own.island).nth(own.candidate));
             cells.extend(spec.is_function().then(|| json!(number)));
         }
         self.rows.write(cells.into_iter())

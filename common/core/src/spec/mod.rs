@@ -279,13 +279,14 @@ impl Spec {
         islands::candidates(&self.groups) + anchors as u64
     }
 
-    /// The place of an evaluation among all that the islands ask for, from 0. `ask` counts an island's
-    /// generations as they are asked for, from 1. `None` for an old candidate that joins one.
-    pub fn number_of(&self, ask: u64, island: u32, candidate: usize) -> Option<u64> {
-        let size = |group: &IslandGroup| group.population + usize::from(self.problem.domain.versus);
-        let before: usize = self.islands().take(island as usize).map(size).sum();
-        (candidate < size(self.group_of(island as usize)))
-            .then(|| (ask - 1) * self.candidates() + (before + candidate) as u64)
+    /// The places of a generation's candidates among all that the islands ask for, from 0. `ask` counts an
+    /// island's generations as they are asked for, from 1. An old candidate that joins one lies beyond them.
+    pub fn numbers_of(&self, ask: u64, island: u32) -> std::ops::Range<u64> {
+        let size =
+            |group: &IslandGroup| group.population as u64 + u64::from(self.problem.domain.versus);
+        let before: u64 = self.islands().take(island as usize).map(size).sum();
+        let first = (ask - 1) * self.candidates() + before;
+        first..first + size(self.group_of(island as usize))
     }
 
     pub fn widest_window(&self) -> usize {

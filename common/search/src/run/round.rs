@@ -34,7 +34,7 @@ pub struct Round {
     /// Earlier generations go first, since the frontier waits for them.
     pub generation: u64,
     pub candidates: Vec<Genome>,
-    /// For a Python function: the [numbers](archipel_core::spec::Spec::number_of) of the first candidates.
+    /// For a Python function: the [numbers](archipel_core::spec::Spec::numbers_of) of the first candidates.
     pub numbers: Vec<u64>,
     /// The index of the first episode within its evaluation.
     pub first_index: u32,

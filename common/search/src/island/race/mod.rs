@@ -148,11 +148,10 @@ impl Race {
             .fold(0, |hash: u64, &candidate| hash.wrapping_mul(31).wrapping_add(candidate.into()));
         let played = if self.pairings.is_empty() { &self.candidates } else { &self.pairings };
         let has_numbers = setup.purpose == Purpose::Search && spec.is_function();
-        let numbered = if has_numbers { &results.field[..] } else { &[] };
-        let number =
-            |&candidate: &u32| spec.number_of(setup.generation, island, candidate as usize);
+        let numbers = if has_numbers { spec.numbers_of(setup.generation, island) } else { 0..0 };
+        let number = |&candidate: &u32| numbers.clone().nth(candidate as usize);
         let round = Round {
-            numbers: numbered.iter().map_while(number).collect(),
+            numbers: results.field.iter().map_while(number).collect(),
             id: derive(&[
                 salt,
                 self.hash,

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::archive::best::Leader;
 use crate::island::race::{Race, RaceSetup};
 use crate::run::finals::rounds::{SeedCheck, evaluation, front_selection, hypervolume_cost};
-use crate::run::finals::size::{MOST_FINALISTS, MOST_STARTS, Size};
+use crate::run::finals::size::{MOST_FINALISTS, MOST_STARTS, Size, most_baselines};
 use crate::run::frontier::Frontier;
 use crate::run::result::Measurement;
 use crate::run::round::{PendingRound, Played, RoundOwner};
@@ -100,7 +100,7 @@ impl Finals {
             has_repeated: false,
             known_front,
             baselines: Vec::new(),
-            dropped_baselines: Size::whole(spec, 1, episodes).baselines - baselines,
+            dropped_baselines: most_baselines(spec) - baselines,
             race,
             timed_out: false,
             usual_size,
@@ -124,7 +124,7 @@ impl Finals {
         let begun: usize = self.race.rounds.iter().map(|round| round.slots.len()).sum();
         let others =
             if spec.problem.domain.has_front() { self.finalists.len() as u64 - 1 } else { 0 };
-        let baselines = Size::whole(spec, 1, self.episodes).baselines - self.dropped_baselines;
+        let baselines = most_baselines(spec) - self.dropped_baselines;
         let genomes = if self.is_selecting() { 1 + others + baselines as u64 } else { 0 };
         planned.saturating_sub(begun as u64)
             + self.race.missing()

@@ -21,6 +21,9 @@ impl Finals {
 
     /// Enters them, if its round is a validation.
     pub fn reuse(&mut self, spec: &Spec, Validated(earlier): &Validated) {
+        if !self.is_validating() {
+            return;
+        }
         // The winner's files come only from playing it.
         let (first, episodes) = (usize::from(spec.problem.keeps_files()), self.episodes);
         let mut slots = Vec::new();
@@ -31,9 +34,7 @@ impl Finals {
                 Some((at as u32 * episodes + index, Ok(outcome.clone()?)))
             }));
         }
-        if self.is_validating() {
-            self.race.fill(slots.into_iter());
-        }
+        self.race.fill(slots.into_iter());
     }
 
     fn is_validating(&self) -> bool {

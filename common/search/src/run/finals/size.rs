@@ -35,7 +35,7 @@ impl Size {
         let episodes = if spec.problem.domain.noisy { episodes } else { 1 };
         // A case that is played twice would shrink the error and tell nothing new.
         let episodes = episodes.min(spec.problem.validation_cases.unwrap_or(u32::MAX));
-        Self { episodes, finalists, baselines: spec.baseline_count() - spec.anchor.iter().len() }
+        Self { episodes, finalists, baselines: most_baselines(spec) }
     }
 
     /// The largest that the spec allows, after a search that has `played` so many episodes.
@@ -68,6 +68,11 @@ impl Size {
         let validated = (winners + baselines + challengers) as u64;
         selection + u64::from(episodes) * validated + most_seed_check_episodes(spec)
     }
+}
+
+/// All of the spec's but the anchor, which need not play itself.
+pub(super) fn most_baselines(spec: &Spec) -> usize {
+    spec.baseline_count() - spec.anchor.iter().len()
 }
 
 /// The most episodes that picking and validating a run's winner can cost.
