@@ -6,7 +6,10 @@ mod condition;
 mod outcome;
 mod parameter;
 
+use std::sync::{Mutex, PoisonError};
+
 pub(crate) use adapter::Kind;
+use archipel_core::curve::{Curve, Thresholds};
 use archipel_core::episode::{self, Cancel};
 pub use archipel_core::fitness::Goal;
 pub use archipel_core::random::Stream;
@@ -129,6 +132,9 @@ pub struct Episode<'a> {
     episode: episode::Episode,
     cancel: &'a Cancel,
     opponent: Option<Candidate<'a>>,
+    goal: Goal,
+    thresholds: &'a Thresholds,
+    curve: Mutex<Curve>,
 }
 
 impl Episode<'_> {
@@ -145,6 +151,28 @@ impl Episode<'_> {
     /// A new stream of random numbers from the seed, the same on every machine.
     pub fn stream(&self) -> Stream {
         Stream::new(self.seed())
+    }
+
+    /// Records the score after the next step, such as an epoch, and says whether the episode should stop
+    /// now, which it does only with `prune = true`. It then returns that score, and never wins.
+    ///
+    /// ```
+    /// # use archipel::{Episode, Outcome};
+    /// # fn train_one_epoch() -> f64 { 0.0 }
+    /// # fn play(episode: &Episode) -> Outcome {
+    /// let mut loss = f64::INFINITY;
+    /// for _ in 0..40 {
+    ///     loss = train_one_epoch();
+    ///     if episode.report(loss) {
+    ///         break;
+    ///     }
+    /// }
+    /// Outcome::new(loss)
+    /// # }
+    /// ```
+    pub fn report(&self, score: f64) -> bool {
+        let mut curve = self.curve.lock().unwrap_or_else(PoisonError::into_inner);
+        curve.report(score, self.thresholds, self.goal)
     }
 
     /// Whether nobody wants the outcome any more. A long episode should look now and then, and

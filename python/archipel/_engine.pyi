@@ -23,7 +23,12 @@ __all__ = [
 
 _Path: TypeAlias = str | PathLike[str]
 _Episodes: TypeAlias = tuple[
-    bytes, bytes, list[int], tuple[list[str], list[int]], list[int]
+    bytes,
+    bytes,
+    list[int],
+    tuple[list[str], list[int]],
+    list[int],
+    tuple[dict[int, float], int],
 ]
 _Reply: TypeAlias = float | tuple[str, str] | tuple[Any, dict[str, bytes], int]
 _Slot: TypeAlias = tuple[int, int]

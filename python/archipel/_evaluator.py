@@ -96,8 +96,15 @@ def main() -> None:
                 sides = [[space.decode(request[key])] for key in keys]
                 played: list[Answer] = []
                 numbers = [request["number"]] if "number" in request else []
+                written = request.get("stop_if_worse", {})
+                thresholds = {int(step): score for step, score in written.items()}
                 function.play(
-                    sides, [request["seed"]], numbers, played, request["scratch"]
+                    sides,
+                    [request["seed"]],
+                    numbers,
+                    played,
+                    request["scratch"],
+                    (thresholds, 0),
                 )
                 send(request["id"], played[0])
         except BaseException:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import inspect
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 from . import _engine
+from ._curve import Curve
 from ._failures import Collector, FirstFailure, failure, without_frames
 from ._genes import Episodes, Genes
 from ._outcome import Declared, Reply
@@ -18,6 +19,9 @@ from ._trial import Trial, temporary_folder
 
 
 class Function:
+    #: Whether a higher score is better. A study may know its goal only once it is opened.
+    maximizes = False
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -45,6 +49,7 @@ class Function:
         seed: Any,
         number: int | None = None,
         folder: str | None = None,
+        curve: Curve | None = None,
     ) -> Any:
         """A `folder` is the trial's, which the caller has made and will remove."""
         arguments = [*sides, seed] if self.seed_by == "position" else sides
@@ -52,7 +57,9 @@ class Function:
         if not self.takes_trial:
             return self.function(*arguments, **keywords)
         with ExitStack() as stack:
-            trial = Trial(seed, number, stack, folder)
+            trial = Trial(
+                seed, number, stack, folder, curve or Curve({}, self.maximizes)
+            )
             return self.function(*arguments, **keywords, trial=trial)
 
     def play(
@@ -62,9 +69,13 @@ class Function:
         numbers: list[int],
         replies: list[Reply],
         folder: str | None = None,
+        pruning: tuple[Mapping[int, float], int] = ({}, 0),
     ) -> None:
-        """Appends to `replies`, so that an interruption loses none."""
-        function = self.function
+        """Appends to `replies`, so that an interruption loses none.
+
+        `pruning` has the thresholds by step, and how many of the first calls do not get them.
+        """
+        function, (thresholds, unpruned) = self.function, pruning
         is_simple = len(sides) == 1 and not (self.seed_by or self.takes_trial)
         is_plain, collector = self.declared.is_plain(), Collector()
         for at, parameters in enumerate(sides[0]):
@@ -73,9 +84,13 @@ class Function:
                     value = function(parameters)
                 else:
                     number = numbers[at] if at < len(numbers) else None
+                    curve = Curve({} if at < unpruned else thresholds, self.maximizes)
                     value = self.call(
-                        [side[at] for side in sides], seeds[at], number, folder
+                        [side[at] for side in sides], seeds[at], number, folder, curve
                     )
+                    if curve.scores:
+                        replies.append(curve.reply(self.declared, value))
+                        continue
                 is_ready = is_plain and isinstance(value, float)
                 replies.append(value if is_ready else self.declared.reply(value))
             except Exception as error:  # noqa: BLE001
@@ -89,7 +104,7 @@ class Function:
         self, genes: Genes, episodes: Episodes, replies: list[Reply]
     ) -> None:
         """Likewise. The reply of a call whose files are kept has those too."""
-        sides, (_, _, seeds, (patterns, limits), numbers) = (
+        sides, (_, _, seeds, (patterns, limits), numbers, pruning) = (
             genes.each(episodes),
             episodes,
         )
@@ -101,7 +116,7 @@ class Function:
                 replies[-1] = replies[-1], *_engine.kept_files(folder, patterns, limit)
         if limits:
             sides, seeds = [side[len(limits) :] for side in sides], seeds[len(limits) :]
-        self.play(sides, seeds, numbers, replies)
+        self.play(sides, seeds, numbers, replies, pruning=pruning)
 
     def timed(self, genes: Genes, episodes: Episodes) -> tuple[list[Reply], float]:
         began = time.perf_counter()

@@ -11,8 +11,16 @@ from ._parameters import Real
 from ._space import Json, Space
 
 #: The genes, whether each is active, the seeds, what to keep of the first few calls' folders (patterns,
-#: and the most bytes for each call), and the numbers of the first calls' candidates.
-Episodes = tuple[bytes, bytes, list[int], tuple[list[str], list[int]], list[int]]
+#: and the most bytes for each call), the numbers of the first calls' candidates, and when to prune
+#: (thresholds by step, and how many of the first calls do not get them).
+Episodes = tuple[
+    bytes,
+    bytes,
+    list[int],
+    tuple[list[str], list[int]],
+    list[int],
+    tuple[dict[int, float], int],
+]
 
 
 class Column(NamedTuple):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._outcome import Declared
+from ._rows import is_true
 from ._space import Json, Space
 
 
@@ -29,6 +30,19 @@ def list_of(table: Any) -> list[Any]:
 
 def is_missing(value: Any) -> bool:
     return value is None or isinstance(value, float) and math.isnan(value)
+
+
+def is_pruned(space: Space, row: Any) -> bool:
+    """As Archipel's or Optuna's table marks a trial that has stopped early, and so has no final score."""
+    if not isinstance(row, Mapping):
+        return False
+    mark = "_pruned" if "pruned" in space.parameters else "pruned"
+    state = (
+        None
+        if "state" in space.parameters and "params_state" not in row
+        else row.get("state")
+    )
+    return is_true(row.get(mark)) or isinstance(state, str) and state == "PRUNED"
 
 
 def genome_of(space: Space, row: Any) -> Json:

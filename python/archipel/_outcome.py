@@ -92,14 +92,15 @@ class Declared:
             return json.dumps(self.to_json(value)), ""
         return number("the score", value)
 
-    def to_json(self, value: Any) -> Json:
+    def to_json(self, value: Any, is_pruned: bool = False) -> Json:
         outcome = value if isinstance(value, Outcome) else Outcome(value)
         own = number("violation", outcome.violation)
         reply: Json = {"info": for_json(outcome.info), "violation": own}
         for key in LISTS:
             values = [number(key, one) for one in flat(getattr(outcome, key))]
             declared = getattr(self, key)
-            if declared and len(values) != declared and (values or own <= 0):
+            is_due = values or (own <= 0 and not is_pruned)
+            if declared and len(values) != declared and is_due:
                 text = f"the search has {key}={declared}, and the outcome has {len(values)}"
                 raise mistake(ValueError(text), text)
             if values:

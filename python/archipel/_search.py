@@ -103,6 +103,10 @@ class Search:
             raise TypeError(
                 "keep= needs a function that takes (p, trial), and writes to trial.folder"
             )
+        if settings.get("prune") and not self.function.takes_trial:
+            raise TypeError(
+                "prune= needs a function that takes (p, trial), and calls trial.report"
+            )
         if "executor" in settings and not hasattr(settings["executor"], "submit"):
             raise TypeError(
                 "executor must be a concurrent.futures.Executor, "
@@ -161,6 +165,8 @@ class Search:
     ) -> Iterator[_engine.Spec]:
         """Its program's files last as long as the context."""
         document = self.document | {"name": name}
+        goal = self.document["problem"].get("goal", "minimize")
+        self.function.maximizes = goal.lower() == "maximize"
         if self.settings.get("parallel") == "auto":
             document = with_width(document, self.count_threads(place))
         if self.workers or self.travels:

@@ -44,11 +44,13 @@ class SearchSettings(TypedDict, total=False):
 
 class Settings(SearchSettings, total=False):
     evaluations: int | None
+    steps: int | None
     time: Time | None
     target: float | None
     stall: int | None
     timeout: Time | None
     record: Literal["all", "none"] | None
+    prune: bool
     threads: int | None
     needs: str | Sequence[str] | None
     files: Sequence[Path] | None
@@ -68,8 +70,8 @@ KEYS = {
     "problem": ("noisy", "versus", "constraints", "equalities", "tolerance"),
     "search": ("parallel", "order"),
     "islands": ("algorithm", "population"),
-    "evaluation": ("episodes", "validation_episodes", "timeout", "record"),
-    "stop": ("evaluations", "time", "target", "stall"),
+    "evaluation": ("episodes", "validation_episodes", "timeout", "record", "prune"),
+    "stop": ("evaluations", "steps", "time", "target", "stall"),
 }
 #: These say how the function is run, and not what is searched.
 PROGRAM_KEYS = ("threads", "needs", "keep")
@@ -78,6 +80,7 @@ OPTUNAS = {
     "n_jobs": "workers",
     "directions": "objectives",
     "callbacks": "callback",
+    "pruner": "prune",
 }
 
 
@@ -103,6 +106,9 @@ def document_of(space: Space, goal: Goal | None, settings: Json) -> Json:
         table: {key: written(key, settings[key]) for key in keys if key in settings}
         for table, keys in KEYS.items()
     }
+    # So that it is the same study as without the keyword.
+    if document["evaluation"].get("prune") is False:
+        del document["evaluation"]["prune"]
     problem = document["problem"]
     problem |= {"kind": "command", "parameters": space.to_json()}
     objectives = settings.get("objectives")

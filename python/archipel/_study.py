@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _engine
-from ._known import genome_of, has_score, is_missing, pairs_of, start_of
+from ._known import genome_of, has_score, is_missing, is_pruned, pairs_of, start_of
 from ._location import Location, usual_store
 from ._parameters import Parameter
 from ._result import Result
@@ -71,9 +71,14 @@ class Study:
 
         Args:
             rows: Dicts of parameters, or a DataFrame such as Optuna's `trials_dataframe()`.
-            scores: A number or an `Outcome` for each. A row without a score is left out.
+            scores: A number or an `Outcome` for each. A row without a score is left out, and
+                so is one that is marked as pruned.
         """
-        pairs = [pair for pair in pairs_of(rows, scores) if not is_missing(pair[1])]
+        pairs = [
+            (row, score)
+            for row, score in pairs_of(rows, scores)
+            if not (is_missing(score) or is_pruned(self._space, row))
+        ]
         added = [(genome_of(self._space, row), score) for row, score in pairs]
         starts = [{"genome": genome, "score": 0} for genome, _ in added]
         spec_of(document_of(self._space, None, {}) | {"start": starts})

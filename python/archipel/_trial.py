@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 from pathlib import Path
+from typing import SupportsFloat
+
+from ._curve import Curve
 
 
 def temporary_folder(stack: ExitStack) -> str:
@@ -18,14 +21,27 @@ class Trial:
     """One call. A function gets it if it has an argument `trial`."""
 
     def __init__(
-        self, seed: int, number: int | None, stack: ExitStack, folder: str | None
+        self,
+        seed: int,
+        number: int | None,
+        stack: ExitStack,
+        folder: str | None,
+        curve: Curve,
     ) -> None:
         #: Its candidate's, from 0, as in the column `number` of `frame()`. It is None for a call
         #: outside the search, such as one that validates the winner.
         self.number = number
         #: For all of the call's randomness, as the argument `seed` is.
         self.seed = seed
-        self._stack, self._folder = stack, folder
+        self._stack, self._folder, self._curve = stack, folder, curve
+
+    def report(self, score: SupportsFloat) -> bool:
+        """Records the score after the next step, such as an epoch.
+
+        Returns True if this call should stop now, which happens only with `prune=True`. The
+        function then returns that score or None, and its candidate never wins.
+        """
+        return self._curve.report(score)
 
     @property
     def folder(self) -> Path:

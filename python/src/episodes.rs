@@ -7,7 +7,7 @@ use archipel_core::episode::{Episode, Failure, Outcome};
 use archipel_core::program::Program;
 use archipel_core::versus::{Match, check_share};
 use archipel_proto::Batch;
-use archipel_worker::batch::{keep_bytes, numbers};
+use archipel_worker::batch::{keep_bytes, numbers, thresholds, unpruned};
 use archipel_worker::evaluator::{keep, read_reply, short_seed};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -25,6 +25,8 @@ pub struct Episodes(
     (Vec<String>, Vec<u64>),
     /// For each of the first episodes, its candidate's number in the search.
     Vec<u64>,
+    /// The thresholds by step, and how many of the first episodes do not get them.
+    (BTreeMap<u32, f64>, usize),
 );
 
 impl Episodes {
@@ -46,13 +48,14 @@ impl Episodes {
         all
     }
 
-    /// With the numbers that this batch gives them, and what it keeps.
+    /// With the numbers and the thresholds that this batch gives them, and what it keeps.
     pub fn for_batch(mut self, program: &Program, batch: &Batch) -> Self {
         let span = batch.span.unwrap_or_default();
         let limits =
             (span.first..span.first + span.count).map_while(|slot| keep_bytes(batch, slot));
         self.3 = (program.keep.iter().map(ToString::to_string).collect(), limits.collect());
         self.4 = numbers(batch).map_while(|number| number).collect();
+        self.5 = (thresholds(batch).0.into_iter().collect(), unpruned(batch));
         self
     }
 }

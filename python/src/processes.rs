@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use archipel_coordinator::store::StoredRun;
+use archipel_core::curve::NO_THRESHOLDS;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_worker::evaluator::{EpisodeOptions, Evaluator, Host, Offer, ProcessPool, choose};
 use pyo3::prelude::*;
@@ -134,6 +135,7 @@ fn play_in_worker(
                 output,
                 inspect: None,
                 number: None,
+                thresholds: &NO_THRESHOLDS,
             };
             evaluator.play(genes, episode, &options)
         });

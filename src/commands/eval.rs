@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Instant;
 
 use archipel_coordinator::export::{Format, Rows};
+use archipel_core::curve::NO_THRESHOLDS;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::limits;
 use archipel_core::objectives::Objective;
@@ -137,6 +138,7 @@ fn play_all(
             output: &|_| {},
             inspect: None,
             number: None,
+            thresholds: &NO_THRESHOLDS,
         };
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
             .take_while(|&index| index < episodes && !cancel.is_set());

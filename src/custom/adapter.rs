@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, PoisonError};
 
 use archipel_core::constraints::Constraints;
+use archipel_core::curve::{NO_THRESHOLDS, Thresholds};
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::input::{Files, Invalid, Node, Table};
 use archipel_core::objectives::Objectives;
@@ -132,22 +133,40 @@ struct Adapted {
 }
 
 impl Adapted {
-    fn reply(&self, genes: &[f64], episode: &super::Episode) -> Result<Outcome, Failure> {
-        let reply = self.problem.reply(&Candidate { parameters: &self.parameters, genes }, episode);
-        let played = reply.and_then(|reply| reply.into_played(self.constraints, &self.objectives));
+    fn episode<'a>(&self, episode: Episode, cancel: &'a Cancel) -> super::Episode<'a> {
+        let (goal, thresholds, curve) = (self.problem.goal(), &NO_THRESHOLDS, Default::default());
+        super::Episode { episode, cancel, opponent: None, goal, thresholds, curve }
+    }
+
+    fn reply(&self, genes: &[f64], episode: super::Episode) -> Result<Outcome, Failure> {
+        let reply =
+            self.problem.reply(&Candidate { parameters: &self.parameters, genes }, &episode);
+        let curve = episode.curve.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let played =
+            reply.and_then(|reply| reply.into_played(curve, self.constraints, &self.objectives));
         played.map_err(|error| Failure::new(error.to_string()))
     }
 }
 
 impl Simulator for Adapted {
     fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure> {
-        self.reply(genes, &super::Episode { episode, cancel, opponent: None })
+        self.reply(genes, self.episode(episode, cancel))
+    }
+
+    fn play_pruning(
+        &self,
+        genes: &[f64],
+        episode: Episode,
+        cancel: &Cancel,
+        thresholds: &Thresholds,
+    ) -> Result<Outcome, Failure> {
+        self.reply(genes, super::Episode { thresholds, ..self.episode(episode, cancel) })
     }
 }
 
 impl MatchSimulator for Adapted {
     fn play_match(&self, played: Match, cancel: &Cancel) -> Result<Outcome, Failure> {
         let opponent = Some(Candidate { parameters: &self.parameters, genes: played.opponent });
-        self.reply(played.side, &super::Episode { episode: played.episode, cancel, opponent })
+        self.reply(played.side, super::Episode { opponent, ..self.episode(played.episode, cancel) })
     }
 }

@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
 use archipel_core::constraints::Constraints;
+use archipel_core::curve::Curve;
 use archipel_core::episode;
 use archipel_core::objectives::Objectives;
 use serde::{Deserialize, Serialize};
@@ -99,11 +100,13 @@ impl Reply {
 
     pub(super) fn into_played(
         self,
+        curve: Curve,
         declared: Constraints,
         objectives: &Objectives,
     ) -> Result<episode::Outcome, super::Error> {
         let Self { outcome, constraints, equalities, scores, info } = self;
-        let mut played = outcome.into_played().completed(declared, [constraints, equalities])?;
+        let mut played =
+            outcome.into_played().curve(curve).completed(declared, [constraints, equalities])?;
         if let Some(info) = &info {
             played = played.info(info);
         }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use archipel_core::curve::{Curve, NO_THRESHOLDS, Thresholds};
 use archipel_core::episode::{
     Cancel, Details, Diagnosis, Episode, Exception, Failure, FailureKind, Outcome,
 };
@@ -20,7 +21,7 @@ const TIME_SLICE: Duration = Duration::from_secs(1);
 /// that cheap, the clock is read only after every `CLOCK_EVERY` of them.
 const FEW_STEPS: u64 = 2;
 const CLOCK_EVERY: usize = 16;
-/// With so many bytes of files and `info`, too, the rest is handed back, so that a report fits a message.
+/// With so many bytes of files, curves and `info`, too, the rest is handed back, so that a report fits a message.
 const MOST_BYTES: usize = 16 << 20;
 
 /// An episode that is cancelled, and all after it, are left out of the report.
@@ -44,6 +45,7 @@ pub fn play(
         output,
         inspect: None,
         number: None,
+        thresholds: &thresholds(batch),
     };
     let genes: Vec<f64> = unpack(&batch.genes).unwrap_or_default();
     let failure = match (runner, slots(batch, &genes)) {
@@ -85,10 +87,24 @@ pub fn numbers(batch: &Batch) -> impl Iterator<Item = Option<u64>> {
         .map(move |slot| batch.numbers.get(candidate(slot)).copied())
 }
 
+pub fn thresholds(batch: &Batch) -> Thresholds {
+    Thresholds(batch.thresholds.iter().map(|one| (one.step, one.score)).collect())
+}
+
+/// How many of its first episodes play to their end, whatever its thresholds.
+pub fn unpruned(batch: &Batch) -> usize {
+    batch.unpruned_slots.saturating_sub(batch.span.unwrap_or_default().first) as usize
+}
+
 /// `seconds` is set if the batch asks for metrics.
 #[inline]
 fn add(report: &mut Report, outcome: Outcome, seconds: Option<f64>) {
-    let Outcome { score, violation, steps, metrics, values, details } = outcome;
+    let Outcome { score, violation, steps, metrics, values, details, curve } = outcome;
+    if let Some(curve) = curve {
+        let Curve { scores, pruned } = *curve;
+        report.curves.resize_with(report.scores.len(), proto::Curve::default);
+        report.curves.push(proto::Curve { scores, pruned });
+    }
     if !values.is_empty() {
         report.values.resize_with(report.scores.len(), proto::Values::default);
         report.values.push(proto::Values { values: values.into() });
@@ -146,8 +162,11 @@ fn fill<'a>(
     let count = slots.len();
     (report.scores, report.violations, report.steps) =
         (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
+    let unpruned = unpruned(batch);
+    // All episodes of a burst have the same thresholds.
     let burst = runner
         .evaluator()
+        .filter(|_| unpruned == 0)
         .map(|evaluator| evaluator.burst(slots.clone().zip(numbers(batch)), options));
     let mut numbers = (!batch.numbers.is_empty()).then(|| numbers(batch));
     // The episodes of a burst are not timed one by one.
@@ -157,8 +176,11 @@ fn fill<'a>(
     let mut bytes = 0;
     for (position, (genes, episode)) in slots.enumerate() {
         let slot = report.span.map_or(0, |span| span.first) + position as u32;
-        let options =
-            &EpisodeOptions { number: numbers.as_mut().and_then(|all| all.next()?), ..*options };
+        let options = &EpisodeOptions {
+            number: numbers.as_mut().and_then(|all| all.next()?),
+            thresholds: if position < unpruned { &NO_THRESHOLDS } else { options.thresholds },
+            ..*options
+        };
         let timer = (batch.metrics && burst.len() == 0).then(Instant::now);
         let played = match (burst.next(), keep_bytes(batch, slot)) {
             (Some(outcome), _) => Ok(outcome),
@@ -181,6 +203,7 @@ fn fill<'a>(
         };
         let outcome = played.map_err(timed)?;
         let steps = outcome.steps;
+        bytes += outcome.curve.as_ref().map_or(0, |curve| size_of_val(&curve.scores[..]));
         add(report, outcome, batch.metrics.then_some(seconds));
         bytes += report.metrics.last().map_or(0, |metrics| metrics.info.len());
         if bytes > MOST_BYTES {

@@ -136,7 +136,12 @@ impl Runner {
     ) -> Result<Outcome, Failure> {
         let played = catch_panic(|| match self {
             Self::Program(evaluator) => evaluator.play(genes, episode, options),
-            Self::Simulator(simulator) => simulator.play(genes, episode, options.cancel),
+            Self::Simulator(simulator) if options.thresholds.is_empty() => {
+                simulator.play(genes, episode, options.cancel)
+            }
+            Self::Simulator(simulator) => {
+                simulator.play_pruning(genes, episode, options.cancel, options.thresholds)
+            }
         });
         played.map_err(|panic| Failure::new(format!("the simulator panicked: {panic}")))??.checked()
     }

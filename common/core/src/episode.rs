@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::{Deserialize, Serialize};
 
 use crate::constraints::{ConstraintError, Constraints};
+use crate::curve::Curve;
 use crate::figures::shortened;
 use crate::limits;
 use crate::random::derive;
@@ -90,6 +91,9 @@ pub struct Outcome {
     /// Where its evaluation is recorded, or it has `info`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<Box<Details>>,
+    /// Where it has reported scores on its way, or has stopped early.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub curve: Option<Box<Curve>>,
 }
 
 /// What is recorded of an episode for people, and never ranked.
@@ -135,6 +139,15 @@ impl Outcome {
         Self { steps, ..self }
     }
 
+    /// Sets the curve, each of whose scores has cost at least one step.
+    pub fn curve(self, curve: Curve) -> Self {
+        Self { steps: self.steps.max(curve.scores.len() as u64), curve: curve.kept(), ..self }
+    }
+
+    pub fn is_pruned(&self) -> bool {
+        self.curve.as_ref().is_some_and(|curve| curve.pruned)
+    }
+
     /// Adds a metric.
     pub fn metric(mut self, name: impl Into<Cow<'static, str>>, value: f64) -> Self {
         self.metrics.push((name.into(), value));
@@ -154,14 +167,14 @@ impl Outcome {
 
     /// Takes an outcome from a user's simulator as it was meant, with its inequalities and equalities.
     /// A violation below 0 is none, and a metric that is NaN is missing. An infeasible outcome needs no
-    /// score; one with a violation of its own needs no lists either.
+    /// score; one with a violation of its own, or that is pruned, needs no lists.
     pub fn completed(
         mut self,
         declared: Constraints,
         mut lists: [Vec<f64>; 2],
     ) -> Result<Self, ConstraintError> {
         let undeclared = declared.take_undeclared(&mut lists)?;
-        if self.violation <= 0.0 || lists.iter().any(|list| !list.is_empty()) {
+        if self.violation <= 0.0 && !self.is_pruned() || lists.iter().any(|list| !list.is_empty()) {
             self.values = declared.join(lists)?;
         }
         let own = if self.violation < 0.0 { 0.0 } else { self.violation };

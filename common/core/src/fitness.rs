@@ -108,11 +108,14 @@ pub struct Evaluation {
     /// The variance of its mean cost. `None` unless several of its episodes have a score.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variance: Option<f64>,
+    /// Whether it has stopped early. Its fitness is then a guess, which lies behind that of a finished one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pruned: bool,
 }
 
 impl Evaluation {
     pub fn new(genome: Genome, fitness: Fitness) -> Self {
-        Self { genome, fitness, values: Box::default(), episodes: 0, variance: None }
+        Self { genome, fitness, values: Box::default(), episodes: 0, variance: None, pruned: false }
     }
 
     /// The cost of each of its domain's `objectives`. `None` if it has failed.

@@ -4,6 +4,7 @@
 pub mod algorithm;
 pub mod command;
 pub mod constraints;
+pub mod curve;
 pub mod domain;
 pub mod elo;
 pub mod encoding;

@@ -45,3 +45,5 @@ pub const LABELS: usize = 64;
 pub const OBJECTIVES: usize = 8;
 /// Of one episode's `info`, as JSON.
 pub const INFO_BYTES: usize = 1 << 20;
+/// The steps of one episode's curve that are kept, which are its first.
+pub const CURVE_STEPS: usize = 100_000;

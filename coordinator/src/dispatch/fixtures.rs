@@ -28,6 +28,8 @@ pub fn round(slots: u32) -> Round {
         seeds: vec![0],
         wants_metrics: false,
         timeout: None,
+        thresholds: Default::default(),
+        unpruned_slots: 0,
     }
 }
 

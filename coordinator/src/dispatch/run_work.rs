@@ -393,7 +393,10 @@ impl RunWork {
                 (&*self.rounds[&span.round].round, span.first),
                 Play { worker: id, name, outcome },
             );
-            self.audits.handle_batch(slot, play, outcomes.len(), seconds);
+            // An audit plays to the end, and so would not repeat a pruned episode's score.
+            if !outcome.is_pruned() {
+                self.audits.handle_batch(slot, play, outcomes.len(), seconds);
+            }
         }
     }
 

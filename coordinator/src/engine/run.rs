@@ -221,6 +221,8 @@ impl Run {
             (owner, round, slots.first())
         {
             match played {
+                // A check plays to the end, and so would not repeat its score.
+                Ok(outcome) if outcome.is_pruned() => {}
                 Ok(outcome) => self.info.samples.offer(round.slot(*slot), outcome),
                 Err(_) if is_machines_fault(played) => {}
                 Err(_) => self.info.samples.note_failure(round.slot(*slot)),

@@ -1,5 +1,6 @@
 //! Between dispatch's own types and the worker protocol.
 
+use archipel_core::curve::Curve;
 use archipel_core::episode::{Details, Diagnosis, Exception, Failure, FailureKind, Outcome};
 use archipel_core::input::printable;
 use archipel_core::limits;
@@ -39,6 +40,7 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
     let mut genes = Vec::with_capacity(candidates.iter().map(|genome| genome.len() * 8).sum());
     candidates.iter().for_each(|genome| genome.pack_into(&mut genes));
     let numbers = round.numbers.iter().skip(span.first as usize / round.seeds.len());
+    let threshold = |&(step, score)| proto::Threshold { step, score };
     proto::Batch {
         run: run.0,
         span: Some(span),
@@ -53,12 +55,23 @@ pub fn batch(run: RunId, round: &Round, span: Span, fresh: bool, lease: u64) -> 
         lease,
         keep_bytes: 0,
         numbers: numbers.take(candidates.len()).copied().collect(),
+        thresholds: round.thresholds.0.iter().map(threshold).collect(),
+        unpruned_slots: round.unpruned_slots,
     }
 }
 
 pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
     let proto::Report {
-        span, scores, violations, steps, metrics, values, failure, seconds, ..
+        span,
+        scores,
+        violations,
+        steps,
+        metrics,
+        values,
+        curves,
+        failure,
+        seconds,
+        ..
     } = report;
     let span = span.unwrap_or_default();
     let is_optional_list = |length: usize| length == 0 || length == scores.len();
@@ -67,12 +80,12 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
         || !is_optional_list(violations.len())
         || !is_optional_list(metrics.len())
         || !is_paired
-        || values.len() > scores.len()
+        || values.len().max(curves.len()) > scores.len()
     {
         return (span, Err(ReportError::UnevenLists));
     }
     let (mut violations, mut metrics) = (violations.into_iter(), metrics.into_iter());
-    let mut values = values.into_iter();
+    let (mut values, mut curves) = (values.into_iter(), curves.into_iter());
     let details = |own_seconds: f64, info: String, is_info_cut: bool| {
         let is_json = || serde_json::from_str::<IgnoredAny>(&info).is_ok();
         let is_sound = (1..=limits::INFO_BYTES).contains(&info.len()) && is_json();
@@ -102,6 +115,9 @@ pub fn report(report: proto::Report) -> (Span, Result<Report, ReportError>) {
             metrics,
             values: values.next().unwrap_or_default().values.into(),
             details,
+            curve: curves
+                .next()
+                .and_then(|own| Curve { scores: own.scores, pruned: own.pruned }.kept()),
         }
     });
     let failure = failure.map(|mut failure| Failure {

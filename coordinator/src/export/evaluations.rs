@@ -13,39 +13,60 @@ use crate::Error;
 const FIRST: [&str; 8] =
     ["generation", "island", "candidate", "score", "violation", "episodes", "steps", "failure"];
 const DETAILS: [&str; 4] = ["seconds", "worker", "info", "beyond_frontier"];
+const CURVE: [&str; 2] = ["pruned", "curve"];
+
+/// The columns that only the evaluations themselves tell of.
+#[derive(Default)]
+pub struct Columns {
+    /// Any one, from which the parameters get their names.
+    genome: Option<Genome>,
+    metrics: BTreeSet<String>,
+    has_curves: bool,
+}
+
+impl Columns {
+    pub fn add(&mut self, one: &Recorded) {
+        self.genome.get_or_insert_with(|| one.genome.clone());
+        self.metrics.extend(one.metrics.keys().cloned());
+        self.has_curves |= one.curve.is_some();
+    }
+}
 
 /// Writes the rows of one run's evaluations.
 pub struct EvaluationRows<'a> {
     spec: &'a Spec,
-    metrics: BTreeSet<String>,
+    columns: Columns,
     /// The generation of the run's frontier, if the rows have details.
     frontier: Option<u64>,
     rows: Rows<'a>,
 }
 
 impl<'a> EvaluationRows<'a> {
-    /// The parameters get their names from any one `genome`.
     pub fn new(
         spec: &'a Spec,
-        (genome, metrics): (Option<&Genome>, BTreeSet<String>),
+        mut columns: Columns,
         frontier: Option<u64>,
         format: Format,
         out: &'a mut dyn std::io::Write,
     ) -> Result<Self, Error> {
         let mut header: Vec<String> = FIRST.map(Into::into).into();
         header.extend(spec.problem.domain.constraints.names());
-        let parameters = genome.into_iter().flat_map(|genome| parameters_of(spec, genome));
+        let parameters = columns.genome.iter().flat_map(|genome| parameters_of(spec, genome));
         let names = spec.problem.objectives.iter().map(|one| ("objective", one.name.clone()));
         let names = names.chain(parameters.map(|(name, _)| ("parameter", name)));
-        let names = names.chain(metrics.iter().map(|name| ("metric", name.clone())));
+        let names = names.chain(columns.metrics.iter().map(|name| ("metric", name.clone())));
         let mut header = with_columns(header, names, frontier.map_or(&[], |_| &DETAILS));
-        // A user's own `number` keeps its name.
-        let mut number = String::from("number");
-        while header.contains(&number) {
-            number.insert(0, '_');
+        columns.has_curves |= spec.evaluation.latest().prune;
+        let number = (frontier.is_some() && spec.is_function()).then_some("number");
+        for name in number.into_iter().chain(CURVE.into_iter().filter(|_| columns.has_curves)) {
+            // A user's own column keeps its name.
+            let mut name = String::from(name);
+            while header.contains(&name) {
+                name.insert(0, '_');
+            }
+            header.push(name);
         }
-        header.extend((frontier.is_some() && spec.is_function()).then_some(number));
-        Ok(Self { spec, metrics, frontier, rows: Rows::new(header, format, out)? })
+        Ok(Self { spec, columns, frontier, rows: Rows::new(header, format, out)? })
     }
 
     /// All of them as lines of JSON, with details.
@@ -54,8 +75,8 @@ impl<'a> EvaluationRows<'a> {
         frontier: u64,
         all: &[(Option<Place>, Recorded)],
     ) -> Result<Vec<u8>, Error> {
-        let metrics = all.iter().flat_map(|(_, one)| one.metrics.keys().cloned()).collect();
-        let (columns, mut lines) = ((all.first().map(|(_, one)| &one.genome), metrics), Vec::new());
+        let (mut columns, mut lines) = (Columns::default(), Vec::new());
+        all.iter().for_each(|(_, one)| columns.add(one));
         let mut rows =
             EvaluationRows::new(spec, columns, Some(frontier), Format::Jsonl, &mut lines)?;
         all.iter().try_for_each(|(place, one)| rows.write(*place, one))?;
@@ -83,7 +104,7 @@ impl<'a> EvaluationRows<'a> {
             cells.push(json!(cost.map(|cost| objective.goal.score(cost))));
         }
         cells.extend(parameters_of(spec, &one.genome).into_iter().map(|(_, value)| value));
-        cells.extend(self.metrics.iter().map(|name| json!(one.metrics.get(name))));
+        cells.extend(self.columns.metrics.iter().map(|name| json!(one.metrics.get(name))));
         if let Some(frontier) = self.frontier {
             let known = one.details.as_ref();
             let info =
@@ -97,6 +118,10 @@ impl<'a> EvaluationRows<'a> {
             let number =
                 place.and_then(|own| spec.numbers_of(own.ask, own.island).nth(own.candidate));
             cells.extend(spec.is_function().then(|| json!(number)));
+        }
+        if self.columns.has_curves {
+            cells
+                .extend([json!(one.is_pruned()), json!(one.curve.as_ref().map(|own| &own.scores))]);
         }
         self.rows.write(cells.into_iter())
     }

@@ -11,6 +11,7 @@ use archipel_core::input::{Invalid, Node};
 use archipel_core::spec::Spec;
 use archipel_search::history::{Evaluations, MOST_GENES, Row, hypervolumes};
 use archipel_search::{Place, Recorded};
+use evaluations::Columns;
 pub use evaluations::EvaluationRows;
 pub use rows::{Format, Rows};
 use serde_json::{Value, json};
@@ -191,18 +192,17 @@ impl Export<'_> {
         };
 
         // A header needs every metric's name, and any episode may bring a new one.
-        let (mut metrics, mut genome, mut is_recorded) = (BTreeSet::new(), None, false);
+        let (mut columns, mut is_recorded) = (Columns::default(), false);
         each(&mut |place, candidate| {
-            genome.get_or_insert_with(|| candidate.genome.clone());
-            metrics.extend(candidate.metrics.keys().cloned());
+            columns.add(candidate);
             is_recorded |= place.generation <= frontier;
             Ok(())
         })?;
         if !is_recorded && !spec.evaluation.latest().record {
             return Err(Error::NotRecorded(run.0));
         }
-        let (columns, frontier) = ((genome.as_ref(), metrics), details.then_some(frontier));
-        let mut rows = EvaluationRows::new(spec, columns, frontier, format, out)?;
+        let mut rows =
+            EvaluationRows::new(spec, columns, details.then_some(frontier), format, out)?;
         each(&mut |place, candidate| rows.write(Some(place), candidate))?;
         rows.finish()
     }

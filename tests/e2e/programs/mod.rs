@@ -10,6 +10,7 @@ mod lifetime;
 mod machines;
 mod matches;
 mod offers;
+mod pruning;
 mod rust;
 mod scores;
 mod search;

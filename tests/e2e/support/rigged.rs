@@ -1,4 +1,4 @@
-//! `archipel` with four more problems, of which `rigged` misbehaves as its environment says. The
+//! `archipel` with five more problems, of which `rigged` misbehaves as its environment says. The
 //! end-to-end tests and the cluster benchmark start it.
 
 use std::env;
@@ -168,14 +168,36 @@ impl Problem for Tug {
     }
 }
 
+/// The same as the program in `programs/pruning.rs`.
+struct Training;
+
+impl Problem for Training {
+    fn name(&self) -> &str {
+        "training"
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        vec![Parameter::real("x", -5.0..=5.0)]
+    }
+
+    fn play(&self, candidate: &Candidate, episode: &Episode) -> Result<Outcome, Error> {
+        let x = candidate.real("x");
+        let loss = |step: u32| (x - 1.0) * (x - 1.0) + f64::from(100 * step);
+        let last = (1..=20).find(|&step| episode.report(loss(step))).unwrap_or(20);
+        Ok(Outcome::new(loss(last)))
+    }
+}
+
 fn main() -> std::process::ExitCode {
     let number = |name| env::var(name).map_or(0.0, |text| text.parse().expect("a number"));
-    archipel::main(Registry::builtin().with(Layered).with(Duel).with(Tug).with(Rigged {
-        sleep: Duration::from_secs_f64(number("RIGGED_SLEEP_MS") / 1000.0),
-        skew: number("RIGGED_SKEW"),
-        version: number("RIGGED_VERSION") as u32,
-        panics: number("RIGGED_PANICS") != 0.0,
-        log: env::var_os("RIGGED_LOG").map(Into::into),
-        gate: env::var_os("RIGGED_GATE").map(Into::into),
-    }))
+    archipel::main(Registry::builtin().with(Layered).with(Duel).with(Tug).with(Training).with(
+        Rigged {
+            sleep: Duration::from_secs_f64(number("RIGGED_SLEEP_MS") / 1000.0),
+            skew: number("RIGGED_SKEW"),
+            version: number("RIGGED_VERSION") as u32,
+            panics: number("RIGGED_PANICS") != 0.0,
+            log: env::var_os("RIGGED_LOG").map(Into::into),
+            gate: env::var_os("RIGGED_GATE").map(Into::into),
+        },
+    ))
 }

@@ -25,6 +25,7 @@ use std::path::Path;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
+use archipel_core::curve::Thresholds;
 use archipel_core::episode::{Cancel, Episode, Failure, Outcome};
 use archipel_core::problem::Notation;
 use archipel_core::program::{Mode, Program};
@@ -52,6 +53,7 @@ pub struct EpisodeOptions<'a> {
     pub inspect: Option<&'a dyn Fn(&Path)>,
     /// For a Python function: its candidate's number in the search.
     pub number: Option<u64>,
+    pub thresholds: &'a Thresholds,
 }
 
 /// Plays one run's episodes in a user's program, with a process for each thread that calls at once.
@@ -88,8 +90,9 @@ impl Evaluator {
     ) -> Result<Outcome, Failure> {
         const TRIES: usize = 3;
         let program = &self.watched.program;
-        let request = ProgramInput::new(program, (genes, episode), options.number)
-            .ok_or_else(|| Failure::new("the genome does not fit the program's parameters"))?;
+        let request =
+            ProgramInput::new(program, (genes, episode), options.number, options.thresholds)
+                .ok_or_else(|| Failure::new("the genome does not fit the program's parameters"))?;
         for _ in 0..TRIES {
             let revision = self.watched.revision()?;
             let played = match program.mode {
@@ -128,8 +131,9 @@ impl Evaluator {
     ) -> Vec<Outcome> {
         let Ok(revision) = self.watched.revision() else { return Vec::new() };
         let program = &self.watched.program;
-        let requests =
-            episodes.map_while(|(slot, number)| ProgramInput::new(program, slot, number));
+        let requests = episodes.map_while(|(slot, number)| {
+            ProgramInput::new(program, slot, number, options.thresholds)
+        });
         let mut outcomes = self.persistent.burst(revision, requests, options);
         if program.versus {
             outcomes = outcomes.into_iter().map_while(|one| check_share(one).ok()).collect();
@@ -157,6 +161,7 @@ struct ProgramInput {
     opponent: Option<serde_json::Value>,
     seed: u32,
     number: Option<u64>,
+    stop_if_worse: Thresholds,
 }
 
 impl ProgramInput {
@@ -165,6 +170,7 @@ impl ProgramInput {
         program: &Program,
         (genes, episode): (&[f64], Episode),
         number: Option<u64>,
+        thresholds: &Thresholds,
     ) -> Option<Self> {
         let write =
             |genes| program.parameters.fit(genes).then(|| program.parameters.write_genome(genes));
@@ -174,7 +180,13 @@ impl ProgramInput {
         } else {
             (genes, None, episode)
         };
-        Some(Self { parameters: write(genes)?, opponent, seed: short_seed(episode), number })
+        Some(Self {
+            parameters: write(genes)?,
+            opponent,
+            seed: short_seed(episode),
+            number,
+            stop_if_worse: thresholds.clone(),
+        })
     }
 }
 

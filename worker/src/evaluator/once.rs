@@ -35,6 +35,9 @@ pub(super) fn play(
         "scratch" => Some(scratch.path().display().to_string()),
         "parameters" => file.as_ref().map(path_of),
         "opponent" if program.versus => opponent.as_ref().map(path_of),
+        "stop_if_worse" if !program.parameters.has(name) => {
+            Some(request.stop_if_worse.to_value().to_string())
+        }
         _ if is_inactive(name) => Some(String::new()),
         _ => request.parameters.get(name).map(argument),
     };

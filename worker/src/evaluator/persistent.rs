@@ -220,7 +220,8 @@ impl PersistentProcess {
         let Self { id, scratch, request: text, .. } = self;
         text.clear();
         for request in requests {
-            let ProgramInput { parameters, opponent, seed, number } = request.borrow();
+            let ProgramInput { parameters, opponent, seed, number, stop_if_worse } =
+                request.borrow();
             *id += 1;
             // No write can fail: they go to memory.
             let _ = write!(text, r#"{{"id":{id},"seed":{seed},"scratch":{scratch},"parameters":"#);
@@ -230,6 +231,9 @@ impl PersistentProcess {
             }
             if let Some(number) = number {
                 _ = write!(text, r#","number":{number}"#);
+            }
+            if !stop_if_worse.is_empty() {
+                _ = write!(text, r#","stop_if_worse":{}"#, stop_if_worse.to_value());
             }
             text.extend(b"}\n");
         }

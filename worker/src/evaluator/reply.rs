@@ -1,6 +1,7 @@
 //! Tells a program's reply from the rest of its output, and reads it.
 
 use archipel_core::constraints::{ConstraintError, Constraints};
+use archipel_core::curve::Curve;
 use archipel_core::episode::{
     Diagnosis, Exception, Failure, FailureKind, Outcome, REPORTED, own_words,
 };
@@ -16,8 +17,18 @@ const LINE_BYTES: usize = 16 << 20;
 const METRICS: usize = 1_000;
 /// The most that is kept of each text of an exception.
 const EXCEPTION_CHARS: usize = 8_000;
-const KEYS: [&str; 8] =
-    ["id", "score", "scores", "violation", "constraints", "equalities", "metrics", "error"];
+const KEYS: [&str; 10] = [
+    "id",
+    "score",
+    "scores",
+    "violation",
+    "constraints",
+    "equalities",
+    "metrics",
+    "error",
+    "curve",
+    "pruned",
+];
 
 type Object = Map<String, Value>;
 
@@ -59,6 +70,12 @@ pub(super) enum ReplyError {
     NotANumber { name: String, value: String },
     #[error("`metrics` is not an object of up to {METRICS} numbers")]
     BadMetrics,
+    #[error(
+        "`curve` is not a list of numbers: write the score after each step, such as [0.9, 0.4]"
+    )]
+    BadCurve,
+    #[error("`pruned` is {0}: write true if the episode has stopped early, and else false")]
+    BadPruned(String),
     #[error("`{0}` is not a list of numbers, which the spec declares")]
     NoList(&'static str),
     #[error(transparent)]
@@ -301,9 +318,13 @@ fn outcome(reply: &Object, declared: &Declared) -> Result<Outcome, ReplyError> {
         })
     };
     let optional = |key| reply.get(key).filter(|value| !value.is_null());
-    // An infeasible candidate needs no score.
-    let score = reply.get("score").map_or(Err(ReplyError::NoScore), |score| read("score", score));
-    let mut outcome = Outcome::new(*score.as_ref().unwrap_or(&f64::NAN));
+    let curve = curve(optional("curve"), optional("pruned"))?;
+    // An infeasible candidate needs no score, and a pruned one has that of its last step.
+    let score = match curve.scores.last().filter(|_| curve.pruned && optional("score").is_none()) {
+        Some(&last) => Ok(last),
+        None => reply.get("score").map_or(Err(ReplyError::NoScore), |score| read("score", score)),
+    };
+    let mut outcome = Outcome::new(*score.as_ref().unwrap_or(&f64::NAN)).curve(curve);
     outcome.violation = optional("violation").map_or(Ok(0.0), |value| read("violation", value))?;
     if let Some(metrics) = optional("metrics") {
         let metrics = (metrics.as_object().filter(|metrics| metrics.len() <= METRICS))
@@ -313,7 +334,7 @@ fn outcome(reply: &Object, declared: &Declared) -> Result<Outcome, ReplyError> {
     }
     let [inequalities, equalities] =
         declared.constraints.keys().map(|(key, count)| match optional(key) {
-            None if count == 0 || outcome.violation > 0.0 => Ok(Vec::new()),
+            None if count == 0 || outcome.violation > 0.0 || outcome.is_pruned() => Ok(Vec::new()),
             Some(Value::Array(values)) => values.iter().map(|value| read(key, value)).collect(),
             Some(Value::Object(named)) if count == 0 => {
                 named.values().map(|value| read(key, value)).collect()
@@ -336,6 +357,20 @@ fn outcome(reply: &Object, declared: &Declared) -> Result<Outcome, ReplyError> {
         Err(error) if outcome.violation == 0.0 => Err(error),
         _ => checked(outcome),
     }
+}
+
+fn curve(scores: Option<&Value>, pruned: Option<&Value>) -> Result<Curve, ReplyError> {
+    // JavaScript writes NaN as null.
+    let score = |score: &Value| if score.is_null() { Some(f64::NAN) } else { number(score) };
+    let scores = scores.map_or(Some(Vec::new()), |all| all.as_array()?.iter().map(score).collect());
+    let pruned = match pruned.map(|flag| (flag, number(flag))) {
+        None | Some((_, Some(0.0))) => false,
+        Some((_, Some(1.0))) => true,
+        Some((other, _)) => {
+            return Err(ReplyError::BadPruned(excerpt(other.to_string().as_ref(), 80)));
+        }
+    };
+    Ok(Curve { scores: scores.ok_or(ReplyError::BadCurve)?, pruned })
 }
 
 fn checked(outcome: Outcome) -> Result<Outcome, ReplyError> {
@@ -389,6 +424,29 @@ mod tests {
             let line = format!(r#"{{"id": 7, {score} "violation": 2}}"#);
             let outcome = last_line(line.as_ref()).unwrap();
             assert_eq!((outcome.known_score(), outcome.violation), (None, 2.0), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_pruned_reply_needs_only_its_curve() {
+        let constraints = Constraints { inequalities: 1, ..Constraints::default() };
+        let declared = &Declared { constraints, ..Declared::default() };
+        let read = |keys: &str| super::last_line(format!("{{{keys}}}").as_ref(), declared);
+        let outcome = read(r#""curve": [3, 2.5], "pruned": true"#).unwrap();
+        assert_eq!((outcome.score, outcome.steps, outcome.is_pruned()), (2.5, 2, true));
+        let outcome = read(r#""score": 1, "constraints": [0], "curve": [null, 2], "pruned": 0"#);
+        assert_eq!(
+            format!("{:?}", outcome.unwrap().curve),
+            "Some(Curve { scores: [NaN, 2.0], pruned: false })"
+        );
+        for (keys, expected) in [
+            (r#""curve": [3, 2.5], "constraints": [0]"#, "neither `score` nor `error`"),
+            (r#""pruned": true"#, "neither `score` nor `error`"),
+            (r#""score": 1, "curve": 3"#, "`curve` is not a list of numbers"),
+            (r#""score": 1, "curve": [[1, 3]]"#, "`curve` is not a list of numbers"),
+            (r#""score": 1, "pruned": "yes""#, "`pruned` is \"yes\": write true"),
+        ] {
+            assert!(read(keys).unwrap_err().to_string().contains(expected), "{keys}");
         }
     }
 

@@ -88,6 +88,7 @@ fn plain(cancel: &Cancel) -> EpisodeOptions<'_> {
         output: &|_| {},
         inspect: None,
         number: None,
+        thresholds: &archipel_core::curve::NO_THRESHOLDS,
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::curve::Thresholds;
 use crate::episode::{Cancel, Episode, Failure, Outcome};
 use crate::genome::Genome;
 use crate::input::Invalid;
@@ -15,6 +16,17 @@ pub trait Simulator: Send + Sync {
     /// Searches propose only genomes of the space. Presets and users' genomes may lie outside it,
     /// such as a strategy that no genes describe.
     fn play(&self, genes: &[f64], episode: Episode, cancel: &Cancel) -> Result<Outcome, Failure>;
+
+    /// The same, where the episode may stop early.
+    fn play_pruning(
+        &self,
+        genes: &[f64],
+        episode: Episode,
+        cancel: &Cancel,
+        _: &Thresholds,
+    ) -> Result<Outcome, Failure> {
+        self.play(genes, episode, cancel)
+    }
 }
 
 /// A genome with a name, which `--genome` accepts.

@@ -23,6 +23,8 @@ pub struct EvaluationSettings {
     pub fits_budget: bool,
     pub record: bool,
     pub timeout: Option<Duration>,
+    /// Whether the search's poor episodes may stop early.
+    pub prune: bool,
 }
 
 impl EvaluationSettings {
@@ -111,6 +113,7 @@ impl EvaluationSettings {
             return Err(timeout.invalid(message, "remove it; `stop.time` limits the whole run"));
         }
         let timeout = timeout.map(|timeout| timeout.duration()).transpose()?;
+        let prune = read_prune(table, problem, rounds.min(episodes))?;
 
         let under_way =
             groups.iter().map(|group| (group.count * group.population * group.window) as u64);
@@ -127,8 +130,26 @@ impl EvaluationSettings {
             ));
         }
         let rounds = rounds.min(episodes);
-        Ok(Self { episodes, rounds, validation_episodes, fits_budget, record, timeout })
+        Ok(Self { episodes, rounds, validation_episodes, fits_budget, record, timeout, prune })
     }
+}
+
+fn read_prune(table: &mut Table, problem: &Problem, rounds: u32) -> Result<bool, Invalid> {
+    let about = "Whether poor episodes may stop early, by the curves of earlier ones";
+    let Some(node) = table.optional("prune", about) else { return Ok(false) };
+    let (message, help) = match node.boolean()? {
+        false => return Ok(false),
+        true if !problem.is_own => ("a built-in problem reports no curve to prune by", "remove it"),
+        true if problem.domain.versus => ("a match cannot be pruned", "remove it"),
+        true if problem.domain.has_front() => {
+            ("one curve cannot tell what is poor on several objectives", "remove it")
+        }
+        true if rounds > 1 => {
+            ("candidates cannot race on episodes that are pruned", "remove it, or `rounds`")
+        }
+        true => return Ok(true),
+    };
+    Err(node.invalid(message, help))
 }
 
 /// `None` stands for "auto", which is the default of a user's own noisy problem.

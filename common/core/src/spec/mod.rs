@@ -203,9 +203,12 @@ impl Spec {
         // A mistake in it is reported when the whole table is read.
         let episodes = section("evaluation", evaluation.clone())?.optional("episodes", "");
         let episodes = episodes.and_then(|node| node.integer(1..=limits::EPISODES).ok());
+        let prune = section("evaluation", evaluation.clone())?.optional("prune", "");
+        let prunes = prune.is_some_and(|node| node.boolean().is_ok_and(|is_on| is_on));
         let defaults = (registry.plan)(Features {
             width: width.filter(|_| !names_islands),
             episodes,
+            prunes: prunes && width.is_none(),
             ..narrow
         });
 
@@ -413,6 +416,7 @@ fn features<'a>(problem: &'a Problem, encoding: &'a Encoding, starts: &'a [Start
         start: starts.first().map(|start| &start.centre),
         width: None,
         episodes: None,
+        prunes: false,
     }
 }
 

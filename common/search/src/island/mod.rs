@@ -5,6 +5,7 @@ pub mod algorithm;
 mod opening;
 pub mod opponents;
 pub mod optimizer;
+mod pruner;
 pub mod race;
 pub mod recheck;
 pub mod recipe;
@@ -30,6 +31,7 @@ use crate::emitter::ticket::Candidate;
 use crate::island::algorithm::{Algorithm, Asked, Surroundings};
 use crate::island::opening::Opening;
 use crate::island::opponents::Opponents;
+use crate::island::pruner::Pruner;
 use crate::island::race::Race;
 use crate::island::recheck::Recheck;
 use crate::island::recipe::Recipe;
@@ -101,6 +103,9 @@ pub struct Island {
     #[serde(default)]
     opponents: Opponents,
     pub recheck: Option<Box<Recheck>>,
+    /// `None` until an episode has reported a curve.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pruner: Option<Arc<Pruner>>,
 }
 
 /// Borrows only the archive, so that the algorithm can be called with it.
@@ -137,6 +142,7 @@ impl Island {
             repeats: spec.group_of(index as usize).skips_known.then(|| Repeats::new(spec).into()),
             opponents: Opponents::default(),
             recheck: prior.map(|prior| Recheck::new(prior, Vec::new()).into()),
+            pruner: None,
         };
         spec.prior.as_ref().inspect(|prior| island.inherit(spec, &prior.without_scores()));
         island.take_migrants(spec, &spec.known);
@@ -176,7 +182,7 @@ impl Island {
 
     /// Drops every score, since the program that gave them has changed.
     pub fn forget_scores(&mut self, spec: &Spec) {
-        self.archive = Best::default();
+        (self.archive, self.pruner) = (Best::default(), None);
         self.repeats.iter_mut().for_each(|repeats| *repeats = Repeats::new(spec).into());
     }
 
@@ -302,6 +308,9 @@ impl Island {
             Some(anchor) => self.matches(spec, genomes, asked.as_deref(), &anchor.genome),
             None => Race::new(genomes, evaluation),
         };
+        if let Some(pruner) = self.pruner.as_ref().filter(|_| evaluation.prune) {
+            race.thresholds = pruner.thresholds(spec.problem.goal);
+        }
         if let Some(recheck) = self.recheck.as_mut().filter(|recheck| !recheck.has_joined) {
             recheck.has_joined = true;
             race = race.again_with(recheck.candidates(), spec, evaluation);
@@ -409,7 +418,10 @@ impl Island {
         }
 
         let (race, tallies) = (&*open.race, &open.race.tallies());
-        let ranking = &race.ranking(tallies, goal);
+        let ranking = &mut race.ranking(tallies, goal);
+        if self.pruner.is_some() || tallies.iter().any(|tally| tally.has_curve) {
+            Arc::make_mut(self.pruner.get_or_insert_default()).take(spec, race, tallies, ranking);
+        }
         let has_values = spec.problem.domain.values() > 0;
         let played = race.candidates.iter().enumerate().map(|(at, genome)| Evaluation {
             genome: genome.clone(),
@@ -417,6 +429,7 @@ impl Island {
             values: if has_values { race.values_of(at) } else { Box::default() },
             episodes: tallies[at].episodes,
             variance: race.variance_of(at, &tallies[at]),
+            pruned: tallies[at].pruned,
         });
         let conclusion = self.conclude(spec, known, position, &open, played.collect());
         let arrival = Arrival { number: open.number, asked: self.asked };
@@ -459,7 +472,7 @@ impl Island {
 
         // A known score is the user's word, so only the finals can make it the run's best.
         let own_best = self.archive.members().first().filter(|best| !spec.known.has(&best.genome));
-        let best = own_best.or_else(|| played.iter().min_by_key(|one| one.fitness));
+        let best = own_best.or_else(|| played.iter().min_by_key(|one| (one.pruned, one.fitness)));
         let best = best.expect("a generation has candidates").clone();
         let recommendation =
             domain.noisy.then(|| self.recommend(spec).unwrap_or(best.genome.clone()));

@@ -12,6 +12,8 @@ use crate::emitter::numbers;
 
 /// A game's episodes are cheap, so its search for a front can have this many candidates in a generation.
 const GAME_POPULATION: usize = 128;
+/// Only earlier generations can prune a candidate, so a short search gains most with small ones.
+const PRUNED_POPULATION: usize = 2;
 /// Under noise, CMA-ES learns too little about this many genes to beat SPSA near a good start.
 const MANY_GENES: usize = 20;
 
@@ -33,6 +35,9 @@ pub fn plan(features: Features, algorithms: &[AlgorithmKind]) -> Plan {
         Some(own) => own.clone(),
         None => Plan { reason, ..for_own_problem(island, features.domain) },
     };
+    if features.prunes && !features.domain.noisy && plan.islands[0].algorithm == "guided" {
+        plan.islands[0].population = Some(PRUNED_POPULATION);
+    }
     let Some(width) = features.width else { return plan };
     for island in &mut plan.islands {
         island

@@ -124,10 +124,11 @@ impl Journal {
     pub(crate) fn keep(&mut self, generation: u64, island: u32, record: &mut Record) {
         let (candidates, arrival) = (std::mem::take(&mut record.recorded), record.arrival);
         if !candidates.is_empty() {
-            for Recorded { genome, values, details, .. } in &candidates {
+            for Recorded { genome, values, details, curve, .. } in &candidates {
                 let info = details.as_ref().and_then(|details| details.info.as_ref());
                 self.bytes += size_of::<Recorded>() + (genome.len() + values.len()) * 8;
                 self.bytes += info.map_or(0, String::len);
+                self.bytes += curve.as_ref().map_or(0, |curve| curve.scores.len() * 8);
             }
             self.evaluations.push(Evaluations { generation, island, candidates, arrival });
         }

@@ -75,7 +75,9 @@ impl Inheritance {
             return false;
         }
         self.has_record = generation == self.generations;
-        let scored: Vec<Evaluation> = candidates.iter().map(Recorded::evaluation).collect();
+        // A pruned candidate's fitness is a guess, which no later search may take for its score.
+        let whole = candidates.iter().filter(|one| !one.is_pruned());
+        let scored: Vec<Evaluation> = whole.map(Recorded::evaluation).collect();
         self.judge_inherited(&scored);
         scored.into_iter().for_each(|one| self.take(generation, island, one));
         true

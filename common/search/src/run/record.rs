@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use archipel_core::curve::Curve;
 use archipel_core::episode::{Details, Diagnosis, Failure};
 use archipel_core::fitness::{Evaluation, Fitness, Goal};
 use archipel_core::genome::Genome;
@@ -33,9 +34,9 @@ pub struct FailureNote {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recorded {
     pub genome: Genome,
-    /// The fitness of its own episodes, untouched by racing.
+    /// The fitness of its own episodes, untouched by racing and pruning.
     pub fitness: Fitness,
-    /// What the algorithm was told, where racing made that another.
+    /// What the algorithm was told, where racing or pruning made that another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ranked_as: Option<Fitness>,
     pub episodes: u32,
@@ -48,9 +49,15 @@ pub struct Recorded {
     pub failure: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<Details>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub curve: Option<Box<Curve>>,
 }
 
 impl Recorded {
+    pub fn is_pruned(&self) -> bool {
+        self.curve.as_ref().is_some_and(|curve| curve.pruned)
+    }
+
     /// As the island was told it.
     pub fn evaluation(&self) -> Evaluation {
         let Self { genome, values, episodes, variance, .. } = self;
@@ -61,6 +68,7 @@ impl Recorded {
             values: values.clone(),
             episodes: *episodes,
             variance: *variance,
+            pruned: self.is_pruned(),
         }
     }
 
@@ -83,6 +91,7 @@ impl Recorded {
             metrics: mean_metrics(race.outcomes_of(candidate)),
             values: race.values_of(candidate),
             details: race.details_of(candidate),
+            curve: race.curve_of(candidate),
             failure: race.failures_of(candidate).next().map(|failure| failure.cause.clone()),
         }
     }
@@ -129,7 +138,7 @@ pub struct IslandSummary {
     pub best: Evaluation,
     /// The algorithm's best guess, on a noisy problem.
     pub recommendation: Option<Genome>,
-    /// The mean score of the candidates that have one.
+    /// The mean score of the candidates that have one, and were not pruned.
     pub mean: Option<f64>,
     pub diversity: f64,
 }
@@ -189,7 +198,8 @@ impl Record {
             log: failure.log.clone(),
             diagnosis: Some(failure.diagnose()),
         };
-        let scores = tallies.iter().filter_map(|tally| tally.fitness(goal).score(goal));
+        let whole = tallies.iter().filter(|tally| !tally.pruned);
+        let scores = whole.filter_map(|tally| tally.fitness(goal).score(goal));
         let record = |(candidate, tally): (usize, &Tally)| Recorded {
             ranked_as: Some(ranking[candidate]).filter(|rank| *rank != tally.fitness(goal)),
             ..Recorded::new(race, candidate, tally, goal)

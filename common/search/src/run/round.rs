@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use archipel_core::curve::Thresholds;
 use archipel_core::episode::{Episode, Failure, Outcome};
 use archipel_core::genome::Genome;
 
@@ -41,6 +42,10 @@ pub struct Round {
     pub seeds: Vec<u64>,
     pub wants_metrics: bool,
     pub timeout: Option<Duration>,
+    /// Only the search's own rounds have any.
+    pub thresholds: Thresholds,
+    /// So many of the first slots play to their end regardless.
+    pub unpruned_slots: u32,
 }
 
 impl Round {
@@ -56,6 +61,8 @@ impl Round {
             seeds: vec![episode.seed],
             wants_metrics: false,
             timeout,
+            thresholds: Thresholds::default(),
+            unpruned_slots: 0,
         }
     }
 

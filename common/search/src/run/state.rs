@@ -229,7 +229,8 @@ impl IslandState {
     /// Without noise: the best of those, recorded or not.
     pub(crate) fn best_beyond_frontier(&self, spec: &Spec) -> Option<Evaluation> {
         let told = self.records.back().map(|record| record.summary.best.clone());
-        let seen = self.beyond_frontier(spec, |_| true).into_iter();
+        let seen =
+            self.beyond_frontier(spec, |_| true).into_iter().filter(|(_, one)| !one.is_pruned());
         let seen =
             seen.map(|(.., Recorded { genome, fitness, .. })| Evaluation::new(genome, fitness));
         told.into_iter().chain(seen).min_by_key(|scored| scored.fitness)

@@ -8,6 +8,7 @@ mod fronts;
 mod imports;
 mod matches;
 mod preprocess;
+mod pruning;
 mod width;
 
 use std::sync::Arc;

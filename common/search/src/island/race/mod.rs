@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use archipel_core::curve::{Curve, Thresholds};
 use archipel_core::episode::{Details, Episode, Failure, Outcome, Purpose};
 use archipel_core::fitness::{Fitness, Goal};
 use archipel_core::genome::Genome;
@@ -35,6 +36,9 @@ pub struct Tally {
     score: f64,
     violation: f64,
     pub failed: bool,
+    /// Whether any has reported a curve, and whether any has stopped early.
+    pub has_curve: bool,
+    pub pruned: bool,
     /// The last round that it played.
     round: u32,
 }
@@ -97,6 +101,9 @@ pub struct Race {
     /// Best first, as of the last closed round, without those that failed. Empty before that.
     #[serde(default)]
     pub(crate) order: Vec<u32>,
+    /// They are fixed when the candidates are asked for, so a worker decides alone.
+    #[serde(default, skip_serializing_if = "Thresholds::is_empty")]
+    pub(crate) thresholds: Thresholds,
 }
 
 impl Race {
@@ -108,11 +115,18 @@ impl Race {
             0,
             evaluation.episodes_after(0),
         );
-        let (pairings, order) = Default::default();
-        Self { candidates, pairings, hash: xxh3_64(&bytes), rounds: vec![results], order }
+        let (pairings, order, thresholds) = Default::default();
+        Self {
+            candidates,
+            pairings,
+            hash: xxh3_64(&bytes),
+            rounds: vec![results],
+            order,
+            thresholds,
+        }
     }
 
-    /// The same candidates and some more, with nothing played. With `versus` those meet the anchor.
+    /// The same candidates and some more, with nothing played or pruned. With `versus` those meet the anchor.
     pub fn again_with(
         &self,
         more: Vec<Genome>,
@@ -150,6 +164,8 @@ impl Race {
         let has_numbers = setup.purpose == Purpose::Search && spec.is_function();
         let numbers = if has_numbers { spec.numbers_of(setup.generation, island) } else { 0..0 };
         let number = |&candidate: &u32| numbers.clone().nth(candidate as usize);
+        // Under noise the first candidate is the recommendation, whose episodes are the island's score.
+        let spares_first = spec.problem.domain.noisy && !self.thresholds.is_empty();
         let round = Round {
             numbers: results.field.iter().map_while(number).collect(),
             id: derive(&[
@@ -173,6 +189,8 @@ impl Race {
             seeds,
             wants_metrics,
             timeout,
+            thresholds: self.thresholds.clone(),
+            unpruned_slots: if spares_first { results.episodes } else { 0 },
         };
         PendingRound {
             round: Arc::new(round),
@@ -264,6 +282,8 @@ impl Race {
                         tally.failed = true;
                         continue;
                     };
+                    tally.has_curve |= outcome.curve.is_some();
+                    tally.pruned |= outcome.is_pruned();
                     tally.score += outcome.score;
                     tally.violation += outcome.violation;
                     tally.steps = tally.steps.saturating_add(outcome.steps);
@@ -358,6 +378,12 @@ impl Race {
             mean_of_any(values.filter(|value| !value.is_nan())).unwrap_or(Fitness::UNSCORED)
         };
         (0..counts.min().unwrap_or(0)).map(mean_at).collect()
+    }
+
+    /// The mean of its outcomes' curves.
+    pub fn curve_of(&self, candidate: usize) -> Option<Box<Curve>> {
+        let curves = self.outcomes_of(candidate).filter_map(|outcome| outcome.curve.as_deref());
+        Curve::mean(curves).map(Box::new)
     }
 
     /// Over all of a candidate's episodes: their seconds together, their workers, and their `info`, which

@@ -63,6 +63,8 @@ impl OpenRound {
             seeds: episodes.map(|index| Episode::validation(spec.seed, index).seed).collect(),
             wants_metrics: spec.problem.cap.is_some(),
             timeout: spec.evaluation.latest().timeout,
+            thresholds: Default::default(),
+            unpruned_slots: 0,
         };
         Self { slots: vec![None; round.slots() as usize], round: round.into() }
     }
