@@ -162,6 +162,28 @@ impl Cloud<'_> {
     }
 }
 
+/// One evaluation's score by step, with gaps where it is not finite.
+#[derive(Serialize)]
+pub struct LearningCurve {
+    pub name: String,
+    /// Its class in the style sheet.
+    pub kind: &'static str,
+    pub points: Vec<(usize, Option<f32>)>,
+}
+
+#[derive(Serialize)]
+pub struct LearningCurves<'a> {
+    /// That of the scores.
+    pub axis: Axis,
+    pub curves: &'a [LearningCurve],
+}
+
+impl LearningCurves<'_> {
+    pub fn figure(&self, title: &str) -> Markup {
+        figure("scatter learning", title, &json!({ "learning": self }))
+    }
+}
+
 fn figure(class: &str, title: &str, chart: &impl Serialize) -> Markup {
     let data = serde_json::to_string(chart).expect("a chart is plain data");
     html! { figure class=(class) aria-label=(title) data-chart=(data) {} }

@@ -1,5 +1,6 @@
 //! What a run's recorded evaluations tell about its problem, and how its threads were used.
 
+mod curves;
 mod parameters;
 mod selection;
 mod table;
@@ -22,5 +23,5 @@ pub fn sections(selection: &mut Selection, can_search: bool) -> Markup {
         };
         return card("Evaluations", remark, html! {});
     }
-    html! { (parameters::sections(selection)) (table::section(selection, can_search)) }
+    html! { (curves::section(selection)) (parameters::sections(selection)) (table::section(selection, can_search)) }
 }

@@ -43,7 +43,7 @@ pub fn sections(selection: &mut Selection) -> Markup {
         return card("Parameters", &reason, html! {});
     }
     let mut entries = selection.entries();
-    entries.retain(|entry| entry.recorded.fitness.is_feasible());
+    entries.retain(|entry| entry.recorded.fitness.is_feasible() && !entry.recorded.is_pruned());
     let total = selection.total();
     if selection.importances.as_ref().is_none_or(|(_, then)| total > then + then / 20) {
         let rows: Vec<_> = entries

@@ -47,6 +47,7 @@ impl Entry {
     pub fn state(&self) -> &'static str {
         match self.recorded.fitness {
             fitness if fitness.is_failed() => "failed",
+            _ if self.recorded.is_pruned() => "pruned",
             fitness if fitness.is_feasible() => "feasible",
             _ => "infeasible",
         }

@@ -74,7 +74,7 @@ pub fn section(selection: &Selection, can_search: bool) -> Markup {
         form.filter method="get" {
             select name="state" aria-label="State" data-keep {
                 option value="" { "Any state" }
-                @for state in ["feasible", "infeasible", "failed"] { option selected[filter.state == state] { (state) } }
+                @for state in ["feasible", "infeasible", "pruned", "failed"] { option selected[filter.state == state] { (state) } }
             }
             input type="search" name="text" value=(filter.text) placeholder="Worker, failure or info" aria-label="Text to find" data-keep;
             @if can_search { button hidden[is_whole] { "Search all" } }

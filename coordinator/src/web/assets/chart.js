@@ -276,10 +276,25 @@ function drawParallel(figure, { axes, rest, best, members }) {
   );
 }
 
+function drawLearning(figure, { axis, curves }) {
+  const plot = svg("svg", { class: "plot" });
+  figure.replaceChildren(html("span", { class: "up" }, axis.name), plot, html("span", { class: "across" }, "Step"));
+  const end = Math.max(2, ...curves.flatMap(({ points }) => points.map(([step]) => step)));
+  const up = scaleOf(axis, 6);
+  const frame = frameOf(plot, up, (step) => step / end);
+  const line = ({ name, kind, points }) => {
+    const at = (index) => `${frame.x(points[index][0]).toFixed(1)} ${frame.y(points[index][1]).toFixed(1)}`;
+    const d = stretches(points.map(([, score]) => score)).map((part) => `M${part.map(at).join("L")}h0`);
+    return svg("path", { class: `line ${kind}`, d: d.join("") }, svg("title", {}, name));
+  };
+  plot.append(...drawAxes(frame, evenTicks(0, end, 5, 1), brief, up.ticks), ...curves.map(line));
+}
+
 function draw(figure, isLog) {
   const state = drawn.get(figure);
   const { chart } = state;
   state.frame = undefined;
+  if (chart.learning) return drawLearning(figure, chart.learning);
   if (chart.cloud) return (chart.pair ? drawScatter : drawParallel)(figure, chart.cloud, chart.pair);
   const curves = curvesOf(chart);
   const plot = svg("svg", { class: "plot", role: "img", "aria-label": figure.ariaLabel });
