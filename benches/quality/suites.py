@@ -116,7 +116,7 @@ def front(binary: str, name: str, seed: int) -> Figures:
     return {"100 ln hypervolume": 100 * math.log(volume)}
 
 
-def matches(binary: str, number: int) -> Figures:
+def matches(binary: str, number: int, evaluations: int = 15_000) -> Figures:
     model = engine.Engine(number)
 
     def reply(request: runner.Json) -> runner.Json:
@@ -130,19 +130,19 @@ def matches(binary: str, number: int) -> Figures:
         "seed": number,
         "problem": {"versus": True, "parameters": {"weights": weights}},
         "start": [{"genome": {"weights": model.start}}],
-        "stop": {"evaluations": 15_000},
+        "stop": {"evaluations": evaluations},
     }
     winner = local.search(binary, spec, reply)["best"]["genome"]["weights"]
     return {"Elo": -model.loss(winner)}
 
 
-def controller(binary: str, seed: int) -> Figures:
+def controller(binary: str, seed: int, evaluations: int = 8000) -> Figures:
     def reply(request: runner.Json) -> runner.Json:
         return {"score": pendulum.reward(request["parameters"]["net"], request["seed"])}
 
     net = {"length": pendulum.WEIGHTS, "start": 0.0, "spread": 0.5}
     settings = {"goal": "maximize", "noisy": True, "parameters": {"net": net}}
-    spec = {"seed": seed, "problem": settings, "stop": {"evaluations": 8000}}
+    spec = {"seed": seed, "problem": settings, "stop": {"evaluations": evaluations}}
     return {"reward": local.search(binary, spec, reply)["best"]["validation"]["mean"]}
 
 

@@ -18,6 +18,7 @@ use crate::emitter::sampler::cem::Cem;
 use crate::emitter::sampler::cmaes::Cmaes;
 use crate::emitter::sampler::driver::Sampler;
 use crate::emitter::sampler::spsa::Spsa;
+use crate::emitter::surface::Surface;
 
 macro_rules! any_emitter {
     ($($variant:ident($emitter:ty)),* $(,)?) => {
@@ -59,4 +60,5 @@ any_emitter! {
     Nsga2(Nsga2),
     Sa(Sa),
     Spsa(Sampler<Spsa>),
+    Surface(Surface),
 }

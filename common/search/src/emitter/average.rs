@@ -41,11 +41,16 @@ impl Average {
     }
 
     pub fn add(&mut self, positions: &[f64]) {
+        self.add_weighted(positions, 1.0);
+    }
+
+    /// As if it were this many updates.
+    pub fn add_weighted(&mut self, positions: &[f64], weight: f64) {
         self.positions.resize(positions.len(), 0.0);
-        let rate = 1.0 / (1.0 + WINDOW * self.age);
+        let rate = weight / (weight + WINDOW * self.age);
         for (mean, position) in self.positions.iter_mut().zip(positions) {
             *mean += rate * (position - *mean);
         }
-        self.age += 1.0;
+        self.age += weight;
     }
 }

@@ -24,6 +24,9 @@ pub trait Emitter {
     /// Without noise: evaluations that none of its asks has brought, such as migrants, the best first.
     fn learn(&mut self, _context: &mut Context, _evaluations: &[Evaluation]) {}
 
+    /// Under noise: the program has changed, so the results that it has kept no longer hold.
+    fn forget_scores(&mut self) {}
+
     /// Whether it has no more to find where it is.
     fn is_over(&self) -> bool {
         false

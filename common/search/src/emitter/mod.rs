@@ -22,4 +22,5 @@ pub mod sampler;
 mod stagnation;
 pub mod start;
 mod strength;
+pub mod surface;
 pub mod ticket;

@@ -1,5 +1,6 @@
 //! A recipe at work: its emitters, their scheduler and their restarts. All genomes here are searched ones.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -16,7 +17,9 @@ use crate::emitter::any::AnyEmitter;
 use crate::emitter::contract::{Beginning, Context, Emitter, Told, standings};
 use crate::emitter::restarts::Restarts;
 use crate::emitter::ticket::{Candidate, Ticket};
+use crate::island::margins::Margins;
 use crate::island::recipe::{Ending, Progress, Recipe, Row};
+use crate::island::risk::Risk;
 use crate::island::scheduler::Scheduler;
 use crate::model::slopes::Slopes;
 
@@ -74,6 +77,10 @@ pub struct Algorithm {
     #[serde(default)]
     slopes: Slopes,
     #[serde(default)]
+    margins: Margins,
+    #[serde(default)]
+    risk: Risk,
+    #[serde(default)]
     scheduler: Scheduler,
     /// Empty until it is first asked, or hears of something.
     parts: Vec<Part>,
@@ -91,8 +98,9 @@ struct Part {
 impl Algorithm {
     /// It plays the starts first, so that the search never ends below them.
     pub fn new(stream: Stream, starts: Vec<Genome>) -> Self {
-        let (slopes, scheduler, parts) = Default::default();
-        Self { epoch: 0, stream, waiting: starts.clone().into(), starts, slopes, scheduler, parts }
+        let ((slopes, margins, risk, scheduler, parts), waiting) =
+            (Default::default(), starts.clone().into());
+        Self { epoch: 0, stream, waiting, starts, slopes, margins, risk, scheduler, parts }
     }
 
     /// Begins anew round some starts, and with evaluations of which all scores hold.
@@ -121,6 +129,14 @@ impl Algorithm {
             self.begin(around, part, prior);
         }
         self.pass_on(around, known, Fitness::FAILED);
+    }
+
+    /// The program has changed.
+    pub fn forget_scores(&mut self) {
+        (self.margins, self.risk) = Default::default();
+        for emitter in self.parts.iter_mut().filter_map(|part| part.emitter.as_mut()) {
+            Arc::make_mut(emitter).get_mut().forget_scores();
+        }
     }
 
     pub fn has_begun(&self) -> bool {
@@ -205,6 +221,12 @@ impl Algorithm {
     ) {
         let (recipe, domain) = (around.recipe, around.domain);
         evaluations.iter().for_each(|one| self.slopes.learn(domain, one));
+        self.margins.learn(domain, evaluations);
+        self.risk.learn(domain, evaluations, self.slopes.any_is_graded(domain));
+        let mut evaluations = Cow::Borrowed(evaluations);
+        self.margins.tighten(&mut evaluations);
+        self.risk.tighten(&domain.space, &mut evaluations);
+        let evaluations = &evaluations[..];
         let standings = if domain.noisy { standings(evaluations) } else { Vec::new() };
         let told = |at: usize| {
             let evaluation = &evaluations[at];
@@ -315,7 +337,7 @@ impl Algorithm {
             let emitter = self.parts.get(batch.part)?.emitter.as_ref()?;
             Some(emitter.get().cost(genes, batch.length as u64).tell)
         };
-        asked.batches.iter().filter_map(cost).sum()
+        asked.batches.iter().filter_map(cost).sum::<u64>() + self.risk.cost(asked.candidates.len())
     }
 
     fn emitters(&self) -> impl Iterator<Item = &dyn Emitter> {

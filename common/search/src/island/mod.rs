@@ -2,6 +2,7 @@
 //! the genomes that are known already, migrants, and playing the recommendation again under noise.
 
 pub mod algorithm;
+mod margins;
 mod opening;
 pub mod opponents;
 pub mod optimizer;
@@ -10,7 +11,7 @@ pub mod race;
 pub mod recheck;
 pub mod recipe;
 mod repeats;
-
+pub mod risk;
 mod scheduler;
 
 use std::sync::Arc;
@@ -183,6 +184,7 @@ impl Island {
     /// Drops every score, since the program that gave them has changed.
     pub fn forget_scores(&mut self, spec: &Spec) {
         (self.archive, self.pruner) = (Best::default(), None);
+        self.algorithm.forget_scores();
         self.repeats.iter_mut().for_each(|repeats| *repeats = Repeats::new(spec).into());
     }
 

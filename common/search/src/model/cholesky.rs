@@ -64,6 +64,19 @@ impl Cholesky {
         solution
     }
 
+    /// The diagonal of `A⁻¹`.
+    pub fn inverse_diagonal(&self) -> Vec<f64> {
+        let of = |first: usize| {
+            // A column of `L⁻¹`, from the diagonal down.
+            let mut column = Vec::with_capacity(self.rows.len() - first);
+            for (at, row) in self.rows.iter().enumerate().skip(first) {
+                column.push((f64::from(at == first) - dot(&row[first..], &column)) / row[at]);
+            }
+            dot(&column, &column)
+        };
+        (0..self.rows.len()).map(of).collect()
+    }
+
     /// `ln det L`
     pub fn log_determinant(&self) -> f64 {
         self.rows.iter().enumerate().map(|(at, row)| libm::log(row[at])).sum()

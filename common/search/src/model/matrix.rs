@@ -92,7 +92,7 @@ impl Matrix {
     /// `vectorᵀ * self`, which for a symmetric matrix is also `self * vector`.
     pub fn apply(&self, vector: &[f64]) -> Vec<f64> {
         let mut product = vec![0.0; self.size];
-        for (row, value) in self.cells.chunks_exact(self.size).zip(vector) {
+        for (row, value) in self.cells.chunks_exact(self.size.max(1)).zip(vector) {
             add_scaled(&mut product, *value, row);
         }
         product
@@ -119,6 +119,10 @@ impl Matrix {
 
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.cells[row * self.size..][..self.size]
     }
 
     pub fn cell(&self, row: usize, column: usize) -> f64 {

@@ -9,6 +9,7 @@ use archipel_core::plan::{Budget, Features, IslandPlan, Plan};
 use archipel_core::space::{Block, Space};
 
 use crate::emitter::numbers;
+use crate::emitter::surface::Surface;
 
 /// A game's episodes are cheap, so its search for a front can have this many candidates in a generation.
 const GAME_POPULATION: usize = 128;
@@ -86,9 +87,15 @@ fn island_for(
             of("cmaes").with("damping", false),
             "many numbers under noise that start at about zero, which is no fine-tuning",
         ),
-        true if is_numbers => (of("cmaes"), "numbers under noise"),
-        true if is_mixed => (of("catcma"), "numbers and choices under noise"),
-        true => (of("ga").population(32), "orderings or choices under noise"),
+        true if is_modelled && Surface::suits(space) => (
+            of("guided"),
+            "up to 200 numbers and choices under noise, where a model uses every episode",
+        ),
+        true if is_numbers => (of("cmaes"), "more numbers under noise than a model can follow"),
+        true if is_mixed => {
+            (of("catcma"), "more numbers and choices under noise than a model can follow")
+        }
+        true => (of("ga").population(32), "orderings or many choices, under noise"),
     }
 }
 

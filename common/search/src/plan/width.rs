@@ -44,11 +44,11 @@ pub fn widen(narrow: Plan, features: Features, width: Width) -> Plan {
         && domain.constraints.count() == 0
         && domain.conditions.is_none();
     match narrow.islands[0].algorithm {
-        "guided" if is_plain && width.episodes >= LEAST_SURROGATE => {
+        "guided" if !domain.noisy && is_plain && width.episodes >= LEAST_SURROGATE => {
             (wide.islands, wide.reason) =
                 (vec![surrogate_island(width)], "up to 200 numbers without noise, at this width");
         }
-        "guided" => {
+        "guided" if !domain.noisy => {
             let (population, window) = guided_shape(width);
             wide.islands =
                 vec![IslandPlan { window, ..IslandPlan::of("guided").population(population) }];

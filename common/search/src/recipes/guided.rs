@@ -1,6 +1,6 @@
 //! `guided`, a search for expensive simulators. Models pick its candidates for as long as that pays, and
 //! a plain algorithm gets more and more of its generations once it does not. So a long run costs little more
-//! than a plain one.
+//! than a plain one. Under noise it is a response surface alone.
 //!
 //! Shares are relative to that of the attempts while those gain. An *age* or a *patience* counts evaluations
 //! for each gene and two more. These constants, and those of the emitters that cite no paper, were tuned on
@@ -17,8 +17,9 @@ use crate::emitter::attempt::fit::Fit;
 use crate::emitter::bayes::{self, Bayes};
 use crate::emitter::flips::{self, Flips};
 use crate::emitter::numbers;
+use crate::emitter::surface::Surface;
 use crate::island::recipe::{Ending, Progress, Recipe, Row};
-use crate::recipes::rows;
+use crate::recipes::{plain, rows};
 
 /// There is one attempt for each of this many candidates under way, counted for each gene and two more.
 const WIDTH_PER_ATTEMPT: usize = 4;
@@ -47,11 +48,23 @@ fn fade(count: f64, power: f64) -> f64 {
     libm::pow(1.0 + count, -power)
 }
 
+/// A surface uses every result, so no other part is worth a share beside it.
+fn under_noise(table: &Table, setup: Setup) -> Result<AnyRecipe, Invalid> {
+    plain::check_noisy_population(table, setup, 2)?;
+    let space = &setup.domain.space;
+    let row = match Surface::suits(space) {
+        true => Row::new("surface", Surface::size(space), |context, beginning| {
+            Some(Surface::new(context, beginning))
+        }),
+        false => rows::catcma(setup),
+    };
+    Ok(Arc::new(Recipe::new(vec![row], setup.population)))
+}
+
 pub fn read(table: &mut Table, setup: Setup) -> Result<AnyRecipe, Invalid> {
     let Setup { domain: Domain { space, noisy, .. }, population, window } = setup;
     if *noisy {
-        let message = "`guided` cannot search a noisy problem";
-        return Err(table.invalid("algorithm", message, "use `cmaes`, or with choices `catcma`"));
+        return under_noise(table, setup);
     }
     let (genes, has_choices) = (space.max_genes(), !numbers::suits(space));
     let has_numbers = numbers::genes(space).any(|(gene, _)| gene.is_number());

@@ -121,7 +121,7 @@ const ALGORITHMS: [AlgorithmKind; 11] = [
     },
     AlgorithmKind {
         name: "guided",
-        summary: "Models pick the candidates while that pays: for few evaluations, choices and constraints",
+        summary: "Models pick the candidates: for few evaluations, noise, choices and constraints",
         version: 3,
         suits: |space| numbers::suits_with_choices(space) && space.max_genes() <= cmaes::LONG,
         read: guided::read,

@@ -36,7 +36,7 @@ fn alone(row: Row, setup: Setup) -> Read {
 }
 
 /// Refuses a population that has no room beside the recommendation.
-fn check_noisy_population(table: &Table, setup: Setup, least: usize) -> Result<(), Invalid> {
+pub fn check_noisy_population(table: &Table, setup: Setup, least: usize) -> Result<(), Invalid> {
     if setup.domain.noisy && setup.population < least {
         return Err(table.invalid(
             "population",

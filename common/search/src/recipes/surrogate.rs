@@ -34,7 +34,7 @@ const MOST_NEWTONS: usize = 6;
 pub fn read(table: &mut Table, setup: Setup) -> Result<AnyRecipe, Invalid> {
     if setup.domain.noisy {
         let message = "`surrogate` cannot search a noisy problem";
-        return Err(table.invalid("algorithm", message, "use `cmaes` or `cem`"));
+        return Err(table.invalid("algorithm", message, "use `guided`"));
     }
     let about = "Whether its parts pass on their best points, and width goes to the one that gains";
     let cooperate = table.boolean("cooperate", true, about)?;

@@ -110,10 +110,7 @@ fn after_a_change_at_any_moment_failures_are_played_again_and_no_old_score_wins(
         "problem.parameters.x.type = 'int'",
     ];
     let cases = SEARCHES.iter().flat_map(|search| spaces.map(|space| (search, space)));
-    for (seed, (search, own)) in (0..)
-        .zip(cases)
-        .filter(|(_, (search, own))| !(search.contains("guided") && own.contains("noisy")))
-    {
+    for (seed, (search, own)) in (0..).zip(cases) {
         let bounds = if own.contains("int") {
             "min = -1, max = 2, length = 2, type = 'int'"
         } else {

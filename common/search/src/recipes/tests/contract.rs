@@ -186,7 +186,7 @@ fn each_version_asks_what_it_always_has() {
         "portfolio 2 2eb0e052b5ddbe0e",
         "surrogate 2 4a1ca63b6326964a",
         "catcma 2 0a949c590f4b55a5",
-        "guided 3 6fbe113b5a1ce640",
+        "guided 3 f48e4a1995690faf",
         "nsga2 3 c624a664f0215c11",
     ];
     assert_eq!(ALGORITHMS.iter().map(golden).collect::<Vec<_>>(), expected);
@@ -214,7 +214,7 @@ fn bad_settings_show_the_line_and_the_fix() {
     let noisy = toy.with_noise(1.0);
     let error = create(&kind("surrogate"), "", noisy.setup(8, 1)).err().unwrap().to_string();
     assert!(
-        error.contains("cannot search a noisy problem") && error.contains("`cmaes`"),
+        error.contains("cannot search a noisy problem") && error.contains("`guided`"),
         "{error}"
     );
     for kind in ALGORITHMS.into_iter().filter(|kind| noisy.suits(kind)) {

@@ -35,7 +35,7 @@ impl Toy {
     }
 
     fn suits(&self, kind: &AlgorithmKind) -> bool {
-        !self.domain.noisy || !["surrogate", "guided"].contains(&kind.name)
+        !self.domain.noisy || kind.name != "surrogate"
     }
 
     fn score(&self, genome: Genome, seed: u64) -> Evaluation {

@@ -12,6 +12,7 @@ use archipel_core::episode::Purpose;
 use archipel_core::fitness::{Evaluation, Fitness};
 use archipel_core::genome::Genome;
 use archipel_core::spec::{EvaluationSettings, Spec, Start};
+use archipel_core::statistics::mean;
 use serde::{Deserialize, Serialize};
 
 use crate::archive::best::Leader;
@@ -24,6 +25,10 @@ use crate::run::round::{PendingRound, Played, RoundOwner};
 
 /// What a result calls the best known result, if that is played beside the winner.
 const KNOWN: &str = "known result";
+/// A sample is mostly worse than the recommendation, so it must beat that by this many standard errors.
+const CLEAR_LEAD: f64 = 1.5;
+/// The deviation of normal values, over their median distance from their median.
+const DEVIATION_PER_DISTANCE: f64 = 1.48;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finals {
@@ -31,6 +36,9 @@ pub struct Finals {
     pub(crate) episodes: u32,
     /// Once validation has begun: the winner, and under noise the rest of its front.
     pub(crate) finalists: Vec<Leader>,
+    /// Under noise: the genomes that race only as the best candidate of an island's last generation.
+    #[serde(default)]
+    pub(crate) samples: Vec<Genome>,
     /// Whether they are a front from which the lucky ones have been dropped.
     #[serde(default)]
     pub(crate) is_front_selected: bool,
@@ -61,12 +69,12 @@ impl Finals {
         episodes: Option<u32>,
         usual_size: f64,
     ) -> Option<Self> {
-        let mut finalists = vec![frontier.leader.clone()?];
+        let (mut finalists, mut samples) = (vec![frontier.leader.clone()?], Vec::new());
         match (spec.problem.domain.noisy, &frontier.archive.members[..]) {
             (false, _) => {}
             (true, []) if spec.problem.domain.has_front() => {}
             (true, []) => {
-                add_rivals(&mut finalists, spec, frontier);
+                samples = add_rivals(&mut finalists, spec, frontier);
                 add_starts(&mut finalists, spec);
             }
             (true, members) => finalists = members.into(),
@@ -78,7 +86,7 @@ impl Finals {
         // Evenly spaced, so that a front keeps its ends, and a start its chance.
         let (last, gaps) = (finalists.len() - 1, (size.finalists - 1).max(1));
         let kept = (0..size.finalists).map(|at| finalists[at * last / gaps].clone());
-        Some(Self::among(kept.collect(), spec, frontier, size, usual_size))
+        Some(Self { samples, ..Self::among(kept.collect(), spec, frontier, size, usual_size) })
     }
 
     pub fn among(
@@ -96,6 +104,7 @@ impl Finals {
             generation,
             episodes,
             finalists,
+            samples: Vec::new(),
             is_front_selected: false,
             has_repeated: false,
             known_front,
@@ -182,6 +191,8 @@ impl Finals {
         };
         match winner {
             Some(place) => {
+                let is_sample = self.samples.contains(&self.finalists[place].scored.genome);
+                let place = if is_sample && self.may_lead_by_luck(spec, place) { 0 } else { place };
                 let mut winner = self.finalists.swap_remove(place);
                 if winner.scored.fitness.is_failed() {
                     winner.scored.fitness = self.race.tallies()[place].fitness(goal);
@@ -192,6 +203,25 @@ impl Finals {
             None => self.has_repeated = true,
         }
         self.begin_race(spec);
+    }
+
+    /// Whether a finalist's lead over the first one is within the noise, and the first is feasible. The error goes
+    /// by the median, so that a first one that sometimes does very badly loses.
+    fn may_lead_by_luck(&self, spec: &Spec, place: usize) -> bool {
+        let pairs = self.race.played_by(0).zip(self.race.played_by(place));
+        let lead = |(first, own): (&Played, &Played)| {
+            let first = first.as_ref().ok().filter(|first| first.violation == 0.0)?;
+            Some(spec.problem.goal.cost(first.known_score()? - own.as_ref().ok()?.known_score()?))
+        };
+        let Some(leads) = pairs.map(lead).collect::<Option<Vec<f64>>>() else { return false };
+        let median = |mut values: Vec<f64>| {
+            values.sort_by(f64::total_cmp);
+            values[values.len() / 2]
+        };
+        let usual = median(leads.clone());
+        let distance = median(leads.iter().map(|lead| (lead - usual).abs()).collect());
+        let error = DEVIATION_PER_DISTANCE * distance / (leads.len() as f64).sqrt();
+        mean(leads.into_iter()) < CLEAR_LEAD * error
     }
 
     fn close_validation(&mut self, spec: &Spec) -> Option<Measurement> {
@@ -281,8 +311,9 @@ impl Finals {
     }
 }
 
-/// The other islands' recommendations, and then each island's best candidate.
-fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) {
+/// The other islands' recommendations, and then each island's best candidate. Returns the genomes of those
+/// candidates that are no recommendation.
+fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) -> Vec<Genome> {
     let contender =
         |island| Leader { island: island as u32, scored: frontier.contender(spec, island) };
     let mut contenders: Vec<Leader> = (0..frontier.summaries.len()).map(contender).collect();
@@ -303,6 +334,8 @@ fn add_rivals(finalists: &mut Vec<Leader>, spec: &Spec, frontier: &Frontier) {
             finalists.push(rival);
         }
     }
+    let genomes = finalists.iter().map(|finalist| finalist.scored.genome.clone());
+    genomes.filter(|genome| contenders.iter().all(|one| one.scored.genome != *genome)).collect()
 }
 
 /// The first starts, and then the best known results. With `versus` the first start is the anchor, against

@@ -1,0 +1,110 @@
+"""How well a search picks among trainings whose loss depends on their seed. See docs/noise.md.
+
+Exits with status 1 unless, at equal calls, `noisy = true` picks at least as well as the same search without it, and
+better than Optuna's TPE.
+"""
+
+import random
+import sys
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import optuna
+from replay import SPACES, Learner, Parameters
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "quality"))
+import local
+from local import runner
+
+BUDGETS = [50, 100, 200]
+# The true loss of the pick and the calls made, given a learner, a budget and a seed.
+Solver = Callable[[Learner, int, int], tuple[float, int]]
+
+
+def archipel(
+    binary: str, noisy: bool, learner: Learner, evaluations: int, seed: int
+) -> tuple[float, int]:
+    """Without `noisy`, every training gets the same seed."""
+    calls = 0
+
+    def reply(request: runner.Json) -> runner.Json:
+        nonlocal calls
+        calls += 1
+        return {"score": learner.curve(request["parameters"], request["seed"])[-1]}
+
+    spec = {
+        "seed": seed,
+        "problem": {"noisy": noisy, "parameters": learner.space},
+        "stop": {"evaluations": evaluations},
+    }
+    winner = local.search(binary, spec, reply)["best"]["genome"]
+    return learner.true_loss(winner), calls
+
+
+def suggest(trial: optuna.Trial, name: str, keys: dict[str, Any]) -> float:
+    method = trial.suggest_int if keys.get("type") == "int" else trial.suggest_float
+    return float(method(name, keys["min"], keys["max"], log=keys.get("log", False)))
+
+
+def tpe(is_fixed: bool, learner: Learner, trials: int, seed: int) -> tuple[float, int]:
+    """Its users either fix the training's seed, or leave it to chance."""
+    chance = random.Random(seed)
+
+    def train(trial: optuna.Trial) -> float:
+        space = learner.space.items()
+        values: Parameters = {name: suggest(trial, name, keys) for name, keys in space}
+        return learner.curve(values, seed if is_fixed else chance.getrandbits(32))[-1]
+
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    study.optimize(train, n_trials=trials)
+    return learner.true_loss(study.best_params), trials
+
+
+def main() -> int:
+    parser = runner.comparison_parser(__doc__, [])
+    parser.add_argument(
+        "curves", type=Path, help="the folder that record.py has filled"
+    )
+    parser.add_argument("--seeds", type=int, default=30)
+    options, claims = parser.parse_args(), []
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    noisy: Solver = partial(archipel, options.archipel, True)
+    rivals: dict[str, Solver] = {
+        "without noisy": partial(archipel, options.archipel, False),
+        "TPE, one seed": partial(tpe, True),
+        "TPE, any seed": partial(tpe, False),
+    }
+
+    def runs(name: str, solver: Solver, learner: Learner, budget: int) -> list[Any]:
+        seeds = range(1001, 1001 + options.seeds)
+        key = f"{name}/{learner.name}-{budget}-{options.seeds}"
+
+        def measure() -> list[tuple[float, int]]:
+            return [solver(learner, budget, seed) for seed in seeds]
+
+        return list(zip(*runner.cached(options.cache, key, measure), strict=True))
+
+    runner.header("Learner", "Evaluations", "Calls", "noisy", *rivals)
+    for name, budget in product(SPACES, BUDGETS):
+        learner = Learner(name, options.curves)
+        ours, calls = runs("noisy", noisy, learner, budget)
+        # A rival gets as many evaluations as this search made calls, and its own finals on top.
+        theirs = {
+            rival: runs(rival, solver, learner, max(calls))[0]
+            for rival, solver in rivals.items()
+        }
+        cells = (
+            runner.mean_and_error(losses, 4) for losses in [ours, *theirs.values()]
+        )
+        runner.row(name, budget, max(calls), *cells)
+        holds = all(mean(ours) < mean(losses) for losses in theirs.values())
+        claims.append((holds, f"the best pick on {name} with {budget} evaluations"))
+    return runner.verdict(claims)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
