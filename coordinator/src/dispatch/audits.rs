@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use archipel_core::episode::Outcome;
 use archipel_core::random::derive;
+use archipel_core::spec::EPISODES_PER_AUDIT;
 use archipel_search::Round;
 
 use super::ids::WorkerId;
 use super::report::Doubt;
 
-/// An audit follows at least so many batches, which have taken at least so many times as long as it will.
-const EVERY: u32 = 100;
-/// After the first, they are also at least so many seconds of work apart. Very short episodes cost
+/// After the first, audits are at least so many seconds of work apart. Very short episodes cost
 /// far less than their messages.
 const LEAST_SECONDS: f64 = 0.25;
 
@@ -42,8 +41,9 @@ impl Audit {
 
 #[derive(Default)]
 pub struct Audits {
-    /// Since the last audit.
-    batches: u32,
+    /// Since the last audit. Up to the first it counts episodes, so that a short run has one too. Then it
+    /// counts batches, since a vectorized function takes as long for one episode as for many.
+    played: u64,
     seconds: f64,
     has_begun: bool,
     /// Once two scores have differed, more audits would only cost time.
@@ -61,10 +61,11 @@ impl Audits {
         episodes: usize,
         seconds: f64,
     ) {
-        (self.batches, self.seconds) = (self.batches.saturating_add(1), self.seconds + seconds);
-        let least = if self.has_begun { LEAST_SECONDS } else { 0.0 };
-        let is_due = self.batches >= EVERY
-            && self.seconds >= (f64::from(EVERY) * seconds / episodes as f64).max(least);
+        let (more, least) = if self.has_begun { (1, LEAST_SECONDS) } else { (episodes, 0.0) };
+        (self.played, self.seconds) = (self.played + more as u64, self.seconds + seconds);
+        // An episode that is longer than the usual waits until it is as small a part of the time.
+        let is_due = self.played >= EPISODES_PER_AUDIT
+            && self.seconds >= (EPISODES_PER_AUDIT as f64 * seconds / episodes as f64).max(least);
         if is_due && self.waiting.is_none() && !self.has_differed {
             let (genome, episode) = round.slot(slot);
             let id = derive(&[round.id, slot.into()]);
@@ -72,7 +73,7 @@ impl Audits {
             self.waiting
                 .insert(Audit { round, workers: Vec::new(), answers: Vec::new() })
                 .add(play);
-            (self.batches, self.seconds, self.has_begun) = (0, 0.0, true);
+            (self.played, self.seconds, self.has_begun) = (0, 0.0, true);
         }
     }
 
@@ -137,7 +138,7 @@ mod tests {
     /// The last doubt, where A has scored 1 and then these workers give these scores.
     fn finding(replays: &[(WorkerId, f64)]) -> Option<Doubt> {
         let (mut audits, one) = (Audits::default(), Outcome::new(1.0));
-        for _ in 0..EVERY {
+        for _ in 0..EPISODES_PER_AUDIT {
             assert!(!audits.is_waiting());
             audits.handle_batch(
                 (&round(1), 0),
@@ -156,6 +157,19 @@ mod tests {
             })
         });
         doubts.collect::<Vec<_>>().pop()
+    }
+
+    #[test]
+    fn the_first_audit_goes_by_episodes_and_the_next_by_batches() {
+        let (mut audits, one) = (Audits::default(), Outcome::new(1.0));
+        let mut batches_to_audit = || {
+            (1..).find(|_| {
+                let play = Play { worker: A, name: "1", outcome: &one };
+                audits.handle_batch((&round(1), 0), play, 25, 1.0);
+                audits.waiting.take().is_some()
+            })
+        };
+        assert_eq!([batches_to_audit(), batches_to_audit()], [Some(4), Some(100)]);
     }
 
     #[test]

@@ -14,11 +14,9 @@ fn a_winner_that_scores_otherwise_in_its_replay_suggests_noise() {
 
 #[test]
 fn a_noisy_program_that_ignores_its_seed_is_found_out() {
-    // The pause keeps its episodes in batches of their own.
-    let lab = lab_with("sleep 0.001; reply $id; continue");
-    // An audit follows 100 batches, which the search alone may not reach.
-    let length = "--set stop.generations=20 --set evaluation.validation_episodes=100";
-    let result = lab.json(&format!("run sim.toml --threads 1 --set problem.noisy=true {length}"));
+    let lab = lab_with("reply $id; continue");
+    let result =
+        lab.json("run sim.toml --threads 1 --set problem.noisy=true --set stop.generations=20");
     assert_eq!(result["reproducible"], false);
     assert_has(result["notices"][0].as_str().unwrap(), &["one genome and seed gave", "seed"]);
 }

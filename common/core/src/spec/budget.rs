@@ -5,15 +5,17 @@ use super::{Spec, islands};
 /// All else together gets one episode for so many that were asked for, and so many more.
 const ASKED_PER_EXTRA: u64 = 5;
 const FIXED_EXTRAS: u64 = 10;
-/// Dispatch plays one episode in so many again, and a Python script checks its workers with so many.
-const ASKED_PER_AUDIT: u64 = 100;
+/// Dispatch plays at most one episode in so many again, to see whether its score repeats.
+pub const EPISODES_PER_AUDIT: u64 = 100;
+/// A Python script checks its workers with so many.
 const SCRIPT_CHECKS: u64 = 2;
 /// The episodes of the smallest finals that measure luck: under noise, or on other seeds.
 const LEAST_FINALS_WITH_LUCK: u64 = 6;
 
 /// What the last generation and the finals may take beyond so many episodes.
 fn extras(asked: u64) -> u64 {
-    asked / ASKED_PER_EXTRA + FIXED_EXTRAS - asked / ASKED_PER_AUDIT - SCRIPT_CHECKS
+    let allowed = asked / ASKED_PER_EXTRA + FIXED_EXTRAS;
+    allowed - asked.saturating_add(allowed) / EPISODES_PER_AUDIT - SCRIPT_CHECKS
 }
 
 impl Spec {

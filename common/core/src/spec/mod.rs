@@ -34,6 +34,7 @@ use crate::problem::{Problem, ProblemKind};
 use crate::registry::Registry;
 use crate::versus::Pairing;
 
+pub use budget::EPISODES_PER_AUDIT;
 pub use derived::{PROGRAM_KEYS, ProgramVersion};
 pub use evaluation::{EvaluationSettings, Schedule};
 pub use islands::IslandGroup;
