@@ -123,14 +123,18 @@ impl Worker {
         self.spec.problem.program().expect("it was connected for a function")
     }
 
-    /// It leaves out a batch that was revoked while it waited.
+    /// It hands back a batch that was revoked while it waited, so that none of it counts as a call.
     fn next_message(&self, patience: Duration) -> Option<Incoming> {
         let (inbox, waiting) = &mut *self.inbox.lock();
         for message in inbox.try_iter() {
             match message {
-                Incoming::Revoke(span) => waiting.retain(
-                    |one| !matches!(one, Incoming::Batch(batch) if batch.span == Some(span)),
-                ),
+                Incoming::Revoke(span) => waiting.retain(|one| match one {
+                    Incoming::Batch(batch) if batch.span == Some(span) => {
+                        self.connection.receive(report(batch, std::iter::empty()));
+                        false
+                    }
+                    _ => true,
+                }),
                 other => waiting.push_back(other),
             }
         }

@@ -1,6 +1,8 @@
 """A budget is a limit, and a result says how many calls it has cost."""
 
+import os
 import random
+from collections import Counter
 from typing import Any
 
 import archipel as ap
@@ -75,6 +77,70 @@ def test_calls_count_second_tries_and_checks_in_other_processes(tmp_path: Any) -
     result = ap.minimize(train, X, evaluations=50, workers=1)
     assert result.calls == len((tmp_path / "calls").read_text())
     assert result.calls > result.evaluations + result.status["failures"]
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.8, 0.9])
+@pytest.mark.parametrize("is_scattered", [False, True])
+def test_a_failure_costs_one_second_try_and_no_good_call(
+    share: float, is_scattered: bool
+) -> None:
+    def fails(x: float) -> bool:
+        return (random.Random(x).random() if is_scattered else abs(x) / 5) > 1 - share
+
+    for seed in range(20):
+        calls: Counter[tuple[float, float]] = Counter()
+
+        def train(p: Any, calls: Any = calls) -> float:
+            calls[p["x"], p["y"]] += 1
+            if fails(p["x"]):
+                raise RuntimeError(f"out of memory at {p['x']}")
+            return p["x"] ** 2
+
+        try:
+            space = X | {"y": ap.Real(0, 1)}
+            result = ap.minimize(train, space, evaluations=50, seed=seed)
+        except RuntimeError as error:
+            assert len(calls) >= 50 and all(fails(x) for x, _ in calls), seed
+            result = error.result
+        assert result.calls == calls.total()
+        assert all(count <= 2 for (x, _), count in calls.items() if fails(x)), seed
+        # The winner is validated, and the first failure may need a health check.
+        repeats = sum(count - 1 for (x, _), count in calls.items() if not fails(x))
+        assert repeats <= 2, seed
+
+
+def test_calls_count_one_that_crashed_and_none_that_a_callback_has_spared(
+    tmp_path: Any,
+) -> None:
+    def train(p: Any) -> float:
+        with open(tmp_path / "calls", "a") as calls:
+            calls.write(".")
+        if p["x"] == 3:
+            os._exit(1)
+        return p["x"] ** 2
+
+    result = ap.minimize(train, X, evaluations=12, start={"x": 3.0}, workers=1)
+    assert result.status["failures"] == 1
+    assert result.calls == len((tmp_path / "calls").read_text())
+
+    for last in range(12):
+        counted = Counted(square)
+        result = ap.minimize(
+            counted, X, callback=lambda row, n=last: row["number"] == n
+        )
+        assert result.calls == len(counted.calls)
+
+
+def test_calls_count_one_that_was_interrupted() -> None:
+    def interrupted(p: Any, luck: float) -> float:
+        if len(counted.calls) == 10:
+            raise KeyboardInterrupt
+        return square(p, luck)
+
+    counted = Counted(interrupted)
+    with pytest.raises(KeyboardInterrupt) as raised:
+        ap.minimize(counted, X)
+    assert raised.value.result.calls == 10
 
 
 def test_an_extended_study_ends_as_the_longer_one_and_validates_its_start_once() -> (

@@ -4,7 +4,8 @@
 //! completed an episode in between. So an outage cannot confirm its own failures, even on a lone
 //! worker or on all at once. A worker that has nothing else to complete, or that keeps failing, gets
 //! a *health check*: an episode that is known to work. If it fails three in a row, it is set aside.
-//! So is one that hangs again and again where others do not.
+//! So is one that hangs again and again where others do not. Only a [routine](routine) failure needs no
+//! success in between.
 //!
 //! Until the run's first success there is no such episode, and no failure counts. If all workers
 //! fail often enough by then, the run itself has failed. So it has if its first candidates all meet
@@ -13,6 +14,7 @@
 mod flakiness;
 mod health;
 mod mistakes;
+mod routine;
 #[cfg(test)]
 mod tests;
 
@@ -22,10 +24,11 @@ use std::time::Duration;
 use archipel_core::episode::{Episode, Failure, FailureKind};
 use archipel_core::genome::Genome;
 use archipel_core::notice::Notice;
-use archipel_search::Round;
-use flakiness::Flakiness;
+use archipel_search::{Round, RoundOwner};
+use flakiness::{Flakiness, words};
 use health::WorkerHealth;
 use mistakes::MistakeWatch;
+use routine::Routine;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{RunId, Span, WorkerId};
@@ -49,7 +52,7 @@ pub struct KnownGoodEpisode {
 /// What becomes of a slot that has failed.
 #[derive(Debug, PartialEq)]
 pub enum Ruling {
-    /// The worker is in doubt, so the slot stays in the queue as if nothing had happened.
+    /// The worker is in doubt, so the slot stays in the queue.
     Disbelieved,
     /// The policy holds the slot, and will hand it out again.
     Retry,
@@ -64,12 +67,15 @@ pub struct FailureStamp {
     worked_after: u64,
 }
 
+#[derive(Clone)]
 struct UnconfirmedFailure {
     worker: WorkerId,
     /// Its place among the run's failures, from 1.
     number: u64,
-    /// How often the slot has failed, with a success between each two.
+    /// How often the slot has failed, in tries that count.
     tries: u32,
+    /// If not, nothing showed that its worker was sound, and it counts only if the same cause recurs.
+    is_believed: bool,
     kind: FailureKind,
     cause: String,
 }
@@ -86,6 +92,7 @@ pub struct FailurePolicy {
     /// Each slot's latest failure, by round and slot.
     unconfirmed: BTreeMap<u64, BTreeMap<u32, UnconfirmedFailure>>,
     flakiness: Flakiness,
+    routine: Routine,
     /// Slots that wait for a worker that could confirm their failure.
     retries: VecDeque<Span>,
     /// The workers that are playing a health check.
@@ -94,7 +101,9 @@ pub struct FailurePolicy {
     timeout: Option<Duration>,
     /// Slots that failed before the first success. They wait until the others have been tried.
     early: VecDeque<Span>,
-    /// The first of those failures, and its time.
+    /// The failures of a last look, by genome and seed. It tries the very candidates that the search will.
+    probed: BTreeMap<(u64, u64), UnconfirmedFailure>,
+    /// The first failure before the first success, and its time.
     first_early: Option<(Duration, Failure)>,
     /// Whether the workers' tries have been reset, for a last look.
     is_last_look: bool,
@@ -257,12 +266,17 @@ impl FailurePolicy {
     /// of theirs was therefore not the candidate's.
     pub fn handle_played(&mut self, by: Option<WorkerId>, span: Span, now: Duration) {
         self.flakiness.handle_episodes(span.count);
+        self.routine.handle_played(span.count);
         self.mistakes.take_if(|watch| watch.watches(span));
         let Some(failures) = self.unconfirmed.get_mut(&span.round) else { return };
         let slots: Vec<u32> = failures.range(span.slots()).map(|(&slot, _)| slot).collect();
         let recovered: Vec<_> = slots.iter().filter_map(|slot| failures.remove(slot)).collect();
         self.retries.retain(|retry| retry.round != span.round || !slots.contains(&retry.first));
-        for UnconfirmedFailure { worker, kind, cause, .. } in recovered {
+        for UnconfirmedFailure { worker, kind, cause, is_believed, .. } in recovered {
+            self.routine.handle_recovered(&cause);
+            if !is_believed {
+                continue;
+            }
             self.flakiness.handle_recovered(&cause);
             if kind == FailureKind::TimedOut && by.is_some_and(|by| by != worker) {
                 self.handle_hang(worker, self.timeout.unwrap_or_default(), now);
@@ -272,18 +286,22 @@ impl FailurePolicy {
 
     /// The cause of a confirmed failure that may well have been chance. It is given once.
     pub fn poll_flaky(&mut self) -> Option<String> {
-        self.flakiness.poll_doubt()
+        self.flakiness.poll_doubt().or(self.routine.poll_doubt())
     }
 
-    /// This slot has an outcome. If it is the run's first, it becomes the known good episode, and
-    /// the slots that failed before it are returned for the queue.
-    pub fn handle_outcome(&mut self, round: &Round, slot: u32) -> VecDeque<Span> {
+    /// This slot has an outcome. If it is the run's first, it becomes the known good episode. The slots
+    /// that failed before it get their second try, and those that were postponed are returned for the queue.
+    pub fn handle_outcome(&mut self, round: &Round, slot: u32) -> Vec<Span> {
         if self.known_good.is_none() {
             let (genome, episode) = round.slot(slot);
             self.known_good = Some(KnownGoodEpisode { genome: genome.clone(), episode });
             self.first_early = None;
         }
-        std::mem::take(&mut self.early)
+        let early = BTreeSet::from_iter(std::mem::take(&mut self.early));
+        let (failed, postponed): (Vec<_>, _) =
+            early.into_iter().partition(|&span| self.latest_failure(span).is_some());
+        self.retries.extend(failed);
+        postponed
     }
 
     /// An unplayed slot has failed on this worker, under the lease with this stamp.
@@ -300,9 +318,15 @@ impl FailurePolicy {
         self.timeout = round.timeout;
         self.first_failure.get_or_insert_with(|| failure.clone());
         self.mistakes.take_if(|watch| !watch.handle_failure(id, span, &failure));
+        let (genome, episode) = round.slot(slot);
         if self.known_good.is_none() {
             health.early_failures += 1;
             health.all_early_failures += 1;
+            self.record(id, span, &failure, 1, false);
+            if round.owner == RoundOwner::Probe {
+                let own = self.unconfirmed[&round.id][&slot].clone();
+                self.probed.insert((genome.hash(), episode.seed), own);
+            }
             self.early.push_back(span);
             self.first_early.get_or_insert((now, failure));
             return Ruling::Retry;
@@ -311,22 +335,30 @@ impl FailurePolicy {
         if failure.kind == FailureKind::Infinite && health.completed > 0 {
             return Ruling::Confirmed(failure);
         }
-        if !health.believe_failure() {
+        if let Some(earlier) = self.probed.remove(&(genome.hash(), episode.seed)) {
+            self.unconfirmed.entry(round.id).or_default().entry(slot).or_insert(earlier);
+        }
+        let is_routine = self.routine.includes(&failure.cause) && health.fails_as_usual();
+        if !is_routine && !health.believe_failure() {
+            if self.latest_failure(span).is_none() {
+                self.record(id, span, &failure, 1, false);
+            }
             return Ruling::Disbelieved;
         }
-        self.failures += 1;
-        let earlier = self.unconfirmed.get(&round.id).and_then(|failures| failures.get(&slot));
-        let tries = earlier.map_or(1, |earlier| {
-            let recurs = stamp.worked_after >= earlier.number
-                && (earlier.worker != id || self.is_alone(&[id], cluster));
-            earlier.tries + u32::from(recurs)
-        });
-        let (kind, cause) = (failure.kind, failure.cause.clone());
-        let latest = UnconfirmedFailure { worker: id, number: self.failures, tries, kind, cause };
-        self.unconfirmed.entry(round.id).or_default().insert(slot, latest);
+        let (mut tries, mut has_success_between) = (1, false);
+        if let Some(earlier) = self.latest_failure(span) {
+            has_success_between = stamp.worked_after >= earlier.number;
+            let is_same = words(&earlier.cause) == words(&failure.cause);
+            let recurs = (earlier.worker != id || self.is_alone(&[id], cluster))
+                && (is_same || earlier.is_believed)
+                && (has_success_between || is_same && self.needs_no_success(id, earlier));
+            tries = earlier.tries + u32::from(recurs);
+        }
+        self.record(id, span, &failure, tries, true);
         if tries >= self.flakiness.tries_needed(&failure) {
+            self.routine.handle_confirmed(&failure.cause, has_success_between);
             // The other kinds are doubted in any case.
-            if matches!(kind, FailureKind::Crashed | FailureKind::Replied) {
+            if matches!(failure.kind, FailureKind::Crashed | FailureKind::Replied) {
                 self.flakiness.handle_confirmed(&failure.cause, tries);
             }
             return Ruling::Confirmed(failure);
@@ -335,15 +367,48 @@ impl FailurePolicy {
         Ruling::Retry
     }
 
-    /// A failed slot whose failure this worker could confirm, and whether it needs a fresh process.
+    fn latest_failure(&self, slot: Span) -> Option<&UnconfirmedFailure> {
+        self.unconfirmed.get(&slot.round)?.get(&slot.first)
+    }
+
+    fn record(
+        &mut self,
+        id: WorkerId,
+        slot: Span,
+        failure: &Failure,
+        tries: u32,
+        is_believed: bool,
+    ) {
+        self.failures += 1;
+        let (number, kind, cause) = (self.failures, failure.kind, failure.cause.clone());
+        let latest = UnconfirmedFailure { worker: id, number, tries, is_believed, kind, cause };
+        if self.unconfirmed.entry(slot.round).or_default().insert(slot.first, latest).is_none() {
+            let streak = self.routine.handle_first_try();
+            self.workers.entry(id).and_modify(|health| health.streak.extend(streak));
+        }
+    }
+
+    /// Whether this worker could confirm the failure with no success in between.
+    fn needs_no_success(&self, id: WorkerId, failure: &UnconfirmedFailure) -> bool {
+        let health = &self.workers[&id];
+        health.completed > 0
+            && health.fails_as_usual()
+            && self.routine.streak().is_likely()
+            && self.routine.includes(&failure.cause)
+    }
+
+    /// A failed slot whose failure this worker could confirm, and whether it needs a fresh process. A routine
+    /// failure waits for a success too, while there are untried slots that could bring one.
     pub fn take_retry(
         &mut self,
         id: WorkerId,
+        has_untried_slots: bool,
         cluster: impl Iterator<Item = WorkerId>,
     ) -> Option<(Span, bool)> {
-        let (position, failure) = self
-            .retries_for(id, cluster)
-            .find(|(_, failure)| self.workers[&id].worked_after >= failure.number)?;
+        let (position, failure) = self.retries_for(id, cluster).find(|(_, failure)| {
+            self.workers[&id].worked_after >= failure.number
+                || !has_untried_slots && self.needs_no_success(id, failure)
+        })?;
         let fresh = !failure.kind.is_answer();
         Some((self.retries.remove(position)?, fresh))
     }
@@ -358,16 +423,23 @@ impl FailurePolicy {
         self.early.pop_front()
     }
 
-    /// Whether a retry could go to this worker, once it has passed a health check.
+    /// Whether a retry could go to this worker, once it has passed a health check. While first tries are under
+    /// way, a routine failure waits for those: quick failures overtake slow successes, and look like a streak.
     pub fn wants_health_check(
         &self,
         id: WorkerId,
+        has_first_tries: bool,
         cluster: impl Iterator<Item = WorkerId>,
     ) -> bool {
         let is_sound = |id: &&WorkerId| self.admission(**id) == Some(&Admission::Admitted);
-        // One check more than there are retries, in case one has gone to a slow worker.
-        self.retries_for(id, cluster).next().is_some()
-            && self.checking.iter().filter(is_sound).count() <= self.retries.len()
+        let checks = self.checking.iter().filter(is_sound).count();
+        // One check may make a new cause routine, and each retry of a cause that passes needs its own.
+        // There is one more, in case one has gone to a slow worker.
+        let is_wanted = |(_, failure): (usize, &UnconfirmedFailure)| {
+            self.routine.has_passed(&failure.cause)
+                || checks <= 1 && !(has_first_tries && self.routine.includes(&failure.cause))
+        };
+        checks <= self.retries.len() && self.retries_for(id, cluster).any(is_wanted)
     }
 
     /// A round of the known good episode alone, and whether it needs a fresh process. `None` if the

@@ -17,6 +17,7 @@ impl Dispatch {
         let (leases, has_vanished) = (self.leases.held_by(id).to_vec(), self.leases.is_staying(id));
         for lease in leases.iter().rev() {
             self.totals.retries += u64::from(lease.span.count);
+            self.count_unanswered(id, lease.span);
             self.release(id, lease.span, 0.0, now);
         }
         if has_vanished {

@@ -10,6 +10,7 @@
 //! | `Leases` | Who holds which batch, and who has room for another |
 //! | `FairShares` | Which run goes next |
 //! | `Turns` | Which programs have processes on each worker |
+//! | `Calls` | How many episodes each run has begun |
 //! | `RunWork` | One run's open rounds, with its own parts: |
 //! | `SlotQueue` | The slots that wait for a worker |
 //! | `Estimates` | An episode's cost, each worker's speed, and the size of a batch |
@@ -19,6 +20,7 @@
 //! | `Audits` | The finished episodes that are played again |
 
 mod audits;
+mod calls;
 mod estimates;
 mod failure_policy;
 #[cfg(test)]
@@ -46,6 +48,7 @@ use std::time::Duration;
 use archipel_core::episode::Failure;
 use archipel_core::notice::Notice;
 use archipel_search::{PendingRound, Round};
+use calls::Calls;
 use failure_policy::{Admission, SetAsideReason};
 pub use failure_policy::{KnownGoodEpisode, WATCHED};
 pub use ids::{RunId, Span, WorkerId};
@@ -85,6 +88,7 @@ pub struct Dispatch {
     leases: Leases,
     shares: FairShares,
     turns: Turns,
+    calls: Calls,
     runs: BTreeMap<RunId, RunWork>,
     /// The workers that are kept for a run's isolated slots.
     reserved: BTreeMap<WorkerId, RunId>,
@@ -129,9 +133,9 @@ impl Dispatch {
         self.doubts.pop_front()
     }
 
-    /// The episodes of a run that workers have reported since the last call.
-    pub fn take_calls(&mut self, run: RunId) -> u64 {
-        self.runs.get_mut(&run).map_or(0, |work| std::mem::take(&mut work.calls))
+    /// The episodes that a run has begun since the last call, less any that were counted by mistake before.
+    pub fn take_calls(&mut self, run: RunId) -> i64 {
+        self.calls.take(run)
     }
 
     pub fn add_run(&mut self, run: RunId, needs: Needs, known_good: Option<KnownGoodEpisode>) {
@@ -139,7 +143,8 @@ impl Dispatch {
         self.shares.add_run(run);
     }
 
-    pub fn remove_run(&mut self, run: RunId, now: Duration) {
+    /// Returns its last [calls](Self::take_calls), with those that this cancels.
+    pub fn remove_run(&mut self, run: RunId, now: Duration) -> i64 {
         self.set_rounds(run, Vec::new(), now);
         for id in self.workers.iter().map(|(id, _)| id).collect::<Vec<_>>() {
             self.revoke_run(id, run, now);
@@ -153,6 +158,7 @@ impl Dispatch {
             self.turns.remove_program(program);
         }
         self.shares.remove_run(run);
+        self.calls.remove_run(run)
     }
 
     /// A run that is held gets no more batches. Those under way still count.
@@ -246,6 +252,7 @@ impl Dispatch {
         let earlier = self.leases.starting_in(span.round, 0..span.slots().end);
         let rivals: Vec<_> = earlier.filter(|(other, _)| span.first < other.slots().end).collect();
         if self.workers.contains(id) && rivals.iter().all(|&(_, holder)| holder != id) {
+            self.calls.handle_found(span);
             self.revoke(rivals, now);
             self.runs.entry(run).and_modify(|work| work.handle_found(span));
             self.lease(id, run, (span, BatchKind::Queued), None, now);
@@ -389,9 +396,18 @@ impl Dispatch {
     }
 
     fn revoke(&mut self, leases: Vec<(Span, WorkerId)>, now: Duration) {
+        // Counted first, since the end of one lease gives its thread to the next.
+        leases.iter().for_each(|&(span, id)| self.count_unanswered(id, span));
         for (span, id) in leases {
             self.release(id, span, 0.0, now);
             self.instructions.push_back((id, Instruction::Revoke(span)));
+        }
+    }
+
+    fn count_unanswered(&mut self, id: WorkerId, span: Span) {
+        let held = self.leases.held_by(id);
+        if let Some(at) = held.iter().position(|lease| lease.span == span) {
+            self.calls.handle_unanswered(id, held[at], at < self.leases.started_by(id).len());
         }
     }
 

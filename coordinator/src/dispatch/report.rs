@@ -32,8 +32,8 @@ pub enum ReportError {
 
 impl Report {
     /// The episodes that it tells of, with the one that has failed.
-    pub fn calls(&self) -> u64 {
-        (self.outcomes.len() + usize::from(self.failure.is_some())) as u64
+    pub fn calls(&self) -> i64 {
+        (self.outcomes.len() + usize::from(self.failure.is_some())) as i64
     }
 
     /// Names the worker wherever there are details.

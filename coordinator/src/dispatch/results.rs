@@ -24,6 +24,9 @@ impl Dispatch {
         let Some(lease) = self.leases.answered_by(id, span, number) else {
             // A duplicate, an answer that crossed its revocation, or nonsense.
             self.totals.ignored_reports += u64::from(self.workers.contains(id));
+            if let Ok(report) = Report::check(report, span, span.count) {
+                self.calls.handle_late_report(id, number, report.calls());
+            }
             return None;
         };
         let mut report = match Report::check(report, span, lease.span.count) {
@@ -35,7 +38,7 @@ impl Dispatch {
             }
         };
         let work = self.runs.get_mut(&lease.run)?;
-        work.calls += report.calls();
+        self.calls.add(lease.run, report.calls());
         if lease.number.is_none() {
             // A batch from before a reconnection has good scores, but says nothing of health now.
             report.failure = None;
@@ -72,12 +75,20 @@ impl Dispatch {
         report: Result<Report, ReportError>,
         now: Duration,
     ) -> Option<Settled> {
-        let work = self.runs.values_mut().find(|work| work.has_unplayed(span).is_some());
-        let (Some(work), Ok(report)) = (work, Report::check(report, span, span.count)) else {
+        let open = self.runs.iter_mut().find(|(_, work)| work.has_unplayed(span).is_some());
+        let report = Report::check(report, span, span.count);
+        if let Ok(report) = &report {
+            // A worker also repeats the reports that were counted, until it knows that they are stored.
+            let first = Span { count: 1, ..span };
+            let unplayed = open.as_ref().filter(|(_, work)| work.has_unplayed(first) == Some(true));
+            if let Some(run) = self.calls.handle_found(span).or(unplayed.map(|(run, _)| **run)) {
+                self.calls.add(run, report.calls());
+            }
+        }
+        let (Some((_, work)), Ok(report)) = (open, report) else {
             self.totals.ignored_reports += 1;
             return None;
         };
-        work.calls += report.calls();
         let played = Span { count: report.outcomes.len() as u32, ..span };
         let settled = work.settle(None, span, report.outcomes, now);
         work.dequeue(played);

@@ -77,12 +77,12 @@ pub struct RunWork {
     pub needs: Needs,
     /// While it is set, nothing is handed out.
     pub is_held: bool,
-    /// The episodes that workers have reported since the engine last asked, whatever became of them.
-    pub calls: u64,
     run: RunId,
     rounds: BTreeMap<u64, OpenRound>,
     queue: SlotQueue,
     leases: u64,
+    /// Those of them that came from the queue.
+    first_tries: u64,
     estimates: Estimates,
     stragglers: Stragglers,
 }
@@ -212,7 +212,10 @@ impl RunWork {
         if self.policy.is_out_of_tries(id, !self.queue.is_empty(), now) {
             return None;
         }
-        while let Some((span, fresh)) = self.policy.take_retry(id, leases.staying()) {
+        let has_untried_slots = !self.queue.is_empty();
+        while let Some((span, fresh)) =
+            self.policy.take_retry(id, has_untried_slots, leases.staying())
+        {
             if self.has_unplayed(span) == Some(true) {
                 return Some(Assignment { fresh, ..self.assignment(span, BatchKind::Retry) });
             }
@@ -220,13 +223,13 @@ impl RunWork {
         if let Some(audit) = self.audit(id, leases) {
             return Some(audit);
         }
-        if !self.queue.is_empty() {
+        if has_untried_slots {
             return self.pop_queued(id, leases);
         }
         if let Some(span) = self.policy.take_early_failure() {
             return Some(self.assignment(span, BatchKind::Retry));
         }
-        if self.policy.wants_health_check(id, leases.staying())
+        if self.policy.wants_health_check(id, self.first_tries > 0, leases.staying())
             && let Some(check) = self.health_check(id)
         {
             return Some(check);
@@ -312,6 +315,7 @@ impl RunWork {
         };
         leases.begin(id, lease).then(|| {
             self.leases += 1;
+            self.first_tries += u64::from(kind == BatchKind::Queued);
             self.stragglers.handle_leased(id, &lease, &self.estimates);
             charged
         })
@@ -321,6 +325,7 @@ impl RunWork {
     pub fn handle_released(&mut self, id: WorkerId, lease: &Lease, leases: &Leases) {
         self.leases -= 1;
         match lease.kind {
+            BatchKind::Queued => self.first_tries -= 1,
             BatchKind::HealthCheck => self.policy.end_health_check(id),
             BatchKind::Audit => self.audits.abandon(id),
             BatchKind::Alone => self.suspects.end_alone(lease.span),
@@ -413,8 +418,9 @@ impl RunWork {
         self.suspects.clear(played);
         self.policy.handle_played(by, played, now);
         if !outcomes.is_empty() {
-            for failed in self.policy.handle_outcome(&self.rounds[&span.round].round, span.first) {
-                self.enqueue(failed);
+            for postponed in self.policy.handle_outcome(&self.rounds[&span.round].round, span.first)
+            {
+                self.enqueue(postponed);
             }
         }
         let open = self.rounds.get_mut(&span.round).expect("results are for an open round");

@@ -117,3 +117,41 @@ fn a_malformed_report_sets_its_worker_aside_for_a_while() {
     talk.pass(30 * SECOND);
     assert_eq!(talk.held_by(A), [span(0, 1)]);
 }
+
+#[test]
+fn an_episode_that_is_lost_or_cancelled_is_a_call() {
+    let mut talk = Conversation::new(3);
+    talk.join(A, 2, &[]);
+    talk.leave(A);
+    assert_eq!(talk.dispatch.take_calls(RUN), 2);
+    talk.join(B, 1, &[]);
+    talk.report(B, span(0, 1), Report { seconds: 0.1, ..scored(1.0) });
+    // The second of these only waits for the thread.
+    assert_eq!(talk.held_by(B), [span(1, 1), span(2, 1)]);
+    assert_eq!(talk.dispatch.remove_run(RUN, START), 2);
+}
+
+#[test]
+fn an_episode_whose_worker_comes_back_is_one_call() {
+    let mut talk = Conversation::new(3);
+    talk.join(A, 2, &[]);
+    talk.leave(A);
+    for _ in 0..2 {
+        talk.dispatch.handle_unstored(span(0, 1), Ok(scored(1.0)), START);
+    }
+    talk.join(B, 1, &[span(1, 1)]);
+    assert_eq!(talk.report(B, span(1, 1), scored(1.0)), [1]);
+    assert_eq!(talk.dispatch.take_calls(RUN), 2);
+}
+
+#[test]
+fn a_report_that_crosses_its_revocation_tells_how_many_calls_there_were() {
+    for (report, calls) in [(Report::default(), 0), (scored(1.0), 1)] {
+        let mut talk = Conversation::new(1);
+        talk.join(A, 1, &[]);
+        let (_, span, lease) = talk.batches[0];
+        talk.dispatch.set_rounds(RUN, Vec::new(), START);
+        talk.dispatch.handle_report(A, span, lease, Ok(report), START);
+        assert_eq!(talk.dispatch.take_calls(RUN), calls);
+    }
+}

@@ -123,12 +123,11 @@ impl Engine {
     pub fn end(&mut self, id: RunId, state: State, error: Option<Notice>, now: Duration) {
         let Some(run) = self.runs.get_mut(&id).filter(|run| run.is_running()) else { return };
         run.count_time(now);
-        run.count_calls(self.dispatch.take_calls(id));
         run.info.known_good = self.dispatch.known_good(id).cloned();
         run.first_failure = self.dispatch.first_failure(id).map(Failure::diagnose);
         (run.info.state, run.info.error, run.is_dirty) = (state, error, true);
         self.has_ended = true;
-        self.dispatch.remove_run(id, now);
+        run.count_calls(self.dispatch.remove_run(id, now));
         self.feed(now);
     }
 

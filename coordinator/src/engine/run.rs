@@ -239,8 +239,8 @@ impl Run {
         }
     }
 
-    pub(super) fn count_calls(&mut self, more: u64) {
-        self.info.calls = self.info.calls.map(|calls| calls + more);
+    pub(super) fn count_calls(&mut self, more: i64) {
+        self.info.calls = self.info.calls.map(|calls| calls.saturating_add_signed(more));
     }
 
     /// Brings the running time up to `now`, and returns it.

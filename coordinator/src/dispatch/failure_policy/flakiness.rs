@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use archipel_core::episode::{Failure, FailureKind};
 
-const MOST_CAUSES: usize = 100;
+pub const MOST_CAUSES: usize = 100;
 const MOST_TRIES: u32 = 10;
 /// How many candidates of a run we expect to fail by chance: the aim, and the most that leaves the
 /// run reproducible.
@@ -83,7 +83,7 @@ impl Flakiness {
 }
 
 /// The words that have no digit.
-fn words(cause: &str) -> String {
+pub fn words(cause: &str) -> String {
     cause.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect()
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use archipel_core::episode::Failure;
 use archipel_core::notice::Notice;
 
+use super::routine::Streak;
 use crate::dispatch::report::ReportError;
 
 /// How many of a worker's failures are believed after each of its successes.
@@ -56,7 +57,8 @@ pub struct WorkerHealth {
     pub all_early_failures: u64,
     /// Why it was set aside, until it is admitted again.
     pub trouble: Option<SetAsideReason>,
-    /// How many more of its failures are believed.
+    pub streak: Streak,
+    /// How many more of its failures are believed, besides routine ones.
     believed_failures: u32,
     /// Health checks that it has failed in a row, and those of them that have timed out.
     failed_checks: u32,
@@ -104,6 +106,7 @@ impl WorkerHealth {
 
     pub fn handle_completed(&mut self, is_health_check: bool, seconds: f64) {
         self.believed_failures = BELIEVED_FAILURES;
+        self.streak = Streak::default();
         self.completed += 1;
         if is_health_check {
             (self.timed_out_checks, self.check_time) = (0, Duration::from_secs_f64(seconds));
@@ -115,6 +118,11 @@ impl WorkerHealth {
         if is_health_check && self.admission == Admission::OnProbation {
             (self.admission, self.trouble, self.failed_checks) = (Admission::Admitted, None, 0);
         }
+    }
+
+    /// Whether nothing suggests that its routine failures are its own fault.
+    pub fn fails_as_usual(&self) -> bool {
+        self.admission == Admission::Admitted && self.failed_checks == 0 && self.streak.is_likely()
     }
 
     /// Says whether one more failure of its is believed. If not, it is put on probation.

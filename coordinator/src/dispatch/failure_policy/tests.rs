@@ -30,6 +30,7 @@ impl Scenario {
 
     fn complete(&mut self, id: WorkerId) {
         self.policy.handle_completed(id, (BatchKind::Queued, self.policy.stamp(id)), 1.0);
+        self.policy.handle_played(Some(id), span(19, 1), START);
         self.policy.handle_outcome(&round(20), 19);
     }
 
@@ -43,7 +44,7 @@ impl Scenario {
     }
 
     fn retry(&mut self, id: WorkerId) -> Option<Span> {
-        Some(self.policy.take_retry(id, self.cluster.iter().copied())?.0)
+        Some(self.policy.take_retry(id, false, self.cluster.iter().copied())?.0)
     }
 
     fn fails_everywhere(&self, has_untried_slots: bool, now: Duration) -> bool {
@@ -62,7 +63,7 @@ fn a_failure_is_confirmed_by_another_worker_that_has_worked_since() {
     scenario.complete(A);
     assert_eq!([scenario.retry(A), scenario.retry(B)], [None, None]);
     assert_eq!(
-        [A, B].map(|id| scenario.policy.wants_health_check(id, [A, B].into_iter())),
+        [A, B].map(|id| scenario.policy.wants_health_check(id, false, [A, B].into_iter())),
         [false, true]
     );
     scenario.complete(B);
@@ -164,11 +165,73 @@ fn a_run_fails_everywhere_once_each_worker_has_had_its_tries() {
 }
 
 #[test]
-fn the_first_success_returns_the_slots_that_failed_before_it() {
+fn a_failure_before_the_first_success_is_a_first_try_if_the_same_cause_recurs() {
     let mut scenario = Scenario::new(&[A]);
     (0..3).for_each(|slot| _ = scenario.fail(A, slot));
-    assert_eq!(scenario.policy.handle_outcome(&round(20), 3), [0, 1, 2].map(|slot| span(slot, 1)));
-    assert!(scenario.policy.spans().next().is_none() && !scenario.fails_everywhere(false, START));
+    scenario.policy.postpone(span(3, 1));
+    assert_eq!(scenario.policy.handle_outcome(&round(20), 4), [span(3, 1)]);
+    assert!(!scenario.fails_everywhere(false, START));
+    scenario.complete(A);
+    assert_eq!([scenario.retry(A), scenario.retry(A)], [Some(span(0, 1)), Some(span(1, 1))]);
+    assert_eq!(scenario.fail(A, 0), Ruling::Confirmed(boom()));
+    assert_eq!(scenario.fail_with(A, 1, Failure::new("no licence")), Ruling::Retry);
+}
+
+/// `boom` has failed one candidate among many good ones.
+fn with_routine(cluster: &[WorkerId]) -> Scenario {
+    let (mut scenario, last) = (Scenario::working(cluster), cluster[cluster.len() - 1]);
+    scenario.fail(A, 18);
+    (0..20).for_each(|_| cluster.iter().for_each(|&id| scenario.complete(id)));
+    scenario.retry(last).unwrap();
+    assert_eq!(scenario.fail(last, 18), Ruling::Confirmed(boom()));
+    scenario
+}
+
+#[test]
+fn only_a_routine_failure_is_confirmed_with_no_success_in_between() {
+    let mut scenario = with_routine(&[A]);
+    scenario.fail_with(A, 0, Failure::new("no licence"));
+    scenario.fail(A, 1);
+    assert_eq!(scenario.policy.take_retry(A, true, [A].into_iter()), None);
+    assert_eq!([scenario.retry(A), scenario.retry(A)], [Some(span(1, 1)), None]);
+    assert_eq!(scenario.fail(A, 1), Ruling::Confirmed(boom()));
+    assert!(scenario.policy.wants_health_check(A, true, [A].into_iter()));
+}
+
+#[test]
+fn an_unlikely_streak_of_routine_failures_confirms_nothing() {
+    // Neither worker's own streak is unlikely.
+    let mut scenario = with_routine(&[A, B]);
+    (0..4).for_each(|slot| _ = scenario.fail([A, B][slot as usize % 2], slot));
+    assert_eq!([scenario.retry(A), scenario.retry(B)], [None, None]);
+    let wants_check = |has_first_tries| {
+        scenario.policy.wants_health_check(A, has_first_tries, [A, B].into_iter())
+    };
+    assert_eq!([true, false].map(wants_check), [false, true]);
+
+    // The other's successes do not speak for a worker that only fails.
+    let mut scenario = with_routine(&[A, B]);
+    for slot in 0..10 {
+        scenario.fail(A, slot);
+        scenario.complete(B);
+    }
+    assert_eq!(scenario.policy.admission(A), Some(&Admission::OnProbation));
+}
+
+#[test]
+fn a_routine_failure_that_passes_casts_doubt_and_is_routine_no_more() {
+    let mut scenario = with_routine(&[A]);
+    (0..2).for_each(|slot| _ = scenario.fail(A, slot));
+    scenario.retry(A).unwrap();
+    assert_eq!(scenario.fail(A, 0), Ruling::Confirmed(boom()));
+    // So many successes that chance would not explain two failures in a row.
+    scenario.policy.handle_played(Some(A), span(20, 10_000), START);
+    assert_eq!(scenario.policy.poll_flaky(), None);
+    scenario.policy.handle_played(Some(A), span(1, 1), START);
+    assert_eq!(scenario.policy.poll_flaky().as_deref(), Some("boom"));
+    scenario.complete(A);
+    scenario.fail(A, 2);
+    assert_eq!(scenario.retry(A), None);
 }
 
 fn misspelt(name: &str) -> Failure {
