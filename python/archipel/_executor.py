@@ -16,6 +16,7 @@ from . import _engine, _loader, _output
 from ._function import Function
 from ._genes import Episodes, Genes
 from ._outcome import Reply
+from ._slots import Slot
 from ._space import Json
 from ._workers import Worker
 
@@ -49,6 +50,7 @@ class Guest:
         self.lock = threading.Lock()
         self.key = ""
         self.parts: Any = None
+        self.slot = Slot()
         self.data: Files = {}
         self.output: list[bytes] = []
         self.sender = _output.Sender(self.output.append, follows_forks=False)
@@ -69,6 +71,8 @@ class Guest:
                 settings = header["output"]
             else:
                 return None
+            if self.parts[0].takes_trial:
+                self.slot.claim(key)
             self.key = key
             self.sender.adopt(settings)
             return self.parts
