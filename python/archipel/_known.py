@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
-from ._outcome import Declared
+from ._outcome import Declared, Outcome, flat
 from ._rows import is_true
 from ._space import Json, Space
 
@@ -71,6 +72,23 @@ def genome_of(space: Space, row: Any) -> Json:
                     values[name] = value
                 break
     return space.encode("candidate", values)
+
+
+def check_score(row: int, score: Any) -> None:
+    """As far as that can be told before a run has named its objectives."""
+    own = score.score if isinstance(score, Outcome) else score
+    if hasattr(own, "keys"):
+        # A table may have other columns than the objectives.
+        names = [name for name in dict(own) if isinstance(own[name], Real)] or list(
+            dict(own)
+        )
+    else:
+        is_list = isinstance(own, list | tuple) or getattr(own, "ndim", 0) > 0
+        names = [str(at) for at in range(len(flat(own)))] if is_list else []
+    try:
+        Declared(names, 0, 0).to_json(score)
+    except TypeError as error:
+        raise TypeError(f"scores[{row}]: {error}") from None
 
 
 def start_of(genome: Json, score: Any, declared: Declared) -> Json:

@@ -10,7 +10,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _engine
-from ._known import genome_of, has_score, is_missing, is_pruned, pairs_of, start_of
+from ._known import (
+    check_score,
+    genome_of,
+    has_score,
+    is_missing,
+    is_pruned,
+    pairs_of,
+    start_of,
+)
 from ._location import Location, usual_store
 from ._parameters import Parameter
 from ._result import Result
@@ -74,12 +82,11 @@ class Study:
             scores: A number or an `Outcome` for each. A row without a score is left out, and
                 so is one that is marked as pruned.
         """
-        pairs = [
-            (row, score)
-            for row, score in pairs_of(rows, scores)
-            if not (is_missing(score) or is_pruned(self._space, row))
-        ]
-        added = [(genome_of(self._space, row), score) for row, score in pairs]
+        added = []
+        for at, (row, score) in enumerate(pairs_of(rows, scores)):
+            if not (is_missing(score) or is_pruned(self._space, row)):
+                check_score(at, score)
+                added.append((genome_of(self._space, row), score))
         starts = [{"genome": genome, "score": 0} for genome, _ in added]
         spec_of(document_of(self._space, None, {}) | {"start": starts})
         self._added += added

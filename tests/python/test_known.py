@@ -210,6 +210,33 @@ def test_added_results_are_played_only_to_win_and_are_added_once(lab: Lab) -> No
         ap.Study("added", X, store="runs").add([{"x": 9}], [0])
 
 
+def stored_starts(lab: Lab) -> list[float]:
+    spec = lab.cli("status", "added", "--spec", "--store=runs")
+    return [start["genome"]["x"] for start in spec["start"]]
+
+
+@pytest.mark.parametrize(
+    "score", ["0.5", 1j, [], [1, "2"], {"cost": "low"}, ap.Outcome("0.5"), object()]
+)
+def test_a_study_refuses_at_once_a_score_that_is_no_number(
+    score: Any, lab: Lab
+) -> None:
+    study = ap.Study("added", X, store="runs")
+    with pytest.raises(TypeError, match=r"scores\[2\]: the score .*must be a number"):
+        study.add([{"x": 0.125}, {"x": 1}, {"x": 2}], [-1, None, score])
+    study.add([{"x": 3}], [3])
+    study.run(lambda p: p["x"], evaluations=8)
+    assert stored_starts(lab) == [3]
+
+
+def test_a_study_takes_scores_of_objectives_that_only_its_run_names(lab: Lab) -> None:
+    study = ap.Study("added", X, store="runs")
+    scores = [[1, -1], np.array([2, -2]), {"a": 3, "b": -3, "state": "done"}]
+    study.add([{"x": 1}, {"x": 2}, {"x": 3}], scores)
+    study.run(lambda p: [p["x"], -p["x"]], evaluations=8, objectives=["a", "b"])
+    assert stored_starts(lab) == [1, 2, 3]
+
+
 def test_a_known_score_that_does_not_repeat_does_not_win(lab: Lab) -> None:
     Path("spec.toml").write_text(
         '[problem]\nkind = "command"\nmode = "once"\nuses_seed = false\n'
