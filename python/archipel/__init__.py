@@ -10,7 +10,7 @@ from . import _engine
 from ._optimizer import Candidate, Optimizer
 from ._outcome import Outcome
 from ._parameters import Choice, Int, Permutation, Real
-from ._result import Member, Result
+from ._result import Importance, Member, Result
 from ._runs import load, maximize, minimize, run
 from ._study import Study
 from ._trial import Trial
@@ -19,6 +19,7 @@ __version__: str = _engine.RELEASE
 __all__ = [
     "Candidate",
     "Choice",
+    "Importance",
     "Int",
     "Member",
     "Optimizer",

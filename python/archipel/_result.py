@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._location import Location
@@ -20,6 +22,14 @@ class Member(NamedTuple):
     parameters: Any
     scores: dict[str, float]
     stderr: dict[str, float | None] | None
+
+
+class Importance(NamedTuple):
+    """A parameter's share of the score's variation, and a 90% interval for that share."""
+
+    share: float
+    low: float
+    high: float
 
 
 class Findings:
@@ -118,6 +128,25 @@ class Result(Findings):
         """
         calls: int | None = self._status["calls"]
         return calls
+
+    @cached_property
+    def importances(self) -> dict[str, Any]:
+        """Each number's and choice's `Importance` by name, the most important first.
+
+        With several objectives it has such a dict for each. One is empty, and a warning
+        says why, if the evaluations tell too little.
+        """
+        with self._location.open() as place:
+            rankings = place.importances(self._status["run"])
+        found = {}
+        for objective, shares, reason in rankings:
+            found[objective] = {name: Importance(*own) for name, own in shares}
+            if reason:
+                whose = f" for {objective}" if objective else ""
+                text = f"there are no importances{whose}. {reason}"
+                # The caller is beyond the frame of `cached_property`.
+                warnings.warn(text, RuntimeWarning, stacklevel=3)
+        return found.get("", found)
 
     def frame(self) -> pandas.DataFrame:
         """A row for each evaluation, with a column for each parameter and metric.

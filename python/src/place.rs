@@ -8,8 +8,8 @@ use archipel::internal::{Local, Session, count_threads, registry, write_kept_fil
 use archipel_coordinator::service::Options;
 use archipel_coordinator::store::{Intent, Store};
 use archipel_proto::{
-    ExportFormat, ExportRunRequest, ExportTable, FinishRunRequest, GetNewEvaluationsRequest,
-    ReportRunsRequest, Run, Steering, TakeOutputRequest,
+    ExportFormat, ExportRunRequest, ExportTable, FinishRunRequest, GetImportancesRequest,
+    GetNewEvaluationsRequest, ReportRunsRequest, Run, Steering, TakeOutputRequest,
 };
 use archipel_worker::dial::Dialer;
 use pyo3::exceptions::PyValueError;
@@ -25,6 +25,9 @@ use crate::spec::Spec;
 const TICK: Duration = Duration::from_millis(50);
 /// Of evaluations as JSON. Python's objects for them take about ten times as much.
 const PART_BYTES: usize = 256 << 10;
+
+/// An objective, its parameters with their shares and intervals, and the reason if there are none.
+type Ranking = (String, Vec<(String, (f64, f64, f64))>, String);
 
 /// Drives `$call`, which uses the session, with the GIL released.
 macro_rules! wait {
@@ -169,6 +172,18 @@ impl Place {
     fn report(&mut self, py: Python, run: String) -> PyResult<String> {
         let request = ReportRunsRequest { ids: vec![run] };
         wait!(py, self, Ok(self.session.client.report_runs(request).await?.into_inner().html))
+    }
+
+    fn importances(&mut self, py: Python, run: String) -> PyResult<Vec<Ranking>> {
+        let request = GetImportancesRequest { id: run };
+        let reply =
+            wait!(py, self, self.session.client.get_importances(request).await)?.into_inner();
+        let rankings = reply.rankings.into_iter().map(|ranking| {
+            let all = ranking.importances.into_iter();
+            let all = all.map(|one| (one.parameter, (one.share, one.low, one.high)));
+            (ranking.objective, all.collect(), ranking.reason)
+        });
+        Ok(rankings.collect())
     }
 
     /// Stops computing here, and pauses the runs. They can still be read.

@@ -1,5 +1,7 @@
 """Fronts, and the page that explains a search."""
 
+import re
+
 from lab import Lab
 from playwright.sync_api import Page, expect
 
@@ -88,6 +90,45 @@ def test_a_report_ranks_parameters_and_its_table_sorts_and_filters(
     expect(table.locator("tbody tr")).to_have_count(min(25, result["failures"]))
     page.get_by_label("State").select_option("feasible")
     expect(table).to_contain_text("None passes the filter")
+
+
+def test_a_report_of_fifty_trials_begins_with_them_and_gives_intervals(
+    lab: Lab, page: Page
+) -> None:
+    lab.write("sim.py", PROGRAM.replace("0.95", "0.8"))
+    short = SPEC[: SPEC.index("[[islands]]")] + "[stop]\nevaluations = 50"
+    result = lab.json("run", lab.write("sim.toml", short))
+    rows = lab.json("export", "1", "--table=evaluations")
+    scores = [row["score"] for row in rows if row["score"] is not None]
+    lab.json("report", "1", "--out=r.html")
+    page.goto(lab.address_of("r.html"))
+    titles = page.locator("h2").all_text_contents()
+    assert titles[:3] == ["Trials", "Winner", "Which parameters matter"]
+    assert "Best by island" in titles
+    expect(page.locator(".lead")).not_to_contain_text("island")
+
+    chart = page.get_by_role("figure", name="Each trial's score")
+
+    def places(selector: str) -> list[tuple[float, float]]:
+        path = chart.locator(selector).get_attribute("d") or ""
+        return [(float(x), float(y)) for x, y in re.findall(r"M(\S+) ([\d.]+)", path)]
+
+    # From left to right they are the record's scores, and the lowest is drawn lowest.
+    dots = sorted(places(".dots.best") + places(".dots:not(.best)"))
+    by_score = [y for _, (_, y) in sorted(zip(scores, dots, strict=True))]
+    assert by_score == sorted(by_score, reverse=True)
+    records = [
+        at for at, own in enumerate(scores) if all(own < other for other in scores[:at])
+    ]
+    assert places(".dots.best") == [dots[at] for at in records]
+    assert len(places(".crosses")) == result["failures"] > 0
+
+    for address in lab.address_of("r.html"), f"{lab.serve()}/runs/1/analysis":
+        page.goto(address)
+        expect(chart).to_be_visible()
+        expect(page.locator(".importance .interval")).to_have_count(4)
+        first = page.locator(".importance tr").first
+        expect(first).to_have_text(re.compile(r"rate\s*\d+%\s*\d+ to \d+%"))
 
 
 def test_a_long_record_is_sampled_but_its_ends_are_exact_and_all_can_be_searched(

@@ -2,9 +2,11 @@
 
 use archipel_core::notice::Notice;
 use archipel_proto::{self as proto, RunState};
+use archipel_search::model::importance::Share;
 
 use crate::dispatch::RunId;
 use crate::status::{State, Status};
+use crate::web::Ranking;
 use crate::{Coordinator, Error};
 
 pub fn describe(coordinator: &Coordinator, run: RunId) -> Result<Option<proto::Run>, Error> {
@@ -39,4 +41,12 @@ impl From<Status> for proto::Run {
 fn written(Notice { kind, statement, text, fields }: Notice) -> proto::Notice {
     let fields = serde_json::Value::from(fields).to_string();
     proto::Notice { kind: kind.name(), statement, text, fields }
+}
+
+pub fn ranking((objective, ranking): (String, Ranking)) -> proto::Ranking {
+    let reason = ranking.as_ref().err().cloned().unwrap_or_default();
+    let importance =
+        |(parameter, Share { share, low, high })| proto::Importance { parameter, share, low, high };
+    let importances = ranking.into_iter().flatten().map(importance).collect();
+    proto::Ranking { objective, importances, reason }
 }

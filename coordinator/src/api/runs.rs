@@ -276,6 +276,16 @@ impl RunService for Api {
         Ok(Response::new(proto::ReportRunsResponse { html }))
     }
 
+    async fn get_importances(
+        &self,
+        request: Request<proto::GetImportancesRequest>,
+    ) -> Reply<proto::GetImportancesResponse> {
+        let run = self.find(&request.get_ref().id).await?;
+        let all = self.0.call(move |coordinator| web::rankings(coordinator, run)).await?;
+        let rankings = all.into_iter().map(super::messages::ranking).collect();
+        Ok(Response::new(proto::GetImportancesResponse { rankings }))
+    }
+
     async fn find_missing_files(
         &self,
         request: Request<proto::FindMissingFilesRequest>,

@@ -114,6 +114,8 @@ pub struct Axis {
     smallest: f64,
     /// Whether the scale is logarithmic. `None` leaves that to the values' spread.
     log: Option<bool>,
+    /// Whether it counts, so that its ticks are whole.
+    counts: bool,
     /// A choice's labels, one for each value from 0.
     options: Vec<String>,
 }
@@ -123,7 +125,12 @@ impl Axis {
         let values: Vec<f64> = values.collect();
         let Extent { low, high } = Extent::of(values.iter().copied());
         let smallest = Extent::of(values.into_iter().map(f64::abs).filter(|&size| size > 0.0)).low;
-        Self { name: name.into(), low, high, smallest, log, options: Vec::new() }
+        Self { name: name.into(), low, high, smallest, log, counts: false, options: Vec::new() }
+    }
+
+    /// Whole numbers from 0.
+    pub fn of_count(name: &str, last: f64) -> Self {
+        Self { counts: true, ..Self::new(name, [0.0, last].into_iter(), Some(false)) }
     }
 
     pub fn of_options(name: &str, options: &[String]) -> Self {
@@ -149,6 +156,15 @@ impl Cloud<'_> {
     /// A scatter plot of two of the axes, the horizontal one first.
     pub fn scatter(&self, title: &str, pair: [usize; 2]) -> Markup {
         figure("scatter", title, &json!({ "cloud": self, "pair": pair }))
+    }
+
+    /// A scatter plot over a count, with a line through the best, and crosses for the places without a value.
+    pub fn in_order(&self, title: &str, crosses: &[f64]) -> Markup {
+        figure(
+            "scatter in-order",
+            title,
+            &json!({ "cloud": self, "pair": [0, 1], "crosses": crosses }),
+        )
     }
 
     /// Parallel coordinates.

@@ -14,6 +14,7 @@ mod tls;
 
 use std::io;
 
+pub use analysis::{Ranking, rankings};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::middleware;

@@ -1,16 +1,26 @@
 //! What a run's recorded evaluations tell about its problem, and how its threads were used.
 
 mod curves;
+mod importance;
 mod parameters;
 mod selection;
 mod table;
 mod timeline;
+mod trials;
 
+pub use importance::{Ranking, rankings};
 use maud::{Markup, html};
 pub use selection::{Filter, Selection};
 pub use timeline::timeline;
 
 use super::parts::card;
+
+/// The chart of the trials, if that is how the run is best read: a user's own problem, with scores that compare.
+pub fn trials(selection: &Selection) -> Option<Markup> {
+    let problem = &selection.spec.problem;
+    (problem.is_own && !problem.domain.versus && selection.total() > 0)
+        .then(|| trials::section(selection))
+}
 
 /// `can_search` is whether a coordinator is behind the page, to filter all evaluations.
 pub fn sections(selection: &mut Selection, can_search: bool) -> Markup {

@@ -4,19 +4,19 @@ use std::iter::once;
 use std::ops::Range;
 use std::sync::Arc;
 
-use archipel_core::figures::{count, counted, number};
+use archipel_core::figures::{counted, number};
 use archipel_core::fitness::Goal;
 use archipel_core::problem::Column;
 use archipel_core::random::derive;
-use archipel_search::model::importance::{Importance, Row, Shares, importances};
+use archipel_search::model::importance::Importance;
 use maud::{Markup, html};
 
-use super::selection::{Entry, MOST_GENES, Selection};
+use super::importance;
+use super::selection::{Entry, Selection};
 use crate::web::chart::{Axis, Cloud};
-use crate::web::parts::{card, percent};
+use crate::web::parts::card;
 use crate::web::run::text;
 
-const MOST_BARS: usize = 24;
 const MOST_SCATTERS: usize = 12;
 const MOST_AXES: usize = 9;
 const MOST_DOTS: usize = 600;
@@ -32,33 +32,12 @@ struct Point {
 }
 
 pub fn sections(selection: &mut Selection) -> Markup {
-    let spec = selection.spec.clone();
-    if spec.problem.domain.versus {
-        let reason = "Candidates play changing opponents, so their scores say nothing about their parameters.";
-        return card("Parameters", reason, html! {});
-    } else if selection.columns.is_empty() {
-        let reason = format!(
-            "These charts are for genomes of up to {MOST_GENES} named numbers and choices."
-        );
+    if let Some(reason) = importance::obstacle(selection) {
         return card("Parameters", &reason, html! {});
     }
-    let mut entries = selection.entries();
-    entries.retain(|entry| entry.recorded.fitness.is_feasible() && !entry.recorded.is_pruned());
-    let total = selection.total();
-    if selection.importances.as_ref().is_none_or(|(_, then)| total > then + then / 20) {
-        let rows: Vec<_> = entries
-            .iter()
-            .map(|entry| Row {
-                genes: &entry.recorded.genome,
-                scores: entry.scores(&spec).collect(),
-            })
-            .collect();
-        selection.importances =
-            Some((importances(&spec.problem, &selection.columns, &rows), total));
-    }
-    let objectives = spec.problem.objectives.iter().map(|one| (one.name.as_str(), one.goal));
-    let objectives = objectives
-        .chain((!spec.problem.domain.has_front()).then_some(("score", spec.problem.goal)));
+    importance::update(selection);
+    let (spec, entries, objectives) =
+        (&selection.spec, selection.feasible(), selection.objectives());
     let importances = selection.importances.iter().flat_map(|(all, _)| all);
     html! {
         @for (at, ((name, goal), importance)) in objectives.zip(importances).enumerate() {
@@ -99,11 +78,8 @@ fn of_objective(
     importance: &Importance,
 ) -> Markup {
     let columns = &selection.columns;
-    let mut order: Vec<usize> = (0..columns.len()).collect();
-    if let Importance::Found(Shares { shares, .. }) = importance {
-        order.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));
-    }
-    let bars = bars(selection, &order, importance);
+    let order = importance::order(selection, importance);
+    let bars = importance::bars(selection, &order, importance);
     if points.len() < FEWEST_POINTS {
         return html! { (bars) (card("Each parameter", "Too few evaluations are feasible to draw.", html! {})) };
     }
@@ -161,50 +137,4 @@ fn axis(column: &Column, values: impl Iterator<Item = f64>) -> Axis {
             &Vec::from_iter(options.iter().map(|option| text(option, &number))),
         ),
     }
-}
-
-fn bars(selection: &Selection, order: &[usize], importance: &Importance) -> Markup {
-    const TITLE: &str = "Which parameters matter";
-    let nothing = |why: &str| card(TITLE, why, html! {});
-    let found = match importance {
-        Importance::Found(found) => found,
-        Importance::TooFew(needed) => {
-            return nothing(&format!(
-                "There is too little data: it takes {needed} feasible evaluations."
-            ));
-        }
-        Importance::Constant => return nothing("None so far: every score is the same."),
-        Importance::Unexplained => {
-            return nothing(
-                "There is too little data to tell: models of the evaluations explain too little of their scores, or disagree. Orderings and lists are no part of them.",
-            );
-        }
-    };
-    let remark = format!(
-        "Each one's share of the variation {}, with its interactions. It comes from models of {} evaluations, which predict {} of the variance of their {}.",
-        if found.is_within_bounds {
-            "within the bounds"
-        } else {
-            "over the range that was searched"
-        },
-        count(found.points as u64),
-        percent(found.fit),
-        if found.is_of_ranks { "ranks" } else { "scores" },
-    );
-    let (shown, others) = order.split_at(order.len().min(MOST_BARS));
-    let body = html! {
-        table.compact.importance { tbody {
-            @for &at in shown {
-                tr {
-                    th.words scope="row" { (selection.columns[at].name) }
-                    td { svg aria-hidden="true" { rect width=(format!("{:.2}%", 100.0 * found.shares[at] / found.shares[order[0]])) height="100%" rx="2" {} } }
-                    td.number { (format!("{:.1}%", 100.0 * found.shares[at])) }
-                }
-            }
-        } }
-        @if !others.is_empty() {
-            p.remark { (others.len()) " more have " (percent(others.iter().map(|&at| found.shares[at]).sum())) " together." }
-        }
-    };
-    card(TITLE, &remark, body)
 }

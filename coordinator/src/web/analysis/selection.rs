@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
+use archipel_core::fitness::Goal;
 use archipel_core::problem::Column;
 use archipel_core::random::derive;
 use archipel_core::spec::Spec;
@@ -149,6 +150,8 @@ pub struct Selection {
     pub filter: Filter,
     /// For each objective, and the evaluations that there were then. It is slow to make.
     pub(super) importances: Option<(Vec<Importance>, u64)>,
+    /// For each change of the program, the first generation that only the new one has played.
+    pub(super) changes: Vec<u64>,
     /// The last generation and island that have been read.
     after: (u64, u32),
     all: Part,
@@ -163,6 +166,7 @@ impl Selection {
             columns: if is_short { spec.problem.columns() } else { Vec::new() },
             filtered: (filter != Filter::default()).then(Part::default),
             importances: None,
+            changes: Vec::new(),
             after: (0, 0),
             all: Part::default(),
             spec,
@@ -177,6 +181,24 @@ impl Selection {
     /// In the record's order.
     pub fn entries(&self) -> Vec<Arc<Entry>> {
         self.all.entries()
+    }
+
+    pub fn feasible(&self) -> Vec<Arc<Entry>> {
+        let mut entries = self.entries();
+        entries.retain(|entry| entry.state() == "feasible");
+        entries
+    }
+
+    /// How often the program had changed when it was played.
+    pub fn version(&self, entry: &Entry) -> usize {
+        self.changes.partition_point(|&first| first <= entry.generation)
+    }
+
+    /// The name and goal of each of an entry's [scores](Entry::scores).
+    pub fn objectives(&self) -> impl Iterator<Item = (&str, Goal)> {
+        let problem = &self.spec.problem;
+        let named = problem.objectives.iter().map(|one| (one.name.as_str(), one.goal));
+        named.chain((!problem.domain.has_front()).then_some(("score", problem.goal)))
     }
 
     /// Those that pass the filter, and how many of all do.
@@ -197,6 +219,10 @@ impl Selection {
         run: RunId,
         deadline: Option<Instant>,
     ) -> Result<bool, Error> {
+        let changes = coordinator.queries.status(run)?.changes;
+        if changes != self.changes {
+            (self.changes, self.importances) = (changes, None);
+        }
         while deadline.is_none_or(|deadline| Instant::now() < deadline) {
             let page = coordinator.queries.read(|store| store.evaluations(run, self.after))?;
             if page.is_empty() {

@@ -116,6 +116,10 @@ function scaleOf(axis, count) {
     const ticks = [...options.keys()].filter((at) => at % Math.ceil(options.length / MOST_LABELS) === 0);
     return { share: (value) => (value + 0.5) / options.length, ticks, label: (at) => options[at] };
   }
+  if (axis.counts) {
+    const ticks = evenTicks(0, Math.max(axis.high, 1), count, 1);
+    return { share: (value) => (value + 0.5) / (axis.high + 1), ticks, label: brief };
+  }
   const { share, ticks } = ((axis.log ?? spansDecades(axis)) ? logScale : linearScale)(axis, count);
   return { share: (value) => Math.min(1, Math.max(0, share(value))), ticks, label: brief };
 }
@@ -229,7 +233,16 @@ function inspect(figure) {
   tip.style.left = `${Math.max(0, x > figure.clientWidth / 2 ? x - tip.offsetWidth - 12 : x + 12)}px`;
 }
 
-function drawScatter(figure, { axes, rest, best, members, baselines }, [i, j]) {
+// The best so far as a staircase, and a cross above the plot for each trial without a score.
+function drawOrder(best, crosses, frame) {
+  const steps = best.map(([x, y], at) => `${at ? "H" : "M"}${frame.x(x).toFixed(1)}${at ? "V" : " "}${frame.y(y).toFixed(1)}`);
+  return [
+    svg("path", { class: "line best", d: steps.length > 0 ? `${steps.join("")}H${frame.right}` : "" }),
+    svg("path", { class: "crosses", d: crosses.map((x) => `M${(frame.x(x) - 3).toFixed(1)} 0l6 6m0-6l-6 6`).join("") }),
+  ];
+}
+
+function drawScatter(figure, { axes, rest, best, members, baselines }, [i, j], crosses) {
   const plot = svg("svg", { class: "plot" });
   figure.replaceChildren(html("span", { class: "up" }, axes[j].name), plot, html("span", { class: "across" }, axes[i].name));
   const [across, up] = [scaleOf(axes[i], 4), scaleOf(axes[j], 5)];
@@ -242,6 +255,7 @@ function drawScatter(figure, { axes, rest, best, members, baselines }, [i, j]) {
   const circle = (x, y, attributes) => svg("circle", { cx: frame.x(x), cy: frame.y(y), r: 4, ...attributes });
   plot.append(
     ...drawAxes(frame, across.ticks, across.label, up.ticks),
+    ...(crosses ? drawOrder(best, crosses, frame) : []),
     svg("path", { class: "dots", d: dots(rest).join("") }),
     svg("path", { class: "dots best", d: dots(best).join("") }),
     svg("path", { class: "bars", d: members.map((member) => bars(member[i], member[j])).join("") }),
@@ -295,7 +309,7 @@ function draw(figure, isLog) {
   const { chart } = state;
   state.frame = undefined;
   if (chart.learning) return drawLearning(figure, chart.learning);
-  if (chart.cloud) return (chart.pair ? drawScatter : drawParallel)(figure, chart.cloud, chart.pair);
+  if (chart.cloud) return (chart.pair ? drawScatter : drawParallel)(figure, chart.cloud, chart.pair, chart.crosses);
   const curves = curvesOf(chart);
   const plot = svg("svg", { class: "plot", role: "img", "aria-label": figure.ariaLabel });
   const focused = figure.contains(document.activeElement) && document.activeElement.dataset.family;

@@ -58,7 +58,8 @@ impl Entry {
         loop {
             let is_whole = selection.read(coordinator, run, Some(Instant::now() + stretch))?;
             if self.latest.lock().as_ref().is_none_or(|(_, read)| *read != selection.total()) {
-                let sections = analysis::sections(&mut selection, true);
+                let trials = analysis::trials(&selection).unwrap_or_default();
+                let sections = html! { (trials) (analysis::sections(&mut selection, true)) };
                 *self.latest.lock() = Some((sections, selection.total()));
             }
             if is_whole || Arc::strong_count(self) == 1 {

@@ -50,7 +50,7 @@ pub async fn page(
                 (actions(&data))
             }
             p #refusal .note.bad role="alert" data-keep hidden {}
-            (data.sections(&baseline_cache.of(coordinator, run, &data)))
+            (data.sections(&baseline_cache.of(coordinator, run, &data), None))
         };
         Ok(page::live(&status.name, NavTab::Runs, body))
     };

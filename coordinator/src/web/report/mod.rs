@@ -10,7 +10,7 @@ use maud::{Markup, html};
 
 use super::analysis::{self, Filter, Selection};
 use super::parts::{card, state};
-use super::run::{BaselineScores, RunData};
+use super::run::{BaselineScores, RunData, Trials};
 use super::{page, replay};
 use crate::dispatch::RunId;
 use crate::{Coordinator, Error};
@@ -41,13 +41,17 @@ fn in_full(coordinator: &Coordinator, run: RunId, prefix: &str) -> Result<(Strin
     selection.read(coordinator, run, None)?;
     let (status, replay) = (&data.status, replay::of_best(&data.spec, &data.status)?);
     let anchor = format!("replay-{}", status.run);
+    let mut explanation =
+        (selection.total() > 0).then(|| analysis::sections(&mut selection, false));
+    let trials = analysis::trials(&selection)
+        .map(|chart| Trials { chart, explanation: explanation.take().unwrap_or_default() });
     let body = html! {
         div.heading {
             div { h1 { (title) " " (state(status)) } p.lead { (data.byline()) } }
             @if replay.is_some() { div.actions { a.button.primary href={ "#" (anchor) } { "Replay" } } }
         }
-        (data.sections(&BaselineScores::of(status).unwrap_or_default()))
-        @if selection.total() > 0 { (analysis::sections(&mut selection, false)) }
+        (data.sections(&BaselineScores::of(status).unwrap_or_default(), trials))
+        (explanation.unwrap_or_default())
         (analysis::timeline(&*coordinator.queries.timeline(run)?))
         @if let Some(replay) = replay {
             div id=(anchor) {

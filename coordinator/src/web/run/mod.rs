@@ -39,6 +39,12 @@ pub struct BaselineScores {
     pub episodes: u32,
 }
 
+/// What a user who has tuned a program of their own looks for first.
+pub struct Trials {
+    pub chart: Markup,
+    pub explanation: Markup,
+}
+
 impl BaselineScores {
     pub fn of(status: &Status) -> Option<Self> {
         let validation = status.best.as_ref()?.validation.as_ref()?;
@@ -59,21 +65,29 @@ impl RunData {
 
     pub fn byline(&self) -> String {
         let Status { run, problem, seed, .. } = &self.status;
-        let islands = counted(self.spec.islands().count() as u64, "island");
-        format!("Run {run} · {problem} · seed {seed} · {islands}")
+        let (line, islands) =
+            (format!("Run {run} · {problem} · seed {seed}"), self.spec.islands().count());
+        match islands {
+            1 if self.spec.problem.is_own => line,
+            _ => format!("{line} · {}", counted(islands as u64, "island")),
+        }
     }
 
-    /// Everything below the heading.
-    pub fn sections(&self, scores: &BaselineScores) -> Markup {
+    /// Everything below the heading. With `trials`, those and the winner come before how the search went.
+    pub fn sections(&self, scores: &BaselineScores, trials: Option<Trials>) -> Markup {
+        let winner = html! { (genome::section(self)) (summary::validation(&self.status)) };
+        let has_islands = self.spec.islands().count() > 1;
         html! {
             (summary::notes(&self.status))
             (summary::tiles(self))
             @if let Some(found) = &self.status.front { (front::section(self, found)) }
+            @if let Some(trials) = &trials { (trials.chart) div.columns { (winner) } (trials.explanation) }
             (charts::all(self, scores))
-            div.columns {
-                (genome::section(self))
-                (summary::validation(&self.status))
-                @if self.spec.islands().count() > 1 { (islands::section(self)) }
+            @if trials.is_none() || has_islands {
+                div.columns {
+                    @if trials.is_none() { (winner) }
+                    @if has_islands { (islands::section(self)) }
+                }
             }
             (parameters::section(self))
             (failures(&self.status))

@@ -2,7 +2,9 @@ use std::sync::Arc;
 
 use archipel_core::episode::Outcome;
 use archipel_core::input::{Files, Source};
+use archipel_core::random::Stream;
 use archipel_core::spec::Spec;
+use archipel_core::statistics::mean;
 use serde_json::Value;
 
 use super::*;
@@ -39,10 +41,14 @@ fn importance(keys: &str, seed: u64, formula: Formula) -> (Importance, Vec<Strin
         }
     }
     let (problem, evaluations) = (&spec.problem, search.take_changes().journal.evaluations);
-    let recorded = evaluations.iter().flat_map(|generation| &generation.candidates);
-    let rows: Vec<_> = recorded
-        .map(|one| Row { genes: &one.genome, scores: vec![problem.goal.score(one.fitness.cost)] })
-        .collect();
+    let mut rows = Vec::new();
+    for generation in &evaluations {
+        rows.extend(generation.candidates.iter().map(|one| Row {
+            genes: &one.genome,
+            scores: vec![problem.goal.score(one.fitness.cost)],
+            seeds: (generation.generation, generation.island),
+        }));
+    }
     let columns = problem.columns();
     (
         importances(problem, &columns, &rows).remove(0),
@@ -55,8 +61,13 @@ fn ranking(keys: &str, seed: u64, formula: Formula) -> String {
     let (Importance::Found(found), names) = importance(keys, seed, formula) else {
         return "none".into();
     };
-    let mut named: Vec<_> =
-        found.shares.into_iter().zip(names).filter(|(share, _)| *share > 1e-3).collect();
+    let mut named: Vec<_> = found
+        .shares
+        .into_iter()
+        .map(|one| one.share)
+        .zip(names)
+        .filter(|(share, _)| *share > 1e-3)
+        .collect();
     named.sort_by(|a, b| b.0.total_cmp(&a.0));
     named.into_iter().map(|(_, name)| name).collect::<Vec<_>>().join(" ")
 }
@@ -111,24 +122,49 @@ fn a_search_that_goes_straight_to_the_optimum_still_tells() {
     }
 }
 
-/// Sobol's g-function, whose total indices are 0.79, 0.24, 0.03, 0.01 and twice next to nothing.
+/// Over ten searches: the share of the true shares that their intervals hold, and the intervals' mean width.
+fn coverage(keys: &str, formula: Formula, totals: &[f64]) -> (f64, f64) {
+    let (sum, mut all) = (totals.iter().sum::<f64>(), Vec::new());
+    for seed in 1..=10 {
+        let (Importance::Found(found), _) = importance(keys, seed, formula) else {
+            panic!("seed {seed} gives no importances for {keys}");
+        };
+        assert!((found.shares.iter().map(|one| one.share).sum::<f64>() - 1.0).abs() < 1e-9);
+        assert!(found.shares.iter().all(|one| one.low <= one.share && one.share <= one.high));
+        all.extend(found.shares.into_iter().zip(totals.iter().map(|total| total / sum)));
+    }
+    let holds = all.iter().map(|(one, truth)| f64::from((one.low..=one.high).contains(truth)));
+    (mean(holds), mean(all.iter().map(|(one, _)| one.high - one.low)))
+}
+
+/// Sobol's g-function, whose kinks interact.
 #[test]
-fn kinks_that_interact_get_the_right_ranking_or_none() {
+fn fifty_evaluations_give_intervals_that_hold_the_truth() {
     let product: Formula = |x, _| {
         let factor =
             |(name, a): (char, f64)| ((4.0 * x(&name.to_string()) - 2.0).abs() + a) / (1.0 + a);
         ('a'..='f').zip([0.0, 1.0, 4.5, 9.0, 99.0, 99.0]).map(factor).product()
     };
-    // The default search has only about 30 evaluations away from the optimum, and `de` has five times as many.
-    for (search, least) in [
-        ("stop.evaluations = 500", 0),
-        ("stop.evaluations = 1000\nislands = [{ algorithm = 'de' }]", 3),
-    ] {
-        let keys = format!("{search}\n{}", reals("abcdef", 0.0, 1.0));
-        let mut found: Vec<_> = (1..=5).map(|seed| ranking(&keys, seed, product)).collect();
-        found.retain(|names| names != "none");
-        let is_right = found.iter().all(|names| names.starts_with("a b c"));
-        assert!(found.len() >= least && is_right, "{search}: {found:?}");
+    let variances = [0.0, 1.0, 4.5, 9.0, 99.0, 99.0].map(|a| 1.0 / (3.0 * square(1.0 + a)));
+    let keys = format!("stop.evaluations = 50\n{}", reals("abcdef", 0.0, 1.0));
+    let (holds, width) = coverage(&keys, product, &variances.map(|own| own / (1.0 + own)));
+    assert!(holds >= 0.8 && width < 0.25, "{holds} {width}");
+}
+
+#[test]
+fn so_do_fifty_with_noise_a_choice_and_a_condition() {
+    let formula: Formula =
+        |x, all| 12.0 * x("rate") + if all["kernel"] == "poly" { 12.0 * x("degree") } else { 0.0 };
+    // `degree` counts half the time, and `kernel` switches a term whose mean square is 48.
+    let totals = [12.0, 48.0 / 4.0, 12.0 / 2.0, 0.0];
+    for (is_noisy, widest) in [(true, 0.4), (false, 0.1)] {
+        let keys = format!(
+            "stop.evaluations = 50\nproblem.noisy = {is_noisy}\n[problem.parameters]\nrate = {{ min = 0, max = 1 }}\n\
+             kernel = {{ choices = ['flat', 'poly'] }}\ndegree = {{ min = 0, max = 1, when = {{ kernel = 'poly' }} }}\n\
+             idle = {{ min = 0, max = 1 }}"
+        );
+        let (holds, width) = coverage(&keys, formula, &totals);
+        assert!(holds >= 0.8 && width < widest, "{is_noisy}: {holds} {width}");
     }
 }
 
@@ -160,8 +196,8 @@ fn log_scales_and_conditions_are_respected() {
 fn it_says_when_nothing_can_be_told() {
     let with = |keys: &str| format!("{keys}\n{}", reals("abc", 0.0, 1.0));
     assert!(matches!(
-        importance(&with("stop.evaluations = 14"), 1, |x, _| x("a")).0,
-        Importance::TooFew(29)
+        importance(&with("stop.evaluations = 7"), 1, |x, _| x("a")).0,
+        Importance::TooFew(13)
     ));
     assert!(matches!(
         importance(&with("stop.evaluations = 99"), 1, |_, _| 1.0).0,
