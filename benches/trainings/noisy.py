@@ -7,10 +7,10 @@ better than Optuna's TPE.
 import random
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from typing import Any
 
 import optuna
@@ -50,8 +50,9 @@ def suggest(trial: optuna.Trial, name: str, keys: dict[str, Any]) -> float:
     return float(method(name, keys["min"], keys["max"], log=keys.get("log", False)))
 
 
-def tpe(is_fixed: bool, learner: Learner, trials: int, seed: int) -> tuple[float, int]:
-    """Its users either fix the training's seed, or leave it to chance."""
+@cache
+def study(is_fixed: bool, learner: Learner, seed: int) -> Callable[[int], Parameters]:
+    """TPE's best of so many trials. Its users either fix the training's seed, or leave it to chance."""
     chance = random.Random(seed)
 
     def train(trial: optuna.Trial) -> float:
@@ -59,9 +60,18 @@ def tpe(is_fixed: bool, learner: Learner, trials: int, seed: int) -> tuple[float
         values: Parameters = {name: suggest(trial, name, keys) for name, keys in space}
         return learner.curve(values, seed if is_fixed else chance.getrandbits(32))[-1]
 
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-    study.optimize(train, n_trials=trials)
-    return learner.true_loss(study.best_params), trials
+    search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+
+    def best_of(trials: int) -> Parameters:
+        # Budgets come in rising order, and a longer study begins as a shorter one does.
+        search.optimize(train, n_trials=trials - len(search.trials))
+        return dict(search.best_params)
+
+    return best_of
+
+
+def tpe(is_fixed: bool, learner: Learner, trials: int, seed: int) -> tuple[float, int]:
+    return learner.true_loss(study(is_fixed, learner, seed)(trials)), trials
 
 
 def main() -> int:
@@ -69,7 +79,7 @@ def main() -> int:
     parser.add_argument(
         "curves", type=Path, help="the folder that record.py has filled"
     )
-    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--seeds", type=int, default=100)
     options, claims = parser.parse_args(), []
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     noisy: Solver = partial(archipel, options.archipel, True)
@@ -89,8 +99,9 @@ def main() -> int:
         return list(zip(*runner.cached(options.cache, key, measure), strict=True))
 
     runner.header("Learner", "Evaluations", "Calls", "noisy", *rivals)
-    for name, budget in product(SPACES, BUDGETS):
-        learner = Learner(name, options.curves)
+    learners = [Learner(name, options.curves) for name in SPACES]
+    for learner, budget in product(learners, BUDGETS):
+        name = learner.name
         ours, calls = runs("noisy", noisy, learner, budget)
         # A rival gets as many evaluations as this search made calls, and its own finals on top.
         theirs = {
@@ -98,7 +109,8 @@ def main() -> int:
             for rival, solver in rivals.items()
         }
         cells = (
-            runner.mean_and_error(losses, 4) for losses in [ours, *theirs.values()]
+            f"{runner.mean_and_error(losses, 3)} ({median(losses):.3f})"
+            for losses in [ours, *theirs.values()]
         )
         runner.row(name, budget, max(calls), *cells)
         holds = all(mean(ours) < mean(losses) for losses in theirs.values())

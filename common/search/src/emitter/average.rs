@@ -24,6 +24,11 @@ impl Average {
         Self { positions, age: updates.max(1.0), evidence: 0.0 }
     }
 
+    /// The positions count as fully as this many later updates do.
+    pub fn worth(positions: Vec<f64>, updates: f64) -> Self {
+        Self::after(positions, updates / WINDOW)
+    }
+
     /// Empty before the first [`add`](Self::add).
     pub fn positions(&self) -> &[f64] {
         &self.positions

@@ -126,7 +126,7 @@ impl Surface {
             fresh: 0.0,
             fitted: 0.0,
             dropped,
-            average: prior.map(|_| Average::after(of_numbers(&initial.mean), dropped)),
+            average: prior.map(|_| Average::worth(of_numbers(&initial.mean), dropped)),
         }
     }
 
