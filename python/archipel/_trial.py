@@ -53,7 +53,7 @@ class Trial:
     def slot(self) -> int:
         """The number of the worker's process, from 0, by which it can pick a GPU or a port.
 
-        It is 0 in the script's own process and with an executor.
+        It is 0 in the script's own process.
         """
         return int(os.environ.get("ARCHIPEL_SLOT", "0"))
 
