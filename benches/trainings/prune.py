@@ -1,7 +1,8 @@
 """Pruning beside Optuna's, on recorded learning curves. See docs/trials.md.
 
 Every search gets the same number of epochs, and one split of the data throughout. Its result is
-the least loss of the trainings that it has finished within those epochs.
+the least loss of the trainings that it has finished within those epochs. With --noisy, each
+training has a split of its own, and the result is the winner's loss over all splits.
 
 Exits with status 1 if, one training at a time, it is clearly behind the better of Optuna's pruners.
 """
@@ -27,11 +28,11 @@ EPOCHS = max(BUDGETS) * STEPS
 Trainings = list[tuple[int, float | None]]
 
 
-def archipel(learner: Learner, seed: int, **settings: Any) -> Trainings:
+def search(learner: Learner, seed: int, noisy: bool = False, **settings: Any) -> Any:
     import archipel as ap
 
     def train(parameters: Parameters, trial: ap.Trial) -> float:
-        for loss in learner.curve(parameters, seed):
+        for loss in learner.curve(parameters, trial.seed if noisy else seed):
             if trial.report(loss):
                 break
         return loss
@@ -42,7 +43,11 @@ def archipel(learner: Learner, seed: int, **settings: Any) -> Trainings:
         )
         for name, keys in learner.space.items()
     }
-    result = ap.minimize(train, space, steps=EPOCHS, seed=seed, **settings)
+    return ap.minimize(train, space, seed=seed, noisy=noisy, **settings)
+
+
+def archipel(learner: Learner, seed: int, **settings: Any) -> Trainings:
+    result = search(learner, seed, steps=EPOCHS, **settings)
     rows = result.frame().sort_values("number").itertuples()
     return [(row.steps, None if row.pruned else row.score) for row in rows]
 
@@ -114,6 +119,20 @@ def standard_errors(values: Any) -> Any:
     return values.std(axis=0, ddof=1) / np.sqrt(len(values))
 
 
+def show(solver: str, regrets: Any) -> None:
+    cells = zip(regrets.mean(axis=0), standard_errors(regrets), strict=True)
+    print(f"  {solver:18}", *(f"{a:.4f} ± {b:.4f}  " for a, b in cells))
+
+
+def under_noise(learner: Learner, seeds: range, prune: bool) -> Any:
+    def loss(seed: int, budget: int) -> float:
+        result = search(learner, seed, True, steps=budget * STEPS, prune=prune)
+        return learner.true_loss(result.best)
+
+    losses = [[loss(seed, budget) for budget in BUDGETS] for seed in seeds]
+    return np.array(losses) - learner.lowest_true_loss()
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where record.py has written")
@@ -121,6 +140,9 @@ def main() -> int:
     parser.add_argument("--solvers", nargs="+", choices=SOLVERS, default=SOLVERS)
     parser.add_argument("--seeds", type=int, default=120)
     parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument(
+        "--noisy", action="store_true", help="only Archipel, with noise"
+    )
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     # Of winners that sit on a bound.
@@ -134,12 +156,14 @@ def main() -> int:
         lowest = learner.losses[:, :, -1].min(axis=0)
         floors = np.array([[lowest[seed % len(lowest)]] for seed in seeds])
         print(f"{name}: the loss above the lowest recorded, after {BUDGETS} trainings")
+        if options.noisy:
+            show("prune", under_noise(learner, seeds, prune=True))
+            show("default", under_noise(learner, seeds, prune=False))
+            continue
         regrets = {}
         for solver in options.solvers:
-            own = measure(solver, learner, seeds, options.folder) - floors
-            cells = zip(own.mean(axis=0), standard_errors(own), strict=True)
-            print(f"  {solver:18}", *(f"{a:.4f} ± {b:.4f}  " for a, b in cells))
-            regrets[solver] = own
+            regrets[solver] = measure(solver, learner, seeds, options.folder) - floors
+            show(solver, regrets[solver])
         for peer in PEERS.keys() & regrets.keys() if OURS in regrets else ():
             gaps = regrets[OURS] - regrets[peer]
             is_behind |= bool((gaps.mean(axis=0) > 2 * standard_errors(gaps)).any())

@@ -24,7 +24,7 @@ def loss_at(p: Any, step: int) -> float:
 
 
 def train(p: Any, trial: Any, sign: int = 1, noise: float = 0) -> float:
-    luck = noise * np.random.default_rng(trial.seed).random()
+    luck = noise * np.random.default_rng([trial.seed, int(1e6 * abs(p["x"]))]).random()
     for step in range(1, STEPS + 1):
         score = sign * (loss_at(p, step) + luck)
         if trial.report(score):
@@ -38,7 +38,7 @@ def gain(p: Any, trial: Any) -> float:
 
 
 def noisy_gain(p: Any, trial: Any) -> float:
-    return train(p, trial, -1, 1)
+    return train(p, trial, -1, 90)
 
 
 @pytest.mark.parametrize("where", ["workers", "executor", "cluster"])

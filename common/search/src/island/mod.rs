@@ -311,7 +311,7 @@ impl Island {
             None => Race::new(genomes, evaluation),
         };
         if let Some(pruner) = self.pruner.as_ref().filter(|_| evaluation.prune) {
-            race.thresholds = pruner.thresholds(spec.problem.goal);
+            race.thresholds = pruner.thresholds(spec.problem.goal, spec.problem.domain.noisy);
         }
         if let Some(recheck) = self.recheck.as_mut().filter(|recheck| !recheck.has_joined) {
             recheck.has_joined = true;

@@ -14,8 +14,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::island::race::{Race, Tally};
 
-/// The worse half stops after about each of these shares of the steps that a finished episode usually has.
+/// Episodes are compared after about each of these shares of the steps that a finished episode usually has.
 const RUNGS: [f64; 3] = [0.05, 0.15, 0.4];
+/// The share of the episodes that go on at each rung. Under noise a poor beginning may be the seed's fault,
+/// and a model that is told many guesses follows them. That share was chosen on both learners.
+const KEPT_SHARE: f64 = 0.5;
+const KEPT_SHARE_UNDER_NOISE: f64 = 0.85;
 /// It keeps so many of the latest finished episodes, and as many pruned ones.
 const MEMORY: usize = 64;
 
@@ -53,24 +57,30 @@ impl Trace {
     }
 }
 
-/// Of an even number, the lower one.
-fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+/// Between two values, the lower one.
+fn quantile(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
     let mut values: Vec<f64> = values.collect();
-    let middle = values.len().checked_sub(1)? / 2;
-    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+    let place = (values.len().checked_sub(1)? as f64 * share) as usize;
+    Some(*values.select_nth_unstable_by(place, f64::total_cmp).1)
+}
+
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    quantile(values, 0.5)
 }
 
 impl Pruner {
-    pub fn thresholds(&self, goal: Goal) -> Thresholds {
+    pub fn thresholds(&self, goal: Goal, is_noisy: bool) -> Thresholds {
+        let kept = if is_noisy { KEPT_SHARE_UNDER_NOISE } else { KEPT_SHARE };
         let length = median(self.finished.iter().map(|trace| trace.steps as f64)).unwrap_or(0.0);
         let best = self.finished.iter().min_by(|a, b| a.cost.total_cmp(&b.cost));
         let threshold = |share: &f64| {
             let (rung, step) =
                 ladder().enumerate().find(|&(_, step)| f64::from(step) >= share * length)?;
             let at_rung = |trace: &Trace| trace.costs.get(rung).copied();
-            let middle = median(self.finished.iter().chain(&self.pruned).filter_map(at_rung))?;
+            let usual =
+                quantile(self.finished.iter().chain(&self.pruned).filter_map(at_rung), kept)?;
             // The best episode may have begun slowly, and others like it must get their chance.
-            let cost = middle.max(best.and_then(at_rung).unwrap_or(middle));
+            let cost = usual.max(best.and_then(at_rung).unwrap_or(usual));
             (f64::from(step) < length && cost.is_finite()).then(|| (step, goal.score(cost)))
         };
         let mut thresholds: Vec<_> = RUNGS.iter().filter_map(threshold).collect();
@@ -154,12 +164,19 @@ mod tests {
 
     #[test]
     fn the_thresholds_are_medians_that_would_not_have_stopped_the_best() {
-        let thresholds = |all: &[Outcome]| pruner(all).thresholds(Goal::Minimize).0;
+        let thresholds = |all: &[Outcome]| pruner(all).thresholds(Goal::Minimize, false).0;
         assert_eq!(thresholds(&[]), []);
         let level = [10.0, 30.0, 20.0].map(|first| line(first, 0.0, 40));
         assert_eq!(thresholds(&level), [(2, 20.0), (6, 20.0), (16, 20.0)]);
         let with_slow_start = [&level[..], &[line(50.0, -2.0, 40)]].concat();
         assert_eq!(thresholds(&with_slow_start), [(2, 46.0), (6, 38.0), (16, 18.0)]);
+    }
+
+    #[test]
+    fn under_noise_only_the_worst_few_stop() {
+        let all = Vec::from_iter((0..=30).map(|first| line(first.into(), 0.0, 40)));
+        let first = |is_noisy| pruner(&all).thresholds(Goal::Minimize, is_noisy).0[0];
+        assert_eq!([false, true].map(first), [(2, 15.0), (2, 25.0)]);
     }
 
     #[test]

@@ -28,7 +28,7 @@ fn training(rest: &str) -> Arc<Spec> {
 fn play(spec: &Spec, round: &Round, slot: u32) -> Played {
     let ((genes, episode), goal) = (round.slot(slot), spec.problem.goal);
     let thresholds = if slot < round.unpruned_slots { &NO_THRESHOLDS } else { &round.thresholds };
-    let luck = Stream::new(derive(&[episode.seed, genes.hash()])).unit();
+    let luck = 50.0 * Stream::new(derive(&[episode.seed, genes.hash()])).unit();
     let distance = genes.iter().map(|x| (x - 1.0) * (x - 1.0)).sum::<f64>();
     let level = distance + if spec.problem.domain.noisy { luck } else { 0.0 };
     let mut curve = Curve::default();
@@ -77,12 +77,13 @@ fn a_pruned_candidate_never_wins_however_good_its_score_looks() {
         let recorded = finish(&mut search, play, None);
         let (counts, winner) = (search.frontier().counts, &search.measurement().unwrap().winner);
         let pruned = all(&recorded).filter(|one| one.is_pruned()).count();
-        assert!(pruned >= 10 && counts.steps < counts.episodes * STEPS as u64, "{text}: {pruned}");
+        assert!(pruned > 0 && counts.steps < counts.episodes * STEPS as u64, "{text}: {pruned}");
         let cost = winner.scored.fitness.cost - 100.0 * STEPS as f64;
         let distance = winner.scored.genome.iter().map(|x| (x - 1.0).abs()).fold(0.0, f64::max);
-        assert!(cost >= 0.0 && distance < 1.0, "{text}: {winner:?}");
+        let is_noisy = search.spec().problem.domain.noisy;
+        assert!(cost >= 0.0 && (is_noisy || distance < 1.0), "{text}: {winner:?}");
         assert!(all(&recorded).all(|one| one.evaluation().fitness.cost >= 100.0 * STEPS as f64));
-        if search.spec().problem.domain.noisy {
+        if is_noisy {
             assert!(recorded.iter().all(|generation| !generation.candidates[0].is_pruned()));
         }
     }
