@@ -4,6 +4,7 @@ Exits with status 1 unless the true loss is at most 0.70 of the release's, and b
 """
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from statistics import geometric_mean
@@ -21,7 +22,7 @@ def main() -> int:
     parser = runner.comparison_parser(__doc__, [])
     parser.add_argument("--release", required=True, help="a build of the last release")
     options = parser.parse_args()
-    solvers = {
+    solvers: dict[str, Callable[[Problem, int], float]] = {
         "defaults": partial(functions.archipel, options.archipel),
         "release": partial(functions.archipel, options.release),
         "pycma": functions.pycma,

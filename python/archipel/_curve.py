@@ -15,18 +15,22 @@ class Curve:
     def __init__(self, thresholds: Mapping[int, float], maximizes: bool) -> None:
         self.thresholds, self.maximizes = thresholds, maximizes
         self.scores: list[float] = []
-        #: Only the last report counts, since a call that goes on regardless is not pruned.
+        #: Whether the latest report was told to stop.
+        self.stops = False
+        #: One closing report may follow that. A call that goes on beyond it is not pruned.
         self.is_pruned = False
 
     def report(self, value: Any) -> bool:
         score = number("the score of trial.report", value)
         self.scores.append(score)
         threshold = self.thresholds.get(len(self.scores))
-        self.is_pruned = threshold is not None and (
+        was_told = self.stops
+        self.stops = threshold is not None and (
             math.isnan(score)
             or (score < threshold if self.maximizes else score > threshold)
         )
-        return self.is_pruned
+        self.is_pruned = self.stops or was_told
+        return self.stops
 
     def reply(self, declared: Declared, value: Any) -> Answer:
         """To a call that has returned `value`."""

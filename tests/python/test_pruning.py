@@ -85,6 +85,18 @@ def test_without_prune_or_if_the_answer_is_ignored_every_call_is_whole() -> None
     assert any(answers) and not asked.frame().pruned.any()
 
 
+def test_a_closing_report_after_a_stop_leaves_the_call_pruned() -> None:
+    def closing(p: Any, trial: Any) -> float:
+        for step in range(1, STEPS + 1):
+            if trial.report(loss_at(p, step)):
+                break
+        trial.report(loss_at(p, step))
+        return loss_at(p, step)
+
+    frame = ap.minimize(closing, SPACE, evaluations=80, prune=True).frame()
+    assert frame.pruned.any() and list(frame.pruned) == list(frame.steps <= STEPS)
+
+
 def test_a_pruned_call_needs_no_score_and_no_constraints() -> None:
     def limited(p: Any, trial: Any) -> Any:
         for step in range(1, STEPS + 1):

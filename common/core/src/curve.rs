@@ -15,12 +15,15 @@ pub struct Curve {
 }
 
 impl Curve {
-    /// Adds the next step's score, and says whether the episode should stop. One that goes on
-    /// regardless is not pruned.
+    /// Adds the next step's score, and says whether the episode should stop. It may then report one
+    /// closing score. One that goes on beyond that is not pruned.
     pub fn report(&mut self, score: f64, thresholds: &Thresholds, goal: Goal) -> bool {
+        let was_told =
+            self.scores.last().is_some_and(|&last| thresholds.stops(self.scores.len(), last, goal));
         self.scores.push(score);
-        self.pruned = thresholds.stops(self.scores.len(), score, goal);
-        self.pruned
+        let stops = thresholds.stops(self.scores.len(), score, goal);
+        self.pruned = stops || was_told;
+        stops
     }
 
     /// The mean score after each step that all of them have reached. `None` if there are none.
@@ -74,7 +77,10 @@ mod tests {
             let mut curve = Curve::default();
             (scores.map(|score| curve.report(score, &thresholds, goal)), curve.pruned)
         };
-        assert_eq!(answers([9.0, 0.6, 9.0], Goal::Minimize), ([false, true, false], false));
+        assert_eq!(answers([9.0, 0.6, 9.0], Goal::Minimize), ([false, true, false], true));
+        let mut whole = Curve::default();
+        [9.0; 4].into_iter().for_each(|score| _ = whole.report(score, &thresholds, Goal::Minimize));
+        assert!(!whole.pruned);
         assert_eq!(answers([9.0, 0.5, 9.0], Goal::Minimize).0, [false; 3]);
         assert_eq!(answers([0.0, 0.6, 0.0], Goal::Maximize).0, [false; 3]);
         assert_eq!(answers([0.0, 0.4, 0.0], Goal::Maximize).0, [false, true, false]);

@@ -1,6 +1,5 @@
 //! A recipe at work: its emitters, their scheduler and their restarts. All genomes here are searched ones.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -17,9 +16,8 @@ use crate::emitter::any::AnyEmitter;
 use crate::emitter::contract::{Beginning, Context, Emitter, Told, standings};
 use crate::emitter::restarts::Restarts;
 use crate::emitter::ticket::{Candidate, Ticket};
-use crate::island::margins::Margins;
+use crate::island::feasibility::Feasibility;
 use crate::island::recipe::{Ending, Progress, Recipe, Row};
-use crate::island::risk::Risk;
 use crate::island::scheduler::Scheduler;
 use crate::model::slopes::Slopes;
 
@@ -72,14 +70,12 @@ pub struct Algorithm {
     epoch: u32,
     pub stream: Stream,
     starts: Vec<Genome>,
-    /// Genomes to be played as they are: starts, an earlier run's front, and under noise migrants.
+    /// Genomes to be played as they are: starts, an earlier run's front, and under noise migrants and replays.
     waiting: VecDeque<Genome>,
     #[serde(default)]
     slopes: Slopes,
     #[serde(default)]
-    margins: Margins,
-    #[serde(default)]
-    risk: Risk,
+    feasibility: Feasibility,
     #[serde(default)]
     scheduler: Scheduler,
     /// Empty until it is first asked, or hears of something.
@@ -98,9 +94,9 @@ struct Part {
 impl Algorithm {
     /// It plays the starts first, so that the search never ends below them.
     pub fn new(stream: Stream, starts: Vec<Genome>) -> Self {
-        let ((slopes, margins, risk, scheduler, parts), waiting) =
+        let ((slopes, feasibility, scheduler, parts), waiting) =
             (Default::default(), starts.clone().into());
-        Self { epoch: 0, stream, waiting, starts, slopes, margins, risk, scheduler, parts }
+        Self { epoch: 0, stream, waiting, starts, slopes, feasibility, scheduler, parts }
     }
 
     /// Begins anew round some starts, and with evaluations of which all scores hold.
@@ -133,7 +129,7 @@ impl Algorithm {
 
     /// The program has changed.
     pub fn forget_scores(&mut self) {
-        (self.margins, self.risk) = Default::default();
+        self.feasibility = Feasibility::default();
         for emitter in self.parts.iter_mut().filter_map(|part| part.emitter.as_mut()) {
             Arc::make_mut(emitter).get_mut().forget_scores();
         }
@@ -221,12 +217,9 @@ impl Algorithm {
     ) {
         let (recipe, domain) = (around.recipe, around.domain);
         evaluations.iter().for_each(|one| self.slopes.learn(domain, one));
-        self.margins.learn(domain, evaluations);
-        self.risk.learn(domain, evaluations, self.slopes.any_is_graded(domain));
-        let mut evaluations = Cow::Borrowed(evaluations);
-        self.margins.tighten(&mut evaluations);
-        self.risk.tighten(&domain.space, &mut evaluations);
-        let evaluations = &evaluations[..];
+        let is_graded = self.slopes.any_is_graded(domain);
+        self.waiting.extend(self.feasibility.learn(domain, evaluations, is_graded));
+        let evaluations = &self.feasibility.tighten(domain, evaluations)[..];
         let standings = if domain.noisy { standings(evaluations) } else { Vec::new() };
         let told = |at: usize| {
             let evaluation = &evaluations[at];
@@ -337,7 +330,8 @@ impl Algorithm {
             let emitter = self.parts.get(batch.part)?.emitter.as_ref()?;
             Some(emitter.get().cost(genes, batch.length as u64).tell)
         };
-        asked.batches.iter().filter_map(cost).sum::<u64>() + self.risk.cost(asked.candidates.len())
+        asked.batches.iter().filter_map(cost).sum::<u64>()
+            + self.feasibility.cost(asked.candidates.len())
     }
 
     fn emitters(&self) -> impl Iterator<Item = &dyn Emitter> {

@@ -2,7 +2,7 @@
 //! the genomes that are known already, migrants, and playing the recommendation again under noise.
 
 pub mod algorithm;
-mod margins;
+pub mod feasibility;
 mod opening;
 pub mod opponents;
 pub mod optimizer;
@@ -11,7 +11,6 @@ pub mod race;
 pub mod recheck;
 pub mod recipe;
 mod repeats;
-pub mod risk;
 mod scheduler;
 
 use std::sync::Arc;

@@ -5,9 +5,9 @@ use archipel_core::spec::{IslandGroup, Spec};
 use crate::archive::dropped::Dropped;
 use crate::archive::front::Front;
 use crate::archive::point::Point;
+use crate::island::feasibility::Feasibility;
 use crate::island::opponents::MOST_OPPONENTS;
 use crate::island::recipe::Recipe;
-use crate::island::risk::Risk;
 use crate::run::known;
 use crate::run::search::LEAD;
 
@@ -60,7 +60,7 @@ fn of_island(spec: &Spec, group: &IslandGroup) -> u64 {
         spec.prior.as_ref().map_or(0, |prior| 4 * (prior.evaluations.len() + prior.samples.len()));
     let kept = spec.starts.len() + inherited + spec.migration.migrants.max(recipe.archive_size);
     ISLAND
-        + 8 * (recipe.size() + Risk::size(domain))
+        + 8 * (recipe.size() + Feasibility::size(domain))
         + kept as u64 * (8 * genes + CANDIDATE)
         + open
         + pairings

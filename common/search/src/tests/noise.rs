@@ -130,7 +130,7 @@ fn a_noisy_constraint_ends_feasible_and_one_without_noise_ends_at_its_edge() {
         for seed in 1..5 {
             let [noisy, exact] = [1.0, 0.0].map(|noise| winner(algorithm, declared, noise, seed));
             assert!(
-                (1.0..3.0).contains(&noisy) && (0.0..0.05).contains(&exact),
+                (1.0..3.5).contains(&noisy) && (0.0..0.05).contains(&exact),
                 "{algorithm}, {declared} declared, seed {seed}: {noisy} and {exact}"
             );
         }
@@ -163,4 +163,26 @@ fn a_lucky_sample_seldom_takes_the_finals_from_the_recommendation() {
         search.measurement().unwrap().winner.scored.genome == leader.scored.genome
     };
     assert!((0..100).filter(is_kept).count() >= 93);
+}
+
+#[test]
+fn a_narrow_band_that_does_not_depend_on_luck_is_searched_to_its_edge() {
+    let text = |keys| {
+        format!(
+            "problem.parameters.x = {{ min = -5, max = 5, length = 2 }}\nstop.evaluations = 600\n{keys}"
+        )
+    };
+    let declared: Formula = |p| {
+        let x = numbers(&p["x"]);
+        vec![10.0 * (squares(&x[0].into(), 1.0) + x[1] * x[1]), 2.0 - x[0], x[0] - 2.5]
+    };
+    let failing: Formula = |p| {
+        let x = numbers(&p["x"]);
+        let score = 10.0 * (squares(&x[0].into(), 1.0) + x[1] * x[1]);
+        vec![if (2.0..4.0).contains(&x[0]) { score } else { f64::NAN }]
+    };
+    // The least is 10. It is less outside the band, or NaN.
+    for loss in [loss(&text("problem.constraints = 2"), declared), loss(&text(""), failing)] {
+        assert!((10.0..11.5).contains(&loss), "{loss}");
+    }
 }

@@ -1,11 +1,9 @@
-//! Keeps a noisy search out of the regions where episodes fail, or are infeasible, only now and then. Unlike a
-//! [margin](super::margins) it needs no constraint's values: it learns the odds from where that has happened.
+//! The odds that a genome fails, or is infeasible, by luck. Unlike a [margin](super::margins) they need no
+//! constraint's values, but are learnt from where that has happened.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use archipel_core::domain::Domain;
 use archipel_core::fitness::Evaluation;
 use archipel_core::genome::Genome;
 use archipel_core::space::{Gene, Space};
@@ -13,6 +11,7 @@ use archipel_core::statistics::mean;
 use serde::{Deserialize, Serialize};
 
 use crate::emitter::numbers;
+use crate::island::feasibility::limit::ranked_limit;
 use crate::model::logistic;
 use crate::model::matrix::dot;
 
@@ -25,6 +24,8 @@ const LEAST_EVIDENCE: f64 = 10.0;
 const PATIENCE: usize = 512;
 const MOST_LEFT: f64 = 0.02;
 const SAFEST: f64 = 0.25;
+/// After this many feasible results in a row it retreats no further, since the model has seen nothing there.
+const SAFE_STREAK: usize = 192;
 /// The prior variance of a coefficient, and the scale of the squares, which keeps a plane likelier than a bowl.
 const VARIANCE: f64 = 50.0;
 const SQUARE_SCALE: f64 = 0.3;
@@ -42,10 +43,11 @@ pub struct Risk {
     /// The results that it holds, and those since the last fit.
     count: usize,
     fresh: usize,
-    was_feasible: bool,
-    /// The results since the recommendation first went from feasible to infeasible. Where feasibility does not
-    /// depend on luck, a search hardly ever lets that happen, and until then nothing is fitted.
-    since_relapse: Option<usize>,
+    /// The results since luck has shown. Until then nothing is fitted.
+    since_luck: Option<usize>,
+    /// The feasible results in a row, and the log odds beyond the most that they have shown to be safe.
+    streak: usize,
+    allowance: f64,
     model: Option<Model>,
 }
 
@@ -103,32 +105,38 @@ impl Model {
 }
 
 impl Risk {
-    fn suits(Domain { noisy, versus, objectives, space, .. }: &Domain) -> bool {
-        let is_plain = *noisy && !versus && *objectives == 1;
-        is_plain && numbers::suits_with_choices(space) && term_count(space) <= MOST_TERMS
+    fn suits(space: &Space) -> bool {
+        numbers::suits_with_choices(space) && term_count(space) <= MOST_TERMS
     }
 
-    /// About the most numbers that it holds.
-    pub fn size(domain: &Domain) -> u64 {
-        if Self::suits(domain) { (MOST_RESULTS * (domain.space.max_genes() + 6)) as u64 } else { 0 }
+    pub fn size(space: &Space) -> u64 {
+        if Self::suits(space) { (MOST_RESULTS * (space.max_genes() + 6)) as u64 } else { 0 }
     }
 
-    /// About the most nanoseconds that learning so many results takes.
     pub fn cost(&self, results: usize) -> u64 {
         let terms = self.model.as_ref().map_or(MOST_TERMS, |model| model.coefficients.len());
-        let may_fit = self.since_relapse.is_some();
-        (usize::from(may_fit) * logistic::STEPS * (self.count + results) * terms * terms) as u64
+        let rows = usize::from(self.has_seen_luck()) * (self.count + results);
+        (logistic::STEPS * rows * terms * terms) as u64
     }
 
-    /// Takes a generation, whose first candidate is the recommendation. Where margins see to the constraints, only
-    /// failures count.
-    pub fn learn(&mut self, domain: &Domain, played: &[Evaluation], has_margins: bool) {
-        if !Self::suits(domain) {
+    /// One genome has been both feasible and not.
+    pub fn handle_luck(&mut self) {
+        self.since_luck.get_or_insert(0);
+    }
+
+    pub fn has_seen_luck(&self) -> bool {
+        self.since_luck.is_some()
+    }
+
+    pub fn learn(
+        &mut self,
+        space: &Space,
+        played: &[Evaluation],
+        is_infeasible: impl Fn(&Evaluation) -> bool,
+    ) {
+        if !Self::suits(space) {
             return;
         }
-        let is_infeasible = |one: &Evaluation| {
-            if has_margins { one.fitness.is_failed() } else { !one.fitness.is_feasible() }
-        };
         let trial = |one: &Evaluation| (one.genome.clone(), is_infeasible(one));
         self.generations.push_back(played.iter().map(trial).collect());
         (self.count, self.fresh) = (self.count + played.len(), self.fresh + played.len());
@@ -137,27 +145,28 @@ impl Risk {
             let middle = self.generations.remove((self.generations.len() - 1) / 2);
             self.count -= middle.map_or(0, |generation| generation.len());
         }
-        let is_feasible = !is_infeasible(&played[0]);
-        let growth = if is_feasible { GROWTH } else { GROWTH / 10.0 };
-        if let Some(since) = &mut self.since_relapse {
-            *since = since.saturating_add(played.len());
-            if self.fresh as f64 >= growth * self.count as f64 {
-                let trials: Vec<_> = self.generations.iter().flat_map(|all| all.iter()).collect();
-                (self.model, self.fresh) =
-                    (Model::fit(&domain.space, &trials, *since > PATIENCE), 0);
-            }
-        } else if self.was_feasible && !is_feasible {
-            self.since_relapse = Some(0);
+        let Some(since) = &mut self.since_luck else { return };
+        *since = since.saturating_add(played.len());
+        let growth = if is_infeasible(&played[0]) { GROWTH / 10.0 } else { GROWTH };
+        if self.fresh as f64 >= growth * self.count as f64 {
+            let trials: Vec<_> = self.generations.iter().flat_map(|all| all.iter()).collect();
+            (self.model, self.fresh) = (Model::fit(space, &trials, *since > PATIENCE), 0);
         }
-        self.was_feasible = is_feasible;
+        if played.iter().any(is_infeasible) {
+            (self.streak, self.allowance) = (0, 0.0);
+        } else {
+            self.streak = self.streak.saturating_add(played.len());
+        }
+        if self.streak >= SAFE_STREAK {
+            let excesses: Vec<_> =
+                played.iter().map(|one| self.excess(space, &one.genome)).collect();
+            self.allowance += ranked_limit(&excesses);
+        }
     }
 
-    /// Adds to each violation by how much its genome's log odds are too high.
-    pub fn tighten(&self, space: &Space, played: &mut Cow<[Evaluation]>) {
-        let Some(model) = &self.model else { return };
-        for one in played.to_mut() {
-            let odds = dot(&model.terms(space, &one.genome), &model.coefficients);
-            one.fitness.violation += (odds - MOST_ODDS).max(0.0);
-        }
+    /// By how much a genome's log odds are too high.
+    pub fn excess(&self, space: &Space, genome: &[f64]) -> f64 {
+        let odds = |model: &Model| dot(&model.terms(space, genome), &model.coefficients);
+        self.model.as_ref().map_or(0.0, |model| (odds(model) - MOST_ODDS - self.allowance).max(0.0))
     }
 }
