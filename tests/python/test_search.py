@@ -127,7 +127,8 @@ def test_a_vectorized_function_gets_whole_generations() -> None:
     space = {"x": ap.Real(-5, 5, length=3)}
     keywords: Any = {"algorithm": "cmaes", "population": 500, "vectorized": True}
     ap.minimize(function, space, evaluations=5000, **keywords)
-    assert shapes == [(500, 3)] * 10 + [(1, 3)]
+    # One candidate plays again as a check, and the winner at the end.
+    assert sorted(shapes) == [(1, 3)] * 2 + [(500, 3)] * 10
     with pytest.raises(ValueError, match="a row for each of the 500 candidates"):
         ap.minimize(lambda p: (p["x"] ** 2).sum(), space, **keywords)
 
