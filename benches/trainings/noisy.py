@@ -14,7 +14,7 @@ from statistics import mean, median
 from typing import Any
 
 import optuna
-from replay import SPACES, Learner, Parameters
+from replay import SPACES, Learner, Parameters, suggest
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "quality"))
 import local
@@ -45,19 +45,13 @@ def archipel(
     return learner.true_loss(winner), calls
 
 
-def suggest(trial: optuna.Trial, name: str, keys: dict[str, Any]) -> float:
-    method = trial.suggest_int if keys.get("type") == "int" else trial.suggest_float
-    return float(method(name, keys["min"], keys["max"], log=keys.get("log", False)))
-
-
 @cache
 def study(is_fixed: bool, learner: Learner, seed: int) -> Callable[[int], Parameters]:
     """TPE's best of so many trials. Its users either fix the training's seed, or leave it to chance."""
     chance = random.Random(seed)
 
     def train(trial: optuna.Trial) -> float:
-        space = learner.space.items()
-        values: Parameters = {name: suggest(trial, name, keys) for name, keys in space}
+        values = suggest(trial, learner.space)
         return learner.curve(values, seed if is_fixed else chance.getrandbits(32))[-1]
 
     search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import optuna
-from replay import SPACES, STEPS, Learner, Parameters
+from replay import SPACES, STEPS, Learner, Parameters, suggest
 
 # In full trainings' worth of epochs.
 BUDGETS = (10, 25, 50)
@@ -62,12 +62,7 @@ def tpe(learner: Learner, seed: int, pruner: Callable[[], Any]) -> Trainings:
     trainings: Trainings = []
 
     def train(trial: optuna.Trial) -> float:
-        parameters = {
-            name: (trial.suggest_int if "type" in keys else trial.suggest_float)(
-                name, keys["min"], keys["max"], log=keys.get("log", False)
-            )
-            for name, keys in learner.space.items()
-        }
+        parameters = suggest(trial, learner.space)
         for step, loss in enumerate(learner.curve(parameters, seed), 1):
             trial.report(loss, step)
             if step < STEPS and trial.should_prune():

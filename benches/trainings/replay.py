@@ -51,6 +51,17 @@ def to_unit(space: Space, values: Parameters) -> list[float]:
     return point
 
 
+def suggest(trial: Any, space: Space) -> Parameters:
+    """The parameters of one of Optuna's trials."""
+    values = {}
+    for name, keys in space.items():
+        method = trial.suggest_int if keys.get("type") == "int" else trial.suggest_float
+        values[name] = method(
+            name, keys["min"], keys["max"], log=keys.get("log", False)
+        )
+    return values
+
+
 class Learner:
     """Any parameters train as the nearest recorded configuration did."""
 

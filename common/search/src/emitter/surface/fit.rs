@@ -56,19 +56,24 @@ impl Terms {
         (0..rows).flat_map(|row| (0..row).map(move |column| (row, column)))
     }
 
-    fn groups(&self) -> Vec<usize> {
-        let sizes = [
+    fn sizes(&self) -> [(Group, usize); 5] {
+        [
             (Group::Slope, self.numbers),
             (Group::Length, 1),
             (Group::Square, self.numbers),
             (Group::Product, self.pairs().count()),
             (Group::Option, self.options.iter().sum()),
-        ];
-        sizes.iter().flat_map(|&(group, size)| std::iter::repeat_n(group as usize, size)).collect()
+        ]
+    }
+
+    /// The group of each term.
+    fn groups(&self) -> Vec<usize> {
+        let terms = |(group, size)| std::iter::repeat_n(group as usize, size);
+        self.sizes().into_iter().flat_map(terms).collect()
     }
 
     pub fn count(&self) -> usize {
-        self.groups().len()
+        self.sizes().iter().map(|(_, size)| size).sum()
     }
 
     /// For each group, the variance of a coefficient over that of the noise, before any result is known.

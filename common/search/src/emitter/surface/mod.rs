@@ -88,8 +88,7 @@ fn terms(space: &Space) -> Terms {
 impl Surface {
     /// Whether it can afford a space of numbers and choices.
     pub fn suits(space: &Space) -> bool {
-        choices(space).all(|(_, options)| options < MOST_TERMS)
-            && terms(space).count() <= MOST_TERMS
+        terms(space).count() <= MOST_TERMS
     }
 
     /// About the most numbers that it holds, with those of a fit.
@@ -173,12 +172,8 @@ impl Surface {
     fn observation(&self, domain: &Domain, told: &Told, among: usize) -> Observation {
         let (space, genome) = (&domain.space, &told.evaluation.genome);
         let (active, all) = (numbers::active(domain, genome), numbers::positions(space, genome));
-        let genes = numbers::genes(space)
-            .zip(all)
-            .zip(&active)
-            .filter(|(((gene, _), _), _)| gene.is_number());
-        let mut positions: Vec<_> =
-            genes.map(|((_, x), is_active)| is_active.then_some(x)).collect();
+        let position = |at: usize| active[at].then_some(all[at]);
+        let mut positions: Vec<_> = places(space).into_iter().map(position).collect();
         if matches!(told.ticket, Ticket::Injected) {
             // A migrant from afar would weigh nothing. So it counts as a sample on the way to it.
             let step = self.shape.step_of(&shorten(self.shape.draw_of(&positions)));

@@ -35,7 +35,8 @@ impl Results {
 
     /// Drops the oldest generations that there is no room for, and returns the number of their results.
     pub fn trim(&mut self, genes: usize) -> usize {
-        let (before, mut left) = (self.count(), self.count());
+        let before = self.count();
+        let mut left = before;
         while left > Self::capacity(genes) && self.generations.len() > 1 {
             left -= self.generations.pop_front().map_or(0, |oldest| oldest.len());
         }

@@ -79,14 +79,18 @@ impl Feasibility {
     /// A generation as its emitters are to see it. Candidates that are not safe enough count as infeasible, and
     /// rank ahead of those that were.
     pub fn tighten<'a>(&self, domain: &Domain, played: &'a [Evaluation]) -> Cow<'a, [Evaluation]> {
+        if !Self::applies(domain) {
+            return played.into();
+        }
         let excess = |one: &Evaluation| {
             self.margins.excess(&one.values) + self.risk.excess(&domain.space, &one.genome)
         };
-        if !played.iter().any(|one| excess(one) > 0.0) {
+        let excesses: Vec<f64> = played.iter().map(excess).collect();
+        let most = excesses.iter().copied().fold(0.0, f64::max);
+        if most == 0.0 {
             return played.into();
         }
-        let excesses: Vec<f64> = played.iter().map(excess).collect();
-        let (limit, most) = (ranked_limit(&excesses), excesses.iter().copied().fold(0.0, f64::max));
+        let limit = ranked_limit(&excesses);
         let tightened = |(one, excess): (&Evaluation, f64)| {
             let mut one = one.clone();
             one.fitness.violation +=

@@ -85,13 +85,9 @@ impl<'a> Terms<'a> {
 impl Posterior<'_> {
     /// The share of the scores' variance that it predicts, each score from all the others.
     pub fn fit(&self) -> f64 {
-        let (points, weights) = (self.scores.len(), self.factor.solve(self.scores.to_vec()));
-        let error = |at: usize| {
-            let unit =
-                self.factor.whiten((0..points).map(|other| f64::from(other == at)).collect());
-            weights[at] / dot(&unit, &unit)
-        };
-        let errors: Vec<f64> = (0..points).map(error).collect();
+        let weights = self.factor.solve(self.scores.to_vec());
+        let pairs = weights.iter().zip(self.factor.inverse_diagonal());
+        let errors: Vec<f64> = pairs.map(|(weight, precision)| weight / precision).collect();
         1.0 - dot(&errors, &errors) / dot(self.scores, self.scores)
     }
 
